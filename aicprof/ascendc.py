@@ -11,14 +11,7 @@ from aicprof.profiler.recording.copies import (
     data_copy_pad,
 )
 from aicprof.profiler.recording.cross_core import cross_core_set_flag, cross_core_wait_flag, sync_all
-from aicprof.profiler.recording.cube import (
-    FixpipeParams,
-    LoadData2DParams,
-    MmadParams,
-    fixpipe,
-    load_data,
-    mmad,
-)
+from aicprof.profiler.recording.cube import MmadParams, mmad
 from aicprof.profiler.recording.dtypes import (
     bfloat16,
     float32,
@@ -59,6 +52,7 @@ from aicprof.profiler.recording.elementwise import (
     sqrt,
     sub,
 )
+from aicprof.profiler.recording.fixpipe import FixpipeParams, fixpipe
 from aicprof.profiler.recording.flags import (
     PIPE_ALL,
     PIPE_FIX,
@@ -73,6 +67,7 @@ from aicprof.profiler.recording.flags import (
     wait_flag,
 )
 from aicprof.profiler.recording.kernels import kernel
+from aicprof.profiler.recording.loads import LoadData2DParams, load_data
 from aicprof.profiler.recording.queries import (
     get_block_idx,
     get_block_num,

@@ -1,5 +1,7 @@
 """The two ways in which a command fails. Each carries the one message that a person sees."""
 
+from collections.abc import Sequence
+
 
 class InputError(Exception):
     """The call or its input is bad. Exit status 2."""
@@ -12,3 +14,8 @@ class KernelError(Exception):
         super().__init__(f"{location}: {message}" if location else message)
         self.message = message
         self.location = location
+
+
+def wrong_result(evidence: str, warnings: Sequence[str]) -> KernelError:
+    """The warnings may say why."""
+    return KernelError("\n".join([f"wrong result: {evidence}", *(f"warning: {each}" for each in warnings)]))

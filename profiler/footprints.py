@@ -22,8 +22,13 @@ class Footprint(NamedTuple):
 def footprints(program: Program) -> list[Footprint]:
     """A bit for each block of local memory, and one for each global allocation as a whole."""
     first_bit, used = {}, len(program.buffers)
+    operands = [operand for form in program.forms for operand in form.operands]
     for memory in Memory:
-        ends = [buffer.end for buffer in program.buffers if buffer.memory is memory]
+        ends = [
+            program.address(each) + each.span
+            for each in operands
+            if program.buffers[each.buffer].memory is memory
+        ]
         if ends and memory is not Memory.GM:
             first_bit[memory] = used
             used += max(ends) // BLOCK_BYTES + 1

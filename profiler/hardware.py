@@ -58,6 +58,12 @@ class Memory(StrEnum):
     L0A = "L0A"
     L0B = "L0B"
     L0C = "L0C"
+    BT = "BT"  # the bias table, which Mmad starts from
+    FB = "FB"  # Fixpipe's scales
+
+    @property
+    def core_kind(self) -> CoreKind:
+        return CoreKind.VECTOR if self is Memory.UB else CoreKind.CUBE
 
 
 # Units of the instruction set, which kernels are written in whatever the chip.

@@ -96,6 +96,7 @@ class Role(IntEnum):
     WAIT = 1
     SET = 2
     BARRIER = 3
+    MARK = 4
 
 
 class Labels(Table):
@@ -125,6 +126,27 @@ class Links(Table):
     target: Ints
 
 
+class Marks(Table):
+    """The ranges that a kernel named. A single mark ends where it starts."""
+
+    launch: Ints
+    kind: Ints
+    core: Ints
+    name: Texts
+    location: Texts
+    start_ps: Ints
+    end_ps: Ints
+
+    def depths(self) -> Ints:
+        """A row within its core for each, the first that is free, so that none overlap."""
+        depths, free_at = np.zeros(len(self), np.int64), dict[tuple[int, int], list[int]]()
+        for index in np.lexsort((-self.end_ps, self.start_ps)).tolist():
+            rows = free_at.setdefault((self.kind[index], self.core[index]), [])
+            depth = next((row for row, time in enumerate(rows) if time <= self.start_ps[index]), len(rows))
+            rows[depth : depth + 1], depths[index] = [self.end_ps[index]], depth
+        return depths
+
+
 class Profile(Struct, frozen=True):
     """A table that the source could not fill is empty. `files` holds source text by file name."""
 
@@ -138,6 +160,7 @@ class Profile(Struct, frozen=True):
     files: dict[str, str] = {}
     program: Program | None = None
     chip: Chip | None = None
+    marks: Marks = field(default_factory=Marks)
 
     def __repr__(self) -> str:
         return f"<Profile of {self.source.name}: {len(self.launches)} launches, {len(self.events)} events>"

@@ -8,7 +8,7 @@ conflicts) is worked out once for it.
 from typing import Literal
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
 from aicprof.profiler.hardware import CoreKind, Memory, Pipe
 from aicprof.profiler.table import Ints, Table
@@ -78,7 +78,8 @@ class Form(Struct, frozen=True, omit_defaults=True):
     `op` is the Ascend C name, and `pipe` is None only for a barrier on all pipes. `variant` picks
     the row of the chip's cost table: a type, a cast such as `float_to_half`, or a copy's path.
     `repeats` counts the units that cost time, and `lanes` the elements that one could hold;
-    `elements` counts those that were asked for.
+    `elements` counts those that were asked for. A mark has its name as `variant`, and as `elements` the
+    cycles that it reaches back.
     """
 
     op: str
@@ -95,6 +96,13 @@ class Form(Struct, frozen=True, omit_defaults=True):
 class Instructions(Table):
     form: Ints
     gm_offset: Ints
+
+
+class Polls(Table):
+    """A poll of global memory, and a write of another block that it saw."""
+
+    instruction: Ints
+    write: Ints
 
 
 class Block(Struct, frozen=True):
@@ -126,6 +134,7 @@ class Program(Struct, frozen=True):
     buffers: tuple[Buffer, ...]
     auto_sync: bool
     warm_l2: bool
+    polls: Polls = field(default_factory=Polls)
 
     @property
     def blocks(self) -> list[Block]:

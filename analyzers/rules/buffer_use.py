@@ -92,7 +92,7 @@ def _untouched_bytes(kernel: Kernel, memory: Memory) -> dict[Buffer, int]:
         for operand in form.operands:
             reach[operand.buffer] = max(reach.get(operand.buffer, 0), operand.offset + operand.span)
     return {
-        buffer: (buffer.size_bytes - reach[index]) * buffer.count
+        buffer: max(0, buffer.size_bytes - reach[index]) * buffer.count
         for index, buffer in kernel.buffers.items()
         if buffer.memory is memory
     }

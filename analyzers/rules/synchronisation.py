@@ -27,7 +27,9 @@ def judge(kernel: Kernel) -> Judgement:
     # A barrier on all pipes, and a wait for a result, both stop the scalar unit and so all issue.
     # Waits for other cores do too, but no flag within the core can stand in for them.
     events, labels = profile.events, profile.labels
-    within_core = np.array([not name.startswith(("CrossCore", "SyncAll")) for name in labels.name], bool)
+    within_core = np.array(
+        [not name.startswith(("CrossCore", "SyncAll", "Poll")) for name in labels.name], bool
+    )
     holds = np.isin(labels.role, (Role.WAIT, Role.BARRIER)) & within_core
     stops = (profile.lanes.pipe[events.lane] == Pipe.S) & holds[events.label]
     events = events.take(stops & np.isin(events.launch, kernel.launches))

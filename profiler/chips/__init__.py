@@ -1,9 +1,10 @@
 """The figures of a chip. 910b1.toml gives each one with its source."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NoReturn
 
 from msgspec import Meta, Struct
 
+from aicprof.profiler.errors import InputError
 from aicprof.profiler.hardware import CoreKind, Memory
 
 # The upper bounds keep out TOML's `inf`.
@@ -33,6 +34,8 @@ class LocalMemories(Figures, frozen=True):
     l0a: LocalMemory
     l0b: LocalMemory
     l0c: LocalMemory
+    bt: LocalMemory | None = None
+    fb: LocalMemory | None = None
 
 
 class Banks(Figures, frozen=True):
@@ -75,6 +78,7 @@ class Hbm(Figures, frozen=True):
     rated_gb_s: Rate
     reached_gb_s: Rate
     latency_ns: Cost
+    size_bytes: Annotated[int, Meta(gt=0)] | None = None
 
 
 class L2(Figures, frozen=True):
@@ -120,10 +124,16 @@ class Chip(Figures, frozen=True):
     l2: L2
     hbm: Hbm
     task: Task
+    npu_arch: Count | None = None
+    system_counter_mhz: Rate | None = None
 
     def memory(self, memory: Memory) -> LocalMemory:
-        figures: LocalMemory = getattr(self.memories, memory.lower())
-        return figures
+        figures: LocalMemory | None = getattr(self.memories, memory.lower())
+        return figures or self.lacks(f"memories.{memory.lower()}")
+
+    def lacks(self, key: str) -> NoReturn:
+        """For a figure that a chip file may leave out, and that this kernel needs."""
+        raise InputError(f"the chip {self.name} gives no `{key}`: add it, as in `aicprof chips 910b1`")
 
     def core_kind(self, needed: CoreKind) -> CoreKind:
         return CoreKind.CUBE if self.cores.shared else needed

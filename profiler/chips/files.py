@@ -31,7 +31,7 @@ def chip_file(chip: str | Path) -> Path:
 
 
 def load_chip(chip: str | Path = DEFAULT_CHIP) -> Chip:
-    """A user's chip counts as unchecked, unless its figures are those of a built-in one."""
+    """A user's chip counts as unchecked, unless every figure that it gives is that of a built-in one."""
     path = chip_file(chip)
     try:
         figures = _figures(path)
@@ -39,7 +39,7 @@ def load_chip(chip: str | Path = DEFAULT_CHIP) -> Chip:
             same = (
                 each
                 for each in map(_figures, builtin_chips().values())
-                if _unlabelled(each) == _unlabelled(figures)
+                if _merged(each, _unlabelled(figures)) == each
             )
             figures["caveat"] = next(same, {"caveat": UNCHECKED})["caveat"]
             _check_entries(figures, _figures(builtin_chips()[DEFAULT_CHIP]))

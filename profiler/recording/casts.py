@@ -8,7 +8,17 @@ import numpy as np
 from aicprof.profiler.errors import KernelError
 from aicprof.profiler.hardware import Memory
 from aicprof.profiler.recording.core import Plan, issue
-from aicprof.profiler.recording.dtypes import NAMES, Array, DType, float32, half
+from aicprof.profiler.recording.dtypes import (
+    NAMES,
+    Array,
+    DType,
+    float32,
+    half,
+    int4,
+    int8,
+    pack_int4,
+    unpack_int4,
+)
 from aicprof.profiler.recording.repeats import Mask, Repeats, UnaryRepeatParams, lane_by_lane
 from aicprof.profiler.recording.tensors import LocalTensor, expect_in
 
@@ -70,13 +80,33 @@ def _plan(
     repeats = Repeats(max(dst.dtype, src.dtype, key=lambda each: each.itemsize), count, mask, repeat, params)
     if not repeats.elements:
         return None
-    into, outof = repeats.walk("dst", dst), repeats.walk("src", src)
+    into, outof = (
+        _pairs(repeats, params).walk(name, each.reinterpret_cast(np.uint8))
+        if each.dtype == int4
+        else repeats.walk(name, each)
+        for name, each in (("dst", dst), ("src", src))
+    )
     form = repeats.form("Cast", variant, into.operand, outof.operand)
     rounding = RoundMode.CAST_RINT if mode is RoundMode.CAST_NONE else mode
+    if src.dtype == int4:
+        return Plan(form, lane_by_lane(unpack_int4, into, outof))
     return Plan(form, lane_by_lane(lambda values: convert(values, dst.dtype, rounding), into, outof))
 
 
+def _pairs(repeats: Repeats, params: UnaryRepeatParams | None) -> Repeats:
+    """The same repeats, counted in the bytes that hold two int4 each."""
+    if repeats.active is None and repeats.elements % 2 == 0:
+        return Repeats(float32, repeats.elements // 2, None, 1, params)
+    if repeats.active is None or not np.array_equal(repeats.active, range(len(repeats.active) // 2 * 2)):
+        raise KernelError(
+            "Cast of int4 works on whole bytes: give an even count, or an even number as the mask"
+        )
+    return Repeats(float32, None, len(repeats.active) // 2, repeats.repeats, params)
+
+
 def convert(values: Array, dtype: DType, mode: RoundMode) -> Array:
+    if dtype == int4:
+        return pack_int4(_to_integer(values, int8, mode).clip(-8, 7))
     if dtype.kind in "iu":
         return _to_integer(values, dtype, mode)
     if values.dtype == dtype:

@@ -9,7 +9,7 @@ import numpy as np
 from aicprof.profiler.errors import KernelError
 from aicprof.profiler.hardware import Memory, ceil_div
 from aicprof.profiler.program import Operand
-from aicprof.profiler.recording.core import Plan, issue
+from aicprof.profiler.recording.core import Plan, current_core, issue
 from aicprof.profiler.recording.dtypes import NAMES, Array, Number, int32
 from aicprof.profiler.recording.elementwise import SOURCE_NAMES, as_element
 from aicprof.profiler.recording.repeats import (
@@ -18,6 +18,7 @@ from aicprof.profiler.recording.repeats import (
     RepeatParams,
     Repeats,
     UnaryRepeatParams,
+    vector_form,
 )
 from aicprof.profiler.recording.tensors import LocalTensor, expect_alike_in_ub, expect_in
 
@@ -66,6 +67,33 @@ def compare_scalar(
     issue(_compare, "CompareScalar", mode, count, mask, repeat, params, dst, src, value=value)
 
 
+def compare_to_register(
+    src0: LocalTensor,
+    src1: LocalTensor,
+    mode: CmpMode,
+    *,
+    params: BinaryRepeatParams | None = None,
+) -> None:
+    """Compares one repeat, for `get_cmp_mask`."""
+    issue(_compare, "Compare", mode, None, 0, 1, params, None, src0, src1)
+
+
+def get_cmp_mask(dst: LocalTensor) -> None:
+    issue(_stored_bits, dst)
+
+
+def _stored_bits(dst: LocalTensor) -> Plan:
+    expect_in(Memory.UB, "GetCmpMask", dst=dst)
+    core = current_core()
+    size = len(core.registers.compared)
+    target = dst.operand("dst", size, align_bytes=size)
+
+    def compute(_: None) -> None:
+        dst.data[:size] = core.registers.compared
+
+    return Plan(vector_form("GetCmpMask", "uint8", [target], 1, size, size), compute)
+
+
 def select(
     dst: LocalTensor,
     bits: LocalTensor,
@@ -76,13 +104,25 @@ def select(
     mask: Mask | None = None,
     repeat: int = 1,
     params: BinaryRepeatParams | None = None,
+    same_bits: bool = False,
 ) -> None:
-    """Takes `src0` where a bit is 1, else `src1`. Each repeat uses the next bits."""
+    """Takes `src0` where a bit is 1, else `src1`. Each repeat uses the next bits, or with `same_bits` the
+    first.
+    """
     if isinstance(src1, LocalTensor):
-        issue(_select, count, mask, repeat, params, dst, bits, src0, src1)
+        issue(_select, same_bits, count, mask, repeat, params, dst, bits, src0, src1)
     else:
         issue(
-            _select, count, mask, repeat, params, dst, bits, src0, value=as_element("Select", src1, dst.dtype)
+            _select,
+            same_bits,
+            count,
+            mask,
+            repeat,
+            params,
+            dst,
+            bits,
+            src0,
+            value=as_element("Select", src1, dst.dtype),
         )
 
 
@@ -99,11 +139,10 @@ def _compare(
     mask: Mask | None,
     repeat: int,
     params: RepeatParams | None,
-    dst: LocalTensor,
+    dst: LocalTensor | None,
     *sources: LocalTensor,
 ) -> Plan | None:
     tensors = dict(zip(SOURCE_NAMES[len(sources)], sources, strict=True))
-    expect_in(Memory.UB, op, dst=dst)
     dtype = expect_alike_in_ub(op, **tensors)
     if dtype == int32 and mode != CmpMode.EQ:
         raise KernelError(f"{op} of int32 has only EQ: cast to float for {mode}")
@@ -117,18 +156,22 @@ def _compare(
     if not repeats.elements:
         return None
     walks = [repeats.walk(name, tensor) for name, tensor in tensors.items()]
-    target = _bit_operand("dst", dst, repeats)
-    into, test = dst.data[: target.span], _TESTS[CmpMode(mode)]
+    operands, test, core = [walk.operand for walk in walks], _TESTS[CmpMode(mode)], current_core()
+    if dst is not None:
+        expect_in(Memory.UB, op, dst=dst)
+        operands.insert(0, _bit_operand("dst", dst, repeats))
 
     def compute(scalar: Number | None) -> None:
-        into[:] = np.packbits(
+        bits = np.packbits(
             test(walks[0].read(), walks[1].read() if scalar is None else scalar), bitorder="little"
         )
+        (core.registers.compared if dst is None else dst.data)[: len(bits)] = bits
 
-    return Plan(repeats.form(op, NAMES[dtype], target, *(walk.operand for walk in walks)), compute)
+    return Plan(repeats.form(op, NAMES[dtype], *operands), compute)
 
 
 def _select(
+    same_bits: bool,
     count: int | None,
     mask: Mask | None,
     repeat: int,
@@ -144,11 +187,11 @@ def _select(
     if not repeats.elements:
         return None
     into, *walks = (repeats.walk(name, tensor) for name, tensor in tensors.items())
-    chooser = _bit_operand("bits", bits, repeats)
+    chooser = bits.operand("bits", repeats.lanes // 8) if same_bits else _bit_operand("bits", bits, repeats)
     packed = bits.data[: chooser.span]
 
     def compute(scalar: Number | None) -> None:
-        chosen = np.unpackbits(packed, bitorder="little")
+        chosen = np.unpackbits(np.tile(packed, repeats.repeats) if same_bits else packed, bitorder="little")
         if repeats.active is None:
             chosen = chosen[: repeats.elements]
         else:

@@ -9,8 +9,9 @@ from msgspec import Struct
 from aicprof.profiler.errors import KernelError
 from aicprof.profiler.hardware import BLOCK_BYTES, REPEAT_BYTES, Memory, Pipe, ceil_div, round_up
 from aicprof.profiler.program import Form, Operand
+from aicprof.profiler.recording.atomics import atomically
 from aicprof.profiler.recording.core import Plan, current_core, issue
-from aicprof.profiler.recording.dtypes import Array, DType, Number
+from aicprof.profiler.recording.dtypes import Array, DType, Number, float32, half, per_block
 from aicprof.profiler.recording.tensors import (
     GlobalArray,
     GlobalTensor,
@@ -55,10 +56,10 @@ class DataCopyPadExtParams(Struct, frozen=True):
 
 
 class Nd2NzParams(Struct, frozen=True):
-    """One row-major matrix, `n_value` by `d_value`, cut into columns of 32 B.
+    """A row-major matrix, `n_value` by `d_value`, cut into columns of 32 B.
 
     Source rows are `src_d_value` elements apart. In L1, columns are `dst_nz_c0_stride` blocks apart
-    and rows `dst_nz_n_stride`.
+    and rows `dst_nz_n_stride`. Each of `nd_num` matrices is an instruction; their strides are in elements.
     """
 
     n_value: int
@@ -66,6 +67,9 @@ class Nd2NzParams(Struct, frozen=True):
     src_d_value: int
     dst_nz_c0_stride: int
     dst_nz_n_stride: int = 1
+    nd_num: int = 1
+    src_nd_matrix_stride: int = 0
+    dst_nz_matrix_stride: int = 0
 
 
 def issue_copy(planner: Callable[..., Plan | None], dst: Tensor, src: Tensor, *args: object) -> None:
@@ -73,7 +77,10 @@ def issue_copy(planner: Callable[..., Plan | None], dst: Tensor, src: Tensor, *a
     if isinstance(src, GlobalTensor) and isinstance(dst, LocalTensor):
         issue(planner, dst, dst.dtype, src.array, src.dtype, *args, gm=src)
     elif isinstance(dst, GlobalTensor) and isinstance(src, LocalTensor):
-        issue(planner, dst.array, dst.dtype, src, src.dtype, *args, gm=dst)
+        if (atomic := current_core().registers.atomic) is None:
+            issue(planner, dst.array, dst.dtype, src, src.dtype, *args, gm=dst)
+        else:
+            issue(atomically, atomic, planner, dst.array, dst.dtype, src, src.dtype, *args, gm=dst)
     elif isinstance(dst, LocalTensor) and isinstance(src, LocalTensor):
         issue(planner, dst, dst.dtype, src, src.dtype, *args)
     else:
@@ -85,7 +92,14 @@ def issue_copy(planner: Callable[..., Plan | None], dst: Tensor, src: Tensor, *a
 
 def data_copy(dst: Tensor, src: Tensor, size: int | DataCopyParams | Nd2NzParams) -> None:
     """Copies `size` elements, or the rows that it describes. The chip moves only whole 32 B blocks."""
-    issue_copy(_nd_to_nz if isinstance(size, Nd2NzParams) else _plain, dst, src, size)
+    if not isinstance(size, Nd2NzParams):
+        issue_copy(_plain, dst, src, size)
+    elif size.nd_num == 1:
+        issue_copy(_nd_to_nz, dst, src, size)
+    else:
+        for matrix in range(size.nd_num):
+            into, outof = matrix * size.dst_nz_matrix_stride, matrix * size.src_nd_matrix_stride
+            issue_copy(_nd_to_nz, dst[into:], src[outof:], size)
 
 
 def data_copy_pad(
@@ -119,18 +133,21 @@ def rows_of(end: End, operand: Operand) -> Callable[[int | None], Array]:
 
 _PADDED_PATHS = {"gm_to_ub": Pipe.MTE2, "ub_to_gm": Pipe.MTE3}
 _PATHS = _PADDED_PATHS | {"ub_to_ub": Pipe.V, "gm_to_l1": Pipe.MTE2, "l1_to_gm": Pipe.MTE3}
+_TABLE_PATHS = {"l1_to_bt": Pipe.MTE1, "l1_to_fb": Pipe.FIX}
 
 
 def _plain(dst: End, dst_type: DType, src: End, src_type: DType, size: int | DataCopyParams) -> Plan | None:
-    path, pipe = path_of("DataCopy", dst, src, _PATHS)
+    path, pipe = path_of("DataCopy", dst, src, _PATHS | _TABLE_PATHS)
+    if isinstance(dst, LocalTensor) and isinstance(src, LocalTensor) and path in _TABLE_PATHS:
+        return _into_table(dst, src, size, path)
     dtype = expect_one_type("DataCopy", dst=dst_type, src=src_type)
     if not isinstance(size, DataCopyParams):
         expect_between(0, U32, count=size)
-        blocks, dropped = divmod(as_int(size) * dtype.itemsize, BLOCK_BYTES)
+        blocks, dropped = divmod(as_int(size), per_block(dtype))
         if dropped:
             current_core().recorder.warn(
                 f"DataCopy moves whole {BLOCK_BYTES} B blocks, "
-                f"so it drops the last {dropped // dtype.itemsize} "
+                f"so it drops the last {dropped} "
                 f"of these {size} elements, as the chip does: use data_copy_pad for a tail"
             )
         size = DataCopyParams(1, blocks)
@@ -148,6 +165,27 @@ def _plain(dst: End, dst_type: DType, src: End, src_type: DType, size: int | Dat
 
     repeats = rows * ceil_div(row_bytes, REPEAT_BYTES) if pipe is Pipe.V else rows
     return Plan(Form("DataCopy", pipe, (target, source), path, repeats), compute)
+
+
+def _into_table(dst: LocalTensor, src: LocalTensor, size: int | DataCopyParams, path: str) -> Plan | None:
+    """Lengths, and the gaps in `dst`, count in the table's alignment. A bias may go from half to float."""
+    if (src.dtype, dst.dtype, dst.memory) != (half, float32, Memory.BT):
+        expect_one_type("DataCopy", dst=dst.dtype, src=src.dtype)
+    unit, widening = (
+        current_core().chip.memory(dst.memory).align_bytes,
+        dst.dtype.itemsize // src.dtype.itemsize,
+    )
+    if not isinstance(size, DataCopyParams):
+        size = DataCopyParams(1, as_int(size) * src.dtype.itemsize // unit)
+    rows, row_bytes = size.block_count, size.block_len * unit
+    if not rows * row_bytes:
+        return None
+    target = dst.operand("dst", row_bytes * widening, rows, row_bytes * widening + size.dst_gap * unit)
+    source = src.operand("src", row_bytes, rows, row_bytes + size.src_gap * BLOCK_BYTES)
+    into, outof = rows_of(dst, target)(None).view(dst.dtype), rows_of(src, source)(None).view(src.dtype)
+    return Plan(
+        Form("DataCopy", _TABLE_PATHS[path], (target, source), path, rows), lambda _: np.copyto(into, outof)
+    )
 
 
 def _padded(

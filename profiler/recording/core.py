@@ -6,18 +6,21 @@ arguments, and used again on every later pass, by every block of the launch.
 """
 
 from array import array
+from collections import Counter
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
-from aicprof.profiler.errors import KernelError
+from aicprof.profiler.errors import InputError, KernelError
 from aicprof.profiler.hardware import CoreKind, Memory, Pipe
-from aicprof.profiler.program import Block, Buffer, Form
+from aicprof.profiler.program import Block, Buffer, Form, Operand
 from aicprof.profiler.recording.dtypes import Array
+from aicprof.profiler.recording.polling import Polling
 from aicprof.profiler.recording.recorder import Recorder
+from aicprof.profiler.recording.registers import Registers
 from aicprof.profiler.recording.scalar_cache import ScalarCache
 from aicprof.profiler.recording.scalar_run import ScalarRun
 from aicprof.profiler.recording.turns import Turns
@@ -47,7 +50,7 @@ class Slot:
     ) -> None:
         self.buffer, self.buffer_id, self.index = buffer, buffer_id, index
         self.address = buffer.address + index * buffer.size_bytes
-        self.data = memory[self.address : self.address + buffer.size_bytes]
+        self.data = memory[self.address :]  # to the end of the memory, for a lenient launch
         self.uncomputed = None if uncomputed is None else uncomputed[self.address :]
         self.barred = ""
         self.tensors: dict[Hashable, Any] = {}
@@ -58,17 +61,25 @@ class _Prepared(NamedTuple):
     compute: Callable[[Any], None] | None
     slots: tuple[Slot, ...]
     gm_span: int
+    gm_target: Operand | None
 
 
 @dataclass
 class Launching:
-    """What the cores of one launch share. `kind` is theirs, unless it is mixed or not yet known."""
+    """What the cores of one launch share. `kind` is theirs, unless it is mixed or not yet known.
+
+    A `lenient` one lets pass what the chip and the vendor's library do, as real kernels rely on it. A call
+    for the other kind of core does nothing in a mixed kernel, and such a flag or barrier does nothing in any.
+    An access past a tensor only warns, unless it writes into another.
+    """
 
     recorder: Recorder
     block_count: int
     mix: tuple[int, int] | None
     turns: Turns
     kind: CoreKind | None
+    lenient: bool = False
+    polling: Polling = field(default_factory=Polling)
 
     @property
     def mixed(self) -> bool:
@@ -81,7 +92,7 @@ class Core:
     def __init__(self, launch: Launching, kind: CoreKind | None) -> None:
         self.launch, self._own_kind = launch, kind
         self.recorder, self.chip, self.locate = launch.recorder, launch.recorder.chip, launch.recorder.locate
-        self.plans: dict[Hashable, _Prepared] = {}
+        self.plans: dict[Hashable, _Prepared | tuple[()]] = {}
         self.memories: dict[Memory, Array] = {}
         self.slots: dict[int, list[Slot]] = {}
         self._uncomputed = (
@@ -97,8 +108,11 @@ class Core:
         self.place, self.block_index = place, index
         self.forms, self.offsets = array("q"), array("q")
         self.declared: dict[int, Buffer] = {}
+        self.next_address: dict[Memory, int] = {}
+        self.queue_buffers = Counter[tuple[Pipe, Pipe]]()  # by producer and consumer
+        self.registers, self.gm_writes = Registers(), self.launch.polling.writes[place]
         self.scalar_run: ScalarRun | None = None
-        self._scalar_cache = ScalarCache(self.chip.scalar)
+        self.scalar_cache = ScalarCache(self.chip.scalar)
         for memory in (*self.memories.values(), self._uncomputed):
             if memory is not None:
                 memory.fill(0)
@@ -112,9 +126,9 @@ class Core:
         return Block(kind, self.block_index, start, start + len(self.forms), tuple(self.declared))
 
     def declare(self, buffer: Buffer) -> list[Slot]:
-        self.require(CoreKind.VECTOR if buffer.memory is Memory.UB else CoreKind.CUBE, buffer.memory)
         buffer_id = self.recorder.buffer_id(buffer)
-        self.declared[buffer_id] = buffer
+        if self._serves([(buffer.memory.core_kind, buffer.memory)], self.launch.mixed):
+            self.declared[buffer_id] = buffer
         if buffer.memory not in self.memories:
             self.memories[buffer.memory] = np.zeros(self.chip.memory(buffer.memory).size_bytes, np.uint8)
         if buffer_id not in self.slots:
@@ -138,17 +152,34 @@ class Core:
                 f"{fix} each kind's work under `if ac.is_aic()` or `if ac.is_aiv()`"
             )
 
-    def prepare(self, plan: Plan, location: str) -> _Prepared:
+    def _serves(self, needs: list[tuple[CoreKind, str]], may_skip: bool) -> bool:
+        """False where the call is skipped."""
+        if may_skip and self.launch.lenient and self.launch.mix:
+            return all(kind is self.kind for kind, _ in needs)
+        for kind, part in needs:
+            self.require(kind, part)
+        return True
+
+    def prepare(self, plan: Plan, location: str) -> _Prepared | tuple[()]:
         form = plan.form
-        for pipe in (form.flag.source, form.flag.target) if form.flag else (form.pipe,):
-            if pipe in _PIPE_KINDS:
-                self.require(_PIPE_KINDS[pipe], f"the {pipe.name} pipe")
-        touched = [operand for operand in form.operands if operand.reads or operand.writes]
+        pipes = (form.flag.source, form.flag.target) if form.flag else (form.pipe,)
+        needs = [(_PIPE_KINDS[pipe], f"the {pipe.name} pipe") for pipe in pipes if pipe in _PIPE_KINDS]
+        local = [
+            (each, self.slots[each.buffer][each.slot]) for each in form.operands if each.buffer in self.slots
+        ]
+        needs += [(slot.buffer.memory.core_kind, slot.buffer.memory) for _, slot in local]
+        if not self._serves(needs, self.launch.mixed or not form.operands):
+            return ()
+        gm = next((each for each in form.operands if each.buffer not in self.slots), None)
+        compute = plan.compute if self.recorder.computes else self._marker(form)
+        if gm is not None and gm.buffer in self.recorder.unwritten:
+            compute = self.recorder.unwritten[gm.buffer].watching(gm, compute)
         return _Prepared(
             self.recorder.form_id(replace(form, location=location)),
-            plan.compute if self.recorder.computes else self._marker(form),
-            tuple(self.slots[each.buffer][each.slot] for each in touched if each.buffer in self.slots),
-            max((each.span for each in touched if each.buffer not in self.slots), default=0),
+            compute,
+            tuple(slot for operand, slot in local if operand.reads or operand.writes),
+            gm.span if gm else 0,
+            gm if gm and gm.writes else None,
         )
 
     def _marker(self, form: Form) -> Callable[[Any], None] | None:
@@ -161,14 +192,30 @@ class Core:
 
     def scalars(self) -> ScalarRun:
         if self.scalar_run is None:
-            self.scalar_run = ScalarRun(self.locate(), self._scalar_cache)
+            self.scalar_run = ScalarRun(self.locate(), self.scalar_cache)
         return self.scalar_run
 
     def end_scalar_run(self) -> None:
         if self.scalar_run is not None:
-            self.forms.append(self.recorder.form_id(self.scalar_run.form()))
-            self.offsets.append(0)
-            self.scalar_run = None
+            form, self.scalar_run = self.scalar_run.form(), None
+            written = (each for each in form.operands if each.writes and each.buffer not in self.slots)
+            self.gm_writes += [(len(self.forms), each, 0) for each in written]
+            self.append(form)
+
+    def append(self, form: Form) -> None:
+        self.forms.append(self.recorder.form_id(form))
+        self.offsets.append(0)
+
+    def pause(self, is_ready: Callable[[], bool], may_go_on: bool) -> bool:
+        """Lets the other blocks run, as `Turns.pause` does."""
+        self.end_scalar_run()
+        ready = self.launch.turns.pause(self.place, is_ready, may_go_on)
+        running.core = self
+        return ready
+
+    def require_data(self, call: str) -> None:
+        if not self.recorder.computes:
+            raise InputError(f"{call} needs values that --no-data does not compute: run without it")
 
 
 class _Running:
@@ -203,17 +250,21 @@ def issue(
         if (plan := planner(*args)) is None:
             return
         prepared = core.plans[key] = core.prepare(plan, location)
-    form, compute, slots, gm_span = prepared
+    if not prepared:
+        return
+    form, compute, slots, gm_span, gm_target = prepared
     for slot in slots:
         if slot.barred:
             raise KernelError(slot.barred)
     offset = 0
     if gm is not None:
         if gm_span > gm.size_bytes:
-            raise gm.out_of_bounds("the copy", gm_span)
+            gm.overrun(gm_span, gm_target is not None)
         value = offset = gm.offset
     if core.scalar_run is not None:
         core.end_scalar_run()
+    if gm_target is not None:
+        core.gm_writes.append((len(core.forms), gm_target, offset))
     core.forms.append(form)
     core.offsets.append(offset)
     if compute is not None:

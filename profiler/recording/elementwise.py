@@ -10,7 +10,7 @@ import numpy as np
 
 from aicprof.profiler.errors import KernelError
 from aicprof.profiler.recording.core import Plan, issue
-from aicprof.profiler.recording.dtypes import NAMES, DType, Number
+from aicprof.profiler.recording.dtypes import NAMES, Array, DType, Number
 from aicprof.profiler.recording.repeats import (
     BinaryRepeatParams,
     Mask,
@@ -32,8 +32,10 @@ def as_element(op: str, value: Number, dtype: DType) -> np.generic:
 
 
 class Operation:
-    def __init__(self, name: str, function: Callable[..., Any]) -> None:
-        self.name, self.function = name, function
+    """One that `accumulates` gets `dst` as its first source. It rounds once, and may widen halves."""
+
+    def __init__(self, name: str, function: Callable[..., Any], accumulates: bool = False) -> None:
+        self.name, self.function, self.accumulates = name, function, accumulates
 
     def __repr__(self) -> str:
         return f"<Vector operation {self.name}>"
@@ -48,14 +50,18 @@ def _plan(
     dst: LocalTensor,
     *sources: LocalTensor,
 ) -> Plan | None:
-    tensors = {"dst": dst} | dict(zip(SOURCE_NAMES[len(sources)], sources, strict=True))
-    dtype = expect_alike_in_ub(op.name, **tensors)
-    repeats = Repeats(dtype, count, mask, repeat, params)
+    tensors = dict(zip(SOURCE_NAMES[len(sources)], sources, strict=True))
+    if op.accumulates and expect_alike_in_ub(op.name, **tensors) != expect_alike_in_ub(op.name, dst=dst):
+        variant = f"{NAMES[sources[0].dtype]}_to_{NAMES[dst.dtype]}"
+    else:
+        variant = NAMES[expect_alike_in_ub(op.name, dst=dst, **tensors)]
+    repeats = Repeats(dst.dtype, count, mask, repeat, params)
     if not repeats.elements:
         return None
+    into = repeats.walk("dst", dst, op.accumulates)
     walks = [repeats.walk(name, tensor) for name, tensor in tensors.items()]
-    form = repeats.form(op.name, NAMES[dtype], *(walk.operand for walk in walks))
-    return Plan(form, lane_by_lane(op.function, *walks))
+    form = repeats.form(op.name, variant, into.operand, *(walk.operand for walk in walks))
+    return Plan(form, lane_by_lane(op.function, into, *[into] * op.accumulates, *walks))
 
 
 class Unary(Operation):
@@ -100,8 +106,12 @@ class WithScalar(Operation):
         params: UnaryRepeatParams | None = None,
     ) -> None:
         issue(
-            _plan, self, count, mask, repeat, params, dst, src, value=as_element(self.name, scalar, dst.dtype)
+            _plan, self, count, mask, repeat, params, dst, src, value=as_element(self.name, scalar, src.dtype)
         )
+
+
+def _fused(a: Array, b: Array, c: Array) -> Array:
+    return a.astype(np.float64) * b + c
 
 
 add = Binary("Add", np.add)
@@ -112,6 +122,13 @@ maximum = Binary("Max", np.maximum)
 minimum = Binary("Min", np.minimum)
 bitwise_and = Binary("And", np.bitwise_and)
 bitwise_or = Binary("Or", np.bitwise_or)
+add_relu = Binary("AddRelu", lambda a, b: np.maximum(a + b, 0))
+sub_relu = Binary("SubRelu", lambda a, b: np.maximum(a - b, 0))
+
+mul_add_dst = Binary("MulAddDst", lambda dst, a, b: _fused(a, b, dst), accumulates=True)
+fused_mul_add = Binary("FusedMulAdd", _fused, accumulates=True)
+mul_add_relu = Binary("MulAddRelu", lambda dst, a, b: np.maximum(_fused(dst, a, b), 0), accumulates=True)
+axpy = WithScalar("Axpy", lambda dst, x, factor: _fused(x, factor, dst), accumulates=True)
 
 adds = WithScalar("Adds", np.add)
 muls = WithScalar("Muls", np.multiply)

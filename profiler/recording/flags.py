@@ -30,6 +30,9 @@ class HardEvent(StrEnum):
     M_FIX, FIX_M = "M_FIX", "FIX_M"
     MTE1_FIX, FIX_MTE1 = "MTE1_FIX", "FIX_MTE1"
     MTE2_FIX, FIX_MTE2 = "MTE2_FIX", "FIX_MTE2"
+    M_S, FIX_S, FIX_MTE3 = "M_S", "FIX_S", "FIX_MTE3"
+    V_V, FIX_FIX = "V_V", "FIX_FIX"
+    M_V, V_M, MTE1_V, V_MTE1 = "M_V", "V_M", "MTE1_V", "V_MTE1"
 
 
 def set_flag(event: HardEvent, event_id: int = 0) -> None:
@@ -47,20 +50,25 @@ def pipe_barrier(pipe: Pipe | None) -> None:
     issue(_barrier, pipe)
 
 
-def synchronise(event: HardEvent) -> None:
-    """A set and its wait inside a library call, on an id that no kernel can be using."""
-    issue(_flag, "SetFlag", event, EVENT_IDS)
-    issue(_flag, "WaitFlag", event, EVENT_IDS)
+def synchronise(event: str) -> None:
+    """A set and its wait inside a library call."""
+    library_flag("SetFlag", event)
+    library_flag("WaitFlag", event)
+
+
+def library_flag(op: str, event: str, number: int = 0) -> None:
+    """On an id that no kernel can be using."""
+    issue(_flag, op, event, EVENT_IDS + number)
 
 
 def _user_flag(op: str, event: HardEvent, event_id: int) -> Plan:
     if event_id not in range(EVENT_IDS):
         raise KernelError(f"there is no event id {event_id}: use 0 to {EVENT_IDS - 1}")
-    return _flag(op, event, int(event_id))
+    return _flag(op, HardEvent(event), int(event_id))
 
 
-def _flag(op: str, event: HardEvent, event_id: int) -> Plan:
-    source, target = (Pipe[name] for name in HardEvent(event).split("_"))
+def _flag(op: str, event: str, event_id: int) -> Plan:
+    source, target = (Pipe[name] for name in event.split("_"))
     return Plan(Form(op, source if op == "SetFlag" else target, flag=Flag(source, target, event_id)))
 
 

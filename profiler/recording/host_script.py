@@ -52,9 +52,12 @@ def record(host: Path | Main, params: Mapping[str, object], chip: Chip, settings
             f"{name} launched no kernel: mark one with @ac.kernel, and call it as kernel[blocks](...)"
         )
     shown = {key: str(value) for key, value in arguments.items() if isinstance(value, int | float | str)}
-    warnings = tuple(f"{location}: {message}" for location, message in recorder.warnings.items())
     return Recording(
-        name, shown, recorder.program(settings.auto_sync, settings.warm_l2), locations.files, warnings
+        name,
+        shown,
+        recorder.program(settings.auto_sync, settings.warm_l2),
+        locations.files,
+        recorder.remarks(),
     )
 
 

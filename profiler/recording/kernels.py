@@ -6,26 +6,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, overload
 
-import numpy as np
-from msgspec.structs import replace
-
 from aicprof.profiler.chips.files import load_chip
-from aicprof.profiler.cross_core import Member
 from aicprof.profiler.errors import InputError, KernelError
-from aicprof.profiler.hardware import CoreKind
-from aicprof.profiler.program import Block, Launch
 from aicprof.profiler.recording.arguments import on_device, own_copy
-from aicprof.profiler.recording.core import Core, Launching, running
+from aicprof.profiler.recording.core import Core, running
+from aicprof.profiler.recording.launching import MAX_BLOCKS, MIXES, Mix, record_launch
 from aicprof.profiler.recording.locations import Locations
 from aicprof.profiler.recording.recorder import Recorder
 from aicprof.profiler.recording.tensors import expect_between
-from aicprof.profiler.recording.turns import Turns
-
-MAX_BLOCKS = 65535
-_MIXES = ((1, 2), (1, 1), (1, 0), (0, 1))
 
 Function = Callable[..., None]
-Mix = tuple[int, int]
 
 
 class Kernel:
@@ -35,8 +25,8 @@ class Kernel:
     """
 
     def __init__(self, function: Function, mix: Mix | None) -> None:
-        if mix is not None and mix not in _MIXES:
-            raise KernelError(f"mix is {mix}: give the Cube and Vector cores of a block as one of {_MIXES}")
+        if mix is not None and mix not in MIXES:
+            raise KernelError(f"mix is {mix}: give the Cube and Vector cores of a block as one of {MIXES}")
         self._function, self._mix = function, mix
         functools.update_wrapper(self, function)
 
@@ -52,51 +42,22 @@ class Kernel:
         if running.core is not None:
             raise KernelError("a kernel cannot launch another: call a plain function, or launch from main")
         recorder = running.recorder or Recorder(load_chip(), Locations(Path.cwd()).caller)
-        location, mixed = recorder.locate(), self._mix is not None and all(self._mix)
-        if mixed and recorder.chip.cores.shared:
-            raise KernelError(
-                f"on {recorder.chip.name} Cube and Vector share a core: leave mix out, "
-                "and use both in one block"
-            )
-        signature = inspect.signature(self._function)
+        location, signature = recorder.locate(), inspect.signature(self._function)
         given = signature.bind(*args, **kwargs).arguments
         given = {name: on_device(recorder, name, value) for name, value in given.items()}
-        members = _members(count, self._mix or (0, 1))
-        blocks: dict[int, Block] = {}
 
-        def work() -> None:
-            cores: dict[CoreKind, Core] = {}  # a thread's blocks share their plans and memories
-            while (place := launch.turns.next_block()) is not None:
-                kind, index = members[place]
-                core = running.core = cores.get(kind) or cores.setdefault(
-                    kind, Core(launch, kind if mixed else None)
-                )
-                core.begin_block(place, index)
-                bound = inspect.BoundArguments(
-                    signature, {name: own_copy(value) for name, value in given.items()}
-                )
-                with np.errstate(all="ignore"):  # the chip gives infinity and NaN in silence
-                    self._function(*bound.args, **bound.kwargs)
-                blocks[place] = core.end_block()
+        def body(_: Core) -> None:
+            bound = inspect.BoundArguments(
+                signature, {name: own_copy(value) for name, value in given.items()}
+            )
+            self._function(*bound.args, **bound.kwargs)
 
-        launch = Launching(
-            recorder, count, self._mix, Turns(members, work), members[0][0] if self._mix else None
-        )
         try:
-            launch.turns.run()
+            record_launch(recorder, self._function.__name__, location, count, self._mix, body)
         except (KernelError, InputError):
             raise
         except Exception as error:
             raise KernelError(f"{type(error).__name__}: {error}") from error
-        finally:
-            running.core = None
-        ordered = [blocks[place] for place in range(len(members))]
-        if not mixed:
-            ordered = [
-                replace(each, kind=CoreKind.VECTOR if launch.kind is None else launch.kind)
-                for each in ordered
-            ]
-        recorder.launches.append(Launch(self._function.__name__, location, tuple(ordered)))
 
 
 @overload
@@ -111,13 +72,3 @@ def kernel(
     With `mix=(1, 2)`, as `__mix__(1, 2)`, each block runs it on one Cube core and two Vector cores.
     """
     return Kernel(function, mix) if function else lambda each: Kernel(each, mix)
-
-
-def _members(count: int, mix: Mix) -> list[Member]:
-    """The cores of each block in turn."""
-    return [
-        (kind, block * mix[kind] + sub)
-        for block in range(count)
-        for kind in CoreKind
-        for sub in range(mix[kind])
-    ]

@@ -2,7 +2,8 @@
 
 A repeat takes up to 8 blocks of 32 B from each operand. In the count form they simply follow each
 other. In the mask form each operand has a stride between the blocks of a repeat and another between
-repeats, both in blocks, and the mask picks the same elements from every repeat.
+repeats, both in blocks, and the mask picks the same elements from every repeat. A count may come with
+strides too, as in Ascend C's counter mode.
 """
 
 from collections.abc import Callable, Sequence
@@ -23,6 +24,7 @@ from aicprof.profiler.table import Ints
 
 MAX_REPEATS = 255
 MAX_STRIDE = 2**16 - 1
+MAX_COUNTED = 2**22  # far more than UB holds
 
 Mask = int | tuple[int, int]
 
@@ -53,6 +55,7 @@ class Walk(NamedTuple):
     view: Array
     pick: slice | Ints
     address: int
+    lanes: int
     rewrites: bool = False  # whether two repeats share a block
 
     def read(self) -> Array:
@@ -66,7 +69,14 @@ class Walk(NamedTuple):
             self.view[..., self.pick] = values
 
     def one_repeat(self, index: int) -> "Walk":
-        return self._replace(view=self.view[index], rewrites=False)
+        if self.view.ndim == 2:
+            return self._replace(view=self.view[index], rewrites=False)
+        own = slice(index * self.lanes, (index + 1) * self.lanes)
+        return self._replace(pick=own if isinstance(self.pick, slice) else self.pick[own])
+
+    @property
+    def strided(self) -> bool:
+        return self.view.ndim == 2 or not isinstance(self.pick, slice)
 
 
 class Repeats:
@@ -78,13 +88,13 @@ class Repeats:
         self.lanes = REPEAT_BYTES // widest.itemsize
         self.strides = {} if params is None else asdict(params)
         self.active: Ints | None = None
-        if count is not None and mask is None and repeat == 1 and params is None:
+        expect_between(0, MAX_STRIDE, **self.strides)
+        if count is not None and mask is None and repeat == 1:
             expect_between(0, 2**31, count=count)
             self.elements = as_int(count)
             self.repeats = ceil_div(self.elements, self.lanes)
         elif count is None and mask is not None:
             expect_between(0, MAX_REPEATS, repeat=repeat)
-            expect_between(0, MAX_STRIDE, **self.strides)
             self.active, self.repeats = self._active_lanes(mask), as_int(repeat)
             self.elements = self.repeats * len(self.active)
         else:
@@ -100,29 +110,45 @@ class Repeats:
             raise KernelError(f"the mask has bits beyond the {self.lanes} elements of a repeat: clear them")
         return np.flatnonzero([bits >> lane & 1 for lane in range(self.lanes)])
 
-    def walk(self, name: str, tensor: LocalTensor) -> Walk:
+    def walk(self, name: str, tensor: LocalTensor, accumulates: bool = False) -> Walk:
         itemsize = tensor.dtype.itemsize
         packed_bytes = self.lanes * itemsize
-        if self.active is None:
-            starts = tuple(range(0, packed_bytes, BLOCK_BYTES))
-            span = self.elements * itemsize
-            operand = tensor.operand(name, BLOCK_BYTES, self.repeats, packed_bytes, starts, span=span)
-            return Walk(operand, tensor.elements[: self.elements], slice(None), tensor.address)
-
         if self.strides and f"{name}_blk_stride" not in self.strides:
             raise KernelError("give BinaryRepeatParams where there are two sources, else UnaryRepeatParams")
         block_stride = self.strides.get(f"{name}_blk_stride", 1) * BLOCK_BYTES
         stride = self.strides.get(f"{name}_rep_stride", packed_bytes // BLOCK_BYTES) * BLOCK_BYTES
-        block, within = np.divmod(self.active * itemsize, BLOCK_BYTES)
+        if self.active is None and (block_stride, stride) == (BLOCK_BYTES, packed_bytes):
+            starts, span = tuple(range(0, packed_bytes, BLOCK_BYTES)), self.elements * itemsize
+            operand = tensor.operand(
+                name, BLOCK_BYTES, self.repeats, stride, starts, span=span, accumulates=accumulates
+            )
+            return Walk(operand, tensor.elements[: self.elements], slice(None), tensor.address, self.lanes)
+
+        lanes = np.arange(min(self.lanes, self.elements)) if self.active is None else self.active
+        block, within = np.divmod(lanes * itemsize, BLOCK_BYTES)
         pick = (block * block_stride + within) // itemsize
         width = int(pick.max()) + 1
         starts = tuple((np.unique(block) * block_stride).tolist())
         span = (self.repeats - 1) * stride + width * itemsize
-        operand = tensor.operand(name, BLOCK_BYTES, self.repeats, stride, starts, span=span)
+        if self.active is None:
+            if self.elements > MAX_COUNTED:
+                raise tensor.out_of_bounds(name, self.elements * itemsize)
+            pick = np.add.outer(np.arange(self.repeats) * stride // itemsize, pick).ravel()[: self.elements]
+            span = (int(pick.max()) + 1) * itemsize
+        operand = tensor.operand(
+            name, BLOCK_BYTES, self.repeats, stride, starts, span=span, accumulates=accumulates
+        )
+        if self.active is None:
+            return Walk(operand, tensor.elements, pick, tensor.address, self.lanes)
         view: Array = np.ndarray((self.repeats, width), tensor.dtype, tensor.data, 0, (stride, itemsize))
         whole, runs = np.array_equal(pick, range(width)), operand.runs()
         return Walk(
-            operand, view, slice(None) if whole else pick, tensor.address, len(np.unique(runs)) < runs.size
+            operand,
+            view,
+            slice(None) if whole else pick,
+            tensor.address,
+            self.lanes,
+            len(np.unique(runs)) < runs.size,
         )
 
     def form(self, op: str, variant: str, *operands: Operand) -> Form:
@@ -149,10 +175,10 @@ def lane_by_lane(function: Callable[..., Any], dst: Walk, *sources: Walk) -> Cal
     accumulates, the repeats are computed one at a time.
     """
     passes = [(dst, sources)]
-    if dst.view.ndim == 2 and any(_feeds(dst, source) for source in sources):
+    if any(each.strided for each in (dst, *sources)) and any(_feeds(dst, source) for source in sources):
         passes = [
             (dst.one_repeat(index), tuple(source.one_repeat(index) for source in sources))
-            for index in range(len(dst.view))
+            for index in range(dst.operand.repeats)
         ]
 
     def compute(scalar: Any) -> None:

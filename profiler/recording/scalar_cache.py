@@ -8,6 +8,20 @@ class ScalarCache:
         self._line_bytes = figures.cache_line_bytes
         self._capacity = figures.cache_bytes // figures.cache_line_bytes
         self._lines: dict[tuple[int, int], None] = {}  # the oldest first
+        self._dropped: set[tuple[int, int]] = set()
+
+    def invalidate(self, buffer: int, offset: int, entire: bool) -> None:
+        lines = {(buffer, offset // self._line_bytes), *(self._lines if entire else ())}
+        self._dropped |= lines
+        for line in lines:
+            self._lines.pop(line, None)
+
+    def refetches(self, buffer: int, offset: int) -> bool:
+        """Whether this is the first read of a line since the kernel invalidated it."""
+        if not self._dropped or (line := (buffer, offset // self._line_bytes)) not in self._dropped:
+            return False
+        self._dropped.remove(line)
+        return True
 
     def misses(self, buffer: int, offset: int) -> bool:
         line = buffer, offset // self._line_bytes

@@ -18,14 +18,17 @@ class ScalarRun:
         self._ranges: dict[tuple[int, int, bool], list[int]] = {}
         self._polled, self._polls = (0, 0, 0), 0
 
-    def touch(self, buffer: int, slot: int, offset: int, size_bytes: int, writes: bool) -> None:
-        self._accesses += 1
+    def touch(
+        self, buffer: int, slot: int, offset: int, size_bytes: int, writes: bool, accesses: int = 1
+    ) -> None:
+        self._accesses += accesses
         known = self._ranges.get((buffer, slot, writes))
         if known is None:
             self._ranges[buffer, slot, writes] = [offset, offset + size_bytes]
-        elif offset < known[0]:
+            return
+        if offset < known[0]:
             known[0] = offset
-        elif offset + size_bytes > known[1]:
+        if offset + size_bytes > known[1]:
             known[1] = offset + size_bytes
 
     def touch_global(self, buffer: int, offset: int, size_bytes: int, writes: bool) -> None:
@@ -38,7 +41,8 @@ class ScalarRun:
             raise KernelError(
                 f"this reads one global element {_MOST_POLLS:,} times on end, "
                 "as if waiting for another core. "
-                "Polling is not supported: use cross_core_wait_flag or sync_all"
+                "The scalar unit's cache would give the same value for ever: call "
+                "invalidate_cache before each read, or use cross_core_wait_flag or sync_all"
             )
         self._misses += self._cache.misses(buffer, offset)
 

@@ -27,9 +27,12 @@ class Position(Enum):
     VECOUT = "VECOUT", Memory.UB, Pipe.V, Pipe.MTE3
     A1 = "A1", Memory.L1, Pipe.MTE2, Pipe.MTE1
     B1 = "B1", Memory.L1, Pipe.MTE2, Pipe.MTE1
+    C1 = "C1", Memory.L1, Pipe.MTE2, Pipe.MTE1
     A2 = "A2", Memory.L0A, Pipe.MTE1, Pipe.M
     B2 = "B2", Memory.L0B, Pipe.MTE1, Pipe.M
+    C2 = "C2", Memory.BT, Pipe.MTE1, Pipe.M
     CO1 = "CO1", Memory.L0C, Pipe.M, Pipe.FIX
+    C2PIPE2GM = "C2PIPE2GM", Memory.FB, Pipe.FIX, Pipe.FIX
 
     def __init__(self, _: str, memory: Memory, producer: Pipe, consumer: Pipe) -> None:
         self.memory, self.producer, self.consumer = memory, producer, consumer
@@ -75,11 +78,17 @@ class Tensor:
 
     def get_value(self, index: int) -> Any:
         """Reads one element on the scalar unit."""
-        return self._element(as_int(index), False)[index]
+        self.touch(as_int(index), False)
+        return self._elements(index)[index]
 
     def set_value(self, index: int, value: Number) -> None:
         """Writes one element on the scalar unit."""
-        self._element(as_int(index), True)[index] = value
+        self.touch(as_int(index), True)
+        self._elements(index)[index] = value
+
+    def touch(self, index: int, writes: bool) -> None:
+        """Records the scalar unit's access to one element."""
+        raise NotImplementedError
 
     def out_of_bounds(self, what: str, reach_bytes: int) -> KernelError:
         return KernelError(
@@ -96,8 +105,7 @@ class Tensor:
             )
         return self.offset + index * itemsize
 
-    def _element(self, index: int, writes: bool) -> Array:
-        """Records an access to one element, and gives all the tensor's elements."""
+    def _elements(self, last: int) -> Array:
         raise NotImplementedError
 
     def _window(self, offset: int, size_bytes: int, dtype: DType) -> Self:
@@ -156,18 +164,38 @@ class GlobalTensor(Tensor):
         if self.array.bypasses_l2 != (CacheMode(mode) is CacheMode.CACHE_MODE_DISABLE):
             self.array = self.array.twin
 
+    def overrun(self, reach_bytes: int, writes: bool) -> None:
+        error, core = self.out_of_bounds("the copy", reach_bytes), current_core()
+        if writes or not core.launch.lenient or self.offset + reach_bytes > len(self.array.data):
+            raise error
+        core.recorder.warn(error.message)
+
+    def invalidate_cache(self, entire: bool = False) -> None:
+        """`DataCacheCleanAndInvalid`: the next `get_value` from this line, or from any, sees other cores'
+        writes.
+        """
+        core = current_core()
+        core.end_scalar_run()
+        core.scalar_cache.invalidate(self.array.buffer_id, self.offset, entire)
+
     def _window(self, offset: int, size_bytes: int, dtype: DType) -> Self:
         return type(self)(self.array, offset, size_bytes, dtype)
 
-    def _element(self, index: int, writes: bool) -> Array:
+    def touch(self, index: int, writes: bool) -> None:
         array, itemsize = self.array, self.dtype.itemsize
         if writes:
             array.check_writable()
         core, offset = current_core(), self._check_index(index)
+        if not writes and core.scalar_cache.refetches(array.buffer_id, offset):
+            core.launch.polling.poll(core, array.buffer_id, offset, array.data[offset : offset + itemsize])
         core.scalars().touch_global(array.buffer_id, offset, itemsize, writes)
+        if array.buffer_id in core.recorder.unwritten:
+            core.recorder.unwritten[array.buffer_id].access(offset, itemsize, not writes)
         if not core.recorder.computes:
             scalar_access(core.recorder.uncomputed[array.buffer_id], offset, itemsize, writes)
-        return array.data[self.offset : self.offset + (index + 1) * itemsize].view(self.dtype)
+
+    def _elements(self, last: int) -> Array:
+        return self.array.data[self.offset : self.offset + (last + 1) * self.dtype.itemsize].view(self.dtype)
 
     def _title(self) -> str:
         return f"global tensor {self.array.name}"
@@ -205,7 +233,7 @@ class LocalTensor(Tensor):
         if tensor is None:
             tensor = slot.tensors[offset, size_bytes, dtype] = object.__new__(cls)
             tensor.slot, tensor.offset, tensor.size_bytes, tensor.dtype = slot, offset, size_bytes, dtype
-            tensor.elements = slot.data[offset : offset + tensor.size * dtype.itemsize].view(dtype)
+            tensor.elements = tensor.data[: len(tensor.data) // dtype.itemsize * dtype.itemsize].view(dtype)
         return tensor
 
     @property
@@ -218,7 +246,7 @@ class LocalTensor(Tensor):
 
     @property
     def data(self) -> Array:
-        return self.slot.data[self.offset : self.offset + self.size_bytes]
+        return self.slot.data[self.offset :]
 
     def operand(
         self,
@@ -237,18 +265,31 @@ class LocalTensor(Tensor):
         if self.address % align_bytes:
             raise _misaligned(name, self.memory, self.address, align_bytes, self.dtype.itemsize)
         span = span or (repeats - 1) * stride + max(starts) + size_bytes
-        if span > self.size_bytes:
-            raise self.out_of_bounds(name, span)
         writes, slot = name == "dst", self.slot
+        if span > self.size_bytes:
+            self._overrun(name, span, writes)
         place = (slot.buffer_id, slot.index, self.offset)
         return Operand(
             name, *place, span, size_bytes, repeats, stride, starts, accumulates or not writes, writes
         )
 
+    def _overrun(self, name: str, reach_bytes: int, writes: bool) -> None:
+        error, core, own = self.out_of_bounds(name, reach_bytes), current_core(), self.slot
+        if not core.launch.lenient or reach_bytes > len(self.data):
+            raise error
+        start, end = max(self.address, own.address + own.buffer.size_bytes), self.address + reach_bytes
+        for other in core.declared.values() if writes else ():
+            is_alias = other != own.buffer and other.address <= own.address < other.end
+            if other.memory is self.memory and other.address < end and start < other.end and not is_alias:
+                raise KernelError(
+                    f"{error.message}. It would overwrite the {other.name} tensor from {other.location}"
+                )
+        core.recorder.warn(error.message)
+
     def _window(self, offset: int, size_bytes: int, dtype: DType) -> Self:
         return self.on(self.slot, offset, size_bytes, dtype)
 
-    def _element(self, index: int, writes: bool) -> Array:
+    def touch(self, index: int, writes: bool) -> None:
         slot = self.slot
         if slot.barred:
             raise KernelError(slot.barred)
@@ -260,6 +301,8 @@ class LocalTensor(Tensor):
         current_core().scalars().touch(slot.buffer_id, slot.index, offset, self.dtype.itemsize, writes)
         if slot.uncomputed is not None:
             scalar_access(slot.uncomputed, offset, self.dtype.itemsize, writes)
+
+    def _elements(self, last: int) -> Array:
         return self.elements
 
     def _title(self) -> str:

@@ -6,6 +6,7 @@ a second thread take on the next; then each waiting block holds a thread, and on
 
 import threading
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from aicprof.profiler.cross_core import CrossCoreFlags, Member
 from aicprof.profiler.errors import KernelError
@@ -17,6 +18,12 @@ class _Abandoned(BaseException):
     """Unwinds a waiting block, once another has failed."""
 
 
+class _Waiter(NamedTuple):
+    is_ready: Callable[[], bool]
+    may_go_on: bool  # a block that only seems to spin may get further though nothing has changed
+    turn: threading.Event
+
+
 class Turns:
     """`work` runs on each thread, and records blocks for as long as `next_block` gives one."""
 
@@ -24,7 +31,7 @@ class Turns:
         self.flags = CrossCoreFlags[None](members)
         self._members, self._work = members, work
         self._started = 0
-        self._waiting: dict[int, tuple[int, threading.Event]] = {}
+        self._waiting: dict[int, _Waiter] = {}
         self._threads: list[threading.Thread] = []
         self._failure: BaseException | None = None
         self._finished = threading.Event()
@@ -48,22 +55,26 @@ class Turns:
         return self._started - 1
 
     def wait(self, block: int, flag_id: int) -> None:
-        if not self.flags.is_ready(block, flag_id):
-            turn = threading.Event()
-            self._waiting[block] = flag_id, turn
-            self._pass_on()
-            turn.wait()
-            if self._failure is not None:
-                raise _Abandoned
-            if not self.flags.is_ready(block, flag_id):
-                kind, index = self._members[block]
-                name = f"{kind.label} block" if len(dict(self._members)) > 1 else "block"
-                raise KernelError(
-                    f"deadlock in {name} {index}: it waits for a cross-core flag that the other cores never "
-                    f"complete, and {len(self._waiting)} more are waiting. Every core that takes part must "
-                    "set the flag, or reach the barrier, as often as this one waits"
-                )
+        if not self.flags.is_ready(block, flag_id) and not self.pause(
+            block, lambda: self.flags.is_ready(block, flag_id)
+        ):
+            kind, index = self._members[block]
+            name = f"{kind.label} block" if len(dict(self._members)) > 1 else "block"
+            raise KernelError(
+                f"deadlock in {name} {index}: it waits for a cross-core flag that the other cores never "
+                f"complete, and {len(self._waiting)} more are waiting. Every core that takes part must "
+                "set the flag, or reach the barrier, as often as this one waits"
+            )
         self.flags.take(block, flag_id)
+
+    def pause(self, block: int, is_ready: Callable[[], bool], may_go_on: bool = False) -> bool:
+        """Lets the others run until the block is ready, or until none of them can, which gives False."""
+        waiter = self._waiting[block] = _Waiter(is_ready, may_go_on, threading.Event())
+        self._pass_on()
+        waiter.turn.wait()
+        if self._failure is not None:
+            raise _Abandoned
+        return is_ready()
 
     def _thread(self) -> None:
         try:
@@ -74,15 +85,16 @@ class Turns:
 
     def _pass_on(self) -> None:
         """To a block that can go on, else to a new one, else to the first that waits, to report it."""
-        ready = (
-            block for block, (flag_id, _) in self._waiting.items() if self.flags.is_ready(block, flag_id)
-        )
-        block = next(ready, None)
+        block = next((block for block, each in self._waiting.items() if each.is_ready()), None)
         can_start = self._started < len(self._members) and len(self._waiting) < _MOST_WAITING
         if block is None and can_start and self._failure is None:
             self._threads.append(threading.Thread(target=self._thread, daemon=True))
             self._threads[-1].start()
         elif self._waiting:
-            self._waiting.pop(min(self._waiting) if block is None else block)[1].set()
+            if block is None:
+                block = next(
+                    (block for block, each in self._waiting.items() if each.may_go_on), min(self._waiting)
+                )
+            self._waiting.pop(block).turn.set()
         else:
             self._finished.set()

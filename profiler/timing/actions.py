@@ -1,4 +1,4 @@
-"""What a form is to the pipes: work, the set or the wait of a flag, or a barrier."""
+"""What a form is to the pipes: work, the set or the wait of a flag, a barrier, or a mark."""
 
 from collections.abc import Hashable
 from typing import NamedTuple
@@ -9,8 +9,9 @@ from aicprof.profiler.program import Flag, Form, Program
 
 _ROLES = (
     dict.fromkeys(("SetFlag", "CrossCoreSetFlag", "EnQue", "FreeTensor"), Role.SET)
-    | dict.fromkeys(("WaitFlag", "CrossCoreWaitFlag", "DeQue", "AllocTensor"), Role.WAIT)
+    | dict.fromkeys(("WaitFlag", "CrossCoreWaitFlag", "DeQue", "AllocTensor", "Poll"), Role.WAIT)
     | dict.fromkeys(("PipeBarrier", "SyncAll"), Role.BARRIER)
+    | dict.fromkeys(("Mark", "TraceStart", "TraceStop", "RecordMetric", "ReadClock"), Role.MARK)
 )
 
 
@@ -30,7 +31,7 @@ class Action(NamedTuple):
 
     @property
     def crosses_cores(self) -> bool:
-        return self.form.op.startswith("CrossCore")
+        return self.form.op.startswith(("CrossCore", "Poll"))
 
     @property
     def name(self) -> str:
@@ -50,7 +51,7 @@ def action_of(program: Program, form: Form) -> Action:
     role = role_of(form)
     if (action := Action(form, role)).crosses_cores:
         return action
-    if role in (Role.WORK, Role.BARRIER) or form.flag:
+    if role in (Role.WORK, Role.BARRIER, Role.MARK) or form.flag:
         return Action(form, role, form.flag, form.flag)
     (tensor,) = form.operands
     queue, forward = program.buffers[tensor.buffer], form.op in ("EnQue", "DeQue")

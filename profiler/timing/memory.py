@@ -68,8 +68,8 @@ class GlobalMemory:
         operand, sectors, size_bytes, fetched_bytes, hit_cycles, miss_cycles, turn_cycles = transfer
         missed, hbm_bytes = self._l2.access(operand, offset - within, sectors)
         traffic.l2_hit_bytes += size_bytes * (1 - missed)
-        if operand.writes and not operand.bypasses_l2:
-            missed = 0  # a write takes its sector without fetching it
+        if not operand.reads and not operand.bypasses_l2:
+            missed = 0  # a write takes its sector without fetching it, unless it is atomic
 
         own_cycles = hit_cycles + missed * (miss_cycles - hit_cycles)
         self._l2_free_at = max(now, self._l2_free_at) + fetched_bytes / self._l2_rate

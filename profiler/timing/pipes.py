@@ -6,7 +6,7 @@ That gives the same times as an event for every step, ten times as fast.
 """
 
 from collections.abc import Generator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import simpy
@@ -58,16 +58,17 @@ class Machine(NamedTuple):
     memory: GlobalMemory
     signals: Signals
     behaviours: Behaviours
+    polls: dict[int, dict[int, list[tuple[int, int]]]]  # by block and instruction: the writes that it saw
 
 
 class BlockRun:
     """On the timeline a step starts when the one before it on its pipe ends, though they may overlap.
 
-    `signalled` holds, for each wait for other cores, the set that ended it.
+    `signalled` holds, for each wait for other cores, the set or the write that ended it.
     """
 
     def __init__(self, machine: Machine, place: int, steps: Steps, requests: Requests, start: float) -> None:
-        env, chip, _, _, behaviours = machine
+        env, chip, _, _, behaviours, polls = machine
         self.steps, self.start, self.end = steps, start, PENDING
         self.traffic, self.signalled = Traffic(), dict[int, Signal]()
         self.pipe = behaviours.pipe[steps.action]
@@ -81,6 +82,19 @@ class BlockRun:
         self._queues = {
             Pipe(pipe): np.flatnonzero(self.pipe == pipe) for pipe in np.unique(self.pipe).tolist()
         }
+        self._polls = {self._step_of(poll): writes for poll, writes in polls.get(place, {}).items()}
+        polled = {write for each in polls.values() for writes in each.values() for write in writes}
+        for block, instruction in sorted(polled):
+            if block == place:
+                env.process(self._announce(instruction))
+
+    def _step_of(self, instruction: int) -> int:
+        return int(np.searchsorted(self.steps.instruction, instruction, "right")) - 1
+
+    def _announce(self, instruction: int) -> Process:
+        step = self._step_of(instruction)
+        signal = Signal((yield from self._after(0, [step])), self._place, step)
+        self._machine.signals.written((self._place, instruction)).succeed(signal)
 
     def run(self) -> Process:
         for pipe, queue in self._queues.items():
@@ -110,6 +124,11 @@ class BlockRun:
             self.started[step] = now
             if cross_core:
                 self.signalled[step] = yield from self._machine.signals.wait(self._place, cross_core)
+                now = max(now, self.signalled[step].time)
+            elif role is Role.WAIT and step in self._polls:
+                writes = [self._machine.signals.written(each) for each in self._polls[step]]
+                yield self._env.all_of(writes)
+                self.signalled[step] = max(cast(Signal, each.value) for each in writes)
                 now = max(now, self.signalled[step].time)
             elif role is Role.WAIT:
                 now = yield from self._after(now, [self._partner[step]])

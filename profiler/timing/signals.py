@@ -1,4 +1,4 @@
-"""Flags between cores, in time. A wait holds the scalar unit, and so all issue."""
+"""Flags and polls between cores, in time. A wait holds the scalar unit, and so all issue."""
 
 from collections.abc import Generator, Sequence
 from typing import NamedTuple
@@ -22,6 +22,11 @@ class Signals:
         self._env, self._latency = env, latency
         self._flags = CrossCoreFlags[Signal](members)
         self._waiting: dict[tuple[int, int], simpy.Event] = {}
+        self._written: dict[tuple[int, int], simpy.Event] = {}
+
+    def written(self, write: tuple[int, int]) -> simpy.Event:
+        """Fires with a `Signal` once a block's instruction has written what another polls."""
+        return self._written.setdefault(write, self._env.event())
 
     def set(self, flag: Flag, signal: Signal) -> None:
         """Raises the flag at the signal's time, without holding the pipe that sets it."""

@@ -8,10 +8,22 @@ import numpy as np
 from aicprof.profiler.chips import Chip
 from aicprof.profiler.cross_core import teams
 from aicprof.profiler.hardware import CoreKind, Pipe
-from aicprof.profiler.profile import Counters, Events, Labels, Lanes, Launches, Links, Profile, Role, Source
+from aicprof.profiler.profile import (
+    Counters,
+    Events,
+    Labels,
+    Lanes,
+    Launches,
+    Links,
+    Marks,
+    Profile,
+    Role,
+    Source,
+)
 from aicprof.profiler.program import Program
 from aicprof.profiler.table import Floats, Ints
 from aicprof.profiler.timing.launches import Placement, Player
+from aicprof.profiler.timing.marks import MarkFinder
 
 _UNITS = {
     frozenset([CoreKind.CUBE]): "AI_CORE",
@@ -47,7 +59,9 @@ def play(
         return Profile(source, launches, counters, chip=chip)
     lanes = Lanes(**dict(zip(("kind", "core", "pipe"), zip(*tables.lanes, strict=True), strict=False)))
     timeline = lanes, tables.labels, Events.concat(tables.events), Links.concat(tables.links)
-    return Profile(source, launches, counters, *timeline, dict(files), program, chip)
+    return Profile(
+        source, launches, counters, *timeline, dict(files), program, chip, Marks.concat(tables.marks)
+    )
 
 
 class _Tables:
@@ -70,6 +84,8 @@ class _Tables:
         self.counters: list[Counters] = []
         self.events: list[Events] = []
         self.links: list[Links] = []
+        self.marks: list[Marks] = []
+        self._mark_finder = MarkFinder(actions)
         self._event_count = 0
 
     def ps(self, cycles: Floats) -> Ints:
@@ -106,10 +122,18 @@ class _Tables:
         for placement in placements:
             first_event.append(self._event_count)
             self._add_events(launch, origin_ps, placement)
+            self._add_marks(launch, origin_ps, placement)
         for first, placement in zip(first_event, placements, strict=True):
             signalled = placement.run.signalled
             sources = [first_event[signal.block] + signal.step for signal in signalled.values()]
             self.links.append(Links(source=sources, target=[first + step for step in signalled]))
+
+    def _add_marks(self, launch: int, origin_ps: int, placement: Placement) -> None:
+        if spans := list(self._mark_finder.spans(placement.run)):
+            name, location, *times = zip(*spans, strict=True)
+            start_ps, end_ps = origin_ps + self.ps(np.array(times))
+            core = {"launch": launch, "kind": placement.kind, "core": placement.core}
+            self.marks.append(Marks(**core, name=name, location=location, start_ps=start_ps, end_ps=end_ps))
 
     def _add_events(self, launch: int, origin_ps: int, placement: Placement) -> None:
         """An event for each step, then one for each unbroken stretch of issue."""

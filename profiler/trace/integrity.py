@@ -19,6 +19,8 @@ def check_references(profile: Profile) -> None:
         "events.launch": (events.launch, launches),
         "events.lane": (events.lane, len(profile.lanes)),
         "events.label": (events.label, len(profile.labels)),
+        "marks.launch": (profile.marks.launch, launches),
+        "marks.kind": (profile.marks.kind, len(CoreKind)),
         "links.source": (profile.links.source, len(events)),
         "links.target": (profile.links.target, len(events)),
     }
@@ -31,6 +33,7 @@ def check_references(profile: Profile) -> None:
         used = [operand.buffer for form in program.forms for operand in form.operands]
         references |= {
             "events.instruction": (events.instruction, len(program.instructions)),
+            "polls": ((program.polls.instruction, program.polls.write), len(program.instructions)),
             "instructions.form": (program.instructions.form, len(program.forms)),
             "a block's range": ([(each.start, each.stop) for each in blocks], len(program.instructions) + 1),
             "a buffer's number": (
@@ -53,6 +56,10 @@ def _check_cores(profile: Profile) -> None:
         launch, lane = divmod(key, len(lanes))
         if (launch, lanes.kind[lane], lanes.core[lane]) not in counted:
             raise ValueError(f"lane {lane} is on a core that has no counters")
+    if not {*zip(profile.marks.kind, profile.marks.core, strict=True)} <= {
+        *zip(lanes.kind, lanes.core, strict=True)
+    }:
+        raise ValueError("a mark is on a core that has no lanes")
 
 
 def _check_operands(program: Program) -> None:

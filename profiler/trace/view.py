@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from aicprof.profiler.hardware import Pipe, core_name
-from aicprof.profiler.profile import Profile, Role
+from aicprof.profiler.profile import Marks, Profile, Role
 from aicprof.profiler.table import Ints
 
 MAX_EVENTS = 100_000
@@ -47,7 +47,33 @@ def trace_events(profile: Profile) -> tuple[list[TraceEvent], str]:
         for phase, event, at_ns in zip("sf", ends, (end_ns[ends[0]] - 1, start_ns[ends[1]]), strict=True):
             flow = {"name": "flag", "cat": "flag", "id": number, "bp": "e"}
             result.append({"ph": phase, **places[events.lane[event]], "ts": int(at_ns) / 1000, **flow})
-    return result, left_out
+    return result + _marks(profile.marks.take(slice(MAX_EVENTS)), pids), left_out
+
+
+def _marks(marks: Marks, pids: dict[tuple[int, int], int]) -> list[TraceEvent]:
+    """Threads below the pipes of each core, as many as it takes to keep its ranges apart."""
+    result, named = [], set()
+    columns = (
+        marks.kind,
+        marks.core,
+        marks.depths(),
+        marks.name,
+        marks.location,
+        _ns(marks.start_ps),
+        _ns(marks.end_ps),
+    )
+    for kind, core, depth, name, location, start, end in zip(
+        *(each.tolist() for each in columns), strict=True
+    ):
+        place = {"pid": pids[kind, core], "tid": len(Pipe) + 1 + depth}
+        if (kind, core, depth) not in named:
+            named.add((kind, core, depth))
+            result += _naming("thread", place, "marks", len(Pipe) + depth)
+        shape = {"ph": "X", "dur": (end - start) / 1000} if end > start else {"ph": "i", "s": "t"}
+        result.append(
+            {**shape, **place, "ts": start / 1000, "name": name, "cat": "mark", "args": {"line": location}}
+        )
+    return result
 
 
 def _ns(ps: Ints) -> Ints:

@@ -190,7 +190,7 @@ def both_kinds_of_core(x):
     ac.TPipe().buffer(ac.A1, 16, ac.half)  # here
 
 
-@fault("Polling is not supported")
+@fault("invalidate_cache before each read")
 def polling(x):
     while x.get_value(0) == 0:  # here
         pass

@@ -1,0 +1,76 @@
+"""Runs a kernel's code once for each core of each block, whichever language it is written in."""
+
+from collections.abc import Callable
+
+import numpy as np
+from msgspec.structs import replace
+
+from aicprof.profiler.cross_core import Member
+from aicprof.profiler.errors import KernelError
+from aicprof.profiler.hardware import CoreKind
+from aicprof.profiler.program import Block, Launch
+from aicprof.profiler.recording.core import Core, Launching, running
+from aicprof.profiler.recording.recorder import Recorder
+from aicprof.profiler.recording.turns import Turns
+
+MAX_BLOCKS = 65535
+MIXES = ((1, 2), (1, 1), (1, 0), (0, 1))
+
+Mix = tuple[int, int]  # the Cube and Vector cores of a block
+
+
+def record_launch(
+    recorder: Recorder,
+    name: str,
+    location: str,
+    count: int,
+    mix: Mix | None,
+    body: Callable[[Core], None],
+    lenient: bool = False,
+) -> None:
+    mixed = mix is not None and all(mix)
+    if mixed and recorder.chip.cores.shared:
+        raise KernelError(
+            f"on {recorder.chip.name} Cube and Vector share a core: leave mix out, and use both in one block"
+        )
+    members = _members(count, mix or (0, 1))
+    blocks: dict[int, Block] = {}
+
+    def work() -> None:
+        cores: dict[CoreKind, Core] = {}  # a thread's blocks share their plans and memories
+        while (place := launch.turns.next_block()) is not None:
+            kind, index = members[place]
+            core = running.core = cores.get(kind) or cores.setdefault(
+                kind, Core(launch, kind if mixed else None)
+            )
+            core.begin_block(place, index)
+            with np.errstate(all="ignore"):  # the chip gives infinity and NaN in silence
+                body(core)
+            blocks[place] = core.end_block()
+
+    first_kind = members[0][0] if mix else None
+    launch = Launching(recorder, count, mix, Turns(members, work), first_kind, lenient)
+    try:
+        launch.turns.run()
+    finally:
+        running.core = None
+    ordered = [blocks[place] for place in range(len(members))]
+    if not mixed:
+        ordered = [
+            replace(each, kind=CoreKind.VECTOR if launch.kind is None else launch.kind) for each in ordered
+        ]
+    recorder.launches.append(Launch(name, location, tuple(ordered)))
+    recorder.polls += [
+        (blocks[reader].start + poll, blocks[writer].start + write)
+        for reader, poll, writer, write in launch.polling.waits
+    ]
+
+
+def _members(count: int, mix: Mix) -> list[Member]:
+    """The cores of each block in turn."""
+    return [
+        (kind, block * mix[kind] + sub)
+        for block in range(count)
+        for kind in CoreKind
+        for sub in range(mix[kind])
+    ]
