@@ -6,15 +6,18 @@ from typing import Literal
 
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.diff import Diff
-from aicprof.analyzers.gates import Outcome, check, parse_rule
+from aicprof.analyzers.gates import Outcome, parse_rule
+from aicprof.analyzers.gates import check as check_rule
 from aicprof.examples import example_files
 from aicprof.profiler.chips.files import DEFAULT_CHIP, load_chip
-from aicprof.profiler.engine import replay, simulate
+from aicprof.profiler.cpp import DEFAULT_TIMEOUT_S, supervisor
+from aicprof.profiler.cpp.build import HEADERS, SOURCES, Sources
+from aicprof.profiler.engine import check_results, replay, simulate
 from aicprof.profiler.errors import InputError, KernelError
 from aicprof.profiler.importers.discovery import load_profile
 from aicprof.profiler.output import write_whole
 from aicprof.profiler.profile import Profile
-from aicprof.profiler.recording.host_script import Settings
+from aicprof.profiler.recording.host_script import Settings, record
 from aicprof.profiler.trace.file import write_trace
 from aicprof.reports.json_document import as_json
 from aicprof.reports.markdown import as_markdown
@@ -30,7 +33,7 @@ Subject = Analysis | Profile | str | Path
 
 
 def run(
-    kernel: str | Path | Callable[..., object],
+    kernel: str | Path | Callable[..., object] | Sequence[str | Path],
     params: Mapping[str, object] | None = None,
     *,
     chip: str | Path = DEFAULT_CHIP,
@@ -38,19 +41,34 @@ def run(
     auto_sync: bool = True,
     l2: Literal["warm", "cold"] = "warm",
     data: bool = True,
+    include_dirs: Sequence[str | Path] = (),
+    args: Sequence[str] = (),
+    check: str | None = None,
+    timeout_s: float = DEFAULT_TIMEOUT_S,
 ) -> Profile:
-    """Profiles a Python file with a `main`, an example by name, or a function that launches kernels.
+    """Profiles a Python file with a `main`, C++ files, an example by name, or a function that launches
+    kernels.
 
-    `params` are the arguments of that function. Raises `KernelError` if the kernel is at fault.
+    `params` are the arguments of that function, or the macros and constants of C++. `check` is a shell
+    command that verifies the results. Raises `KernelError` if the kernel is at fault.
     """
     if level not in ("task", "instruction"):
         raise InputError(f"there is no level {level!r}: give 'task' or 'instruction'")
     if l2 not in ("warm", "cold"):
         raise InputError(f"l2 is {l2!r}: give 'warm' or 'cold'")
-    host = kernel if callable(kernel) else _kernel_file(kernel)
-    return simulate(
-        host, params or {}, load_chip(chip), Settings(auto_sync, l2 == "warm", data), level == "instruction"
-    )
+    if check and not data:
+        raise InputError("--check has no results to check with --no-data: leave one of them out")
+    host = kernel if callable(kernel) else _kernel_files(kernel, include_dirs)
+    model, settings = load_chip(chip), Settings(auto_sync, l2 == "warm", data)
+    if isinstance(host, Sources):
+        recording = supervisor.record(host, params or {}, args, model, settings, timeout_s)
+    elif args or include_dirs:
+        raise InputError("-I and arguments after -- are for C++: give a Python kernel its arguments with -D")
+    else:
+        recording = record(host, params or {}, model, settings)
+    if check:
+        check_results(check, recording)
+    return simulate(recording, model, settings, level == "instruction")
 
 
 def load(path: str | Path) -> Profile:
@@ -76,7 +94,7 @@ def diff(base: Subject, new: Subject) -> Diff:
 def gate(result: Subject | Diff, *rules: str) -> list[Outcome]:
     """Judges rules as `--fail-if` does. Raises `InputError` for a rule on a null metric."""
     subject = _result(result)
-    return [check(parse_rule(rule, isinstance(subject, Diff)), subject) for rule in rules]
+    return [check_rule(parse_rule(rule, isinstance(subject, Diff)), subject) for rule in rules]
 
 
 def render(
@@ -110,13 +128,30 @@ def _result(result: Subject | Diff) -> Analysis | Diff:
     return result if isinstance(result, Diff) else analyze(result)
 
 
+def _kernel_files(
+    kernel: str | Path | Sequence[str | Path], include_dirs: Sequence[str | Path]
+) -> Path | Sources:
+    """Headers may stand among C++ files, as in `*.cpp *.h`. They are compiled where they are included."""
+    paths = [*dict.fromkeys(map(_kernel_file, [kernel] if isinstance(kernel, str | Path) else kernel))]
+    if any(path.suffix == ".py" for path in paths):
+        if len(paths) > 1:
+            raise InputError("a Python kernel is one file: import the others from it")
+        return paths[0]
+    if missing := [each for each in include_dirs if not Path(each).is_dir()]:
+        raise InputError(f"-I {missing[0]} is no folder: give the one that holds the headers")
+    if not (files := tuple(path for path in paths if path.suffix in SOURCES)):
+        raise InputError("there is no file to compile: give the .cpp or .asc file that has main()")
+    return Sources(files, tuple(map(Path, include_dirs)))
+
+
 def _kernel_file(kernel: str | Path) -> Path:
     path, examples = Path(kernel), example_files()
-    if path.suffix == ".py" and path.is_file():
+    if path.suffix in (".py", *SOURCES, *HEADERS) and path.is_file():
         return path
     if str(kernel) in examples:
         return examples[str(kernel)]
-    problem = "is not a Python kernel" if path.exists() else "does not exist"
+    problem = "is not a kernel" if path.exists() else "does not exist"
     raise InputError(
-        f"{kernel} {problem}: give a .py file with a main(), or an example ({', '.join(examples)})"
+        f"{kernel} {problem}: give a .py, .cpp or .asc file with a main(), "
+        f"or an example ({', '.join(examples)})"
     )

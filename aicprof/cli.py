@@ -13,6 +13,7 @@ import click
 import aicprof
 from aicprof.examples import describe, example_files
 from aicprof.profiler.chips.files import DEFAULT_CHIP, builtin_chips, chip_file, load_chip
+from aicprof.profiler.cpp import DEFAULT_TIMEOUT_S
 from aicprof.profiler.errors import InputError, KernelError
 from aicprof.profiler.output import write_whole
 from aicprof.reports.escaping import printable
@@ -94,10 +95,32 @@ def _output_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-@main.command()
-@click.argument("kernel")
+class _PassingOn(click.Command):
+    """What follows `--` is for the user's program."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        passed = args[args.index("--") + 1 :] if "--" in args else []
+        rest = super().parse_args(ctx, args)
+        given = ctx.params["kernel"] or ()
+        own = max(1, len(given) - len(passed))  # `--` may also stand before the kernel
+        ctx.params |= {"kernel": given[:own], "args": given[own:]}
+        return rest
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- ARGS]"]
+
+
+@main.command(cls=_PassingOn)
+@click.argument("kernel", nargs=-1, required=True)
 @click.option(
-    "-D", "defines", multiple=True, metavar="NAME=VALUE", help="Set an argument of main(). Repeatable."
+    "-D",
+    "defines",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="Set an argument of a Python main(), or a C++ macro or constant. Repeatable.",
+)
+@click.option(
+    "-I", "include_dirs", multiple=True, metavar="DIR", help="Look for C++ headers here. Repeatable."
 )
 @click.option("--chip", default=DEFAULT_CHIP, show_default=True, metavar="NAME|FILE")
 @click.option("-o", "--output", "trace", type=_OUTPUT, help="Write the trace (.json or .json.gz).")
@@ -119,10 +142,23 @@ def _output_options(command: Callable[..., None]) -> Callable[..., None]:
     help="warm (default): as an earlier run of the same launches left it. cold: empty.",
 )
 @click.option("--no-data", is_flag=True, help="Record and time without computing results, for large cases.")
+@click.option("--check", metavar="COMMAND", help="Run this afterwards. If it fails, the result is wrong.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, min_open=True),
+    default=DEFAULT_TIMEOUT_S,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long C++ may run in one block, or on the host between launches.",
+)
 @_output_options
 def run(
-    kernel: str,
+    kernel: tuple[str, ...],
+    args: tuple[str, ...],
     defines: tuple[str, ...],
+    include_dirs: tuple[str, ...],
+    check: str | None,
+    timeout: float,
     chip: str,
     trace: Path | None,
     level: Literal["task", "instruction"],
@@ -133,17 +169,32 @@ def run(
 ) -> None:
     """Run KERNEL on a model of the chip, and analyse it.
 
-    KERNEL is a Python file with a main(), which is executed, or the name of an example.
+    KERNEL is a Python file with a main(), the C++ files (.asc, .cpp) of a program with one, or the name of an
+    example. This executes that code, with your rights.
     """
-    output, inputs = _Output(**options), (Path(kernel), Path(chip))
+    output, inputs = _Output(**options), (*map(Path, kernel), Path(chip))
     output.check(trace, *inputs)
     _keep_apart(trace, *inputs)
-    if bad := [each for each in defines if "=" not in each]:
+    is_cpp = any(Path(each).suffix not in ("", ".py") for each in kernel)
+    if not is_cpp and (bad := [each for each in defines if "=" not in each]):
         raise InputError(f"-D {bad[0]} has no value: write -D {bad[0]}=VALUE")
-    params = {name.strip(): value for name, _, value in (each.partition("=") for each in defines)}
+    params = {
+        name.strip(): value if given else "1"
+        for name, given, value in (each.partition("=") for each in defines)
+    }
     with contextlib.redirect_stdout(sys.stderr):
         profile = aicprof.run(
-            kernel, params, chip=chip, level=level, auto_sync=auto_sync, l2=l2, data=not no_data
+            kernel,
+            params,
+            chip=chip,
+            level=level,
+            auto_sync=auto_sync,
+            l2=l2,
+            data=not no_data,
+            include_dirs=include_dirs,
+            args=args,
+            check=check,
+            timeout_s=timeout,
         )
     if trace:
         aicprof.save(profile, trace)

@@ -1,19 +1,27 @@
-"""Profiles a kernel: records it, then times it."""
-
-from collections.abc import Mapping
-from pathlib import Path
+"""Makes a profile of what was recorded."""
 
 from aicprof.profiler.chips import Chip
-from aicprof.profiler.errors import InputError
+from aicprof.profiler.errors import InputError, wrong_result
 from aicprof.profiler.profile import Profile, Source
-from aicprof.profiler.recording.host_script import Main, Settings, record
+from aicprof.profiler.recording.host_script import Recording, Settings
+from aicprof.profiler.relay import relay
 from aicprof.profiler.timing.tables import play
 
+_NOT_STARTED = (126, 127)  # the shell's status for a command that it cannot find or run
 
-def simulate(
-    host: Path | Main, params: Mapping[str, object], chip: Chip, settings: Settings, with_events: bool
-) -> Profile:
-    recording = record(host, params, chip, settings)
+
+def check_results(command: str, recording: Recording) -> None:
+    """Runs the user's own verification in a shell."""
+    status = relay(["sh", "-c", command])
+    if status in _NOT_STARTED:
+        raise InputError(
+            f"the check could not be started: `{command}`. Give a command that runs in this folder"
+        )
+    if status:
+        raise wrong_result(f"`{command}` exited with {status}", recording.warnings)
+
+
+def simulate(recording: Recording, chip: Chip, settings: Settings, with_events: bool) -> Profile:
     notes = list(recording.warnings)
     if chip.caveat:
         notes.append(f"{chip.name}: {chip.caveat}")

@@ -1,0 +1,225 @@
+"""The process in which the user's program and the engine run together. `supervisor.py` starts it.
+
+The program calls the engine through one callback. On a fault the engine writes its message and ends the
+process, and never unwinds through the user's frames.
+"""
+
+import contextlib
+import ctypes
+import os
+import pickle
+import signal
+import sys
+import threading
+from collections.abc import Callable, Hashable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from aicprof.profiler.cpp import wire
+from aicprof.profiler.cpp.calls import ANYWHERE, IN_A_KERNEL, Calls
+from aicprof.profiler.cpp.device_memory import DeviceMemory
+from aicprof.profiler.cpp.host import Host
+from aicprof.profiler.cpp.job import Job, Recorded
+from aicprof.profiler.cpp.local_memory import LocalMemory
+from aicprof.profiler.cpp.watchdog import watch
+from aicprof.profiler.errors import InputError, KernelError
+from aicprof.profiler.hardware import CoreKind
+from aicprof.profiler.recording.clock import Clock
+from aicprof.profiler.recording.core import Core, current_core, running
+from aicprof.profiler.recording.dtypes import uint8
+from aicprof.profiler.recording.launching import MAX_BLOCKS, MIXES, record_launch
+from aicprof.profiler.recording.queries import get_task_ratio
+from aicprof.profiler.recording.recorder import Recorder
+from aicprof.profiler.recording.tensors import expect_between
+
+_Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p, ctypes.c_uint64)
+_TAKE_BESIDE = ("Launch", "Touch", "TouchGlobal")
+_MOST_KNOWN = 50_000  # messages; a kernel whose scalars differ on every call would fill memory with them
+_UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
+
+
+class _Caller(NamedTuple):
+    """The host, or one core. A message that it has sent before is known as a line and a function."""
+
+    calls: Calls
+    known: dict[bytes, tuple[str, Callable[[int], Any]]]
+
+
+class _Thread(threading.local):
+    location = ""
+    core: _Caller | None = None
+
+
+class Session:
+    def __init__(self, job: Job) -> None:
+        self._job, self._thread, self._files = job, _Thread(), set[str]()
+        self._runtime = ctypes.CDLL(job.build.runtime, ctypes.RTLD_GLOBAL)
+        self._runtime.aicprof_run_block.argtypes = ctypes.c_void_p, ctypes.c_bool, *[ctypes.c_int64] * 3
+        self._runtime.aicprof_run_block.restype = ctypes.c_bool
+        self._reply = (ctypes.c_int64 * 4).in_dll(self._runtime, "aicprof_reply")
+        self._recorder = Recorder(job.chip, lambda: self._thread.location, job.settings.computes)
+        self._memory = DeviceMemory(self._recorder)
+        self._host = Host(self._recorder, self._memory)
+        self._clock = Clock(self._recorder, job.settings.auto_sync, job.settings.warm_l2)
+        self._host_caller = _Caller(
+            ANYWHERE | self._host.calls() | {"Launch": self._launch, "Exit": self._exit}, {}
+        )
+        self._host_lock = threading.RLock()  # the program may have threads of its own
+        self._threads: dict[Core, int] = {}
+        self._launches = 0  # counted as each begins and ends, so it is even while the host runs
+
+    def run(self) -> None:
+        job, callback = self._job, _Callback(self._call)
+        ctypes.c_void_p.in_dll(self._runtime, "aicprof_engine").value = ctypes.cast(
+            callback, ctypes.c_void_p
+        ).value
+        watch(job.timeout_s, self._running)
+        argv = (ctypes.c_char_p * (len(job.argv) + 1))(*map(os.fsencode, job.argv))
+        libraries = map(os.fsencode, (job.build.library, job.build.cube_library))
+        self._runtime.aicprof_run_program(
+            *libraries, len(job.argv), argv, os.open(job.crash_file, os.O_WRONLY | os.O_CREAT)
+        )
+
+    def _running(self) -> tuple[int, Hashable] | None:
+        if (core := running.core) is not None and core in self._threads:
+            return self._threads[core], (self._launches, core.place)
+        return None if self._launches % 2 else (threading.main_thread().ident or 0, self._launches)
+
+    def _call(self, message: bytes, beside: int) -> int:
+        thread = self._thread
+        try:
+            caller = thread.core or self._host_caller
+            thread.location, function = caller.known.get(message) or self._learn(caller, message)
+            if thread.core:
+                return function(beside) or 0
+            with self._host_lock:
+                return function(beside) or 0
+        except (InputError, KernelError) as error:
+            self._fail(type(error), str(error))
+        except Exception as error:
+            self._fail(KernelError, f"{type(error).__name__}: {error}")
+
+    def _learn(self, caller: _Caller, message: bytes) -> tuple[str, Callable[[int], Any]]:
+        file, line, name, given = wire.head(message)
+        if file:
+            self._files.add(file)
+            self._thread.location = f"{self._job.name_of(file)}:{line}"
+        if name not in caller.calls:
+            current_core()
+            raise KernelError(f"{name} is the host's: a kernel cannot call it")
+        function, arguments = caller.calls[name], [*map(wire.read, given)]
+        if len(caller.known) == _MOST_KNOWN:
+            caller.known.clear()
+        known = caller.known[message] = self._thread.location, self._bound(name, function, arguments)
+        return known
+
+    def _bound(self, name: str, function: Callable[..., Any], arguments: list[Any]) -> Callable[[int], Any]:
+        if name in _TAKE_BESIDE:
+            return lambda beside: function(beside, *arguments)
+        index = next((index for index, each in enumerate(arguments) if isinstance(each, wire.Global)), None)
+        if index is None:
+            return lambda _: function(*arguments)
+        before, (dtype, bypasses_l2), after = arguments[:index], arguments[index], arguments[index + 1 :]
+        return lambda beside: function(*before, self._memory.tensor(beside, dtype, bypasses_l2), *after)
+
+    def _launch(self, launch: int, name: str, cube: int, vector: int, blocks: int, stream: int) -> None:
+        build, location = self._job.build, self._thread.location
+        if not name:
+            raise KernelError("what this launches is no kernel: mark its definition __global__")
+        expect_between(1, MAX_BLOCKS, blocks=blocks)
+        mix = (cube, vector) if cube or vector else None
+        if mix is None and build.cube_library:
+            mix = build.likely_mix
+            self._recorder.warn(
+                f"{name} names no kind of core, and the source asks for it. "
+                "From the calls in the source it is "
+                f"taken as __mix__{mix}: if that is wrong, mark it __vector__, __cube__ or __mix__"
+            )
+        if mix is not None and mix not in MIXES:
+            raise KernelError(f"{name} is __mix__{mix}: give one of {', '.join(map(str, MIXES))}")
+        self._host.launching_on(stream)
+
+        def record() -> None:
+            self._launches += 2
+            cores: dict[Core, tuple[_Caller, LocalMemory]] = {}
+            record_launch(
+                self._recorder,
+                name,
+                location,
+                blocks,
+                mix,
+                lambda core: self._block(launch, core, cores),
+                True,
+            )
+            self._threads.clear()
+            self._thread.core, self._thread.location = None, location
+
+        self._launches += 1
+        if build.reads_clock:
+            with _silence():
+                self._clock.rehearse(record)
+        record()
+        self._launches += 1
+
+    def _block(self, launch: int, core: Core, cores: dict[Core, tuple[_Caller, LocalMemory]]) -> None:
+        if core not in cores:
+            local, self._threads[core] = LocalMemory(core, self._reply), threading.get_ident()
+            own: Calls = {
+                "Touch": local.touch,
+                "TouchGlobal": self._touch_global,
+                "InvalidateCache": lambda address, entire: self._memory.tensor(
+                    address, uint8
+                ).invalidate_cache(entire),
+                "GetClockCycle": lambda: round(self._clock.cycles()),
+                "GetSystemCycle": self._clock.system_ticks,
+            }
+            cores[core] = _Caller(ANYWHERE | IN_A_KERNEL | local.calls() | own, {}), local
+        self._thread.core, local = cores[core]
+        local.begin_block()
+        on_cube = core.kind is CoreKind.CUBE and bool(self._job.build.cube_library)
+        if not self._runtime.aicprof_run_block(
+            launch, on_cube, core.block_index, core.launch.block_count, get_task_ratio()
+        ):
+            raise InputError(
+                "this launch is not compiled for Cube cores: move it out of the #if on their macros"
+            )
+
+    def _touch_global(self, address: int, size_bytes: int, writes: bool, is_reference: bool) -> None:
+        """A reference that is given the value that it held looks like a read, so it raises no warning."""
+        tensor = self._memory.tensor(address, _UNSIGNED[size_bytes])
+        if is_reference and (watcher := self._recorder.unwritten.get(tensor.array.buffer_id)):
+            watcher.access(tensor.offset, size_bytes, False)
+        tensor.touch(0, writes)
+
+    def _exit(self) -> None:
+        if self._thread.core:
+            raise KernelError("a kernel cannot end the program: return from it")
+        self._launches += 1
+        self._clock.check()
+        settings, recorder = self._job.settings, self._recorder
+        program = recorder.program(settings.auto_sync, settings.warm_l2)
+        self._job.report(Recorded(program, sorted(self._files), recorder.remarks()))
+
+    def _fail(self, kind: type[Exception], message: str) -> NoReturn:
+        self._job.report(kind(": ".join(filter(None, (self._thread.location, message)))))
+        ctypes.CDLL(None).fflush(None)
+        os._exit(1)
+
+
+@contextlib.contextmanager
+def _silence() -> Iterator[None]:
+    libc, saved = ctypes.CDLL(None), os.dup(1)
+    libc.fflush(None)
+    with Path(os.devnull).open("w") as nowhere:
+        os.dup2(nowhere.fileno(), 1)
+        yield
+        libc.fflush(None)
+    os.dup2(saved, 1)
+    os.close(saved)
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    Session(pickle.loads(Path(sys.argv[1]).read_bytes())).run()

@@ -1,0 +1,58 @@
+"""Explains a program that crashed or was stuck, from the frames that runtime.cpp wrote as it ended."""
+
+import re
+import shutil
+import signal
+import subprocess
+
+from aicprof.profiler.cpp.job import Job
+from aicprof.profiler.cpp.watchdog import STUCK
+from aicprof.profiler.errors import KernelError
+
+_SMALL_ADDRESS = 1 << 20  # no memory of the host lies this low, and every local address does
+_CAUSES = {
+    signal.SIGSEGV: "it used memory that is not its own, or overflowed its stack. Check the pointers, "
+    "indices and recursion",
+    signal.SIGBUS: "it used memory that is not there. Check the pointers and indices",
+    signal.SIGFPE: "it divided an integer by zero. Check the divisor",
+    signal.SIGABRT: "it aborted, as after a failed assertion or an uncaught exception. See what it printed",
+}
+_NOT_C = "it reached code that C++ leaves undefined, such as the end of a function that should return a value"
+
+
+def crash(job: Job) -> KernelError | None:
+    if not job.crash_file.exists() or not (
+        lines := job.crash_file.read_text(errors="surrogateescape").splitlines()
+    ):
+        return None
+    number, address, in_kernel = map(int, lines[0].split())
+    who, location = "the kernel" if in_kernel else "the program", _users_line(job, lines[1:])
+    if number == STUCK:
+        what = "one block of the kernel" if in_kernel else "the host's code, with no launch,"
+        hint = " A block that waits for another must poll with ReadGmByPassDCache." * in_kernel
+        return KernelError(
+            f"{what} was still running after {job.timeout_s:g} s: look for an endless loop here, "
+            f"or raise --timeout.{hint}",
+            location,
+        )
+    cause = _CAUSES.get(signal.Signals(number), _NOT_C)
+    if number == signal.SIGSEGV and address < _SMALL_ADDRESS:
+        cause = (
+            "it used a null pointer"
+            + ", or one into local memory, which is not supported: use GetValue and SetValue" * in_kernel
+        )
+    return KernelError(f"{who} crashed ({signal.Signals(number).name}): {cause}", location)
+
+
+def _users_line(job: Job, frames: list[str]) -> str:
+    """The innermost, which takes addr2line. That comes with the linker."""
+    tool, ours = shutil.which("addr2line"), (job.build.library, job.build.cube_library)
+    for offset, _, library in (frame.partition(" ") for frame in frames):
+        if tool and library in ours:
+            places = subprocess.run(
+                [tool, "-i", "-e", library, offset], capture_output=True, text=True, check=False
+            ).stdout
+            for file, line in re.findall(r"(?m)^(.*):([1-9]\d*)", places):
+                if file in job.build.inputs:
+                    return f"{job.name_of(file)}:{line}"
+    return ""

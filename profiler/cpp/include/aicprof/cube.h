@@ -1,0 +1,256 @@
+// The Cube path: LoadData, Mmad and Fixpipe.
+#pragma once
+
+#include "copies.h"
+
+namespace AscendC {
+
+struct LoadData2DParams {
+    LoadData2DParams() {}
+    LoadData2DParams(uint16_t start, uint8_t repeat, uint16_t stride, uint8_t, uint16_t gap, bool transposes,
+                     uint8_t mode)
+        : startIndex(start),
+          srcStride(stride),
+          dstGap(gap),
+          repeatTimes(repeat),
+          addrMode(mode),
+          ifTranspose(transposes)
+    {}
+    uint16_t startIndex = 0, srcStride = 0, dstGap = 0;
+    uint8_t repeatTimes = 0, sid = 0, addrMode = 0;
+    bool ifTranspose = false;
+    void describe() const
+    {
+        aicprof::list("LoadData2DParams", startIndex, repeatTimes, srcStride, dstGap, ifTranspose);
+    }
+};
+using LoadData2dParams = LoadData2DParams;
+
+struct LoadData2dTransposeParams {
+    LoadData2dTransposeParams() {}
+    LoadData2dTransposeParams(uint16_t start, uint8_t repeat, uint16_t stride, uint16_t gap,
+                              uint16_t fractalGap, uint8_t mode = 0)
+        : startIndex(start),
+          srcStride(stride),
+          dstGap(gap),
+          dstFracGap(fractalGap),
+          repeatTimes(repeat),
+          addrMode(mode)
+    {}
+    uint16_t startIndex = 0, srcStride = 0, dstGap = 0, dstFracGap = 0;
+    uint8_t repeatTimes = 0, addrMode = 0;
+    void describe() const
+    {
+        aicprof::list("LoadData2dTransposeParams", startIndex, repeatTimes, srcStride, dstGap, dstFracGap);
+    }
+};
+
+template <typename T>
+struct LoadData3DParamsV2 {
+    LoadData3DParamsV2() {}
+    LoadData3DParamsV2(const uint8_t pads[4], uint16_t h, uint16_t w, uint16_t channels, uint16_t k,
+                       uint16_t m, uint16_t kStart, uint16_t mStart, uint8_t stepW, uint8_t stepH,
+                       uint8_t tapsW, uint8_t tapsH, uint8_t spreadW, uint8_t spreadH, bool transposes,
+                       bool smallK, T padding, bool wide = false, bool tall = false, bool second = false)
+        : padList{pads[0], pads[1], pads[2], pads[3]},
+          l1H(h),
+          l1W(w),
+          channelSize(channels),
+          kExtension(k),
+          mExtension(m),
+          kStartPt(kStart),
+          mStartPt(mStart),
+          strideW(stepW),
+          strideH(stepH),
+          filterW(tapsW),
+          filterH(tapsH),
+          dilationFilterW(spreadW),
+          dilationFilterH(spreadH),
+          enTranspose(transposes),
+          enSmallK(smallK),
+          filterSizeW(wide),
+          filterSizeH(tall),
+          fMatrixCtrl(second),
+          padValue(padding)
+    {}
+    uint8_t padList[4] = {};
+    uint16_t l1H = 0, l1W = 0, channelSize = 0, kExtension = 0, mExtension = 0, kStartPt = 0, mStartPt = 0;
+    uint8_t strideW = 1, strideH = 1, filterW = 1, filterH = 1, dilationFilterW = 1, dilationFilterH = 1;
+    bool enTranspose = false, enSmallK = false, filterSizeW = false, filterSizeH = false, fMatrixCtrl = false;
+    T padValue{};
+    void describe() const
+    {
+        aicprof::list("LoadData3DParams", l1H, l1W, channelSize, kExtension, mExtension, kStartPt, mStartPt,
+                      strideW, strideH, filterW + 256 * filterSizeW, filterH + 256 * filterSizeH,
+                      dilationFilterW, dilationFilterH, enTranspose, aicprof::Scalar{padValue},
+                      aicprof::Each{padList, 4});
+    }
+};
+
+template <typename T, template <typename> class Src>
+void LoadData(const LocalTensor<T>& dst, const Src<T>& src, const LoadData2DParams& params, AICPROF_AT)
+{
+    if (params.addrMode != 0) aicprof::call(at, "Unsupported", "LoadData with addrMode 1");
+    aicprof::call(at, "LoadData", dst, src, params);
+}
+template <typename T>
+void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+              const LoadData3DParamsV2<aicprof::Same<T>>& params, AICPROF_AT)
+{
+    if (params.enSmallK || params.fMatrixCtrl)
+        aicprof::call(at, "Unsupported", "LoadData with enSmallK or fMatrixCtrl");
+    aicprof::call(at, "LoadData", dst, src, params);
+}
+template <typename T>
+void LoadDataWithTranspose(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+                           const LoadData2dTransposeParams& params, AICPROF_AT)
+{
+    if (params.addrMode != 0) aicprof::call(at, "Unsupported", "LoadDataWithTranspose with addrMode 1");
+    aicprof::call(at, "LoadDataWithTranspose", dst, src, params);
+}
+
+struct MmadParams {
+    MmadParams() {}
+    MmadParams(uint16_t rows, uint16_t columns, uint16_t depth, bool adds, int32_t, bool, bool, bool)
+        : m(rows), n(columns), k(depth), isBias(adds)
+    {}
+    MmadParams(uint16_t rows, uint16_t columns, uint16_t depth, uint8_t flag, bool fromTable, bool fromZero)
+        : m(rows), n(columns), k(depth), unitFlag(flag), cmatrixSource(fromTable), cmatrixInitVal(fromZero)
+    {}
+    uint16_t m = 0, n = 0, k = 0;
+    uint8_t unitFlag = 0;
+    bool isBias = false, kDirectionAlign = false, cmatrixSource = false, cmatrixInitVal = true;
+    void describe() const
+    {
+        aicprof::list("MmadParams", m, n, k, cmatrixInitVal && !isBias, unitFlag, kDirectionAlign);
+    }
+};
+
+template <typename T, typename U, typename S, typename B>
+void Mmad(const LocalTensor<T>& dst, const LocalTensor<U>& a, const LocalTensor<S>& b,
+          const LocalTensor<B>& bias, const MmadParams& params, AICPROF_AT)
+{
+    aicprof::call(at, "Mmad", dst, a, b, params, bias);
+}
+template <typename T, typename U, typename S>
+void Mmad(const LocalTensor<T>& dst, const LocalTensor<U>& a, const LocalTensor<S>& b,
+          const MmadParams& params, AICPROF_AT)
+{
+    if (params.cmatrixSource && !params.cmatrixInitVal) {
+        Mmad(dst, a, b, LocalTensor<T>(TPosition::C2, 0, AlignUp(params.n, BLOCK_CUBE), at), params, at);
+    } else {
+        aicprof::call(at, "Mmad", dst, a, b, params);
+    }
+}
+
+// These choose the order in which Mmad goes through its fractals, which the model does not tell apart.
+inline void SetMMRowMajor() {}
+inline void SetMMColumnMajor() {}
+inline void SetMMLayoutTransform(bool) {}
+
+enum class CO2Layout : uint8_t { NZ, ROW_MAJOR };
+struct FixpipeConfig {
+    CO2Layout format;
+};
+inline constexpr FixpipeConfig CFG_NZ = {CO2Layout::NZ}, CFG_ROW_MAJOR = {CO2Layout::ROW_MAJOR};
+
+struct FixpipeParamsV220 {
+    FixpipeParamsV220() {}
+    FixpipeParamsV220(uint16_t n, uint16_t m, uint16_t src, uint32_t dst, bool relu,
+                      QuantMode_t mode = NoQuant, int64_t scale = 0, uint16_t matrices = 1,
+                      uint16_t srcMatrix = 0, uint16_t dstMatrix = 0, uint8_t flag = 0, bool splits = false)
+        : nSize(n),
+          mSize(m),
+          srcStride(src),
+          ndNum(matrices),
+          srcNdStride(srcMatrix),
+          dstNdStride(dstMatrix),
+          dstStride(dst),
+          deqScalar(scale),
+          quantPre(mode),
+          unitFlag(flag),
+          reluEn(relu),
+          isChannelSplit(splits)
+    {}
+    uint16_t nSize = 0, mSize = 0, srcStride = 0, ndNum = 1, srcNdStride = 0, dstNdStride = 0;
+    uint32_t dstStride = 0;
+    uint64_t deqScalar = 0;
+    QuantMode_t quantPre = NoQuant;
+    uint8_t unitFlag = 0;
+    bool reluEn = false, isChannelSplit = false;
+};
+
+}  // namespace AscendC
+
+namespace aicprof {
+
+struct Fixing {
+    const AscendC::FixpipeParamsV220& p;
+    bool keepsFractals;
+    void describe() const
+    {
+        list("FixpipeParams", p.nSize, p.mSize, p.srcStride, p.dstStride, p.reluEn, p.quantPre, p.deqScalar,
+             p.ndNum, p.srcNdStride, p.dstNdStride, p.unitFlag, p.isChannelSplit, keepsFractals);
+    }
+};
+
+}  // namespace aicprof
+
+namespace AscendC {
+
+template <typename T, typename U, const FixpipeConfig& config = CFG_ROW_MAJOR, template <typename> class Dst>
+void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const FixpipeParamsV220& params, AICPROF_AT)
+{
+    aicprof::call(at, "Fixpipe", dst, src, aicprof::Fixing{params, config.format == CO2Layout::NZ});
+}
+template <typename T, typename U, const FixpipeConfig& config = CFG_ROW_MAJOR, template <typename> class Dst>
+void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const LocalTensor<uint64_t>& scales,
+             const FixpipeParamsV220& params, AICPROF_AT)
+{
+    aicprof::call(at, "Fixpipe", dst, src, aicprof::Fixing{params, config.format == CO2Layout::NZ}, scales);
+}
+
+// Fixpipe again, spelt as a DataCopy that takes the rest of its settings from the three calls after it.
+struct DataCopyCO12DstParams {
+    DataCopyCO12DstParams() {}
+    DataCopyCO12DstParams(uint16_t n, uint16_t m, uint32_t dst, uint16_t src, QuantMode_t mode, uint8_t relu,
+                          bool splits, bool toRows)
+        : nSize(n),
+          mSize(m),
+          srcStride(src),
+          dstStride(dst),
+          quantPre(mode),
+          reluPre(relu),
+          channelSplit(splits),
+          nz2ndEn(toRows)
+    {}
+    uint16_t nSize = 0, mSize = 0, srcStride = 0;
+    uint32_t dstStride = 0;
+    QuantMode_t quantPre = NoQuant;
+    uint8_t sid = 0, unitFlag = 0, reluPre = 0;
+    bool channelSplit = false, nz2ndEn = false;
+};
+
+template <typename T, typename U, template <typename> class Dst>
+void DataCopy(const Dst<T>& dst, const LocalTensor<U>& src, const DataCopyCO12DstParams& p, AICPROF_AT)
+{
+    if (p.reluPre > 1) aicprof::call(at, "Unsupported", "a reluPre other than 0 and 1");
+    FixpipeParamsV220 params(p.nSize, p.mSize, p.srcStride, p.dstStride, p.reluPre, p.quantPre, 0, 1, 0, 0,
+                             p.unitFlag, p.channelSplit);
+    aicprof::call(at, "FixpipeAsSet", dst, src, aicprof::Fixing{params, !p.nz2ndEn});
+}
+inline void SetFixpipeNz2ndFlag(uint16_t matrices, uint16_t srcStride, uint16_t dstStride, AICPROF_AT)
+{
+    aicprof::call(at, "SetFixpipeMatrices", matrices, srcStride, dstStride);
+}
+inline void SetFixpipePreQuantFlag(uint64_t scale, AICPROF_AT)
+{
+    aicprof::call(at, "SetFixpipeScale", scale);
+}
+template <typename T>
+void SetFixPipeConfig(const LocalTensor<T>& scales, bool /* clears the unit flags */ = false, AICPROF_AT)
+{
+    aicprof::call(at, "SetFixpipeScales", scales);
+}
+
+}  // namespace AscendC

@@ -1,0 +1,162 @@
+// What the vendor's compiler knows without a header: qualifiers, and launches. Every file starts with this
+// one.
+// __global__, __vector__, __cube__, __mix__ and <<<...>>> are left to profiler/cpp/rewriting.py.
+#pragma once
+
+#include "engine.h"
+
+#define __aicore__
+#define __host__
+#define __host_aicore__
+#define __gm__
+#define __ubuf__
+#define __cbuf__
+#define __ca__
+#define __cb__
+#define __cc__
+#define __fbuf__
+#define __BLOCK_LOCAL__
+#define __forceinline__ inline
+#define __in_pipe__(...)
+#define __out_pipe__(...)
+#define __inout_pipe__(...)
+#define __schedmode__(...)
+
+namespace aicprof {
+
+// Where the running block is. A block keeps its thread while it waits for another.
+struct Place {
+    int64_t index, count, ratio;
+    void* pipe;
+};
+extern __thread Place place;
+
+struct Launch {
+    void (*run)(void*);
+    void* body;
+    uint64_t id;
+    int ordinal;
+};
+
+// Each kernel begins with this. A launch first calls it only to learn its name and its kinds of core.
+bool only_asked(const char* name, int cube, int vector);
+void start(Site at, const Launch& launch, int64_t blocks, const void* stream);
+int64_t clock_cycles(AICPROF_AT);
+
+// Source that tells Cube from Vector cores when it is compiled is built for each. A launch finds its twin in
+// the other build by its place in the source, and by its order among the instances of that.
+int enlist(uint64_t id, void (*run)(void*));
+
+template <typename Body>
+void run_body(void* body)
+{
+    (*static_cast<Body*>(body))();
+}
+
+template <uint64_t id, typename Body>
+struct Enlisted {
+    static inline const int ordinal = enlist(id, run_body<Body>);
+};
+
+// An argument that may also become any pointer, as a half* or a 0 does where a kernel takes a GM_ADDR.
+template <typename T>
+struct Loose {
+    T value;
+    operator T() const { return value; }
+    template <typename To>
+    operator To*() const
+    {
+        return reinterpret_cast<To*>((uintptr_t)value);
+    }
+};
+
+template <typename T>
+auto loosened(T value)
+{
+    if constexpr (std::is_pointer_v<T> || std::is_integral_v<T>) {
+        return Loose<T>{value};
+    } else {
+        return value;
+    }
+}
+
+// `fits` only says whether the kernel takes the arguments as they are; `kernel` calls it.
+template <uint64_t id, typename Fits, typename Kernel>
+auto launch(Site at, Fits, Kernel kernel, int64_t blocks, const void* /* l2 */ = nullptr,
+            const void* stream = nullptr)
+{
+    return [=](auto... arguments) {
+        auto body = [&] {
+            if constexpr (std::is_invocable_v<Fits, decltype(arguments)...>) {
+                kernel(arguments...);
+            } else {
+                kernel(loosened(arguments)...);
+            }
+        };
+        start(at, {run_body<decltype(body)>, &body, id, Enlisted<id, decltype(body)>::ordinal}, blocks,
+              stream);
+    };
+}
+
+// ACLRT_LAUNCH_KERNEL reaches a kernel in another file by its name alone, so its arguments travel untyped.
+struct Untyped {
+    const void* pointer = nullptr;
+    long double number = 0;
+
+    template <typename T>
+    Untyped(T value)
+    {
+        if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
+            number = static_cast<long double>(value);
+        } else {
+            pointer = value;
+        }
+    }
+
+    template <typename T>
+    T as() const
+    {
+        if constexpr (std::is_pointer_v<T>) {
+            return static_cast<T>(const_cast<void*>(pointer));
+        } else if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
+            return static_cast<T>(number);
+        } else {
+            return *static_cast<const T*>(pointer);
+        }
+    }
+};
+
+struct NamedLaunch {
+    Site at;
+    int64_t blocks;
+    const void* stream;
+    const Untyped* arguments;
+    size_t count;
+};
+
+template <uint64_t id, auto kernel, typename... Parameters>
+void launch_named(const NamedLaunch& given, void (*)(Parameters...))
+{
+    if (given.count != sizeof...(Parameters))
+        call(given.at, "Fault", "the kernel takes another number of arguments");
+    auto body = [&] {
+        [[maybe_unused]] const Untyped* next = given.arguments;
+        struct InOrder {  // braces evaluate from left to right
+            InOrder(Parameters... values) { kernel(values...); }
+        };
+        InOrder{(next++)->as<Parameters>()...};
+    };
+    start(given.at, {run_body<decltype(body)>, &body, id, Enlisted<id, decltype(body)>::ordinal},
+          given.blocks, given.stream);
+}
+
+inline auto by_name(Site at, void (*entry)(const NamedLaunch&))
+{
+    return [=](int64_t blocks, const void* stream, auto... arguments) {
+        const Untyped given[] = {arguments..., nullptr};
+        entry({at, blocks, stream, given, sizeof...(arguments)});
+        return uint32_t{0};
+    };
+}
+
+}  // namespace aicprof

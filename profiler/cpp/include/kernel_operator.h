@@ -1,0 +1,13 @@
+// Ascend C, as aicprof runs it. Each call passes its arguments and the user's line to the engine, and
+// computes nothing.
+#pragma once
+
+#include "aicprof/copies.h"
+#include "aicprof/cube.h"
+#include "aicprof/high_level.h"
+#include "aicprof/instruments.h"
+#include "aicprof/queues.h"
+#include "aicprof/reductions.h"
+#include "aicprof/shuffles.h"
+#include "aicprof/sync.h"
+#include "aicprof/vector.h"

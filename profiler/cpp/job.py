@@ -1,0 +1,45 @@
+"""What the supervisor and its child tell each other, through files in a folder of their own."""
+
+import os
+import pickle
+from pathlib import Path
+from typing import NamedTuple
+
+from aicprof.profiler.chips import Chip
+from aicprof.profiler.cpp.build import Build
+from aicprof.profiler.program import Program
+from aicprof.profiler.recording.host_script import Settings
+
+
+class Recorded(NamedTuple):
+    program: Program
+    files: list[str]
+    warnings: tuple[str, ...]
+
+
+class Job(NamedTuple):
+    """Files are named from `root`, so that a trace is the same wherever it was recorded."""
+
+    folder: Path
+    root: Path
+    build: Build
+    argv: tuple[str, ...]
+    chip: Chip
+    settings: Settings
+    timeout_s: float
+
+    @property
+    def crash_file(self) -> Path:
+        return self.folder / "crash"
+
+    def name_of(self, file: str) -> str:
+        return Path(os.path.relpath(file, self.root)).as_posix()
+
+    def report(self, result: Recorded | Exception) -> None:
+        (self.folder / "partial").write_bytes(pickle.dumps(result))
+        (self.folder / "partial").replace(self.folder / "result")
+
+    def result(self) -> Recorded | Exception | None:
+        path = self.folder / "result"
+        result: Recorded | Exception | None = pickle.loads(path.read_bytes()) if path.exists() else None
+        return result

@@ -1,0 +1,80 @@
+"""Records a C++ program in a child process, and outlives whatever that does."""
+
+import os
+import pickle
+import signal
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from aicprof.profiler.chips import Chip
+from aicprof.profiler.cpp.build import Sources, build
+from aicprof.profiler.cpp.crashes import crash
+from aicprof.profiler.cpp.job import Job, Recorded
+from aicprof.profiler.cpp.wording import in_ascend_c
+from aicprof.profiler.errors import InputError, KernelError, wrong_result
+from aicprof.profiler.recording.host_script import Recording, Settings
+from aicprof.profiler.relay import relay
+
+
+def record(
+    sources: Sources,
+    params: Mapping[str, object],
+    args: Sequence[str],
+    chip: Chip,
+    settings: Settings,
+    timeout_s: float,
+) -> Recording:
+    defines = {
+        name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in params.items()
+    }
+    for name, value in defines.items():
+        if not (name.isidentifier() and name.isascii()) or "\n" in value:
+            raise InputError(f"-D {name} is not a C++ name with a value on one line: write -D NAME=VALUE")
+    first, built = sources.files[0], build(sources, defines, chip)
+    with tempfile.TemporaryDirectory() as folder:
+        job = Job(
+            Path(folder), first.absolute().parent, built, (first.stem, *args), chip, settings, timeout_s
+        )
+        (job.folder / "job").write_bytes(pickle.dumps(job))
+        # The child finds modules where this process does, and not in the user's folder.
+        paths = os.pathsep.join(each for each in sys.path if each and Path(each) != Path.cwd())
+        command = [sys.executable, "-P", "-m", "aicprof.profiler.cpp.child", str(job.folder / "job")]
+        status = relay(command, os.environ | {"PYTHONPATH": paths})
+        recorded = _outcome(job, status)
+    warnings = (*built.warnings, *map(in_ascend_c, recorded.warnings))
+    if status and not settings.computes and recorded.program.launches:
+        warnings += (f"The program exited with {status}, as a check of its results would with no data.",)
+    elif status:
+        raise wrong_result(f"the program exited with {status}", warnings)
+    if not recorded.program.launches:
+        raise InputError(
+            f"{first.name} launched no kernel: see what it printed, and whether it needs arguments after --"
+        )
+    files = {
+        job.name_of(each): Path(each).read_text("utf-8-sig", "replace")
+        for each in recorded.files
+        if Path(each).is_file()
+    }
+    return Recording(first.name, defines, recorded.program, files, warnings)
+
+
+def _outcome(job: Job, status: int) -> Recorded:
+    if isinstance(result := job.result(), Exception):
+        raise type(result)(in_ascend_c(str(result)))
+    if error := crash(job):
+        raise error
+    if result is None or status < 0:
+        how = (
+            f"was ended by {signal.Signals(-status).name}"
+            if status < 0
+            else f"ended at once with status {status}"
+        )
+        hint = (
+            "this machine may have run out of memory"
+            if status == -signal.SIGKILL
+            else "return from main, or call exit"
+        )
+        raise KernelError(f"the program {how}: {hint}")
+    return result
