@@ -55,9 +55,11 @@ def lost_cycles(chip: Chip, form: Form, operands: Sequence[Placed]) -> Lost:
 
     free, penalty = chip.vector.repeat_cycles[form.op][form.variant], chip.banks.read_write_cycles
     port_cycles = np.maximum(read_cycles, write_cycles)
+    # A repeat that already waits for its group has time to spare for the bank: the vendor measures no more.
+    with_clashes = np.maximum(port_cycles, 1 + clash * penalty)
     none, reading, writing, groups, total = (
         max(float(np.maximum(free, cycles).sum()), chip.vector.min_cycles)
-        for cycles in (0 * clash, read_cycles, write_cycles, port_cycles, port_cycles + clash * penalty)
+        for cycles in (0 * clash, read_cycles, write_cycles, port_cycles, with_clashes)
     )
     # Reads and writes stall side by side. Cycles that both would lose alone are split between them.
     shared = reading + writing - none - groups

@@ -35,7 +35,7 @@ def add(x: ac.GlobalTensor, y: ac.GlobalTensor, z: ac.GlobalTensor, tile: int, b
 
 
 def main(n: int = 1048576, tile: int = 4096, buffers: int = 2, cores: int = 8) -> None:
-    x, y = np.random.default_rng(0).random((2, n), np.float32).astype(np.float16)
+    x, y = (np.random.default_rng(seed).random(n, np.float32).astype(np.float16) for seed in (0, 1))
     z = np.zeros_like(x)
     add[cores](x, y, z, tile, buffers)
     np.testing.assert_array_equal(z, x + y)

@@ -93,6 +93,8 @@ CASES = [
     ),
     _bank("no conflict", 2390, 0, 0x10100, 0x20000),
     _bank("read-read", 4167, 0, 0x4000, 0x10000),
+    _bank("read-read hides read-write", 4167, 0, 0x10000, 0x14100),
+    _bank("in place", 2390, 0, 0x10100, 0x10100),
     _bank("the write lags", 2389, 0, 0x10100, 0x4000),
     _bank("read-write", 3751, 0, 0x10100, 0x4020),
     _bank("read-read on every other repeat", 3584, 0, 0x10100, 0x10100, 0, 1),

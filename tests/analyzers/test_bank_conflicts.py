@@ -79,5 +79,5 @@ def test_reads_and_writes_that_stall_together_are_both_reported_and_sum_to_the_c
     lost = {each.kind: each.cycles for each in found}
     repeats = 1024 * 1024 // 256  # each takes 8 cycles in place of 2
     assert (lost["read-read"], lost["write-write"]) == (3 * repeats, 3 * repeats)
-    assert lost["read-write"] == pytest.approx(profile.counters.bank_conflict_cycles.sum())
+    assert sum(lost.values()) == profile.counters.group_conflict_cycles.sum()
     assert "of dst from 8 to 9 and of src from 8 to 9" in found[0].fix.advice
