@@ -1,5 +1,6 @@
 """The kernel API: Ascend C's names in snake case. See docs/kernels.md."""
 
+from aicprof.profiler.recording.atomics import set_atomic
 from aicprof.profiler.recording.casts import RoundMode, cast
 from aicprof.profiler.recording.comparisons import CmpMode, compare, compare_scalar, select
 from aicprof.profiler.recording.copies import (
@@ -28,7 +29,9 @@ from aicprof.profiler.recording.dtypes import (
 from aicprof.profiler.recording.elementwise import (
     absolute,
     add,
+    add_relu,
     adds,
+    axpy,
     bitwise_and,
     bitwise_not,
     bitwise_or,
@@ -36,6 +39,7 @@ from aicprof.profiler.recording.elementwise import (
     div,
     duplicate,
     exp,
+    fused_mul_add,
     leaky_relu,
     ln,
     maximum,
@@ -43,6 +47,8 @@ from aicprof.profiler.recording.elementwise import (
     minimum,
     mins,
     mul,
+    mul_add_dst,
+    mul_add_relu,
     muls,
     reciprocal,
     relu,
@@ -51,8 +57,9 @@ from aicprof.profiler.recording.elementwise import (
     shift_right,
     sqrt,
     sub,
+    sub_relu,
 )
-from aicprof.profiler.recording.fixpipe import FixpipeParams, fixpipe
+from aicprof.profiler.recording.fixpipe import FixpipeParams, QuantMode, fixpipe
 from aicprof.profiler.recording.flags import (
     PIPE_ALL,
     PIPE_FIX,
@@ -66,8 +73,10 @@ from aicprof.profiler.recording.flags import (
     set_flag,
     wait_flag,
 )
+from aicprof.profiler.recording.gathers import gather
 from aicprof.profiler.recording.kernels import kernel
 from aicprof.profiler.recording.loads import LoadData2DParams, load_data
+from aicprof.profiler.recording.marks import mark, trace_start, trace_stop
 from aicprof.profiler.recording.queries import (
     get_block_idx,
     get_block_num,
@@ -83,6 +92,7 @@ from aicprof.profiler.recording.reductions import (
     block_reduce_max,
     block_reduce_min,
     block_reduce_sum,
+    pair_reduce_sum,
     reduce_max,
     reduce_min,
     reduce_sum,
@@ -96,12 +106,15 @@ from aicprof.profiler.recording.tensors import CacheMode, GlobalTensor, LocalTen
 
 VECIN, VECCALC, VECOUT = Position.VECIN, Position.VECCALC, Position.VECOUT
 A1, B1, A2, B2, CO1 = Position.A1, Position.B1, Position.A2, Position.B2, Position.CO1
+C1, C2 = Position.C1, Position.C2
 
 __all__ = [
     "A1",
     "A2",
     "B1",
     "B2",
+    "C1",
+    "C2",
     "CO1",
     "PIPE_ALL",
     "PIPE_FIX",
@@ -127,6 +140,7 @@ __all__ = [
     "MmadParams",
     "Nd2NzParams",
     "Position",
+    "QuantMode",
     "ReduceOrder",
     "RoundMode",
     "TPipe",
@@ -134,7 +148,9 @@ __all__ = [
     "UnaryRepeatParams",
     "absolute",
     "add",
+    "add_relu",
     "adds",
+    "axpy",
     "bfloat16",
     "bitwise_and",
     "bitwise_not",
@@ -156,6 +172,8 @@ __all__ = [
     "exp",
     "fixpipe",
     "float32",
+    "fused_mul_add",
+    "gather",
     "get_block_idx",
     "get_block_num",
     "get_sub_block_idx",
@@ -172,13 +190,17 @@ __all__ = [
     "leaky_relu",
     "ln",
     "load_data",
+    "mark",
     "maximum",
     "maxs",
     "minimum",
     "mins",
     "mmad",
     "mul",
+    "mul_add_dst",
+    "mul_add_relu",
     "muls",
+    "pair_reduce_sum",
     "pipe_barrier",
     "reciprocal",
     "reduce_max",
@@ -187,12 +209,16 @@ __all__ = [
     "relu",
     "rsqrt",
     "select",
+    "set_atomic",
     "set_flag",
     "shift_left",
     "shift_right",
     "sqrt",
     "sub",
+    "sub_relu",
     "sync_all",
+    "trace_start",
+    "trace_stop",
     "trans_data_to_5hd",
     "transpose",
     "uint8",

@@ -175,7 +175,7 @@ def run(
     output, inputs = _Output(**options), (*map(Path, kernel), Path(chip))
     output.check(trace, *inputs)
     _keep_apart(trace, *inputs)
-    is_cpp = any(Path(each).suffix not in ("", ".py") for each in kernel)
+    is_cpp = all(example_files().get(each, Path(each)).suffix != ".py" for each in kernel)
     if not is_cpp and (bad := [each for each in defines if "=" not in each]):
         raise InputError(f"-D {bad[0]} has no value: write -D {bad[0]}=VALUE")
     params = {

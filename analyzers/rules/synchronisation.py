@@ -48,7 +48,7 @@ def judge(kernel: Kernel) -> Judgement:
             f"{what} stops all issue {times[worst]:,} times, for {percent(held_share[worst])} of core time.",
             "Replace it with a queue, or with a flag between the two pipes that share the data."
             if is_barrier
-            else "Keep the value in UB (whole_reduce_*, brcb), "
+            else "Keep the value in UB (WholeReduceSum and the like, then Brcb), "
             "or issue the next tile's copy before reading it.",
             labels.location[worst],
         )

@@ -7,7 +7,8 @@ from pathlib import Path
 from aicprof.profiler.cpp.compiler import INCLUDE
 from aicprof.profiler.errors import InputError
 
-_PLACE = r"(?m)^(?:In file included from |\s+from )?(/.*?):(\d+)[:,]"
+_PLACE = r"(?m)^(/.*?):(\d+):"
+_INCLUSION = r"(?m)^(?:In file included|\s+) from (/.*?):(\d+)[:,]"
 _ERROR = re.compile(r"(?m)^(?:(.*?):(\d+):(?:\d+:)?|.*?:) (?:fatal )?error: (.*)")
 _MISSING_HEADER = re.compile(r"fatal error: (?:(.*): No such file or directory|'(.*)' file not found)")
 _UNKNOWN_NAME = re.compile(  # as g++ says it, then as clang++ does
@@ -16,7 +17,7 @@ _UNKNOWN_NAME = re.compile(  # as g++ says it, then as clang++ does
 )
 _NO_OVERLOAD = re.compile(r"no matching (?:member )?function for call to '(?:[^(']*::)?(\w+)")
 _MATMUL = re.compile(
-    r"\b(Matmul\w*|REGIST_MATMUL_OBJ|TCubeTiling|matmul_tiling|CubeFormat|MultiCoreMatmulTiling)\b"
+    r"\b(matmul(_tiling)?::|Matmul(Type|Impl)?\s*<|(REGIST_MATMUL_OBJ|TCubeTiling|CubeFormat|MatmulConfig)\b)"
 )
 _OURS = re.compile(r"'AscendC\b|class AscendC::|struct AscendC::|platform_ascendc")
 _LINKING = re.compile(
@@ -49,7 +50,7 @@ def compile_error(messages: str) -> InputError:
         return InputError(f"the compiler failed: {messages.strip()[-500:]}")
     # For an error in a template of ours, g++ says how it got there before it, and clang++ after it.
     trail = messages[: error.start()].rsplit(" warning: ", 1)[-1] + messages[error.end() :]
-    places = [(error[1] or "", error[2] or ""), *re.findall(_PLACE, trail)]
+    places = [(error[1] or "", error[2] or ""), *re.findall(_PLACE, trail), *re.findall(_INCLUSION, trail)]
     own = (
         each for each in places if each[0].startswith("/") and not each[0].startswith((str(INCLUDE), "/usr/"))
     )
@@ -65,7 +66,7 @@ def compile_error(messages: str) -> InputError:
 def _explained(error: str, source: str, messages: str) -> str:
     if header := missing_header(messages):
         return f"there is no header {header}: if it is yours, give its folder with -I. If it is CANN's, {SEE}"
-    if _MATMUL.search(source) and (_UNKNOWN_NAME.search(error) or _MATMUL.search(error)):
+    if _MATMUL.search(source):
         return "the high-level Matmul API is not supported yet: use LoadData, Mmad and Fixpipe"
     if unknown := _UNKNOWN_NAME.search(error):
         name = unknown["a"] or unknown["b"]

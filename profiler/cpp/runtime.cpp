@@ -92,8 +92,10 @@ void report_crash(int signal, siginfo_t* info, void*)
     constexpr int most = 256;
     void* frames[most];
     int count = backtrace(frames, most);
-    dprintf(crashFile, "%d %lu %d\n", signal, reinterpret_cast<unsigned long>(info->si_addr),
-            place.count != 0);
+    // An address that no memory could have comes as a null one.
+    unsigned long address =
+        info->si_code == SI_KERNEL ? ~0ul : reinterpret_cast<unsigned long>(info->si_addr);
+    dprintf(crashFile, "%d %lu %d\n", signal, address, place.count != 0);
     for (int each = 2; each < count; ++each) {  // past this handler and the kernel's return to it
         Dl_info where;
         if (dladdr(frames[each], &where) == 0) continue;

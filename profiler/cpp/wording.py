@@ -15,7 +15,6 @@ _PHRASES = {
     "in fixpipe": "in Fixpipe",
     "invalidate_cache": "DataCacheCleanAndInvalid",
     "load_data_with_transpose": "LoadDataWithTranspose",
-    "whole_reduce_*, brcb": "WholeReduce*, Brcb",
 }
 _WORDS = {"alloc": "AllocTensor", "enque": "EnQue", "deque": "DeQue"}
 _CALLS = ("data_copy_pad", "get_value", "set_flag", "cross_core_wait_flag", "sync_all", "gather_mask")

@@ -20,7 +20,7 @@ def trace_stop(name: str) -> None:
 
 
 def record_metric(name: str, cycles: int) -> None:
-    """A range that ends here, and lasts `cycles` of the core's clock."""
+    """A range of `cycles`: between two readings of the clock that are so far apart, or else up to here."""
     issue(_plan, "RecordMetric", str(name), cycles)
 
 

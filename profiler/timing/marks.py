@@ -11,6 +11,8 @@ from aicprof.profiler.program import Form
 from aicprof.profiler.timing.actions import Action
 from aicprof.profiler.timing.pipes import BlockRun
 
+_READINGS_KEPT = 16
+
 
 class Span(NamedTuple):
     """Times are cycles from the launch's start."""
@@ -32,11 +34,17 @@ class MarkFinder:
     def spans(self, run: BlockRun) -> Iterator[Span]:
         """A range that lacks its start or its stop reaches to that end of the block."""
         opened: dict[str, list[Span]] = defaultdict(list)
+        read = list[float]()
         for form, time in self._marks(run):
             name, so_far = form.variant, Span(form.variant, form.location, run.start, time)
             match form.op:
-                case "Mark" | "RecordMetric":
-                    yield so_far._replace(start=max(run.start, time - form.elements))
+                case "ReadClock":
+                    read.append(time)
+                case "Mark":
+                    yield so_far._replace(start=time)
+                case "RecordMetric":
+                    start, end = _between(read, form.elements) or (max(run.start, time - form.elements), time)
+                    yield Span(name, form.location, start, end)
                 case "TraceStart":
                     opened[name].append(Span(name, form.location, time, run.end))
                 case "TraceStop":
@@ -47,3 +55,10 @@ class MarkFinder:
     def _marks(self, run: BlockRun) -> Iterator[tuple[Form, float]]:
         for step in np.flatnonzero(self._is_mark[run.steps.action]).tolist():
             yield self._actions[run.steps.action[step]].form, run.started[step]
+
+
+def _between(readings: Sequence[float], cycles: int) -> tuple[float, float] | None:
+    """The latest two readings of the clock that lie so far apart, as a kernel rounds each to a cycle."""
+    recent = readings[-_READINGS_KEPT:]
+    pairs = ((start, end) for at, end in [*enumerate(recent)][::-1] for start in recent[:at][::-1])
+    return next((pair for pair in pairs if abs(pair[1] - pair[0] - cycles) <= 1), None)

@@ -10,7 +10,13 @@ from aicprof.analyzers.metrics import metrics_of
 from aicprof.profiler.hardware import Pipe, core_name
 from aicprof.profiler.profile import COMMUNICATION, PS_PER_US, Profile, Role
 from aicprof.profiler.table import Floats, Ints, Table, Texts
-from aicprof.reports.palette import COMMUNICATION_COLOUR, LAUNCH_COLOUR, PIPE_COLOURS, WAIT_COLOUR
+from aicprof.reports.palette import (
+    COMMUNICATION_COLOUR,
+    LAUNCH_COLOUR,
+    MARK_COLOUR,
+    PIPE_COLOURS,
+    WAIT_COLOUR,
+)
 
 MAX_BARS = 100_000
 _WORK_HEIGHT, _WAIT_HEIGHT = 0.8, 0.22
@@ -51,15 +57,36 @@ def timeline_bars(analysis: Analysis) -> Timeline | None:
         )
         return Timeline(rows, [], bars, legend, [note], profile.source.simulated)
 
-    order = np.lexsort((lanes.pipe, lanes.core, lanes.kind))
-    groups = (len(rows) + np.flatnonzero(lanes.pipe[order] == Pipe.S)).tolist()
-    pipe_bars, notes = _pipe_bars(profile, len(rows) + np.argsort(order))
+    # A core's marks lie below its pipes, in as many rows as keep them apart.
+    marks = profile.marks.take(slice(MAX_BARS))
+    of_lanes = list(zip(lanes.kind.tolist(), lanes.core.tolist(), lanes.pipe.tolist(), strict=True))
+    of_marks = list(
+        zip(marks.kind.tolist(), marks.core.tolist(), (len(Pipe) + marks.depths()).tolist(), strict=True)
+    )
+    row_of = {place: row for row, place in enumerate(sorted({*of_lanes, *of_marks}), len(rows))}
+    groups = [row for (_, _, pipe), row in row_of.items() if pipe == Pipe.S]
     rows += [
-        f"{core_name(lanes.kind[each], lanes.core[each])} {Pipe(lanes.pipe[each]).name}" for each in order
+        f"{core_name(kind, core)} {Pipe(pipe).name if pipe < len(Pipe) else 'marks'}"
+        for kind, core, pipe in row_of
     ]
+    pipe_bars, notes = _pipe_bars(profile, np.array([row_of[place] for place in of_lanes]))
+    mark_bars = Bars(
+        row=[row_of[place] for place in of_marks],
+        start_us=marks.start_ps / PS_PER_US,
+        end_us=marks.end_ps / PS_PER_US,
+        height=_WORK_HEIGHT,
+        opacity=1,
+        colour=MARK_COLOUR,
+        name=marks.name,
+        detail=marks.location,
+    )
     legend |= {f"{pipe.name}: {pipe.job}": PIPE_COLOURS[pipe] for pipe in Pipe if pipe in lanes.pipe}
-    legend["waiting"] = WAIT_COLOUR
-    return Timeline(rows, groups, Bars.concat([bars, pipe_bars]), legend, notes, profile.source.simulated)
+    legend |= {"waiting": WAIT_COLOUR} | ({"the kernel's own marks": MARK_COLOUR} if len(marks) else {})
+    if len(marks) < len(profile.marks):
+        notes.append(f"Only the first {len(marks):,} of {len(profile.marks):,} marks are drawn.")
+    return Timeline(
+        rows, groups, Bars.concat([bars, pipe_bars, mark_bars]), legend, notes, profile.source.simulated
+    )
 
 
 def _launch_bars(analysis: Analysis) -> tuple[list[str], Bars, dict[str, str]]:

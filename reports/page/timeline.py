@@ -19,6 +19,7 @@ from bokeh.models import (
 from bokeh.plotting import figure
 
 from aicprof.reports.page.bars import Timeline
+from aicprof.reports.palette import MARK_COLOUR
 
 _PIPE_ROW_PX, _TASK_ROW_PX, _AXIS_PX = 15, 44, 60
 _MOST_ROWS = 34  # in view at once, over all the timelines of a page
@@ -70,19 +71,37 @@ def _plot(title: str, timeline: Timeline, time: Range1d, most_rows: int) -> figu
     # it would paint an idle pipe solid, so those go without.
     data["fill"] = data["opacity"] * np.float32(0.8)
     is_launch = bars.row < (timeline.groups or [len(timeline.rows)])[0]
-    data["edge"] = data["opacity"] * (is_launch | (data["duration"] > bars.end_us.max() * _OUTLINED_SHARE))
+    is_mark = bars.colour == MARK_COLOUR
+    data["edge"] = data["opacity"] * (
+        is_launch | is_mark | (data["duration"] > bars.end_us.max() * _OUTLINED_SHARE)
+    )
     source = ColumnDataSource(data, name=f"bars{title}")
     drawn = plot.quad(
         "left", "right", "top", "bottom", source=source,
         fill_color="colour", fill_alpha="fill", line_color="colour", line_alpha="edge", line_width=0.4,
     )  # fmt: skip
+    moments = bars.take(is_mark & (bars.start_us == bars.end_us))
+    marked = ColumnDataSource(
+        {
+            "left": moments.start_us,
+            "row": moments.row,
+            "duration": np.zeros(len(moments)),
+            "name": moments.name.tolist(),
+            "detail": moments.detail.tolist(),
+        }
+    )
+    diamonds = plot.scatter(
+        "left", "row", source=marked, marker="diamond", size=_PIPE_ROW_PX - 4, color=MARK_COLOUR
+    )
     tips = [
         ("", "@name"),
         ("", "@detail"),
         ("start", "@left{0,0.000} µs"),
         ("lasts", "@duration{0,0.000} µs"),
     ]
-    plot.add_tools(HoverTool(renderers=[drawn], tooltips=tips, point_policy="follow_mouse", visible=False))
+    plot.add_tools(
+        HoverTool(renderers=[drawn, diamonds], tooltips=tips, point_policy="follow_mouse", visible=False)
+    )
     plot.hspan(y=[row - 0.5 for row in timeline.groups], line_color="#d9dee5")
 
     plot.yaxis.ticker = FixedTicker(ticks=list(range(len(timeline.rows))))

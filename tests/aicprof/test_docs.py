@@ -28,6 +28,15 @@ def test_the_readmes_commands_succeed(tmp_path, monkeypatch):
     assert {path.name for path in tmp_path.glob("*.html")} == {"gelu.html", "diff.html", "mine.html"}
 
 
+def test_the_ascend_c_page_lists_only_calls_that_the_headers_have():
+    page = (ROOT / "docs/ascend-c.md").read_text().split("## Supported")[1]
+    headers = "".join(path.read_text() for path in (ROOT / "profiler/cpp/include").rglob("*.h"))
+    supported, lacking = (set(re.findall(r"`([A-Za-z]\w+)`", part)) for part in page.split("\n## ")[:2])
+    known = set(re.findall(r"\w+", headers))
+    assert supported - known == set()
+    assert lacking & known == {"CO2", "DataCopy"}
+
+
 def test_ci_calls_the_readmes_test_command():
     assert blocks("README.md", "sh")[1].strip() in (ROOT / ".ci/run").read_text()
 

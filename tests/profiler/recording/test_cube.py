@@ -6,7 +6,7 @@ from aicprof.profiler.hardware import ceil_div, round_up
 from tests.rig import launch
 
 
-def product(a, b_transposed, c, m, n, k, passes=1, relu=False):
+def product(a, b_transposed, c, m, n, k, passes=1, relu=False, **quantisation):
     """B comes transposed, so that its fractals need no transposing, whatever the type."""
     depth, rows, cols = 32 // a.dtype.itemsize, round_up(m, 16), round_up(n, 16)
     k1, pipe = ceil_div(k, depth), ac.TPipe()
@@ -20,7 +20,7 @@ def product(a, b_transposed, c, m, n, k, passes=1, relu=False):
     ac.load_data(b2, b1, ac.LoadData2DParams(0, k1 * cols // 16))
     for index in range(passes):
         ac.mmad(total, a2, b2, ac.MmadParams(m, n, k, cmatrix_init_val=index == 0))
-    ac.fixpipe(c, total, ac.FixpipeParams(n, m, rows, n, relu))
+    ac.fixpipe(c, total, ac.FixpipeParams(n, m, rows, n, relu, **quantisation))
 
 
 @pytest.mark.parametrize("shape", [(32, 48, 64), (17, 5, 35), (1, 32, 40)])
@@ -48,3 +48,15 @@ def test_mmad_accumulates_and_fixpipe_applies_relu():
     a, b, c = rng.integers(-4, 5, (16, 16)), rng.integers(-4, 5, (16, 16)), np.zeros((16, 16), np.float32)
     launch(product, a.astype(np.float16), b.astype(np.float16), c, 16, 16, 16, 3, True)
     np.testing.assert_array_equal(c, np.maximum(3 * a @ b.T, 0))
+
+
+def test_fixpipe_scales_rounds_and_saturates_to_int8():
+    rng = np.random.default_rng(0)
+    a, b, c = rng.integers(-9, 10, (16, 32)), rng.integers(-9, 10, (16, 32)), np.zeros((16, 16), np.int8)
+    signed_half = 1 << 46 | int(np.float32(0.5).view(np.uint32))
+
+    def kernel(*tensors):
+        product(*tensors, 16, 16, 32, quant_pre=ac.QuantMode.REQ8, deq_scalar=signed_half)
+
+    launch(kernel, a.astype(np.int8), b.astype(np.int8), c)
+    np.testing.assert_array_equal(c, np.clip(np.rint(a @ b.T / 2), -128, 127))

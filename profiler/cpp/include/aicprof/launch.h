@@ -1,7 +1,8 @@
-// What the vendor's compiler knows without a header: qualifiers, and launches. Every file starts with this
-// one.
+// What the vendor's compiler knows without a header: qualifiers, and launches. Every file starts with it.
 // __global__, __vector__, __cube__, __mix__ and <<<...>>> are left to profiler/cpp/rewriting.py.
 #pragma once
+
+#include <utility>
 
 #include "engine.h"
 
@@ -134,18 +135,19 @@ struct NamedLaunch {
     size_t count;
 };
 
+template <typename... Parameters, size_t... index>
+void call_untyped(void (*kernel)(Parameters...), [[maybe_unused]] const Untyped* arguments,
+                  std::index_sequence<index...>)
+{
+    kernel(arguments[index].template as<Parameters>()...);
+}
+
 template <uint64_t id, auto kernel, typename... Parameters>
 void launch_named(const NamedLaunch& given, void (*)(Parameters...))
 {
     if (given.count != sizeof...(Parameters))
         call(given.at, "Fault", "the kernel takes another number of arguments");
-    auto body = [&] {
-        [[maybe_unused]] const Untyped* next = given.arguments;
-        struct InOrder {  // braces evaluate from left to right
-            InOrder(Parameters... values) { kernel(values...); }
-        };
-        InOrder{(next++)->as<Parameters>()...};
-    };
+    auto body = [&] { call_untyped(kernel, given.arguments, std::index_sequence_for<Parameters...>{}); };
     start(given.at, {run_body<decltype(body)>, &body, id, Enlisted<id, decltype(body)>::ordinal},
           given.blocks, given.stream);
 }

@@ -224,7 +224,10 @@ public:
     template <typename T>
     LocalTensor<T> Alloc(uint32_t size, AICPROF_AT)
     {
-        return Alloc<POSITIONS[static_cast<int>(hardware)], T>(size, at);
+        constexpr TPosition positions[] = {TPosition::GM, TPosition::VECCALC,  TPosition::A1,
+                                           TPosition::A2, TPosition::B2,       TPosition::CO1,
+                                           TPosition::C2, TPosition::C2PIPE2GM};
+        return Alloc<positions[static_cast<int>(hardware)], T>(size, at);
     }
     template <typename T, uint32_t size>
     LocalTensor<T> Alloc(AICPROF_AT)
@@ -233,9 +236,6 @@ public:
     }
 
 private:
-    static constexpr TPosition POSITIONS[] = {TPosition::GM, TPosition::VECCALC,  TPosition::A1,
-                                              TPosition::A2, TPosition::B2,       TPosition::CO1,
-                                              TPosition::C2, TPosition::C2PIPE2GM};
     uint32_t head_ = 0;
 };
 

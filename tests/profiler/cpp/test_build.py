@@ -1,0 +1,129 @@
+import codecs
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import aicprof
+from aicprof import InputError
+from tests.profiler.cpp.rig import write_program
+
+pytestmark = pytest.mark.usefixtures("folder")
+
+
+def test_a_define_replaces_a_constant_and_leaves_the_file_alone(capsys):
+    head = "constexpr int A = 1, B = A + 1; struct S { static const unsigned C{3}; }; const float D = 4;"
+    name = write_program('printf("%d %d %u %g %d\\n", A, B, S::C, D, MACRO);', head=head)
+    before = Path(name).read_bytes()
+    profile = aicprof.run(name, {"A": 10, "C": "1 << 4", "D": 0.5, "MACRO": 7, "TYPO": 1})
+    assert capsys.readouterr().out == "10 11 16 0.5 7\n"
+    assert profile.source.notes == ("-D TYPO changes nothing: the source has no TYPO.",)
+    assert Path(name).read_bytes() == before
+
+
+def test_a_define_that_the_source_would_override_is_refused():
+    with pytest.raises(InputError, match=r"k\.asc:4: this #define overrides -D TILE"):
+        aicprof.run(write_program(head="\n#define TILE 8"), {"TILE": 16})
+
+
+def test_several_files_with_a_template_launched_from_a_header(capsys):
+    Path("inc").mkdir()
+    Path("inc/launch.h").write_text("""#include "kernel_operator.h"
+        namespace ops { template <typename T, int n> __global__ __aicore__ void show(GM_ADDR, T value) {
+            KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIC_ONLY);
+            AscendC::printf("%g %d\\n", double(value), n + int(AscendC::GetBlockIdx())); } }
+        #define GO(T) ops::show<T, (3 > 2)><<<2, nullptr, stream>>>((half*)nullptr, T(2.5))
+        inline void both(void* stream) { GO(float); GO(int); }""")
+    Path("a.cpp").write_text('#include "launch.h"\nvoid go() { both(nullptr); }')
+    Path("b.cpp").write_text("struct half {}; void go(); int main() { go(); }")
+    profile = aicprof.run(["a.cpp", "b.cpp"], include_dirs=["inc"])
+    assert capsys.readouterr().out == "2.5 1\n2.5 2\n2 1\n2 2\n"
+    assert (profile.launches.name.tolist(), set(profile.launches.unit)) == (["show"] * 2, {"AI_CORE"})
+
+
+def test_a_kernel_is_launched_by_name_through_its_generated_header(capsys):
+    Path("kernel.cpp").write_text("""#include "kernel_operator.h"
+        struct Tiling { int rows; };
+        extern "C" __global__ __aicore__ void show(GM_ADDR x, float scale, Tiling tiling) {
+            AscendC::printf("%d %g %d\\n", x == nullptr, scale, tiling.rows); }""")
+    Path("main.cpp").write_text("""#include "aclrtlaunch_show.h"
+        struct Tiling { int rows; } tiling{9};
+        int main() { return ACLRT_LAUNCH_KERNEL(show)(1, nullptr, nullptr, 0.5f, &tiling); }""")
+    aicprof.run(["kernel.cpp", "main.cpp"])
+    assert capsys.readouterr().out == "1 0.5 9\n"
+
+
+@pytest.mark.parametrize(
+    ("chip", "printed"), [("910b4", "2201 20 40 196608\n"), ("310b", "3002 1 1 253952\n")]
+)
+def test_the_macros_and_the_platform_describe_the_chip(capsys, chip, printed):
+    main = """auto* chip = platform_ascendc::PlatformAscendCManager::GetInstance(); uint64_t ub;
+        chip->GetCoreMemSize(platform_ascendc::CoreMemType::UB, ub); k<<<1>>>();
+        printf("%d %u %u %lu\\n", __NPU_ARCH__, chip->GetCoreNumAic(), chip->GetCoreNumAiv(), ub);
+        #ifdef ASCENDC_CPU_DEBUG
+        #error
+        #endif"""
+    head = '\n#include "tiling/platform/platform_ascendc.h"'
+    aicprof.run(write_program(main=main, head=head), chip=chip)
+    assert capsys.readouterr().out == printed
+
+
+def test_a_second_run_compiles_nothing_until_a_header_changes(monkeypatch, capsys):
+    Path("n.h").write_text("#define N 1")
+    name = write_program('printf("%d", N);', head='\n#include "n.h"')
+    aicprof.run(name)
+    with monkeypatch.context() as patch:
+        patch.setattr(subprocess, "run", None)
+        aicprof.run(name)
+    Path("n.h").write_text("#define N 2")
+    aicprof.run(name)
+    assert capsys.readouterr().out.split() == ["1", "1", "2"]
+
+
+def test_with_no_compiler_it_says_which_to_install(monkeypatch):
+    monkeypatch.setenv("PATH", ".")
+    monkeypatch.delenv("CXX", raising=False)
+    with pytest.raises(InputError, match=r"no C\+\+ compiler.*apt install g\+\+"):
+        aicprof.run("add_cpp")
+
+
+@pytest.mark.usefixtures("each_compiler")
+def test_the_example_builds_with_no_warning():
+    assert aicprof.run("add_cpp", {"LENGTH": 1000}).counters.gm_bytes.sum() == 3 * 2 * 1000
+
+
+@pytest.mark.usefixtures("each_compiler")
+@pytest.mark.parametrize(
+    ("kernel", "message"),
+    [
+        ("AscendC::Conv9D(1);", "aicprof does not have (AscendC::)?Conv9D"),
+        ("LocalTensor<half> a; a.Shuffle();", "aicprof does not have Shuffle"),
+        ("LocalTensor<half> a; LocalTensor<float> b; Add(a, a, b, 8);", "no form of Add that takes these"),
+        ("matmul::Matmul<int, int, int> product;", "the high-level Matmul API is not supported"),
+        ('#include "absent.h"', "there is no header absent.h: if it is yours, give its folder with -I"),
+        ("LocalTensor<float> a; a.SetValue(0, a);", "LocalTensor"),
+        ("void elsewhere(); elsewhere();", r"undefined reference to elsewhere\(\)"),
+    ],
+)
+def test_a_compile_error_is_one_message_at_the_users_line(kernel, message):
+    with pytest.raises(InputError, match=rf"^k\.asc:5: .*{message}") as caught:
+        aicprof.run(write_program(kernel))
+    assert str(caught.value).count("\n") <= 1
+
+
+@pytest.mark.parametrize(
+    "save",
+    [lambda text: codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode(), lambda text: text.encode("gbk")],
+    ids=["from Windows", "GBK"],
+)
+def test_source_runs_as_editors_save_it(save):
+    path = Path(write_program("PipeBarrier<PIPE_ALL>();  // 流水", name="核 函数.asc"))
+    path.write_bytes(save(path.read_text()))
+    assert "核 函数.asc:5" in aicprof.run(path).labels.location
+
+
+def test_utf16_source_is_refused_by_its_cause():
+    path = Path(write_program())
+    path.write_text(path.read_text(), "utf-16")
+    with pytest.raises(InputError, match="save it as UTF-8"):
+        aicprof.run(path)

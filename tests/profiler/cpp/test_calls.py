@@ -1,0 +1,258 @@
+"""The headers pass each argument to its place in the engine."""
+
+import numpy as np
+import pytest
+
+import aicprof
+from aicprof import KernelError
+from tests.profiler.cpp.rig import ROW, Cases, in_ub
+from tests.rig import source_at
+
+VECTOR, CUBE, MIXED = Cases(), Cases("__cube__"), Cases("__mix__(1, 2)")
+
+
+def small_integers(dtype=np.float32):
+    return np.random.default_rng(0).integers(-9, 10, (4, ROW * 4 // np.dtype(dtype).itemsize)).astype(dtype)
+
+
+def vector(code, expected):
+    """`expected` gives the start of `z` from `x`, `y` and `z`."""
+    return pytest.param(VECTOR.add(in_ub(code)), expected, id=code[:40])
+
+
+def every(period, first, values, others):
+    return np.where(np.arange(len(values)) % period < first, values, others[: len(values)])
+
+
+@pytest.mark.parametrize(
+    ("case", "expected"),
+    [
+        vector("Sub(z, x, y, 100);", lambda x, y, z: [*(x - y)[:100], z[100]]),
+        vector("Maxs(z, x, 2, ROW);", lambda x, y, z: np.maximum(x, 2)),
+        vector("Axpy(z, x, 3.0f, ROW);", lambda x, y, z: z + 3 * x),
+        vector("FusedMulAdd(z, x, y, ROW);", lambda x, y, z: z * x + y),
+        vector("MulAddDst(z, x, y, ROW);", lambda x, y, z: x * y + z),
+        vector("z.SetSize(64); z = x * y;", lambda x, y, z: [*(x * y)[:64], z[64]]),
+        vector("Add(z, x, y, 10, 2, {1, 1, 1, 8, 8, 8});", lambda x, y, z: every(64, 10, (x + y)[:128], z)),
+        vector(
+            "uint64_t bits[] = {0x5555555555555555, 0}; Abs(z, x, bits, 1, {});",
+            lambda x, y, z: every(2, 1, abs(x)[:64], z),
+        ),
+        vector(
+            "SetMaskCount(); SetVectorMask<float, MaskMode::COUNTER>(70);"
+            "Add<float, false>(z, x, y, MASK_PLACEHOLDER, 1, {}); SetMaskNorm();",
+            lambda x, y, z: [*(x + y)[:70], z[70]],
+        ),
+        vector(
+            "Muls(w, x, 0.25f, 64); auto n = w.ReinterpretCast<int32_t>();"
+            "Cast(n, w, RoundMode::CAST_FLOOR, 64); Cast(z, n, RoundMode::CAST_NONE, 64);",
+            lambda x, y, z: x[:64] // 4,
+        ),
+        vector(
+            "auto bits = w.ReinterpretCast<uint8_t>(); Compare(bits, x, y, CMPMODE::LT, 128);"
+            "Select(z, bits, x, y, SELMODE::VSEL_TENSOR_TENSOR_MODE, 128);",
+            lambda x, y, z: np.minimum(x, y)[:128],
+        ),
+        vector("ReduceSum(z, x, w, 1000);", lambda x, y, z: [x[:1000].sum()]),
+        vector(
+            "ReduceMax(z, x, w, 200, true); z.SetValue(1, z.ReinterpretCast<uint32_t>().GetValue(1));",
+            lambda x, y, z: [x[:200].max(), x[:200].argmax()],
+        ),
+        vector("WholeReduceSum(z, x, 64, 4, 1, 1, 8);", lambda x, y, z: x[:256].reshape(4, 64).sum(1)),
+        vector("BlockReduceMax(z, x, 2, 64, 1, 1, 8);", lambda x, y, z: x[:128].reshape(16, 8).max(1)),
+        vector("Brcb(z, x, 2, {1, 8});", lambda x, y, z: x[:16].repeat(8)),
+        vector("Copy(z, x, 64, 2, {1, 1, 8, 0});", lambda x, y, z: np.tile(x[:64], 2)),
+        vector(
+            "auto at = w.ReinterpretCast<uint32_t>(); for (int i = 0; i < 8; ++i) at(i) = 28 - 4 * i;"
+            "Gather(z, x, at, 32, 8);",
+            lambda x, y, z: x[15:7:-1],
+        ),
+        vector(
+            "uint64_t kept; GatherMask(z, x, 2, false, 0, {1, 2, 8, 0}, kept); z(64) = kept;",
+            lambda x, y, z: [*x[1:128:2], 64],
+        ),
+        vector("CreateVecIndex(z, 5.0f, 200);", lambda x, y, z: np.arange(5, 205)),
+        vector("Sigmoid(z, x, ROW);", lambda x, y, z: 1 / (1 + np.exp(-x))),
+        vector("Tanh(z, x, w.ReinterpretCast<uint8_t>(), ROW);", lambda x, y, z: np.tanh(x)),
+        vector("ClampMax(z, x, 3.0f, ROW);", lambda x, y, z: np.minimum(x, 3)),
+        vector("SwiGLU(z, x, y, 0.5f, ROW);", lambda x, y, z: x * y / (1 + np.exp(-y / 2))),
+        vector(
+            "SoftMax(z, x, SoftMaxTiling{}, {8, 128, 8, 128});",
+            lambda x, y, z: (np.exp(x).reshape(8, -1) / np.exp(x).reshape(8, -1).sum(1)[:, None]).ravel(),
+        ),
+        vector(
+            "uint32_t to[] = {8, 16}, from[] = {8, 1}; Broadcast<float, 2, 1>(z, x, to, from);",
+            lambda x, y, z: x[:8].repeat(16),
+        ),
+        vector(
+            "DataCopyPad(z, At<float>(rows, 1), {2, 12, 4, 0, 0}, {true, 1, 4, 7.0f});",
+            lambda x, y, z: [7, *y[:3], 7, 7, 7, 7, 7, *y[4:7], 7, 7, 7, 7],
+        ),
+        vector("DataCopy(z, At<float>(rows, 1), {2, 1, 1, 0});", lambda x, y, z: [*y[:8], *y[16:24]]),
+        vector("z(0) = half(0.1f); z(1) = bfloat16_t(257);", lambda x, y, z: [np.float16(0.1), 256]),
+    ],
+)
+def test_a_call_computes_what_numpy_does(case, expected):
+    rows = small_integers()
+    wanted = expected(*rows[:3].copy())
+    VECTOR.run(case, rows)
+    np.testing.assert_allclose(rows[2, : len(wanted)], wanted, rtol=1e-6)
+
+
+def test_a_kernel_in_both_languages_has_the_same_results_and_pipe_times():
+    python = aicprof.run("add", {"n": 100_003, "tile": 2048, "buffers": 3})
+    cpp = aicprof.run("add_cpp", {"LENGTH": 100_003, "TILE": 2048, "BUFFER_NUM": 3})
+    assert cpp.counters == python.counters
+    assert cpp.launches.duration_ps == python.launches.duration_ps
+
+
+ATOMIC = VECTOR.add("""
+    TPipe pipe;
+    TQueBind<TPosition::VECIN, TPosition::VECOUT, 1> queue;
+    pipe.InitBuffer(queue, 2, 256);
+    auto local = queue.AllocTensor<float>();
+    DataCopy(local, At<float>(rows, 0)[64 * GetBlockIdx()], 64);
+    queue.EnQue(local);
+    local = queue.DeQue<float>();
+    SetAtomicAdd<float>();
+    DataCopy(At<float>(rows, 1), local, 64);
+    SetAtomicNone();
+    queue.FreeTensor(local);""")
+
+
+def test_blocks_add_into_one_row_atomically():
+    rows = small_integers()
+    wanted = rows[1, :64] + rows[0, :256].reshape(4, 64).sum(0)
+    VECTOR.run(ATOMIC, rows, blocks=4)
+    np.testing.assert_array_equal(rows[1, :64], wanted)
+
+
+LAYOUT = VECTOR.add("""
+    TPipe pipe;
+    TBuf<TPosition::VECCALC> first, second, third;
+    TBufPool<TPosition::VECCALC> pool;
+    pipe.InitBuffer(first, 100);
+    pipe.InitBufPool(pool, 512);
+    pool.InitBuffer(second, 64);
+    pool.InitBuffer(third, 64);
+    LocalMemAllocator<Hardware::UB> allocator;
+    allocator.Alloc<half, 17>();
+    auto out = At<int32_t>(rows, 0);
+    out.SetValue(0, second.Get<half>().GetPhyAddr());
+    out.SetValue(1, third.Get<half>()[16].GetPhyAddr());
+    out.SetValue(2, allocator.Alloc<float>(8).GetPhyAddr());""")
+
+
+@pytest.mark.usefixtures("each_compiler")
+def test_buffers_follow_each_other_in_whole_blocks():
+    rows = small_integers(np.int32)
+    VECTOR.run(LAYOUT, rows)
+    assert rows[0, :3].tolist() == [128, 128 + 64 + 32, 64]
+
+
+def after_a_barrier(barrier):
+    return VECTOR.add(f"""
+    LocalTensor<int32_t> own(TPosition::VECCALC, 0, 8), flags(TPosition::VECCALC, 256, 64);
+    Duplicate(own, static_cast<int32_t>(GetBlockIdx()) + 1, 8);
+    PipeBarrier<PIPE_ALL>();
+    DataCopy(At<int32_t>(rows, 0)[8 * GetBlockIdx()], own, 8);
+    {barrier};
+    DataCopy(own, At<int32_t>(rows, 0)[8 * ((GetBlockIdx() + 1) % GetBlockNum())], 8);
+    PipeBarrier<PIPE_ALL>();
+    DataCopy(At<int32_t>(rows, 1)[8 * GetBlockIdx()], own, 8);""")
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        after_a_barrier("SyncAll()"),
+        after_a_barrier("SyncAll(At<int32_t>(rows, 3), flags)"),
+        after_a_barrier("CrossCoreSetFlag<0, PIPE_MTE3>(1); CrossCoreWaitFlag(1)"),
+        after_a_barrier(
+            "PipeBarrier<PIPE_ALL>(); auto done = At<int32_t>(rows, 3);"
+            "WriteGmByPassDCache(done.GetPhyAddr(16 * GetBlockIdx()), 1);"
+            "for (int each = 0; each < 4; ++each) while (!ReadGmByPassDCache(done.GetPhyAddr(16 * each))) {}"
+        ),
+    ],
+    ids=["hardware", "workspace", "flags", "polling"],
+)
+def test_after_a_barrier_each_block_sees_what_the_next_one_wrote(case):
+    rows = np.zeros((4, ROW), np.int32)
+    profile = VECTOR.run(case, rows, blocks=4)
+    assert rows[1, :32:8].tolist() == [2, 3, 4, 1]
+    copies = profile.events.take(profile.labels.name[profile.events.label] == "DataCopy")
+    lines = np.array([source_at(profile, each) for each in profile.labels.location[copies.label]])
+    store, load = (copies.take(np.char.find(lines, each) >= 0) for each in ("rows, 0)[8 * G", "DataCopy(own"))
+    assert load.start_ps.min() >= store.end_ps.max()
+
+
+PRODUCT = """
+    LocalTensor<half> a1(TPosition::A1, 0, 256), b1(TPosition::B1, 512, 256);
+    LocalTensor<half> a2(TPosition::A2, 0, 256), b2(TPosition::B2, 0, 256);
+    LocalTensor<float> c(TPosition::CO1, 0, 256);
+    DataCopy(a1, At<half>(rows, 0), Nd2NzParams(1, 16, 16, 0, 16, 16, 1, 0));
+    DataCopy(b1, At<half>(rows, 1), Nd2NzParams(1, 16, 16, 0, 16, 16, 1, 0));
+    PipeBarrier<PIPE_ALL>();
+    LoadData(a2, a1, LoadData2DParams(0, 1, 1, 0, 0, false, 0));
+    LoadData(b2, b1, LoadData2DParams(0, 1, 1, 0, 0, true, 0));
+    PipeBarrier<PIPE_ALL>();
+    Mmad(c, a2, b2, MmadParams(16, 16, 16, 3, false, true));
+    Fixpipe(At<half>(rows, 2), c, FixpipeParamsV220(16, 16, 16, 16, false, F322F16, 0, 1, 0, 0, 3));"""
+ON_CUBE = CUBE.add(PRODUCT)
+FUSED = MIXED.add(f"""
+    if ASCEND_IS_AIC {{ {PRODUCT}
+        CrossCoreSetFlag<2, PIPE_FIX>(0);
+    }}
+#ifdef __DAV_C220_VEC__
+    LocalTensor<half> part(TPosition::VECCALC, 0, 128);
+    CrossCoreWaitFlag(0);
+    DataCopy(part, At<half>(rows, 2)[128 * GetSubBlockIdx()], 128);
+    PipeBarrier<PIPE_ALL>();
+    Relu(part, part, 128);
+    PipeBarrier<PIPE_ALL>();
+    DataCopy(At<half>(rows, 3)[128 * GetSubBlockIdx()], part, 128);
+#endif""")
+
+
+def product_of(rows):
+    return (rows[0, :256].reshape(16, 16) @ rows[1, :256].reshape(16, 16)).ravel()
+
+
+def test_the_cube_multiplies_and_a_unit_flag_orders_fixpipe():
+    rows = small_integers(np.float16)
+    profile = CUBE.run(ON_CUBE, rows)
+    np.testing.assert_array_equal(rows[2, :256], product_of(rows))
+    names = profile.labels.name[profile.events.label]
+    assert profile.events.start_ps[names == "Fixpipe"] >= profile.events.end_ps[names == "Mmad"]
+
+
+def test_a_mixed_kernel_is_built_for_each_kind_of_core():
+    rows = small_integers(np.float16)
+    profile = MIXED.run(FUSED, rows)
+    np.testing.assert_array_equal(rows[3, :256], np.maximum(product_of(rows), 0))
+    assert sorted(profile.counters.kind) == [0, 1, 1]
+
+
+def fault(code, message):
+    return pytest.param(VECTOR.add(in_ub(code)), code, message, id=code[:40])
+
+
+@pytest.mark.parametrize(
+    ("case", "code", "message"),
+    [
+        fault("Add(z[1], x, y, 8);", "dst is misaligned"),
+        fault("x.GetValue(1 << 20);", "out of bounds"),
+        fault("DataCopy(At<float>(rows, 3), all, 2 * ROW);", "out of bounds"),
+        fault("TQue<TPosition::VECIN, 1> bare; bare.AllocTensor<half>();", "give it some with InitBuffer"),
+        fault("TPipe p; TBuf<> big; p.InitBuffer(big, 1 << 20);", "UB overflows"),
+        fault("TPipe p; TQue<TPosition::VECIN, 1> q; p.InitBuffer(q, 1, 32); q.DeQue<half>();", "DeQue"),
+        fault("WaitFlag<HardEvent::MTE2_V>(3);", "deadlock"),
+        fault("assert(GetBlockNum() == 2);", "the assertion `GetBlockNum\\(\\) == 2` failed"),
+        fault("GlobalTensor<float> unset; DataCopy(x, unset, 8);", "call SetGlobalBuffer first"),
+        fault("void* p; aclrtMallocHost(&p, 8);", "a kernel cannot call it"),
+    ],
+)
+def test_a_fault_names_the_users_line(case, code, message):
+    with pytest.raises(KernelError, match=message) as caught:
+        VECTOR.run(case)
+    assert VECTOR.line_of(code) in str(caught.value)
