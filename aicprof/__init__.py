@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         Profile,
         analyze,
         diff,
+        export,
         gate,
         load,
         render,
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Analysis", "Diff", "InputError", "KernelError", "Profile",
-    "analyze", "diff", "gate", "load", "render", "replay", "report", "run", "save",
+    "analyze", "diff", "export", "gate", "load", "render", "replay", "report", "run", "save",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

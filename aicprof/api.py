@@ -4,21 +4,27 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
+from msgspec.structs import replace
+
 from aicprof.analyzers.analysis import Analysis
+from aicprof.analyzers.application.ranks import Summary
 from aicprof.analyzers.diff import Diff
 from aicprof.analyzers.gates import Outcome, parse_rule
 from aicprof.analyzers.gates import check as check_rule
 from aicprof.examples import example_files
+from aicprof.loading import load_one, load_with_peers, of_rank
 from aicprof.profiler.chips.files import DEFAULT_CHIP, load_chip
 from aicprof.profiler.cpp import DEFAULT_TIMEOUT_S, supervisor
 from aicprof.profiler.cpp.build import HEADERS, SOURCES, Sources
 from aicprof.profiler.engine import check_results, replay, simulate
 from aicprof.profiler.errors import InputError, KernelError
-from aicprof.profiler.importers.discovery import load_profile
 from aicprof.profiler.output import write_whole
 from aicprof.profiler.profile import Profile
 from aicprof.profiler.recording.host_script import Settings, record
+from aicprof.profiler.selection import of_kernels, of_step
 from aicprof.profiler.trace.file import write_trace
+from aicprof.profiler.trace.opprof import write_opprof
+from aicprof.profiler.trace.view import write_perfetto
 from aicprof.reports.json_document import as_json
 from aicprof.reports.markdown import as_markdown
 from aicprof.reports.summary import caveats, summarise
@@ -26,7 +32,7 @@ from aicprof.reports.terminal import as_text
 
 __all__ = [
     "Analysis", "Diff", "InputError", "KernelError", "Profile",
-    "analyze", "diff", "gate", "load", "render", "replay", "report", "run", "save",
+    "analyze", "diff", "export", "gate", "load", "render", "replay", "report", "run", "save",
 ]  # fmt: skip
 
 Subject = Analysis | Profile | str | Path
@@ -71,9 +77,9 @@ def run(
     return simulate(recording, model, settings, level == "instruction")
 
 
-def load(path: str | Path) -> Profile:
+def load(path: str | Path, *, rank: int | None = None) -> Profile:
     """Reads a trace, or what msprof or torch_npu recorded: a file, or the folder around it."""
-    return load_profile(Path(path))
+    return load_one(Path(path), rank)
 
 
 def save(profile: Profile, path: str | Path) -> None:
@@ -81,10 +87,50 @@ def save(profile: Profile, path: str | Path) -> None:
     write_trace(profile, Path(path))
 
 
-def analyze(profile: Subject) -> Analysis:
-    if isinstance(profile, Analysis):
+def export(profile: Subject, to: Literal["perfetto", "msprof"], path: str | Path) -> Path:
+    """Writes a whole Chrome trace, or an `OPPROF_*` folder within `path`. Gives what it wrote."""
+    if to not in ("perfetto", "msprof"):
+        raise InputError(f"there is no export to {to!r}: give 'perfetto' or 'msprof'")
+    whole = load(profile) if isinstance(profile, str | Path) else getattr(profile, "profile", profile)
+    assert isinstance(whole, Profile)
+    return (write_perfetto if to == "perfetto" else write_opprof)(whole, Path(path))
+
+
+def analyze(
+    profile: Subject,
+    *,
+    step: int | None = None,
+    rank: int | None = None,
+    kernel: str | None = None,
+    chip: str | Path | None = None,
+    scheduler: str | None = None,
+) -> Analysis:
+    """A folder of several ranks gives the first one's analysis, with a comparison of them all.
+
+    `chip` names the one that a real profile ran on. `scheduler` is the address of a Dask cluster.
+    """
+    if isinstance(profile, Analysis) and (step, rank, kernel, chip) == (None,) * 4:
         return profile
-    return Analysis(profile if isinstance(profile, Profile) else load(profile))
+    peers: list[Summary] = []
+    if not isinstance(profile, str | Path):
+        chosen = profile if isinstance(profile, Profile) else profile.profile
+        chosen = chosen if rank is None else of_rank(chosen, rank)
+    elif rank is None:
+        chosen, peers = load_with_peers(Path(profile), step, scheduler)
+    else:
+        chosen = load(profile, rank=rank)
+    if step is not None:
+        chosen = of_step(chosen, step)
+    if kernel is not None:
+        chosen = of_kernels(chosen, kernel)
+    if chip is not None:
+        if chosen.source.format == "aicprof":
+            raise InputError(
+                "--chip names the chip of a real profile: to time a trace on another, use whatif"
+            )
+        model = load_chip(chip)
+        chosen = replace(chosen, chip=model, source=replace(chosen.source, chip=model.name))
+    return Analysis(chosen, peers)
 
 
 def diff(base: Subject, new: Subject) -> Diff:

@@ -1,17 +1,24 @@
 """Everything that the analyzers find in one profile."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from aicprof.analyzers.application import Application
+from aicprof.analyzers.application.ranks import Rank, Summary
+from aicprof.analyzers.application.steps import Step
+from aicprof.analyzers.application.totals import Total
 from aicprof.analyzers.bank_conflicts import Conflict
 from aicprof.analyzers.breakdown import breakdown, duration_us
 from aicprof.analyzers.checklist import Finding, checklist
 from aicprof.analyzers.glossary import null_reasons
-from aicprof.analyzers.kernels import group_kernels
+from aicprof.analyzers.kernels import Kernel, group_kernels
 from aicprof.analyzers.metrics import Meter, MetricColumns, metrics_of
+from aicprof.analyzers.roofs import Roof, likely_chip, nearest_roof
 from aicprof.analyzers.verdict import verdict
+from aicprof.profiler.chips import Chip
 from aicprof.profiler.hardware import core_name
 from aicprof.profiler.profile import PS_PER_US, Profile
 from aicprof.profiler.table import Floats, Ints
@@ -23,19 +30,23 @@ if TYPE_CHECKING:
 class Analysis:
     """`metrics` is for the whole profile, and `null_reasons` says why one is None.
 
-    `kernels`, `cores`, `checklist` and `bank_conflicts` are DataFrames.
+    `kernels`, `cores`, `steps`, `operator_types`, `ranks`, `checklist` and `bank_conflicts` are DataFrames.
     """
 
-    def __init__(self, profile: Profile) -> None:
+    def __init__(self, profile: Profile, peers: Sequence[Summary] = ()) -> None:
         self.profile = profile
         self._meter = Meter(profile)
-        self.duration_us = duration_us(profile.launches)
-        self.breakdown_us = breakdown(profile.launches)
+        is_whole = "kernel" not in profile.source.only
+        self.duration_us = (
+            duration_us(profile.launches, is_whole) if len(profile.launches) else _extent_us(profile)
+        )
+        self.breakdown_us = breakdown(profile.launches, is_whole)
         whole = np.zeros(len(profile.launches), np.int64), np.array([self.duration_us], float)
         (self.metrics,) = metrics_of(self._meter.by_launch_group(*whole))
         self.null_reasons = null_reasons(profile, self.metrics | {"duration_us": self.duration_us})
         self.kernel_groups = group_kernels(profile, self._meter)
-        self.findings = checklist(self.kernel_groups, self.breakdown_us)
+        self.application = Application(profile, self.breakdown_us, self.duration_us, peers)
+        self.findings = checklist(self.kernel_groups, self.breakdown_us, self.application.judgements())
         self.verdict = verdict(
             self.kernel_groups, self.duration_us, self.breakdown_us, profile.source.simulated
         )
@@ -46,6 +57,13 @@ class Analysis:
             (each for kernel in self.kernel_groups for each in kernel.conflicts),
             key=lambda each: -each.cycles,
         )
+
+    @cached_property
+    def roofs_chip(self) -> Chip | None:
+        return likely_chip(self.profile)
+
+    def roof(self, kernel: Kernel) -> Roof | None:
+        return nearest_roof(kernel, self.roofs_chip)
 
     @cached_property
     def launch_metrics(self) -> MetricColumns:
@@ -84,6 +102,19 @@ class Analysis:
         return _frame(self.core_rows, ("launch", "core")).assign(**self.core_metrics)
 
     @property
+    def steps(self) -> "pd.DataFrame":
+        return _frame(self.application.steps, Step._fields)
+
+    @property
+    def operator_types(self) -> "pd.DataFrame":
+        rows = [(*key, *total) for key, total in self.application.by_type.items()]
+        return _frame(rows, ("type", "unit", *Total._fields))
+
+    @property
+    def ranks(self) -> "pd.DataFrame":
+        return _frame(self.application.ranks.rows if self.application.ranks else [], Rank._fields)
+
+    @property
     def checklist(self) -> "pd.DataFrame":
         return _frame([(rule, str(status), *rest) for rule, status, *rest in self.findings], Finding._fields)
 
@@ -93,6 +124,11 @@ class Analysis:
 
     def __repr__(self) -> str:
         return f"<Analysis of {self.profile.source.name}: {self.verdict}>"
+
+
+def _extent_us(profile: Profile) -> float:
+    times = np.concatenate([profile.spans.start_ps, profile.spans.end_ps, profile.samples.time_ps])
+    return int(np.ptp(times)) / PS_PER_US
 
 
 def microseconds(ps: Ints) -> Floats:

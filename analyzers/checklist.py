@@ -1,6 +1,6 @@
 """The tuning checklist: every rule, judged over the kernels that matter."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from aicprof.analyzers.breakdown import Breakdown
@@ -33,10 +33,17 @@ RULES: dict[str, Callable[[Kernel], Judgement]] = {
 }
 MATTERS = 0.01  # of the time of all compute kernels
 FAILS_THE_PROFILE = 0.1  # of that time: failing kernels that take less only warn
+_LIBRARY = "aclnn"
+_NOT_YOURS = (
+    "This kernel is the vendor's: try another shape or type, a fused operator or a newer CANN, before you "
+    "write your own."
+)
 
 
 class Finding(NamedTuple):
-    """`gain_us` is None: findings are not priced."""
+    """`gain_basis` is `at most` where `gain_us` is the time at stake, and `simulated` where the fix was
+    played.
+    """
 
     rule: str
     status: Status
@@ -44,34 +51,46 @@ class Finding(NamedTuple):
     advice: str
     location: str | None = None
     gain_us: float | None = None
+    gain_basis: str | None = None
 
     @property
     def advises(self) -> bool:
         return self.advice != NOTHING_TO_CHANGE
 
 
-def checklist(kernels: Sequence[Kernel], parts: Breakdown) -> list[Finding]:
-    """`kernels` come longest first. The most pressing finding comes first."""
+def checklist(kernels: Sequence[Kernel], parts: Breakdown, others: Mapping[str, Judgement]) -> list[Finding]:
+    """`kernels` come longest first, and `others` are about the application. The largest comes first."""
+    judgements = _of_kernels(kernels)
+    if between := bound.between_kernels(parts):  # which outweighs anything within them
+        judgements = {"bound": between.judgement} | {
+            rule: each for rule, each in judgements.items() if rule != "bound"
+        }
+    findings = []
+    for rule, (*fields, stake_us) in (judgements | dict(others)).items():
+        known = stake_us is not None and stake_us > 0
+        findings.append(
+            Finding._make(
+                (rule, *fields, float(stake_us or 0) if known else None, "at most" if known else None)
+            )
+        )
+    return sorted(findings, key=lambda finding: (-(finding.gain_us or 0), list(Status).index(finding.status)))
+
+
+def _of_kernels(kernels: Sequence[Kernel]) -> dict[str, Judgement]:
     computing = [kernel for kernel in kernels if kernel.computes]
     if not computing:
-        advice = "Profile a stretch in which kernels run."
-        return [
-            Finding(rule, Status.UNKNOWN, "The profile holds only communication.", advice) for rule in RULES
-        ]
+        evidence = f"The profile holds {'only communication' if kernels else 'no task of an Ascend chip'}."
+        return dict.fromkeys(
+            RULES, Judgement(Status.UNKNOWN, evidence, "Profile a stretch in which kernels run.")
+        )
     total_us = sum(kernel.time_us for kernel in computing)
     shares = [kernel.time_us / total_us if total_us > 0 else 1 / len(computing) for kernel in computing]
     judged = computing[: max(1, sum(share >= MATTERS for share in shares))]
-    findings = []
-    for rule, judge in RULES.items():
-        judgements = [judge(kernel) for kernel in judged]
-        summed = judgements[0] if len(computing) == 1 else _sum_up(judgements, judged, shares)
-        findings.append(Finding(rule, *summed))
-    if between := bound.between_kernels(parts):  # which outweighs anything within them
-        findings = [
-            Finding("bound", *between.judgement),
-            *(each for each in findings if each.rule != "bound"),
-        ]
-    return sorted(findings, key=lambda finding: list(Status).index(finding.status))
+    by_rule = {rule: [judge(kernel) for kernel in judged] for rule, judge in RULES.items()}
+    return {
+        rule: each[0] if len(computing) == 1 else _sum_up(each, judged, shares)
+        for rule, each in by_rule.items()
+    }
 
 
 def _sum_up(judgements: list[Judgement], kernels: list[Kernel], shares: list[float]) -> Judgement:
@@ -101,4 +120,8 @@ def _sum_up(judgements: list[Judgement], kernels: list[Kernel], shares: list[flo
         )
     if status is not Status.UNKNOWN and having(Status.UNKNOWN):
         evidence += f" Undecided for {percent(share_of(Status.UNKNOWN))}."
-    return judgement._replace(status=status, evidence=evidence)
+    if status in (Status.FAIL, Status.WARN) and not kernel.profile.source.simulated:
+        own = f"If the kernel is your own: {judgement.advice[0].lower()}{judgement.advice[1:]}"
+        judgement = judgement._replace(advice=_NOT_YOURS if kernel.name.startswith(_LIBRARY) else own)
+    stake_us = sum(each.stake_us or 0 for each, _, _ in having(Status.FAIL, Status.WARN))
+    return judgement._replace(status=status, evidence=evidence, stake_us=stake_us)

@@ -41,7 +41,7 @@ class Diff:
         self.checklist = [
             FindingChange(earlier[each.rule], each)
             for each in new.findings
-            if each.status != earlier[each.rule].status
+            if each.status != earlier.get(each.rule, each).status
         ]
 
     @property
@@ -52,9 +52,13 @@ class Diff:
                 "One profile is simulated and the other measured, so the change includes the model's error."
             ]
         warnings = []
-        if base.chip != new.chip:
+        if (
+            base.source.chip
+            and new.source.chip
+            and (base.chip, base.source.chip) != (new.chip, new.source.chip)
+        ):
             warnings.append(f"The two ran on different chips: {base.source.chip} and {new.source.chip}.")
-        if base.source.l2 != new.source.l2:
+        if base.source.l2 and new.source.l2 and base.source.l2 != new.source.l2:
             warnings.append(
                 f"The base started with a {base.source.l2} L2, and the new one with a {new.source.l2} one."
             )

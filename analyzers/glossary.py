@@ -19,7 +19,7 @@ MEANINGS = {
     "gm_bandwidth_gb_s": "Bytes to and from global memory, over the duration",
     "bandwidth_ratio": "That bandwidth, over the chip's rated HBM bandwidth; L2 hits can lift it above 1",
     "hbm_bandwidth_gb_s": "Bytes that reach HBM, write-backs included, over the duration",
-    "l2_hit_ratio": "Share of the bytes copied that were in L2 already",
+    "l2_hit_ratio": "Share of the bytes copied, or of a chip's requests, that were in L2 already",
 }
 for _kind in CoreKind:
     _core = f"{_kind.label} core time"
@@ -39,16 +39,21 @@ def null_reasons(profile: Profile, metrics: Metrics) -> dict[str, str]:
 
 def _why_null(profile: Profile, metrics: Metrics, name: str) -> str:
     kind = next((each for each in CoreKind if name.startswith(each.prefix)), None)
+    if not len(profile.launches):
+        return "this is no profile of an Ascend chip, or it holds no task"
     if name == "duration_us":
         return "no duration was recorded: give the folder that holds OpBasicInfo.csv"
     if name == "overlap_ratio":
         if len(profile.events):
             return "no core both computes and copies"
-        return f"it needs a timeline of the pipes: {COLLECT_INSTRUCTIONS}"
-    if name in ("hbm_bandwidth_gb_s", "l2_hit_ratio") and not profile.source.simulated:
-        return "only simulated runs have it"
+        return f"it needs a timeline of the pipes: {COLLECT_INSTRUCTIONS}, or msprof op simulator"
+    is_ours = profile.source.format == "aicprof"
+    if name == "hbm_bandwidth_gb_s" and not is_ours:
+        return "only aicprof run has it"
+    if name == "l2_hit_ratio" and not is_ours:
+        return "hits in L2 were not recorded: collect them with msprof op --aic-metrics=L2Cache"
     if name == "bandwidth_ratio" and profile.chip is None:
-        return "the profile does not say which chip it ran on"
+        return "the profile does not say which chip it ran on: give it with --chip"
     if "bandwidth" in name:
         return f"bytes moved, or the duration, were not recorded: {COLLECT_BYTES}"
     if not len(profile.counters):
@@ -59,7 +64,7 @@ def _why_null(profile: Profile, metrics: Metrics, name: str) -> str:
         return f"no {kind.label} core ran"
     if name.startswith("aic_vec") and not metrics["aic_vec_ratio"]:
         return "only where Cube and Vector share a core"
-    if profile.source.simulated:
+    if is_ours:
         return "no pipe that it is about did any work"
     if "cflt" in name or "conflict" in name:
         if metrics["aiv_vec_bank_cflt_ratio"] is None and metrics["aic_vec_bank_cflt_ratio"] is None:

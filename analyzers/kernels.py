@@ -1,4 +1,4 @@
-"""A profile's launches, grouped into kernels: those of one name and one set of input shapes."""
+"""A profile's launches, grouped into kernels: those of one name, type and set of input shapes."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -46,6 +46,17 @@ class Kernel:
         return str(self.profile.launches.name[self.launches[0]])
 
     @property
+    def type(self) -> str:
+        return str(self.profile.launches.type[self.launches[0]])
+
+    @property
+    def host_call(self) -> str:
+        """The framework's operator, or else the runtime's call, that launched it first."""
+        launches, first = self.profile.launches, self.launches[0]
+        span = launches.operator[first] if launches.operator[first] >= 0 else launches.call[first]
+        return str(self.profile.spans.name[span]) if span >= 0 else ""
+
+    @property
     def shapes(self) -> str:
         return str(self.profile.launches.input_shapes[self.launches[0]])
 
@@ -55,7 +66,12 @@ class Kernel:
 
     @cached_property
     def counters(self) -> Counters:
-        return self.profile.counters.take(np.isin(self.profile.counters.launch, self.launches))
+        launch = self.profile.counters.launch  # in order
+        first, after = (np.searchsorted(launch, self.launches, side) for side in ("left", "right"))
+        counts = after - first
+        return self.profile.counters.take(
+            np.repeat(after - np.cumsum(counts), counts) + np.arange(counts.sum())
+        )
 
     @cached_property
     def busiest(self) -> Busiest | None:
@@ -171,9 +187,10 @@ class Kernel:
 
 def group_kernels(profile: Profile, meter: Meter) -> list[Kernel]:
     """The longest first."""
-    launches = profile.launches
-    numbers: dict[tuple[str, str], int] = {}
-    keys = zip(launches.name, launches.input_shapes, strict=True)
+    if not len(launches := profile.launches):
+        return []
+    numbers: dict[tuple[str, ...], int] = {}
+    keys = zip(launches.name, launches.type, launches.input_shapes, strict=True)
     group = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
     time_us = np.bincount(group, np.where(launches.duration_ps < 0, np.nan, launches.duration_ps)) / PS_PER_US
     members = np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))[:-1])

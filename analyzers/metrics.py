@@ -99,7 +99,9 @@ class Meter:
             "gm_bandwidth_gb_s": gb_s,
             "bandwidth_ratio": gb_s / self._rated_gb_s,
             "hbm_bandwidth_gb_s": _divide(total(counters.hbm_bytes), duration_us * 1000),
-            "l2_hit_ratio": ratio(counters.l2_hit_bytes, counters.gm_bytes),
+            "l2_hit_ratio": np.fmax(
+                ratio(counters.l2_hit_bytes, counters.gm_bytes), ratio(counters.l2_hits, counters.l2_requests)
+            ),
         }
 
 

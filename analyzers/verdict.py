@@ -10,6 +10,8 @@ from aicprof.analyzers.rules.bound import between_kernels, headline
 
 def verdict(kernels: Sequence[Kernel], duration_us: float | None, parts: Breakdown, simulated: bool) -> str:
     took = "An unknown time" if duration_us is None else duration(duration_us)
+    if not kernels:
+        return f"{took} of a trace that holds no task of an Ascend chip: it is shown as plain lanes."
     took += " (simulated)" if simulated else " (measured)" if duration_us is not None else ""
     if (launches := sum(len(kernel.launches) for kernel in kernels)) > 1:
         took += f" for {plural(launches, 'launch')}"

@@ -9,17 +9,22 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct, field
 
+from aicprof.profiler.application import Arrows, CallTotals, Samples, Spans, Tracks, Transfers
 from aicprof.profiler.chips import Chip
 from aicprof.profiler.hardware import Pipe
 from aicprof.profiler.program import Program
 from aicprof.profiler.table import Floats, Ints, Table, Texts
 
 PS_PER_US = 1_000_000
+MAX_PS = 2**62  # 53 days
 COMMUNICATION = "COMMUNICATION"
 
 
 class Source(Struct, frozen=True):
-    """Where a profile came from. `notes` are what a reader must know to trust its numbers."""
+    """Where a profile came from. `notes` are what a reader must know to trust its numbers.
+
+    `only` says which step or kernels it was narrowed to.
+    """
 
     format: str
     simulated: bool
@@ -28,10 +33,16 @@ class Source(Struct, frozen=True):
     params: dict[str, str] = {}
     notes: tuple[str, ...] = ()
     l2: Literal["warm", "cold"] | None = None
+    rank: int | None = None
+    only: dict[str, str] = {}
 
 
 class Launches(Table):
-    """A row for each task, in start order. `unit` is msprof's task type, such as `AI_VECTOR_CORE`."""
+    """A row for each task, in start order. `unit` is msprof's task type, such as `AI_VECTOR_CORE`.
+
+    `call` and `operator` are the spans of the host that launched it, at `queued_ps`. `model` is its compiled
+    graph. `transit_us` is how long a collective moved data.
+    """
 
     name: Texts
     type: Texts
@@ -44,6 +55,22 @@ class Launches(Table):
     step: Ints
     input_shapes: Texts
     input_types: Texts
+    input_formats: Texts
+    output_shapes: Texts
+    output_types: Texts
+    output_formats: Texts
+    task: Ints
+    model: Ints
+    clock_mhz: Floats
+    rated_mhz: Floats
+    call: Ints
+    operator: Ints
+    queued_ps: Ints
+    transit_us: Floats
+
+    @property
+    def end_ps(self) -> Ints:
+        return self.start_ps + self.duration_ps
 
 
 class Counters(Table):
@@ -77,10 +104,20 @@ class Counters(Table):
     gm_bytes: Floats
     l2_hit_bytes: Floats
     hbm_bytes: Floats
+    l2_hits: Floats
+    l2_requests: Floats
 
     def busy_cycles(self, *pipes: Pipe) -> Floats:
         """A row for each of `pipes`, and a column for each core."""
         return np.array([self[f"{pipe.counter}_cycles"] for pipe in pipes])
+
+
+class Readings(Table):
+    """The counters that no metric is made of, as the chip gave them: a row for each core, or each launch."""
+
+    launch: Ints
+    name: Texts
+    value: Floats
 
 
 class Lanes(Table):
@@ -161,6 +198,13 @@ class Profile(Struct, frozen=True):
     program: Program | None = None
     chip: Chip | None = None
     marks: Marks = field(default_factory=Marks)
+    readings: Readings = field(default_factory=Readings)
+    tracks: Tracks = field(default_factory=Tracks)
+    spans: Spans = field(default_factory=Spans)
+    arrows: Arrows = field(default_factory=Arrows)
+    samples: Samples = field(default_factory=Samples)
+    transfers: Transfers = field(default_factory=Transfers)
+    call_totals: CallTotals = field(default_factory=CallTotals)
 
     def __repr__(self) -> str:
         return f"<Profile of {self.source.name}: {len(self.launches)} launches, {len(self.events)} events>"

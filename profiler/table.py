@@ -63,6 +63,13 @@ class Table:
         parts = [cls(), *tables]
         return cls(**{name: np.concatenate([part[name] for part in parts]) for name in cls._schema})
 
+    @classmethod
+    def of_rows(cls, rows: Iterable[Iterable[Any]]) -> Self:
+        return cls(**dict(zip(cls._schema, zip(*rows, strict=True), strict=False)))
+
+    def shifted(self, by: int | np.integer[Any], *names: str) -> Self:
+        return self.replace(**{name: self[name] + by for name in names})
+
     def columns(self) -> dict[str, NDArray[Any]]:
         return dict(vars(self))
 

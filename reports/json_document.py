@@ -1,17 +1,21 @@
 """The JSON that people script against. Keys may be added, and are never renamed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import isnan
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from aicprof.analyzers.analysis import Analysis, microseconds
 from aicprof.analyzers.diff import Change, Diff
 from aicprof.analyzers.gates import Outcome
+from aicprof.analyzers.kernels import Kernel
 from aicprof.analyzers.metrics import metrics_of
+from aicprof.analyzers.readings import other_counters
 
 SCHEMA = 1
+_TOP_KERNELS, _GAPS = 100, 20
 
 
 def as_json(result: Analysis | Diff, outcomes: Sequence[Outcome]) -> str:
@@ -20,7 +24,7 @@ def as_json(result: Analysis | Diff, outcomes: Sequence[Outcome]) -> str:
         "passed": not any(each.failed for each in outcomes),
         "rules": [each._asdict() for each in outcomes],
     }
-    return msgspec.json.format(msgspec.json.encode(document)).decode() + "\n"
+    return msgspec.json.format(msgspec.json.encode(document, enc_hook=np.generic.item)).decode() + "\n"
 
 
 def _analysis(analysis: Analysis) -> dict[str, Any]:
@@ -35,6 +39,58 @@ def _analysis(analysis: Analysis) -> dict[str, Any]:
         "kernels": _launches(analysis),
         "bank_conflicts": [each._asdict() | {"fix": each.fix._asdict()} for each in analysis.conflicts],
         "checklist": [each._asdict() for each in analysis.findings],
+        **_application(analysis),
+    }
+
+
+def _application(analysis: Analysis) -> dict[str, Any]:
+    found, idle = analysis.application, analysis.application.idle
+    return {
+        "ranks": _listed(found.ranks.rows if found.ranks else ()),
+        "steps": _listed(found.steps),
+        "operator_types": [
+            {"type": key[0], "unit": key[1] or None, **each._asdict()} for key, each in found.by_type.items()
+        ],
+        **{
+            f"{name}s": [{name: key, **each._asdict()} for key, each in totals.items()]
+            for name, totals in (
+                ("unit", found.by_unit),
+                ("collective", found.by_collective),
+                ("model", found.by_model),
+                ("host_call", found.by_host_call),
+                ("slice", {} if len(analysis.profile.launches) else found.by_span_name),
+            )
+        },
+        "top_kernels": [
+            _kernel(analysis, each)
+            for each in [each for each in analysis.kernel_groups if each.computes][:_TOP_KERNELS]
+        ],
+        "idle_us": idle and idle.by_cause_us,
+        "longest_gaps": _listed(idle.longest(_GAPS) if idle else ()),
+        "links": _listed(found.links),
+        "chains": _listed(found.chains),
+        "peak_memory": {key: each._asdict() for key, each in found.peaks.items()},
+        "other_counters": other_counters(analysis.profile),
+    }
+
+
+def _listed(rows: Iterable[Any]) -> list[dict[str, Any]]:
+    return [each._asdict() for each in rows]
+
+
+def _kernel(analysis: Analysis, kernel: Kernel) -> dict[str, Any]:
+    busiest, roof = kernel.busiest, analysis.roof(kernel)
+    return {
+        "name": kernel.name,
+        "type": kernel.type or None,
+        "input_shapes": kernel.shapes or None,
+        "host_call": kernel.host_call or None,
+        "launches": len(kernel.launches),
+        "total_us": kernel.time_us,
+        "pipe": busiest and busiest.pipe.name,
+        "pipe_ratio": busiest and busiest.ratio,
+        "roof": roof and roof.name,
+        "roof_ratio": roof and roof.ratio,
     }
 
 
@@ -52,6 +108,14 @@ def _launches(analysis: Analysis) -> list[dict[str, Any]]:
             for name in ("start", "duration")
         },
         "blocks": [count if count > 0 else None for count in launches.blocks.tolist()],
+        **{
+            name: [each if each >= 0 else None for each in launches[name].tolist()]
+            for name in ("device", "stream", "step", "model")
+        },
+        **{
+            f"host_{name}": np.append(analysis.profile.spans.name, [None])[launches[name]].tolist()
+            for name in ("call", "operator")
+        },
         "metrics": metrics_of(analysis.launch_metrics),
     }
     entries: list[dict[str, Any]] = [

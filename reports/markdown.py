@@ -4,7 +4,7 @@ import re
 
 from aicprof.reports.escaping import printable
 from aicprof.reports.sections import Bar, Section
-from aicprof.reports.summary import Summary
+from aicprof.reports.summary import Summary, worth
 
 # An underscore inside a word is no markup, so metric names stay as people search for them.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$@#!]|(?<![^\W_])_|_(?![^\W_])")
@@ -20,6 +20,7 @@ def as_markdown(summary: Summary, caveats: list[str]) -> str:
         (
             each.status,
             each.rule,
+            worth(each),
             each.location or "",
             each.evidence,
             each.advice * each.advises,
@@ -27,7 +28,7 @@ def as_markdown(summary: Summary, caveats: list[str]) -> str:
         for each in summary.findings
     )
     checklist = (
-        Section("Checklist", ("status", "rule", "line", "evidence", "advice"), "<<<<<", rows)
+        Section("Checklist", ("status", "rule", "worth", "line", "evidence", "advice"), "<<<<<<", rows)
         if rows
         else None
     )

@@ -12,6 +12,11 @@ from aicprof.profiler.hardware import CoreKind, Pipe
 
 NULL = "null"
 _SHAPE_CHARACTERS = 36
+_ORIGINS = {
+    "msprof_simulator": "simulated by msprof",
+    "aicprof_export": "simulated by aicprof, and exported",
+    "chrome_trace": "a Chrome trace",
+}
 _ALWAYS_NAMED = ("aic_mte2_ratio", "aiv_mte2_ratio")
 _OVERALL = (
     *("parallelism", "parallelism_limit", "overlap_ratio", "gm_bandwidth_gb_s", "bandwidth_ratio"),
@@ -51,11 +56,14 @@ def number(name: str, value: float | None) -> str:
 
 
 def origin(analysis: Analysis) -> str:
-    source = analysis.profile.source
+    source, chip = analysis.profile.source, analysis.profile.chip
     params = "".join(f" {name}={value}" for name, value in source.params.items())
-    how = f"simulated on {source.chip} with a {source.l2} L2" if source.simulated else "measured on a chip"
-    unchecked = analysis.profile.chip and analysis.profile.chip.caveat
-    return f"{source.name}{params}, {how}" + "; the model of this chip is not fully checked" * bool(unchecked)
+    params += "".join(f", only {name} {value}" for name, value in source.only.items())
+    how = _ORIGINS.get(source.format, f"measured on a {source.chip or 'chip'}")
+    if source.format == "aicprof":
+        how = f"simulated on {source.chip} with a {source.l2} L2"
+        how += "; the model of this chip is not fully checked" * bool(chip and chip.caveat)
+    return f"{source.name}{params}, {how}"
 
 
 def pipe_use(analysis: Analysis) -> Section:
@@ -88,15 +96,17 @@ def time_breakdown(analysis: Analysis) -> Section | None:
     if not whole or not (parts.communication or parts.free):
         return None
     rows = tuple(
-        (name, number("_us", part), percent((part or 0) / whole)) for name, part in parts._asdict().items()
+        (name, number("_us", part), percent((part or 0) / whole))
+        for name, part in parts._asdict().items()
+        if part is not None
     )
     note = "Computing and communication each include the overlapped time."
     return Section("Where the time goes", ("part", "µs", "share"), "<>>", rows, (note,))
 
 
 def longest_kernels(analysis: Analysis, most: int) -> Section | None:
-    kernels = analysis.kernel_groups
-    if len(analysis.profile.launches) == 1:
+    kernels = [each for each in analysis.kernel_groups if each.computes]
+    if len(analysis.profile.launches) <= 1 or not kernels:
         return None
     rows: list[tuple[str | Bar, ...]] = []
     for kernel in kernels[:most]:
@@ -108,10 +118,29 @@ def longest_kernels(analysis: Analysis, most: int) -> Section | None:
             if len(kernel.shapes) <= _SHAPE_CHARACTERS
             else kernel.shapes[:_SHAPE_CHARACTERS] + "…"
         )
-        rows.append((kernel.name, shapes, f"{len(kernel.launches):,}", time, *use))
-    note = f"The {most} longest of {len(kernels):,} kernels, told apart by name and input shapes."
-    headers = ("kernel", "input shapes", "launches", "total µs", "pipe", "busy")
-    return Section("Longest kernels", headers, "<<>><<", tuple(rows), (note,) * (len(kernels) > most))
+        near = f"{percent(roof.ratio)} {roof.name}" if (roof := analysis.roof(kernel)) else ""
+        rows.append((kernel.name, shapes, f"{len(kernel.launches):,}", time, *use, near))
+    notes = [
+        f"The {most} longest of {len(kernels):,} kernels, told apart by name, type and input shapes."
+    ] * (len(kernels) > most)
+    if any(row[-1] for row in rows):
+        notes.append(
+            "Of roof: the time that the nearest roof alone needs, over the kernel's. "
+            f"{_which_roofs(analysis)}"
+        )
+    headers = ("kernel", "input shapes", "count", "total µs", "pipe", "busy", "of roof")
+    return Section("Longest kernels", headers, "<<>><<<", tuple(rows), tuple(notes))
+
+
+def _which_roofs(analysis: Analysis) -> str:
+    if (chip := analysis.roofs_chip) is None:
+        return "Memory's roof needs --chip."
+    assumed = ", which has this profile's clock and cores (--chip names another)" * (
+        analysis.profile.chip is None
+    )
+    return (
+        f"The roofs are those of the {chip.name}{assumed}; with data in L2, a kernel can pass 100% of memory."
+    )
 
 
 def bank_conflicts(analysis: Analysis, most: int) -> Section:

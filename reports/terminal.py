@@ -10,7 +10,7 @@ from aicprof.analyzers.rules import Status
 from aicprof.reports.escaping import printable
 from aicprof.reports.palette import PIPE_COLOURS
 from aicprof.reports.sections import Bar, Section
-from aicprof.reports.summary import Summary
+from aicprof.reports.summary import Summary, worth
 
 _BAR_CELLS = 10
 _PIPED_WIDTH = 110
@@ -34,7 +34,9 @@ def as_text(summary: Summary, terminal: bool = False) -> str:
         grid.add_column(overflow="fold")
         for finding in summary.findings:
             grid.add_row(
-                Text(finding.status, _STATUS_STYLES[finding.status]), Text(finding.rule), _finding(finding)
+                Text(finding.status, _STATUS_STYLES[finding.status]),
+                Text.assemble(finding.rule.replace(", ", ",\n"), (f"\n{worth(finding)}".rstrip(), "bold")),
+                _finding(finding),
             )
         parts += [Text("\nChecklist", "bold"), grid]
     if summary.gate:
@@ -62,7 +64,9 @@ def _section(section: Section) -> list[RenderableType]:
         )
         for index, (header, align) in enumerate(zip(section.headers, section.align, strict=True)):
             whole = (
-                align == ">" or header == "metric" or any(isinstance(row[index], Bar) for row in section.rows)
+                align == ">"
+                or header in ("metric", "pipe", "of roof")
+                or any(isinstance(row[index], Bar) for row in section.rows)
             )
             table.add_column(
                 header, justify="right" if align == ">" else "left", no_wrap=whole, overflow="fold"

@@ -16,12 +16,13 @@ class Status(StrEnum):
 
 
 class Judgement(NamedTuple):
-    """An unknown one says, as its advice, what to collect."""
+    """An unknown one says, as its advice, what to collect. `stake_us` is the most that a fix can gain."""
 
     status: Status
     evidence: str
     advice: str = NOTHING_TO_CHANGE
     location: str | None = None
+    stake_us: float | None = None
 
 
 def unknown(missing: str, how: str) -> Judgement:

@@ -33,10 +33,11 @@ def judge(kernel: Kernel) -> Judgement:
     status = Status.FAIL if of_core >= SEVERE and not hidden else Status.WARN
     caveat = f" Expect little gain while {hidden.name} is the bound." if hidden else ""
 
+    stake_us = float(of_core) * kernel.time_us
     if kernel.conflicts:
         worst = next((each for each in kernel.conflicts if each.fix.kind), kernel.conflicts[0])
         evidence += f" {worst.op} has a {worst.kind} conflict on {' and '.join(worst.operands)}."
-        return Judgement(status, evidence, f"{worst.fix.advice}.{caveat}", worst.location)
+        return Judgement(status, evidence, f"{worst.fix.advice}.{caveat}", worst.location, stake_us)
     in_groups = counters.group_conflict_cycles[known].sum() / lost[known].sum()
     if in_groups >= 0.5:
         evidence += f" {percent(in_groups)} of that is within bank groups: read-read or write-write."
@@ -47,4 +48,6 @@ def judge(kernel: Kernel) -> Judgement:
     else:
         evidence += f" {percent(1 - in_groups)} of that is between reads and writes of one bank."
         advice = "Work in place, or put the destination in another third of UB than the sources."
-    return Judgement(status, evidence, f"{advice}{caveat} To find the line, {COLLECT_INSTRUCTIONS}.")
+    return Judgement(
+        status, evidence, f"{advice}{caveat} To find the line, {COLLECT_INSTRUCTIONS}.", None, stake_us
+    )

@@ -81,7 +81,9 @@ def judge(kernel: Kernel) -> Judgement:
         advice = (
             "The task is too small to pay for its start: fuse it with a neighbour, or launch fewer blocks."
         )
-        return Judgement(Status.WARN, evidence, advice, kernel.location)
+        return Judgement(
+            Status.WARN, evidence, advice, kernel.location, kernel.start_up_share * kernel.time_us
+        )
     if kernel.at_memory_limit:
         advice = (
             "Only less traffic helps: fuse kernels, use a narrower type, "

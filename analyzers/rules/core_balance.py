@@ -46,6 +46,7 @@ def judge(kernel: Kernel) -> Judgement:
         f"Cut the work into a number of equal tiles that {len(cores)} divides, "
         "or launch a number of blocks that divides the tiles.",
         kernel.location,
+        min(in_time, _shortfall(work)) * kernel.time_us,
     )
 
 

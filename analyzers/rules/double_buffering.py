@@ -49,7 +49,7 @@ def judge(kernel: Kernel) -> Judgement:
             "Give each queue 2 buffers, and each core several tiles. If they have that, "
             "look for barriers in the loop."
         )
-        return Judgement(Status.WARN, evidence, advice)
+        return Judgement(Status.WARN, evidence, advice, None, hideable * kernel.time_us)
 
     location, copies = max(kernel.copies_by_line.items(), key=lambda each: each[1], default=(None, 0))
     if (tiles := round(copies / len(kernel.blocks))) <= FEW_TILES:

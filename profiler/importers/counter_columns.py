@@ -1,11 +1,15 @@
-"""The counter columns that task tables and `msprof op` tables share."""
+"""The counter columns that task tables, databases and `msprof op` tables share."""
+
+import re
+from typing import Protocol
 
 import numpy as np
 
+from aicprof.profiler.errors import InputError
 from aicprof.profiler.hardware import CoreKind, Pipe
-from aicprof.profiler.importers.sheet import Sheet
-from aicprof.profiler.profile import Counters
-from aicprof.profiler.table import Floats
+from aicprof.profiler.importers.sheet import column_key
+from aicprof.profiler.profile import Counters, Readings
+from aicprof.profiler.table import Floats, Ints
 
 _OTHER_STEMS = {Pipe.M: ("cube",)}
 _CONFLICTS = {
@@ -17,24 +21,80 @@ _KIB_MOVED = {
     CoreKind.CUBE: ("GM_to_L1_datas(KB)", "L0C_to_GM_datas(KB)", "L1_to_GM_datas(KB)(estimate)"),
     CoreKind.VECTOR: ("GM_to_UB_datas(KB)", "UB_to_GM_datas(KB)"),
 }
+_L2_PORTS = ("write", "r0_read", "r1_read")
+_READING = re.compile(r"(ai[cv]_.*|.*_(ratio|rate|bw|fops|datas|utilization|bound)(\(.*\))?)", re.IGNORECASE)
 
 
-def counters_of(sheet: Sheet, kind: CoreKind) -> Counters:
-    """A row for each of the sheet's, with `cycles` unknown where no core of this kind ran."""
-    # A chip whose Cube and Vector units share a core writes no prefix.
-    prefixes = (f"{kind.prefix}_", "") if kind is CoreKind.CUBE else (f"{kind.prefix}_",)
+class Columns(Protocol):
+    header: list[str]
+    notes: list[str]
 
-    def column(*names: str) -> Floats:
-        return sheet.numbers(*(prefix + name for prefix in prefixes for name in names))
+    def numbers(self, *names: str) -> Floats: ...
 
-    cycles = column("total_cycles")
-    cycles[cycles == 0] = np.nan
-    columns = {name: column(ratio) * cycles for name, ratio in _CONFLICTS.items()}
-    for pipe in Pipe:
-        stems = [stem + tail for stem in (pipe.counter, *_OTHER_STEMS.get(pipe, ())) for tail in ("", "_exe")]
-        columns[f"{pipe.counter}_cycles"] = column(*(f"{stem}_ratio" for stem in stems)) * cycles
-        columns[f"{pipe.counter}_us"] = column(*(f"{stem}_time(us)" for stem in stems))
-    moved = np.sum([sheet.numbers(name) for name in _KIB_MOVED[kind]], axis=0) * 1024
-    return Counters(
-        kind=kind, cycles=cycles, time_us=sheet.numbers(*_CORE_TIMES[kind]), gm_bytes=moved, **columns
-    )
+
+class CounterColumns:
+    """`of` must come before `readings`, which are the columns that it left."""
+
+    def __init__(self, table: Columns) -> None:
+        self._table, self._taken = table, set[str]()
+
+    def of(self, kind: CoreKind) -> Counters:
+        """A row for each of the table's, with `cycles` unknown where no core of this kind ran."""
+        # A chip whose Cube and Vector units share a core writes no prefix.
+        prefixes = (f"{kind.prefix}_", "") if kind is CoreKind.CUBE else (f"{kind.prefix}_",)
+
+        def column(*names: str) -> Floats:
+            return self._take(*(prefix + name for prefix in prefixes for name in names))
+
+        cycles = column("total_cycles")
+        cycles[cycles == 0] = np.nan
+        columns = {name: column(ratio) * cycles for name, ratio in _CONFLICTS.items()}
+        for pipe in kind.pipes:
+            stems = [
+                stem + tail for stem in (pipe.counter, *_OTHER_STEMS.get(pipe, ())) for tail in ("", "_exe")
+            ]
+            columns[f"{pipe.counter}_cycles"] = column(*(f"{stem}_ratio" for stem in stems)) * cycles
+            columns[f"{pipe.counter}_us"] = column(*(f"{stem}_time(us)" for stem in stems))
+        hits, misses = (
+            np.sum([column(f"{port}_cache_{outcome}") for port in _L2_PORTS], axis=0)
+            for outcome in ("hit", "miss_allocate")
+        )
+        return Counters(
+            kind=kind,
+            cycles=cycles,
+            time_us=self._take(*_CORE_TIMES[kind]),
+            gm_bytes=np.sum([self._take(name) for name in _KIB_MOVED[kind]], axis=0) * 1024,
+            l2_hits=hits,
+            l2_requests=hits + misses,
+            **columns,
+        )
+
+    def readings(self, launch: Ints) -> Readings:
+        """`launch` is that of each row. The zeros of a kind of core that did not run are left out."""
+        table, parts = self._table, []
+        for name in table.header:
+            if _READING.fullmatch(name := name.strip()) and column_key(name) not in self._taken:
+                try:
+                    values = table.numbers(name)
+                except InputError as error:
+                    table.notes.append(f"{error}. That column is left out.")
+                    continue
+                prefix = "aic" if name.lower().startswith("cube") else name[:3].lower()
+                ran = table.numbers(f"{prefix}_total_cycles") > 0 if prefix in ("aic", "aiv") else True
+                parts.append(
+                    Readings(launch=launch, name=name.lower(), value=values).take(~np.isnan(values) & ran)
+                )
+        return Readings.concat(parts)
+
+    def _take(self, *names: str) -> Floats:
+        self._taken.update(map(column_key, names))
+        return self._table.numbers(*names)
+
+
+def task_counters(table: Columns) -> tuple[Counters, Readings]:
+    """For a table with a row for each launch."""
+    columns = CounterColumns(table)
+    kinds = [columns.of(kind) for kind in CoreKind]
+    launch = np.arange(len(kinds[0]))
+    counters = Counters.concat(each.replace(launch=launch) for each in kinds)
+    return counters.take(counters.cycles > 0), columns.readings(launch)

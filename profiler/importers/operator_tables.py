@@ -8,11 +8,11 @@ import numpy as np
 
 from aicprof.profiler.errors import InputError
 from aicprof.profiler.hardware import CoreKind
-from aicprof.profiler.importers.counter_columns import counters_of
+from aicprof.profiler.importers.counter_columns import CounterColumns
 from aicprof.profiler.importers.sheet import Sheet
 from aicprof.profiler.importers.task_tables import DURATION, durations_ps
-from aicprof.profiler.profile import Counters, Launches, Profile, Source
-from aicprof.profiler.table import UNKNOWN
+from aicprof.profiler.importers.visualize import UNITS
+from aicprof.profiler.profile import Counters, Launches, Profile, Readings, Source
 
 BASIC_INFO = "OpBasicInfo"
 # Where tables disagree on a counter, the first here is believed.
@@ -22,29 +22,24 @@ TABLES = (
     *("Memory", "MemoryUB", "MemoryL0", "L2Cache"),
 )
 CORE = "sub_block_id"
-_UNITS = {"cube": "AI_CORE", "vector": "AI_VECTOR_CORE", "mix": "MIX_AIC"}
 
 
-def read_operator_tables(launches: Sequence[Sequence[Path]], name: str) -> Profile:
-    """Takes each launch's files, in the order of `TABLES`."""
-    rows, counters, notes = [], [], []
-    for index, paths in enumerate(launches):
-        sheets = [Sheet(path, (*DURATION, CORE)) for path in paths]
-        notes += [note for sheet in sheets for note in sheet.notes]
-        info = next((sheet for sheet in sheets if sheet.find(CORE) is None), None)
-        if info is None:
-            notes.append(
-                f"No {BASIC_INFO}.csv lies beside {paths[0].name}, so the name and duration are unknown."
-            )
-        rows.append(_launch(info) if info else Launches(name=["kernel"]))
-        counters.append(
-            _merged([_cores(sheet) for sheet in sheets if sheet is not info]).replace(launch=index)
+def read_operator_tables(paths: Sequence[Path]) -> Profile:
+    """Takes one launch's files, in the order of `TABLES`."""
+    sheets = [Sheet(path, (*DURATION, CORE)) for path in paths]
+    info = next((sheet for sheet in sheets if sheet.find(CORE) is None), None)
+    launch = _launch(info) if info else Launches(name=["kernel"])
+    tables = [_cores(sheet) for sheet in sheets if sheet is not info]
+    notes = [note for sheet in sheets for note in sheet.notes]
+    if info is None:
+        notes.append(
+            f"No {BASIC_INFO}.csv lies beside {paths[0].name}, so the name and duration are unknown."
         )
-    if len(rows) > 1:
-        notes.append("msprof op records no start times: the duration is the sum over the launches.")
-    table = Launches.concat(rows).replace(start_ps=0 if len(rows) == 1 else UNKNOWN)
     return Profile(
-        Source("msprof_op", False, name=name, notes=tuple(notes)), table, Counters.concat(counters)
+        Source("msprof_op", False, notes=tuple(notes)),
+        launch.replace(start_ps=0),
+        _merged([counters for counters, _ in tables]).replace(launch=0),
+        readings=Readings.concat(readings for _, readings in tables),
     )
 
 
@@ -58,14 +53,16 @@ def _launch(info: Sheet) -> Launches:
     return Launches(
         name=info.texts("Op Name"),
         type=kind,
-        unit=_UNITS.get(kind.lower(), ""),
+        unit=UNITS.get(kind.lower(), ""),
         duration_ps=durations_ps(info),
         blocks=info.integers("Block Dim", "Block Num"),
         device=info.integers("Device Id"),
+        clock_mhz=info.optional(info.numbers, "Current Freq"),
+        rated_mhz=info.optional(info.numbers, "Rated Freq"),
     )
 
 
-def _cores(sheet: Sheet) -> Counters:
+def _cores(sheet: Sheet) -> tuple[Counters, Readings]:
     """A block of a mixed kernel has two Vector cores, `vector0` and `vector1`, numbered here in turn."""
     sheet.require("block_id")
     blocks, parts = (
@@ -75,16 +72,16 @@ def _cores(sheet: Sheet) -> Counters:
     sheet.refuse(["block_id"], lambda row: blocks[row] < 0, "is missing")
     sheet.refuse([CORE], lambda row: parts[row] is None, "is not like cube0 or vector1")
     sub_blocks = np.array([int(part[1]) for part in parts if part])
-    tables = []
+    tables, columns = [], CounterColumns(sheet)
     for kind in CoreKind:
-        counters = counters_of(sheet, kind)
+        counters = columns.of(kind)
         ran = counters.cycles > 0
         cores = blocks * (sub_blocks[ran].max(initial=0) + 1) + sub_blocks
         values, counts = np.unique(cores[ran], return_counts=True)
         repeated = ran & np.isin(cores, values[counts > 1])
         sheet.refuse(["block_id"], repeated.__getitem__, "stands twice for one core")
         tables.append(counters.replace(core=cores).take(ran))
-    return Counters.concat(tables)
+    return Counters.concat(tables), columns.readings(np.zeros(len(sheet), np.int64))
 
 
 def _merged(tables: list[Counters]) -> Counters:
@@ -96,9 +93,8 @@ def _merged(tables: list[Counters]) -> Counters:
     merged = {}
     for name, column in rows.columns().items():
         if column.dtype.kind == "f":
-            if name.endswith(
-                "_cycles"
-            ):  # tables may come from different replays: it is the ratio that carries over
+            # Tables may come from different replays: it is the ratio that carries over.
+            if name.endswith("_cycles"):
                 column = column * (rows.cycles[first][group] / rows.cycles)
             known = np.flatnonzero(~np.isnan(column))[::-1]
             merged[name] = np.full(len(first), np.nan)

@@ -1,17 +1,23 @@
 """A CSV table from one of the profilers, as written or as a spreadsheet saved it again."""
 
 import csv
+import functools
 import io
 import re
 import unicodedata
 from collections.abc import Callable, Collection
 from decimal import Decimal
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
 from aicprof.profiler.errors import InputError
+from aicprof.profiler.inputs import read_bytes
+from aicprof.profiler.profile import MAX_PS
 from aicprof.profiler.table import UNKNOWN, Floats, Ints, Texts
+
+Column = TypeVar("Column")
 
 _SEPARATORS = ",;\t"
 _HEADER_WITHIN_LINES = 20
@@ -21,6 +27,7 @@ _DECIMAL_COMMA = re.compile(r"\d+,\d+")
 _NUMBER = re.compile(r"\d+(\.\d*)?([eE][-+]?\d{1,2})?", re.ASCII)
 
 
+@functools.cache
 def column_key(name: str) -> str:
     """Letter case, spaces and underscores do not tell columns apart."""
     return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", name)).casefold().replace("μs", "us")
@@ -32,7 +39,7 @@ class Sheet:
     def __init__(self, path: Path, anchors: Collection[str]) -> None:
         self.path = path
         try:
-            self._read(path.read_text(encoding="utf-8-sig"), anchors)
+            self._read(io.TextIOWrapper(io.BytesIO(read_bytes(path)), "utf-8-sig").read(), anchors)
         except UnicodeError as error:
             raise InputError(f"{path} is not UTF-8 text: save it as CSV UTF-8") from error
         except csv.Error as error:
@@ -44,8 +51,8 @@ class Sheet:
         rows = [
             (reader.line_num, row) for row in reader if reader.line_num >= first_line and "".join(row).strip()
         ]
-        (_, self._header), *body = rows
-        keys = [column_key(name) for name in self._header]
+        (_, self.header), *body = rows
+        keys = [column_key(name) for name in self.header]
         width = max(index for index, key in enumerate(keys) if key) + 1
         # Real tables hold the odd row that has lost a cell, which shifts the rest into the wrong columns.
         ragged = {line: len(row) for line, row in body if len(row) < width or "".join(row[width:]).strip()}
@@ -59,7 +66,7 @@ class Sheet:
         ]
         body = [(line, row) for line, row in body if line not in ragged]
         if twice := [
-            name for name, key in zip(self._header, keys, strict=True) if key and keys.count(key) > 1
+            name for name, key in zip(self.header, keys, strict=True) if key and keys.count(key) > 1
         ]:
             raise InputError(f"{self.path}:{first_line}: the column {twice[0]!r} stands twice: remove one")
         if not body:
@@ -125,12 +132,25 @@ class Sheet:
         )
         return [int(Decimal(cell).scaleb(6)) for cell in cells]
 
+    def since(self, origin_ps: int, *names: str) -> Ints:
+        times = [each - origin_ps for each in self.picoseconds(*names)]
+        self.refuse(names, lambda row: abs(times[row]) > MAX_PS // 2, "lies weeks from the other times")
+        return np.array(times)
+
+    def optional(self, read: Callable[[str], Column], name: str) -> Column:
+        """For a column that no metric needs: a bad cell costs only that column."""
+        try:
+            return read(name)
+        except InputError as error:
+            self.notes.append(f"{error}. That column is left out.")
+            return read("\0")
+
     def refuse(self, names: Collection[str], is_bad: Callable[[int], object], problem: str) -> None:
         index = self.find(*names)
         if index is not None and (row := next(filter(is_bad, range(len(self))), None)) is not None:
             raise InputError(
                 f"{self.path}:{self.lines[row]}: "
-                f"{self._header[index].strip()} {self._rows[row][index].strip()!r} "
+                f"{self.header[index].strip()} {self._rows[row][index].strip()!r} "
                 f"{problem}. Use the file as the profiler wrote it"
             )
 

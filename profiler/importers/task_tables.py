@@ -1,66 +1,66 @@
-"""`kernel_details.csv` of torch_npu, and `op_summary_*.csv` of msprof: a row for each task."""
+"""`kernel_details.csv` of torch_npu, and `op_summary_*.csv` and `task_time_*.csv` of msprof."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from aicprof.profiler.errors import InputError
-from aicprof.profiler.hardware import CoreKind
-from aicprof.profiler.importers.counter_columns import counters_of
+from aicprof.profiler.importers import names
+from aicprof.profiler.importers.counter_columns import task_counters
+from aicprof.profiler.importers.draft import Draft
 from aicprof.profiler.importers.sheet import Sheet
-from aicprof.profiler.profile import COMMUNICATION, Counters, Launches, Profile, Source
+from aicprof.profiler.importers.streams import add_stream_tasks
+from aicprof.profiler.profile import MAX_PS, Counters, Launches, Readings
 
-NAME = ("Name", "Op Name")
-DURATION = ("Duration(us)", "Task Duration(us)")
-START = ("Start Time(us)", "Task Start Time(us)")
-MAX_PS = 2**62
+NAME = ("Name", "Op Name", "kernel_name")
+DURATION = ("Duration(us)", "Task Duration(us)", "task_time(us)")
+START = ("Start Time(us)", "Task Start Time(us)", "task_start(us)")
+_TENSORS = {
+    f"{side}_{name}": f"{side} {column}"
+    for side in ("input", "output")
+    for name, column in (("shapes", "Shapes"), ("types", "Data Types"), ("formats", "Formats"))
+}
 
 
-def read_task_tables(paths: Sequence[Path], name: str) -> Profile:
+def read_task_tables(paths: Sequence[Path]) -> Draft:
     """`paths` are the slices of one table."""
     sheets = [Sheet(path, DURATION) for path in paths]
-    starts = [start for sheet in sheets for start in sheet.picoseconds(*START)]
-    origin = min(starts)
-    if max(starts) - origin > MAX_PS:
-        raise InputError(f"{paths[0]}: its tasks start over 50 days apart, so a start time is damaged")
-    launches = Launches.concat(map(_launches, sheets)).replace(start_ps=[start - origin for start in starts])
-    order = np.argsort(launches.start_ps, kind="stable")
-    counters = Counters.concat(
-        Counters.concat(counters_of(sheet, kind) for sheet in sheets)
-        .take(order)
-        .replace(launch=range(len(order)))
-        for kind in CoreKind
-    )
-    counters = counters.take(np.argsort(counters.launch, kind="stable"))
     kind = "op_summary" if sheets[0].find("Name") is None else "kernel_details"
-    source = Source(kind, False, name=name, notes=tuple(note for sheet in sheets for note in sheet.notes))
-    return Profile(source, launches.take(order), counters.take(counters.cycles > 0))
+    draft = Draft(kind, min(sheets[0].picoseconds(*START)))
+    for sheet in sheets:
+        first, (counters, readings) = len(draft.launches), task_counters(sheet)
+        draft.launches = Launches.concat([draft.launches, _launches(sheet, draft.origin_ps)])
+        draft.counters = Counters.concat([draft.counters, counters.shifted(first, "launch")])
+        draft.readings = Readings.concat([draft.readings, readings.shifted(first, "launch")])
+        draft.notes += sheet.notes
+    if sheets[0].find("kernel_type") is not None:  # which lists every task of the streams
+        tasks, types = draft.launches, np.concatenate([sheet.texts("kernel_type") for sheet in sheets])
+        is_kernel = np.array([names.is_kernel(*each) for each in zip(types, tasks.name, strict=True)])
+        add_stream_tasks(draft, tasks.take(~is_kernel), np.zeros((~is_kernel).sum(), bool))
+        draft.format, draft.launches = "task_time", tasks.take(is_kernel)
+    return draft
 
 
 def durations_ps(sheet: Sheet) -> list[int]:
     durations = sheet.picoseconds(*DURATION)
-    sheet.refuse(DURATION, lambda row: durations[row] > MAX_PS, "is over 50 days")
+    sheet.refuse(DURATION, lambda row: durations[row] > MAX_PS // 2, "is weeks long")
     return durations
 
 
-def _launches(sheet: Sheet) -> Launches:
+def _launches(sheet: Sheet, origin_ps: int) -> Launches:
     sheet.require(*NAME)
-    names, units = sheet.texts(*NAME), sheet.texts("Accelerator Core", "Task Type")
-    # At level 0 no unit is recorded, and only its name tells a collective from a kernel.
-    collective = [
-        unit == "HCCL" or (not unit and name.startswith("hcom_"))
-        for name, unit in zip(names, units, strict=True)
-    ]
+    name, units = sheet.texts(*NAME), sheet.texts("Accelerator Core", "Task Type", "kernel_type")
     return Launches(
-        name=names,
+        name=name,
         type=sheet.texts("Type", "OP Type"),
-        unit=np.where(collective, COMMUNICATION, units),
+        unit=[names.unit_of(*each) for each in zip(units, name, strict=True)],
+        start_ps=sheet.since(origin_ps, *START),
         duration_ps=durations_ps(sheet),
         blocks=sheet.integers("Block Dim", "Block Num"),
         device=sheet.integers("Device_id"),
         stream=sheet.integers("Stream ID"),
         step=sheet.integers("Step Id"),
-        input_shapes=[shapes.strip('"') for shapes in sheet.texts("Input Shapes")],
-        input_types=sheet.texts("Input Data Types"),
+        task=sheet.optional(sheet.integers, "Task ID"),
+        model=names.model_ids(sheet.optional(sheet.integers, "Model ID")),
+        **{name: [each.strip('"') for each in sheet.texts(column)] for name, column in _TENSORS.items()},
     )

@@ -1,7 +1,6 @@
 """Writes and reads a trace. docs/trace-format.md describes the file."""
 
-import gzip
-import zlib
+import codecs
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from aicprof.profiler.errors import InputError
-from aicprof.profiler.output import write_whole
+from aicprof.profiler.output import write_json
 from aicprof.profiler.profile import Profile
 from aicprof.profiler.table import Table
 from aicprof.profiler.trace.integrity import check_references
@@ -35,15 +34,15 @@ def write_trace(profile: Profile, path: Path) -> None:
         "otherData": {"simulated": profile.source.simulated, "left_out": left_out},
         "aicprof": {"version": VERSION, "profile": profile},
     }
-    content = msgspec.json.encode(document, enc_hook=_encode_table) + b"\n"
-    write_whole(path, gzip.compress(content, 6, mtime=0) if path.suffix == ".gz" else content)
+    write_json(path, document, _encode_table)
 
 
-def read_trace(path: Path) -> Profile | None:
-    """None for JSON that we did not write."""
+def decode_trace(content: bytes, path: Path) -> Profile | None:
+    """None for JSON that we did not write. Our key comes last, so a cut file is known by its start."""
+    if b'"aicprof"' not in content and b'"name":"Launches' not in content[:256]:
+        return None
     try:
-        with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
-            document = msgspec.json.decode(file.read(), type=_File | list[Raw])
+        document = msgspec.json.decode(content.removeprefix(codecs.BOM_UTF8), type=_File | list[Raw])
         if isinstance(document, list) or document.aicprof is None:
             return None
         if (version := document.aicprof.version) != VERSION:
@@ -52,11 +51,7 @@ def read_trace(path: Path) -> Profile | None:
             )
         profile = msgspec.json.decode(document.aicprof.profile, type=Profile, dec_hook=_decode_table)
         check_references(profile)
-    except UnicodeError as error:
-        raise InputError(
-            f"{path} is not UTF-8 text: save it as UTF-8, or name it .gz if it is gzip"
-        ) from error
-    except (ValueError, EOFError, zlib.error, gzip.BadGzipFile, msgspec.MsgspecError) as error:
+    except (ValueError, RecursionError, msgspec.MsgspecError) as error:
         raise InputError(
             f"{path} is not a whole trace ({error}): write it again with aicprof run -o"
         ) from error

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from aicprof.profiler.application import Activity
 from aicprof.profiler.hardware import COPY_PIPES, CoreKind, Pipe
 from aicprof.profiler.profile import Profile, Role
 from aicprof.profiler.program import Program
@@ -24,7 +25,18 @@ def check_references(profile: Profile) -> None:
         "links.source": (profile.links.source, len(events)),
         "links.target": (profile.links.target, len(events)),
     }
-    if not launches:
+    references |= {
+        "readings.launch": (profile.readings.launch, launches),
+        "transfers.launch": (profile.transfers.launch, launches),
+        "spans.track": (profile.spans.track, len(profile.tracks)),
+        "spans.activity": (profile.spans.activity, len(Activity)),
+        "an arrow's track": ((profile.arrows.from_track, profile.arrows.to_track), len(profile.tracks)),
+        "a launch's call": (
+            (profile.launches.call + 1, profile.launches.operator + 1),
+            len(profile.spans) + 1,
+        ),
+    }
+    if not launches and not len(profile.spans) and not len(profile.samples):
         raise ValueError("it has no launch")
     if (program := profile.program) is not None:
         if profile.chip is None or len(program.launches) != launches:

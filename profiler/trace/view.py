@@ -1,39 +1,51 @@
-"""A profile as Chrome trace events: launches on their streams, then a process for each core."""
+"""A profile as Chrome trace events: those of its tasks, then a process for each core."""
 
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 
 from aicprof.profiler.hardware import Pipe, core_name
+from aicprof.profiler.output import write_json
 from aicprof.profiler.profile import Marks, Profile, Role
 from aicprof.profiler.table import Ints
+from aicprof.profiler.trace.rows import nanoseconds
+from aicprof.profiler.trace.task_view import TaskView, TraceEvent, naming
 
 MAX_EVENTS = 100_000
-_TASKS = 1  # the process id of the launches; the cores follow
-
-TraceEvent = dict[str, Any]
 
 
-def trace_events(profile: Profile) -> tuple[list[TraceEvent], str]:
+def write_perfetto(profile: Profile, path: Path) -> Path:
+    events, _ = trace_events(profile, whole=True)
+    write_json(
+        path,
+        {
+            "traceEvents": events,
+            "displayTimeUnit": "ns",
+            "otherData": {"simulated": profile.source.simulated},
+        },
+    )
+    return path
+
+
+def trace_events(profile: Profile, whole: bool = False) -> tuple[list[TraceEvent], str]:
     """The events, and a sentence on what they leave out, if anything."""
-    events = profile.events
-    start_ns, end_ns = _ns(events.start_ps), _ns(events.end_ps)
+    tasks, most, events = TaskView(profile), None if whole else MAX_EVENTS, profile.events
+    start_ns, end_ns = (nanoseconds(each - tasks.origin_ps) for each in (events.start_ps, events.end_ps))
     shown, left_out = np.flatnonzero(end_ns > start_ns), ""
-    if len(shown) > MAX_EVENTS:
+    if most and (count := max(len(shown), len(profile.spans), len(profile.samples))) > most:
         left_out = (
-            f"only the first {MAX_EVENTS:,} of {len(shown):,} core events are drawn; "
-            "aicprof itself reads all of them from this file"
+            f"only the first {most:,} of {count:,} events are drawn; aicprof export --to perfetto writes all"
         )
-        shown = np.sort(shown[np.argsort(start_ns[shown], kind="stable")[:MAX_EVENTS]])
+        shown = np.sort(shown[np.argsort(start_ns[shown], kind="stable")[:most]])
 
-    result = _tasks(profile, left_out)
+    result = list(tasks.events(most, left_out))
     lanes = list(zip(*(profile.lanes[name].tolist() for name in ("kind", "core", "pipe")), strict=True))
-    pids = {core: pid for pid, core in enumerate(sorted({lane[:2] for lane in lanes}), _TASKS + 1)}
+    pids = {core: pid for pid, core in enumerate(sorted({lane[:2] for lane in lanes}), tasks.last_pid + 1)}
     places = [{"pid": pids[kind, core], "tid": pipe + 1} for kind, core, pipe in lanes]
     for core, pid in pids.items():
-        result += _naming("process", {"pid": pid}, core_name(*core), pid)
+        result += naming("process", {"pid": pid}, core_name(*core), pid)
     for place, (_, _, pipe) in zip(places, lanes, strict=True):
-        result += _naming("thread", place, Pipe(pipe).name, pipe)
+        result += naming("thread", place, Pipe(pipe).name, pipe)
 
     labels = [
         {"name": name, "cat": Role(role).name.lower(), "args": _arguments(location, inserted)}
@@ -47,7 +59,9 @@ def trace_events(profile: Profile) -> tuple[list[TraceEvent], str]:
         for phase, event, at_ns in zip("sf", ends, (end_ns[ends[0]] - 1, start_ns[ends[1]]), strict=True):
             flow = {"name": "flag", "cat": "flag", "id": number, "bp": "e"}
             result.append({"ph": phase, **places[events.lane[event]], "ts": int(at_ns) / 1000, **flow})
-    return result + _marks(profile.marks.take(slice(MAX_EVENTS)), pids), left_out
+    return result + _marks(
+        profile.marks.take(slice(most)).shifted(-tasks.origin_ps, "start_ps", "end_ps"), pids
+    ), left_out
 
 
 def _marks(marks: Marks, pids: dict[tuple[int, int], int]) -> list[TraceEvent]:
@@ -59,8 +73,8 @@ def _marks(marks: Marks, pids: dict[tuple[int, int], int]) -> list[TraceEvent]:
         marks.depths(),
         marks.name,
         marks.location,
-        _ns(marks.start_ps),
-        _ns(marks.end_ps),
+        nanoseconds(marks.start_ps),
+        nanoseconds(marks.end_ps),
     )
     for kind, core, depth, name, location, start, end in zip(
         *(each.tolist() for each in columns), strict=True
@@ -68,17 +82,12 @@ def _marks(marks: Marks, pids: dict[tuple[int, int], int]) -> list[TraceEvent]:
         place = {"pid": pids[kind, core], "tid": len(Pipe) + 1 + depth}
         if (kind, core, depth) not in named:
             named.add((kind, core, depth))
-            result += _naming("thread", place, "marks", len(Pipe) + depth)
+            result += naming("thread", place, "marks", len(Pipe) + depth)
         shape = {"ph": "X", "dur": (end - start) / 1000} if end > start else {"ph": "i", "s": "t"}
         result.append(
             {**shape, **place, "ts": start / 1000, "name": name, "cat": "mark", "args": {"line": location}}
         )
     return result
-
-
-def _ns(ps: Ints) -> Ints:
-    """Perfetto rounds a start and a duration to nanoseconds apart, and drops a slice that then overlaps."""
-    return (ps + 500) // 1000
 
 
 def _arrows(profile: Profile, shown: Ints) -> list[tuple[int, int]]:
@@ -88,7 +97,7 @@ def _arrows(profile: Profile, shown: Ints) -> list[tuple[int, int]]:
     """
     events = profile.events
     links = profile.links.take(np.isin(profile.links.target, shown))
-    position = events.lane * (_ns(events.end_ps).max(initial=0) + 1) + _ns(events.end_ps)
+    position = events.lane * (nanoseconds(events.end_ps).max(initial=0) + 1) + nanoseconds(events.end_ps)
     ordered = shown[np.argsort(position[shown])]
     after_set, after_wait = (
         np.searchsorted(position[ordered], position[each], "right") for each in (links.source, links.target)
@@ -99,43 +108,6 @@ def _arrows(profile: Profile, shown: Ints) -> list[tuple[int, int]]:
     )
     found &= (after_set > 0) & (after_wait < len(ordered))
     return list(zip(tails[found].tolist(), heads[found].tolist(), strict=True))
-
-
-def _tasks(profile: Profile, left_out: str) -> list[TraceEvent]:
-    launches = profile.launches
-    title = "Launches" + " (simulated)" * profile.source.simulated + f": {left_out}" * bool(left_out)
-    result = _naming("process", {"pid": _TASKS}, title, 0)
-    streams = {stream: tid for tid, stream in enumerate(np.unique(launches.stream).tolist(), 1)}
-    for stream, tid in streams.items():
-        result += _naming(
-            "thread", {"pid": _TASKS, "tid": tid}, f"Stream {stream}" if stream >= 0 else "Tasks", tid
-        )
-    # Launches with no start time are drawn end to end.
-    start_ps = np.where(
-        launches.start_ps < 0, np.cumsum(launches.duration_ps) - launches.duration_ps, launches.start_ps
-    )
-    start_ns, end_ns = _ns(start_ps), _ns(start_ps + launches.duration_ps)
-    for index in np.flatnonzero(launches.duration_ps >= 0).tolist():
-        result.append(
-            {
-                "ph": "X",
-                "pid": _TASKS,
-                "tid": streams[launches.stream[index]],
-                "ts": int(start_ns[index]) / 1000,
-                "dur": int(end_ns[index] - start_ns[index]) / 1000,
-                "name": launches.name[index],
-                "cat": "task",
-                "args": {"unit": launches.unit[index], "blocks": int(launches.blocks[index])},
-            }
-        )
-    return result
-
-
-def _naming(kind: str, place: dict[str, int], name: str, order: int) -> list[TraceEvent]:
-    return [
-        {"ph": "M", **place, "name": f"{kind}_name", "args": {"name": name}},
-        {"ph": "M", **place, "name": f"{kind}_sort_index", "args": {"sort_index": order}},
-    ]
 
 
 def _arguments(location: str, inserted: int) -> dict[str, str]:

@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.diff import Diff
 from aicprof.analyzers.gates import Outcome
-from aicprof.reports import sections
+from aicprof.reports import application_sections, sections
 from aicprof.reports.page.bars import timeline_bars
 from aicprof.reports.page.timeline import timelines
 from aicprof.reports.palette import PIPE_COLOURS
@@ -35,6 +35,7 @@ def as_page(result: Analysis | Diff, outcomes: Sequence[Outcome] = ()) -> str:
         summary=summarise(result, outcomes),
         caveats=caveats(result),
         sections=sections,
+        application=application_sections,
         most={"kernels": _KERNELS, "conflicts": _CONFLICTS},
         colours=PIPE_COLOURS,
         drawn=drawn,

@@ -10,6 +10,7 @@ from aicprof.analyzers.metrics import metrics_of
 from aicprof.profiler.hardware import Pipe, core_name
 from aicprof.profiler.profile import COMMUNICATION, PS_PER_US, Profile, Role
 from aicprof.profiler.table import Floats, Ints, Table, Texts
+from aicprof.profiler.trace.rows import lay_out
 from aicprof.reports.palette import (
     COMMUNICATION_COLOUR,
     LAUNCH_COLOUR,
@@ -47,7 +48,11 @@ class Timeline(NamedTuple):
 def timeline_bars(analysis: Analysis) -> Timeline | None:
     """None where no start times were recorded."""
     profile, launches, lanes = analysis.profile, analysis.profile.launches, analysis.profile.lanes
-    if (launches.start_ps < 0).any() or (launches.duration_ps < 0).any():
+    if (
+        not len(launches) + len(profile.spans)
+        or (launches.start_ps < 0).any()
+        or (launches.duration_ps < 0).any()
+    ):
         return None
     rows, bars, legend = _launch_bars(analysis)
     if not len(profile.events):
@@ -91,8 +96,9 @@ def timeline_bars(analysis: Analysis) -> Timeline | None:
 
 def _launch_bars(analysis: Analysis) -> tuple[list[str], Bars, dict[str, str]]:
     """With no lanes for pipes below it, a launch takes the colour of its busiest pipe."""
-    launches, by_pipe = analysis.profile.launches, not len(analysis.profile.events)
-    places, colours, details = [], [], []
+    profile, layout = analysis.profile, lay_out(analysis.profile)
+    launches, by_pipe = profile.launches, not len(profile.events)
+    colours, details = [], []
     legend: dict[str, str] = {}
     for index, metrics in enumerate(metrics_of(analysis.launch_metrics)):
         busiest, is_collective = busiest_pipe(metrics), launches.unit[index] == COMMUNICATION
@@ -103,29 +109,26 @@ def _launch_bars(analysis: Analysis) -> tuple[list[str], Bars, dict[str, str]]:
             meaning, colour = f"mostly {busiest.pipe.name}: {busiest.pipe.job}", PIPE_COLOURS[busiest.pipe]
         legend[meaning] = colour
         colours.append(colour)
-        places.append((int(launches.device[index]), bool(is_collective), int(launches.stream[index])))
         use = f"{busiest.pipe.name} busy {busiest.ratio:.2f}" if busiest else ""
         details.append(
             ", ".join(filter(None, (launches.unit[index], use, launches.input_shapes[index][:80])))
         )
-    row_of = {place: row for row, place in enumerate(sorted(set(places)))}
-    several = len({device for device, _, _ in row_of}) > 1
-    rows = [
-        f"device {device} " * several
-        + (f"stream {stream}" if stream >= 0 else "communication" if collective else "launches")
-        for device, collective, stream in row_of
-    ]
+    placed = layout.bars
     bars = Bars(
-        row=[row_of[place] for place in places],
-        start_us=launches.start_ps / PS_PER_US,
-        end_us=(launches.start_ps + launches.duration_ps) / PS_PER_US,
-        height=_WORK_HEIGHT,
+        row=placed.row,
+        start_us=placed.start_ps / PS_PER_US,
+        end_us=placed.end_ps / PS_PER_US,
+        height=_WORK_HEIGHT * 0.8**placed.depth,
         opacity=1,
-        colour=colours,
-        name=launches.name,
-        detail=details,
+        colour=colours + [WAIT_COLOUR] * len(profile.spans),
+        name=placed.name,
+        detail=details + [""] * len(profile.spans),
     )
-    return rows, bars, dict(sorted(legend.items()))
+    return (
+        [" ".join(row).strip() for row in layout.rows],
+        bars.take(slice(MAX_BARS)),
+        dict(sorted(legend.items())),
+    )
 
 
 def _pipe_bars(profile: Profile, row_of_lane: Ints) -> tuple[Bars, list[str]]:

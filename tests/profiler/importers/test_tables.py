@@ -1,6 +1,9 @@
+import json
+
 import pytest
 
 import aicprof
+from tests.profiler.importers.rig import write
 
 HEADER = (
     "Op Name,Task Type,Task Start Time(us),Task "
@@ -27,13 +30,6 @@ CONFLICTS = f"""{CORES},aiv_vec_bankgroup_cflt_ratio,aiv_vec_bank_cflt_ratio,
 0,vector0,NA,NA,10,1000,0.1,0,
 0,vector1,NA,NA,30,3000,0.1,0,
 """
-
-
-def write(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-    return folder
 
 
 @pytest.mark.parametrize(
@@ -154,3 +150,18 @@ def test_a_counter_table_alone_has_ratios_and_no_duration(tmp_path):
     assert (analysis.duration_us, analysis.metrics["aic_mte2_ratio"]) == (None, 0.8)
     assert "OpBasicInfo.csv" in analysis.null_reasons["duration_us"]
     assert "An unknown time" in aicprof.render(analysis, "html")
+
+
+def test_hits_in_l2_give_a_metric_and_other_counters_are_kept_or_their_loss_is_told(tmp_path):
+    ports = ",".join(
+        f"aiv_{port}_cache_{how}"
+        for port in ("write", "r0_read", "r1_read")
+        for how in ("hit", "miss_allocate")
+    )
+    text = (
+        f"{CORES},{ports},aiv_icache_miss_rate,aiv_vec_fops\n0,vector0,NA,NA,5,500,10,0,30,20,20,20,0.25,many"
+    )
+    analysis = aicprof.analyze(write(tmp_path, {"OpBasicInfo.csv": INFO, "L2Cache.csv": text}))
+    assert analysis.metrics["l2_hit_ratio"] == 0.6
+    assert json.loads(aicprof.render(analysis, "json"))["other_counters"] == {"aiv_icache_miss_rate": 0.25}
+    assert "aiv_vec_fops 'many' is not a plain number" in analysis.profile.source.notes[0]

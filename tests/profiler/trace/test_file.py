@@ -97,7 +97,7 @@ def test_a_large_view_is_thinned_and_says_so_while_the_profile_stays_whole(profi
     ("damage", "phrase"),
     [
         (lambda text: text[: len(text) // 2], "not a whole trace"),
-        (lambda text: "", "not a whole trace"),
+        (lambda text: "", "is empty"),
         (lambda text: text.replace('"version":1', '"version":99'), "format 99"),
         (lambda text: text.replace('"lane":[', '"lane":[0,'), "differ in length"),
         (lambda text: text.replace('"form":[0,', '"form":[9999,'), "instructions.form is out of range"),
@@ -106,7 +106,7 @@ def test_a_large_view_is_thinned_and_says_so_while_the_profile_stays_whole(profi
         (lambda text: text.replace('"core":[0,1]', '"core":[0,7]'), "a core that has no counters"),
         (lambda text: re.sub(r'"buffers":\[\d+,', '"buffers":[', text), "a queue that its block lacks"),
         (lambda text: text.replace('"memory":"UB"', '"memory":"GM"'), "copies within global memory"),
-        (lambda text: "[]", "not a file that aicprof reads"),
+        (lambda text: "[]", "holds no task, slice or counter"),
     ],
 )
 def test_a_damaged_trace_gets_a_message(profile, tmp_path, damage, phrase):

@@ -1,0 +1,1 @@
+"""The subcommands. Whatever is slow to import is imported by the command that needs it."""

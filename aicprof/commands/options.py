@@ -1,0 +1,119 @@
+"""The options that several commands share, and what they do with a result."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import click
+
+import aicprof
+from aicprof.profiler.errors import InputError
+from aicprof.profiler.output import write_whole
+from aicprof.reports.escaping import printable
+
+if TYPE_CHECKING:
+    from aicprof.api import Analysis, Diff
+
+Command = Callable[..., None]
+INPUT = click.Path(path_type=Path)
+OUTPUT = click.Path(path_type=Path, dir_okay=False)
+
+
+def group(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+format_option = click.option("--format", type=click.Choice(["text", "json", "markdown"]), default="text")
+html_option = click.option("--html", type=OUTPUT, help="Write the HTML report too.")
+scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run the jobs on this Dask cluster.")
+output_options = group(
+    format_option,
+    html_option,
+    click.option(
+        "--fail-if",
+        multiple=True,
+        metavar="RULE",
+        help="Exit 1 if RULE holds: 'aiv_mte2_ratio>0.9' or, in diff, 'duration_us>+5%'. Repeatable.",
+    ),
+    click.option("--junit", type=OUTPUT, help="Write the rules' results as JUnit XML."),
+)
+selection_options = group(
+    click.option("--step", type=int, help="Only this step."),
+    click.option("--rank", type=int, help="Only this rank."),
+    click.option(
+        "--kernel", metavar="NAME", help="Only kernels with this in their name or type; * is any text."
+    ),
+    click.option("--chip", metavar="NAME|FILE", help="The chip that a real profile ran on, for its roofs."),
+    scheduler_option,
+)
+
+
+@dataclass
+class Output:
+    format: Literal["text", "json", "markdown"]
+    html: Path | None
+    fail_if: tuple[str, ...]
+    junit: Path | None
+
+    @classmethod
+    def take_from(cls, options: dict[str, Any]) -> "Output":
+        return cls(**{name: options.pop(name) for name in cls.__annotations__})
+
+    def check(self, *others: Path | None, comparing: bool = False) -> None:
+        """Finds a bad rule or path before the work is done."""
+        from aicprof.analyzers.gates import parse_rule
+
+        for rule in self.fail_if:
+            parse_rule(rule, comparing)
+        for output, rest in ((self.html, (self.junit, *others)), (self.junit, others)):
+            keep_apart(output, *rest)
+
+    def emit(self, result: "Analysis | Diff") -> None:
+        from aicprof.reports.junit import as_junit
+
+        warn(result)
+        outcomes = aicprof.gate(result, *self.fail_if)
+        click.echo(aicprof.render(result, self.format, gate=outcomes, colour=sys.stdout.isatty()), nl=False)
+        if self.html:
+            aicprof.report(result, self.html, gate=outcomes)
+            tell(f"wrote {self.html}")
+        if self.junit:
+            write_whole(self.junit, as_junit(outcomes))
+        if failed := [each for each in outcomes if each.failed]:
+            tell("gate failed: " + "; ".join(f"{each.rule} ({each.message})" for each in failed))
+            sys.exit(1)
+
+
+def keep_apart(output: Path | None, *others: Path | None) -> None:
+    from aicprof.profiler.importers.discovery import is_profile_file
+
+    if output is None:
+        return
+    target, inputs = output.resolve(), [each.resolve() for each in others if each]
+    if target in inputs:
+        raise InputError(f"{output} is named twice, and would be overwritten: give the output another name")
+    around = (
+        each if each.is_dir() else each.parent for each in inputs if each.is_dir() or is_profile_file(each)
+    )
+    if target.is_file() and is_profile_file(target) and any(map(target.is_relative_to, around)):
+        raise InputError(
+            f"{output} is a part of the profile, and would be overwritten: give the output another name"
+        )
+
+
+def warn(result: "Analysis | Diff") -> None:
+    from aicprof.reports.summary import caveats
+
+    for caveat in caveats(result):
+        tell(f"warning: {caveat}")
+
+
+def tell(message: str) -> None:
+    click.echo("\n".join(map(printable, message.split("\n"))), err=True)

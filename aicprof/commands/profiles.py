@@ -1,0 +1,70 @@
+"""The commands that read a profile."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+import click
+
+import aicprof
+from aicprof.commands.options import (
+    INPUT,
+    OUTPUT,
+    Output,
+    keep_apart,
+    output_options,
+    selection_options,
+    tell,
+    warn,
+)
+
+
+@click.command()
+@click.argument("profile", type=INPUT)
+@selection_options
+@output_options
+def analyze(profile: Path, **options: Any) -> None:
+    """Print the metrics and the tuning checklist of PROFILE."""
+    output = Output.take_from(options)
+    output.check(profile)
+    output.emit(aicprof.analyze(profile, **options))
+
+
+@click.command()
+@click.argument("profile", type=INPUT)
+@click.option("-o", "--output", type=OUTPUT, default="report.html", show_default=True)
+@selection_options
+def report(profile: Path, output: Path, **selection: Any) -> None:
+    """Write the HTML report of PROFILE: one file that works offline."""
+    keep_apart(output, profile)
+    analysis = aicprof.analyze(profile, **selection)
+    warn(analysis)
+    aicprof.report(analysis, output)
+    tell(f"wrote {output}")
+
+
+@click.command()
+@click.argument("base", type=INPUT)
+@click.argument("new", type=INPUT)
+@selection_options
+@output_options
+def diff(base: Path, new: Path, **options: Any) -> None:
+    """Compare two profiles, and say why the time changed."""
+    output = Output.take_from(options)
+    output.check(base, new, comparing=True)
+    output.emit(aicprof.diff(*(aicprof.analyze(each, **options) for each in (base, new))))
+
+
+@click.command()
+@click.argument("profile", type=INPUT)
+@click.option("--to", type=click.Choice(["perfetto", "msprof"]), required=True)
+@click.option(
+    "-o", "--output", type=INPUT, required=True, help="A file for perfetto, and a folder for msprof."
+)
+@click.option("--rank", type=int, help="Which of several ranks.")
+def export(profile: Path, to: Literal["perfetto", "msprof"], output: Path, rank: int | None) -> None:
+    """Write PROFILE as a whole Chrome trace, or a trace from `run` as an OPPROF_* folder."""
+    keep_apart(output, profile)
+    loaded = aicprof.load(profile, rank=rank)
+    for note in loaded.source.notes:
+        tell(f"warning: {note}")
+    tell(f"wrote {aicprof.export(loaded, to, output)}")

@@ -1,0 +1,106 @@
+"""What is asked of a whole application: where its time goes between the kernels, and across ranks."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from aicprof.analyzers.application import clock, communication, conversions, fusion, memory, other_units
+from aicprof.analyzers.application.idle import Idle
+from aicprof.analyzers.application.ranks import Ranks, Summary, summarise
+from aicprof.analyzers.application.steps import Step, by_step
+from aicprof.analyzers.application.totals import Total, operator_types, totals
+from aicprof.analyzers.breakdown import Breakdown
+from aicprof.analyzers.rules import Judgement
+from aicprof.profiler.profile import COMMUNICATION, Profile
+
+
+class Application:
+    """`peers` are the ranks of its job, itself too. Without them, a profile's devices count as its ranks."""
+
+    def __init__(
+        self, profile: Profile, parts: Breakdown, whole_us: float | None, peers: Sequence[Summary]
+    ) -> None:
+        self._profile, self._parts, self._whole_us = profile, parts, whole_us or 0
+        launches = profile.launches
+        self._has_gaps = parts.free is not None
+        self.types = operator_types(launches)
+        devices = np.unique(launches.device[launches.device >= 0]).tolist()
+        if not peers and len(devices) > 1 and self._has_gaps:
+            peers = [summarise(each, launches.take(launches.device == each)) for each in devices]
+        self.ranks = Ranks(peers) if peers else None
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        return by_step(self._profile.launches) if self._has_gaps else []
+
+    @cached_property
+    def idle(self) -> Idle | None:
+        return Idle(self._profile, self.types) if self._parts.free else None
+
+    @cached_property
+    def by_type(self) -> dict[tuple[str, str], Total]:
+        """By type and unit, and without communication, as in `op_statistic.csv`."""
+        launches = self._profile.launches
+        rows = (launches.unit != COMMUNICATION) & (launches.duration_ps >= 0)
+        return totals(zip(self.types[rows], launches.unit[rows], strict=True), launches.duration_ps[rows])
+
+    @cached_property
+    def by_collective(self) -> dict[str, Total]:
+        rows = self._profile.launches.unit == COMMUNICATION
+        return totals(
+            (each.rstrip("_") for each in self.types[rows]), self._profile.launches.duration_ps[rows]
+        )
+
+    @cached_property
+    def by_unit(self) -> dict[str, Total]:
+        launches, (_, on_dvpp) = self._profile.launches, other_units.dvpp_tasks(self._profile)
+        rows = (launches.unit != "") & (launches.duration_ps >= 0)
+        return totals(
+            [*launches.unit[rows], *["DVPP"] * len(on_dvpp)], np.append(launches.duration_ps[rows], on_dvpp)
+        )
+
+    @cached_property
+    def by_model(self) -> dict[int | None, Total]:
+        """None stands for tasks outside any compiled model. Empty where all are."""
+        launches = self._profile.launches
+        models = [each if each >= 0 else None for each in launches.model.tolist()]
+        return totals(models, launches.duration_ps) if (launches.model >= 0).any() else {}
+
+    @cached_property
+    def by_host_call(self) -> dict[str, Total]:
+        """By the framework's operator, or else the runtime's call."""
+        launches = self._profile.launches
+        span = np.where(launches.operator >= 0, launches.operator, launches.call)
+        return totals(self._profile.spans.name[span[span >= 0]], launches.duration_ps[span >= 0])
+
+    @cached_property
+    def by_span_name(self) -> dict[str, Total]:
+        spans = self._profile.spans
+        return totals(spans.name, spans.end_ps - spans.start_ps)
+
+    @cached_property
+    def links(self) -> list[communication.Link]:
+        return communication.by_link(self._profile)
+
+    @cached_property
+    def chains(self) -> list[fusion.Chain]:
+        return fusion.chains(self._profile.launches, self.types) if self._has_gaps else []
+
+    @cached_property
+    def peaks(self) -> dict[str, memory.Peak]:
+        return memory.peaks(self._profile)
+
+    def judgements(self) -> dict[str, Judgement]:
+        """A rule is there only if the profile has what it is about. People gate on these names."""
+        profile, types, whole_us = self._profile, self.types, self._whole_us
+        computing_us = self._parts.computing or 0
+        found = {"slow-rank": self.ranks.judge()} if self.ranks else {}
+        if self._has_gaps and len(profile.launches) > 1:
+            found |= communication.judge(profile, types, self._parts, whole_us)
+            found |= self.idle.judge(whole_us) if self.idle else {}
+            if not profile.source.simulated:
+                found["conversions"] = conversions.judge(profile.launches, types, computing_us)
+                found["fusion"] = fusion.judge(self.chains, computing_us)
+        found |= other_units.judge(profile, types, computing_us)
+        return found | clock.judge(profile) | memory.judge(profile, self.peaks)

@@ -1,0 +1,11 @@
+"""How much time a finding about the whole application must put at stake."""
+
+from aicprof.analyzers.rules import NOTHING_TO_CHANGE, Judgement, Status
+
+NOTABLE = 0.01  # of the profile's duration or, for a rule on kernels, of its compute time
+
+
+def at_stake(stake_us: float, whole_us: float, evidence: str, advice: str) -> Judgement:
+    if not stake_us or stake_us < NOTABLE * whole_us:
+        return Judgement(Status.PASS, evidence, NOTHING_TO_CHANGE)
+    return Judgement(Status.WARN, evidence, advice, stake_us=stake_us)

@@ -1,0 +1,125 @@
+"""What each collective moved over which type of link, and for how long data flowed."""
+
+import codecs
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from msgspec import Struct, field
+
+from aicprof.profiler.application import Transfers
+from aicprof.profiler.errors import InputError
+from aicprof.profiler.importers.draft import Draft
+from aicprof.profiler.importers.sqlite import Database
+from aicprof.profiler.inputs import plain_name, read_bytes
+from aicprof.profiler.profile import COMMUNICATION
+from aicprof.profiler.table import Floats, Ints, Table, Texts
+
+_SUM_OF_OTHERS = "SDMA"  # HCCS, PCIE and SIO together
+_LINKS = {
+    "HCCS": "HCCS",
+    "HCCS_SW": "HCCS",
+    "PCIE": "PCIE",
+    "SIO": "SIO",
+    "ROCE": "RDMA",
+    "STANDARD_ROCE": "RDMA",
+}
+_MOVES = ("Memcpy", "Reduce_Inline", "RDMASend")
+_BYTES_PER_MB, _US_PER_MS = 1e6, 1e3
+
+
+class Pieces(Table):
+    """The tasks that collectives are made of. Those of one plane run one after the other."""
+
+    launch: Ints
+    name: Texts
+    link: Texts
+    size_bytes: Ints
+    plane: Ints
+    duration_us: Floats
+
+
+class _Times(Struct):
+    transit_ms: float = field(name="Transit Time(ms)")
+
+
+class _Link(_Times):
+    size_mb: float = field(name="Transit Size(MB)")
+
+
+class _Collective(Struct):
+    times: _Times = field(name="Communication Time Info")
+    links: dict[str, _Link] = field(name="Communication Bandwidth Info", default_factory=dict)
+
+
+def add_pieces(draft: Draft, pieces: Pieces) -> None:
+    """Data flows for as long as it does on the busiest plane. A send over RDMA only starts a transfer."""
+    recorded, links = (
+        np.unique(pieces.launch),
+        np.array([_LINKS.get(each, "") for each in pieces.link], object),
+    )
+    moves = np.isin(pieces.name, _MOVES) & (links != "") & (pieces.size_bytes > 0)
+    pieces, links = pieces.take(moves), links[moves]
+    duration_us = np.where(links == "RDMA", np.nan, pieces.duration_us)
+    transit_us = draft.launches.transit_us.copy()
+    transit_us[recorded] = 0
+    planes, plane = np.unique(np.array([pieces.launch, pieces.plane]), axis=1, return_inverse=True)
+    with np.errstate(invalid="ignore"):
+        np.maximum.at(transit_us, planes[0], np.bincount(plane.ravel(), duration_us, planes.shape[1]))
+    draft.launches, parts = draft.launches.replace(transit_us=transit_us), []
+    for link in dict.fromkeys(links):
+        launches, launch = np.unique(pieces.launch[links == link], return_inverse=True)
+        size_bytes, time_us = (
+            np.bincount(launch, each[links == link]) for each in (pieces.size_bytes, duration_us)
+        )
+        parts.append(Transfers(launch=launches, link=link, size_bytes=size_bytes, transit_us=time_us))
+    draft.transfers = Transfers.concat(parts)
+
+
+def add_summary(draft: Draft, path: Path) -> None:
+    """`communication.json` or `analysis.db`. It replaces what the pieces gave."""
+    collectives = dict(_from_database(path) if plain_name(path).endswith(".db") else _from_json(path))
+    launches, rows = draft.launches, []
+    transit_us = launches.transit_us.copy()
+    for index in np.flatnonzero(launches.unit == COMMUNICATION).tolist():
+        if (found := collectives.get(launches.name[index])) is not None:
+            # Some versions give 0 beside links that did move data. Their time is then the most that it was.
+            on_links = max((link.transit_ms for link in found.links.values()), default=0)
+            transit_us[index] = (found.times.transit_ms or on_links) * _US_PER_MS
+            rows += [
+                (index, name, link.size_mb * _BYTES_PER_MB, link.transit_ms * _US_PER_MS)
+                for name, link in found.links.items()
+                if name != _SUM_OF_OTHERS and link.size_mb
+            ]
+    draft.launches = launches.replace(transit_us=transit_us)
+    if rows:
+        draft.transfers = Transfers.of_rows(rows)
+
+
+def _from_json(path: Path) -> Iterable[tuple[str, _Collective]]:
+    try:
+        content = read_bytes(path).removeprefix(codecs.BOM_UTF8)
+        steps = msgspec.json.decode(content, type=dict[str, dict[str, dict[str, _Collective]]], strict=False)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise InputError(f"it is not as the profiler writes it ({error})") from error
+    for kinds in steps.values():
+        for named in kinds.values():
+            yield from ((name.partition("@")[0], each) for name, each in named.items())
+
+
+def _from_database(path: Path) -> Iterable[tuple[str, _Collective]]:
+    with Database(path) as database:
+        times = database.table("CommAnalyzerTime")
+        links = database.table("CommAnalyzerBandwidth")
+    collectives = {
+        name: _Collective(_Times(transit))
+        for name, transit in zip(
+            times.texts("hccl_op_name"), times.numbers("transit_time").tolist(), strict=True
+        )
+    }
+    columns = links.texts("transport_type"), links.numbers("transit_time"), links.numbers("transit_size")
+    for name, link, transit, size in zip(links.texts("hccl_op_name"), *columns, strict=True):
+        if name in collectives:  # a link's totals stand again in the row of each size of packet
+            collectives[name].links[link] = _Link(float(transit), float(size))
+    return collectives.items()

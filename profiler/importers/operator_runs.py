@@ -1,0 +1,134 @@
+"""An `OPPROF_*` folder: for each launch its tables, its `visualize_data.bin`, or a simulator's traces."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from aicprof.profiler.chips.files import builtin_chips, load_chip
+from aicprof.profiler.errors import InputError
+from aicprof.profiler.importers.chrome import Timeline
+from aicprof.profiler.importers.operator_tables import read_operator_tables
+from aicprof.profiler.importers.simulator import CORE, read_simulator
+from aicprof.profiler.importers.visualize import Visualization
+from aicprof.profiler.inputs import read_bytes
+from aicprof.profiler.profile import (
+    Counters,
+    Events,
+    Labels,
+    Lanes,
+    Launches,
+    Links,
+    Marks,
+    Profile,
+    Readings,
+    Source,
+)
+from aicprof.profiler.table import UNKNOWN
+
+EXPORT_NOTE = "SIMULATED.txt"  # in a folder that we exported
+
+
+class LaunchFiles(NamedTuple):
+    name: str
+    tables: tuple[Path, ...] = ()
+    visualization: Path | None = None
+    traces: tuple[Path, ...] = ()
+
+
+def read_operator_run(launches: Sequence[LaunchFiles], name: str, folder: Path) -> Profile:
+    profile = _joined([_launch(each) for each in launches])
+    source = replace(profile.source, name=name)
+    if (folder / EXPORT_NOTE).exists():
+        source = replace(source, simulated=True, format="aicprof_export")
+    return replace(profile, source=source)
+
+
+def _launch(files: LaunchFiles) -> Profile:
+    notes, drawing = list[str](), None
+    try:
+        drawing = Visualization(files.visualization) if files.visualization else None
+    except InputError as error:
+        if not files.tables and not files.traces:
+            raise
+        notes.append(f"{error}. It is left out.")
+    whole = [each for each in files.traces if not CORE.fullmatch(each.parent.name)]
+    timelines = {
+        each.parent.name: Timeline([(str(each), read_bytes(each, True))]) for each in whole or files.traces
+    }
+    if drawing and drawing.trace and not timelines:
+        timelines = {"": Timeline([(str(files.visualization), drawing.trace)])}
+    profile = read_simulator(timelines, files.name) if timelines else None
+    if files.tables:
+        tables = read_operator_tables(files.tables)
+        profile = _with_timeline(tables, profile) if profile else tables
+    elif profile is None:
+        if drawing is None or (launch := drawing.launch) is None:
+            raise InputError(f"{files.visualization} gives no duration: export it again")
+        profile = Profile(
+            Source("msprof_op", False), launch.replace(start_ps=0), drawing.counters.replace(launch=0)
+        )
+    if drawing:
+        notes += drawing.notes
+        used = {location.rpartition(":")[0] for location in profile.labels.location}
+        profile = replace(profile, files={name: text for name, text in drawing.files.items() if name in used})
+        if (chip := drawing.soc.lower().removeprefix("ascend")) in builtin_chips():
+            profile = replace(profile, chip=load_chip(chip))
+        profile = replace(profile, source=replace(profile.source, chip=chip or None))
+    return replace(profile, source=replace(profile.source, notes=(*profile.source.notes, *notes)))
+
+
+def _with_timeline(tables: Profile, traced: Profile) -> Profile:
+    cores = [{*zip(each.counters.kind, each.counters.core, strict=True)} for each in (traced, tables)]
+    if not cores[0] <= cores[1] or tables.launches.duration_ps[0] < traced.launches.duration_ps[0]:
+        return tables
+    return replace(traced, launches=tables.launches, counters=tables.counters, readings=tables.readings)
+
+
+def _joined(parts: Sequence[Profile]) -> Profile:
+    """Where they have instructions to draw, launches are laid end to end."""
+    if len(parts) == 1:
+        return parts[0]
+    launches, drawn = (
+        Launches.concat(each.launches for each in parts),
+        all(len(each.events) for each in parts),
+    )
+    starts = np.cumsum(launches.duration_ps) - launches.duration_ps
+    notes = [note for each in parts for note in each.source.notes]
+    notes.append("msprof op records no start times: the duration is the sum over the launches.")
+    profile = Profile(
+        replace(parts[0].source, notes=tuple(dict.fromkeys(notes))),
+        launches.replace(start_ps=starts if drawn else UNKNOWN),
+        Counters.concat(each.counters.replace(launch=at) for at, each in enumerate(parts)),
+        readings=Readings.concat(each.readings.replace(launch=at) for at, each in enumerate(parts)),
+        chip=parts[0].chip,
+    )
+    if not drawn:
+        return profile
+    every = Lanes.concat(each.lanes for each in parts)
+    keys, lane = np.unique(np.array([every.kind, every.core, every.pipe]), axis=1, return_inverse=True)
+    lanes, labels, events = (
+        np.cumsum([0, *(len(getattr(each, name)) for each in parts)])
+        for name in ("lanes", "labels", "events")
+    )
+    return replace(
+        profile,
+        lanes=Lanes(kind=keys[0], core=keys[1], pipe=keys[2]),
+        labels=Labels.concat(each.labels for each in parts),
+        events=Events.concat(
+            each.events.shifted(starts[at], "start_ps", "end_ps")
+            .shifted(labels[at], "label")
+            .replace(launch=at, lane=lane.ravel()[lanes[at] + each.events.lane])
+            for at, each in enumerate(parts)
+        ),
+        links=Links.concat(
+            each.links.shifted(events[at], "source", "target") for at, each in enumerate(parts)
+        ),
+        marks=Marks.concat(
+            each.marks.shifted(starts[at], "start_ps", "end_ps").replace(launch=at)
+            for at, each in enumerate(parts)
+        ),
+        files={name: text for each in parts for name, text in each.files.items()},
+    )

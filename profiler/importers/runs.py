@@ -1,0 +1,99 @@
+"""The files of one run of a profiler, and how they merge into one profile."""
+
+import contextlib
+import itertools
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from aicprof.profiler.errors import InputError
+from aicprof.profiler.importers.chrome import Timeline
+from aicprof.profiler.importers.collectives import add_summary
+from aicprof.profiler.importers.databases import read_database
+from aicprof.profiler.importers.draft import Draft
+from aicprof.profiler.importers.operator_runs import LaunchFiles, read_operator_run
+from aicprof.profiler.importers.side_tables import add_call_totals, add_memory
+from aicprof.profiler.importers.simulator import is_simulators, read_simulator
+from aicprof.profiler.importers.task_tables import read_task_tables
+from aicprof.profiler.importers.timelines import read_timeline
+from aicprof.profiler.inputs import plain_name, read_bytes
+from aicprof.profiler.profile import Profile
+from aicprof.profiler.trace.file import decode_trace
+
+Reader = Callable[[Sequence[Path]], Draft]
+
+
+def _timeline(paths: Sequence[Path]) -> Draft:
+    return read_timeline(Timeline((path.name, read_bytes(path, True)) for path in paths))
+
+
+# The first of these that a run has gives its launches, and the next what the host and the streams did.
+SOURCES: dict[str, tuple[re.Pattern[str], Reader]] = {
+    "table": (re.compile(r"(kernel_details|op_summary).*\.csv"), read_task_tables),
+    "database": (
+        re.compile(r"(msprof|ascend_(pytorch|mindspore)_profiler).*\.db"),
+        lambda paths: read_database(paths[0]),
+    ),
+    "timeline": (re.compile(r"(trace_view|msprof(?!_tx)).*\.json"), _timeline),
+    "task_times": (re.compile(r"task_time.*\.csv"), read_task_tables),
+}
+SIDE_FILES: dict[re.Pattern[str], Callable[[Draft, Path], None]] = {
+    re.compile(r"communication\.json|analysis\.db"): add_summary,
+    re.compile(r"(memory_record|npu_mem)(_\d+)*\.csv"): add_memory,
+    re.compile(r"api_statistic(_\d+)*\.csv"): add_call_totals,
+}
+
+
+@dataclass
+class Run:
+    """`path` is what to give for this run alone. One with no files says why, as its `problem`."""
+
+    path: Path
+    name: str
+    sources: dict[str, list[Path]] = field(default_factory=dict)
+    side_files: list[Path] = field(default_factory=list)
+    launches: list[LaunchFiles] = field(default_factory=list)
+    rank: int | None = None
+    problem: str = ""
+
+    def read(self, tasks_only: bool = False) -> Profile:
+        try:
+            if self.problem:
+                raise InputError(self.problem)
+            if self.launches:
+                return read_operator_run(self.launches, self.name, self.path)
+            return self._application(tasks_only) if self.sources else self._json()
+        except OSError as error:
+            raise InputError(f"cannot read {error.filename or self.path}: {error.strerror}") from error
+
+    def _application(self, tasks_only: bool) -> Profile:
+        first, *others = (kind for kind in SOURCES if kind in self.sources)
+        draft = SOURCES[first][1](self.sources[first])
+        for kind in others[: first == "table" and not tasks_only]:
+            with _or_left_out(draft, self.sources[kind][0]):
+                draft.enrich(SOURCES[kind][1](self.sources[kind]))
+        for (names, add), path in itertools.product(SIDE_FILES.items(), self.side_files):
+            if names.fullmatch(plain_name(path)) and (add is add_summary or not tasks_only):
+                with _or_left_out(draft, path):
+                    add(draft, path)
+        return draft.profile(self.name, self.rank)
+
+    def _json(self) -> Profile:
+        """Known by its content, as people rename files."""
+        content = read_bytes(self.path, True)
+        if (profile := decode_trace(content, self.path)) is not None:
+            return profile
+        timeline = Timeline([(str(self.path), content)])
+        if is_simulators(timeline):
+            return read_simulator({self.path.parent.name: timeline}, self.name)
+        return read_timeline(timeline).profile(self.name, self.rank)
+
+
+@contextlib.contextmanager
+def _or_left_out(draft: Draft, path: Path) -> Iterator[None]:
+    """The tasks are worth having without it."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        draft.notes.append(f"{path.name} is left out: {error}.")
