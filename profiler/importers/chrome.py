@@ -1,6 +1,7 @@
 """Chrome Trace Event JSON as columns, whoever wrote it. Times are µs, whatever `displayTimeUnit` says."""
 
 import codecs
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
@@ -129,7 +130,8 @@ class Timeline:
         except msgspec.DecodeError as error:
             if "truncated" not in str(error) or (document := _whole_part(content, decoder)) is None:
                 raise InputError(
-                    f"{name} is not UTF-8 JSON ({error}): save it as UTF-8, or name it .gz if it is gzip"
+                    f"{name} is not plain UTF-8 JSON ({error}, at {_around(content, str(error))!r}): save it "
+                    "as UTF-8 with no comment, NaN or trailing comma, or name it .gz if it is gzip"
                 ) from error
             self.notes.append(f"{name} was cut off in mid-write. Only the events before the cut are read.")
         events: list[Raw] = document if isinstance(document, list) else document.trace_events
@@ -286,6 +288,12 @@ def _fields(args: Raw) -> dict[str, Any]:
     except (msgspec.DecodeError, UnicodeError):
         return {}
     return fields if isinstance(fields, dict) else {}
+
+
+def _around(content: bytes, complaint: str) -> bytes:
+    """The bytes that the decoder points to."""
+    place = int(found[1]) if (found := re.search(r"byte (\d+)", complaint)) else 0
+    return content[max(place - 12, 0) : place + 12]
 
 
 def _whole_part(content: bytes, decoder: "msgspec.json.Decoder[Any]") -> Any:
