@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         InputError,
         KernelError,
         Profile,
+        Tuning,
         analyze,
         diff,
         export,
@@ -26,11 +27,14 @@ if TYPE_CHECKING:
         report,
         run,
         save,
+        tune,
+        whatif,
     )  # fmt: skip
 
 __all__ = [
-    "Analysis", "Diff", "InputError", "KernelError", "Profile",
+    "Analysis", "Diff", "InputError", "KernelError", "Profile", "Tuning",
     "analyze", "diff", "export", "gate", "load", "render", "replay", "report", "run", "save",
+    "tune", "whatif",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

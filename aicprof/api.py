@@ -1,6 +1,6 @@
 """The functions of the Python API. The commands are thin spellings of these."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -11,35 +11,37 @@ from aicprof.analyzers.application.ranks import Summary
 from aicprof.analyzers.diff import Diff
 from aicprof.analyzers.gates import Outcome, parse_rule
 from aicprof.analyzers.gates import check as check_rule
-from aicprof.examples import example_files
+from aicprof.analyzers.tuning import Tuning
 from aicprof.loading import load_one, load_with_peers, of_rank
 from aicprof.profiler.chips.files import DEFAULT_CHIP, load_chip
-from aicprof.profiler.cpp import DEFAULT_TIMEOUT_S, supervisor
-from aicprof.profiler.cpp.build import HEADERS, SOURCES, Sources
-from aicprof.profiler.engine import check_results, replay, simulate
+from aicprof.profiler.cpp import DEFAULT_TIMEOUT_S
+from aicprof.profiler.engine import replay
 from aicprof.profiler.errors import InputError, KernelError
 from aicprof.profiler.output import write_whole
 from aicprof.profiler.profile import Profile
-from aicprof.profiler.recording.host_script import Settings, record
 from aicprof.profiler.selection import of_kernels, of_step
 from aicprof.profiler.trace.file import write_trace
 from aicprof.profiler.trace.opprof import write_opprof
 from aicprof.profiler.trace.view import write_perfetto
+from aicprof.profiler.whatif import Changes, play_changed
 from aicprof.reports.json_document import as_json
 from aicprof.reports.markdown import as_markdown
 from aicprof.reports.summary import caveats, summarise
 from aicprof.reports.terminal import as_text
+from aicprof.running import KernelSource, Setup
+from aicprof.tuning import sweep
 
 __all__ = [
-    "Analysis", "Diff", "InputError", "KernelError", "Profile",
+    "Analysis", "Diff", "InputError", "KernelError", "Profile", "Tuning",
     "analyze", "diff", "export", "gate", "load", "render", "replay", "report", "run", "save",
+    "tune", "whatif",
 ]  # fmt: skip
 
 Subject = Analysis | Profile | str | Path
 
 
 def run(
-    kernel: str | Path | Callable[..., object] | Sequence[str | Path],
+    kernel: KernelSource,
     params: Mapping[str, object] | None = None,
     *,
     chip: str | Path = DEFAULT_CHIP,
@@ -60,21 +62,46 @@ def run(
     """
     if level not in ("task", "instruction"):
         raise InputError(f"there is no level {level!r}: give 'task' or 'instruction'")
-    if l2 not in ("warm", "cold"):
-        raise InputError(f"l2 is {l2!r}: give 'warm' or 'cold'")
-    if check and not data:
-        raise InputError("--check has no results to check with --no-data: leave one of them out")
-    host = kernel if callable(kernel) else _kernel_files(kernel, include_dirs)
-    model, settings = load_chip(chip), Settings(auto_sync, l2 == "warm", data)
-    if isinstance(host, Sources):
-        recording = supervisor.record(host, params or {}, args, model, settings, timeout_s)
-    elif args or include_dirs:
-        raise InputError("-I and arguments after -- are for C++: give a Python kernel its arguments with -D")
-    else:
-        recording = record(host, params or {}, model, settings)
-    if check:
-        check_results(check, recording)
-    return simulate(recording, model, settings, level == "instruction")
+    setup = Setup.of(kernel, chip, auto_sync, l2, data, include_dirs, args, check, timeout_s)
+    return setup.simulate(setup.record(params or {}), level == "instruction")
+
+
+def tune(
+    kernel: KernelSource,
+    vary: Mapping[str, Sequence[object]],
+    params: Mapping[str, object] | None = None,
+    *,
+    shapes: Mapping[str, Sequence[object]] | None = None,
+    chip: str | Path = DEFAULT_CHIP,
+    auto_sync: bool = True,
+    l2: Literal["warm", "cold"] = "warm",
+    data: bool = True,
+    include_dirs: Sequence[str | Path] = (),
+    args: Sequence[str] = (),
+    check: str | None = None,
+    timeout_s: float = DEFAULT_TIMEOUT_S,
+    scheduler: str | None = None,
+) -> Tuning:
+    """Runs every combination of `vary`, for every combination of `shapes`, in other processes."""
+    setup = Setup.of(kernel, chip, auto_sync, l2, data, include_dirs, args, check, timeout_s)
+    return sweep(setup, vary, shapes or {}, params or {}, scheduler)
+
+
+def whatif(
+    profile: Subject,
+    *,
+    speed: Mapping[str, float] | None = None,
+    buffers: int | None = None,
+    bank_conflicts: bool = True,
+    bypass_l2: bool = False,
+    needless_barriers: bool = True,
+    chip: str | Path | None = None,
+) -> Profile:
+    """Plays a trace from `run` again. Raises `InputError` for a change that cannot be played."""
+    model = None if chip is None else load_chip(chip)
+    return play_changed(
+        _profile(profile), Changes(speed or {}, buffers, bank_conflicts, bypass_l2, needless_barriers, model)
+    )
 
 
 def load(path: str | Path, *, rank: int | None = None) -> Profile:
@@ -91,9 +118,7 @@ def export(profile: Subject, to: Literal["perfetto", "msprof"], path: str | Path
     """Writes a whole Chrome trace, or an `OPPROF_*` folder within `path`. Gives what it wrote."""
     if to not in ("perfetto", "msprof"):
         raise InputError(f"there is no export to {to!r}: give 'perfetto' or 'msprof'")
-    whole = load(profile) if isinstance(profile, str | Path) else getattr(profile, "profile", profile)
-    assert isinstance(whole, Profile)
-    return (write_perfetto if to == "perfetto" else write_opprof)(whole, Path(path))
+    return (write_perfetto if to == "perfetto" else write_opprof)(_profile(profile), Path(path))
 
 
 def analyze(
@@ -104,12 +129,18 @@ def analyze(
     kernel: str | None = None,
     chip: str | Path | None = None,
     scheduler: str | None = None,
+    price: bool = True,
 ) -> Analysis:
     """A folder of several ranks gives the first one's analysis, with a comparison of them all.
 
-    `chip` names the one that a real profile ran on. `scheduler` is the address of a Dask cluster.
+    `chip` names the one that a real profile ran on. `scheduler` is the address of a Dask cluster. With
+    `price`, the fixes that the checklist advises are played when it is first read.
     """
-    if isinstance(profile, Analysis) and (step, rank, kernel, chip) == (None,) * 4:
+    if (
+        isinstance(profile, Analysis)
+        and (step, rank, kernel, chip) == (None,) * 4
+        and (price or not profile.priced)
+    ):
         return profile
     peers: list[Summary] = []
     if not isinstance(profile, str | Path):
@@ -130,7 +161,7 @@ def analyze(
             )
         model = load_chip(chip)
         chosen = replace(chosen, chip=model, source=replace(chosen.source, chip=model.name))
-    return Analysis(chosen, peers)
+    return Analysis(chosen, peers, price)
 
 
 def diff(base: Subject, new: Subject) -> Diff:
@@ -144,13 +175,13 @@ def gate(result: Subject | Diff, *rules: str) -> list[Outcome]:
 
 
 def render(
-    result: Subject | Diff,
+    result: Subject | Diff | Tuning,
     format: Literal["text", "json", "markdown", "html"] = "text",
     *,
     gate: Sequence[Outcome] = (),
     colour: bool = False,
 ) -> str:
-    subject = _result(result)
+    subject = result if isinstance(result, Tuning) else _result(result)
     match format:
         case "text":
             return as_text(summarise(subject, gate), colour)
@@ -165,39 +196,18 @@ def render(
     raise InputError(f"there is no format {format!r}: give 'text', 'json', 'markdown' or 'html'")
 
 
-def report(result: Subject | Diff, path: str | Path = "report.html", *, gate: Sequence[Outcome] = ()) -> None:
-    """Writes the HTML page of a profile or a diff."""
+def report(
+    result: Subject | Diff | Tuning, path: str | Path = "report.html", *, gate: Sequence[Outcome] = ()
+) -> None:
+    """Writes the HTML page of a profile, a diff or a sweep."""
     write_whole(Path(path), render(result, "html", gate=gate).encode())
+
+
+def _profile(subject: Subject) -> Profile:
+    if isinstance(subject, str | Path):
+        return load(subject)
+    return subject if isinstance(subject, Profile) else subject.profile
 
 
 def _result(result: Subject | Diff) -> Analysis | Diff:
     return result if isinstance(result, Diff) else analyze(result)
-
-
-def _kernel_files(
-    kernel: str | Path | Sequence[str | Path], include_dirs: Sequence[str | Path]
-) -> Path | Sources:
-    """Headers may stand among C++ files, as in `*.cpp *.h`. They are compiled where they are included."""
-    paths = [*dict.fromkeys(map(_kernel_file, [kernel] if isinstance(kernel, str | Path) else kernel))]
-    if any(path.suffix == ".py" for path in paths):
-        if len(paths) > 1:
-            raise InputError("a Python kernel is one file: import the others from it")
-        return paths[0]
-    if missing := [each for each in include_dirs if not Path(each).is_dir()]:
-        raise InputError(f"-I {missing[0]} is no folder: give the one that holds the headers")
-    if not (files := tuple(path for path in paths if path.suffix in SOURCES)):
-        raise InputError("there is no file to compile: give the .cpp or .asc file that has main()")
-    return Sources(files, tuple(map(Path, include_dirs)))
-
-
-def _kernel_file(kernel: str | Path) -> Path:
-    path, examples = Path(kernel), example_files()
-    if path.suffix in (".py", *SOURCES, *HEADERS) and path.is_file():
-        return path
-    if str(kernel) in examples:
-        return examples[str(kernel)]
-    problem = "is not a kernel" if path.exists() else "does not exist"
-    raise InputError(
-        f"{kernel} {problem}: give a .py, .cpp or .asc file with a main(), "
-        f"or an example ({', '.join(examples)})"
-    )

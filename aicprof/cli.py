@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
-from aicprof.commands.kernels import run
+from aicprof.commands.kernels import run, tune
 from aicprof.commands.listings import chips, examples
 from aicprof.commands.options import tell
-from aicprof.commands.profiles import analyze, diff, export, report
+from aicprof.commands.profiles import analyze, diff, export, report, whatif
 from aicprof.profiler.errors import InputError, KernelError
 
 
@@ -24,7 +24,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, analyze, report, diff, export, examples, chips],
+    commands=[run, analyze, report, diff, whatif, tune, export, examples, chips],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="aicprof")

@@ -12,12 +12,16 @@ from aicprof.analyzers.application.steps import Step
 from aicprof.analyzers.application.totals import Total
 from aicprof.analyzers.bank_conflicts import Conflict
 from aicprof.analyzers.breakdown import breakdown, duration_us
+from aicprof.analyzers.bubbles import Bubbles
 from aicprof.analyzers.checklist import Finding, checklist
+from aicprof.analyzers.critical_path import CriticalPath
+from aicprof.analyzers.floor import Floor, floor_of
 from aicprof.analyzers.glossary import null_reasons
 from aicprof.analyzers.kernels import Kernel, group_kernels
+from aicprof.analyzers.lane_order import LaneOrder
 from aicprof.analyzers.metrics import Meter, MetricColumns, metrics_of
 from aicprof.analyzers.roofs import Roof, likely_chip, nearest_roof
-from aicprof.analyzers.verdict import verdict
+from aicprof.analyzers.verdict import change_in_time, verdict
 from aicprof.profiler.chips import Chip
 from aicprof.profiler.hardware import core_name
 from aicprof.profiler.profile import PS_PER_US, Profile
@@ -33,8 +37,8 @@ class Analysis:
     `kernels`, `cores`, `steps`, `operator_types`, `ranks`, `checklist` and `bank_conflicts` are DataFrames.
     """
 
-    def __init__(self, profile: Profile, peers: Sequence[Summary] = ()) -> None:
-        self.profile = profile
+    def __init__(self, profile: Profile, peers: Sequence[Summary] = (), priced: bool = True) -> None:
+        self.profile, self.priced = profile, priced
         self._meter = Meter(profile)
         is_whole = "kernel" not in profile.source.only
         self.duration_us = (
@@ -46,10 +50,31 @@ class Analysis:
         self.null_reasons = null_reasons(profile, self.metrics | {"duration_us": self.duration_us})
         self.kernel_groups = group_kernels(profile, self._meter)
         self.application = Application(profile, self.breakdown_us, self.duration_us, peers)
-        self.findings = checklist(self.kernel_groups, self.breakdown_us, self.application.judgements())
         self.verdict = verdict(
             self.kernel_groups, self.duration_us, self.breakdown_us, profile.source.simulated
         )
+        if (whatif := profile.source.whatif) and self.duration_us and not profile.source.only:
+            self.verdict = f"{change_in_time(whatif.base_duration_us, self.duration_us)}. Now {self.verdict}"
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return checklist(self.kernel_groups, self.breakdown_us, self.application.judgements(), self.priced)
+
+    @cached_property
+    def lane_order(self) -> LaneOrder | None:
+        return LaneOrder(self.profile) if len(self.profile.events) else None
+
+    @cached_property
+    def critical_path(self) -> CriticalPath | None:
+        return CriticalPath(self.profile, self.lane_order) if self.lane_order else None
+
+    @cached_property
+    def bubbles(self) -> Bubbles | None:
+        return Bubbles(self.profile, self.lane_order) if self.lane_order else None
+
+    @cached_property
+    def floors(self) -> list[tuple[Kernel, Floor]]:
+        return [(kernel, floor) for kernel in self.kernel_groups if (floor := floor_of(kernel))]
 
     @cached_property
     def conflicts(self) -> list[Conflict]:

@@ -1,13 +1,12 @@
 """Which source lines lose Vector cycles to bank conflicts, of which kind, and between which operands."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from aicprof.analyzers.bank_fixes import Fix, FixSearch
-from aicprof.profiler.banks import Lost, Placed, banked_operands, lost_cycles
+from aicprof.profiler.banks import Lost, Placed, lost_cycles
 from aicprof.profiler.chips import Chip
-from aicprof.profiler.program import Form, Program
+from aicprof.profiler.program import Form
 
 MOST_FIXED = 40  # conflicts of one kernel that are searched for a fix, the costliest first
 
@@ -26,16 +25,15 @@ class Conflict(NamedTuple):
     fix: Fix
 
 
-def find_conflicts(kernel: str, program: Program, chip: Chip, counts: Mapping[Form, int]) -> list[Conflict]:
-    placed = {form: operands for form in counts if (operands := banked_operands(program, form))}
-    lost = {form: lost_cycles(chip, form, operands) for form, operands in placed.items()}
+def find_conflicts(kernel: str, search: FixSearch) -> list[Conflict]:
+    chip, counts, placed, lost = search.chip, search.counts, search.placed, search.lost
     groups: dict[tuple[str, str, int], dict[Form, float]] = defaultdict(dict)
     for form, each in lost.items():
         for kind, cycles in enumerate(each):
             if cycles > 0:
                 groups[form.location, form.op, kind][form] = cycles * counts[form]
 
-    search, conflicts = FixSearch(program, chip, counts, placed, lost), []
+    conflicts = []
     for rank, ((location, op, kind), cycles_of) in enumerate(
         sorted(groups.items(), key=lambda each: -sum(each[1].values()))
     ):

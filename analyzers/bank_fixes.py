@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from aicprof.profiler.banks import Lost, Placed, lost_cycles
+from aicprof.profiler.banks import Lost, Placed, banked_operands, lost_cycles
 from aicprof.profiler.chips import Chip
+from aicprof.profiler.edits.editor import Editor
 from aicprof.profiler.hardware import BLOCK_BYTES, Memory, round_up
 from aicprof.profiler.program import Buffer, Form, Program
 
@@ -36,16 +37,11 @@ class _Candidate(NamedTuple):
 
 
 class FixSearch:
-    def __init__(
-        self,
-        program: Program,
-        chip: Chip,
-        counts: Mapping[Form, int],
-        placed: Mapping[Form, list[Placed]],
-        lost: Mapping[Form, Lost],
-    ) -> None:
-        self._program, self._chip = program, chip
-        self._counts, self._placed, self._lost = counts, placed, lost
+    def __init__(self, program: Program, chip: Chip, counts: Mapping[Form, int]) -> None:
+        self._program, self.chip, self.counts = program, chip, counts
+        self.placed = {form: operands for form in counts if (operands := banked_operands(program, form))}
+        self.lost = {form: lost_cycles(chip, form, operands) for form, operands in self.placed.items()}
+        self._chosen: dict[Fix, tuple[_Candidate, list[Form]]] = {}
         used = {program.buffers[operand.buffer] for form in counts for operand in form.operands}
         self._room_bytes = chip.memories.ub.size_bytes - max(
             (buffer.end for buffer in used if buffer.memory is Memory.UB), default=0
@@ -56,18 +52,19 @@ class FixSearch:
         """`forms` are those of one line that have this kind of conflict, the costliest first."""
         worst = forms[0]
         candidates = [*self._paddings(worst), *self._moves(worst, culprits)]
-        helping = [each for each in candidates if self._after(each, worst)[kind] < self._lost[worst][kind]]
+        helping = [each for each in candidates if self._after(each, worst)[kind] < self.lost[worst][kind]]
         helping.sort(key=lambda each: (sum(self._after(each, worst)), each.fix.size_bytes))
         fixes = []
         for candidate in helping[:_FINALISTS]:
             everywhere = candidate.fix.kind == "gap"
-            touched = [form for form in self._placed if everywhere or form.location == worst.location]
+            touched = [form for form in self.placed if everywhere or form.location == worst.location]
             saved = sum(
-                (sum(self._lost[form]) - sum(self._after(candidate, form))) * self._counts[form]
+                (sum(self.lost[form]) - sum(self._after(candidate, form))) * self.counts[form]
                 for form in touched
             )
             removes = not any(self._after(candidate, form)[kind] for form in forms)
             fixes.append(candidate.fix._replace(saves_cycles=saved, removes=removes))
+            self._chosen[fixes[-1]._replace(advice="")] = candidate, touched
         best = max(fixes, key=lambda fix: fix.saves_cycles, default=None)
         if best is None or best.saves_cycles <= 0:
             return Fix(
@@ -75,12 +72,23 @@ class FixSearch:
             )
         return best if best.removes else best._replace(advice=f"{best.advice}; this removes only part of it")
 
+    def apply(self, fix: Fix, editor: Editor) -> None:
+        candidate, touched = self._chosen[fix._replace(advice="")]
+        changed = {}
+        for form in touched:
+            moved = {}
+            for old in self.placed[form]:
+                operand, address = candidate.move(old)
+                moved[old.operand] = replace(operand, offset=operand.offset + address - old.address)
+            changed[form] = replace(form, operands=tuple(moved.get(each, each) for each in form.operands))
+        editor.change_forms(lambda form: changed.get(form, form))
+
     def _after(self, candidate: _Candidate, form: Form) -> Lost:
         key = candidate.fix, form
         if key not in self._tried:
-            moved = [candidate.move(each) for each in self._placed[form]]
+            moved = [candidate.move(each) for each in self.placed[form]]
             self._tried[key] = (
-                self._lost[form] if moved == self._placed[form] else lost_cycles(self._chip, form, moved)
+                self.lost[form] if moved == self.placed[form] else lost_cycles(self.chip, form, moved)
             )
         return self._tried[key]
 
@@ -88,8 +96,8 @@ class FixSearch:
         """Longer rows for every operand whose own blocks share a bank group."""
         pitches = {
             each.operand.name: pitch // BLOCK_BYTES
-            for each in self._placed[form]
-            if (pitch := _pitch(each)) and any(lost_cycles(self._chip, form, [each]))
+            for each in self.placed[form]
+            if (pitch := _pitch(each)) and any(lost_cycles(self.chip, form, [each]))
         }
         for pad in range(1, _MOST_PAD_BLOCKS + 1) if pitches else ():
             changes = " and ".join(
@@ -104,7 +112,7 @@ class FixSearch:
 
     def _moves(self, form: Form, culprits: Sequence[Placed]) -> Iterator[_Candidate]:
         """Each step round the bank groups, from where an operand is and from the next banks' start."""
-        banks = self._chip.banks
+        banks = self.chip.banks
         steps = range(0, banks.groups * banks.row_bytes, max(banks.row_bytes, BLOCK_BYTES))
         buffers = [self._program.buffers[each.operand.buffer] for each in culprits]
         if len(set(buffers)) > 1:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.checklist import Finding
-from aicprof.analyzers.quantities import duration, percent
+from aicprof.analyzers.verdict import change_in_time
 
 
 class Change(NamedTuple):
@@ -73,13 +73,7 @@ class Diff:
             "simulated" if each.profile.source.simulated else "measured" for each in (self.base, self.new)
         ]
         label = " against ".join(dict.fromkeys(kinds))
-        if before == after:
-            return f"No change in time: {duration(before)} ({label})."
-        by = percent(abs(after / before - 1)) if before else duration(after)
-        return (
-            f"{by} {'less' if after < before else 'more'} time: "
-            f"{duration(before)} → {duration(after)} ({label})."
-        )
+        return f"{change_in_time(before, after)} ({label})."
 
     def __repr__(self) -> str:
         return f"<Diff: {self.verdict}>"

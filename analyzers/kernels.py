@@ -9,11 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from aicprof.analyzers.bank_conflicts import Conflict, find_conflicts
+from aicprof.analyzers.bank_fixes import FixSearch
 from aicprof.analyzers.metrics import CORE_TIME, Meter, Metrics, metrics_of, ratio_name
 from aicprof.profiler.hardware import COMPUTE_PIPES, COPY_PIPES, CoreKind, Pipe
-from aicprof.profiler.profile import COMMUNICATION, PS_PER_US, Counters, Profile
+from aicprof.profiler.profile import COMMUNICATION, PS_PER_US, Counters, Hazard, Profile
 from aicprof.profiler.program import Block, Buffer, Form, Instructions
 from aicprof.profiler.table import Ints
+from aicprof.profiler.traffic import Traffic, traffic_of
 
 SATURATED = 0.8  # the vendor's tools call a pipe the bound once it is over 80% of its roof
 WORTH_OVERLAPPING = 0.1  # of core time
@@ -166,9 +168,21 @@ class Kernel:
         return {index: buffers[index] for block in self.blocks for index in block.buffers}
 
     @cached_property
-    def conflicts(self) -> list[Conflict]:
+    def bank_fixes(self) -> FixSearch | None:
         program, chip = self.profile.program, self.profile.chip
-        return find_conflicts(self.name, program, chip, self.counts) if program and chip else []
+        return FixSearch(program, chip, self.counts) if program and chip else None
+
+    @cached_property
+    def conflicts(self) -> list[Conflict]:
+        return find_conflicts(self.name, self.bank_fixes) if self.bank_fixes else []
+
+    @cached_property
+    def traffic(self) -> dict[int, Traffic]:
+        return traffic_of(self.profile.program, self.instructions) if self.profile.program else {}
+
+    @property
+    def hazards(self) -> list[Hazard]:
+        return [each for each in self.profile.hazards or () if each.kernel == self.name]
 
     def gm_copies(self) -> Iterator[tuple[Form, int, int]]:
         """Each form that copies to or from global memory, how often it ran, and the bytes of one copy."""

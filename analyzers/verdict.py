@@ -4,8 +4,18 @@ from collections.abc import Sequence
 
 from aicprof.analyzers.breakdown import Breakdown
 from aicprof.analyzers.kernels import Kernel
-from aicprof.analyzers.quantities import duration, plural
+from aicprof.analyzers.quantities import duration, percent, plural
 from aicprof.analyzers.rules.bound import between_kernels, headline
+
+
+def change_in_time(before_us: float, after_us: float) -> str:
+    if before_us == after_us:
+        return f"No change in time: {duration(before_us)}"
+    by = percent(abs(after_us / before_us - 1)) if before_us else duration(after_us)
+    return (
+        f"{by} {'less' if after_us < before_us else 'more'} time: "
+        f"{duration(before_us)} → {duration(after_us)}"
+    )
 
 
 def verdict(kernels: Sequence[Kernel], duration_us: float | None, parts: Breakdown, simulated: bool) -> str:

@@ -45,7 +45,7 @@ def banked_operands(program: Program, form: Form) -> list[Placed]:
 
 def lost_cycles(chip: Chip, form: Form, operands: Sequence[Placed]) -> Lost:
     """A conflict costs only what it adds to a repeat, so a slow operation hides a mild one."""
-    if not operands:
+    if not operands or not chip.supposed.bank_conflicts:
         return Lost()
     reads = _rows(chip, form, [each for each in operands if each.operand.reads])
     writes = _rows(chip, form, [each for each in operands if each.operand.writes])

@@ -1,12 +1,14 @@
 """Makes a profile of what was recorded."""
 
 from aicprof.profiler.chips import Chip
-from aicprof.profiler.errors import InputError, wrong_result
+from aicprof.profiler.errors import InputError, KernelError, wrong_result
 from aicprof.profiler.profile import Profile, Source
+from aicprof.profiler.program import Program
 from aicprof.profiler.recording.host_script import Recording, Settings
 from aicprof.profiler.relay import relay
 from aicprof.profiler.timing.tables import play
 
+_RACES_TOLD = 5
 _NOT_STARTED = (126, 127)  # the shell's status for a command that it cannot find or run
 
 
@@ -41,11 +43,24 @@ def simulate(recording: Recording, chip: Chip, settings: Settings, with_events: 
     return play(recording.program, chip, source, recording.files, with_events)
 
 
+def refuse_races(profile: Profile) -> None:
+    if races := [each for each in profile.hazards or () if each.kind == "race"]:
+        told = [f"{each.location}: race: {each.message} {each.advice}" for each in races[:_RACES_TOLD]]
+        more = len(races) - len(told)
+        raise KernelError(
+            "\n".join(told + [f"The JSON output has {more} more, under `hazards`."] * (more > 0))
+        )
+
+
 def replay(profile: Profile) -> Profile:
     """Times the profile's program again, on the profile's chip."""
+    return play(*playable(profile), profile.source, profile.files)
+
+
+def playable(profile: Profile) -> tuple[Program, Chip]:
     if profile.program is None or profile.chip is None:
         raise InputError(
             f"{profile.source.name} holds no instructions to time again: "
             "only `aicprof run` at --level instruction keeps them"
         )
-    return play(profile.program, profile.chip, profile.source, profile.files)
+    return profile.program, profile.chip

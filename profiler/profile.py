@@ -20,6 +20,13 @@ MAX_PS = 2**62  # 53 days
 COMMUNICATION = "COMMUNICATION"
 
 
+class WhatIf(Struct, frozen=True):
+    """What was changed in a run before it was played again, and how long it took without that."""
+
+    changes: tuple[str, ...]
+    base_duration_us: float
+
+
 class Source(Struct, frozen=True):
     """Where a profile came from. `notes` are what a reader must know to trust its numbers.
 
@@ -35,6 +42,7 @@ class Source(Struct, frozen=True):
     l2: Literal["warm", "cold"] | None = None
     rank: int | None = None
     only: dict[str, str] = {}
+    whatif: WhatIf | None = None
 
 
 class Launches(Table):
@@ -184,8 +192,24 @@ class Marks(Table):
         return depths
 
 
+class Hazard(Struct, frozen=True):
+    """A fault of synchronisation. `count` is over all blocks. `sync` names the flag or barrier concerned."""
+
+    kind: Literal["race", "unchecked", "flag-left-set", "unwritten-read", "needless-sync"]
+    kernel: str
+    location: str
+    message: str
+    advice: str
+    count: int
+    other_location: str = ""
+    sync: str = ""
+
+
 class Profile(Struct, frozen=True):
-    """A table that the source could not fill is empty. `files` holds source text by file name."""
+    """A table that the source could not fill is empty. `files` holds source text by file name.
+
+    `hazards` is None where none were looked for.
+    """
 
     source: Source
     launches: Launches
@@ -205,6 +229,7 @@ class Profile(Struct, frozen=True):
     samples: Samples = field(default_factory=Samples)
     transfers: Transfers = field(default_factory=Transfers)
     call_totals: CallTotals = field(default_factory=CallTotals)
+    hazards: tuple[Hazard, ...] | None = None
 
     def __repr__(self) -> str:
         return f"<Profile of {self.source.name}: {len(self.launches)} launches, {len(self.events)} events>"

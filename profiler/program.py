@@ -39,6 +39,7 @@ class Operand(Struct, frozen=True, omit_defaults=True):
     Each of `repeats` steps lies `stride` bytes after the one before, and touches `size_bytes` at
     each of `starts`. Nothing from `span` on is touched, which cuts the last repeat of a tail short.
     All are counted from `offset`; a global operand adds its instruction's `gm_offset`.
+    A run of scalar accesses keeps only their range, and is `dense` if it touched all of that.
     """
 
     name: str
@@ -53,6 +54,7 @@ class Operand(Struct, frozen=True, omit_defaults=True):
     reads: bool = False
     writes: bool = False
     bypasses_l2: bool = False
+    dense: bool = False
 
     def runs(self) -> Ints:
         """Where each run of bytes starts, from `offset`: a row for each repeat."""
@@ -105,6 +107,12 @@ class Polls(Table):
     write: Ints
 
 
+class Rewrites(Table):
+    """Writes to global memory that met earlier writes of their launch, and changed none of those bytes."""
+
+    instruction: Ints
+
+
 class Block(Struct, frozen=True):
     """The kernel's run on one core: instructions `start` to `stop`, and the buffers that it declared."""
 
@@ -126,7 +134,7 @@ class Launch(Struct, frozen=True):
 
 
 class Program(Struct, frozen=True):
-    """With `warm_l2`, it finds L2 as an earlier run of itself left it."""
+    """With `warm_l2`, it finds L2 as an earlier run of itself left it. `rewrites` needs data."""
 
     launches: tuple[Launch, ...]
     instructions: Instructions
@@ -135,6 +143,7 @@ class Program(Struct, frozen=True):
     auto_sync: bool
     warm_l2: bool
     polls: Polls = field(default_factory=Polls)
+    rewrites: Rewrites | None = None
 
     @property
     def blocks(self) -> list[Block]:
@@ -146,6 +155,19 @@ class Program(Struct, frozen=True):
 
     def global_operands(self, form: Form) -> list[Operand]:
         return [each for each in form.operands if self.buffers[each.buffer].memory is Memory.GM]
+
+    def polls_of(self, launch: Launch) -> dict[int, dict[int, list[tuple[int, int]]]]:
+        """By block and poll, the blocks and writes that it saw. Blocks are places; each counts from 0."""
+        polls, found = self.polls, dict[int, dict[int, list[tuple[int, int]]]]()
+        for place, block in enumerate(launch.blocks if len(polls) else ()):
+            own = polls.take((block.start <= polls.instruction) & (polls.instruction < block.stop))
+            for poll, write in zip(own.instruction.tolist(), own.write.tolist(), strict=True):
+                found.setdefault(place, {}).setdefault(poll - block.start, []).extend(
+                    (writer, write - each.start)
+                    for writer, each in enumerate(launch.blocks)
+                    if each.start <= write < each.stop
+                )
+        return found
 
     def instructions_of(self, block: Block) -> Instructions:
         return self.instructions.take(slice(block.start, block.stop))

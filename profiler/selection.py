@@ -75,5 +75,6 @@ def _narrowed(profile: Profile, rows: Bools, by: str, value: object) -> Profile:
         ),
         call_totals=CallTotals(),
         program=program,
+        hazards=profile.hazards and tuple(each for each in profile.hazards if each.kernel in launches.name),
         **tables,
     )

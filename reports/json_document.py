@@ -9,21 +9,23 @@ import numpy as np
 
 from aicprof.analyzers.analysis import Analysis, microseconds
 from aicprof.analyzers.diff import Change, Diff
+from aicprof.analyzers.floor import targets_of
 from aicprof.analyzers.gates import Outcome
 from aicprof.analyzers.kernels import Kernel
 from aicprof.analyzers.metrics import metrics_of
 from aicprof.analyzers.readings import other_counters
+from aicprof.analyzers.tuning import Trial, Tuning
 
 SCHEMA = 1
 _TOP_KERNELS, _GAPS = 100, 20
 
 
-def as_json(result: Analysis | Diff, outcomes: Sequence[Outcome]) -> str:
-    document = _diff(result) if isinstance(result, Diff) else _analysis(result)
-    document["gate"] = {
-        "passed": not any(each.failed for each in outcomes),
-        "rules": [each._asdict() for each in outcomes],
-    }
+def as_json(result: Analysis | Diff | Tuning, outcomes: Sequence[Outcome]) -> str:
+    if isinstance(result, Tuning):
+        document = _tuning(result)
+    else:
+        document = _diff(result) if isinstance(result, Diff) else _analysis(result)
+        document["gate"] = {"passed": not any(each.failed for each in outcomes), "rules": _listed(outcomes)}
     return msgspec.json.format(msgspec.json.encode(document, enc_hook=np.generic.item)).decode() + "\n"
 
 
@@ -39,7 +41,40 @@ def _analysis(analysis: Analysis) -> dict[str, Any]:
         "kernels": _launches(analysis),
         "bank_conflicts": [each._asdict() | {"fix": each.fix._asdict()} for each in analysis.conflicts],
         "checklist": [each._asdict() for each in analysis.findings],
+        **_explanation(analysis),
         **_application(analysis),
+    }
+
+
+def _explanation(analysis: Analysis) -> dict[str, Any]:
+    path, bubbles, whatif = analysis.critical_path, analysis.bubbles, analysis.profile.source.whatif
+    longest = [each for each in analysis.kernel_groups if each.computes][:1]
+    return {
+        "critical_path": path and {"by_pipe_us": path.by_pipe, "by_line": _listed(path.by_line)},
+        "bubbles": bubbles and _listed(bubbles.rows),
+        "floors": [
+            {"kernel": kernel.name, "duration_us": kernel.time_us, **floor._asdict()}
+            for kernel, floor in analysis.floors
+        ],
+        "targets": _listed(each for kernel in longest for each in targets_of(kernel)),
+        "hazards": analysis.profile.hazards,
+        "whatif": whatif
+        and msgspec.structs.asdict(whatif)
+        | {"gain_us": whatif.base_duration_us - (analysis.duration_us or 0)},
+    }
+
+
+def _tuning(tuning: Tuning) -> dict[str, Any]:
+    def entry(trial: Trial) -> dict[str, Any]:
+        return {key: value for key, value in trial._asdict().items() if value is not None}
+
+    return {
+        "schema": SCHEMA,
+        "source": {"simulated": True, "name": tuning.name, "chip": tuning.chip, "params": tuning.fixed},
+        "best": tuning.best and entry(tuning.best),
+        "dispatch": _listed(tuning.dispatch),
+        "best_fixed": tuning.best_fixed,
+        "trials": [*map(entry, tuning.trials)],
     }
 
 

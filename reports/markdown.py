@@ -4,7 +4,7 @@ import re
 
 from aicprof.reports.escaping import printable
 from aicprof.reports.sections import Bar, Section
-from aicprof.reports.summary import Summary, worth
+from aicprof.reports.summary import Summary, advice, worth
 
 # An underscore inside a word is no markup, so metric names stay as people search for them.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$@#!]|(?<![^\W_])_|_(?![^\W_])")
@@ -23,7 +23,7 @@ def as_markdown(summary: Summary, caveats: list[str]) -> str:
             worth(each),
             each.location or "",
             each.evidence,
-            each.advice * each.advises,
+            advice(each),
         )
         for each in summary.findings
     )

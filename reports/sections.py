@@ -63,7 +63,8 @@ def origin(analysis: Analysis) -> str:
     if source.format == "aicprof":
         how = f"simulated on {source.chip} with a {source.l2} L2"
         how += "; the model of this chip is not fully checked" * bool(chip and chip.caveat)
-    return f"{source.name}{params}, {how}"
+    changes = f"; played again {' and '.join(source.whatif.changes)}" if source.whatif else ""
+    return f"{source.name}{params}, {how}{changes}"
 
 
 def pipe_use(analysis: Analysis) -> Section:

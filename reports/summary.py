@@ -9,10 +9,13 @@ from aicprof.analyzers.diff import Diff
 from aicprof.analyzers.gates import Outcome
 from aicprof.analyzers.quantities import duration
 from aicprof.analyzers.rules import Status
+from aicprof.analyzers.tuning import Tuning
 from aicprof.reports import application_sections as application
-from aicprof.reports import sections
+from aicprof.reports import explanation_sections as explanation
+from aicprof.reports import sections, tuning_sections
 from aicprof.reports.sections import Section
 
+_TRIALS, _TRIALS_BY_SHAPE = 30, 3
 _KERNELS, _CONFLICTS, _RANKS, _ROWS = 10, 5, 16, 8
 
 
@@ -24,7 +27,10 @@ class Summary(NamedTuple):
     gate: Section | None
 
 
-def summarise(result: Analysis | Diff, outcomes: Sequence[Outcome]) -> Summary:
+def summarise(result: Analysis | Diff | Tuning, outcomes: Sequence[Outcome]) -> Summary:
+    if isinstance(result, Tuning):
+        tables = tuning_sections.sections(result, _TRIALS_BY_SHAPE if result.shapes else _TRIALS)
+        return Summary((tuning_sections.heading(result),), tuning_sections.verdict(result), tables, (), None)
     rows = tuple(("FAILED" if each.failed else "passed", each.rule, each.message) for each in outcomes)
     gate = Section("Gate", ("result", "fail if", "found"), "<<<", rows) if rows else None
     if isinstance(result, Diff):
@@ -48,6 +54,10 @@ def summarise(result: Analysis | Diff, outcomes: Sequence[Outcome]) -> Summary:
         *(each(result) for each in (sections.pipe_use, sections.overall) if len(result.profile.launches)),
         *(each(result, _ROWS) for each in (application.operator_types, application.models)),
         sections.longest_kernels(result, _KERNELS),
+        explanation.critical_path(result, _CONFLICTS),
+        explanation.bubbles(result),
+        explanation.floors(result, _CONFLICTS),
+        explanation.targets(result),
         sections.bank_conflicts(result, _CONFLICTS) if result.conflicts else None,
     )
     return Summary(
@@ -78,15 +88,29 @@ def _listed(findings: Sequence[Finding]) -> list[Finding]:
 def worth(finding: Finding) -> str:
     if finding.gain_us is None:
         return ""
+    if finding.gain_us < 0:
+        return f"costs {duration(-finding.gain_us)}"
     return f"{'up to' if finding.gain_basis == 'at most' else 'gains'} {duration(finding.gain_us)}"
 
 
-def caveats(result: Analysis | Diff) -> list[str]:
+def advice(finding: Finding) -> str:
+    unplayed = f" No price, as {finding.unplayed}." if finding.unplayed else ""
+    return finding.advice + unplayed if finding.advises else ""
+
+
+def caveats(result: Analysis | Diff | Tuning) -> list[str]:
     """What a reader must know before trusting the figures."""
+    if isinstance(result, Tuning):
+        return []
     if isinstance(result, Analysis):
         ranks = result.application.ranks.rows if result.application.ranks else []
         unread = (f"Rank {each.rank} is left out: {each.problem}" for each in ranks if each.problem)
-        return [*result.profile.source.notes, *unread]
+        hazards = (
+            f"{each.location}: {each.message} {each.advice}"
+            for each in result.profile.hazards or ()
+            if each.kind in ("unchecked", "flag-left-set", "unwritten-read")
+        )
+        return [*result.profile.source.notes, *unread, *hazards]
     return [
         *result.warnings,
         *(

@@ -10,7 +10,7 @@ from aicprof.analyzers.rules import Status
 from aicprof.reports.escaping import printable
 from aicprof.reports.palette import PIPE_COLOURS
 from aicprof.reports.sections import Bar, Section
-from aicprof.reports.summary import Summary, worth
+from aicprof.reports.summary import Summary, advice, worth
 
 _BAR_CELLS = 10
 _PIPED_WIDTH = 110
@@ -51,7 +51,7 @@ def _finding(finding: Finding) -> Text:
     text = Text(printable(finding.evidence))
     if finding.advises:
         text.append(
-            "\n→ " + printable(f"{finding.location}: " * bool(finding.location) + finding.advice), "cyan"
+            "\n→ " + printable(f"{finding.location}: " * bool(finding.location) + advice(finding)), "cyan"
         )
     return text
 

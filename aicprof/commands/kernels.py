@@ -1,6 +1,7 @@
 """The commands that run a kernel."""
 
 import contextlib
+import re
 import sys
 from pathlib import Path
 from typing import Any, Literal
@@ -8,11 +9,22 @@ from typing import Any, Literal
 import click
 
 import aicprof
-from aicprof.commands.options import OUTPUT, Output, keep_apart, output_options, tell
+from aicprof.commands.options import (
+    OUTPUT,
+    Output,
+    format_option,
+    group,
+    html_option,
+    keep_apart,
+    output_options,
+    price_option,
+    scheduler_option,
+    tell,
+)
 from aicprof.examples import example_files
 from aicprof.profiler.chips.files import DEFAULT_CHIP
 from aicprof.profiler.cpp import DEFAULT_TIMEOUT_S
-from aicprof.profiler.errors import InputError
+from aicprof.profiler.errors import InputError, KernelError
 
 
 class _PassingOn(click.Command):
@@ -30,19 +42,52 @@ class _PassingOn(click.Command):
         return [*super().collect_usage_pieces(ctx), "[-- ARGS]"]
 
 
+_kernel_options = group(
+    click.argument("kernel", nargs=-1, required=True),
+    click.option(
+        "-D",
+        "defines",
+        multiple=True,
+        metavar="NAME=VALUE",
+        help="Set an argument of a Python main(), or a C++ macro or constant. Repeatable.",
+    ),
+    click.option(
+        "-I", "include_dirs", multiple=True, metavar="DIR", help="Look for C++ headers here. Repeatable."
+    ),
+    click.option("--chip", default=DEFAULT_CHIP, show_default=True, metavar="NAME|FILE"),
+    click.option(
+        "--auto-sync/--no-auto-sync",
+        default=True,
+        help="Add the synchronisation that the vendor's compiler adds (default).",
+    ),
+    click.option(
+        "--l2",
+        type=click.Choice(["warm", "cold"]),
+        default="warm",
+        help="warm (default): as an earlier run of the same launches left it. cold: empty.",
+    ),
+    click.option(
+        "--no-data",
+        "data",
+        flag_value=False,
+        default=True,
+        help="Record and time without computing results, for large cases.",
+    ),
+    click.option("--check", metavar="COMMAND", help="Run this afterwards. If it fails, the result is wrong."),
+    click.option(
+        "--timeout",
+        "timeout_s",
+        type=click.FloatRange(0, min_open=True),
+        default=DEFAULT_TIMEOUT_S,
+        show_default=True,
+        metavar="SECONDS",
+        help="How long C++ may run in one block, or on the host between launches.",
+    ),
+)
+
+
 @click.command(cls=_PassingOn)
-@click.argument("kernel", nargs=-1, required=True)
-@click.option(
-    "-D",
-    "defines",
-    multiple=True,
-    metavar="NAME=VALUE",
-    help="Set an argument of a Python main(), or a C++ macro or constant. Repeatable.",
-)
-@click.option(
-    "-I", "include_dirs", multiple=True, metavar="DIR", help="Look for C++ headers here. Repeatable."
-)
-@click.option("--chip", default=DEFAULT_CHIP, show_default=True, metavar="NAME|FILE")
+@_kernel_options
 @click.option("-o", "--output", "trace", type=OUTPUT, help="Write the trace (.json or .json.gz).")
 @click.option(
     "--level",
@@ -50,73 +95,86 @@ class _PassingOn(click.Command):
     default="instruction",
     help="task keeps only launches and counters.",
 )
-@click.option(
-    "--auto-sync/--no-auto-sync",
-    default=True,
-    help="Add the synchronisation that the vendor's compiler adds (default).",
-)
-@click.option(
-    "--l2",
-    type=click.Choice(["warm", "cold"]),
-    default="warm",
-    help="warm (default): as an earlier run of the same launches left it. cold: empty.",
-)
-@click.option("--no-data", is_flag=True, help="Record and time without computing results, for large cases.")
-@click.option("--check", metavar="COMMAND", help="Run this afterwards. If it fails, the result is wrong.")
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, min_open=True),
-    default=DEFAULT_TIMEOUT_S,
-    show_default=True,
-    metavar="SECONDS",
-    help="How long C++ may run in one block, or on the host between launches.",
-)
+@price_option
 @output_options
 def run(
-    kernel: tuple[str, ...],
-    args: tuple[str, ...],
-    defines: tuple[str, ...],
-    include_dirs: tuple[str, ...],
-    check: str | None,
-    timeout: float,
-    chip: str,
-    trace: Path | None,
-    level: Literal["task", "instruction"],
-    auto_sync: bool,
-    l2: Literal["warm", "cold"],
-    no_data: bool,
-    **options: Any,
+    kernel: tuple[str, ...], defines: tuple[str, ...], trace: Path | None, price: bool, **options: Any
 ) -> None:
     """Run KERNEL on a model of the chip, and analyse it.
 
     KERNEL is a Python file with a main(), the C++ files (.asc, .cpp) of a program with one, or the name of an
     example. This executes that code, with your rights.
     """
-    output, inputs = Output(**options), (*map(Path, kernel), Path(chip))
+    from aicprof.profiler.engine import refuse_races
+
+    output, inputs = Output.take_from(options), (*map(Path, kernel), Path(options["chip"]))
     output.check(trace, *inputs)
     keep_apart(trace, *inputs)
-    is_cpp = all(example_files().get(each, Path(each)).suffix != ".py" for each in kernel)
-    if not is_cpp and (bad := [each for each in defines if "=" not in each]):
-        raise InputError(f"-D {bad[0]} has no value: write -D {bad[0]}=VALUE")
-    params = {
-        name.strip(): value if given else "1"
-        for name, given, value in (each.partition("=") for each in defines)
-    }
     with contextlib.redirect_stdout(sys.stderr):
-        profile = aicprof.run(
-            kernel,
-            params,
-            chip=chip,
-            level=level,
-            auto_sync=auto_sync,
-            l2=l2,
-            data=not no_data,
-            include_dirs=include_dirs,
-            args=args,
-            check=check,
-            timeout_s=timeout,
-        )
+        profile = aicprof.run(kernel, _params(kernel, defines), **options)
     if trace:
         aicprof.save(profile, trace)
         tell(f"wrote {trace}")
-    output.emit(aicprof.analyze(profile))
+    try:
+        output.emit(aicprof.analyze(profile, price=price))
+    finally:
+        refuse_races(profile)
+
+
+@click.command(cls=_PassingOn)
+@_kernel_options
+@click.option(
+    "--vary", multiple=True, required=True, metavar="NAME=A,B,C", help="Try these values. Repeatable."
+)
+@click.option(
+    "--for",
+    "shapes",
+    multiple=True,
+    metavar="NAME=A,B,C",
+    help="Find the best for each of these. Repeatable.",
+)
+@scheduler_option
+@format_option
+@html_option
+def tune(
+    kernel: tuple[str, ...],
+    defines: tuple[str, ...],
+    vary: tuple[str, ...],
+    shapes: tuple[str, ...],
+    format: Literal["text", "json", "markdown"],
+    html: Path | None,
+    **options: Any,
+) -> None:
+    """Run KERNEL with every combination of some parameters, and find the fastest."""
+    keep_apart(html, *map(Path, kernel), Path(options["chip"]))
+    tuning = aicprof.tune(kernel, _values(vary), _params(kernel, defines), shapes=_values(shapes), **options)
+    click.echo(aicprof.render(tuning, format, colour=sys.stdout.isatty()), nl=False)
+    if html:
+        aicprof.report(tuning, html)
+        tell(f"wrote {html}")
+    if not tuning.succeeded:
+        raise KernelError("every trial failed" + " for one of the shapes" * bool(shapes))
+
+
+def _params(kernel: tuple[str, ...], defines: tuple[str, ...]) -> dict[str, str]:
+    is_cpp = all(example_files().get(each, Path(each)).suffix != ".py" for each in kernel)
+    if not is_cpp and (bad := [each for each in defines if "=" not in each]):
+        raise InputError(f"-D {bad[0]} has no value: write -D {bad[0]}=VALUE")
+    return {
+        name.strip(): value if given else "1"
+        for name, given, value in (each.partition("=") for each in defines)
+    }
+
+
+def _values(options: tuple[str, ...]) -> dict[str, list[object]]:
+    """Whole numbers stay numbers in the JSON output."""
+    values: dict[str, list[object]] = {}
+    for option in options:
+        name, _, listed = (each.strip() for each in option.partition("="))
+        texts = [each.strip() for each in listed.split(",")]
+        if not name or not all(texts) or name in values:
+            raise InputError(f"{option} is not a list of values for a new name: write NAME=A,B,C")
+        values[name] = [
+            int(each) if re.fullmatch(r"-?(0|[1-9]\d*)", each) else each for each in dict.fromkeys(texts)
+        ]
+    return values

@@ -33,6 +33,13 @@ def group(*options: Callable[[Command], Command]) -> Callable[[Command], Command
 format_option = click.option("--format", type=click.Choice(["text", "json", "markdown"]), default="text")
 html_option = click.option("--html", type=OUTPUT, help="Write the HTML report too.")
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run the jobs on this Dask cluster.")
+price_option = click.option(
+    "--no-price",
+    "price",
+    flag_value=False,
+    default=True,
+    help="Do not play the checklist's fixes for their gain.",
+)
 output_options = group(
     format_option,
     html_option,
@@ -52,6 +59,7 @@ selection_options = group(
     ),
     click.option("--chip", metavar="NAME|FILE", help="The chip that a real profile ran on, for its roofs."),
     scheduler_option,
+    price_option,
 )
 
 

@@ -12,10 +12,12 @@ from aicprof.commands.options import (
     Output,
     keep_apart,
     output_options,
+    price_option,
     selection_options,
     tell,
     warn,
 )
+from aicprof.profiler.errors import InputError
 
 
 @click.command()
@@ -52,6 +54,40 @@ def diff(base: Path, new: Path, **options: Any) -> None:
     output = Output.take_from(options)
     output.check(base, new, comparing=True)
     output.emit(aicprof.diff(*(aicprof.analyze(each, **options) for each in (base, new))))
+
+
+@click.command()
+@click.argument("trace", type=INPUT)
+@click.option("--speed", multiple=True, metavar="PIPE=FACTOR", help="A faster or slower pipe. Repeatable.")
+@click.option("--buffers", type=int, help="This many in each queue.")
+@click.option("--no-bank-conflicts", "bank_conflicts", flag_value=False, default=True)
+@click.option(
+    "--bypass-l2", "--l2-bypass", "bypass_l2", is_flag=True, help="For the inputs that are read once."
+)
+@click.option(
+    "--no-needless-barriers", "needless_barriers", flag_value=False, default=True, help="And needless flags."
+)
+@click.option("--chip", metavar="NAME|FILE")
+@click.option("-o", "--output", "saved", type=OUTPUT, help="Write the new trace.")
+@price_option
+@output_options
+def whatif(trace: Path, speed: tuple[str, ...], saved: Path | None, price: bool, **options: Any) -> None:
+    """Play TRACE, from `run`, again with a change, and print what that gains."""
+    output = Output.take_from(options)
+    output.check(trace, saved)
+    keep_apart(saved, trace)
+    factors = {}
+    for each in speed:
+        pipe, _, factor = each.partition("=")
+        try:
+            factors[pipe.strip()] = float(factor)
+        except ValueError:
+            raise InputError(f"--speed {each} is not PIPE=FACTOR: write, for one, --speed MTE2=2") from None
+    profile = aicprof.whatif(trace, speed=factors, **options)
+    if saved:
+        aicprof.save(profile, saved)
+        tell(f"wrote {saved}")
+    output.emit(aicprof.analyze(profile, price=price))
 
 
 @click.command()

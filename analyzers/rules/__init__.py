@@ -1,7 +1,10 @@
 """The checklist's rules, one to a file. Each judges one kernel, and gives its evidence."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from typing import NamedTuple
+
+from aicprof.profiler.edits.editor import Editor
 
 NOTHING_TO_CHANGE = "Nothing to change."
 
@@ -15,6 +18,17 @@ class Status(StrEnum):
     PASS = "pass"
 
 
+Edit = Callable[[Editor], object]  # it may give better advice, as text
+
+
+class Trial(NamedTuple):
+    """Advice, and the change that it makes to the program. `label` tells it from a rule's other trials."""
+
+    advice: str
+    edit: Edit
+    label: str = ""
+
+
 class Judgement(NamedTuple):
     """An unknown one says, as its advice, what to collect. `stake_us` is the most that a fix can gain."""
 
@@ -23,6 +37,11 @@ class Judgement(NamedTuple):
     advice: str = NOTHING_TO_CHANGE
     location: str | None = None
     stake_us: float | None = None
+    trials: tuple[Trial, ...] = ()
+
+
+def fix(status: Status, evidence: str, advice: str, location: str | None, edit: Edit) -> Judgement:
+    return Judgement(status, evidence, advice, location, trials=(Trial(advice, edit),))
 
 
 def unknown(missing: str, how: str) -> Judgement:

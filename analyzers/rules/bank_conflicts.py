@@ -1,11 +1,13 @@
 """Does the Vector pipe lose time in UB's banks?"""
 
+from functools import partial
+
 import numpy as np
 
 from aicprof.analyzers.glossary import COLLECT_CONFLICTS, COLLECT_INSTRUCTIONS
 from aicprof.analyzers.kernels import Kernel
 from aicprof.analyzers.quantities import percent
-from aicprof.analyzers.rules import Judgement, Status, unknown
+from aicprof.analyzers.rules import Judgement, Status, Trial, unknown
 from aicprof.profiler.hardware import Pipe
 
 NOTABLE = 0.1  # of Vector time; where that is unknown, half as much of core time
@@ -37,7 +39,10 @@ def judge(kernel: Kernel) -> Judgement:
     if kernel.conflicts:
         worst = next((each for each in kernel.conflicts if each.fix.kind), kernel.conflicts[0])
         evidence += f" {worst.op} has a {worst.kind} conflict on {' and '.join(worst.operands)}."
-        return Judgement(status, evidence, f"{worst.fix.advice}.{caveat}", worst.location, stake_us)
+        search, trials = kernel.bank_fixes, tuple[Trial, ...]()
+        if search and worst.fix.kind:
+            trials = (Trial(f"{worst.fix.advice}.", partial(search.apply, worst.fix)),)
+        return Judgement(status, evidence, f"{worst.fix.advice}.{caveat}", worst.location, stake_us, trials)
     in_groups = counters.group_conflict_cycles[known].sum() / lost[known].sum()
     if in_groups >= 0.5:
         evidence += f" {percent(in_groups)} of that is within bank groups: read-read or write-write."

@@ -6,7 +6,10 @@ from aicprof.analyzers.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.intervals import union_length
 from aicprof.analyzers.kernels import Kernel
 from aicprof.analyzers.quantities import percent, size
-from aicprof.analyzers.rules import Judgement, Status, unknown
+from aicprof.analyzers.rules import Judgement, Status, fix, unknown
+from aicprof.profiler.edits.editor import Editor
+from aicprof.profiler.edits.queues import queues_of, set_buffers
+from aicprof.profiler.edits.tiling import scale_tiles
 from aicprof.profiler.hardware import Memory
 from aicprof.profiler.program import Buffer
 
@@ -50,6 +53,11 @@ def lacking_bytes(kernel: Kernel, queues: list[Buffer]) -> dict[Memory, int]:
     return {memory: count for memory, count in over.items() if count > 0}
 
 
+def halve_and_double(editor: Editor) -> None:
+    scale_tiles(editor, 0.5)
+    set_buffers(editor, 2, [each for each in queues_of(editor).values() if each.count == 1] or None)
+
+
 def judge(kernel: Kernel) -> Judgement:
     chip = kernel.profile.chip
     if not kernel.blocks or chip is None:
@@ -77,11 +85,12 @@ def judge(kernel: Kernel) -> Judgement:
     if lacking and kernel.overlap_pays:
         memory = next(iter(lacking))
         largest = max((each for each in queues if each.memory is memory), key=lambda each: each.size_bytes)
-        return Judgement(
+        return fix(
             Status.WARN,
             f"{evidence} A second buffer for each queue would overflow {memory} by {size(lacking[memory])}.",
             "Halve the tile, and give each queue 2 buffers.",
             largest.location,
+            halve_and_double,
         )
     return Judgement(Status.PASS, evidence)
 

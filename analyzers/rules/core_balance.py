@@ -1,10 +1,13 @@
 """Do the cores have equal work? A launch lasts as long as its slowest."""
 
+from functools import partial
+
 import numpy as np
 
 from aicprof.analyzers.kernels import Kernel
 from aicprof.analyzers.quantities import duration, percent
-from aicprof.analyzers.rules import Judgement, Status, unknown
+from aicprof.analyzers.rules import Judgement, Status, Trial, unknown
+from aicprof.profiler.edits.tiling import set_blocks
 from aicprof.profiler.hardware import COMPUTE_PIPES, CoreKind
 from aicprof.profiler.table import Floats
 
@@ -39,14 +42,18 @@ def judge(kernel: Kernel) -> Judgement:
             Status.PASS, f"{evidence} Their work is even; they differ in their waits for memory."
         )
     light = work < work.max() * (1 - UNEVEN)
+    advice = (
+        f"Give each of the {len(cores)} blocks an equal range of the data, with a shorter last tile. "
+        "Where tiles cannot be cut, give each an equal number of them."
+    )
     return Judgement(
         Status.FAIL if min(in_time, _shortfall(work)) >= SEVERE else Status.WARN,
         f"{evidence} {light.sum()} of them have {percent(work[light].mean() / work.max())} of the "
         "fullest one's work.",
-        f"Cut the work into a number of equal tiles that {len(cores)} divides, "
-        "or launch a number of blocks that divides the tiles.",
+        advice,
         kernel.location,
         min(in_time, _shortfall(work)) * kernel.time_us,
+        (Trial(advice, partial(set_blocks, evenly=True)),),
     )
 
 

@@ -1,15 +1,26 @@
 """Is the pipeline deep enough for copies and compute to overlap?"""
 
+from collections.abc import Iterator
+from functools import partial
+
+from aicprof.analyzers.floor import floor_of
 from aicprof.analyzers.glossary import COLLECT_PIPES
 from aicprof.analyzers.kernels import Kernel
+from aicprof.analyzers.pricing import WORTHWHILE
 from aicprof.analyzers.quantities import percent, plural
-from aicprof.analyzers.rules import Judgement, Status, unknown
-from aicprof.analyzers.rules.buffer_use import lacking_bytes, lone_queues
+from aicprof.analyzers.rules import Judgement, Status, Trial, fix, unknown
+from aicprof.analyzers.rules.buffer_use import halve_and_double, lacking_bytes, lone_queues
 from aicprof.analyzers.rules.tile_size import FULL_SPEED_BYTES
+from aicprof.profiler.edits.editor import Editor
+from aicprof.profiler.edits.queues import set_buffers
+from aicprof.profiler.program import Buffer
 
 SEVERE = 0.3  # of core time that overlap could save
 WITHOUT_A_CAUSE = 0.2  # where no queue is short of a buffer, the least that is worth a warning
 FEW_TILES = 4
+MOST_BUFFERS = 4
+_BUFFERS_BY_INTENSITY = ((10, 4), (100, 3))  # under so many operations a byte, so many buffers; else 2
+_HALVE = "Halve the tile, and use 2 buffers."
 
 
 def judge(kernel: Kernel) -> Judgement:
@@ -25,23 +36,29 @@ def judge(kernel: Kernel) -> Judgement:
         f"Parallelism is {now:.2f} of a possible {limit:.2f}: "
         f"perfect overlap would save at most {percent(hideable)} of core time."
     )
+    queues = lone_queues(kernel)
     if kernel.at_memory_limit:
+        evidence += " Memory is at its limit, so more buffers would gain little."
+    if queues and hideable >= WORTHWHILE:
+        places = ", ".join(dict.fromkeys(queue.location for queue in queues))
+        evidence += (
+            f" {plural(len(queues), 'queue')} {'has' if len(queues) == 1 else 'have'} only one buffer "
+            f"({places})."
+        )
+        trials = [*_deeper(queues, 2)]
+        if smaller := " Halve the tile to make room." * bool(lacking_bytes(kernel, queues)):
+            trials.append(Trial(_HALVE, halve_and_double, "half the tile with 2 buffers"))
+        if not kernel.overlap_pays:
+            return Judgement(Status.PASS, evidence, location=queues[0].location, trials=tuple(trials))
         return Judgement(
-            Status.PASS, f"{evidence} Memory is at its limit, so more buffers would gain little."
+            Status.FAIL if hideable >= SEVERE else Status.WARN,
+            evidence + _by_intensity(kernel),
+            f"Give each 2 buffers, so that one is filled while the other is used.{smaller}",
+            queues[0].location,
+            trials=tuple(trials),
         )
     if not kernel.overlap_pays:
         return Judgement(Status.PASS, evidence)
-
-    if queues := lone_queues(kernel):
-        places = ", ".join(dict.fromkeys(queue.location for queue in queues))
-        smaller = " Halve the tile to make room." if lacking_bytes(kernel, queues) else ""
-        return Judgement(
-            Status.FAIL if hideable >= SEVERE else Status.WARN,
-            f"{evidence} {plural(len(queues), 'queue')} {'has' if len(queues) == 1 else 'have'} only "
-            f"one buffer ({places}).",
-            f"Give each 2 buffers, so that one is filled while the other is used.{smaller}",
-            queues[0].location,
-        )
     if hideable < WITHOUT_A_CAUSE:
         return Judgement(Status.PASS, evidence)
     if not kernel.blocks:
@@ -58,14 +75,34 @@ def judge(kernel: Kernel) -> Judgement:
         )
         if max((size_bytes for _, _, size_bytes in kernel.gm_copies()), default=0) <= FULL_SPEED_BYTES:
             return Judgement(Status.PASS, f"{evidence} The input is too small for more.")
-        return Judgement(Status.WARN, evidence, "Halve the tile, and use 2 buffers.", location)
-    if any(buffer.count > 1 for buffer in kernel.buffers.values()):
+        return fix(Status.WARN, evidence, _HALVE, location, halve_and_double)
+    if double := [each for each in kernel.buffers.values() if each.count > 1]:
         advice = (
             "The queues have their buffers: look for a barrier or a scalar read in the loop, "
             "and free each tensor early."
         )
-    else:
-        advice = (
-            "Alternate between two sets of tensors, each with its own event ids, or use queues of 2 buffers."
+        trials = [*_deeper(double, min(each.count for each in double) + 1)]
+        return Judgement(
+            Status.WARN, evidence + _by_intensity(kernel), advice, location, trials=tuple(trials)
         )
-    return Judgement(Status.WARN, evidence, advice, location)
+    advice = "Alternate between two sets of tensors, each with its own event ids, or use queues of 2 buffers."
+    return fix(Status.WARN, evidence, advice, location, partial(set_buffers, count=2))
+
+
+def _deeper(queues: list[Buffer], least: int) -> Iterator[Trial]:
+    def deepen(editor: Editor, count: int) -> str:
+        kept = "".join(
+            f" Leave those in {memory}, which has no room." for memory in set_buffers(editor, count, queues)
+        )
+        return f"Give each {count} buffers, so that one is filled while another is used.{kept}"
+
+    for count in range(least, MOST_BUFFERS + 1):
+        yield Trial("", partial(deepen, count=count), f"{count} buffers")
+
+
+def _by_intensity(kernel: Kernel) -> str:
+    floor = floor_of(kernel)
+    if floor is None or floor.intensity is None:
+        return ""
+    count = next((count for limit, count in _BUFFERS_BY_INTENSITY if floor.intensity < limit), 2)
+    return f" At {floor.intensity:.3g} operations a byte, the rule of thumb is {count} buffers, if they fit."

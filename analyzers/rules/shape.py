@@ -1,17 +1,21 @@
 """Does the tiling fit the shape, or does the hardware work on bytes and lanes that nobody asked for?"""
 
 from collections import Counter
+from functools import partial
 
 import numpy as np
 
 from aicprof.analyzers.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.kernels import Kernel
 from aicprof.analyzers.quantities import percent
-from aicprof.analyzers.rules import Judgement, Status, unknown
+from aicprof.analyzers.rules import Judgement, Status, Trial, unknown
 from aicprof.profiler.chips import Chip
-from aicprof.profiler.hardware import Pipe
+from aicprof.profiler.edits.copies import pad_rows
+from aicprof.profiler.edits.tiling import align_tiles
+from aicprof.profiler.hardware import Pipe, round_up
 from aicprof.profiler.lines import fetched
 from aicprof.profiler.program import Program
+from aicprof.profiler.traffic import names
 
 WASTEFUL_LINES = 0.1
 WASTEFUL_LANES = 0.25
@@ -28,7 +32,7 @@ def judge(kernel: Kernel) -> Judgement:
     program, chip = kernel.profile.program, kernel.profile.chip
     if program is None or chip is None:
         return unknown("how tiles and tails fall on the shape", COLLECT_INSTRUCTIONS)
-    facts, faults = [], []
+    facts, faults = [], list[tuple[float, str, str, tuple[Trial, ...]]]()
     useful, wasted = _line_use(kernel, program, chip)
     if useful:
         share = wasted.total() / (useful + wasted.total())
@@ -38,7 +42,8 @@ def judge(kernel: Kernel) -> Judgement:
                 f"Start every tile and row on a multiple of {chip.lines.size_bytes} B in global memory: "
                 "round the tile, or pad the rows."
             )
-            faults.append((share, advice, wasted.most_common(1)[0][0]))
+            location = wasted.most_common(1)[0][0]
+            faults.append((share, advice, location, (_aligning(kernel, program, chip, location),)))
     for pipe, (noun, advice) in _LANES.items():
         idle: Counter[str] = Counter()
         lanes = 0
@@ -49,11 +54,31 @@ def judge(kernel: Kernel) -> Judgement:
         if lanes:
             facts.append(f"{percent(1 - idle.total() / lanes)} of {noun}")
             if idle.total() / lanes > WASTEFUL_LANES:
-                faults.append((idle.total() / lanes, advice, idle.most_common(1)[0][0]))
+                faults.append((idle.total() / lanes, advice, idle.most_common(1)[0][0], ()))
     if not facts:
         return Judgement(Status.PASS, "The kernel makes no copy, and no Vector or Cube instruction.")
     evidence = f"Instructions fill {' and '.join(facts)}."
-    return Judgement(Status.WARN, evidence, *max(faults)[1:]) if faults else Judgement(Status.PASS, evidence)
+    if not faults:
+        return Judgement(Status.PASS, evidence)
+    _, advice, location, trials = max(faults, key=lambda each: each[0])
+    return Judgement(Status.WARN, evidence, advice, location, trials=trials)
+
+
+def _aligning(kernel: Kernel, program: Program, chip: Chip, location: str) -> Trial:
+    line = chip.lines.size_bytes
+    form = max(
+        (each for each in kernel.gm_copies() if each[0].location == location), key=lambda each: each[1]
+    )[0]
+    (operand,) = program.global_operands(form)
+    if operand.span == operand.total_bytes:
+        return Trial(
+            f"Round the tile down, and start each block's share, on a multiple of {line} B.", align_tiles
+        )
+    advice = (
+        f"Pad the rows of {names(program, [operand.buffer])} from {operand.stride} B to "
+        f"{round_up(operand.stride, line)} B."
+    )
+    return Trial(advice, partial(pad_rows, buffer=operand.buffer, pitch=operand.stride))
 
 
 def _line_use(kernel: Kernel, program: Program, chip: Chip) -> tuple[int, Counter[str]]:

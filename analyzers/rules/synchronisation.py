@@ -1,17 +1,18 @@
 """Does the kernel wait more than its data needs it to?"""
 
-from collections import Counter
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from aicprof.analyzers.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.kernels import SATURATED, WORTH_OVERLAPPING, Kernel
 from aicprof.analyzers.quantities import percent, plural
-from aicprof.analyzers.rules import Judgement, Status, unknown
-from aicprof.profiler.footprints import Footprint, footprints
+from aicprof.analyzers.rules import Judgement, Status, Trial, fix, unknown
+from aicprof.profiler.edits.barriers import flags_for_barrier, remove_sync
+from aicprof.profiler.edits.editor import Editor, NotPlayableError
 from aicprof.profiler.hardware import Pipe
-from aicprof.profiler.profile import PS_PER_US, Role
-from aicprof.profiler.program import Form, Program
+from aicprof.profiler.profile import PS_PER_US, Hazard, Role
 from aicprof.profiler.timing.actions import role_of
 
 SEVERE = 0.3  # of core time that overlap could save
@@ -37,6 +38,14 @@ def judge(kernel: Kernel) -> Judgement:
     held = np.bincount(events.label, events.end_ps - events.start_ps, len(labels)) * (times >= looped)
     held_share = held / PS_PER_US / (kernel.counters.time_us.sum() or 1)
     worst = int(held.argmax())
+    needless = sorted(
+        (each for each in kernel.hazards if each.kind == "needless-sync"), key=lambda each: -each.count
+    )
+    barriers_on_all = [
+        labels.location[each]
+        for each in np.argsort(-held)
+        if held[each] and labels.role[each] == Role.BARRIER
+    ]
     unsaturated = (
         kernel.busiest is not None and kernel.busiest.ratio < SATURATED and not kernel.at_memory_limit
     )
@@ -51,19 +60,17 @@ def judge(kernel: Kernel) -> Judgement:
             else "Keep the value in UB (WholeReduceSum and the like, then Brcb), "
             "or issue the next tile's copy before reading it.",
             labels.location[worst],
+            trials=(Trial("", partial(_with_flags, locations=barriers_on_all, needless=needless)),)
+            * bool(is_barrier),
         )
 
-    needless = _needless_barriers(kernel, program)
-    if needless and needless.total() >= looped:
-        form, count = needless.most_common(1)[0]
-        assert form.pipe is not None
-        return Judgement(
-            Status.WARN,
-            f"A barrier drains {form.pipe.name} {count:,} times, "
-            "and what follows it never touches the data before it.",
-            "Remove that barrier.",
-            form.location,
-        )
+    if needless:
+        first = needless[0]
+        evidence = f"{first.message} It runs {plural(first.count, 'time')}."
+        evidence += f" Likewise {plural(len(needless) - 1, 'more call')}." * (len(needless) > 1)
+        edit = partial(_with_flags, locations=(), needless=needless)
+        judgement = fix(Status.WARN, evidence, first.advice, first.location, edit)
+        return judgement if first.count >= looped else judgement._replace(status=Status.PASS)
     barriers = sum(count for form, count in kernel.counts.items() if role_of(form) is Role.BARRIER)
     if held[worst]:
         return Judgement(
@@ -77,23 +84,24 @@ def judge(kernel: Kernel) -> Judgement:
     )
 
 
-def _needless_barriers(kernel: Kernel, program: Program) -> Counter[Form]:
-    """Barriers on one pipe that never, on any pass, stand between dependent instructions."""
-    barriers = [form for form in kernel.counts if role_of(form) is Role.BARRIER and form.pipe is not None]
-    if not barriers:
-        return Counter()
-    touched, needed = footprints(program), set()
-    streams = {program.forms_of(block).tobytes(): program.forms_of(block) for block in kernel.blocks}
-    for pipe in {form.pipe for form in barriers}:
-        on_pipe = np.array([form.pipe is pipe for form in program.forms])
-        for stream in streams.values():
-            before, after, last = Footprint(), Footprint(), None
-            for index in stream[on_pipe[stream]].tolist():
-                if role_of(program.forms[index]) is Role.BARRIER:
-                    before, after, last = before.joined(after), Footprint(), program.forms[index]
-                else:
-                    after = after.joined(touched[index])
-                    if touched[index].depends_on(before):
-                        needed.add(last)
-                        before = Footprint()
-    return Counter({form: kernel.counts[form] for form in barriers if form not in needed})
+def _with_flags(editor: Editor, locations: Sequence[str], needless: Sequence[Hazard]) -> str:
+    remove_sync(editor, needless)
+    steps = [f"remove the {each.sync} at {each.location}" for each in needless]
+    for location in locations:
+        if (
+            all(each.location != location for each in needless)
+            and (events := flags_for_barrier(editor, location)) is not None
+        ):
+            pairs = (event.split("_") for event in events)
+            instead = [
+                f"PipeBarrier<PIPE_{a}>" if a == b else f"a set and a wait of {a}_{b}" for a, b in pairs
+            ]
+            steps.append(
+                f"replace the barrier at {location} with {' and '.join(instead)}"
+                if events
+                else f"remove the barrier at {location}"
+            )
+    if not steps:
+        raise NotPlayableError("no flag in the barrier's place does its job")
+    advice = "; ".join(steps)
+    return f"{advice[0].upper()}{advice[1:]}."

@@ -1,15 +1,20 @@
 """Are the copies large enough to run at full speed?"""
 
+from functools import partial
+
 import numpy as np
 
 from aicprof.analyzers.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.kernels import SATURATED, Kernel
 from aicprof.analyzers.quantities import percent, size
-from aicprof.analyzers.rules import Judgement, Status, unknown
+from aicprof.analyzers.rules import Judgement, Status, Trial, unknown
 from aicprof.analyzers.rules.buffer_use import used_bytes
+from aicprof.profiler.edits.copies import join_rows
+from aicprof.profiler.edits.tiling import scale_tiles
 from aicprof.profiler.hardware import COMPUTE_PIPES, COPY_PIPES, ceil_div
 
 FULL_SPEED_BYTES = 16 * 1024  # the vendor's guide
+_MANY_ROWS = 4
 TINY_BYTES = 1024  # a tenth of full speed, on the vendor's measurements
 
 
@@ -49,11 +54,13 @@ def judge(kernel: Kernel) -> Judgement:
     )
     wanted = min(ceil_div(FULL_SPEED_BYTES, size_bytes), ceil_div(runs[form.location], len(kernel.blocks)))
     fits = chip.memory(local.memory).size_bytes // used_bytes(kernel)[local.memory]
-    if local.size_bytes >= FULL_SPEED_BYTES:
+    trials: tuple[Trial, ...] = ()
+    if local.size_bytes >= FULL_SPEED_BYTES or local.size_bytes >= _MANY_ROWS * size_bytes:
         advice = (
             f"Its buffer holds {size(local.size_bytes)}: move many rows in one strided copy, "
             "not one copy for each."
         )
+        trials = (Trial(advice, partial(join_rows, location=form.location)),)
     elif fits < 2:
         advice = (
             f"{local.memory} has no room for twice the tile: free or share some buffers, then enlarge it."
@@ -64,8 +71,10 @@ def judge(kernel: Kernel) -> Judgement:
             f"Make the tile {factor} times as large, for copies of {size(factor * size_bytes)}: "
             f"{local.memory} has room."
         )
+        trials = (Trial(advice, partial(scale_tiles, growth=factor)),)
     status = Status.FAIL if size_bytes < TINY_BYTES else Status.WARN
-    return Judgement(status, f"{evidence}, from which a copy runs at full speed.", advice, form.location)
+    evidence += ", from which a copy runs at full speed."
+    return Judgement(status, evidence, advice, form.location, trials=trials)
 
 
 def _balance(kernel: Kernel) -> str:

@@ -1,11 +1,12 @@
 """The figures of a chip. 910b1.toml gives each one with its source."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal, NoReturn
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from aicprof.profiler.errors import InputError
-from aicprof.profiler.hardware import CoreKind, Memory
+from aicprof.profiler.hardware import CoreKind, Memory, Pipe
 
 # The upper bounds keep out TOML's `inf`.
 Count = Annotated[int, Meta(gt=0, le=2**32)]
@@ -105,6 +106,13 @@ class Task(Figures, frozen=True):
     cross_core_ns: Cost
 
 
+class Supposed(Figures, frozen=True):
+    """What a what-if takes to be so. `speed` has a factor for some pipes, by name."""
+
+    speed: dict[str, Rate] = {}
+    bank_conflicts: bool = True
+
+
 class Chip(Figures, frozen=True):
     """`caveat` says how far the chip has been checked against measurements, unless it has been fully."""
 
@@ -126,6 +134,14 @@ class Chip(Figures, frozen=True):
     task: Task
     npu_arch: Count | None = None
     system_counter_mhz: Rate | None = None
+    supposed: Supposed = field(default_factory=Supposed)
+
+    def speed(self, pipe: Pipe | None) -> float:
+        return self.supposed.speed.get((pipe or Pipe.S).name, 1)
+
+    @property
+    def issue_cycles(self) -> float:
+        return self.scalar.issue_cycles / self.speed(Pipe.S)
 
     def memory(self, memory: Memory) -> LocalMemory:
         figures: LocalMemory | None = getattr(self.memories, memory.lower())
@@ -140,6 +156,10 @@ class Chip(Figures, frozen=True):
 
     def core_count(self, kind: CoreKind) -> int:
         return self.cores.cube if self.core_kind(kind) is CoreKind.CUBE else self.cores.vector
+
+    def at_once(self, kinds: Iterable[CoreKind]) -> int:
+        """How many blocks that need these kinds of core run side by side."""
+        return min(map(self.core_count, set(kinds)))
 
     def cycles(self, ns: float) -> float:
         return ns * self.clock_mhz / 1000

@@ -9,13 +9,23 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from aicprof.profiler.chips import Chip
-from aicprof.profiler.cpp.build import Sources, build
+from aicprof.profiler.cpp.build import Build, Sources, build
 from aicprof.profiler.cpp.crashes import crash
 from aicprof.profiler.cpp.job import Job, Recorded
 from aicprof.profiler.cpp.wording import in_ascend_c
 from aicprof.profiler.errors import InputError, KernelError, wrong_result
 from aicprof.profiler.recording.host_script import Recording, Settings
 from aicprof.profiler.relay import relay
+
+
+def build_with(sources: Sources, params: Mapping[str, object], chip: Chip) -> tuple[dict[str, str], Build]:
+    defines = {
+        name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in params.items()
+    }
+    for name, value in defines.items():
+        if not (name.isidentifier() and name.isascii()) or "\n" in value:
+            raise InputError(f"-D {name} is not a C++ name with a value on one line: write -D NAME=VALUE")
+    return defines, build(sources, defines, chip)
 
 
 def record(
@@ -26,13 +36,7 @@ def record(
     settings: Settings,
     timeout_s: float,
 ) -> Recording:
-    defines = {
-        name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in params.items()
-    }
-    for name, value in defines.items():
-        if not (name.isidentifier() and name.isascii()) or "\n" in value:
-            raise InputError(f"-D {name} is not a C++ name with a value on one line: write -D NAME=VALUE")
-    first, built = sources.files[0], build(sources, defines, chip)
+    first, (defines, built) = sources.files[0], build_with(sources, params, chip)
     with tempfile.TemporaryDirectory() as folder:
         job = Job(
             Path(folder), first.absolute().parent, built, (first.stem, *args), chip, settings, timeout_s

@@ -21,6 +21,7 @@ from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.polling import Polling
 from aicprof.profiler.recording.recorder import Recorder
 from aicprof.profiler.recording.registers import Registers
+from aicprof.profiler.recording.rewrites import RewriteWatch
 from aicprof.profiler.recording.scalar_cache import ScalarCache
 from aicprof.profiler.recording.scalar_run import ScalarRun
 from aicprof.profiler.recording.turns import Turns
@@ -80,6 +81,7 @@ class Launching:
     kind: CoreKind | None
     lenient: bool = False
     polling: Polling = field(default_factory=Polling)
+    rewrites: RewriteWatch | None = None
 
     @property
     def mixed(self) -> bool:
@@ -198,9 +200,15 @@ class Core:
     def end_scalar_run(self) -> None:
         if self.scalar_run is not None:
             form, self.scalar_run = self.scalar_run.form(), None
-            written = (each for each in form.operands if each.writes and each.buffer not in self.slots)
-            self.gm_writes += [(len(self.forms), each, 0) for each in written]
+            for each in form.operands:
+                if each.writes and each.buffer not in self.slots:
+                    self.wrote(len(self.forms), each, 0)
             self.append(form)
+
+    def wrote(self, instruction: int, operand: Operand, offset: int) -> None:
+        self.gm_writes.append((instruction, operand, offset))
+        if self.launch.rewrites:
+            self.launch.rewrites.after_write(self.place, instruction, operand, offset)
 
     def append(self, form: Form) -> None:
         self.forms.append(self.recorder.form_id(form))
@@ -263,9 +271,9 @@ def issue(
         value = offset = gm.offset
     if core.scalar_run is not None:
         core.end_scalar_run()
-    if gm_target is not None:
-        core.gm_writes.append((len(core.forms), gm_target, offset))
     core.forms.append(form)
     core.offsets.append(offset)
     if compute is not None:
         compute(value)
+    if gm_target is not None:
+        core.wrote(len(core.forms) - 1, gm_target, offset)

@@ -65,7 +65,7 @@ def _set(mode: CrossCoreMode, pipe: Pipe, flag_id: int) -> None:
 def _wait(flag_id: int) -> None:
     issue(_plan, "CrossCoreWaitFlag", Flag(Pipe.S, Pipe.S, int(flag_id)))
     core = current_core()
-    core.launch.turns.wait(core.place, flag_id)
+    core.launch.turns.wait(core.place, flag_id, core.locate())
     running.core = core
 
 

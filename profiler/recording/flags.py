@@ -61,6 +61,11 @@ def library_flag(op: str, event: str, number: int = 0) -> None:
     issue(_flag, op, event, EVENT_IDS + number)
 
 
+def is_kernels_own(flag: Flag | None) -> bool:
+    """And not the compiler's, or a library call's."""
+    return flag is not None and flag.id in range(EVENT_IDS)
+
+
 def _user_flag(op: str, event: HardEvent, event_id: int) -> Plan:
     if event_id not in range(EVENT_IDS):
         raise KernelError(f"there is no event id {event_id}: use 0 to {EVENT_IDS - 1}")

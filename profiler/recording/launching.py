@@ -11,6 +11,7 @@ from aicprof.profiler.hardware import CoreKind
 from aicprof.profiler.program import Block, Launch
 from aicprof.profiler.recording.core import Core, Launching, running
 from aicprof.profiler.recording.recorder import Recorder
+from aicprof.profiler.recording.rewrites import RewriteWatch
 from aicprof.profiler.recording.turns import Turns
 
 MAX_BLOCKS = 65535
@@ -49,7 +50,8 @@ def record_launch(
             blocks[place] = core.end_block()
 
     first_kind = members[0][0] if mix else None
-    launch = Launching(recorder, count, mix, Turns(members, work), first_kind, lenient)
+    watch = RewriteWatch(recorder.memory) if recorder.computes else None
+    launch = Launching(recorder, count, mix, Turns(members, work), first_kind, lenient, rewrites=watch)
     try:
         launch.turns.run()
     finally:
@@ -60,6 +62,7 @@ def record_launch(
             replace(each, kind=CoreKind.VECTOR if launch.kind is None else launch.kind) for each in ordered
         ]
     recorder.launches.append(Launch(name, location, tuple(ordered)))
+    recorder.rewrites += [blocks[place].start + write for place, write in (watch.found if watch else ())]
     recorder.polls += [
         (blocks[reader].start + poll, blocks[writer].start + write)
         for reader, poll, writer, write in launch.polling.waits

@@ -10,7 +10,7 @@ import numpy as np
 
 from aicprof.profiler.chips import Chip
 from aicprof.profiler.hardware import Memory
-from aicprof.profiler.program import Buffer, Form, Instructions, Launch, Polls, Program
+from aicprof.profiler.program import Buffer, Form, Instructions, Launch, Polls, Program, Rewrites
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.unwritten import Unwritten
 from aicprof.profiler.table import Bools
@@ -32,6 +32,8 @@ class Recorder:
         self.unwritten: dict[int, Unwritten] = {}  # the allocations that are known not to be filled
         self.launches: list[Launch] = []
         self.polls: list[tuple[int, int]] = []
+        self.rewrites: list[int] = []
+        self.memory: dict[int, Array] = {}  # the bytes of each allocation
         self.form_column = array("q")
         self.offset_column = array("q")
         self.warnings: dict[str, str] = {}
@@ -52,6 +54,7 @@ class Recorder:
         if id(whole) not in self._allocations:
             buffer = Buffer("global", name, Memory.GM, next(self._numbers), whole.nbytes)
             self._allocations[id(whole)] = Allocation(self.buffer_id(buffer), whole)
+            self.memory[self.buffer_id(buffer)] = whole.reshape(-1, order="A").view(np.uint8)
             if not self.computes:
                 self.uncomputed[self.buffer_id(buffer)] = np.zeros(whole.nbytes, bool)
         return self._allocations[id(whole)].buffer
@@ -61,6 +64,7 @@ class Recorder:
         if (allocation := self._allocations.pop(id(whole), None)) is not None:
             self.uncomputed.pop(allocation.buffer, None)
             self.unwritten.pop(allocation.buffer, None)
+            del self.memory[allocation.buffer]
 
     def warn(self, message: str) -> None:
         """Keeps the first warning for each line."""
@@ -77,7 +81,10 @@ class Recorder:
         instructions = Instructions(form=np.array(self.form_column), gm_offset=np.array(self.offset_column))
         polls = Polls(instruction=[poll for poll, _ in self.polls], write=[write for _, write in self.polls])
         forms, buffers = tuple(self._forms), tuple(self._buffers)
-        return Program(tuple(self.launches), instructions, forms, buffers, auto_sync, warm_l2, polls)
+        rewrites = Rewrites(instruction=self.rewrites) if self.computes else None
+        return Program(
+            tuple(self.launches), instructions, forms, buffers, auto_sync, warm_l2, polls, rewrites
+        )
 
     @contextlib.contextmanager
     def rehearsing(self) -> Iterator[None]:
@@ -88,6 +95,7 @@ class Recorder:
         logs: tuple[MutableSequence[Any], ...] = (
             self.launches,
             self.polls,
+            self.rewrites,
             self.form_column,
             self.offset_column,
         )

@@ -15,7 +15,7 @@ class ScalarRun:
     def __init__(self, location: str, cache: ScalarCache) -> None:
         self._location, self._cache = location, cache
         self._accesses = self._misses = 0
-        self._ranges: dict[tuple[int, int, bool], list[int]] = {}
+        self._ranges: dict[tuple[int, int, bool], list[int]] = {}  # from, to, and whether with no gap
         self._polled, self._polls = (0, 0, 0), 0
 
     def touch(
@@ -24,11 +24,15 @@ class ScalarRun:
         self._accesses += accesses
         known = self._ranges.get((buffer, slot, writes))
         if known is None:
-            self._ranges[buffer, slot, writes] = [offset, offset + size_bytes]
+            self._ranges[buffer, slot, writes] = [offset, offset + size_bytes, True]
             return
         if offset < known[0]:
+            if offset + size_bytes < known[0]:
+                known[2] = False
             known[0] = offset
         if offset + size_bytes > known[1]:
+            if offset > known[1]:
+                known[2] = False
             known[1] = offset + size_bytes
 
     def touch_global(self, buffer: int, offset: int, size_bytes: int, writes: bool) -> None:
@@ -57,8 +61,9 @@ class ScalarRun:
                 high - low,
                 reads=not writes,
                 writes=writes,
+                dense=bool(dense),
             )
-            for (buffer, slot, writes), (low, high) in self._ranges.items()
+            for (buffer, slot, writes), (low, high, dense) in self._ranges.items()
         )
         return Form(
             OP, Pipe.S, operands, repeats=self._misses, elements=self._accesses, location=self._location

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from aicprof.profiler.cross_core import CrossCoreFlags, Member
 from aicprof.profiler.errors import KernelError
+from aicprof.profiler.hardware import core_name
 
 _MOST_WAITING = 1024
 
@@ -30,6 +31,7 @@ class Turns:
     def __init__(self, members: Sequence[Member], work: Callable[[], None]) -> None:
         self.flags = CrossCoreFlags[None](members)
         self._members, self._work = members, work
+        self._waits_at: dict[int, str] = {}
         self._started = 0
         self._waiting: dict[int, _Waiter] = {}
         self._threads: list[threading.Thread] = []
@@ -54,18 +56,26 @@ class Turns:
         self._started += 1
         return self._started - 1
 
-    def wait(self, block: int, flag_id: int) -> None:
+    def wait(self, block: int, flag_id: int, location: str) -> None:
+        self._waits_at[block] = f"flag {flag_id} at {location}"
         if not self.flags.is_ready(block, flag_id) and not self.pause(
             block, lambda: self.flags.is_ready(block, flag_id)
         ):
             kind, index = self._members[block]
             name = f"{kind.label} block" if len(dict(self._members)) > 1 else "block"
+            others = {
+                self._waits_at.get(each, "a poll"): each for each in sorted(self._waiting, reverse=True)
+            }
             raise KernelError(
                 f"deadlock in {name} {index}: it waits for a cross-core flag that the other cores never "
                 f"complete, and {len(self._waiting)} more are waiting. Every core that takes part must "
                 "set the flag, or reach the barrier, as often as this one waits"
+                + "".join(
+                    f"\n  {core_name(*self._members[each])} waits for {at}" for at, each in others.items()
+                )
             )
         self.flags.take(block, flag_id)
+        del self._waits_at[block]
 
     def pause(self, block: int, is_ready: Callable[[], bool], may_go_on: bool = False) -> bool:
         """Lets the others run until the block is ready, or until none of them can, which gives False."""

@@ -21,6 +21,12 @@ class Cost(NamedTuple):
 
 
 def cost_of(chip: Chip, program: Program, form: Form) -> Cost:
+    """A faster pipe has a higher throughput. Its latency stays."""
+    cost, speed = _rated(chip, program, form), chip.speed(form.pipe)
+    return cost._replace(cycles=cost.cycles / speed, lost=Lost(*(each / speed for each in cost.lost)))
+
+
+def _rated(chip: Chip, program: Program, form: Form) -> Cost:
     gm_bytes = sum(operand.total_bytes for operand in program.global_operands(form))
     match form.pipe:
         case Pipe.S:

@@ -62,29 +62,14 @@ class Player:
             yield self._play(launch, layout, memory)
 
     def _layout(self, launch: Launch, finder: RequestFinder) -> _Layout:
-        grouped = teams(launch.members)
-        at_once = min(self._chip.core_count(block.kind) for block in launch.blocks)
-        wave_of = {place: index // at_once for index, team in enumerate(grouped) for place in team}
-        return _Layout(grouped, at_once, finder.of(launch, [wave_of[place] for place in range(len(wave_of))]))
-
-    def _polls(self, launch: Launch) -> dict[int, dict[int, list[tuple[int, int]]]]:
-        """As `Machine.polls`: blocks by their places, and instructions from each one's start."""
-        polls, found = self._program.polls, dict[int, dict[int, list[tuple[int, int]]]]()
-        for place, block in enumerate(launch.blocks if len(polls) else ()):
-            own = polls.take((block.start <= polls.instruction) & (polls.instruction < block.stop))
-            for poll, write in zip(own.instruction.tolist(), own.write.tolist(), strict=True):
-                found.setdefault(place, {}).setdefault(poll - block.start, []).extend(
-                    (writer, write - each.start)
-                    for writer, each in enumerate(launch.blocks)
-                    if each.start <= write < each.stop
-                )
-        return found
+        at_once = self._chip.at_once(block.kind for block in launch.blocks)
+        return _Layout(teams(launch.members), at_once, finder.of(launch))
 
     def _play(self, launch: Launch, layout: _Layout, memory: GlobalMemory) -> list[Placement]:
         """Cores start one after another. Where blocks outnumber them, each takes the next when it is free."""
         env, chip, actions = simpy.Environment(), self._chip, self.lowering.actions
         signals = Signals(env, launch.members, chip.cycles(chip.task.cross_core_ns))
-        machine = Machine(env, chip, memory, signals, self._behaviours, self._polls(launch))
+        machine = Machine(env, chip, memory, signals, self._behaviours, self._program.polls_of(launch))
         edges = np.searchsorted(layout.requests.block, range(len(launch.blocks) + 1))
         waiting, placed = deque(layout.teams), dict[int, Placement]()
 

@@ -29,6 +29,9 @@ class Steps(NamedTuple):
     instruction: Ints
     partner: Ints
 
+    def step_of(self, instruction: int) -> int:
+        return int(np.searchsorted(self.instruction, instruction, "right")) - 1
+
 
 class Lowering:
     """The first actions are those of the program's forms, in order; inserted ones follow."""

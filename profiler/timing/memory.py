@@ -91,8 +91,9 @@ class GlobalMemory:
         miss_cycles = max(hit_cycles, whole_lines * figures.miss_cycles) if operand.reads else hit_cycles
         turn_cycles = figures.turn_cycles * max(1, lines / figures.in_flight)
         sectors = self._l2.sectors(operand, within)
-        transfer = _Transfer(
-            operand, sectors, operand.total_bytes, size_bytes, hit_cycles, miss_cycles, turn_cycles
+        own_cycles = (each / self._chip.speed(form.pipe) for each in (hit_cycles, miss_cycles))
+        transfer = _Transfer._make(
+            (operand, sectors, operand.total_bytes, size_bytes, *own_cycles, turn_cycles)
         )
         self._transfers[index, within] = transfer
         return transfer

@@ -82,17 +82,14 @@ class BlockRun:
         self._queues = {
             Pipe(pipe): np.flatnonzero(self.pipe == pipe) for pipe in np.unique(self.pipe).tolist()
         }
-        self._polls = {self._step_of(poll): writes for poll, writes in polls.get(place, {}).items()}
+        self._polls = {steps.step_of(poll): writes for poll, writes in polls.get(place, {}).items()}
         polled = {write for each in polls.values() for writes in each.values() for write in writes}
         for block, instruction in sorted(polled):
             if block == place:
                 env.process(self._announce(instruction))
 
-    def _step_of(self, instruction: int) -> int:
-        return int(np.searchsorted(self.steps.instruction, instruction, "right")) - 1
-
     def _announce(self, instruction: int) -> Process:
-        step = self._step_of(instruction)
+        step = self.steps.step_of(instruction)
         signal = Signal((yield from self._after(0, [step])), self._place, step)
         self._machine.signals.written((self._place, instruction)).succeed(signal)
 
@@ -105,7 +102,7 @@ class BlockRun:
         yield from self._scalar_unit()
 
     def _scalar_unit(self) -> Process:
-        issued, ended, issue_cycles = self.issued, self.ended, self._chip.scalar.issue_cycles
+        issued, ended, issue_cycles = self.issued, self.ended, self._chip.issue_cycles
         issued_at, ended_at = issued.at, ended.at
         latest: dict[int, int] = {}
         now = self.start + self._chip.cycles(self._chip.task.prologue_ns)

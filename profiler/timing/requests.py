@@ -7,6 +7,7 @@ as touching a line *at once* if they are the same in number on their pipes, and 
 import numpy as np
 
 from aicprof.profiler.chips import Chip
+from aicprof.profiler.cross_core import teams
 from aicprof.profiler.hardware import COPY_PIPES
 from aicprof.profiler.program import Launch, Program
 from aicprof.profiler.table import UNKNOWN, Floats, Ints, Table
@@ -25,13 +26,16 @@ class Requests(Table):
 
 class RequestFinder:
     def __init__(self, program: Program, chip: Chip) -> None:
-        self._program, self._line_bytes = program, chip.lines.size_bytes
+        self._program, self._chip, self._line_bytes = program, chip, chip.lines.size_bytes
         ends = [program.global_operands(form) if form.pipe in COPY_PIPES else [] for form in program.forms]
         self._buffer = np.array([each[0].buffer if each else UNKNOWN for each in ends], np.int64)
         self._pipe = np.array([form.pipe or 0 for form in program.forms], np.int64)
 
-    def of(self, launch: Launch, waves: list[int]) -> Requests:
-        """`waves` says for each block how many others its core runs before it."""
+    def of(self, launch: Launch) -> Requests:
+        at_once, waves = self._chip.at_once(block.kind for block in launch.blocks), [0] * len(launch.blocks)
+        for index, team in enumerate(teams(launch.members)):
+            for place in team:
+                waves[place] = index // at_once  # how many others its core runs before it
         parts, turns = [], []
         for place, (block, wave) in enumerate(zip(launch.blocks, waves, strict=True)):
             own = self._program.instructions_of(block)

@@ -8,6 +8,7 @@ import numpy as np
 from aicprof.profiler.chips import Chip
 from aicprof.profiler.cross_core import teams
 from aicprof.profiler.hardware import CoreKind, Pipe
+from aicprof.profiler.hazards.finder import find_hazards
 from aicprof.profiler.profile import (
     Counters,
     Events,
@@ -55,13 +56,19 @@ def play(
         stream=0,
     )
     counters = Counters.concat(tables.counters)
+    hazards = find_hazards(program, player.lowering)
     if not with_events:
-        return Profile(source, launches, counters, chip=chip)
+        return Profile(source, launches, counters, chip=chip, hazards=hazards)
     lanes = Lanes(**dict(zip(("kind", "core", "pipe"), zip(*tables.lanes, strict=True), strict=False)))
     timeline = lanes, tables.labels, Events.concat(tables.events), Links.concat(tables.links)
-    return Profile(
-        source, launches, counters, *timeline, dict(files), program, chip, Marks.concat(tables.marks)
-    )
+    marks = Marks.concat(tables.marks)
+    return Profile(source, launches, counters, *timeline, dict(files), program, chip, marks, hazards=hazards)
+
+
+def durations_us(program: Program, chip: Chip) -> Floats:
+    """Of each launch, with nothing else written down."""
+    ends = [max(each.run.end for each in placements) for placements in Player(program, chip).launches()]
+    return np.array([end / chip.clock_mhz for end in ends])
 
 
 class _Tables:
@@ -98,7 +105,7 @@ class _Tables:
             row, action = cores.index((kind, core)), run.steps.action
             spans = (np.array(run.ended.at) - run.started) * self._is_work[action]
             busy = np.bincount(run.pipe, spans, len(Pipe)).astype(float)
-            busy[Pipe.S] += len(action) * self._chip.scalar.issue_cycles
+            busy[Pipe.S] += len(action) * self._chip.issue_cycles
             sums["cycles"][row] += run.end - run.start
             sums["l2_hit_bytes"][row] += run.traffic.l2_hit_bytes
             sums["hbm_bytes"][row] += run.traffic.hbm_bytes
@@ -141,7 +148,7 @@ class _Tables:
         steps, issued = run.steps, np.array(run.issued.at)
         if not len(issued):
             return
-        issue_start, issue_end = self.ps(issued - self._chip.scalar.issue_cycles), self.ps(issued)
+        issue_start, issue_end = self.ps(issued - self._chip.issue_cycles), self.ps(issued)
         broken = (issue_start[1:] - issue_end[:-1] > 1) | (run.pipe[:-1] == Pipe.S)  # 1 ps is rounding
         first, last = np.flatnonzero(np.append(True, broken)), np.flatnonzero(np.append(broken, True))
         lane_of = np.zeros(len(Pipe), np.int64)

@@ -46,6 +46,7 @@ def check_references(profile: Profile) -> None:
         references |= {
             "events.instruction": (events.instruction, len(program.instructions)),
             "polls": ((program.polls.instruction, program.polls.write), len(program.instructions)),
+            "rewrites": (program.rewrites.instruction if program.rewrites else [], len(program.instructions)),
             "instructions.form": (program.instructions.form, len(program.forms)),
             "a block's range": ([(each.start, each.stop) for each in blocks], len(program.instructions) + 1),
             "a buffer's number": (

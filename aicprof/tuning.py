@@ -1,0 +1,75 @@
+"""Sweeps a kernel's parameters. Each setting is a job of its own."""
+
+import contextlib
+import fcntl
+import itertools
+import os
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+from aicprof.analyzers.breakdown import duration_us
+from aicprof.analyzers.tuning import Trial, Tuning
+from aicprof.jobs import run_jobs
+from aicprof.profiler.engine import refuse_races
+from aicprof.profiler.errors import InputError, KernelError
+from aicprof.running import Setup
+
+Values = Mapping[str, Sequence[object]]
+MOST_TRIALS = 100_000
+
+
+def sweep(
+    setup: Setup, vary: Values, shapes: Values, fixed: Mapping[str, object], scheduler: str | None
+) -> Tuning:
+    swept = {**shapes, **vary}
+    if not vary or not all(map(len, swept.values())):
+        raise InputError("there is nothing to vary: give --vary NAME=A,B,C")
+    if twice := (vary.keys() & shapes.keys()) | (swept.keys() & fixed.keys()):
+        raise InputError(f"{min(twice)} is given twice: fix it with -D, or sweep it with --vary or --for")
+    grid = itertools.islice(itertools.product(*swept.values()), MOST_TRIALS + 1)
+    if len(settings := [dict(zip(swept, each, strict=True)) for each in grid]) > MOST_TRIALS:
+        raise InputError(f"that makes over {MOST_TRIALS:,} trials: sweep fewer values")
+    results = run_jobs(partial(_trial, setup, dict(fixed), Path.cwd()), settings, "trials", scheduler)
+    trials = [trial for trial, _ in results]
+    if all(is_bad_input for _, is_bad_input in results):
+        raise InputError(trials[0].error)
+    return Tuning(setup.name, setup.chip.name, dict(fixed), tuple(shapes), trials)
+
+
+def _trial(
+    setup: Setup, fixed: dict[str, object], folder: Path, setting: dict[str, object]
+) -> tuple[Trial, bool]:
+    params = {name: str(value) for name, value in setting.items() if isinstance(value, int | float)}
+    try:
+        with _silenced(), contextlib.chdir(folder):
+            setup.build(fixed | setting | params)
+            with _alone_in(folder) if setup.check else contextlib.nullcontext():
+                recording = setup.record(fixed | setting | params)
+            profile = setup.simulate(recording, with_events=False)
+        refuse_races(profile)
+    except (InputError, KernelError) as error:
+        return Trial(setting, error=str(error)), isinstance(error, InputError)
+    return Trial(setting, duration_us(profile.launches, True)), False
+
+
+@contextlib.contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    """A check reads the files that its run wrote, so no other may write them in between."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextlib.contextmanager
+def _silenced() -> Iterator[None]:
+    with (
+        tempfile.TemporaryFile("w") as sink,
+        contextlib.redirect_stdout(sink),
+        contextlib.redirect_stderr(sink),
+    ):
+        yield

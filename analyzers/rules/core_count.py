@@ -1,0 +1,53 @@
+"""Would more cores, or fewer, finish sooner? Each brings its own pipes, and starts after the last."""
+
+from functools import partial
+
+from aicprof.analyzers.glossary import COLLECT_INSTRUCTIONS
+from aicprof.analyzers.kernels import Kernel
+from aicprof.analyzers.quantities import plural
+from aicprof.analyzers.rules import Judgement, Status, Trial, unknown
+from aicprof.profiler.edits.tiling import set_blocks
+from aicprof.profiler.hardware import CoreKind
+
+_PROMISING = 0.05  # of the time, by the rough sum below
+
+
+def judge(kernel: Kernel) -> Judgement:
+    chip = kernel.profile.chip
+    if not kernel.blocks or chip is None:
+        return unknown("how the work is shared", COLLECT_INSTRUCTIONS)
+    kind = min(block.kind for block in kernel.blocks)
+    blocks, cores = (
+        int(kernel.profile.launches.blocks[kernel.launches].max()),
+        chip.core_count(CoreKind(kind)),
+    )
+    evidence = (
+        f"It launches {plural(blocks, 'block')}, "
+        f"and the chip has {plural(cores, f'{chip.core_kind(kind).label} core')}."
+    )
+    time_us, each_us = kernel.time_us / len(kernel.launches), chip.task.per_core_ns / 1000
+    fixed_us, used = (chip.task.start_ns + chip.task.prologue_ns) / 1000, min(blocks, cores)
+    waves = -(-blocks // cores)
+    work_us = used * max(
+        0, time_us - fixed_us - (used - 1) * each_us - (waves - 1) * chip.task.prologue_ns / 1000
+    )
+
+    def rough_us(count: int) -> float:
+        return fixed_us + (count - 1) * each_us + work_us / count
+
+    counts = sorted(
+        {cores, *(2**power for power in range(cores.bit_length())), *range(8, cores, 8)} - {blocks}
+    )
+    promising = sorted((each for each in counts if rough_us(each) < (1 - _PROMISING) * time_us), key=rough_us)
+    if not promising or (kernel.at_memory_limit and blocks <= cores):
+        return Judgement(Status.PASS, evidence)
+    chosen = {promising[0], min(promising, key=lambda each: abs(each - promising[0] / 2))}
+    trials = tuple(
+        Trial(
+            f"Launch {plural(count, 'block')}, and share the same tiles among them.",
+            partial(set_blocks, blocks=count),
+            plural(count, "block"),
+        )
+        for count in sorted(chosen)
+    )
+    return Judgement(Status.WARN, evidence, trials[-1].advice, kernel.location, trials=trials)

@@ -1,0 +1,66 @@
+"""Is L2 kept for the data that is used again, and is that data used again while it is still there?"""
+
+from functools import partial
+
+from aicprof.analyzers.glossary import COLLECT_INSTRUCTIONS
+from aicprof.analyzers.kernels import Kernel
+from aicprof.analyzers.quantities import percent, size
+from aicprof.analyzers.rules import Judgement, Status, fix, unknown
+from aicprof.profiler.edits.copies import bypass_l2
+from aicprof.profiler.edits.tiling import read_in_strips
+from aicprof.profiler.hardware import ceil_div
+from aicprof.profiler.traffic import names
+
+_READ_AGAIN = 1.5  # bytes read over distinct bytes
+_FEW_HITS = 0.5  # of the reads that could have been hits
+_STRIP = 0.5  # of L2
+
+
+def judge_bypass(kernel: Kernel) -> Judgement:
+    program, chip = kernel.profile.program, kernel.profile.chip
+    if program is None or chip is None:
+        return unknown("how often each byte is read", COLLECT_INSTRUCTIONS)
+    cached = {buffer: each for buffer, each in kernel.traffic.items() if not each.bypasses_l2}
+    total = sum(each.distinct_bytes for each in cached.values())
+    evidence = f"{size(total)} of data passes through an L2 of {size(chip.l2.size_bytes)}."
+    once = [buffer for buffer, each in cached.items() if each.is_read_once]
+    if total <= chip.l2.size_bytes or not once:
+        return Judgement(Status.PASS, evidence)
+    return fix(
+        Status.WARN,
+        f"{evidence} What is read once ({names(program, once)}) pushes the rest out.",
+        f"Call SetL2CacheHint(CacheMode::CACHE_MODE_DISABLE) on {names(program, once)}.",
+        cached[once[0]].location,
+        partial(bypass_l2, buffers=once),
+    )
+
+
+def judge_reuse(kernel: Kernel) -> Judgement:
+    program, chip = kernel.profile.program, kernel.profile.chip
+    if program is None or chip is None:
+        return unknown("how often each byte is read", COLLECT_INSTRUCTIONS)
+    again = {
+        buffer: each
+        for buffer, each in kernel.traffic.items()
+        if each.read_bytes >= _READ_AGAIN * len(kernel.launches) * each.distinct_bytes
+        and not each.bypasses_l2
+    }
+    if not again:
+        return Judgement(Status.PASS, "No data is read again through L2.")
+    buffer, most = max(again.items(), key=lambda each: each[1].read_bytes)
+    hits = kernel.metrics["l2_hit_ratio"] or 0
+    evidence = (
+        f"{names(program, [buffer])} is read {most.read_bytes / most.distinct_bytes:.2g} times over, "
+        f"and {percent(hits)} of all bytes are found in L2."
+    )
+    total = sum(each.distinct_bytes for each in kernel.traffic.values())
+    if total <= chip.l2.size_bytes or hits >= _FEW_HITS * (1 - most.distinct_bytes / most.read_bytes):
+        return Judgement(Status.PASS, evidence)
+    strips = 2 ** (ceil_div(total, int(_STRIP * chip.l2.size_bytes)) - 1).bit_length()
+    advice = (
+        f"Cut it into {strips} parts of {size(most.distinct_bytes / strips)}, "
+        "and make all passes over one part before the next."
+    )
+    return fix(
+        Status.WARN, evidence, advice, most.location, partial(read_in_strips, buffer=buffer, strips=strips)
+    )

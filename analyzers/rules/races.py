@@ -1,0 +1,19 @@
+"""Is all data that pipes or cores share put in order? If not, the kernel is right only by luck."""
+
+from aicprof.analyzers.glossary import COLLECT_INSTRUCTIONS
+from aicprof.analyzers.kernels import Kernel
+from aicprof.analyzers.quantities import plural
+from aicprof.analyzers.rules import Judgement, Status, unknown
+
+_STATUS = {"race": Status.FAIL, "unchecked": Status.UNKNOWN}
+
+
+def judge(kernel: Kernel) -> Judgement:
+    if kernel.profile.hazards is None:
+        return unknown("flags and barriers", COLLECT_INSTRUCTIONS)
+    found = [each for each in kernel.hazards if each.kind != "needless-sync"]
+    if not found:
+        return Judgement(Status.PASS, "Flags and barriers order every access to shared bytes.")
+    first, *others = found
+    more = f" The JSON output has {plural(len(others), 'more hazard')}." * bool(others)
+    return Judgement(_STATUS.get(first.kind, Status.WARN), first.message + more, first.advice, first.location)

@@ -1,0 +1,132 @@
+"""A program, opened for changes to some of its launches."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec.structs import replace
+
+from aicprof.profiler.chips import Chip
+from aicprof.profiler.errors import InputError
+from aicprof.profiler.hardware import Memory, round_up
+from aicprof.profiler.program import Block, Form, Instructions, Operand, Polls, Program
+from aicprof.profiler.table import UNKNOWN, Bools, Ints
+
+
+class NotPlayableError(InputError):
+    """The recorded program does not show enough to make this change. The message says why."""
+
+
+@dataclass
+class Draft:
+    """A block's instructions. `origin` is the place of each in the recorded program, where it has one."""
+
+    block: Block
+    form: Ints
+    gm_offset: Ints
+    origin: Ints
+
+    @classmethod
+    def new(cls, block: Block, form: Ints, gm_offset: Ints) -> "Draft":
+        return cls(block, form, gm_offset, np.full(len(form), UNKNOWN))
+
+    def keep(self, rows: Bools | Ints) -> None:
+        self.form, self.gm_offset, self.origin = self.form[rows], self.gm_offset[rows], self.origin[rows]
+
+
+class Editor:
+    """`launches` holds the drafts of those that are to change."""
+
+    def __init__(self, program: Program, chip: Chip, chosen: Iterable[int] | None = None) -> None:
+        self._program, self.chip = program, chip
+        self.forms, self.buffers = list(program.forms), list(program.buffers)
+        self._ids = {form: index for index, form in enumerate(self.forms)}
+        self._drafts = [
+            [
+                Draft(block, own.form, own.gm_offset, np.arange(block.start, block.stop))
+                for block in launch.blocks
+                for own in [program.instructions_of(block)]
+            ]
+            for launch in program.launches
+        ]
+        self.chosen = list(range(len(self._drafts)) if chosen is None else chosen)
+        self.launches = [self._drafts[index] for index in self.chosen]
+
+    @property
+    def drafts(self) -> list[Draft]:
+        return [draft for launch in self.launches for draft in launch]
+
+    def form_id(self, form: Form) -> int:
+        if form not in self._ids:
+            self._ids[form] = len(self.forms)
+            self.forms.append(form)
+        return self._ids[form]
+
+    def used_forms(self) -> list[int]:
+        return [*np.flatnonzero(np.bincount(np.concatenate([each.form for each in self.drafts]))).tolist()]
+
+    def gm_operand(self, form: Form) -> Operand | None:
+        return next((each for each in form.operands if self.buffers[each.buffer].kind == "global"), None)
+
+    def where(self, test: Callable[[Form], object]) -> Bools:
+        return np.array([bool(test(form)) for form in self.forms], bool)
+
+    def change_forms(self, change: Callable[[Form], Form]) -> bool:
+        """False if none changed."""
+        changed = np.arange(len(self.forms))
+        for index in self.used_forms():
+            changed[index] = self.form_id(change(self.forms[index]))
+        for draft in self.drafts:
+            draft.form = changed[draft.form]
+        return bool((changed != np.arange(len(changed))).any())
+
+    def resize(self, sizes: Mapping[int, tuple[int, int]]) -> None:
+        """Gives local buffers another count and size. Later ones move; a static one only if it must."""
+        placed = {}
+        for declared in dict.fromkeys(each.block.buffers for each in self.drafts):
+            for memory in {self.buffers[index].memory for index in declared} - {Memory.GM}:
+                figures, ends = self.chip.memory(memory), [(0, 0)]
+                own = (index for index in declared if self.buffers[index].memory is memory)
+                for index in sorted(own, key=lambda index: self.buffers[index].address):
+                    old = self.buffers[index]
+                    count, size_bytes = sizes.get(index, (old.count, old.size_bytes))
+                    was, now = map(max, zip(*(each for each in ends if each[0] <= old.address), strict=True))
+                    address = max(old.address, now) if old.kind == "static" else now + old.address - was
+                    if size_bytes != old.size_bytes:
+                        size_bytes = round_up(size_bytes, figures.align_bytes)
+                    placed[index] = replace(old, address=address, count=count, size_bytes=size_bytes)
+                    ends.append((old.end, placed[index].end))
+                if (over := max(end for _, end in ends) - figures.size_bytes) > 0:
+                    raise NotPlayableError(f"{memory} would overflow by {over:,} B")
+        for index, buffer in placed.items():
+            self.buffers[index] = buffer
+
+    def program(self) -> Program:
+        launches, start = [], 0
+        for launch, drafts in zip(self._program.launches, self._drafts, strict=True):
+            blocks = []
+            for draft in drafts:
+                blocks.append(replace(draft.block, start=start, stop=(start := start + len(draft.form))))
+            launches.append(replace(launch, blocks=tuple(blocks)))
+        form, gm_offset, origin = (
+            np.concatenate([getattr(draft, column) for drafts in self._drafts for draft in drafts])
+            for column in ("form", "gm_offset", "origin")
+        )
+        used = np.bincount(form, minlength=len(self.forms)) > 0
+        place = np.full(len(self._program.instructions) + 1, UNKNOWN)
+        place[origin] = np.arange(len(origin))
+        polls = Polls(
+            instruction=place[self._program.polls.instruction], write=place[self._program.polls.write]
+        )
+        if (rewrites := self._program.rewrites) is not None:
+            moved = place[rewrites.instruction]
+            rewrites = rewrites.replace(instruction=moved[moved >= 0])
+        return replace(
+            self._program,
+            rewrites=rewrites,
+            launches=tuple(launches),
+            instructions=Instructions(form=(np.cumsum(used) - 1)[form], gm_offset=gm_offset),
+            forms=tuple(self.forms[index] for index in np.flatnonzero(used)),
+            buffers=tuple(self.buffers),
+            polls=polls.take((polls.instruction >= 0) & (polls.write >= 0)),
+        )

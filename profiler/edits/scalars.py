@@ -1,0 +1,44 @@
+"""A loop over the elements of UB tensors, as one Vector instruction."""
+
+from msgspec.structs import replace
+
+from aicprof.profiler.edits.editor import Editor, NotPlayableError
+from aicprof.profiler.hardware import BLOCK_BYTES, REPEAT_BYTES, Memory, Pipe, ceil_div
+from aicprof.profiler.program import Form
+from aicprof.profiler.recording import scalar_run
+
+LONG_RUN = 64  # accesses
+_LANES = REPEAT_BYTES // 4
+
+
+def vectorise(editor: Editor) -> None:
+    """The loop's arithmetic is not recorded: it is taken to be one operation that costs as much as Add."""
+
+    def as_vector(form: Form) -> Form:
+        if form.op != scalar_run.OP or form.elements < LONG_RUN:
+            return form
+        if any(editor.buffers[each.buffer].memory is not Memory.UB for each in form.operands):
+            raise NotPlayableError(
+                "the loop works on global memory, so it needs tiles and copies that it lacks"
+            )
+        if not all(each.dense for each in form.operands):
+            raise NotPlayableError("the loop skips elements, so no one Vector instruction stands for it")
+        repeats = ceil_div(max(each.span for each in form.operands), REPEAT_BYTES)
+        starts = tuple(range(0, REPEAT_BYTES, BLOCK_BYTES))
+        operands = tuple(
+            replace(each, size_bytes=BLOCK_BYTES, repeats=repeats, stride=REPEAT_BYTES, starts=starts)
+            for each in form.operands
+        )
+        return Form(
+            "Add", Pipe.V, operands, "float", repeats, _LANES, repeats * _LANES, location=form.location
+        )
+
+    def flag_to_vector(form: Form) -> Form:
+        if form.op not in ("SetFlag", "WaitFlag") or not (flag := form.flag):
+            return form
+        flag = replace(flag, source=flag.source or Pipe.V, target=flag.target or Pipe.V)
+        return replace(form, pipe=form.pipe or Pipe.V, flag=flag)
+
+    editor.change_forms(as_vector)
+    if all(editor.forms[index].op != scalar_run.OP for index in editor.used_forms()):
+        editor.change_forms(flag_to_vector)

@@ -1,0 +1,98 @@
+"""What flags and polls between cores make sure of: a vector clock for each wait."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+
+import numpy as np
+
+from aicprof.profiler.cross_core import CrossCoreFlags, CrossCoreMode, teams
+from aicprof.profiler.hardware import Pipe
+from aicprof.profiler.hazards.order import Known, Stream
+from aicprof.profiler.profile import Role
+from aicprof.profiler.program import Launch, Program
+from aicprof.profiler.table import Bools, Ints
+from aicprof.profiler.timing.actions import Action
+
+
+class CrossOrder:
+    """Blocks are known by their places. A wait for another core holds all issue, so all later steps know what
+    it knows. `telling` holds each block's steps that others wait for, and `polled` those that are writes.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        launch: Launch,
+        actions: Sequence[Action],
+        streams: Sequence[Stream],
+        known: Sequence[Known],
+    ) -> None:
+        self._actions, self._streams, self._known = actions, streams, known
+        self._flags, self._members = CrossCoreFlags[Known](launch.members), launch.members
+        self._team = {place: team[0] for team in teams(launch.members) for place in team}
+        self._polls = {
+            (place, streams[place].steps.step_of(poll)): [
+                (writer, streams[writer].steps.step_of(write)) for writer, write in writes
+            ]
+            for place, polls in program.polls_of(launch).items()
+            for poll, writes in polls.items()
+        }
+        self.polled = {write for writes in self._polls.values() for write in writes}
+        crosses = np.array([action.crosses_cores for action in actions], bool)
+        chosen = [set(np.flatnonzero(crosses[each.steps.action]).tolist()) for each in streams]
+        for place, step in self.polled:
+            chosen[place].add(step)
+        self.telling: list[list[int]] = [[] for _ in streams]
+        self._waits: list[list[int]] = [[] for _ in streams]
+        self._clocks: dict[int, Known] = {}
+        self._told: dict[Hashable, Known] = {}
+        running = [self._follow(place, sorted(steps)) for place, steps in enumerate(chosen) if steps]
+        self._moves, moves = 0, -1
+        while moves < self._moves:
+            moves = self._moves
+            running = [each for each in running if next(each, False)]
+
+    def ordered(self, first: Ints, first_step: Ints, first_pipe: Ints, then: Ints, then_step: Ints) -> Bools:
+        """Whether waits for other cores put each step of the blocks `first` before that of `then`."""
+        result = np.zeros(len(first), bool)
+        for place, clocks in self._clocks.items():
+            rows = np.flatnonzero(then == place)
+            waits = np.searchsorted(self._waits[place], then_step[rows])
+            result[rows] = clocks[waits, first[rows], first_pipe[rows]] >= first_step[rows]
+        return result
+
+    def progress(self, place: int, steps: Ints) -> Ints:
+        """It grows along every chain of waits, so it sorts the steps of all blocks into a possible order."""
+        if place not in self._clocks:
+            return np.zeros(len(steps), np.int64)
+        totals: Ints = (self._clocks[place] + 1).sum(axis=(1, 2), dtype=np.int64)
+        return totals[np.searchsorted(self._waits[place], steps)]
+
+    def _follow(self, place: int, steps: list[int]) -> Iterator[bool]:
+        """Yields while it has to wait."""
+        stream, raised = self._streams[place], Counter[Hashable]()
+        clocks = [np.full((len(self._streams), len(Pipe)), -1, np.int32)]
+        for step in steps:
+            action = self._actions[stream.steps.action[step]]
+            flag = action.form.flag
+            if action.role is Role.WAIT:
+                writes = self._polls.get((place, step), [])
+                while not (self._flags.is_ready(place, flag.id) if flag else self._told.keys() >= {*writes}):
+                    yield True
+                told = [self._flags.take(place, flag.id)] if flag else [self._told[each] for each in writes]
+                clocks.append(np.max([clocks[-1], *told], axis=0))
+                self._waits[place].append(step)
+            else:
+                clock = clocks[-1].copy()
+                clock[place] = np.maximum(clock[place], self._known[place][step])
+                clock[place, action.pipe] = step
+                self.telling[place].append(step)
+                if flag is None:
+                    self._told[place, step] = clock
+                else:
+                    team = None if flag.mode == CrossCoreMode.ALL_OF_A_KIND else self._team[place]
+                    raised[channel := (flag.mode, flag.id, team, self._members[place][0])] += 1
+                    joined = self._told.setdefault((channel, raised[channel]), clock)
+                    self._flags.set(place, flag.mode or 0, flag.id, np.maximum(joined, clock, out=joined))
+            self._moves += 1
+        self._clocks[place] = np.array(clocks)

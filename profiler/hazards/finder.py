@@ -1,0 +1,196 @@
+"""Goes through a program's launches, and tells each hazard once for its lines."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from aicprof.profiler.hardware import Pipe, core_name
+from aicprof.profiler.hazards import wording
+from aicprof.profiler.hazards.accesses import Sharing, global_sharing, local_sharing
+from aicprof.profiler.hazards.cross_order import CrossOrder
+from aicprof.profiler.hazards.needless import Needs, needless
+from aicprof.profiler.hazards.order import Stream
+from aicprof.profiler.hazards.sharing import Accesses, Pairs, TooLargeError, Use
+from aicprof.profiler.profile import Hazard, Role
+from aicprof.profiler.program import Launch, Program
+from aicprof.profiler.recording.flags import is_kernels_own
+from aicprof.profiler.table import Bools, Ints
+from aicprof.profiler.timing.lowering import Lowering
+
+_KINDS = ("race", "unchecked", "flag-left-set", "unwritten-read", "needless-sync")
+
+
+def find_hazards(program: Program, lowering: Lowering, with_needless: bool = True) -> tuple[Hazard, ...]:
+    """Races come first."""
+    finder, found = _Finder(program, lowering), list[Hazard]()
+    for launch in program.launches:
+        try:
+            found += finder.of_launch(launch)
+        except TooLargeError:
+            message = "Its accesses overlap in too many pieces to be checked for races."
+            found.append(
+                Hazard("unchecked", launch.name, launch.location, message, "Check a smaller input.", 1)
+            )
+            with_needless = False
+    if with_needless:
+        found += finder.needless()
+    merged: dict[tuple[str, ...], Hazard] = {}
+    for each in found:
+        key = each.kind, each.kernel, each.location, each.other_location, each.sync
+        merged[key] = replace(merged[key], count=merged[key].count + each.count) if key in merged else each
+    return tuple(sorted(merged.values(), key=lambda each: _KINDS.index(each.kind)))
+
+
+class _Local:
+    """What one stream shows by itself. `open` marks the pairs that its own flags leave unordered."""
+
+    def __init__(self, program: Program, stream: Stream) -> None:
+        self.needs = Needs(stream, stream.known())
+        self.sharing = accesses, found, _ = local_sharing(program, stream)
+        first, then = accesses.step[found.first], accesses.step[found.then]
+        self.needs.first.append(first)
+        self.needs.then.append(then)
+        self.open = _select(found, _at_stake(accesses, found) & ~self.orders(first, then))
+
+    def orders(self, first: Ints, then: Ints) -> Bools:
+        """Either way round, as a wait may stand before its set."""
+        known, pipe = self.needs.known, self.needs.stream.pipe
+        return (known[then, pipe[first]] >= first) | (known[first, pipe[then]] >= then)
+
+
+class _Finder:
+    def __init__(self, program: Program, lowering: Lowering) -> None:
+        self._program, self._lowering, self._actions = program, lowering, lowering.actions
+        self._locals: dict[int, _Local] = {}
+        self._runs: list[
+            tuple[str, _Local, int]
+        ] = []  # a kernel, a stream of it, and how many blocks ran that
+
+    def of_launch(self, launch: Launch) -> Iterator[Hazard]:
+        program, own = self._program, []
+        for block in launch.blocks:
+            if id(steps := self._lowering.steps(block)) not in self._locals:
+                self._locals[id(steps)] = _Local(program, Stream.of(steps, self._actions))
+            own.append(self._locals[id(steps)])
+        streams = [each.needs.stream for each in own]
+        cross = CrossOrder(program, launch, self._actions, streams, [each.needs.known for each in own])
+        for local in dict.fromkeys(own):
+            self._runs.append((launch.name, local, blocks := own.count(local)))
+            yield from self._left_set(launch.name, local.needs.stream, blocks)
+            yield from self._unwritten(launch.name, local.sharing, blocks)
+        for place, local in enumerate(own):
+            local.needs.telling.update(cross.telling[place])
+            if len(local.open.first):
+                yield from self._races(launch, local.sharing.accesses.replace(block=place), local.open, cross)
+
+        accesses, found, _ = global_sharing(program, launch, streams, cross)
+        block_of, ordered = accesses.block[found.first], np.zeros(len(found.first), bool)
+        within = np.flatnonzero(block_of == accesses.block[found.then])
+        within = within[np.argsort(block_of[within], kind="stable")]
+        places, edges = np.unique(block_of[within], return_index=True)
+        for place, rows in zip(places.tolist(), np.split(within, edges[1:]), strict=False):
+            first, then = accesses.step[found.first[rows]], accesses.step[found.then[rows]]
+            ordered[rows] = own[place].orders(first, then)
+            own[place].needs.first.append(first)
+            own[place].needs.then.append(then)
+        yield from self._races(launch, accesses, _select(found, _at_stake(accesses, found) & ~ordered), cross)
+
+    def needless(self) -> Iterator[Hazard]:
+        for call in needless(self._actions, [each.needs for each in self._locals.values()]):
+            action = self._actions[int(call.argmax())]
+            advice = "Remove it." if action.role is Role.BARRIER else "Remove it, and its set."
+            message = f"{action.name} orders nothing: without it, all data is still in order."
+            for kernel, local, blocks in self._runs:
+                if count := blocks * int(call[local.needs.stream.steps.action].sum()):
+                    yield Hazard(
+                        "needless-sync",
+                        kernel,
+                        action.form.location,
+                        message,
+                        advice,
+                        count,
+                        sync=action.name,
+                    )
+
+    def _races(self, launch: Launch, accesses: Accesses, found: Pairs, cross: CrossOrder) -> Iterator[Hazard]:
+        first, then = accesses.take(found.first), accesses.take(found.then)
+        racing = np.ones(len(first), bool)
+        for one, other in ((first, then), (then, first)):
+            racing &= ~cross.ordered(one.block, one.step, one.pipe, other.block, other.step)
+        first, then, forms = first.take(racing), then.take(racing), self._program.forms
+        keys = (first.form * len(forms) + then.form) * 2 + (first.block != then.block)
+        _, examples, group = np.unique(keys, return_index=True, return_inverse=True)
+        counts = np.bincount(np.unique([group, then.block, then.step], axis=1)[0])
+        for row, count in sorted(zip(examples.tolist(), counts.tolist(), strict=True)):
+            one_core, other_core = (core_name(*launch.members[each.block[row]]) for each in (first, then))
+            buffer, uses = self._program.buffers[then.buffer[row]], (first.use[row], then.use[row])
+            race = wording.race(
+                launch.name,
+                (forms[first.form[row]], forms[then.form[row]]),
+                uses,
+                buffer,
+                None if one_core == other_core else (one_core, other_core),
+                count,
+            )
+            if self._program.rewrites is None and buffer.kind == "global" and {*uses} == {Use.WRITE}:
+                advice = "That is a race unless both write the same: run it with data to see."
+                race = replace(race, kind="unchecked", advice=advice)
+            yield race
+
+    def _left_set(self, kernel: str, stream: Stream, blocks: int) -> Iterator[Hazard]:
+        left = stream.role == Role.SET
+        left[stream.steps.partner[stream.steps.partner >= 0]] = False
+        for index, count in _tally(stream.steps.action[left]):
+            action = self._actions[index]
+            if action.form.op == "SetFlag" and is_kernels_own(action.form.flag):
+                message = (
+                    f"{action.name} is still set when the block ends, so the next kernel may find it set."
+                )
+                advice = "Wait for it before the kernel ends."
+                yield Hazard(
+                    "flag-left-set",
+                    kernel,
+                    action.form.location,
+                    message,
+                    advice,
+                    count * blocks,
+                    sync=action.name,
+                )
+
+    def _unwritten(self, kernel: str, sharing: Sharing, blocks: int) -> Iterator[Hazard]:
+        reads, buffers = sharing.accesses.take(sharing.unfilled), self._program.buffers
+        for key, count in _tally(reads.form * len(buffers) + reads.buffer):
+            form, buffer = self._program.forms[key // len(buffers)], buffers[key % len(buffers)]
+            message = f"{form.op} reads {wording.described(buffer)}, where nothing was written."
+            advice = "Fill it first: on a chip it holds what an earlier kernel left."
+            yield Hazard("unwritten-read", kernel, form.location, message, advice, count * blocks)
+
+
+def _at_stake(accesses: Accesses, found: Pairs) -> Bools:
+    """Within a core, the scalar unit and the Cube keep their own order, and a scalar read is over at once.
+
+    The vendor's samples show that Fixpipe finds the scales which its own pipe has just loaded.
+    """
+    first, then = found.first, found.then
+    pipe, one_core = accesses.pipe[first], accesses.block[first] == accesses.block[then]
+    in_order = (pipe == accesses.pipe[then]) & np.isin(pipe, (Pipe.S, Pipe.M))
+    in_order |= (pipe == Pipe.S) & (accesses.use[first] == Use.READ)
+    in_order |= (pipe == Pipe.FIX) & (accesses.pipe[then] == Pipe.FIX) & (accesses.use[then] == Use.READ)
+    in_order |= accesses.step[first] == accesses.step[then]
+    same = (
+        (accesses.repeats[then] == 1) & (accesses.use[first] == Use.WRITE) & (accesses.use[then] == Use.WRITE)
+    )
+    stake: Bools = ~same & (
+        found.seen & (accesses.sure[first] & accesses.sure[then]).astype(bool) & ~(in_order & one_core)
+    )
+    return stake
+
+
+def _select(found: Pairs, rows: Bools) -> Pairs:
+    return Pairs(found.first[rows], found.then[rows], found.seen[rows])
+
+
+def _tally(values: Ints) -> Sequence[tuple[int, int]]:
+    distinct, counts = np.unique(values, return_counts=True)
+    return [*zip(distinct.tolist(), counts.tolist(), strict=True)]
