@@ -1,5 +1,6 @@
 """The functions of the Python API. The commands are thin spellings of these."""
 
+import html
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.application.ranks import Summary
+from aicprof.analyzers.changes.kernels import Floors
 from aicprof.analyzers.diff import Diff
 from aicprof.analyzers.gates import Outcome, parse_rule
 from aicprof.analyzers.gates import check as check_rule
@@ -164,8 +166,9 @@ def analyze(
     return Analysis(chosen, peers, price)
 
 
-def diff(base: Subject, new: Subject) -> Diff:
-    return Diff(analyze(base), analyze(new))
+def diff(base: Subject, new: Subject, *, noise: tuple[float, float] | None = None) -> Diff:
+    """`noise` is the percentage, and the µs, by which a measured kernel may change and not count."""
+    return Diff(analyze(base), analyze(new), noise and Floors(noise[0] / 100, noise[1]))
 
 
 def gate(result: Subject | Diff, *rules: str) -> list[Outcome]:
@@ -201,6 +204,16 @@ def report(
 ) -> None:
     """Writes the HTML page of a profile, a diff or a sweep."""
     write_whole(Path(path), render(result, "html", gate=gate).encode())
+
+
+def _in_notebook(result: Analysis | Profile | Diff | Tuning) -> str:
+    """A frame keeps the page's styles and scripts apart from the notebook's."""
+    page = html.escape(render(result, "html"))
+    return f'<iframe srcdoc="{page}" style="width: 100%; height: 800px; border: 0"></iframe>'
+
+
+for _kind in (Profile, Analysis, Diff, Tuning):  # which cannot import the reports themselves
+    _kind._repr_html_ = _in_notebook  # type: ignore[union-attr]
 
 
 def _profile(subject: Subject) -> Profile:

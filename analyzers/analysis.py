@@ -21,7 +21,7 @@ from aicprof.analyzers.kernels import Kernel, group_kernels
 from aicprof.analyzers.lane_order import LaneOrder
 from aicprof.analyzers.metrics import Meter, MetricColumns, metrics_of
 from aicprof.analyzers.roofs import Roof, likely_chip, nearest_roof
-from aicprof.analyzers.verdict import change_in_time, verdict
+from aicprof.analyzers.verdict import bound, change_in_time, verdict
 from aicprof.profiler.chips import Chip
 from aicprof.profiler.hardware import core_name
 from aicprof.profiler.profile import PS_PER_US, Profile
@@ -53,6 +53,7 @@ class Analysis:
         self.verdict = verdict(
             self.kernel_groups, self.duration_us, self.breakdown_us, profile.source.simulated
         )
+        self.bound = bound(self.kernel_groups, self.breakdown_us)
         if (whatif := profile.source.whatif) and self.duration_us and not profile.source.only:
             self.verdict = f"{change_in_time(whatif.base_duration_us, self.duration_us)}. Now {self.verdict}"
 

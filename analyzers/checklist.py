@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from aicprof.analyzers.application import APPLICATION_RULES
 from aicprof.analyzers.breakdown import Breakdown
 from aicprof.analyzers.kernels import Kernel
 from aicprof.analyzers.pricing import Price, price
@@ -46,6 +47,7 @@ RULES: dict[str, Callable[[Kernel], Judgement]] = {
     "buffer-use": buffer_use.judge,
     "bound": bound.judge,
 }
+RULE_NAMES = (*RULES, *APPLICATION_RULES)
 MATTERS = 0.01  # of the time of all compute kernels
 FAILS_THE_PROFILE = 0.1  # of that time: failing kernels that take less only warn
 _NOT_ABOUT_A_CHANGE = ("races", "bound")

@@ -1,10 +1,28 @@
 """What changed between two profiles."""
 
+from collections import Counter
+from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from aicprof.analyzers.analysis import Analysis
+from aicprof.analyzers.changes import parts
+from aicprof.analyzers.changes.kernels import (
+    ADDED,
+    GONE,
+    REGRESSED,
+    SIMULATED_FLOORS,
+    Floors,
+    KernelChange,
+    kernel_changes,
+)
+from aicprof.analyzers.changes.parts import Part
 from aicprof.analyzers.checklist import Finding
+from aicprof.analyzers.quantities import duration, plural, size
 from aicprof.analyzers.verdict import change_in_time
+
+_SAME_WORK = 0.02
 
 
 class Change(NamedTuple):
@@ -29,29 +47,90 @@ class FindingChange(NamedTuple):
 
 
 class Diff:
-    """`checklist` holds the rules whose status changed; `warnings` say why the two may not compare."""
+    """`checklist` holds the rules whose status changed; `warnings` say why the two may not compare.
 
-    def __init__(self, base: Analysis, new: Analysis) -> None:
-        self.base, self.new = base, new
+    `by_kernel`, `by_pipe`, `by_cause` and `by_line` each sum to the change in duration, or are empty.
+    """
+
+    def __init__(self, base: Analysis, new: Analysis, floors: Floors | None = None) -> None:
+        self.base, self.new, self.given_floors = base, new, floors
+        is_exact = base.profile.source.simulated and new.profile.source.simulated
+        self.floors = SIMULATED_FLOORS if is_exact else floors or Floors()
         self.duration_us = Change(base.duration_us, new.duration_us)
         self.metrics = {name: Change(value, new.metrics[name]) for name, value in base.metrics.items()}
-        parts = zip(base.breakdown_us._fields, base.breakdown_us, new.breakdown_us, strict=True)
-        self.breakdown_us = {name: Change(before, after) for name, before, after in parts}
-        earlier = {finding.rule: finding for finding in base.findings}
-        self.checklist = [
+        pairs = zip(base.breakdown_us._fields, base.breakdown_us, new.breakdown_us, strict=True)
+        self.breakdown_us = {name: Change(before, after) for name, before, after in pairs}
+
+    @cached_property
+    def checklist(self) -> list[FindingChange]:
+        earlier = {finding.rule: finding for finding in self.base.findings}
+        return [
             FindingChange(earlier[each.rule], each)
-            for each in new.findings
+            for each in self.new.findings
             if each.status != earlier.get(each.rule, each).status
         ]
+
+    @cached_property
+    def kernels(self) -> list[KernelChange]:
+        return [] if self.duration_us.change is None else kernel_changes(self.base, self.new, self.floors)
+
+    def regressions(self, communication: bool = False) -> list[KernelChange]:
+        """A collective's time is mostly other ranks', so those are judged apart."""
+        return [
+            each for each in self.kernels if each.verdict == REGRESSED and each.communicates == communication
+        ]
+
+    @cached_property
+    def by_kernel(self) -> list[Part]:
+        """A part for each of `kernels`, then one for the time between them."""
+        found = [Part(each.name, each.base_us, each.new_us, each.change_us) for each in self.kernels]
+        before = (self.base.duration_us or 0) - sum(each.base_us for each in found)
+        after = (self.new.duration_us or 0) - sum(each.new_us for each in found)
+        has_rest = bool(found) and max(abs(before), abs(after)) > parts.ROUNDING_US
+        return found + [Part("idle, less overlap", before, after, after - before)] * has_rest
+
+    @cached_property
+    def by_pipe(self) -> list[Part]:
+        return parts.by_pipe(self.base, self.new)
+
+    @cached_property
+    def by_cause(self) -> list[Part]:
+        return parts.by_cause(self.base, self.new)
+
+    @cached_property
+    def by_line(self) -> list[Part]:
+        return parts.by_line(self.base, self.new)
+
+    @property
+    def reason(self) -> str:
+        """The regressions, and the largest part of the change in each way of splitting it."""
+        if not self.kernels:
+            return ""
+        regressed = self.regressions()
+        names = ", ".join(each.name for each in regressed[:3])
+        told = (
+            f"{plural(len(regressed), 'kernel')} regressed: {names}." if regressed else "No kernel regressed."
+        )
+        told += " Communication is slower." * bool(self.regressions(communication=True))
+        sign = np.sign(self.duration_us.change or 0)
+        tops = [
+            max(each, key=lambda part: sign * part.change_us)
+            for each in (self.by_cause, self.by_line)
+            if each and sign
+        ]
+        largest = ", and ".join(
+            f"{each.name} ({'+' if sign > 0 else '-'}{duration(abs(each.change_us))})" for each in tops
+        )
+        return told + f" The largest change is in {largest}." * bool(tops)
 
     @property
     def warnings(self) -> list[str]:
         base, new = self.base.profile, self.new.profile
-        if base.source.simulated != new.source.simulated:
-            return [
-                "One profile is simulated and the other measured, so the change includes the model's error."
-            ]
         warnings = []
+        if base.source.simulated != new.source.simulated:
+            warnings.append(
+                "One profile is simulated and the other measured, so the change includes the model's error."
+            )
         if (
             base.source.chip
             and new.source.chip
@@ -62,7 +141,24 @@ class Diff:
             warnings.append(
                 f"The base started with a {base.source.l2} L2, and the new one with a {new.source.l2} one."
             )
+        if differences := self._differences_in_work():
+            warnings.append(f"The two do different work: {'; '.join(differences)}.")
         return warnings
+
+    def _differences_in_work(self) -> list[str]:
+        counts = Counter(each.verdict for each in self.kernels if not each.communicates)
+        told = [
+            f"{plural(counts[verdict], 'kernel')} {verdict}" for verdict in (ADDED, GONE) if counts[verdict]
+        ]
+        launches = [len(side.profile.launches) for side in (self.base, self.new)]
+        told += [f"{launches[0]:,} launches against {launches[1]:,}"] * (launches[0] != launches[1])
+        moved = [side.profile.counters.gm_bytes.sum() or np.nan for side in (self.base, self.new)]
+        if abs(moved[1] / moved[0] - 1) > _SAME_WORK:
+            told.append(f"{size(moved[0])} moved against {size(moved[1])}")
+        done = [sum(floor.operations for _, floor in side.floors) or np.nan for side in (self.base, self.new)]
+        if abs(done[1] / done[0] - 1) > _SAME_WORK:
+            told.append(f"{done[0]:,.0f} operations against {done[1]:,.0f}")
+        return told
 
     @property
     def verdict(self) -> str:

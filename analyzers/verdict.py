@@ -18,6 +18,13 @@ def change_in_time(before_us: float, after_us: float) -> str:
     )
 
 
+def bound(kernels: Sequence[Kernel], parts: Breakdown) -> str:
+    """The verdict's second half, by itself."""
+    between = between_kernels(parts)
+    words = between.headline if between else next((headline(each) for each in kernels if each.computes), None)
+    return f"{words[0].upper()}{words[1:]}." if words else "No pipe use was recorded."
+
+
 def verdict(kernels: Sequence[Kernel], duration_us: float | None, parts: Breakdown, simulated: bool) -> str:
     took = "An unknown time" if duration_us is None else duration(duration_us)
     if not kernels:
@@ -28,7 +35,7 @@ def verdict(kernels: Sequence[Kernel], duration_us: float | None, parts: Breakdo
     computing = [kernel for kernel in kernels if kernel.computes]
     if between := between_kernels(parts):
         return f"{took}, {between.headline}."
-    bound = headline(computing[0]) if computing else None
+    words = headline(computing[0]) if computing else None
     if len(computing) > 1:
         took += f". The longest kernel is {computing[0].name} ({duration(computing[0].time_us)})"
-    return f"{took}, {bound}." if bound else f"{took}. No pipe use was recorded, so its bound is unknown."
+    return f"{took}, {words}." if words else f"{took}. No pipe use was recorded, so its bound is unknown."

@@ -66,6 +66,12 @@ def lost_cycles(chip: Chip, form: Form, operands: Sequence[Placed]) -> Lost:
     return Lost(reading - none - shared / 2, writing - none - shared / 2, total - groups)
 
 
+def bank_accesses(chip: Chip, form: Form, operands: Sequence[Placed]) -> Ints:
+    """The rows that one instruction touches in each bank: the first bank of each group, then the second."""
+    banks = _banks(chip, _rows(chip, form, operands), unused=-1)
+    return np.bincount(banks[banks >= 0], minlength=chip.banks.groups * chip.banks.per_group)
+
+
 def _rows(chip: Chip, form: Form, operands: Sequence[Placed]) -> Ints:
     """The distinct rows of memory that each repeat touches, padded with `_NO_ROW`."""
     parts = [np.full((form.repeats, 1), _NO_ROW)]

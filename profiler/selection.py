@@ -2,6 +2,7 @@
 
 import fnmatch
 import re
+from difflib import get_close_matches
 
 import numpy as np
 from msgspec.structs import replace
@@ -25,14 +26,27 @@ def of_device(profile: Profile, device: int) -> Profile:
 
 
 def of_kernels(profile: Profile, pattern: str) -> Profile:
-    """Those whose name or type holds `pattern`, in any letter case. `*` stands for any text."""
-    launches, matches = profile.launches, re.compile(fnmatch.translate(f"*{pattern}*"), re.IGNORECASE).match
-    rows = np.array(
-        [any(map(matches, each)) for each in zip(launches.name, launches.type, strict=True)], bool
-    )
-    if not rows.any():
+    """Those whose name or type holds `pattern`."""
+    if not (rows := named(profile, f"*{pattern}*")).any():
         raise InputError(f"no kernel of {profile.source.name} has {pattern!r} in its name or type")
     return _narrowed(profile, rows, "kernel", pattern)
+
+
+def of_named(profile: Profile, pattern: str) -> Profile:
+    if not (rows := named(profile, pattern)).any():
+        nearest = " or ".join(get_close_matches(pattern, set(profile.launches.name), 2, cutoff=0))
+        raise InputError(
+            f"{profile.source.name} has no kernel {pattern!r}. Did you mean {nearest}? * is any text"
+        )
+    return _narrowed(profile, rows, "kernel", pattern)
+
+
+def named(profile: Profile, pattern: str) -> Bools:
+    """The launches of this name or type, in any letter case. `*` stands for any text."""
+    launches, matches = profile.launches, re.compile(fnmatch.translate(pattern), re.IGNORECASE).match
+    return np.array(
+        [any(map(matches, each)) for each in zip(launches.name, launches.type, strict=True)], bool
+    )
 
 
 def _renumbering(kept: Bools) -> Ints:

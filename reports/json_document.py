@@ -168,7 +168,14 @@ def _diff(diff: Diff) -> dict[str, Any]:
         "new": _analysis(diff.new),
         "changes": {
             "verdict": diff.verdict,
+            "reason": diff.reason,
             "warnings": diff.warnings,
+            "kernels": _listed(diff.kernels),
+            "regressions": [each.name for each in diff.regressions()],
+            "communication_regressions": [each.name for each in diff.regressions(communication=True)],
+            **{
+                name: _listed(getattr(diff, name)) for name in ("by_kernel", "by_pipe", "by_cause", "by_line")
+            },
             "duration_us": _change(diff.duration_us),
             "metrics": {name: _change(change) for name, change in diff.metrics.items()},
             "breakdown_us": {name: _change(change) for name, change in diff.breakdown_us.items()},

@@ -4,10 +4,10 @@ from math import isnan
 from typing import NamedTuple
 
 from aicprof.analyzers.analysis import Analysis
-from aicprof.analyzers.diff import Change, Diff
 from aicprof.analyzers.glossary import MEANINGS
+from aicprof.analyzers.kernels import busiest_pipe
 from aicprof.analyzers.metrics import CORE_TIME, metrics_of, ratio_name, time_name
-from aicprof.analyzers.quantities import duration, percent, plural
+from aicprof.analyzers.quantities import percent, plural
 from aicprof.profiler.hardware import CoreKind, Pipe
 
 NULL = "null"
@@ -212,59 +212,37 @@ def cores(analysis: Analysis) -> list[Section]:
     return sections
 
 
-def changes(diff: Diff) -> Section:
-    parts = {f"{name}_us": change for name, change in diff.breakdown_us.items()}
-    if not any(any(change) for name, change in parts.items() if name != "computing_us"):
-        parts = {}
-    everything = {"duration_us": diff.duration_us} | parts | diff.metrics
-    rows = tuple(
-        (name, number(name, change.base), number(name, change.new), *_difference(name, change))
-        for name, change in everything.items()
-        if change != (None, None)
+def source_line(analysis: Analysis, location: str) -> str:
+    file, _, number = location.rpartition(":")
+    lines = analysis.profile.files.get(file, "").split("\n")
+    return (
+        "".join(lines[int(number) - 1 : int(number)]).strip()
+        if number.isdecimal() and len(number) < 10
+        else ""
     )
-    note = "Metrics that are null in both are left out."
-    return Section("Metrics", ("metric", "base", "new", "change", "%"), "<>>>>", rows, (note,))
-
-
-def checklist_changes(diff: Diff) -> Section:
-    rows = tuple((new.rule, base.status, new.status, new.evidence) for base, new in diff.checklist)
-    notes = () if rows else ("No rule changed its status.",)
-    return Section("Checklist changes", ("rule", "base", "new", "evidence now"), "<<<<", rows, notes)
 
 
 def headline_figures(analysis: Analysis) -> list[tuple[str, str, str]]:
     """Name, value and meaning of the few figures that open a page."""
-    wanted = (
-        *_ALWAYS_NAMED,
-        "aic_mac_ratio",
-        "aiv_vec_ratio",
-        "aic_vec_ratio",
-        "parallelism",
-        "overlap_ratio",
-        "bandwidth_ratio",
-        "bank_conflict_ratio",
-        "aiv_vec_bankgroup_cflt_ratio",
+    busiest = busiest_pipe(analysis.metrics)
+    first = [ratio_name(busiest.kind, busiest.pipe)] if busiest else []
+    wanted = dict.fromkeys(
+        (
+            *first,
+            *_ALWAYS_NAMED,
+            "parallelism",
+            "bandwidth_ratio",
+            "aic_mac_ratio",
+            "aiv_vec_ratio",
+            "aiv_vec_bankgroup_cflt_ratio",
+        )
     )
     figures = [
         (name, f"{value:.2f}", MEANINGS[name])
         for name in wanted
         if (value := analysis.metrics[name]) is not None
     ]
-    if analysis.duration_us is not None:
-        label = "simulated duration" if analysis.profile.source.simulated else "duration"
-        figures.insert(0, (label, duration(analysis.duration_us), MEANINGS["duration_us"]))
-    return figures[:7]
-
-
-def _difference(name: str, change: Change) -> tuple[str, str]:
-    if change.change is None:
-        return "", ""
-    shown = number(name, abs(change.change))
-    if not float(shown.replace(",", "")):
-        return "0", ""
-    return (
-        "+" if change.change > 0 else "-"
-    ) + shown, "" if change.percent is None else f"{change.percent:+.1f}%"
+    return figures[:3]
 
 
 def _why_null(analysis: Analysis, names: tuple[str, ...]) -> tuple[str, ...]:

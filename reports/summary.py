@@ -11,8 +11,8 @@ from aicprof.analyzers.quantities import duration
 from aicprof.analyzers.rules import Status
 from aicprof.analyzers.tuning import Tuning
 from aicprof.reports import application_sections as application
+from aicprof.reports import diff_sections, sections, tuning_sections
 from aicprof.reports import explanation_sections as explanation
-from aicprof.reports import sections, tuning_sections
 from aicprof.reports.sections import Section
 
 _TRIALS, _TRIALS_BY_SHAPE = 30, 3
@@ -35,9 +35,8 @@ def summarise(result: Analysis | Diff | Tuning, outcomes: Sequence[Outcome]) -> 
     gate = Section("Gate", ("result", "fail if", "found"), "<<<", rows) if rows else None
     if isinstance(result, Diff):
         heading = f"base: {sections.origin(result.base)}", f"new:  {sections.origin(result.new)}"
-        return Summary(
-            heading, result.verdict, [sections.changes(result), sections.checklist_changes(result)], (), gate
-        )
+        verdict = f"{result.verdict} {result.reason}".strip()
+        return Summary(heading, verdict, diff_sections.sections(result, _KERNELS), (), gate)
     parts = (
         application.ranks(result, _RANKS),
         sections.time_breakdown(result),

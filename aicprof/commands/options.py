@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -11,6 +12,7 @@ import click
 import aicprof
 from aicprof.profiler.errors import InputError
 from aicprof.profiler.output import write_whole
+from aicprof.project import Settings, read_settings
 from aicprof.reports.escaping import printable
 
 if TYPE_CHECKING:
@@ -47,9 +49,15 @@ output_options = group(
         "--fail-if",
         multiple=True,
         metavar="RULE",
-        help="Exit 1 if RULE holds: 'aiv_mte2_ratio>0.9' or, in diff, 'duration_us>+5%'. Repeatable.",
+        help="Exit 1 if RULE holds: 'aiv_mte2_ratio>0.9', 'gelu:duration_us>20', 'checklist=fail' or, "
+        "in diff, "
+        "'duration_us>+5%' or 'regressions>0'. Repeatable.",
     ),
     click.option("--junit", type=OUTPUT, help="Write the rules' results as JUnit XML."),
+    click.option(
+        "--config", type=INPUT, help="Take rules and budgets from this file, not the nearest pyproject.toml."
+    ),
+    click.option("--no-config", is_flag=True, help="Take none."),
 )
 selection_options = group(
     click.option("--step", type=int, help="Only this step."),
@@ -69,6 +77,12 @@ class Output:
     html: Path | None
     fail_if: tuple[str, ...]
     junit: Path | None
+    config: Path | None
+    no_config: bool
+
+    @cached_property
+    def settings(self) -> Settings:
+        return Settings() if self.no_config else read_settings(self.config)
 
     @classmethod
     def take_from(cls, options: dict[str, Any]) -> "Output":
@@ -80,14 +94,18 @@ class Output:
 
         for rule in self.fail_if:
             parse_rule(rule, comparing)
+        for rule in self.settings.rules:
+            parse_rule(rule, comparing=True)
         for output, rest in ((self.html, (self.junit, *others)), (self.junit, others)):
             keep_apart(output, *rest)
 
     def emit(self, result: "Analysis | Diff") -> None:
+        from aicprof.analyzers.gates import applies, parse_rule
         from aicprof.reports.junit import as_junit
 
         warn(result)
-        outcomes = aicprof.gate(result, *self.fail_if)
+        own = [rule for rule in self.settings.rules if applies(parse_rule(rule, comparing=True), result)]
+        outcomes = aicprof.gate(result, *dict.fromkeys((*self.fail_if, *own)))
         click.echo(aicprof.render(result, self.format, gate=outcomes, colour=sys.stdout.isatty()), nl=False)
         if self.html:
             aicprof.report(result, self.html, gate=outcomes)

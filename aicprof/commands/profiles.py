@@ -53,7 +53,8 @@ def diff(base: Path, new: Path, **options: Any) -> None:
     """Compare two profiles, and say why the time changed."""
     output = Output.take_from(options)
     output.check(base, new, comparing=True)
-    output.emit(aicprof.diff(*(aicprof.analyze(each, **options) for each in (base, new))))
+    noise = (given.percent, given.absolute_us) if (given := output.settings.noise) else None
+    output.emit(aicprof.diff(*(aicprof.analyze(each, **options) for each in (base, new)), noise=noise))
 
 
 @click.command()

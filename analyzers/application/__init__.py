@@ -14,6 +14,11 @@ from aicprof.analyzers.breakdown import Breakdown
 from aicprof.analyzers.rules import Judgement
 from aicprof.profiler.profile import COMMUNICATION, Profile
 
+APPLICATION_RULES = (
+    *("slow-rank", "communication-waits", "communication", "host-late", "host-sync", "copies", "graph-gaps"),
+    *("idle", "ai-cpu", "dvpp", "conversions", "fusion", "clock", "memory"),
+)
+
 
 class Application:
     """`peers` are the ranks of its job, itself too. Without them, a profile's devices count as its ranks."""

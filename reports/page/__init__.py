@@ -1,27 +1,80 @@
 """The HTML report: one file that holds its styles, its data and BokehJS, and asks the network for nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from bokeh.embed import json_item
+from bokeh.document import Document
+from bokeh.plotting import figure
 from bokeh.resources import Resources
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.diff import Diff
 from aicprof.analyzers.gates import Outcome
-from aicprof.reports import application_sections, sections
-from aicprof.reports.page.bars import timeline_bars
-from aicprof.reports.page.timeline import timelines
-from aicprof.reports.palette import PIPE_COLOURS
-from aicprof.reports.summary import caveats, summarise
+from aicprof.analyzers.glossary import MEANINGS
+from aicprof.analyzers.quantities import duration, percent
+from aicprof.analyzers.tuning import Tuning
+from aicprof.profiler.hardware import Pipe
+from aicprof.reports import application_sections, explanation_sections, palette, sections, summary
+from aicprof.reports.page.charts import charts, sweep_chart
+from aicprof.reports.page.lanes import timeline_data
+from aicprof.reports.page.source_view import listings
+from aicprof.reports.page.timeline import timeline_figures
 
-_KERNELS, _CONFLICTS = 30, 40
+_LEGEND = {palette.PIPE_COLOURS[pipe]: f"{pipe.name}: {pipe.job}" for pipe in Pipe} | {
+    palette.WAIT_COLOUR: "waiting",
+    palette.LAUNCH_COLOUR: "launch",
+    palette.COMMUNICATION_COLOUR: "communication",
+    palette.HOST_COLOUR: "host and other",
+    palette.MARK_COLOUR: "the kernel's own marks",
+}
 
 
-def as_page(result: Analysis | Diff, outcomes: Sequence[Outcome] = ()) -> str:
-    sides = {"base": result.base, "new": result.new} if isinstance(result, Diff) else {"": result}
-    drawn = {title: bars for title, each in sides.items() if (bars := timeline_bars(each))}
+def as_page(result: Analysis | Diff | Tuning, outcomes: Sequence[Outcome] = ()) -> str:
+    sides: dict[str, Analysis] = {}
+    if isinstance(result, Tuning):
+        template, drawn = "tuning.html", [sweep_chart(result)]
+    elif isinstance(result, Diff):
+        template, drawn, sides = "diff.html", [], {"base": result.base, "new": result.new}
+    else:
+        template, drawn, sides = "report.html", charts(result), {"": result}
+    timelines = [data | {"title": title} for title, each in sides.items() if (data := timeline_data(each))]
+    figures = timeline_figures(len(timelines)) if timelines else {}
+    figures |= {f"chart{index}": each.plot for index, each in enumerate(drawn) if each.plot}
+    colours = {label[2] for each in timelines for label in each["labels"]}
+    shown = next(reversed(sides.values()), None)
+    return (
+        _templates()
+        .get_template(template)
+        .render(
+            result=result,
+            shown=shown,
+            summary=summary.summarise(result, outcomes),
+            caveats=summary.caveats(result),
+            charts=drawn,
+            listings=listings(shown) if shown else {},
+            timelines=timelines,
+            legend={colour: name for colour, name in _LEGEND.items() if colour in colours},
+            figures=_embedded(figures),
+            bokeh_js=Resources("inline", components=["bokeh"], log_level="warn").render_js()
+            if figures
+            else "",
+        )
+    )
+
+
+def _embedded(figures: Mapping[str, figure]) -> dict[str, object]:
+    """One document, as figures share a range, and the element that each of its roots goes into."""
+    document = Document()
+    for plot in figures.values():
+        document.add_root(plot)
+    return {
+        "document": document.to_json(deferred=False),
+        "roots": {plot.id: target for target, plot in figures.items()},
+    }
+
+
+def _templates() -> Environment:
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -30,25 +83,15 @@ def as_page(result: Analysis | Diff, outcomes: Sequence[Outcome] = ()) -> str:
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {}  # Jinja would sort the keys, and Bokeh needs their order
-    return templates.get_template("diff.html" if isinstance(result, Diff) else "report.html").render(
-        result=result,
-        summary=summarise(result, outcomes),
-        caveats=caveats(result),
-        sections=sections,
-        application=application_sections,
-        most={"kernels": _KERNELS, "conflicts": _CONFLICTS},
-        colours=PIPE_COLOURS,
-        drawn=drawn,
-        legend={name: colour for bars in drawn.values() for name, colour in bars.legend.items()},
-        plot=json_item(timelines(drawn)) if drawn else None,
-        bokeh_js=Resources("inline", components=["bokeh"], log_level="warn").render_js() if drawn else "",
-        source_line=lambda location: _source_line(
-            result.new if isinstance(result, Diff) else result, location
-        ),
-    )
-
-
-def _source_line(analysis: Analysis, location: str) -> str:
-    file, _, number = location.rpartition(":")
-    lines = analysis.profile.files.get(file, "").split("\n")
-    return lines[int(number) - 1].strip() if number.isdigit() and int(number) <= len(lines) else ""
+    templates.globals |= {
+        "sections": sections,
+        "application": application_sections,
+        "explanation": explanation_sections,
+        "colours": palette.PIPE_COLOURS,
+        "meanings": MEANINGS,
+        "worth": summary.worth,
+        "advice": summary.advice,
+        "duration": duration,
+        "percent": percent,
+    }
+    return templates

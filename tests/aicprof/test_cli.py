@@ -16,7 +16,7 @@ from aicprof import ascendc as ac
 @ac.kernel
 def fill(y, size):
     local = ac.TPipe().buffer(ac.VECOUT, size, y.dtype)
-    ac.duplicate(local, 1, 64)
+    ac.duplicate(local, 1, 64); ac.pipe_barrier(ac.PIPE_ALL)
     ac.data_copy(y, local, 64)
 
 def main(size=64, expect=1.0, label="x", loud=False):

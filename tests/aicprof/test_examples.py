@@ -17,7 +17,7 @@ def test_add_moves_every_element_once_for_any_n(n, tile, buffers, cores):
 def test_double_buffering_cuts_gelu_by_at_least_30_percent():
     change = aicprof.diff(*(aicprof.run("gelu", {"buffers": count}) for count in (1, 2)))
     assert change.duration_us.percent <= -30
-    assert (change.base.findings[0].rule, finding(change.new, "double-buffering").status) == (
+    assert (change.base.findings[1].rule, finding(change.new, "double-buffering").status) == (
         "double-buffering",
         "pass",
     )

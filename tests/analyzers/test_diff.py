@@ -1,8 +1,12 @@
+import numpy as np
 import pytest
+from msgspec.structs import replace
 
 import aicprof
+from aicprof.examples import example_files
 from aicprof.profiler.hardware import CoreKind
 from aicprof.profiler.profile import Counters, Launches, Profile, Source
+from tests.rig import CORPUS, needs_corpus
 
 
 def profile(duration_us, mte2, mte3=0, simulated=False):
@@ -65,3 +69,93 @@ def test_simulated_against_measured_is_said():
     mixed = aicprof.diff(profile(100, 50, simulated=True), profile(50, 50))
     assert mixed.verdict == "50% less time: 100.00 µs → 50.00 µs (simulated against measured)."
     assert "model's error" in mixed.warnings[0]
+
+
+def timed(**kernels):
+    names = [name for name, times in kernels.items() for _ in times]
+    ps = np.array([time * 10**6 for times in kernels.values() for time in times])
+    unit = ["COMMUNICATION" if name.startswith("hcom") else "AI_CORE" for name in names]
+    return Profile(
+        Source("test", False),
+        Launches(name=names, unit=unit, start_ps=np.cumsum(ps) - ps, duration_ps=ps),
+        Counters(),
+    )
+
+
+@pytest.mark.parametrize(
+    ("base", "new", "verdict"),
+    [
+        ([100], [130], "regressed"),
+        ([130], [100], "improved"),
+        ([100], [110], "within noise"),
+        ([9], [12], "within noise"),
+        ([9] * 50, [12] * 50, "regressed"),
+        ([50, 150] * 5, [170, 70] * 5, "within noise"),
+        ([600, 700, 600], [600, 910, 600], "regressed"),
+        ([100], [100, 100], "within noise"),
+    ],
+)
+def test_a_measured_change_must_pass_both_floors_and_the_spread(base, new, verdict):
+    assert aicprof.diff(timed(k=base), timed(k=new)).kernels[0].verdict == verdict
+
+
+def test_communication_is_judged_apart_and_other_work_is_said():
+    change = aicprof.diff(timed(hcom_1=[100], old=[50]), timed(hcom_2=[200], new=[60]))
+    assert [each.failed for each in aicprof.gate(change, "regressions>0", "communication_regressions>0")] == [
+        False,
+        True,
+    ]
+    assert "1 kernel added; 1 kernel gone" in change.warnings[0]
+
+
+@needs_corpus
+def test_two_ranks_show_no_regression_but_a_kernel_slowed_by_30_percent_is_one():
+    one, other = (aicprof.load(CORPUS / f"torch-level1/rank{rank}_ascend_pt") for rank in (0, 1))
+    assert aicprof.diff(one, other).regressions() == aicprof.diff(other, one).regressions() == []
+    durations = other.launches.duration_ps.copy()
+    longest = (durations * (other.launches.unit != "COMMUNICATION")).argmax()
+    durations[longest] *= 1.3
+    change = aicprof.diff(one, replace(other, launches=other.launches.replace(duration_ps=durations)))
+    assert [each.name for each in change.regressions()] == [other.launches.name[longest]]
+    for parts in (change.by_kernel, change.by_pipe, change.by_cause):
+        assert sum(each.change_us for each in parts) == pytest.approx(change.duration_us.change)
+
+
+def test_every_split_sums_to_the_whole_and_lines_are_followed_as_they_move(tmp_path):
+    text = example_files()["gelu"].read_text()
+    exp = "        ac.exp(b, b, count)\n"
+    (tmp_path / "new.py").write_text(
+        "# a\n# b\n" + text.replace(exp, exp + "        ac.muls(b, b, 1, count)\n")
+    )
+    change = aicprof.diff(aicprof.run("gelu"), aicprof.run(tmp_path / "new.py"))
+    for parts in (change.by_kernel, change.by_pipe, change.by_cause, change.by_line):
+        assert sum(each.change_us for each in parts) == pytest.approx(change.duration_us.change, abs=1e-3)
+    assert [each.name for each in change.by_line if abs(each.change_us) > 0.05] == ["new.py:28"]
+    assert "operations against" in change.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("rule", "failed"),
+    [
+        ("b:duration_us>+15%", True),
+        ("A:duration_us>+1%", False),
+        ("a*:duration_us>39", True),
+        ("a:regressions>0", False),
+    ],
+)
+def test_a_rule_for_one_kernel(rule, failed):
+    change = aicprof.diff(timed(a=[10, 10], ab=[20], b=[100]), timed(a=[10, 10], ab=[20], b=[120]))
+    assert aicprof.gate(change, rule)[0].failed is failed
+
+
+def test_rules_on_the_checklist():
+    single = aicprof.run("gelu", {"buffers": 1})
+    outcomes = aicprof.gate(single, "checklist=fail", "double-buffering>=warn", "gelu:races>pass")
+    assert [each.failed for each in outcomes] == [True, True, False]
+    for rule, why in (
+        ("tile-size=fail", "cannot be judged"),
+        ("tiles=fail", "Did you mean"),
+        ("gelo:races=fail", "no kernel"),
+    ):
+        with pytest.raises(aicprof.InputError, match=why):
+            aicprof.gate(aicprof.run("gelu", level="task"), rule)

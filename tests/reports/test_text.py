@@ -36,7 +36,18 @@ def test_the_json_has_the_keys_of_the_contract(add):
     assert launch["metrics"] == document["metrics"]
     assert [each["core"] for each in launch["cores"]] == ["aiv0", "aiv1"]
     assert all(
-        each.keys() == {"rule", "status", "evidence", "advice", "location", "gain_us", "gain_basis", "worthwhile", "unplayed"}
+        each.keys()
+        == {
+            "rule",
+            "status",
+            "evidence",
+            "advice",
+            "location",
+            "gain_us",
+            "gain_basis",
+            "worthwhile",
+            "unplayed",
+        }
         for each in document["checklist"]
     )
     assert json.loads(aicprof.render(aicprof.diff(add, add), "json")).keys() == {

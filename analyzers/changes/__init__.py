@@ -1,0 +1,1 @@
+"""Why the time changed between two profiles. Each way to split the change sums to the whole."""

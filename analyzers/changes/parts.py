@@ -1,0 +1,93 @@
+"""The change by pipe, by cause of waiting, and by source line."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from aicprof.analyzers.analysis import Analysis
+from aicprof.analyzers.changes.lines import moved_lines
+from aicprof.analyzers.kernels import busiest_pipe
+from aicprof.analyzers.metrics import time_name
+
+Times = Mapping[str, float]
+ROUNDING_US = 1e-4
+
+
+class Part(NamedTuple):
+    name: str
+    base_us: float
+    new_us: float
+    change_us: float
+
+
+def by_pipe(base: Analysis, new: Analysis) -> list[Part]:
+    """Along the critical path. With no timeline of the pipes, each kernel counts for its busiest."""
+    if base.critical_path and new.critical_path:
+        return _parts(base, new, lambda side: side.critical_path.by_pipe if side.critical_path else {}, "")
+
+    def of_kernels(side: Analysis) -> Times:
+        times: dict[str, float] = defaultdict(float)
+        for kernel in side.kernel_groups:
+            name = (
+                f"kernels bound by {kernel.busiest.pipe.name}"
+                if kernel.busiest
+                else "kernels with no counters"
+            )
+            times[name if kernel.computes else "communication"] += kernel.time_us
+        return times
+
+    return _parts(base, new, of_kernels, "idle, less overlap")
+
+
+def by_cause(base: Analysis, new: Analysis) -> list[Part]:
+    """Of the pipe that was busiest in the base. With no timeline of the pipes, of the whole device."""
+    if (busiest := busiest_pipe(base.metrics)) and base.bubbles and new.bubbles:
+        kind, pipe, _ = busiest
+
+        def of_pipe(side: Analysis) -> Times:
+            times = defaultdict(float, {f"{pipe.name} works": side.metrics[time_name(kind, pipe)] or 0})
+            for each in side.bubbles.rows if side.bubbles else ():
+                if (each.core_kind, each.pipe) == (kind.prefix, pipe.name):
+                    times[f"{pipe.name} waits: {each.cause}"] += each.time_us
+            return times
+
+        return _parts(base, new, of_pipe, "start-up, and all else")
+
+    def of_device(side: Analysis) -> Times:
+        computing, communication, overlapped, _ = side.breakdown_us
+        idle = side.application.idle.by_cause_us if side.application.idle else {}
+        busy = {"computing": computing or 0, "communication alone": (communication or 0) - (overlapped or 0)}
+        return busy | {f"idle: {cause}": time for cause, time in idle.items()}
+
+    return _parts(base, new, of_device, "idle")
+
+
+def by_line(base: Analysis, new: Analysis) -> list[Part]:
+    """Along the critical path. A line goes by its number in the new source, if it is still there."""
+    if not (base.critical_path and new.critical_path):
+        return []
+    moved = moved_lines(base.profile.files, new.profile.files)
+
+    def of_lines(side: Analysis) -> Times:
+        times: dict[str, float] = defaultdict(float)
+        for each in side.critical_path.by_line if side.critical_path else ():
+            name = each.location or each.what
+            times[moved.get(name, name) if side is base else name] += each.time_us
+        return times
+
+    return _parts(base, new, of_lines, "")
+
+
+def _parts(base: Analysis, new: Analysis, split: Callable[[Analysis], Times], rest: str) -> list[Part]:
+    """`rest` names what the split leaves of the duration. The largest change comes first."""
+    if base.duration_us is None or new.duration_us is None:
+        return []
+    before, after = dict(split(base)), dict(split(new))
+    for times, whole in ((before, base.duration_us), (after, new.duration_us)):
+        if abs(left := whole - sum(times.values())) > ROUNDING_US:
+            times[rest or "launches that are left out"] = left
+    pairs = ((name, before.get(name, 0), after.get(name, 0)) for name in before | after)
+    return sorted(
+        (Part(name, old, now, now - old) for name, old, now in pairs if old or now),
+        key=lambda each: -abs(each.change_us),
+    )

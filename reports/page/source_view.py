@@ -1,0 +1,36 @@
+"""The source, line by line, with what each costs."""
+
+from typing import NamedTuple
+
+from aicprof.analyzers.analysis import Analysis
+from aicprof.analyzers.source_lines import LineCost, line_costs
+
+MOST_LINES = 3000  # of a file; past that, only the lines that cost something
+
+
+class Line(NamedTuple):
+    location: str
+    number: str
+    text: str
+    cost: LineCost
+
+
+def listings(analysis: Analysis) -> dict[str, list[Line]]:
+    """By file, the costliest first. Where the profile holds no text, the lines have only their numbers."""
+    costs, files = line_costs(analysis), dict[str, list[Line]]()
+    texts = {name: text.rstrip("\n").split("\n") for name, text in analysis.profile.files.items()}
+    numbers: dict[str, set[int]] = {}
+    for location in sorted(costs, key=lambda each: -costs[each].work_us):
+        name, _, number = location.rpartition(":")
+        if number.isdecimal() and len(number) < 10:
+            numbers.setdefault(name, set()).add(int(number))
+    for name in numbers | texts if costs else ():
+        lines = texts.get(name, [])
+        shown = sorted(
+            numbers.get(name, set()).union(range(1, len(lines) + 1) if len(lines) <= MOST_LINES else ())
+        )
+        files[name] = [
+            Line(f"{name}:{at}", str(at), "".join(lines[at - 1 : at]), costs.get(f"{name}:{at}", LineCost()))
+            for at in shown
+        ]
+    return files
