@@ -77,8 +77,8 @@ def sweep_chart(tuning: Tuning) -> Chart:
         rows += timed
     plot.x_range.range_padding = plot.y_range.range_padding = 0.25  # type: ignore[attr-defined]
     settings = [spelt(tuning.setting(each)).replace("$", "") for each in next(iter(tuning.by_shape.values()))]
-    named = dict(enumerate(settings if len(settings) <= _MOST_POINTS else ()))
-    plot.xaxis.ticker, plot.xaxis.major_label_overrides = FixedTicker(ticks=[*named]), {**named}
+    named: dict[Any, Any] = dict(enumerate(settings if len(settings) <= _MOST_POINTS else ()))
+    plot.xaxis.ticker, plot.xaxis.major_label_overrides = FixedTicker(ticks=[*named]), named
     plot.xaxis.major_label_orientation = 0.5 * (len(named) > 6)
     source = ColumnDataSource(
         dict(zip(("x", "us", "setting", "colour"), map(list, zip(*rows, strict=True)), strict=False))
