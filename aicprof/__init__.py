@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         Diff,
         InputError,
         KernelError,
+        Operator,
         Profile,
         Tuning,
         analyze,
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
         export,
         gate,
         load,
+        load_op,
         render,
         replay,
         report,
@@ -32,9 +34,26 @@ if TYPE_CHECKING:
     )  # fmt: skip
 
 __all__ = [
-    "Analysis", "Diff", "InputError", "KernelError", "Profile", "Tuning",
-    "analyze", "diff", "export", "gate", "load", "render", "replay", "report", "run", "save",
-    "tune", "whatif",
+    "Analysis",
+    "Diff",
+    "InputError",
+    "KernelError",
+    "Operator",
+    "Profile",
+    "Tuning",
+    "analyze",
+    "diff",
+    "export",
+    "gate",
+    "load",
+    "load_op",
+    "render",
+    "replay",
+    "report",
+    "run",
+    "save",
+    "tune",
+    "whatif",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

@@ -15,10 +15,12 @@ from aicprof.analyzers.gates import Outcome, parse_rule
 from aicprof.analyzers.gates import check as check_rule
 from aicprof.analyzers.tuning import Tuning
 from aicprof.loading import load_one, load_with_peers, of_rank
-from aicprof.profiler.chips.files import DEFAULT_CHIP, load_chip
+from aicprof.operators import Operator
+from aicprof.profiler.chips.files import load_chip
 from aicprof.profiler.cpp import DEFAULT_TIMEOUT_S
 from aicprof.profiler.engine import replay
 from aicprof.profiler.errors import InputError, KernelError
+from aicprof.profiler.operators.project import BuiltOperator, Project
 from aicprof.profiler.output import write_whole
 from aicprof.profiler.profile import Profile
 from aicprof.profiler.selection import of_kernels, of_step
@@ -34,9 +36,26 @@ from aicprof.running import KernelSource, Setup
 from aicprof.tuning import sweep
 
 __all__ = [
-    "Analysis", "Diff", "InputError", "KernelError", "Profile", "Tuning",
-    "analyze", "diff", "export", "gate", "load", "render", "replay", "report", "run", "save",
-    "tune", "whatif",
+    "Analysis",
+    "Diff",
+    "InputError",
+    "KernelError",
+    "Operator",
+    "Profile",
+    "Tuning",
+    "analyze",
+    "diff",
+    "export",
+    "gate",
+    "load",
+    "load_op",
+    "render",
+    "replay",
+    "report",
+    "run",
+    "save",
+    "tune",
+    "whatif",
 ]  # fmt: skip
 
 Subject = Analysis | Profile | str | Path
@@ -46,7 +65,7 @@ def run(
     kernel: KernelSource,
     params: Mapping[str, object] | None = None,
     *,
-    chip: str | Path = DEFAULT_CHIP,
+    chip: str | Path | None = None,
     level: Literal["task", "instruction"] = "instruction",
     auto_sync: bool = True,
     l2: Literal["warm", "cold"] = "warm",
@@ -55,16 +74,34 @@ def run(
     args: Sequence[str] = (),
     check: str | None = None,
     timeout_s: float = DEFAULT_TIMEOUT_S,
+    inputs: Mapping[str, object] | None = None,
+    attrs: Mapping[str, object] | None = None,
+    output_shapes: Mapping[str, Sequence[int] | str] | None = None,
+    op: str | None = None,
 ) -> Profile:
-    """Profiles a Python file with a `main`, C++ files, an example by name, or a function that launches
-    kernels.
+    """Profiles a Python file with a `main`, C++ files, an operator project, an example by name, or a function
+    that launches kernels. `inputs`, `attrs`, `output_shapes` and `op` are for a project.
 
     `params` are the arguments of that function, or the macros and constants of C++. `check` is a shell
     command that verifies the results. Raises `KernelError` if the kernel is at fault.
     """
     if level not in ("task", "instruction"):
         raise InputError(f"there is no level {level!r}: give 'task' or 'instruction'")
-    setup = Setup.of(kernel, chip, auto_sync, l2, data, include_dirs, args, check, timeout_s)
+    setup = Setup.of(
+        kernel,
+        chip,
+        auto_sync,
+        l2,
+        data,
+        include_dirs,
+        args,
+        check,
+        timeout_s,
+        inputs,
+        attrs,
+        output_shapes,
+        op,
+    )
     return setup.simulate(setup.record(params or {}), level == "instruction")
 
 
@@ -74,7 +111,7 @@ def tune(
     params: Mapping[str, object] | None = None,
     *,
     shapes: Mapping[str, Sequence[object]] | None = None,
-    chip: str | Path = DEFAULT_CHIP,
+    chip: str | Path | None = None,
     auto_sync: bool = True,
     l2: Literal["warm", "cold"] = "warm",
     data: bool = True,
@@ -82,11 +119,45 @@ def tune(
     args: Sequence[str] = (),
     check: str | None = None,
     timeout_s: float = DEFAULT_TIMEOUT_S,
+    inputs: Mapping[str, object] | None = None,
+    attrs: Mapping[str, object] | None = None,
+    output_shapes: Mapping[str, Sequence[int] | str] | None = None,
+    op: str | None = None,
     scheduler: str | None = None,
 ) -> Tuning:
     """Runs every combination of `vary`, for every combination of `shapes`, in other processes."""
-    setup = Setup.of(kernel, chip, auto_sync, l2, data, include_dirs, args, check, timeout_s)
+    setup = Setup.of(
+        kernel,
+        chip,
+        auto_sync,
+        l2,
+        data,
+        include_dirs,
+        args,
+        check,
+        timeout_s,
+        inputs,
+        attrs,
+        output_shapes,
+        op,
+    )
     return sweep(setup, vary, shapes or {}, params or {}, scheduler)
+
+
+def load_op(
+    folder: str | Path,
+    params: Mapping[str, object] | None = None,
+    *,
+    op: str | None = None,
+    chip: str | Path | None = None,
+    include_dirs: Sequence[str | Path] = (),
+    timeout_s: float = DEFAULT_TIMEOUT_S,
+) -> Operator:
+    """Builds an operator project. The chip is the one that the project names, unless it is given."""
+    project = Project.find(Path(folder), [*map(Path, include_dirs)], op)
+    return Operator(
+        BuiltOperator(project, params or {}, project.chip() if chip is None else load_chip(chip), timeout_s)
+    )
 
 
 def whatif(
@@ -183,15 +254,16 @@ def render(
     *,
     gate: Sequence[Outcome] = (),
     colour: bool = False,
+    all_counters: bool = False,
 ) -> str:
     subject = result if isinstance(result, Tuning) else _result(result)
     match format:
         case "text":
-            return as_text(summarise(subject, gate), colour)
+            return as_text(summarise(subject, gate, all_counters), colour)
         case "json":
             return as_json(subject, gate)
         case "markdown":
-            return as_markdown(summarise(subject, gate), caveats(subject))
+            return as_markdown(summarise(subject, gate, all_counters), caveats(subject))
         case "html":
             from aicprof.reports.page import as_page  # Bokeh is slow to import
 

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import click
@@ -10,13 +11,14 @@ from aicprof.commands.kernels import run, tune
 from aicprof.commands.listings import chips, examples
 from aicprof.commands.options import tell
 from aicprof.commands.profiles import analyze, diff, export, report, whatif
+from aicprof.commands.spellings import HELP, respelt
 from aicprof.profiler.errors import InputError, KernelError
 
 
 class _Commands(click.Group):
-    def invoke(self, ctx: click.Context) -> Any:
+    def main(self, args: Sequence[str] | None = None, *others: Any, **options: Any) -> Any:
         try:
-            return super().invoke(ctx)
+            return super().main(respelt([*(sys.argv[1:] if args is None else args)]), *others, **options)
         except (InputError, KernelError) as error:
             tell(f"error: {error}")
             sys.exit(1 if isinstance(error, KernelError) else 2)
@@ -25,6 +27,7 @@ class _Commands(click.Group):
 @click.group(
     cls=_Commands,
     commands=[run, analyze, report, diff, whatif, tune, export, examples, chips],
+    epilog=HELP,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="aicprof")

@@ -4,21 +4,57 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from aicprof.examples import example_files
 from aicprof.profiler.chips import Chip
-from aicprof.profiler.chips.files import load_chip
+from aicprof.profiler.chips.files import DEFAULT_CHIP, load_chip
 from aicprof.profiler.cpp import supervisor
 from aicprof.profiler.cpp.build import HEADERS, SOURCES, Sources
 from aicprof.profiler.engine import check_results, simulate
 from aicprof.profiler.errors import InputError
+from aicprof.profiler.operators.inputs import shape_of, tensor_of
+from aicprof.profiler.operators.project import BuiltOperator, Project
 from aicprof.profiler.profile import Profile
 from aicprof.profiler.recording.host_script import Main, Recording, Settings, record
 
 KernelSource = str | Path | Callable[..., object] | Sequence[str | Path]
 
 
+class OperatorCall(NamedTuple):
+    """An input is an array, or text as `--input` takes it."""
+
+    project: Project
+    inputs: Mapping[str, object]
+    attributes: Mapping[str, object]
+    shapes: Mapping[str, Sequence[int] | str]
+
+    def record(
+        self, params: Mapping[str, object], chip: Chip, settings: Settings, timeout_s: float
+    ) -> Recording:
+        """A parameter that is named as an input, an attribute or an output's shape stands for that."""
+        op = BuiltOperator(self.project, {}, chip, timeout_s)
+        given = [{**each} for each in (self.inputs, self.attributes, self.shapes)]
+        defines = dict(params)
+        inputs_of, outputs_of = ([each.name for each in side] for side in (op.op.inputs, op.op.outputs))
+        for values, names in zip(
+            given, (inputs_of, [each.name for each in op.op.attributes], outputs_of), strict=True
+        ):
+            values |= {name: defines.pop(name) for name in names if name in defines}
+        inputs = {
+            name: tensor_of(name, each) if isinstance(each, str) else np.asarray(each)
+            for name, each in given[0].items()
+        }
+        shapes = {
+            name: tuple(each) if isinstance(each, list | tuple) else shape_of(str(each))
+            for name, each in given[2].items()
+        }
+        op = BuiltOperator(self.project, defines, chip, timeout_s) if defines else op
+        return op.run(inputs, given[1], shapes, settings).recording
+
+
 class Setup(NamedTuple):
-    host: Path | Main | Sources
+    host: Path | Main | Sources | OperatorCall
     chip: Chip
     settings: Settings
     args: tuple[str, ...]
@@ -29,7 +65,7 @@ class Setup(NamedTuple):
     def of(
         cls,
         kernel: KernelSource,
-        chip: str | Path,
+        chip: str | Path | None,
         auto_sync: bool,
         l2: str,
         data: bool,
@@ -37,22 +73,44 @@ class Setup(NamedTuple):
         args: Sequence[str],
         check: str | None,
         timeout_s: float,
+        inputs: Mapping[str, object] | None,
+        attrs: Mapping[str, object] | None,
+        output_shapes: Mapping[str, Sequence[int] | str] | None,
+        op: str | None,
     ) -> "Setup":
         if l2 not in ("warm", "cold"):
             raise InputError(f"l2 is {l2!r}: give 'warm' or 'cold'")
         if check and not data:
             raise InputError("--check has no results to check with --no-data: leave one of them out")
+        settings = Settings(auto_sync, l2 == "warm", data)
+        paths = [] if callable(kernel) else [kernel] if isinstance(kernel, str | Path) else kernel
+        if (
+            len(paths) == 1
+            and Path(paths[0]).is_dir()
+            and (str(paths[0]) not in example_files() or Project.holds_one(Path(paths[0])))
+        ):
+            if args:
+                raise InputError(
+                    "an operator project takes no arguments after --: give it --input and --attr"
+                )
+            project = Project.find(Path(paths[0]), [*map(Path, include_dirs)], op)
+            call = OperatorCall(project, inputs or {}, attrs or {}, output_shapes or {})
+            return cls(
+                call, project.chip() if chip is None else load_chip(chip), settings, (), check, timeout_s
+            )
+        if inputs or attrs or output_shapes or op:
+            raise InputError("--input, --attr, --shape and --op are for an operator project: give its folder")
         host = kernel if callable(kernel) else _kernel_files(kernel, include_dirs)
         if (args or include_dirs) and not isinstance(host, Sources):
             raise InputError(
                 "-I and arguments after -- are for C++: give a Python kernel its arguments with -D"
             )
-        return cls(
-            host, load_chip(chip), Settings(auto_sync, l2 == "warm", data), tuple(args), check, timeout_s
-        )
+        return cls(host, load_chip(chip or DEFAULT_CHIP), settings, tuple(args), check, timeout_s)
 
     @property
     def name(self) -> str:
+        if isinstance(self.host, OperatorCall):
+            return self.host.project.folder.name
         host = self.host.files[0] if isinstance(self.host, Sources) else self.host
         return host.name if isinstance(host, Path) else getattr(host, "__name__", "main")
 
@@ -62,10 +120,15 @@ class Setup(NamedTuple):
             supervisor.build_with(self.host, params, self.chip)
 
     def record(self, params: Mapping[str, object]) -> Recording:
-        if isinstance(self.host, Sources):
-            recording = supervisor.record(
-                self.host, params, self.args, self.chip, self.settings, self.timeout_s
-            )
+        if isinstance(self.host, OperatorCall):
+            recording = self.host.record(params, self.chip, self.settings, self.timeout_s)
+        elif isinstance(self.host, Sources):
+            recording = supervisor.run(self.host, params, self.args, self.chip, self.settings, self.timeout_s)
+            if not recording.program.launches:
+                raise InputError(
+                    f"{self.name} launched no kernel: see what it printed, "
+                    "and whether it needs arguments after --"
+                )
         else:
             recording = record(self.host, params, self.chip, self.settings)
         if self.check:
@@ -101,5 +164,5 @@ def _kernel_file(kernel: str | Path) -> Path:
     problem = "is not a kernel" if path.exists() else "does not exist"
     raise InputError(
         f"{kernel} {problem}: give a .py, .cpp or .asc file with a main(), "
-        f"or an example ({', '.join(examples)})"
+        f"an operator project, or an example ({', '.join(examples)})"
     )

@@ -5,10 +5,12 @@ a form and an offset into global memory; whatever depends on the form alone (che
 conflicts) is worked out once for it.
 """
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from aicprof.profiler.hardware import CoreKind, Memory, Pipe
 from aicprof.profiler.table import Ints, Table
@@ -133,6 +135,34 @@ class Launch(Struct, frozen=True):
         return [(block.kind, block.index) for block in self.blocks]
 
 
+CallKind = Literal[
+    "plain",
+    "allocate",
+    "launch",
+    "copy",
+    "queued copy",
+    "record",
+    "wait",
+    "sync stream",
+    "sync event",
+    "sync device",
+]
+CopyPath = Literal["to device", "to host", "within"]
+
+
+class Call(Struct, frozen=True, omit_defaults=True):
+    """A call of the host. Those of kind `launch` give the order in which the launches were made."""
+
+    name: str
+    location: str
+    kind: CallKind
+    stream: int = 0
+    event: int = 0
+    launch: int = 0
+    size_bytes: int = 0
+    path: CopyPath = "within"
+
+
 class Program(Struct, frozen=True):
     """With `warm_l2`, it finds L2 as an earlier run of itself left it. `rewrites` needs data."""
 
@@ -144,6 +174,19 @@ class Program(Struct, frozen=True):
     warm_l2: bool
     polls: Polls = field(default_factory=Polls)
     rewrites: Rewrites | None = None
+    calls: tuple[Call, ...] = ()
+
+    @property
+    def order_made(self) -> list[int]:
+        """Its launches stand in the order in which they start, which on several streams is another."""
+        return [each.launch for each in self.calls if each.kind == "launch"] or [*range(len(self.launches))]
+
+    def reordered(self, order: Sequence[int]) -> "Program":
+        place = {old: new for new, old in enumerate(order)}
+        calls = (
+            replace(each, launch=place[each.launch]) if each.kind == "launch" else each for each in self.calls
+        )
+        return replace(self, launches=tuple(self.launches[each] for each in order), calls=tuple(calls))
 
     @property
     def blocks(self) -> list[Block]:

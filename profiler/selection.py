@@ -76,7 +76,9 @@ def _narrowed(profile: Profile, rows: Bools, by: str, value: object) -> Profile:
     span, arrows, samples = _renumbering(kept), profile.arrows, profile.samples
     sampled = (first <= samples.time_ps) & (samples.time_ps <= last)
     if (program := profile.program) is not None:
-        program = replace(program, launches=tuple(program.launches[each] for each in np.flatnonzero(rows)))
+        program = replace(
+            program, calls=(), launches=tuple(program.launches[each] for each in np.flatnonzero(rows))
+        )
     return replace(
         profile,
         source=source,

@@ -27,7 +27,9 @@ class Summary(NamedTuple):
     gate: Section | None
 
 
-def summarise(result: Analysis | Diff | Tuning, outcomes: Sequence[Outcome]) -> Summary:
+def summarise(
+    result: Analysis | Diff | Tuning, outcomes: Sequence[Outcome], all_counters: bool = False
+) -> Summary:
     if isinstance(result, Tuning):
         tables = tuning_sections.sections(result, _TRIALS_BY_SHAPE if result.shapes else _TRIALS)
         return Summary((tuning_sections.heading(result),), tuning_sections.verdict(result), tables, (), None)
@@ -58,6 +60,11 @@ def summarise(result: Analysis | Diff | Tuning, outcomes: Sequence[Outcome]) -> 
         explanation.floors(result, _CONFLICTS),
         explanation.targets(result),
         sections.bank_conflicts(result, _CONFLICTS) if result.conflicts else None,
+        *(
+            [*sections.cores(result), application.other_readings(result, len(result.profile.readings))]
+            if all_counters
+            else []
+        ),
     )
     return Summary(
         (sections.origin(result),),

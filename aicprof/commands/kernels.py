@@ -3,6 +3,7 @@
 import contextlib
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,6 +12,7 @@ import click
 import aicprof
 from aicprof.commands.options import (
     OUTPUT,
+    Command,
     Output,
     format_option,
     group,
@@ -42,6 +44,15 @@ class _PassingOn(click.Command):
         return [*super().collect_usage_pieces(ctx), "[-- ARGS]"]
 
 
+def _pairs(flag: str, name: str, metavar: str, help: str) -> Callable[[Command], Command]:
+    def read(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+        if bad := [each for each in given if "=" not in each]:
+            raise click.BadParameter(f"{bad[0]} is not {metavar}")
+        return dict(each.split("=", 1) for each in given)
+
+    return click.option(flag, name, multiple=True, metavar=metavar, callback=read, help=f"{help} Repeatable.")
+
+
 _kernel_options = group(
     click.argument("kernel", nargs=-1, required=True),
     click.option(
@@ -54,7 +65,18 @@ _kernel_options = group(
     click.option(
         "-I", "include_dirs", multiple=True, metavar="DIR", help="Look for C++ headers here. Repeatable."
     ),
-    click.option("--chip", default=DEFAULT_CHIP, show_default=True, metavar="NAME|FILE"),
+    click.option(
+        "--chip", metavar="NAME|FILE", help=f"By default {DEFAULT_CHIP}, or the one that a project names."
+    ),
+    _pairs(
+        "--input",
+        "inputs",
+        "NAME=TYPE:SHAPE|FILE.npy",
+        "An input of an operator project, as x=float16:64x1024.",
+    ),
+    _pairs("--attr", "attrs", "NAME=VALUE", "One of its attributes."),
+    _pairs("--shape", "output_shapes", "NAME=SHAPE", "The shape of an output, where it infers a wrong one."),
+    click.option("--op", metavar="NAME", help="Which of its operators."),
     click.option(
         "--auto-sync/--no-auto-sync",
         default=True,
@@ -102,12 +124,12 @@ def run(
 ) -> None:
     """Run KERNEL on a model of the chip, and analyse it.
 
-    KERNEL is a Python file with a main(), the C++ files (.asc, .cpp) of a program with one, or the name of an
-    example. This executes that code, with your rights.
+    KERNEL is a Python file with a main(), the C++ files (.asc, .cpp) of a program with one, the folder of an
+    operator project, or the name of an example. This executes that code, with your rights.
     """
     from aicprof.profiler.engine import refuse_races
 
-    output, inputs = Output.take_from(options), (*map(Path, kernel), Path(options["chip"]))
+    output, inputs = Output.take_from(options), (*map(Path, kernel), Path(options["chip"] or DEFAULT_CHIP))
     output.check(trace, *inputs)
     keep_apart(trace, *inputs)
     with contextlib.redirect_stdout(sys.stderr):
@@ -146,7 +168,7 @@ def tune(
     **options: Any,
 ) -> None:
     """Run KERNEL with every combination of some parameters, and find the fastest."""
-    keep_apart(html, *map(Path, kernel), Path(options["chip"]))
+    keep_apart(html, *map(Path, kernel), Path(options["chip"] or DEFAULT_CHIP))
     tuning = aicprof.tune(kernel, _values(vary), _params(kernel, defines), shapes=_values(shapes), **options)
     click.echo(aicprof.render(tuning, format, colour=sys.stdout.isatty()), nl=False)
     if html:

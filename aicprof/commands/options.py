@@ -57,6 +57,9 @@ output_options = group(
     click.option(
         "--config", type=INPUT, help="Take rules and budgets from this file, not the nearest pyproject.toml."
     ),
+    click.option(
+        "--all-counters", is_flag=True, help="Print each core's figures, and all other counters, too."
+    ),
     click.option("--no-config", is_flag=True, help="Take none."),
 )
 selection_options = group(
@@ -79,6 +82,7 @@ class Output:
     junit: Path | None
     config: Path | None
     no_config: bool
+    all_counters: bool
 
     @cached_property
     def settings(self) -> Settings:
@@ -106,7 +110,12 @@ class Output:
         warn(result)
         own = [rule for rule in self.settings.rules if applies(parse_rule(rule, comparing=True), result)]
         outcomes = aicprof.gate(result, *dict.fromkeys((*self.fail_if, *own)))
-        click.echo(aicprof.render(result, self.format, gate=outcomes, colour=sys.stdout.isatty()), nl=False)
+        click.echo(
+            aicprof.render(
+                result, self.format, gate=outcomes, colour=sys.stdout.isatty(), all_counters=self.all_counters
+            ),
+            nl=False,
+        )
         if self.html:
             aicprof.report(result, self.html, gate=outcomes)
             tell(f"wrote {self.html}")

@@ -106,6 +106,15 @@ class Task(Figures, frozen=True):
     cross_core_ns: Cost
 
 
+class Host(Figures, frozen=True):
+    call_ns: Cost
+    launch_ns: Cost
+    allocate_ns: Cost
+    dispatch_ns: Cost
+    copy_ns: Cost
+    copy_gb_s: Rate
+
+
 class Supposed(Figures, frozen=True):
     """What a what-if takes to be so. `speed` has a factor for some pipes, by name."""
 
@@ -134,6 +143,7 @@ class Chip(Figures, frozen=True):
     task: Task
     npu_arch: Count | None = None
     system_counter_mhz: Rate | None = None
+    host: Host | None = None
     supposed: Supposed = field(default_factory=Supposed)
 
     def speed(self, pipe: Pipe | None) -> float:

@@ -33,6 +33,7 @@ _COMMENT = re.compile(r"//.*|/\*(?s:.*?)\*/")
 class Sources(NamedTuple):
     files: tuple[Path, ...]
     include_dirs: tuple[Path, ...] = ()
+    root: Path | None = None  # what files are named from, if not the first one's folder
 
 
 class Build(msgspec.Struct):
@@ -50,6 +51,11 @@ class Build(msgspec.Struct):
     inputs: dict[str, str]
 
 
+def without_comments(text: str) -> str:
+    """Lines keep their numbers."""
+    return _COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), text)
+
+
 def cache_folder() -> Path:
     usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "aicprof"
     return Path(os.environ.get("AICPROF_CACHE") or usual).absolute()
@@ -63,9 +69,10 @@ def build(sources: Sources, defines: Mapping[str, str], chip: Chip) -> Build:
     macros = (f"__NPU_ARCH__={arch}", "__CCE__", f'AICPROF_SOC_NAME="Ascend{soc}"', *_MACROS[arch])
     ours = sorted(each for each in INCLUDE.parent.rglob("*") if each.suffix in (".h", ".cpp", ".py"))
     product = _hash(compiler.identity, *map(Path.read_bytes, ours))
-    sources = Sources(
-        *(tuple(Path(os.path.normpath(each.absolute())) for each in paths) for paths in sources)
+    files, include_dirs = (
+        tuple(Path(os.path.normpath(each.absolute())) for each in paths) for paths in sources[:2]
     )
+    sources = Sources(files, include_dirs)
     record = folder / f"{_hash(product, repr((sources, defines, macros, chip.cores.shared)))}.json"
     try:
         if (known := _recorded(record)) is not None:
@@ -116,7 +123,7 @@ class _Builder:
             for file in sorted(unit.files)
             if Path(file).is_file()
         }
-        text = _COMMENT.sub(" ", b"\n".join(inputs.values()).decode("latin-1"))
+        text = without_comments(b"\n".join(inputs.values()).decode("latin-1"))
         constants = {
             name: value
             for name, value in defines.items()

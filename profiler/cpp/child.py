@@ -18,8 +18,10 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from aicprof.profiler.cpp import wire
+from aicprof.profiler.cpp.aclnn import SingleOperators
 from aicprof.profiler.cpp.calls import ANYWHERE, IN_A_KERNEL, Calls
 from aicprof.profiler.cpp.device_memory import DeviceMemory
+from aicprof.profiler.cpp.guards import Guards
 from aicprof.profiler.cpp.host import Host
 from aicprof.profiler.cpp.job import Job, Recorded
 from aicprof.profiler.cpp.local_memory import LocalMemory
@@ -59,12 +61,17 @@ class Session:
         self._runtime.aicprof_run_block.argtypes = ctypes.c_void_p, ctypes.c_bool, *[ctypes.c_int64] * 3
         self._runtime.aicprof_run_block.restype = ctypes.c_bool
         self._reply = (ctypes.c_int64 * 4).in_dll(self._runtime, "aicprof_reply")
-        self._recorder = Recorder(job.chip, lambda: self._thread.location, job.settings.computes)
-        self._memory = DeviceMemory(self._recorder)
-        self._host = Host(self._recorder, self._memory)
-        self._clock = Clock(self._recorder, job.settings.auto_sync, job.settings.warm_l2)
+        self._recorder = Recorder(job.chip, lambda: self._thread.location, job.settings)
+        self._memory = DeviceMemory(self._recorder, Guards(job.guard_file))
+        self._clock = Clock(self._recorder)
+        own: Calls = {
+            "Launch": self._launch,
+            "Exit": self._exit,
+            "Argument": lambda index, size: self._memory.allocate(job.argument_names[index], size),
+        }
+        operators = SingleOperators(self._recorder, self._memory, self._launching)
         self._host_caller = _Caller(
-            ANYWHERE | self._host.calls() | {"Launch": self._launch, "Exit": self._exit}, {}
+            ANYWHERE | Host(self._recorder, self._memory).calls() | operators.calls() | own, {}
         )
         self._host_lock = threading.RLock()  # the program may have threads of its own
         self._threads: dict[Core, int] = {}
@@ -139,7 +146,7 @@ class Session:
             )
         if mix is not None and mix not in MIXES:
             raise KernelError(f"{name} is __mix__{mix}: give one of {', '.join(map(str, MIXES))}")
-        self._host.launching_on(stream)
+        self._recorder.host.stream(stream)
 
         def record() -> None:
             self._launches += 2
@@ -156,8 +163,12 @@ class Session:
             self._threads.clear()
             self._thread.core, self._thread.location = None, location
 
+        self._launching(record)
+        self._recorder.queue_launch("aclrtLaunchKernel", stream)
+
+    def _launching(self, record: Callable[[], None]) -> None:
         self._launches += 1
-        if build.reads_clock:
+        if self._job.build.reads_clock:
             with _silence():
                 self._clock.rehearse(record)
         record()
@@ -198,9 +209,9 @@ class Session:
             raise KernelError("a kernel cannot end the program: return from it")
         self._launches += 1
         self._clock.check()
-        settings, recorder = self._job.settings, self._recorder
-        program = recorder.program(settings.auto_sync, settings.warm_l2)
-        self._job.report(Recorded(program, sorted(self._files), recorder.remarks()))
+        recorder = self._recorder
+        recorder.host.resources.report_leaks()
+        self._job.report(Recorded(recorder.program(), sorted(self._files), recorder.remarks()))
 
     def _fail(self, kind: type[Exception], message: str) -> NoReturn:
         self._job.report(kind(": ".join(filter(None, (self._thread.location, message)))))

@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 
+from aicprof.profiler.cpp.guards import filler_of
 from aicprof.profiler.cpp.job import Job
 from aicprof.profiler.cpp.watchdog import STUCK
 from aicprof.profiler.errors import KernelError
@@ -35,6 +36,9 @@ def crash(job: Job) -> KernelError | None:
             f"or raise --timeout.{hint}",
             location,
         )
+    if number == signal.SIGSEGV and (copy := filler_of(job.guard_file, address)):
+        message = f"this uses host memory while the copy at {copy} may still be filling it"
+        return KernelError(f"{message}: call aclrtSynchronizeStream first", location)
     cause = _CAUSES.get(signal.Signals(number), _NOT_C)
     if number == signal.SIGSEGV and address < _SMALL_ADDRESS:
         cause = (

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from aicprof.profiler.cpp.guards import Guards
 from aicprof.profiler.errors import KernelError
 from aicprof.profiler.hardware import BLOCK_BYTES, round_up
 from aicprof.profiler.recording.dtypes import Array, DType
 from aicprof.profiler.recording.recorder import Recorder
 from aicprof.profiler.recording.tensors import GlobalArray, GlobalTensor
 from aicprof.profiler.recording.unwritten import Unwritten
+from aicprof.profiler.runtime.host import Region
 from aicprof.profiler.table import Bools
 
 # Fills new host memory. Words that still hold it when they are copied to the device were never written.
@@ -41,34 +43,81 @@ class _Allocation:
 
 
 class DeviceMemory:
-    def __init__(self, recorder: Recorder) -> None:
-        self._recorder = recorder
+    def __init__(self, recorder: Recorder, guards: Guards) -> None:
+        self._recorder, self._guards = recorder, guards
         self._starts: list[int] = []
         self._allocations: dict[int, _Allocation] = {}
 
     def malloc(self, size: int) -> int:
-        new = self._map(size, _padded(size) + _SLACK_BYTES)
+        start = self.allocate(f"the allocation from {self._recorder.locate()}", size)
+        self._recorder.host.resources.make("device memory", start)
+        self._recorder.host.log("aclrtMalloc", "allocate")
+        return start
+
+    def allocate(self, name: str, size: int) -> int:
+        new = self._map(name, size, _padded(size) + _SLACK_BYTES)
         new.array = GlobalArray(
-            f"from {self._recorder.locate()}", self._recorder.allocation(new.name, new.data), new.data
+            name.removeprefix("the allocation "), self._recorder.allocation(name, new.data), new.data
         )
-        self._watch(new.array).written[size:] = True
+        self._watch(new).written[size:] = True
         return new.start
 
     def malloc_host(self, size: int) -> int:
-        new = self._map(size, round_up(size + 1, _UNTOUCHED.nbytes))
+        new = self._map(
+            f"the allocation from {self._recorder.locate()}", size, round_up(size + 1, _UNTOUCHED.nbytes)
+        )
         new.data.view(np.uint64).fill(_UNTOUCHED)
+        self._recorder.host.resources.make("host memory", new.start)
+        self._recorder.host.log("aclrtMallocHost", "allocate")
         return new.start
 
     def free(self, address: int, on_device: bool) -> None:
         """The addresses stay taken, so that a later use is known for what it is."""
-        found = self._allocations.get(address)
+        found, host = self._allocations.get(address), self._recorder.host
         if found and not found.freed_at and (found.array is not None) == on_device:
+            host.touch(self._region(found, 0, found.size, True), "frees")
+            host.resources.release("device memory" if on_device else "host memory", address)
             found.freed_at = self._recorder.locate()
             found.mapping.madvise(mmap.MADV_DONTNEED)
             self._recorder.release(found.data)
         elif address:
             source = "aclrtMalloc" if on_device else "aclrtMallocHost"
             self._recorder.warn(f"this frees memory that {source} did not give, or that is free already")
+        host.log("aclrtFree" if on_device else "aclrtFreeHost", "allocate")
+
+    def region(self, address: int, size: int, writes: bool) -> Region | None:
+        """None for memory that is not ours."""
+        return (
+            self._region(found, address - found.start, size, writes)
+            if (found := self._holding(address))
+            else None
+        )
+
+    def is_on_device(self, address: int) -> bool:
+        return (found := self._holding(address)) is not None and found.array is not None
+
+    def start_of(self, address: int) -> int:
+        return found.start if (found := self._holding(address)) else address
+
+    def await_result(self, address: int, size: int) -> None:
+        """A queued copy fills these bytes."""
+        if (found := self._holding(address)) and found.array is None:
+            end = address + size
+            end = round_up(end, mmap.PAGESIZE) if end == found.start + found.size else end
+            self._guards.add(
+                address, end, self._region(found, address - found.start, size, False), self._recorder.locate()
+            )
+
+    def guard_pending(self) -> None:
+        self._guards.renew(self._recorder.host.is_pending)
+
+    def lift_guards(self) -> None:
+        self._guards.lift()
+
+    def _region(self, found: _Allocation, offset: int, size: int, writes: bool) -> Region:
+        return Region(
+            found.array.buffer_id if found.array else -found.start, found.name, offset, offset + size, writes
+        )
 
     def check_access(self, address: int, room: int, size: int) -> None:
         """For the host's copies. Memory that is not ours cannot be checked."""
@@ -92,7 +141,7 @@ class DeviceMemory:
         if holes is not None and holes.any():
             target.data[part][holes] = 0
             if target.array.buffer_id not in unwritten:
-                self._watch(target.array).written.fill(True)
+                self._watch(target).written.fill(True)
             unwritten[target.array.buffer_id].written[part] = ~holes
         elif size == target.size:
             unwritten.pop(target.array.buffer_id, None)
@@ -114,7 +163,7 @@ class DeviceMemory:
             dtype,
         )
 
-    def _map(self, size: int, mapped: int) -> _Allocation:
+    def _map(self, name: str, size: int, mapped: int) -> _Allocation:
         try:
             mapping = mmap.mmap(-1, mapped, mmap.MAP_PRIVATE)
         except (OSError, OverflowError) as error:
@@ -122,16 +171,15 @@ class DeviceMemory:
                 f"this machine has no room for {size:,} B: check the size, or profile a smaller input"
             ) from error
         data = np.frombuffer(mapping, np.uint8)
-        new = _Allocation(
-            f"the allocation from {self._recorder.locate()}", data.ctypes.data, size, mapping, data
-        )
+        new = _Allocation(name, data.ctypes.data, size, mapping, data)
         self._allocations[new.start] = new
         bisect.insort(self._starts, new.start)
         return new
 
-    def _watch(self, array: GlobalArray) -> Unwritten:
-        watcher = Unwritten(f"the allocation {array.name}", array.data, self._recorder.warn)
-        self._recorder.unwritten[array.buffer_id] = watcher
+    def _watch(self, found: _Allocation) -> Unwritten:
+        assert found.array is not None
+        watcher = Unwritten(found.name, found.data, self._recorder.warn)
+        self._recorder.unwritten[found.array.buffer_id] = watcher
         return watcher
 
     def _holes(self, source: _Allocation, offset: int, size: int) -> Bools | None:

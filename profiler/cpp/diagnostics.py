@@ -17,7 +17,7 @@ _UNKNOWN_NAME = re.compile(  # as g++ says it, then as clang++ does
 )
 _NO_OVERLOAD = re.compile(r"no matching (?:member )?function for call to '(?:[^(']*::)?(\w+)")
 _MATMUL = re.compile(
-    r"\b(matmul(_tiling)?::|Matmul(Type|Impl)?\s*<|(REGIST_MATMUL_OBJ|TCubeTiling|CubeFormat|MatmulConfig)\b)"
+    r"\b(matmul(_tiling)?::|Matmul(Type|Impl)?\s*<|(REGIST_MATMUL_OBJ|TCubeTiling|CubeFormat|MatmulConfig|matmul_tiling)\b)"
 )
 _OURS = re.compile(r"'AscendC\b|class AscendC::|struct AscendC::|platform_ascendc")
 _LINKING = re.compile(

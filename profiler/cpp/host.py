@@ -1,67 +1,77 @@
-"""The host's calls: memory, streams, and questions about the chip."""
+"""What each of the host's calls is to the runtime."""
+
+from collections.abc import Callable
+
+import numpy as np
 
 from aicprof.profiler.cpp.calls import Calls
 from aicprof.profiler.cpp.device_memory import DeviceMemory
-from aicprof.profiler.errors import KernelError
 from aicprof.profiler.hardware import CoreKind, Memory
+from aicprof.profiler.program import CopyPath
 from aicprof.profiler.recording.recorder import Recorder
+from aicprof.profiler.runtime.elapsed import elapsed_ms
 
 
 class Host:
-    """A stream is a number. 0, a null pointer, is the default one."""
-
     def __init__(self, recorder: Recorder, memory: DeviceMemory) -> None:
-        self._recorder, self._memory = recorder, memory
-        self._is_open = [True]
-        self._busy: set[int] = set()
+        self._recorder, self._memory, self._runtime = recorder, memory, recorder.host
 
     def calls(self) -> Calls:
-        memory, chip = self._memory, self._recorder.chip
+        memory, chip, runtime = self._memory, self._recorder.chip, self._runtime
         return {
-            "aclrtCreateStream": self._create_stream,
-            "aclrtDestroyStream": self._destroy_stream,
-            "aclrtSynchronizeStream": lambda stream: self._busy.discard(self._open(stream)),
+            "aclInit": lambda: runtime.log("aclInit"),
+            "aclrtSetDevice": runtime.set_device,
+            "Close": self._waiting(runtime.close),
+            "Create": runtime.create,
+            "Destroy": self._waiting(runtime.destroy),
+            "CurrentContext": runtime.current_context,
+            "aclrtSynchronizeStream": self._waiting(runtime.synchronise_stream),
+            "aclrtSynchronizeEvent": self._waiting(runtime.synchronise_event),
+            "aclrtSynchronizeDevice": self._waiting(runtime.synchronise_device),
+            "aclrtRecordEvent": runtime.record_event,
+            "aclrtStreamWaitEvent": runtime.wait_event,
+            "aclrtEventElapsedTime": lambda *events: int(
+                np.float32(elapsed_ms(self._recorder, *events)).view(np.uint32)
+            ),
             "aclrtMalloc": memory.malloc,
             "aclrtMallocHost": memory.malloc_host,
             "aclrtFree": lambda address: memory.free(address, True),
             "aclrtFreeHost": lambda address: memory.free(address, False),
-            "aclrtMemcpy": self._check_copy,
-            "Copied": memory.filled,
-            "aclrtMemset": self._set,
+            "Copy": self._copy,
+            "Copied": self._copied,
             "CoreCount": lambda vector: chip.core_count(CoreKind.VECTOR if vector else CoreKind.CUBE),
             "MemorySize": self._memory_size,
         }
 
-    def launching_on(self, stream: int) -> None:
-        self._busy.add(self._open(stream))
-        if len(self._busy) > 1:
-            self._recorder.note(
-                "Launches on different streams are timed one after the other; a chip may overlap them."
-            )
+    def _waiting(self, call: Callable[..., None]) -> Callable[..., None]:
+        def waiting(*arguments: object) -> None:
+            call(*arguments)
+            self._memory.guard_pending()
 
-    def _open(self, stream: int) -> int:
-        if stream >= len(self._is_open) or not self._is_open[stream]:
-            raise KernelError(
-                "this stream was never created, or is destroyed: give one from aclrtCreateStream, or nullptr"
-            )
-        return stream
+        return waiting
 
-    def _create_stream(self) -> int:
-        self._is_open.append(True)
-        return len(self._is_open) - 1
+    def _copy(self, dst: int, room: int, src: int | None, size: int, stream: int | None) -> None:
+        """With no `src` it is a memset. The bytes move between this and `_copied`."""
+        memory = self._memory
+        memory.check_access(dst, room, size)
+        if src is not None:
+            memory.check_access(src, size, size)
+        regions = [
+            each
+            for at, writes in ((src, False), (dst, True))
+            if at and (each := memory.region(at, size, writes))
+        ]
+        is_inside = src is None or memory.is_on_device(src)
+        path: CopyPath = "to host" if not memory.is_on_device(dst) else "within" if is_inside else "to device"
+        name = ("aclrtMemset" if src is None else "aclrtMemcpy") + "Async" * (stream is not None)
+        self._runtime.copy(name, path, size, regions, stream)
+        memory.lift_guards()
 
-    def _destroy_stream(self, stream: int) -> None:
-        if 0 < stream < len(self._is_open):
-            self._is_open[stream] = False
-            self._busy.discard(stream)
-
-    def _check_copy(self, dst: int, room: int, src: int, size: int) -> None:
-        self._memory.check_access(dst, room, size)
-        self._memory.check_access(src, size, size)
-
-    def _set(self, dst: int, room: int, size: int) -> None:
-        self._memory.check_access(dst, room, size)
-        self._memory.filled(dst, None, size)
+    def _copied(self, dst: int, src: int | None, size: int, is_queued: bool) -> None:
+        self._memory.filled(dst, src, size)
+        if is_queued:
+            self._memory.await_result(dst, size)
+        self._memory.guard_pending()
 
     def _memory_size(self, name: str) -> int:
         chip = self._recorder.chip

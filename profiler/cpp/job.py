@@ -27,6 +27,11 @@ class Job(NamedTuple):
     chip: Chip
     settings: Settings
     timeout_s: float
+    argument_names: tuple[str, ...] = ()  # of an operator's kernel
+
+    @property
+    def guard_file(self) -> Path:
+        return self.folder / "guards"
 
     @property
     def crash_file(self) -> Path:

@@ -74,7 +74,7 @@ void report_runs()
         const Run& run = runs.open[each];
         if (run.accesses == 0) continue;
         list("", 0, "TouchMore", run.buffer, run.index, run.first, run.end - run.first, run.writes,
-             run.accesses);
+             run.accesses, run.gaps);
         send();
     }
     runs.count = 0;
@@ -186,7 +186,8 @@ void begin_run(Site at, const Slot& slot, uint64_t offset, uint32_t size, bool w
     if (runs.count == MOST_RUNS) report_runs();
     put_beside(offset);
     list(at.file, at.line, "Touch", slot.buffer, slot.index, size, writes);
-    if (send() != 0) runs.open[runs.count++] = {slot.buffer, slot.index, writes, offset, offset + size, 0};
+    if (send() != 0)
+        runs.open[runs.count++] = {slot.buffer, slot.index, writes, false, offset, offset + size, 0};
 }
 
 void touch_global(Site at, const void* address, uint32_t size, bool writes)

@@ -6,7 +6,9 @@ _LEAD_TO = {
     r"(basic_api|adv_api|lib|utils/debug)/.*|kernel_(operator_\w+|\w+_intf|tensor|tpipe|common|utils|type)\.h"
     r"|kernel_tiling/kernel_tiling\.h": "kernel_operator.h",
     r"acl/acl_(base|rt)\.h": "acl/acl.h",
-    r"tiling/tiling_api\.h": "tiling/platform/platform_ascendc.h",
+    r"aclnnop/aclnn_(add|mul|matmul)\.h|aclnn/(acl_meta|aclnn_base)\.h": "aclnnop/aclnn_ops.h",
+    r"(register|graph|exe_graph)/.*": "register/op_def_registry.h",
+    r"platform/platform_\w+\.h": "tiling/platform/platform_ascendc.h",
 }
 _LAUNCHER = """#include "acl/acl.h"
 #include "aicprof/launch.h"

@@ -28,18 +28,26 @@ def build_with(sources: Sources, params: Mapping[str, object], chip: Chip) -> tu
     return defines, build(sources, defines, chip)
 
 
-def record(
+def run(
     sources: Sources,
     params: Mapping[str, object],
     args: Sequence[str],
     chip: Chip,
     settings: Settings,
     timeout_s: float,
+    argument_names: Sequence[str] = (),
 ) -> Recording:
     first, (defines, built) = sources.files[0], build_with(sources, params, chip)
     with tempfile.TemporaryDirectory() as folder:
         job = Job(
-            Path(folder), first.absolute().parent, built, (first.stem, *args), chip, settings, timeout_s
+            Path(folder),
+            sources.root or first.absolute().parent,
+            built,
+            (first.stem, *args),
+            chip,
+            settings,
+            timeout_s,
+            tuple(argument_names),
         )
         (job.folder / "job").write_bytes(pickle.dumps(job))
         # The child finds modules where this process does, and not in the user's folder.
@@ -52,10 +60,6 @@ def record(
         warnings += (f"The program exited with {status}, as a check of its results would with no data.",)
     elif status:
         raise wrong_result(f"the program exited with {status}", warnings)
-    if not recorded.program.launches:
-        raise InputError(
-            f"{first.name} launched no kernel: see what it printed, and whether it needs arguments after --"
-        )
     files = {
         job.name_of(each): Path(each).read_text("utf-8-sig", "replace")
         for each in recorded.files

@@ -9,6 +9,7 @@ from aicprof.profiler.errors import KernelError
 from aicprof.profiler.recording.dtypes import Array, element_type
 from aicprof.profiler.recording.recorder import Recorder
 from aicprof.profiler.recording.tensors import GlobalArray, GlobalTensor
+from aicprof.profiler.runtime.python_calls import Memory
 
 
 def own_copy(value: Any) -> Any:
@@ -21,6 +22,8 @@ def own_copy(value: Any) -> Any:
 def on_device(recorder: Recorder, name: str, value: Any) -> Any:
     if type(value) in (list, tuple):
         return type(value)(on_device(recorder, f"{name}[{index}]", each) for index, each in enumerate(value))
+    if isinstance(value, Memory):
+        value = value.on_device()
     if not isinstance(value, np.ndarray):
         return value
     if not value.flags.c_contiguous:

@@ -21,8 +21,8 @@ _TOLERANCE = 0.01
 
 
 class Clock:
-    def __init__(self, recorder: Recorder, auto_sync: bool, warm_l2: bool) -> None:
-        self._recorder, self._auto_sync, self._warm_l2 = recorder, auto_sync, warm_l2
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
         self._expected: Readings = {}
         self._given: list[Readings] = []  # for each launch
         self._now = 0.0
@@ -51,9 +51,10 @@ class Clock:
         with self._recorder.rehearsing():
             launch()
             # Timed on its own, so that many launches stay cheap. A later one finds L2 warm.
-            program = self._recorder.program(self._auto_sync, self._warm_l2 or len(self._given) > 1)
+            program = self._recorder.program()
         (self._expected,), self._now = self._timed(
-            replace(program, launches=program.launches[-1:]), self._now
+            replace(program, launches=program.launches[-1:], warm_l2=program.warm_l2 or len(self._given) > 1),
+            self._now,
         )
         self._given[-1] = {}
 
@@ -61,7 +62,7 @@ class Clock:
         """Says so if the whole run's timeline is not what its kernels read."""
         if not any(self._given):
             return
-        actual, _ = self._timed(self._recorder.program(self._auto_sync, self._warm_l2), 0)
+        actual, _ = self._timed(self._recorder.program(), 0)
         for launch, given, timed in zip(self._recorder.launches, self._given, actual, strict=True):
             if not all(
                 np.allclose(np.diff(times), np.diff(timed[place]), _TOLERANCE, 1)

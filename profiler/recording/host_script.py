@@ -15,14 +15,9 @@ from aicprof.profiler.program import Program
 from aicprof.profiler.recording.core import running
 from aicprof.profiler.recording.locations import Locations
 from aicprof.profiler.recording.recorder import Recorder
+from aicprof.profiler.recording.recorder import Settings as Settings
 
 Main = Callable[..., object]
-
-
-class Settings(NamedTuple):
-    auto_sync: bool = True
-    warm_l2: bool = True
-    computes: bool = True
 
 
 class Recording(NamedTuple):
@@ -41,11 +36,13 @@ def record(host: Path | Main, params: Mapping[str, object], chip: Chip, settings
         else Path(inspect.getfile(host) if inspect.isfunction(host) else "main")
     )
     locations = Locations(path.absolute().parent)
-    recorder = Recorder(chip, locations.caller, settings.computes)
+    recorder = Recorder(chip, locations.caller, settings)
+    recorder.files = locations.files
     with _recording(recorder, locations), _importing_from(locations.root):
         main = _main_of(host) if isinstance(host, Path) else host
         arguments = _arguments(main, params)
         main(**arguments)
+        recorder.host.resources.report_leaks()
     name = host.name if isinstance(host, Path) else getattr(host, "__name__", "main")
     if not recorder.launches:
         raise InputError(
@@ -55,7 +52,7 @@ def record(host: Path | Main, params: Mapping[str, object], chip: Chip, settings
     return Recording(
         name,
         shown,
-        recorder.program(settings.auto_sync, settings.warm_l2),
+        recorder.program(),
         locations.files,
         recorder.remarks(),
     )

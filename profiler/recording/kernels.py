@@ -3,23 +3,21 @@
 import functools
 import inspect
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, overload
 
-from aicprof.profiler.chips.files import load_chip
 from aicprof.profiler.errors import InputError, KernelError
 from aicprof.profiler.recording.arguments import on_device, own_copy
 from aicprof.profiler.recording.core import Core, running
 from aicprof.profiler.recording.launching import MAX_BLOCKS, MIXES, Mix, record_launch
-from aicprof.profiler.recording.locations import Locations
-from aicprof.profiler.recording.recorder import Recorder
+from aicprof.profiler.recording.session import current_recorder
 from aicprof.profiler.recording.tensors import expect_between
+from aicprof.profiler.runtime.python_calls import Handle, number_of
 
 Function = Callable[..., None]
 
 
 class Kernel:
-    """`kernel[blocks](*args)` launches it. Each numpy array reaches it as a `GlobalTensor`.
+    """`kernel[blocks](*args)` or `kernel[blocks, stream](*args)` launches it. An array is a `GlobalTensor`.
 
     Launched outside a profiled run, it only computes its results.
     """
@@ -34,14 +32,16 @@ class Kernel:
         name = self._function.__name__
         raise KernelError(f"a launch needs its number of blocks: call {name}[blocks](...)")
 
-    def __getitem__(self, blocks: int) -> Function:
+    def __getitem__(self, how: int | tuple[int, Handle | None]) -> Function:
+        blocks, stream = how if isinstance(how, tuple) else (how, None)
         expect_between(1, MAX_BLOCKS, blocks=blocks)
-        return lambda *args, **kwargs: self._launch(int(blocks), args, kwargs)
+        return lambda *args, **kwargs: self._launch(int(blocks), number_of(stream), args, kwargs)
 
-    def _launch(self, count: int, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    def _launch(self, count: int, stream: int, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         if running.core is not None:
             raise KernelError("a kernel cannot launch another: call a plain function, or launch from main")
-        recorder = running.recorder or Recorder(load_chip(), Locations(Path.cwd()).caller)
+        recorder = current_recorder()
+        recorder.host.stream(stream)
         location, signature = recorder.locate(), inspect.signature(self._function)
         given = signature.bind(*args, **kwargs).arguments
         given = {name: on_device(recorder, name, value) for name, value in given.items()}
@@ -58,6 +58,7 @@ class Kernel:
             raise
         except Exception as error:
             raise KernelError(f"{type(error).__name__}: {error}") from error
+        recorder.queue_launch("aclrtLaunchKernel", stream)
 
 
 @overload

@@ -24,7 +24,10 @@ class Locations:
 
     def caller(self) -> str:
         """To be called from a function that an API call calls: the search starts above the three."""
-        frame = sys._getframe(3)
+        try:
+            frame = sys._getframe(3)
+        except ValueError:  # a call from the top level of a script
+            frame = sys._getframe()
         return self._known.get((id(frame.f_code), frame.f_lasti)) or self._search(frame)
 
     def _search(self, frame: FrameType) -> str:

@@ -3,17 +3,25 @@
 import contextlib
 import itertools
 from array import array
-from collections.abc import Callable, Iterator, MutableSequence
+from collections.abc import Callable, Iterator, Mapping, MutableSequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from aicprof.profiler.chips import Chip
 from aicprof.profiler.hardware import Memory
 from aicprof.profiler.program import Buffer, Form, Instructions, Launch, Polls, Program, Rewrites
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.unwritten import Unwritten
+from aicprof.profiler.runtime.host import DEFAULT_STREAM, HostRuntime, Region
 from aicprof.profiler.table import Bools
+
+
+class Settings(NamedTuple):
+    auto_sync: bool = True
+    warm_l2: bool = True
+    computes: bool = True
 
 
 class Allocation(NamedTuple):
@@ -24,10 +32,11 @@ class Allocation(NamedTuple):
 class Recorder:
     """`locate` gives the user's file and line of the call that is being recorded."""
 
-    def __init__(self, chip: Chip, locate: Callable[[], str], computes: bool = True) -> None:
+    def __init__(self, chip: Chip, locate: Callable[[], str], settings: Settings | None = None) -> None:
+        self.settings = settings or Settings()
         self.chip = chip
         self.locate = locate
-        self.computes = computes
+        self.computes = self.settings.computes
         self.uncomputed: dict[int, Bools] = {}  # without data: a mark for each byte of each allocation
         self.unwritten: dict[int, Unwritten] = {}  # the allocations that are known not to be filled
         self.launches: list[Launch] = []
@@ -38,6 +47,8 @@ class Recorder:
         self.offset_column = array("q")
         self.warnings: dict[str, str] = {}
         self.notes: dict[str, None] = {}
+        self.files: dict[str, str] = {}
+        self.host = HostRuntime(locate, lambda location, message: self.warnings.setdefault(location, message))
         self._forms: dict[Form, int] = {}
         self._buffers: dict[Buffer, int] = {}
         self._allocations: dict[int, Allocation] = {}
@@ -77,13 +88,84 @@ class Recorder:
     def remarks(self) -> tuple[str, ...]:
         return (*(f"{location}: {message}" for location, message in self.warnings.items()), *self.notes)
 
-    def program(self, auto_sync: bool, warm_l2: bool) -> Program:
+    def queue_launch(self, call: str, stream: int) -> None:
+        """Puts the last launch on a stream, with the range of each allocation that it reads, and writes."""
+        start = min(block.start for block in self.launches[-1].blocks)
+        regions: dict[tuple[int, bool], Region] = {}
+        if self.host.is_used:
+            used, offsets = (
+                np.array(self.form_column[start:], np.int64),
+                np.array(self.offset_column[start:], np.int64),
+            )
+            forms, buffers, order = list(self._forms), list(self._buffers), np.argsort(used, kind="stable")
+            distinct, first = np.unique(used[order], return_index=True)
+            for index, own in zip(distinct.tolist(), np.split(offsets[order], first[1:]), strict=False):
+                for each in (each for each in forms[index].operands if buffers[each.buffer].kind == "global"):
+                    low, high = int(own.min()) + each.offset, int(own.max()) + each.offset + each.span
+                    known = regions.get(
+                        key := (each.buffer, each.writes),
+                        Region(each.buffer, buffers[each.buffer].name, low, high, each.writes),
+                    )
+                    regions[key] = known._replace(start=min(low, known.start), end=max(high, known.end))
+        self.host.launched(call, len(self.launches) - 1, stream, regions.values())
+
+    def adopt(self, program: Program, files: Mapping[str, str], chip: Chip) -> None:
+        """Takes in the launches that another process recorded, on memory of their own."""
+        if chip != self.chip:
+            self.note(f"An operator that was built for the {chip.name} is left out: profile with that chip.")
+            return
+        ids = [
+            self.buffer_id(replace(each, address=next(self._numbers)) if each.kind == "global" else each)
+            for each in program.buffers
+        ]
+        forms = np.array(
+            [
+                self.form_id(
+                    replace(
+                        form, operands=tuple(replace(each, buffer=ids[each.buffer]) for each in form.operands)
+                    )
+                )
+                for form in program.forms
+            ],
+            np.int64,
+        )
+        first = len(self.form_column)
+        self.form_column.extend(forms[program.instructions.form].tolist())
+        self.offset_column.extend(program.instructions.gm_offset.tolist())
+        self.polls += zip(
+            (program.polls.instruction + first).tolist(), (program.polls.write + first).tolist(), strict=True
+        )
+        self.rewrites += (program.rewrites.instruction + first).tolist() if program.rewrites else []
+        self.files |= files
+        for launch in program.launches:
+            blocks = (
+                replace(
+                    each,
+                    start=each.start + first,
+                    stop=each.stop + first,
+                    buffers=tuple(ids[at] for at in each.buffers),
+                )
+                for each in launch.blocks
+            )
+            self.launches.append(replace(launch, blocks=tuple(blocks)))
+            self.queue_launch(launch.name, DEFAULT_STREAM)
+
+    def program(self) -> Program:
+        auto_sync, warm_l2, _ = self.settings
         instructions = Instructions(form=np.array(self.form_column), gm_offset=np.array(self.offset_column))
         polls = Polls(instruction=[poll for poll, _ in self.polls], write=[write for _, write in self.polls])
         forms, buffers = tuple(self._forms), tuple(self._buffers)
         rewrites = Rewrites(instruction=self.rewrites) if self.computes else None
         return Program(
-            tuple(self.launches), instructions, forms, buffers, auto_sync, warm_l2, polls, rewrites
+            tuple(self.launches),
+            instructions,
+            forms,
+            buffers,
+            auto_sync,
+            warm_l2,
+            polls,
+            rewrites,
+            tuple(self.host.calls if self.host.is_used else ()),
         )
 
     @contextlib.contextmanager

@@ -19,13 +19,22 @@ class ScalarRun:
         self._polled, self._polls = (0, 0, 0), 0
 
     def touch(
-        self, buffer: int, slot: int, offset: int, size_bytes: int, writes: bool, accesses: int = 1
+        self,
+        buffer: int,
+        slot: int,
+        offset: int,
+        size_bytes: int,
+        writes: bool,
+        accesses: int = 1,
+        gaps: bool = False,
     ) -> None:
         self._accesses += accesses
         known = self._ranges.get((buffer, slot, writes))
         if known is None:
             self._ranges[buffer, slot, writes] = [offset, offset + size_bytes, True]
             return
+        if gaps:
+            known[2] = False
         if offset < known[0]:
             if offset + size_bytes < known[0]:
                 known[2] = False

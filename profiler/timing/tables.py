@@ -1,9 +1,10 @@
 """Times a program, and writes down what happened as the tables of a `Profile`."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
+from msgspec.structs import replace
 
 from aicprof.profiler.chips import Chip
 from aicprof.profiler.cross_core import teams
@@ -22,9 +23,10 @@ from aicprof.profiler.profile import (
     Source,
 )
 from aicprof.profiler.program import Program
-from aicprof.profiler.table import Floats, Ints
+from aicprof.profiler.table import UNKNOWN, Floats, Ints
 from aicprof.profiler.timing.launches import Placement, Player
 from aicprof.profiler.timing.marks import MarkFinder
+from aicprof.profiler.timing.streams import SHARING_NOTE, Schedule, Slot
 
 _UNITS = {
     frozenset([CoreKind.CUBE]): "AI_CORE",
@@ -36,37 +38,82 @@ _UNITS = {
 def play(
     program: Program, chip: Chip, source: Source, files: Mapping[str, str], with_events: bool = True
 ) -> Profile:
-    player = Player(program, chip)
-    tables = _Tables(player, chip)
-    starts = [0]
-    for index, placements in enumerate(player.launches()):
+    program = program.reordered(program.order_made)
+    player, schedule = Player(program, chip), Schedule(program, chip)
+    tables, slots = _Tables(player, chip), []
+    for index, (slot, duration_ps, placements) in enumerate(_scheduled(player, schedule, chip)):
+        slots.append((slot.start_ps, duration_ps, *slot[2:]))
         tables.add_counters(index, placements)
         if with_events:
-            tables.add_timeline(index, starts[-1], placements)
-        starts.append(starts[-1] + int(tables.ps(np.array([each.run.end for each in placements])).max()))
-    names = [launch.name for launch in program.launches]
+            tables.add_timeline(index, slot.start_ps, placements)
+    hazards = find_hazards(program, player.lowering)
+
+    start_ps, lengths_ps, stream, call, queued_ps = np.array(slots).T
+    order, origin_ps = np.argsort(start_ps, kind="stable"), start_ps.min()
+    names, place = [launch.name for launch in program.launches], np.argsort(order)
     launches = Launches(
         name=names,
         type=names,
         unit=[_UNITS[frozenset(kind for kind, _ in launch.members)] for launch in program.launches],
-        start_ps=starts[:-1],
-        duration_ps=np.diff(starts),
+        start_ps=start_ps - origin_ps,
+        duration_ps=lengths_ps,
         blocks=[len(teams(launch.members)) for launch in program.launches],
         device=0,
-        stream=0,
+        stream=stream,
+        call=call,
+        queued_ps=np.where(call < 0, UNKNOWN, queued_ps - origin_ps),
+    ).take(order)
+    counters = Counters.concat(
+        tables.counters[each].replace(launch=index) for index, each in enumerate(order)
     )
-    counters = Counters.concat(tables.counters)
-    hazards = find_hazards(program, player.lowering)
+    tracks, spans = schedule.finish()
+    overlap = (launches.start_ps[1:] < np.maximum.accumulate(launches.end_ps)[:-1]).any()
+    notes = (*source.notes, *[SHARING_NOTE] * int(overlap))
+    profile = Profile(
+        replace(source, notes=tuple(dict.fromkeys(notes))),
+        launches,
+        counters,
+        chip=chip,
+        tracks=tracks,
+        spans=spans.shifted(-origin_ps, "start_ps", "end_ps"),
+        hazards=hazards,
+    )
     if not with_events:
-        return Profile(source, launches, counters, chip=chip, hazards=hazards)
-    lanes = Lanes(**dict(zip(("kind", "core", "pipe"), zip(*tables.lanes, strict=True), strict=False)))
-    timeline = lanes, tables.labels, Events.concat(tables.events), Links.concat(tables.links)
-    marks = Marks.concat(tables.marks)
-    return Profile(source, launches, counters, *timeline, dict(files), program, chip, marks, hazards=hazards)
+        return profile
+    events, marks = Events.concat(tables.events), Marks.concat(tables.marks)
+    return replace(
+        profile,
+        lanes=Lanes.of_rows(tables.lanes),
+        labels=tables.labels,
+        events=events.replace(launch=place[events.launch]).shifted(-origin_ps, "start_ps", "end_ps"),
+        links=Links.concat(tables.links),
+        marks=marks.replace(launch=place[marks.launch]).shifted(-origin_ps, "start_ps", "end_ps"),
+        files=dict(files),
+        program=program.reordered(order.tolist()),
+    )
+
+
+def event_times_ps(program: Program, chip: Chip) -> dict[int, int]:
+    """When each of the host's events last happened."""
+    schedule = Schedule(program, chip)
+    for _ in _scheduled(Player(program, chip), schedule, chip):
+        pass
+    schedule.finish()
+    return schedule.event_ps
+
+
+def _scheduled(player: Player, schedule: Schedule, chip: Chip) -> Iterator[tuple[Slot, int, list[Placement]]]:
+    """Each launch's place in time, its duration, and its blocks on the cores that it was given."""
+    for placements in player.launches():
+        duration_ps = round(max(each.run.end for each in placements) * (1e6 / chip.clock_mhz))
+        needs = {each.kind: each.core + 1 for each in sorted(placements, key=lambda each: each.core)}
+        slot = schedule.place(needs, duration_ps)
+        yield slot, duration_ps, [each._replace(core=slot.cores[each.kind][each.core]) for each in placements]
 
 
 def durations_us(program: Program, chip: Chip) -> Floats:
     """Of each launch, with nothing else written down."""
+    program = program.reordered(program.order_made)
     ends = [max(each.run.end for each in placements) for placements in Player(program, chip).launches()]
     return np.array([end / chip.clock_mhz for end in ends])
 

@@ -41,6 +41,8 @@ def check_references(profile: Profile) -> None:
     if (program := profile.program) is not None:
         if profile.chip is None or len(program.launches) != launches:
             raise ValueError("its program does not match its chip and launches")
+        if sorted(program.order_made) != [*range(launches)]:
+            raise ValueError("its host does not make each launch once")
         blocks = program.blocks
         used = [operand.buffer for form in program.forms for operand in form.operands]
         references |= {

@@ -39,7 +39,14 @@ class Controls {
     this.followButtons();
     document.addEventListener("keydown", (event) => this.followKey(event));
     window.addEventListener("resize", () => this.show(this.time.start, this.time.end));
-    this.show(this.from, this.to);
+    this.home();
+  }
+
+  /** Where there are instructions, they are what the page is about: the host's calls may take far longer. */
+  home() {
+    const lanes = this.timelines.flatMap(({ bars }) => bars.lanes.filter((lane) => lane.pipe && lane.count).map((lane) => bars.end[lane.after - 1]));
+    const to = Math.max(0, ...lanes), margin = to / 200;
+    this.show(...(to ? [-margin, to + margin] : [this.from, this.to]));
   }
 
   show(from, to) {
@@ -107,7 +114,7 @@ class Controls {
         for (const timeline of this.timelines) if (timeline.bars.lit?.at(-1)) timeline.reveal(timeline.bars.nextLit(-1));
       };
     }
-    byId("reset").onclick = () => (this.light(null), this.show(this.from, this.to));
+    byId("reset").onclick = () => (this.light(null), this.home());
     byId("fold").onclick = () => {
       const folded = this.timelines.every(({ groups }) => groups.every((group) => group.isOpen));
       for (const timeline of this.timelines) timeline.fold(timeline.groups, folded);

@@ -5,14 +5,19 @@
 #include <string>
 
 #include "../aicprof/engine.h"
+#include "../aicprof/graph_types.h"
 
 using aclError = int;
 using aclrtStream = void*;
 using aclrtContext = void*;
+using aclrtEvent = void*;
 using aclFloat16 = uint16_t;
 
 constexpr aclError ACL_SUCCESS = 0, ACL_ERROR_NONE = 0, ACL_ERROR_INVALID_PARAM = 100000,
                    ACL_ERROR_REPEAT_INITIALIZE = 100002;
+
+constexpr uint32_t ACL_EVENT_SYNC = 1, ACL_EVENT_TIME_LINE = 8, ACL_STREAM_FAST_LAUNCH = 1,
+                   ACL_STREAM_FAST_SYNC = 2;
 
 enum aclrtMemMallocPolicy { ACL_MEM_MALLOC_HUGE_FIRST, ACL_MEM_MALLOC_HUGE_ONLY, ACL_MEM_MALLOC_NORMAL_ONLY };
 enum aclrtRunMode { ACL_DEVICE, ACL_HOST };
@@ -45,34 +50,104 @@ aclError host(Site at, const char* name, const Arguments&... arguments)
     return ACL_SUCCESS;
 }
 
+// The bytes move here, so that a bad host pointer is a crash at the user's line. Stream is void* if it is
+// queued.
+template <typename Source, typename Stream, typename Move>
+aclError transfer(Site at, void* dst, size_t room, Source src, size_t size, Stream stream, Move move)
+{
+    call(at, "Copy", dst, room, src, size, stream);
+    move();
+    return host(at, "Copied", dst, src, size, std::is_pointer_v<Stream>);
+}
+
 uint16_t to_half(float value);
 float from_half(uint16_t bits);
 
 }  // namespace aicprof
 
-// Every device is the one chip. A launch has ended when it returns, so there is nothing to wait for.
-inline aclError aclInit(const char*) { return ACL_SUCCESS; }
-inline aclError aclFinalize() { return ACL_SUCCESS; }
-inline aclError aclrtSetDevice(int32_t) { return ACL_SUCCESS; }
-inline aclError aclrtResetDevice(int32_t) { return ACL_SUCCESS; }
+// Every device is the one chip.
+inline aclError aclInit(const char*, AICPROF_AT) { return aicprof::host(at, "aclInit"); }
+inline aclError aclFinalize(AICPROF_AT) { return aicprof::host(at, "Close", "aclFinalize"); }
+inline aclError aclrtSetDevice(int32_t id, AICPROF_AT) { return aicprof::host(at, "aclrtSetDevice", id); }
+inline aclError aclrtResetDevice(int32_t, AICPROF_AT)
+{
+    return aicprof::host(at, "Close", "aclrtResetDevice");
+}
 inline aclError aclrtGetDevice(int32_t* id) { return aicprof::give(id, 0); }
 inline aclError aclrtGetDeviceCount(uint32_t* count) { return aicprof::give(count, 1); }
 inline aclError aclrtGetRunMode(aclrtRunMode* mode) { return aicprof::give(mode, ACL_HOST); }
-inline aclError aclrtCreateContext(aclrtContext* context, int32_t) { return aicprof::give(context, 1); }
-inline aclError aclrtGetCurrentContext(aclrtContext* context) { return aicprof::give(context, 1); }
-inline aclError aclrtSetCurrentContext(aclrtContext) { return ACL_SUCCESS; }
-inline aclError aclrtDestroyContext(aclrtContext) { return ACL_SUCCESS; }
-inline aclError aclrtSynchronizeDevice() { return ACL_SUCCESS; }
+inline aclError aclrtSynchronizeDevice(AICPROF_AT) { return aicprof::host(at, "aclrtSynchronizeDevice"); }
 inline const char* aclGetRecentErrMsg() { return ""; }
 inline const char* aclrtGetSocName() { return AICPROF_SOC_NAME; }
 
+inline aclError aclrtCreateContext(aclrtContext* context, int32_t device, AICPROF_AT)
+{
+    aclrtSetDevice(device, at);
+    return aicprof::give(context, aicprof::call(at, "Create", "context"));
+}
+inline aclError aclrtGetCurrentContext(aclrtContext* context, AICPROF_AT)
+{
+    return aicprof::give(context, aicprof::call(at, "CurrentContext"));
+}
+inline aclError aclrtSetCurrentContext(aclrtContext context, AICPROF_AT)
+{
+    return aicprof::host(at, "CurrentContext", context);
+}
+inline aclError aclrtDestroyContext(aclrtContext context, AICPROF_AT)
+{
+    return aicprof::host(at, "Destroy", "context", context);
+}
+
+inline aclError aclrtCreateEvent(aclrtEvent* event, AICPROF_AT)
+{
+    return aicprof::give(event, aicprof::call(at, "Create", "event"));
+}
+inline aclError aclrtCreateEventWithFlag(aclrtEvent* event, uint32_t, AICPROF_AT)
+{
+    return aclrtCreateEvent(event, at);
+}
+inline aclError aclrtCreateEventExWithFlag(aclrtEvent* event, uint32_t, AICPROF_AT)
+{
+    return aclrtCreateEvent(event, at);
+}
+inline aclError aclrtDestroyEvent(aclrtEvent event, AICPROF_AT)
+{
+    return aicprof::host(at, "Destroy", "event", event);
+}
+inline aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream, AICPROF_AT)
+{
+    return aicprof::host(at, "aclrtRecordEvent", event, stream);
+}
+inline aclError aclrtResetEvent(aclrtEvent, aclrtStream)
+{
+    return ACL_SUCCESS;
+}  // a wait takes the latest record
+inline aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event, AICPROF_AT)
+{
+    return aicprof::host(at, "aclrtStreamWaitEvent", stream, event);
+}
+inline aclError aclrtSynchronizeEvent(aclrtEvent event, AICPROF_AT)
+{
+    return aicprof::host(at, "aclrtSynchronizeEvent", event);
+}
+inline aclError aclrtEventElapsedTime(float* milliseconds, aclrtEvent start, aclrtEvent end, AICPROF_AT)
+{
+    auto bits = static_cast<uint32_t>(aicprof::call(at, "aclrtEventElapsedTime", start, end));
+    std::memcpy(milliseconds, &bits, sizeof bits);
+    return ACL_SUCCESS;
+}
+
 inline aclError aclrtCreateStream(aclrtStream* stream, AICPROF_AT)
 {
-    return aicprof::give(stream, aicprof::call(at, "aclrtCreateStream"));
+    return aicprof::give(stream, aicprof::call(at, "Create", "stream"));
+}
+inline aclError aclrtCreateStreamWithConfig(aclrtStream* stream, uint32_t, uint32_t, AICPROF_AT)
+{
+    return aclrtCreateStream(stream, at);
 }
 inline aclError aclrtDestroyStream(aclrtStream stream, AICPROF_AT)
 {
-    return aicprof::host(at, "aclrtDestroyStream", stream);
+    return aicprof::host(at, "Destroy", "stream", stream);
 }
 inline aclError aclrtSynchronizeStream(aclrtStream stream, AICPROF_AT)
 {
@@ -100,28 +175,21 @@ inline aclError aclrtFreeHost(void* memory, AICPROF_AT) { return aicprof::host(a
 
 inline aclError aclrtMemcpy(void* dst, size_t room, const void* src, size_t size, aclrtMemcpyKind, AICPROF_AT)
 {
-    // The bytes move here, so that a bad host pointer is a crash at the user's line.
-    aicprof::call(at, "aclrtMemcpy", dst, room, src, size);
-    std::memmove(dst, src, size);
-    return aicprof::host(at, "Copied", dst, src, size);
+    return aicprof::transfer(at, dst, room, src, size, nullptr, [=] { std::memmove(dst, src, size); });
 }
-inline aclError aclrtMemcpyAsync(void* dst, size_t room, const void* src, size_t size, aclrtMemcpyKind kind,
+inline aclError aclrtMemcpyAsync(void* dst, size_t room, const void* src, size_t size, aclrtMemcpyKind,
                                  aclrtStream stream, AICPROF_AT)
 {
-    aclrtSynchronizeStream(stream, at);
-    return aclrtMemcpy(dst, room, src, size, kind, at);
+    return aicprof::transfer(at, dst, room, src, size, stream, [=] { std::memmove(dst, src, size); });
 }
 inline aclError aclrtMemset(void* dst, size_t room, int32_t value, size_t size, AICPROF_AT)
 {
-    aicprof::call(at, "aclrtMemset", dst, room, size);
-    std::memset(dst, value, size);
-    return ACL_SUCCESS;
+    return aicprof::transfer(at, dst, room, nullptr, size, nullptr, [=] { std::memset(dst, value, size); });
 }
 inline aclError aclrtMemsetAsync(void* dst, size_t room, int32_t value, size_t size, aclrtStream stream,
                                  AICPROF_AT)
 {
-    aclrtSynchronizeStream(stream, at);
-    return aclrtMemset(dst, room, value, size, at);
+    return aicprof::transfer(at, dst, room, nullptr, size, stream, [=] { std::memset(dst, value, size); });
 }
 
 inline aclError aclrtGetDeviceInfo(uint32_t, aclrtDevAttr what, int64_t* value, AICPROF_AT)
@@ -148,3 +216,4 @@ enum aclDataType {
     ACL_BOOL,
     ACL_BF16 = 27
 };
+inline size_t aclDataTypeSize(aclDataType type) { return aicprof::graph::size_of(type); }

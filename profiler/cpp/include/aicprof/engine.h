@@ -97,7 +97,7 @@ Slot declared();  // the first slot of the buffer that the last call made
 // goes to the engine; the others are counted here, and reported before the next call.
 struct Run {
     int32_t buffer, index;
-    bool writes;
+    bool writes, gaps;
     uint64_t first, end, accesses;
 };
 constexpr int MOST_RUNS = 32;
@@ -118,6 +118,7 @@ inline void touch(Site at, const Slot& slot, uint64_t offset, uint32_t size, boo
     for (int each = 0; each < own.count && offset + size <= slot.size; ++each) {
         Run& run = own.open[each];
         if (run.buffer == slot.buffer && run.index == slot.index && run.writes == writes) {
+            run.gaps |= offset > run.end || offset + size < run.first;
             run.first = offset < run.first ? offset : run.first;
             run.end = offset + size > run.end ? offset + size : run.end;
             ++run.accesses;

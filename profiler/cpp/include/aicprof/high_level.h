@@ -2,10 +2,8 @@
 // UB.
 #pragma once
 
+#include "softmax_tiling.h"
 #include "vector.h"
-
-// The engine works out its own tiling.
-struct SoftMaxTiling {};
 
 #define AICPROF_WORK const LocalTensor<uint8_t>&
 

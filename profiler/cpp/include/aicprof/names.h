@@ -76,6 +76,10 @@ inline int64_t GetTaskRatio() { return aicprof::place.ratio; }
 inline int64_t GetTaskRation() { return aicprof::place.ratio; }
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
 
+// The library keeps no part of the workspace for itself here, so the user's part is all of it.
+inline uint8_t* GetUserWorkspace(uint8_t* workspace) { return workspace; }
+inline void SetSysWorkspace(uint8_t*) {}
+
 constexpr uint32_t DivCeil(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
 constexpr uint32_t Ceil(uint32_t a, uint32_t b) { return DivCeil(a, b); }
 constexpr uint32_t AlignUp(uint32_t a, uint32_t b) { return DivCeil(a, b) * b; }

@@ -10,6 +10,7 @@ enum class SocVersion { ASCEND910, ASCEND910B, ASCEND310P, ASCEND310B, ASCEND950
 
 class PlatformAscendC {
 public:
+    explicit PlatformAscendC(const void* /* the chip is the one that is profiled */ = nullptr) {}
     uint32_t GetCoreNumAic(AICPROF_AT) const
     {
         return static_cast<uint32_t>(aicprof::call(at, "CoreCount", false));
@@ -26,6 +27,11 @@ public:
     SocVersion GetSocVersion() const
     {
         return __NPU_ARCH__ == 3002 ? SocVersion::ASCEND310B : SocVersion::ASCEND910B;
+    }
+    uint32_t CalcTschBlockDim(uint32_t slices, uint32_t cubes, uint32_t vectors) const
+    {
+        uint32_t ratio = cubes == 0 || cubes > vectors ? 1 : vectors / cubes;
+        return (slices + ratio - 1) / ratio;
     }
     uint32_t GetLibApiWorkSpaceSize() const { return 16 << 20; }
 };

@@ -1,0 +1,49 @@
+// A tiling struct is a plain one. Each field also says what it is, so that the kernel gets the same struct.
+#pragma once
+
+#include "contexts.h"
+
+namespace aicprof::op {
+
+struct Field {
+    const char *owner, *type, *name;
+    size_t length;  // 0 unless it is an array
+};
+inline std::vector<Field> fields;
+inline std::map<std::string, const char*> tilingClasses;
+
+inline bool declare(const Field& field) { return fields.push_back(field), true; }
+
+template <typename Own>
+struct TilingDef {
+    size_t GetDataSize() const { return sizeof(Own); }
+    void SaveToBuffer(void* buffer, size_t room) const
+    {
+        std::memcpy(buffer, this, std::min(room, sizeof(Own)));
+    }
+};
+
+}  // namespace aicprof::op
+
+#define AICPROF_FIELD(type, name, length) \
+    static inline const bool name##_declared = ::aicprof::op::declare({owner_, #type, #name, length});
+
+#define BEGIN_TILING_DATA_DEF(Name)                \
+    struct Name : ::aicprof::op::TilingDef<Name> { \
+        static constexpr const char* owner_ = #Name;
+#define END_TILING_DATA_DEF }
+#define TILING_DATA_FIELD_DEF(type, name)            \
+    type name##_ = {};                               \
+    void set_##name(type value) { name##_ = value; } \
+    type get_##name() const { return name##_; }      \
+    AICPROF_FIELD(type, name, 0)
+#define TILING_DATA_FIELD_DEF_ARR(type, length, name)                                      \
+    type name##_[length] = {};                                                             \
+    void set_##name(const type* values) { std::memmove(name##_, values, sizeof name##_); } \
+    type* get_##name() { return name##_; }                                                 \
+    AICPROF_FIELD(type, name, length)
+#define TILING_DATA_FIELD_DEF_STRUCT(type, name) \
+    type name = {};                              \
+    AICPROF_FIELD(type, name, 0)
+#define REGISTER_TILING_DATA_CLASS(op_type, Name) \
+    static const bool aicprof_tiling_##op_type = (::aicprof::op::tilingClasses[#op_type] = #Name);
