@@ -8,17 +8,22 @@ from typing import Any
 import click
 
 from aicprof.commands.kernels import run, tune
-from aicprof.commands.listings import chips, examples
+from aicprof.commands.listings import chips, completion, examples
 from aicprof.commands.options import tell
 from aicprof.commands.profiles import analyze, diff, export, report, whatif
 from aicprof.commands.spellings import HELP, respelt
+from aicprof.commands.status import status_line
 from aicprof.profiler.errors import InputError, KernelError
 
 
 class _Commands(click.Group):
     def main(self, args: Sequence[str] | None = None, *others: Any, **options: Any) -> Any:
         try:
-            return super().main(respelt([*(sys.argv[1:] if args is None else args)]), *others, **options)
+            with status_line():
+                return super().main(respelt([*(sys.argv[1:] if args is None else args)]), *others, **options)
+        except MemoryError:
+            tell("error: this machine ran out of memory: profile a smaller input, or use --level task")
+            sys.exit(2)
         except (InputError, KernelError) as error:
             tell(f"error: {error}")
             sys.exit(1 if isinstance(error, KernelError) else 2)
@@ -26,7 +31,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, analyze, report, diff, whatif, tune, export, examples, chips],
+    commands=[run, analyze, report, diff, whatif, tune, export, examples, chips, completion],
     epilog=HELP,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )

@@ -2,15 +2,13 @@
 
 import contextlib
 import os
-import sys
+import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from typing import TypeVar
 
-from rich.console import Console
-from rich.progress import track
-
+from aicprof.profiler import progress
 from aicprof.profiler.errors import InputError
 
 Job = TypeVar("Job")
@@ -22,15 +20,14 @@ _CONNECT_S = 10
 def run_jobs(
     work: Callable[[Job], Result], jobs: Sequence[Job], title: str, scheduler: str | None
 ) -> list[Result]:
-    """In the order of `jobs`. With a terminal, a bar shows how many are done."""
+    """In the order of `jobs`."""
     with _executor(len(jobs), scheduler) as executor:
+        progress.show(title, 0, len(jobs))
         futures = [executor.submit(work, job) for job in jobs]
-        console, hidden = Console(stderr=True), not sys.stderr.isatty()
         try:
-            for future in track(
-                as_completed(futures), title, len(jobs), console=console, transient=True, disable=hidden
-            ):
+            for done, future in enumerate(as_completed(futures), 1):
                 future.result()
+                progress.show(title, done, len(jobs))
         except BrokenProcessPool as error:
             raise InputError(
                 f"a worker died during the {title}: this machine may have run out of memory"
@@ -41,10 +38,16 @@ def run_jobs(
         return [future.result() for future in futures]
 
 
+def _start_worker() -> None:
+    """Ctrl-C ends a worker at once, and the command says so."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    progress.listeners.clear()
+
+
 @contextlib.contextmanager
 def _executor(jobs: int, scheduler: str | None) -> Iterator[Executor]:
     if scheduler is None:
-        with ProcessPoolExecutor(min(jobs, os.cpu_count() or 1)) as pool:
+        with ProcessPoolExecutor(min(jobs, os.cpu_count() or 1), initializer=_start_worker) as pool:
             yield pool
         return
     try:

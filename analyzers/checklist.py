@@ -27,6 +27,7 @@ from aicprof.analyzers.rules import (
     synchronisation,
     tile_size,
 )
+from aicprof.profiler import progress
 
 # People gate on these names. Among findings of one status, a cause stands before its symptom.
 RULES: dict[str, Callable[[Kernel], Judgement]] = {
@@ -113,7 +114,8 @@ def _judged(rule: str, kernel: Kernel, priced: bool) -> Price:
         return Price(judgement)
     judgement = judgement._replace(stake_us=None)
     if priced and kernel.blocks and judgement.trials:
-        return price(kernel, judgement)
+        with progress.doing(f"pricing {rule}"):
+            return price(kernel, judgement)
     if judgement.status in (Status.PASS, Status.UNKNOWN) or rule in _NOT_ABOUT_A_CHANGE:
         return Price(judgement)
     if not priced:

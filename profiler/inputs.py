@@ -5,6 +5,7 @@ import io
 import zlib
 from pathlib import Path
 
+from aicprof.profiler import progress
 from aicprof.profiler.errors import InputError
 from aicprof.profiler.limits import FILE_SIZE
 
@@ -16,6 +17,7 @@ def plain_name(path: Path) -> str:
 
 
 def read_bytes(path: Path, may_be_cut: bool = False) -> bytes:
+    progress.show(f"reading {path.name}")
     FILE_SIZE.check(path.stat().st_size / _MIB, path)
     if path.suffix.lower() != ".gz":
         return path.read_bytes()

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import click
+from click.shell_completion import CompletionItem
 
 import aicprof
 from aicprof.commands.options import (
@@ -21,6 +22,7 @@ from aicprof.commands.options import (
     output_options,
     price_option,
     scheduler_option,
+    show,
     tell,
 )
 from aicprof.examples import example_files
@@ -44,6 +46,11 @@ class _PassingOn(click.Command):
         return [*super().collect_usage_pieces(ctx), "[-- ARGS]"]
 
 
+def _kernels(_: click.Context, __: click.Parameter, begun: str) -> list[CompletionItem]:
+    examples = [CompletionItem(name) for name in example_files() if begun and name.startswith(begun)]
+    return examples or [CompletionItem(begun, "file")]
+
+
 def _pairs(flag: str, name: str, metavar: str, help: str) -> Callable[[Command], Command]:
     def read(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
         if bad := [each for each in given if "=" not in each]:
@@ -54,7 +61,7 @@ def _pairs(flag: str, name: str, metavar: str, help: str) -> Callable[[Command],
 
 
 _kernel_options = group(
-    click.argument("kernel", nargs=-1, required=True),
+    click.argument("kernel", nargs=-1, required=True, shell_complete=_kernels),
     click.option(
         "-D",
         "defines",
@@ -170,7 +177,7 @@ def tune(
     """Run KERNEL with every combination of some parameters, and find the fastest."""
     keep_apart(html, *map(Path, kernel), Path(options["chip"] or DEFAULT_CHIP))
     tuning = aicprof.tune(kernel, _values(vary), _params(kernel, defines), shapes=_values(shapes), **options)
-    click.echo(aicprof.render(tuning, format, colour=sys.stdout.isatty()), nl=False)
+    show(aicprof.render(tuning, format, colour=sys.stdout.isatty()))
     if html:
         aicprof.report(tuning, html)
         tell(f"wrote {html}")

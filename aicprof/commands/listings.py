@@ -1,10 +1,21 @@
 """The commands that show what comes with aicprof."""
 
 import click
+from click.shell_completion import get_completion_class
 
 from aicprof.examples import describe, example_files
 from aicprof.profiler.chips.files import DEFAULT_CHIP, builtin_chips, chip_file, load_chip
 from aicprof.profiler.errors import InputError
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> None:
+    """Print the script that completes commands in SHELL: eval "$(aicprof completion bash)"."""
+    completer = get_completion_class(shell)
+    assert completer is not None
+    click.echo(completer(context.find_root().command, {}, "aicprof", "_AICPROF_COMPLETE").source())
 
 
 @click.command()
@@ -15,7 +26,7 @@ def examples(name: str | None) -> None:
     if name is None:
         for each, path in files.items():
             purpose, parameters = describe(path)
-            click.echo(f"{each:<11}{purpose}\n{'':<11}{parameters}")
+            click.echo(f"{each:<12}{purpose}\n{'':<12}{parameters}")
     elif name in files:
         click.echo(files[name].read_text(encoding="utf-8"), nl=False)
     else:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 import aicprof
+from aicprof.profiler import progress
 from aicprof.profiler.errors import InputError
 from aicprof.profiler.output import write_whole
 from aicprof.project import Settings, read_settings
@@ -110,11 +111,10 @@ class Output:
         warn(result)
         own = [rule for rule in self.settings.rules if applies(parse_rule(rule, comparing=True), result)]
         outcomes = aicprof.gate(result, *dict.fromkeys((*self.fail_if, *own)))
-        click.echo(
+        show(
             aicprof.render(
                 result, self.format, gate=outcomes, colour=sys.stdout.isatty(), all_counters=self.all_counters
-            ),
-            nl=False,
+            )
         )
         if self.html:
             aicprof.report(result, self.html, gate=outcomes)
@@ -150,5 +150,11 @@ def warn(result: "Analysis | Diff") -> None:
         tell(f"warning: {caveat}")
 
 
+def show(result: str) -> None:
+    progress.clear()
+    click.echo(result, nl=False)
+
+
 def tell(message: str) -> None:
+    progress.clear()
     click.echo("\n".join(map(printable, message.split("\n"))), err=True)

@@ -37,7 +37,7 @@ from aicprof.profiler.recording.recorder import Recorder
 from aicprof.profiler.recording.tensors import expect_between
 
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p, ctypes.c_uint64)
-_TAKE_BESIDE = ("Launch", "Touch", "TouchGlobal")
+_TAKE_BESIDE = ("Launch", "Touch", "TouchGlobal", "TouchGlobalMore")
 _MOST_KNOWN = 50_000  # messages; a kernel whose scalars differ on every call would fill memory with them
 _UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
@@ -180,6 +180,7 @@ class Session:
             own: Calls = {
                 "Touch": local.touch,
                 "TouchGlobal": self._touch_global,
+                "TouchGlobalMore": self._touch_global_more,
                 "InvalidateCache": lambda address, entire: self._memory.tensor(
                     address, uint8
                 ).invalidate_cache(entire),
@@ -197,12 +198,27 @@ class Session:
                 "this launch is not compiled for Cube cores: move it out of the #if on their macros"
             )
 
-    def _touch_global(self, address: int, size_bytes: int, writes: bool, is_reference: bool) -> None:
-        """A reference that is given the value that it held looks like a read, so it raises no warning."""
+    def _touch_global(self, address: int, size_bytes: int, writes: bool, is_reference: bool) -> int:
+        """Gives the length of the line in which C++ may count further accesses by itself, or 0.
+
+        A reference that is given the value that it held looks like a read, so it raises no warning.
+        """
         tensor = self._memory.tensor(address, _UNSIGNED[size_bytes])
         if is_reference and (watcher := self._recorder.unwritten.get(tensor.array.buffer_id)):
             watcher.access(tensor.offset, size_bytes, False)
         tensor.touch(0, writes)
+        line = self._job.chip.scalar.cache_line_bytes
+        return line if self._recorder.computes and tensor.size_bytes >= line else 0
+
+    def _touch_global_more(
+        self, address: int, size_bytes: int, writes: bool, accesses: int, gaps: bool
+    ) -> None:
+        tensor = self._memory.tensor(address, uint8)
+        current_core().scalars().touch(
+            tensor.array.buffer_id, 0, tensor.offset, size_bytes, writes, accesses, gaps
+        )
+        if (writes or not gaps) and (watcher := self._recorder.unwritten.get(tensor.array.buffer_id)):
+            watcher.access(tensor.offset, size_bytes, not writes)
 
     def _exit(self) -> None:
         if self._thread.core:

@@ -85,9 +85,11 @@ class LocalMemory:
     def touch(self, offset: int, buffer: int, index: int, size_bytes: int, writes: bool) -> bool:
         """Gives whether C++ may count the next accesses by itself."""
         slot = slot_of(buffer, index)
-        LocalTensor.on(slot, 0, slot.buffer.size_bytes, np.dtype(f"u{size_bytes}")).touch(
-            offset // size_bytes, writes
-        )
+        whole = LocalTensor.on(slot, 0, slot.buffer.size_bytes, np.dtype(f"u{size_bytes}"))
+        if offset + size_bytes > whole.size_bytes:
+            whole.overrun(f"element {offset // size_bytes}", offset + size_bytes, writes)
+            whole = LocalTensor.on(slot, 0, offset + size_bytes, whole.dtype)
+        whole.touch(offset // size_bytes, writes)
         return self._core.recorder.computes
 
     def _give(self, slot: Slot) -> None:

@@ -25,6 +25,7 @@ class Rewriting:
         self._unit, self._words, self._by_name = unit, unit.words, by_name
         self._before: dict[int, str] = {}
         self._instead: dict[int, str] = {}
+        self._is_operator = "aicprof_launch_operator" in self._words
         self.replaced: set[str] = set()
         for index, word in enumerate(self._words):
             if word == "__global__":
@@ -58,6 +59,8 @@ class Rewriting:
         self._erase(index, index + 1)
         while first > 0 and words[first - 1] not in ";{}":
             first -= 1
+        if self._is_operator and unit.has(first, "extern", '"C"'):  # it may be named div, or asinh
+            self._erase(first, first + 2)
         while brace < len(words) and words[brace] not in ";{":
             brace = unit.past(brace)
         if not unit.has(brace, "{"):

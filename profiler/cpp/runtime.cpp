@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cstdio>
 #include <cstdlib>
@@ -66,6 +67,26 @@ void settle(size_t count)
         }
     }
     loans.erase(loans.begin(), loans.begin() + count);
+}
+
+// Only the first access to a line of the scalar unit's cache goes to the engine, which says how long a line
+// is if the others may be counted here.
+struct Line {
+    uintptr_t start, size, first, end, last;
+    uint64_t accesses;
+    bool writes, gaps;
+};
+constexpr size_t MOST_LINES = 8;
+thread_local std::vector<Line> lines;
+
+void report_line(size_t index)
+{
+    Line line = lines[index];
+    lines.erase(lines.begin() + index);
+    if (line.accesses == 0) return;
+    put_beside(line.first);
+    list("", 0, "TouchGlobalMore", line.end - line.first, line.writes, line.accesses, line.gaps);
+    send();
 }
 
 void report_runs()
@@ -190,11 +211,34 @@ void begin_run(Site at, const Slot& slot, uint64_t offset, uint32_t size, bool w
         runs.open[runs.count++] = {slot.buffer, slot.index, writes, false, offset, offset + size, 0};
 }
 
-void touch_global(Site at, const void* address, uint32_t size, bool writes)
+void touch_global(Site at, const void* element, uint32_t size, bool writes)
 {
-    put_beside(reinterpret_cast<uintptr_t>(address));
+    auto address = reinterpret_cast<uintptr_t>(element);
+    for (size_t each = lines.size(); each-- > 0;) {
+        Line& line = lines[each];
+        if (address - line.start >= line.size) {
+            if (line.end == address && line.writes == writes)
+                report_line(each);  // so that the engine sees no gap
+            continue;
+        }
+        // The engine sees a read that follows a write, and one that is repeated, as by a loop that waits.
+        if (line.writes == writes && address != line.last && address + size <= line.start + line.size) {
+            line.gaps |= address > line.end || address + size < line.first;
+            line.first = std::min(line.first, address);
+            line.end = std::max(line.end, address + size);
+            line.last = address;
+            ++line.accesses;
+            return;
+        }
+        if (line.writes || !writes) report_line(each);
+    }
+    if (lines.size() == MOST_LINES) report_line(0);
+    put_beside(address);
     list(at.file, at.line, "TouchGlobal", size, writes, false);
-    send();
+    if (uintptr_t length = send()) {
+        lines.push_back(
+            {address / length * length, length, address, address + size, address, 0, writes, false});
+    }
 }
 
 void lend(Site at, const Slot* slot, void* element, uint32_t size)
@@ -207,6 +251,7 @@ void lend(Site at, const Slot* slot, void* element, uint32_t size)
 void report_accesses()
 {
     if (!loans.empty()) settle(loans.size());
+    while (!lines.empty()) report_line(0);
     report_runs();
 }
 

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from aicprof.profiler import progress
 from aicprof.profiler.chips import Chip
 from aicprof.profiler.cpp.build import Build, Sources, build
 from aicprof.profiler.cpp.crashes import crash
@@ -25,6 +26,7 @@ def build_with(sources: Sources, params: Mapping[str, object], chip: Chip) -> tu
     for name, value in defines.items():
         if not (name.isidentifier() and name.isascii()) or "\n" in value:
             raise InputError(f"-D {name} is not a C++ name with a value on one line: write -D NAME=VALUE")
+    progress.show("compiling")
     return defines, build(sources, defines, chip)
 
 
@@ -53,6 +55,7 @@ def run(
         # The child finds modules where this process does, and not in the user's folder.
         paths = os.pathsep.join(each for each in sys.path if each and Path(each) != Path.cwd())
         command = [sys.executable, "-P", "-m", "aicprof.profiler.cpp.child", str(job.folder / "job")]
+        progress.show(f"running {first.name}")
         status = relay(command, os.environ | {"PYTHONPATH": paths})
         recorded = _outcome(job, status)
     warnings = (*built.warnings, *map(in_ascend_c, recorded.warnings))

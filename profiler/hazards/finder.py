@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from aicprof.profiler import progress
 from aicprof.profiler.hardware import Pipe, core_name
 from aicprof.profiler.hazards import wording
 from aicprof.profiler.hazards.accesses import Sharing, global_sharing, local_sharing
@@ -25,6 +26,7 @@ def find_hazards(program: Program, lowering: Lowering, with_needless: bool = Tru
     """Races come first."""
     finder, found = _Finder(program, lowering), list[Hazard]()
     for launch in program.launches:
+        progress.show(f"checking {launch.name} for races")
         try:
             found += finder.of_launch(launch)
         except TooLargeError:

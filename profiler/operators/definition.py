@@ -70,7 +70,7 @@ class Operator(Struct):
     inputs: list[Parameter]
     outputs: list[Parameter]
     attributes: list[Attribute]
-    chips: list[str]
+    infers_shapes: bool
 
     def choice_for(self, inputs: Mapping[str, Array]) -> int:
         """Which of its combinations of types these inputs are."""

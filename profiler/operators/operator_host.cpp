@@ -48,8 +48,7 @@ void describe_operator(const ops::OpDef& op)
               << each.option << ',';
         bytes("default", each.bytes), reply << '}';
     });
-    reply << ',', list("chips", op.core_.chips, [](const std::string& each) { reply << '"' << each << '"'; }),
-        reply << '}';
+    reply << R"(,"infers_shapes":)" << (op.inferShape_ != nullptr ? "true}" : "false}");
 }
 
 void describe()

@@ -134,7 +134,14 @@ class BuiltOperator:
             [each.values(attributes.get(each.name)) for each in op.attributes],
         )
         in_place = {each.name: inputs[each.name].shape for each in op.outputs if each.name in inputs}
-        tiling = self._host.tiling(op, choice, inputs, {**in_place, **shapes}, values)
+        assumed = (
+            {}
+            if op.infers_shapes
+            else _broadcast(
+                inputs, [each.name for each in op.outputs if each.name not in {**in_place, **shapes}]
+            )
+        )
+        tiling = self._host.tiling(op, choice, inputs, {**assumed, **in_place, **shapes}, values)
         tensors = {
             each.name: (inputs[each.name].shape, inputs[each.name].dtype)
             for each in op.inputs
@@ -181,6 +188,11 @@ class BuiltOperator:
         warnings = [
             each for each in recording.warnings if not each.startswith("-D ") or each in self._host.warnings
         ]
+        warnings += [
+            f"{op.name} has no InferShape, so {name} is taken to have the shape of its inputs: "
+            "--shape gives another."
+            for name in assumed
+        ]
         shown = {name: f"{array.dtype}:{'x'.join(map(str, array.shape))}" for name, array in inputs.items()}
         recording = recording._replace(
             name=op.name,
@@ -189,6 +201,17 @@ class BuiltOperator:
             warnings=(*warnings, *_misfits(recording.program, sizes, inferred)),
         )
         return Result(outputs, recording)
+
+
+def _broadcast(inputs: Mapping[str, Array], outputs: Sequence[str]) -> dict[str, Shape]:
+    try:
+        return (
+            dict.fromkeys(outputs, np.broadcast_shapes(*(each.shape for each in inputs.values())))
+            if inputs
+            else {}
+        )
+    except ValueError:
+        return {}
 
 
 def _misfits(program: Program, sizes: Mapping[str, int], inferred: Sequence[str]) -> list[str]:

@@ -36,6 +36,8 @@ _TESTS: dict[CmpMode, Callable[[Array, Any], Array]] = {
     CmpMode.NE: np.not_equal,
 }
 
+_ROUNDS_UP = 3002  # the architecture whose library compares a last, partial repeat; the others' drops it
+
 
 def compare(
     dst: LocalTensor,
@@ -149,10 +151,14 @@ def _compare(
     repeats = Repeats(dtype, count, mask, repeat, params)
     if mask is not None:
         repeats = Repeats(dtype, None, repeats.lanes, repeat, params)
-    if repeats.elements % repeats.lanes:
-        raise KernelError(
-            f"{op} works on whole repeats: round the count {count} up to a multiple of {repeats.lanes}"
-        )
+    if tail := repeats.elements % repeats.lanes:
+        core, rounds_up = current_core(), current_core().chip.npu_arch == _ROUNDS_UP
+        message = f"{op} works on whole repeats: round the count {count} up to a multiple of {repeats.lanes}"
+        if not rounds_up and not core.launch.lenient:
+            raise KernelError(message)
+        if not rounds_up:
+            core.recorder.warn(f"{message}. The last {tail} elements are not compared, as on the chip")
+        repeats = Repeats(dtype, repeats.elements - tail + repeats.lanes * rounds_up, None, repeat, params)
     if not repeats.elements:
         return None
     walks = [repeats.walk(name, tensor) for name, tensor in tensors.items()]

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from aicprof.profiler.recording.tensors import GlobalTensor
 
 _PIPE_KINDS = {Pipe.V: CoreKind.VECTOR} | dict.fromkeys((Pipe.M, Pipe.MTE1, Pipe.FIX), CoreKind.CUBE)
+_CHECK_EVERY = 2**16 - 1  # instructions, as a mask
 
 
 class Plan(NamedTuple):
@@ -124,6 +125,7 @@ class Core:
         recorder, start = self.recorder, len(self.recorder.form_column)
         recorder.form_column.extend(self.forms)
         recorder.offset_column.extend(self.offsets)
+        recorder.keep_count(0)
         kind = CoreKind.VECTOR if self.kind is None else self.kind
         return Block(kind, self.block_index, start, start + len(self.forms), tuple(self.declared))
 
@@ -273,6 +275,8 @@ def issue(
         core.end_scalar_run()
     core.forms.append(form)
     core.offsets.append(offset)
+    if not len(core.forms) & _CHECK_EVERY:
+        core.recorder.keep_count(len(core.forms))
     if compute is not None:
         compute(value)
     if gm_target is not None:

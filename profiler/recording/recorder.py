@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from aicprof.profiler import progress
 from aicprof.profiler.chips import Chip
 from aicprof.profiler.hardware import Memory
+from aicprof.profiler.limits import INSTRUCTIONS
 from aicprof.profiler.program import Buffer, Form, Instructions, Launch, Polls, Program, Rewrites
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.unwritten import Unwritten
@@ -76,6 +78,11 @@ class Recorder:
             self.uncomputed.pop(allocation.buffer, None)
             self.unwritten.pop(allocation.buffer, None)
             del self.memory[allocation.buffer]
+
+    def keep_count(self, in_this_block: int) -> None:
+        count = len(self.form_column) + in_this_block
+        INSTRUCTIONS.check(count, "this run")
+        progress.show(f"recording: {count:,} instructions")
 
     def warn(self, message: str) -> None:
         """Keeps the first warning for each line."""

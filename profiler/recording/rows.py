@@ -78,6 +78,8 @@ def softmax(
 ) -> None:
     """Over the first `used` of each row's `columns`, in floats. `sums` and `maxima` get a block a row."""
     dtype = expect_alike_in_ub("SoftMax", dst=dst, src=src)
+    if rows == 1:  # which has no next row to align
+        columns = round_up(columns, BLOCK_BYTES // dtype.itemsize)
     if columns * dtype.itemsize % BLOCK_BYTES or not 0 < used <= columns:
         raise KernelError(
             f"SoftMax has rows of {columns}, and uses {used}: make them whole blocks, and no shorter"

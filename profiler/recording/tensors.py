@@ -267,13 +267,13 @@ class LocalTensor(Tensor):
         span = span or (repeats - 1) * stride + max(starts) + size_bytes
         writes, slot = name == "dst", self.slot
         if span > self.size_bytes:
-            self._overrun(name, span, writes)
+            self.overrun(name, span, writes)
         place = (slot.buffer_id, slot.index, self.offset)
         return Operand(
             name, *place, span, size_bytes, repeats, stride, starts, accumulates or not writes, writes
         )
 
-    def _overrun(self, name: str, reach_bytes: int, writes: bool) -> None:
+    def overrun(self, name: str, reach_bytes: int, writes: bool) -> None:
         error, core, own = self.out_of_bounds(name, reach_bytes), current_core(), self.slot
         if not core.launch.lenient or reach_bytes > len(self.data):
             raise error

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import simpy
 
+from aicprof.profiler import progress
 from aicprof.profiler.chips import Chip
 from aicprof.profiler.cross_core import teams
 from aicprof.profiler.hardware import CoreKind
@@ -78,6 +79,7 @@ class Player:
                 launch.blocks[place],
                 layout.requests.take(slice(edges[place], edges[place + 1])),
             )
+            progress.show(f"timing {launch.name}")
             run = BlockRun(machine, place, self.lowering.steps(block), requests, now)
             per_team = sum(each.kind is block.kind for each in launch.blocks[: len(layout.teams[0])])
             placed[place] = Placement(

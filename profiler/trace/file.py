@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
+from aicprof.profiler import progress
 from aicprof.profiler.errors import InputError
 from aicprof.profiler.output import write_json
 from aicprof.profiler.profile import Profile
@@ -27,6 +28,7 @@ class _File(Struct):
 
 
 def write_trace(profile: Profile, path: Path) -> None:
+    progress.show(f"writing {path.name}")
     events, left_out = trace_events(profile)
     document = {
         "traceEvents": events,  # first, as some viewers stop at a key that they do not know

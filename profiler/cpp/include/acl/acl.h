@@ -216,4 +216,4 @@ enum aclDataType {
     ACL_BOOL,
     ACL_BF16 = 27
 };
-inline size_t aclDataTypeSize(aclDataType type) { return aicprof::graph::size_of(type); }
+inline size_t aclDataTypeSize(aclDataType type) { return aicprof::graph::GetSizeByDataType(type); }

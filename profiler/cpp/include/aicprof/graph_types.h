@@ -33,7 +33,7 @@ enum Format {
     FORMAT_NCDHW
 };
 
-constexpr int size_of(int type)
+constexpr int GetSizeByDataType(int type)
 {
     switch (type) {
         case DT_INT8:

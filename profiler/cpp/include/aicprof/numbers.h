@@ -92,6 +92,7 @@ constexpr const char* type_name()
     if (std::is_same_v<Plain, bfloat16_t>) return "bfloat16";
     if (std::is_same_v<Plain, int4b_t>) return "int4";
     if (std::is_same_v<Plain, float>) return "float";
+    if (std::is_same_v<Plain, double>) return "uint64";  // which copies take too, and no arithmetic does
     return std::is_integral_v<Plain> ? integers[std::is_signed_v<Plain>][__builtin_ctz(sizeof(T)) % 4]
                                      : "other";
 }

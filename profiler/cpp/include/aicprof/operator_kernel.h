@@ -1,6 +1,7 @@
 // What the vendor's build gives the kernel of an operator project, beside its tiling structs and types.
 #pragma once
 
+#include "../acl/acl.h"  // for the launcher that many keep beside their kernel
 #include "../kernel_operator.h"
 
 // Macros, as kernels compare them in #if.

@@ -74,13 +74,12 @@ struct OpAICoreDef {
     {
         return tiling = function, *this;
     }
-    OpAICoreDef& AddConfig(const char* chip, const OpAICoreConfig& = {})
+    OpAICoreDef& AddConfig(const char* /* read from the source */, const OpAICoreConfig& = {})
     {
-        return chips.push_back(chip), *this;
+        return *this;
     }
 
     ge::graphStatus (*tiling)(gert::TilingContext*) = nullptr;
-    std::vector<std::string> chips;
 };
 
 class OpDef {

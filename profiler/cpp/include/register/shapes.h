@@ -22,8 +22,6 @@ constexpr graphStatus GRAPH_SUCCESS = 0, GRAPH_FAILED = 0xFFFFFFFF, GRAPH_PARAM_
 using ::aicprof::graph::DataType, ::aicprof::graph::Format;
 using namespace ::aicprof::graph;
 
-inline int GetSizeByDataType(DataType type) { return aicprof::graph::size_of(type); }
-
 struct TypeUtils {
     static bool GetDataTypeLength(DataType type, uint32_t& length)
     {

@@ -1,8 +1,7 @@
-"""The engine's speed, as a ratio to a bare SimPy pipeline in the same run: python benchmarks/speed.py"""
+"""The engine's speed, as a ratio to a bare SimPy pipeline."""
 
-import sys
-import time
-from collections.abc import Callable, Generator
+from collections.abc import Generator, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,11 +9,10 @@ import simpy
 
 import aicprof
 from aicprof import ascendc as ac
+from benchmarks.speed.measuring import ROOT, ROUNDS, Row, ours, seconds
 
 ELEMENTS, TILE = 8192 * 8192, 4096
 ITEMS = 65_536
-ROUNDS = 3
-GOAL = 3.0
 
 
 def bare_pipeline() -> None:
@@ -37,7 +35,7 @@ def bare_pipeline() -> None:
 
 @ac.kernel
 def add(x: ac.GlobalTensor, y: ac.GlobalTensor, z: ac.GlobalTensor) -> None:
-    """The vendor's one-core add: 12 instructions for each of 16,384 tiles, and 2 to begin."""
+    """The vendor's one-core add: 12 instructions for each of 16,384 tiles, and 4 around them."""
     a, b, c = (ac.LocalTensor(ac.VECCALC, address, TILE, x.dtype) for address in (0, 0x8000, 0x10000))
     event = ac.HardEvent
     ac.set_flag(event.V_MTE2)
@@ -55,32 +53,31 @@ def add(x: ac.GlobalTensor, y: ac.GlobalTensor, z: ac.GlobalTensor) -> None:
         ac.wait_flag(event.V_MTE3)
         ac.data_copy(z[offset:], c, TILE)
         ac.set_flag(event.MTE3_V)
+    ac.wait_flag(event.V_MTE2)
+    ac.wait_flag(event.MTE3_V)
 
 
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
-def main() -> int:
+def rows(_: Path) -> Iterator[Row]:
     rng = np.random.default_rng(0)
     x, y = (rng.random(ELEMENTS, np.float32).astype(np.float16) for _ in range(2))
     z = np.zeros_like(x)
 
-    def engine() -> aicprof.Profile:
-        return aicprof.run(lambda: add[1](x, y, z))
+    def engine() -> None:
+        analysis = aicprof.analyze(aicprof.run(lambda: add[1](x, y, z)), price=False)
+        assert analysis.profile.hazards == ()
+        aicprof.render(analysis)
 
-    program = engine().program
-    assert program is not None
-    assert np.array_equal(z, x + y)
     rounds = [(seconds(bare_pipeline), seconds(engine)) for _ in range(ROUNDS)]
-    bare, ours = (min(column) for column in zip(*rounds, strict=True))
-    print(f"bare SimPy pipeline, {ITEMS:,} items: {bare:.2f} s")
-    print(f"record with data and time, {len(program.instructions):,} instructions: {ours:.2f} s")
-    print(f"ratio: {ours / bare:.2f} (goal: at most {GOAL:g}; best of {ROUNDS} each)")
-    return 0 if ours / bare <= GOAL else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+    assert np.array_equal(z, x + y)
+    bare, own = (min(column) for column in zip(*rounds, strict=True))
+    yield Row("One-core add, to the bare pipeline", f"{own:.2f} s, {bare:.2f} s", own / bare, 3)
+    product = ours(
+        "run", ROOT / "benchmarks/accuracy/matmul.py", "--no-data", "--level", "task", "--no-price"
+    )
+    yield Row(
+        "8192³ product, to the bare pipeline",
+        f"{product.seconds:.1f} s, {bare:.2f} s",
+        product.seconds / bare,
+        40,
+    )
+    yield Row("Its memory, to 4 GB", f"{product.megabytes:,.0f} MB", product.megabytes / 4000, 1)

@@ -1,0 +1,38 @@
+"""One line on a terminal that says what a long command is doing. Without a terminal there is none."""
+
+import contextlib
+import sys
+from collections.abc import Iterator
+
+from aicprof.profiler import progress
+
+
+@contextlib.contextmanager
+def status_line() -> Iterator[None]:
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+    )
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task = bar.add_task("", total=None)
+
+    def listener(what: str, done: int, total: int) -> None:
+        bar.tasks[0].total = total or None
+        bar.update(task, description=what, completed=done)
+        if bool(what) != bar.live.is_started:
+            (bar.start if what else bar.stop)()
+
+    progress.listeners.append(listener)
+    try:
+        yield
+    finally:
+        progress.clear()
+        progress.listeners.remove(listener)

@@ -1,0 +1,74 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+import aicprof
+from aicprof.cli import main
+
+SCALE = Path(__file__).with_name("Scale")
+X = np.arange(7 * 3001, dtype=np.float32).reshape(7, 3001)
+
+
+@pytest.fixture(scope="module")
+def scale():
+    return aicprof.load_op(SCALE)
+
+
+def test_numpy_goes_in_and_out_through_the_projects_own_tiling_on_its_own_chip(scale):
+    np.testing.assert_array_equal(scale(X, factor=3, offsets=[1, 4]), 3 * X + 5)
+    profile = scale.profile()
+    assert (profile.source.chip, profile.launches.blocks.tolist(), profile.hazards) == ("310b", [1], ())
+    assert {each.size_bytes for each in profile.program.buffers if each.kind == "queue"} == {253952 // 8}
+    assert "op_kernel/scale.cpp" in profile.files
+
+
+def test_the_tiling_key_and_the_types_choose_the_kernel(scale):
+    x = X[:1].astype(np.float16)
+    result = scale(x=x, how="scalar")
+    assert (result.dtype, result.tolist()) == (np.float16, (2 * x).tolist())
+    assert sum(each.elements for each in scale.profile().program.forms) == 2 * x.size
+
+
+def test_an_output_that_the_kernel_overruns_is_said(scale, capsys):
+    assert scale(X, output_shapes={"y": (3001,)}).shape == (3001,)
+    assert "B past the end of y, which has 12,004 B" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "why"),
+    [
+        ({}, aicprof.InputError, "needs x"),
+        ({"x": X.astype(np.int32)}, aicprof.InputError, "takes: float16; float32"),
+        ({"x": X, "scale": 1}, aicprof.InputError, "no attribute scale: it has factor"),
+        ({"x": X, "offsets": [0.5]}, aicprof.InputError, "list of int"),
+        ({"x": X, "factor": 0}, aicprof.KernelError, "tiling function of Scale refused"),
+    ],
+)
+def test_a_bad_call_says_why(scale, arguments, error, why):
+    with pytest.raises(error, match=why):
+        scale(**arguments)
+
+
+def test_the_command_takes_seeded_data_or_a_file_and_tune_sweeps_the_hosts_constants(folder):
+    def printed(*arguments):
+        return json.loads(
+            CliRunner().invoke(main, [*arguments, "--format", "json"], catch_exceptions=False).stdout
+        )
+
+    np.save("x.npy", X)
+    given = [
+        printed("run", str(SCALE), "--input", f"x={each}", "--attr", "offsets=1,2")
+        for each in ("x.npy", "float32:7x3001")
+    ]
+    assert given[0]["duration_us"] == given[1]["duration_us"]
+    tuning = printed("tune", str(SCALE), "--input", "x=x.npy", "--vary", "PARTS=2,8")
+    assert "UB overflows" in tuning["trials"][0]["error"]
+    assert tuning["best"] == {"params": {"PARTS": 8}, "duration_us": given[0]["duration_us"]}
+
+
+def test_a_call_within_a_profiled_script_is_one_of_its_launches(scale):
+    profile = aicprof.run(lambda: scale(scale(X)), chip="310b")
+    assert profile.launches.name.tolist() == ["scale", "scale"]
