@@ -15,7 +15,6 @@ if TYPE_CHECKING:
         Diff,
         InputError,
         KernelError,
-        Operator,
         Profile,
         Tuning,
         analyze,
@@ -23,38 +22,21 @@ if TYPE_CHECKING:
         export,
         gate,
         load,
-        load_op,
         render,
         replay,
         report,
-        run,
         save,
-        tune,
         whatif,
-    )  # fmt: skip
+    )
+    from aicprof.kernel_api import load_op, run, tune
+    from aicprof.operators import Operator
 
 __all__ = [
-    "Analysis",
-    "Diff",
-    "InputError",
-    "KernelError",
-    "Operator",
-    "Profile",
-    "Tuning",
-    "analyze",
-    "diff",
-    "export",
-    "gate",
-    "load",
-    "load_op",
-    "render",
-    "replay",
-    "report",
-    "run",
-    "save",
-    "tune",
-    "whatif",
+    "Analysis", "Diff", "InputError", "KernelError", "Operator", "Profile", "Tuning",
+    "analyze", "diff", "export", "gate", "load", "load_op", "render", "replay", "report", "run", "save",
+    "tune", "whatif",
 ]  # fmt: skip
+_RUN_KERNELS = ("Operator", "load_op", "run", "tune")
 
 if not TYPE_CHECKING:
 
@@ -62,4 +44,5 @@ if not TYPE_CHECKING:
         """Imports on first use, so that `aicprof --help` loads no numpy."""
         if name not in __all__:
             raise AttributeError(f"module 'aicprof' has no attribute {name!r}")
-        return getattr(import_module("aicprof.api"), name)
+        import_module("aicprof.api")  # which teaches results to show themselves in a notebook
+        return getattr(import_module("aicprof.kernel_api" if name in _RUN_KERNELS else "aicprof.api"), name)

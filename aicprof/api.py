@@ -1,4 +1,4 @@
-"""The functions of the Python API. The commands are thin spellings of these."""
+"""The functions of the Python API that work on profiles. The commands are thin spellings of these."""
 
 import html
 from collections.abc import Mapping, Sequence
@@ -15,149 +15,26 @@ from aicprof.analyzers.gates import Outcome, parse_rule
 from aicprof.analyzers.gates import check as check_rule
 from aicprof.analyzers.tuning import Tuning
 from aicprof.loading import load_one, load_with_peers, of_rank
-from aicprof.operators import Operator
 from aicprof.profiler.chips.files import load_chip
-from aicprof.profiler.cpp import DEFAULT_TIMEOUT_S
-from aicprof.profiler.engine import replay
 from aicprof.profiler.errors import InputError, KernelError
-from aicprof.profiler.operators.project import BuiltOperator, Project
 from aicprof.profiler.output import write_whole
 from aicprof.profiler.profile import Profile
 from aicprof.profiler.selection import of_kernels, of_step
 from aicprof.profiler.trace.file import write_trace
 from aicprof.profiler.trace.opprof import write_opprof
 from aicprof.profiler.trace.view import write_perfetto
-from aicprof.profiler.whatif import Changes, play_changed
+from aicprof.profiler.whatif import Changes, play_changed, replay
 from aicprof.reports.json_document import as_json
 from aicprof.reports.markdown import as_markdown
 from aicprof.reports.summary import caveats, summarise
 from aicprof.reports.terminal import as_text
-from aicprof.running import KernelSource, Setup
-from aicprof.tuning import sweep
 
 __all__ = [
-    "Analysis",
-    "Diff",
-    "InputError",
-    "KernelError",
-    "Operator",
-    "Profile",
-    "Tuning",
-    "analyze",
-    "diff",
-    "export",
-    "gate",
-    "load",
-    "load_op",
-    "render",
-    "replay",
-    "report",
-    "run",
-    "save",
-    "tune",
-    "whatif",
+    "Analysis", "Diff", "InputError", "KernelError", "Profile", "Tuning",
+    "analyze", "diff", "export", "gate", "load", "render", "replay", "report", "save", "whatif",
 ]  # fmt: skip
 
 Subject = Analysis | Profile | str | Path
-
-
-def run(
-    kernel: KernelSource,
-    params: Mapping[str, object] | None = None,
-    *,
-    chip: str | Path | None = None,
-    level: Literal["task", "instruction"] = "instruction",
-    auto_sync: bool = True,
-    l2: Literal["warm", "cold"] = "warm",
-    data: bool = True,
-    include_dirs: Sequence[str | Path] = (),
-    args: Sequence[str] = (),
-    check: str | None = None,
-    timeout_s: float = DEFAULT_TIMEOUT_S,
-    inputs: Mapping[str, object] | None = None,
-    attrs: Mapping[str, object] | None = None,
-    output_shapes: Mapping[str, Sequence[int] | str] | None = None,
-    op: str | None = None,
-) -> Profile:
-    """Profiles a Python file with a `main`, C++ files, an operator project, an example by name, or a function
-    that launches kernels. `inputs`, `attrs`, `output_shapes` and `op` are for a project.
-
-    `params` are the arguments of that function, or the macros and constants of C++. `check` is a shell
-    command that verifies the results. Raises `KernelError` if the kernel is at fault.
-    """
-    if level not in ("task", "instruction"):
-        raise InputError(f"there is no level {level!r}: give 'task' or 'instruction'")
-    setup = Setup.of(
-        kernel,
-        chip,
-        auto_sync,
-        l2,
-        data,
-        include_dirs,
-        args,
-        check,
-        timeout_s,
-        inputs,
-        attrs,
-        output_shapes,
-        op,
-    )
-    return setup.simulate(setup.record(params or {}), level == "instruction")
-
-
-def tune(
-    kernel: KernelSource,
-    vary: Mapping[str, Sequence[object]],
-    params: Mapping[str, object] | None = None,
-    *,
-    shapes: Mapping[str, Sequence[object]] | None = None,
-    chip: str | Path | None = None,
-    auto_sync: bool = True,
-    l2: Literal["warm", "cold"] = "warm",
-    data: bool = True,
-    include_dirs: Sequence[str | Path] = (),
-    args: Sequence[str] = (),
-    check: str | None = None,
-    timeout_s: float = DEFAULT_TIMEOUT_S,
-    inputs: Mapping[str, object] | None = None,
-    attrs: Mapping[str, object] | None = None,
-    output_shapes: Mapping[str, Sequence[int] | str] | None = None,
-    op: str | None = None,
-    scheduler: str | None = None,
-) -> Tuning:
-    """Runs every combination of `vary`, for every combination of `shapes`, in other processes."""
-    setup = Setup.of(
-        kernel,
-        chip,
-        auto_sync,
-        l2,
-        data,
-        include_dirs,
-        args,
-        check,
-        timeout_s,
-        inputs,
-        attrs,
-        output_shapes,
-        op,
-    )
-    return sweep(setup, vary, shapes or {}, params or {}, scheduler)
-
-
-def load_op(
-    folder: str | Path,
-    params: Mapping[str, object] | None = None,
-    *,
-    op: str | None = None,
-    chip: str | Path | None = None,
-    include_dirs: Sequence[str | Path] = (),
-    timeout_s: float = DEFAULT_TIMEOUT_S,
-) -> Operator:
-    """Builds an operator project. The chip is the one that the project names, unless it is given."""
-    project = Project.find(Path(folder), [*map(Path, include_dirs)], op)
-    return Operator(
-        BuiltOperator(project, params or {}, project.chip() if chip is None else load_chip(chip), timeout_s)
-    )
 
 
 def whatif(

@@ -1,5 +1,6 @@
 """The kernel API: Ascend C's names in snake case. See docs/kernels.md."""
 
+from aicprof.profiler.hardware import HardEvent
 from aicprof.profiler.recording.atomics import set_atomic
 from aicprof.profiler.recording.casts import RoundMode, cast
 from aicprof.profiler.recording.comparisons import CmpMode, compare, compare_scalar, select
@@ -68,7 +69,6 @@ from aicprof.profiler.recording.flags import (
     PIPE_MTE2,
     PIPE_MTE3,
     PIPE_V,
-    HardEvent,
     pipe_barrier,
     set_flag,
     wait_flag,

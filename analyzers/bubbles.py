@@ -8,9 +8,8 @@ import numpy as np
 
 from aicprof.analyzers.lane_order import LaneOrder
 from aicprof.profiler.hardware import CoreKind, Pipe
-from aicprof.profiler.hazards.sharing import spread
 from aicprof.profiler.profile import PS_PER_US, Profile, Role
-from aicprof.profiler.table import UNKNOWN, Floats, Ints, Table
+from aicprof.profiler.table import UNKNOWN, Floats, Ints, Table, spread
 
 _OUTER = -2  # as a holder: before a block's first work on the pipe, or after its last
 

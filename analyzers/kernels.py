@@ -14,7 +14,7 @@ from aicprof.analyzers.metrics import CORE_TIME, Meter, Metrics, metrics_of, rat
 from aicprof.profiler.hardware import COMPUTE_PIPES, COPY_PIPES, CoreKind, Pipe
 from aicprof.profiler.profile import COMMUNICATION, PS_PER_US, Counters, Hazard, Profile
 from aicprof.profiler.program import Block, Buffer, Form, Instructions
-from aicprof.profiler.table import Ints
+from aicprof.profiler.table import Ints, spread
 from aicprof.profiler.traffic import Traffic, traffic_of
 
 SATURATED = 0.8  # the vendor's tools call a pipe the bound once it is over 80% of its roof
@@ -70,10 +70,7 @@ class Kernel:
     def counters(self) -> Counters:
         launch = self.profile.counters.launch  # in order
         first, after = (np.searchsorted(launch, self.launches, side) for side in ("left", "right"))
-        counts = after - first
-        return self.profile.counters.take(
-            np.repeat(after - np.cumsum(counts), counts) + np.arange(counts.sum())
-        )
+        return self.profile.counters.take(spread(first, after - first)[1])
 
     @cached_property
     def busiest(self) -> Busiest | None:

@@ -6,7 +6,6 @@ from pathlib import Path
 from aicprof.profiler.chips import Chip
 from aicprof.profiler.errors import InputError, KernelError, wrong_result
 from aicprof.profiler.profile import Profile, Source
-from aicprof.profiler.program import Program
 from aicprof.profiler.recording.host_script import Recording, Settings
 from aicprof.profiler.recording.recorder import Recorder
 from aicprof.profiler.relay import relay
@@ -71,17 +70,3 @@ def refuse_races(profile: Profile) -> None:
         raise KernelError(
             "\n".join(told + [f"The JSON output has {more} more, under `hazards`."] * (more > 0))
         )
-
-
-def replay(profile: Profile) -> Profile:
-    """Times the profile's program again, on the profile's chip."""
-    return play(*playable(profile), profile.source, profile.files)
-
-
-def playable(profile: Profile) -> tuple[Program, Chip]:
-    if profile.program is None or profile.chip is None:
-        raise InputError(
-            f"{profile.source.name} holds no instructions to time again: "
-            "only `aicprof run` at --level instruction keeps them"
-        )
-    return profile.program, profile.chip

@@ -28,6 +28,30 @@ COMPUTE_PIPES = (Pipe.V, Pipe.M)
 COPY_PIPES = (Pipe.MTE2, Pipe.MTE1, Pipe.FIX, Pipe.MTE3)
 
 
+EVENT_IDS = 8  # for each pair of pipes
+
+
+class HardEvent(StrEnum):
+    """`A_B` makes pipe B wait for pipe A."""
+
+    MTE2_V, V_MTE2 = "MTE2_V", "V_MTE2"
+    V_MTE3, MTE3_V = "V_MTE3", "MTE3_V"
+    MTE2_MTE3, MTE3_MTE2 = "MTE2_MTE3", "MTE3_MTE2"
+    S_V, V_S = "S_V", "V_S"
+    S_MTE2, MTE2_S = "S_MTE2", "MTE2_S"
+    S_MTE3, MTE3_S = "S_MTE3", "MTE3_S"
+    MTE2_MTE1, MTE1_MTE2 = "MTE2_MTE1", "MTE1_MTE2"
+    MTE3_MTE1, MTE1_MTE3 = "MTE3_MTE1", "MTE1_MTE3"
+    MTE1_M, M_MTE1 = "MTE1_M", "M_MTE1"
+    MTE2_M, M_MTE2 = "MTE2_M", "M_MTE2"
+    M_FIX, FIX_M = "M_FIX", "FIX_M"
+    MTE1_FIX, FIX_MTE1 = "MTE1_FIX", "FIX_MTE1"
+    MTE2_FIX, FIX_MTE2 = "MTE2_FIX", "FIX_MTE2"
+    M_S, FIX_S, FIX_MTE3 = "M_S", "FIX_S", "FIX_MTE3"
+    V_V, FIX_FIX = "V_V", "FIX_FIX"
+    M_V, V_M, MTE1_V, V_MTE1 = "M_V", "V_M", "MTE1_V", "V_MTE1"
+
+
 class CoreKind(IntEnum):
     """A core that holds both units counts as a Cube core, as it does in msprof."""
 

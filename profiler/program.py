@@ -12,8 +12,10 @@ import numpy as np
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from aicprof.profiler.hardware import CoreKind, Memory, Pipe
+from aicprof.profiler.hardware import EVENT_IDS, CoreKind, Memory, Pipe
 from aicprof.profiler.table import Ints, Table
+
+SCALAR_RUN = "GetValue/SetValue"  # as the `op` of a form
 
 
 class Buffer(Struct, frozen=True, omit_defaults=True):
@@ -74,6 +76,11 @@ class Flag(Struct, frozen=True, omit_defaults=True):
     target: Pipe
     id: int
     mode: int | None = None
+
+    @property
+    def is_kernels_own(self) -> bool:
+        """And not the compiler's, or a library call's."""
+        return self.id in range(EVENT_IDS)
 
 
 class Form(Struct, frozen=True, omit_defaults=True):

@@ -102,3 +102,15 @@ class Table:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self)} rows>"
+
+
+def spread(first: Ints, counts: Ints) -> tuple[Ints, Ints]:
+    """Counts up from each of `first`. Gives the row that each number came from, and the number."""
+    rows = np.repeat(np.arange(len(first)), counts)
+    return rows, np.arange(len(rows)) + (first - np.cumsum(counts) + counts)[rows]
+
+
+def matches(keys: Ints, wanted: Ints) -> tuple[Ints, Ints]:
+    """A join: each place in `wanted`, with each place in the sorted `keys` that holds the same."""
+    counts = np.bincount(keys, minlength=wanted.max(initial=0) + 1)
+    return spread((np.cumsum(counts) - counts)[wanted], counts[wanted])

@@ -1,4 +1,4 @@
-"""Plays a trace's program again, with a change to it or to the chip."""
+"""Plays a trace's program again, as it is, or with a change to it or to the chip."""
 
 from collections.abc import Mapping
 from math import isfinite
@@ -11,7 +11,6 @@ from aicprof.profiler.edits.barriers import remove_sync
 from aicprof.profiler.edits.copies import bypass_l2
 from aicprof.profiler.edits.editor import Editor, NotPlayableError
 from aicprof.profiler.edits.queues import set_buffers
-from aicprof.profiler.engine import playable
 from aicprof.profiler.errors import InputError
 from aicprof.profiler.hardware import Pipe
 from aicprof.profiler.hazards.finder import find_hazards
@@ -36,6 +35,20 @@ class Changes(NamedTuple):
     bypass_l2: bool
     needless_sync: bool
     chip: Chip | None
+
+
+def replay(profile: Profile) -> Profile:
+    """Times the profile's program again, on the profile's chip."""
+    return play(*playable(profile), profile.source, profile.files)
+
+
+def playable(profile: Profile) -> tuple[Program, Chip]:
+    if profile.program is None or profile.chip is None:
+        raise InputError(
+            f"{profile.source.name} holds no instructions to time again: "
+            "only `aicprof run` at --level instruction keeps them"
+        )
+    return profile.program, profile.chip
 
 
 def play_changed(profile: Profile, changes: Changes) -> Profile:

@@ -11,7 +11,7 @@ from aicprof.analyzers.rules import Judgement, Status, fix, unknown
 from aicprof.profiler.edits.scalars import vectorise
 from aicprof.profiler.edits.tiling import vectorise_tails
 from aicprof.profiler.hardware import COPY_PIPES
-from aicprof.profiler.recording import scalar_run
+from aicprof.profiler.program import SCALAR_RUN
 from aicprof.profiler.timing.costs import cost_of
 
 NOTABLE = 0.1  # of the time of the slowest core
@@ -55,7 +55,7 @@ def _scalar_work(kernel: Kernel, in_tail: bool) -> tuple[float, int, str | None]
     program, chip = kernel.profile.program, kernel.profile.chip
     assert program is not None
     assert chip is not None
-    runs = {index: form for index, form in enumerate(program.forms) if form.op == scalar_run.OP}
+    runs = {index: form for index, form in enumerate(program.forms) if form.op == SCALAR_RUN}
     if not runs:
         return 0, 0, None
     cycles, stores = np.zeros(len(program.forms)), np.zeros(len(program.forms), bool)

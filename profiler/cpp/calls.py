@@ -11,7 +11,7 @@ from aicprof.profiler.cpp.diagnostics import SEE
 from aicprof.profiler.cpp.masks import masked
 from aicprof.profiler.cpp.wire import TYPES
 from aicprof.profiler.errors import InputError, KernelError
-from aicprof.profiler.hardware import REPEAT_BLOCKS, Memory, Pipe
+from aicprof.profiler.hardware import REPEAT_BLOCKS, HardEvent, Memory, Pipe
 from aicprof.profiler.recording import (
     atomics,
     casts,
@@ -52,9 +52,9 @@ def _barrier(name: str) -> None:
 
 def _flag_between(sets: bool, source: str, target: str, event_id: int) -> None:
     event = "_".join(each.removeprefix("PIPE_") for each in (source, target))
-    if event not in flags.HardEvent.__members__:
+    if event not in HardEvent.__members__:
         raise KernelError(f"the chip has no flag from {source} to {target}: go through a third pipe")
-    (flags.set_flag if sets else flags.wait_flag)(flags.HardEvent(event), event_id)
+    (flags.set_flag if sets else flags.wait_flag)(HardEvent(event), event_id)
 
 
 def _init_soc_state() -> None:

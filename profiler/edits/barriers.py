@@ -5,11 +5,10 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from aicprof.profiler.edits.editor import Editor
-from aicprof.profiler.hardware import Pipe
+from aicprof.profiler.hardware import EVENT_IDS, Pipe
 from aicprof.profiler.hazards.finder import find_hazards
 from aicprof.profiler.profile import Hazard, Role
 from aicprof.profiler.program import Flag, Form
-from aicprof.profiler.recording.flags import EVENT_IDS
 from aicprof.profiler.timing.actions import Action, role_of
 from aicprof.profiler.timing.lowering import Lowering
 

@@ -4,8 +4,7 @@ from msgspec.structs import replace
 
 from aicprof.profiler.edits.editor import Editor, NotPlayableError
 from aicprof.profiler.hardware import BLOCK_BYTES, REPEAT_BYTES, Memory, Pipe, ceil_div
-from aicprof.profiler.program import Form
-from aicprof.profiler.recording import scalar_run
+from aicprof.profiler.program import SCALAR_RUN, Form
 
 LONG_RUN = 64  # accesses
 _LANES = REPEAT_BYTES // 4
@@ -15,7 +14,7 @@ def vectorise(editor: Editor) -> None:
     """The loop's arithmetic is not recorded: it is taken to be one operation that costs as much as Add."""
 
     def as_vector(form: Form) -> Form:
-        if form.op != scalar_run.OP or form.elements < LONG_RUN:
+        if form.op != SCALAR_RUN or form.elements < LONG_RUN:
             return form
         if any(editor.buffers[each.buffer].memory is not Memory.UB for each in form.operands):
             raise NotPlayableError(
@@ -40,5 +39,5 @@ def vectorise(editor: Editor) -> None:
         return replace(form, pipe=form.pipe or Pipe.V, flag=flag)
 
     editor.change_forms(as_vector)
-    if all(editor.forms[index].op != scalar_run.OP for index in editor.used_forms()):
+    if all(editor.forms[index].op != SCALAR_RUN for index in editor.used_forms()):
         editor.change_forms(flag_to_vector)

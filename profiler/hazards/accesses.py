@@ -9,19 +9,17 @@ from aicprof.profiler.hardware import COPY_PIPES, Memory
 from aicprof.profiler.hazards.cross_order import CrossOrder
 from aicprof.profiler.hazards.order import Stream
 from aicprof.profiler.hazards.sharing import (
-    MOST_PIECES,
     Accesses,
     Pairs,
-    TooLargeError,
     Use,
     cells,
     is_sure,
     pairs,
     ranges,
-    spread,
+    require_few,
 )
 from aicprof.profiler.program import Launch, Operand, Program
-from aicprof.profiler.table import Ints
+from aicprof.profiler.table import Ints, matches, spread
 
 _SPACE_BITS = 42  # each memory, and each global allocation, gets addresses of its own
 
@@ -54,13 +52,14 @@ def local_sharing(program: Program, stream: Stream) -> Sharing:
     if not rows:
         return _NOTHING
     form_of, buffer, use_of, sure, region = np.array(rows, np.int64).T
-    step, row = _matches(form_of, stream.steps.action)
+    step, row = matches(form_of, stream.steps.action)
     accesses = Accesses(
         block=0, step=step, pipe=stream.pipe[step], form=form_of[row], buffer=buffer[row], use=use_of[row],
         sure=sure[row],
     )  # fmt: skip
     owner, cell = cells(*map(np.concatenate, zip(*spans, strict=True)))
-    access, piece = _matches(owner, region[row])
+    require_few(np.bincount(owner, minlength=len(regions))[region[row]])
+    access, piece = matches(owner, region[row])
     found, filled = pairs(access, cell[piece], accesses, read_at_end=False)
     unfilled = (accesses.use == Use.READ) & (np.bincount(filled, minlength=len(accesses)) == 0)
     return Sharing(accesses, found, np.flatnonzero(unfilled))
@@ -78,7 +77,7 @@ def global_sharing(program: Program, launch: Launch, streams: Sequence[Stream], 
     form_of = np.array([index for index, _ in chosen])
     columns = []
     for place, (block, stream) in enumerate(zip(launch.blocks, streams, strict=True)):
-        step, row = _matches(form_of, stream.steps.action)
+        step, row = matches(form_of, stream.steps.action)
         at = block.start + stream.steps.instruction[step]
         columns.append(
             [np.full(len(step), place), step, stream.pipe[step], row, at, cross.progress(place, step)]
@@ -116,8 +115,7 @@ def _global_ranges(
     """Those that overlap another, each with its access."""
     own = [ranges(operand) for operand in operands]
     counts = np.array([len(start) for start, _ in own])
-    if counts[row].sum() > MOST_PIECES:
-        raise TooLargeError
+    require_few(counts[row])
     owner, piece = spread((np.cumsum(counts) - counts)[row], counts[row])
     first, size, space = np.array(
         [
@@ -143,12 +141,6 @@ def _use(program: Program, form: int, operand: Operand) -> Use:
 
 def _forms(program: Program, stream: Stream) -> list[int]:
     return [*np.flatnonzero(np.bincount(stream.steps.action)[: len(program.forms)]).tolist()]
-
-
-def _matches(keys: Ints, wanted: Ints) -> tuple[Ints, Ints]:
-    """Each place in `wanted`, with each place in the sorted `keys` that holds the same."""
-    counts = np.bincount(keys, minlength=wanted.max(initial=0) + 1)
-    return spread((np.cumsum(counts) - counts)[wanted], counts[wanted])
 
 
 _NONE = np.zeros(0, np.int64)

@@ -15,7 +15,6 @@ from aicprof.profiler.hazards.order import Stream
 from aicprof.profiler.hazards.sharing import Accesses, Pairs, TooLargeError, Use
 from aicprof.profiler.profile import Hazard, Role
 from aicprof.profiler.program import Launch, Program
-from aicprof.profiler.recording.flags import is_kernels_own
 from aicprof.profiler.table import Bools, Ints
 from aicprof.profiler.timing.lowering import Lowering
 
@@ -145,7 +144,7 @@ class _Finder:
         left[stream.steps.partner[stream.steps.partner >= 0]] = False
         for index, count in _tally(stream.steps.action[left]):
             action = self._actions[index]
-            if action.form.op == "SetFlag" and is_kernels_own(action.form.flag):
+            if action.form.op == "SetFlag" and bool(action.form.flag and action.form.flag.is_kernels_own):
                 message = (
                     f"{action.name} is still set when the block ends, so the next kernel may find it set."
                 )

@@ -8,7 +8,6 @@ import numpy as np
 from aicprof.profiler.hardware import Pipe
 from aicprof.profiler.hazards.order import Known, Stream
 from aicprof.profiler.profile import Role
-from aicprof.profiler.recording.flags import is_kernels_own
 from aicprof.profiler.table import Bools, Ints
 from aicprof.profiler.timing.actions import Action
 
@@ -52,7 +51,9 @@ def needless(actions: Sequence[Action], needs: Sequence[Needs]) -> Iterator[Bool
 
 def _is_candidate(action: Action) -> bool:
     form = action.form
-    return form.op == "PipeBarrier" or (form.op == "WaitFlag" and is_kernels_own(form.flag))
+    return form.op == "PipeBarrier" or (
+        form.op == "WaitFlag" and bool(form.flag and form.flag.is_kernels_own)
+    )
 
 
 class _Check:

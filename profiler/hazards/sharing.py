@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aicprof.profiler.program import Form, Operand
-from aicprof.profiler.recording import scalar_run
-from aicprof.profiler.table import Bools, Ints, Table
+from aicprof.profiler.program import SCALAR_RUN, Form, Operand
+from aicprof.profiler.table import Bools, Ints, Table, spread
 
-MOST_PIECES = 30_000_000  # about a gigabyte of work space
+_MOST_PIECES = 30_000_000  # about a gigabyte of work space
 
 
 class TooLargeError(Exception):
@@ -51,7 +50,7 @@ class Pairs(NamedTuple):
 
 
 def is_sure(form: Form, operand: Operand) -> bool:
-    return form.op != scalar_run.OP or operand.dense
+    return form.op != SCALAR_RUN or operand.dense
 
 
 def ranges(operand: Operand) -> tuple[Ints, Ints]:
@@ -65,12 +64,9 @@ def ranges(operand: Operand) -> tuple[Ints, Ints]:
     return starts[np.append(True, apart)[: len(starts)]], ends[np.append(apart, True)[: len(ends)]]
 
 
-def spread(first: Ints, counts: Ints) -> tuple[Ints, Ints]:
-    """Counts up from each of `first`. Gives the row that each number came from, and the number."""
-    if (total := int(counts.sum())) > MOST_PIECES:
+def require_few(pieces: Ints) -> None:
+    if pieces.sum() > _MOST_PIECES:
         raise TooLargeError
-    rows = np.repeat(np.arange(len(first)), counts)
-    return rows, np.arange(total) + (first - np.cumsum(counts) + counts)[rows]
 
 
 def cells(owner: Ints, start: Ints, end: Ints) -> tuple[Ints, Ints]:
@@ -81,6 +77,7 @@ def cells(owner: Ints, start: Ints, end: Ints) -> tuple[Ints, Ints]:
     changes = np.zeros(len(edges), np.int64)
     np.add.at(changes, places, np.append(keys, -keys))
     _, cell = np.unique(np.cumsum(changes), return_inverse=True)
+    require_few(after - first)
     rows, piece = spread(first, after - first)
     return np.divmod(np.unique(owner[rows] * len(edges) + cell[piece]), max(len(edges), 1))
 

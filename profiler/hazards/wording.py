@@ -1,10 +1,9 @@
 """How a race is told, and what to add."""
 
-from aicprof.profiler.hardware import Memory, Pipe
+from aicprof.profiler.hardware import HardEvent, Memory, Pipe
 from aicprof.profiler.hazards.sharing import Use
 from aicprof.profiler.profile import Hazard
 from aicprof.profiler.program import Buffer, Form
-from aicprof.profiler.recording.flags import HardEvent
 from aicprof.profiler.traffic import named
 
 _VERBS = {Use.READ: "reads", Use.WRITE: "writes", Use.ATOMIC: "atomically changes"}

@@ -4,7 +4,9 @@ import codecs
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from decimal import Decimal
+from decimal import Context, Decimal, localcontext
+from itertools import compress, count, repeat
+from operator import attrgetter, sub
 from typing import Any, TypeVar
 
 import msgspec
@@ -13,7 +15,7 @@ from msgspec import Raw, Struct
 
 from aicprof.profiler.errors import InputError
 from aicprof.profiler.profile import MAX_PS, PS_PER_US
-from aicprof.profiler.table import Floats, Ints, Table, Texts
+from aicprof.profiler.table import Floats, Ints, Table, Texts, matches
 
 Args = TypeVar("Args")
 Id = str | int | float | None  # a number in one event, and a string in the next
@@ -88,7 +90,7 @@ class Timeline:
         self._raw: list[Raw] = []
         self._threads = _Numbering()
         self._names: dict[tuple[str, str, str], str] = {}
-        self._texts: dict[str | None, str] = {None: ""}
+        self._texts = _Texts()
         self._origin: Decimal | None = None
         self._slices: list[Slices] = []
         self._values: list[Values] = []
@@ -98,7 +100,7 @@ class Timeline:
             first, self._bad = len(self._raw), list[str]()
             self._raw += self._events(name, content.removeprefix(codecs.BOM_UTF8))
             for start in range(first, len(self._raw), _BATCH):
-                self._add(self._decoded(start, min(start + _BATCH, len(self._raw))))
+                self._add(start, self._decoded(start, min(start + _BATCH, len(self._raw))))
             if self._bad:
                 self.notes.append(
                     f"{name}: {len(self._bad):,} events are left out. The first: {self._bad[0]}."
@@ -137,54 +139,57 @@ class Timeline:
         events: list[Raw] = document if isinstance(document, list) else document.trace_events
         return events
 
-    def _decoded(self, start: int, stop: int) -> list[tuple[int, _Event]]:
-        """Halves a batch until its bad events stand alone."""
+    def _decoded(self, start: int, stop: int) -> list[_Event]:
+        """Halves a batch until its bad events stand alone, and gives a blank for each of those."""
         try:
-            content = b"[%b]" % b",".join(self._raw[start:stop])
-            return [*enumerate(msgspec.json.decode(content, type=list[_Event], strict=False), start)]
+            return msgspec.json.decode(
+                b"[%b]" % b",".join(self._raw[start:stop]), type=list[_Event], strict=False
+            )
         except (msgspec.ValidationError, UnicodeError) as error:
             if stop - start > 1:
                 middle = (start + stop) // 2
                 return self._decoded(start, middle) + self._decoded(middle, stop)
             self._bad.append(f"event {start + 1}: {str(error).replace('$[0].', '')}")
-            return []
+            return [_Event("")]
 
-    def _add(self, batch: list[tuple[int, _Event]]) -> None:
-        phases: dict[str, list[tuple[int, _Event]]] = defaultdict(list)
-        for pair in batch:
-            phases[_KINDS.get(pair[1].ph, "")].append(pair)
-        for _, event in phases["naming"]:
+    def _add(self, first: int, batch: list[_Event]) -> None:
+        """From here on, `map` does the work for each event: a Python loop would double the time to read."""
+        kinds = bytes(map(_KINDS.get, map(attrgetter("ph"), batch), repeat(0)))
+        events, kind = np.fromiter(batch, object), np.frombuffer(kinds, np.uint8)
+        for event in events[kind == _NAMING]:
             self._name(event)
-        for kind, add in (
-            ("slice", self._add_slices),
-            ("end", self._add_ends),
-            ("value", self._add_values),
-            ("flow", self._add_flows),
+        for wanted, add in (
+            (_SLICE, self._add_slices),
+            (_END, self._add_ends),
+            (_VALUE, self._add_values),
+            (_FLOW, self._add_flows),
         ):
-            if phases[kind]:
-                add(*self._placed(phases[kind]))
+            if len(rows := np.flatnonzero(kind == wanted)):
+                add(*self._placed(first + rows, events[rows].tolist()))
 
-    def _placed(self, pairs: list[tuple[int, _Event]]) -> tuple[list[_Event], Slices]:
+    def _placed(self, places: Ints, events: list[_Event]) -> tuple[list[_Event], Slices]:
         """The events that have a sound time, and each as a slice."""
-        places, events = zip(*pairs, strict=True)
         if self._origin is None:
-            times = sorted(each.ts for each in events if _is_sound(each.ts))
+            times = sorted(each.ts for each in events if each.ts.is_finite() and each.ts.adjusted() < 20)
             self._origin = times[len(times) // 2] if times else None
-        origin, threads, text = self._origin or 0, self._threads, self._texts.setdefault
-        start = np.array([float(each.ts - origin) if _is_sound(each.ts) else np.nan for each in events])
-        start, length = start * PS_PER_US, np.array([each.dur for each in events]) * PS_PER_US
+        with localcontext(Context(traps=[])):
+            since = map(
+                sub,
+                map(attrgetter("ts"), events),
+                repeat(Decimal("NaN") if self._origin is None else self._origin),
+            )
+            start = np.fromiter(map(float, map(str, since)), float).clip(-MAX_PS, MAX_PS) * PS_PER_US
+        length = np.fromiter(map(attrgetter("dur"), events), float).clip(-1, MAX_PS) * PS_PER_US
         sound = (abs(start) < MAX_PS / 2) & (length >= 0) & (length < MAX_PS / 2)
-        self._bad += [
-            f"event {places[at] + 1}: its time is missing or damaged" for at in np.flatnonzero(~sound)
-        ]
-        kept = events if sound.all() else [events[at] for at in np.flatnonzero(sound)]
-        return list(kept), Slices(
-            thread=[threads[each.pid, each.tid] for each in kept],
-            name=[text(each.name, each.name) for each in kept],
-            category=[text(each.cat, each.cat or "") for each in kept],
+        self._bad += [f"event {place + 1}: its time is missing or damaged" for place in places[~sound]]
+        kept, text = events if sound.all() else [*compress(events, sound)], self._texts.__getitem__
+        return kept, Slices(
+            thread=np.fromiter(map(self._threads.__getitem__, map(attrgetter("pid", "tid"), kept)), np.int64),
+            name=np.fromiter(map(text, map(attrgetter("name"), kept)), object),
+            category=np.fromiter(map(text, map(attrgetter("cat"), kept)), object),
             start_ps=np.rint(start[sound]),
             end_ps=np.rint(start[sound]) + np.rint(length[sound]),
-            event=np.array(places)[sound],
+            event=places[sound],
         )
 
     def _name(self, event: _Event) -> None:
@@ -211,19 +216,20 @@ class Timeline:
         self._slices.append(Slices.of_rows(rows))
 
     def _add_values(self, events: Sequence[_Event], moments: Slices) -> None:
-        text = self._texts.setdefault
+        """Counters repeat themselves, so each distinct `args` is read once."""
+        numbers = defaultdict[bytes, int](count().__next__)
+        number = np.fromiter(map(numbers.__getitem__, map(bytes, map(attrgetter("args"), events))), np.int64)
         rows = [
-            (at, text(key, key), value)
-            for at, event in enumerate(events)
-            for key, value in _fields(event.args).items()
+            (at, self._texts[key], value)
+            for at, args in enumerate(numbers)
+            for key, value in _fields(args).items()
             if isinstance(value, float) or (isinstance(value, int) and abs(value) < 2**64)
         ]
         if rows:
-            at, keys, values = zip(*rows, strict=True)
-            own = moments.take(np.array(at))
-            self._values.append(
-                Values(thread=own.thread, name=own.name, key=keys, time_ps=own.start_ps, value=values)
-            )
+            owners, keys, values = zip(*rows, strict=True)
+            event, row = matches(np.array(owners), number)
+            own, found = moments.take(event), Values(key=keys, value=values).take(row)
+            self._values.append(found.replace(thread=own.thread, name=own.name, time_ps=own.start_ps))
 
     def _add_flows(self, events: Sequence[_Event], moments: Slices) -> None:
         for event, thread, time in zip(
@@ -260,13 +266,21 @@ class Timeline:
         )
 
 
+_NAMING, _VALUE, _SLICE, _END, _FLOW = range(1, 6)
 _KINDS = {
-    "M": "naming",
-    "C": "value",
-    **dict.fromkeys("XiI", "slice"),
-    **dict.fromkeys("BEbe", "end"),
-    **dict.fromkeys("stf", "flow"),
+    "M": _NAMING,
+    "C": _VALUE,
+    **dict.fromkeys("XiI", _SLICE),
+    **dict.fromkeys("BEbe", _END),
+    **dict.fromkeys("stf", _FLOW),
 }
+
+
+class _Texts(dict[str | None, str]):
+    """One object for each text, however often it comes."""
+
+    def __missing__(self, text: str | None) -> str:
+        return self.setdefault(text, text or "")
 
 
 class _Numbering(dict[tuple[Id, Id], int]):
@@ -278,11 +292,7 @@ class _Numbering(dict[tuple[Id, Id], int]):
         return self[key]
 
 
-def _is_sound(time: Decimal) -> bool:
-    return time.is_finite() and time.adjusted() < 20
-
-
-def _fields(args: Raw) -> dict[str, Any]:
+def _fields(args: Raw | bytes) -> dict[str, Any]:
     try:
         fields = msgspec.json.decode(args)
     except (msgspec.DecodeError, UnicodeError):

@@ -1,6 +1,8 @@
 """`trace_view.json` of torch_npu and `msprof_*.json` of msprof; any other Chrome trace as plain lanes."""
 
 import re
+from collections import defaultdict
+from itertools import count
 
 import numpy as np
 from msgspec import Struct, field
@@ -189,15 +191,17 @@ def _holding(collectives: Launches, device: Ints, time_ps: Ints) -> Ints:
 
 def _samples(timeline: Timeline, device: Ints) -> Samples:
     values, processes = timeline.values.take(timeline.values.key != "acc_id"), timeline.threads.process
-    keys = list(zip(values.thread.tolist(), values.name, values.key, strict=True))
-    meanings = {
-        (thread, name, key): _KNOWN_SERIES.get(name)
+    numbers = defaultdict[tuple[int, str, str], int](count().__next__)
+    keys = zip(values.thread.tolist(), values.name.tolist(), values.key.tolist(), strict=True)
+    number = np.fromiter(map(numbers.__getitem__, keys), np.int64)
+    meanings = [
+        _KNOWN_SERIES.get(name)
         or (f"{processes[thread]}: {name}" + f", {key}" * (key not in ("value", name)), 1)
-        for thread, name, key in set(keys)
-    }
-    return Samples(
-        series=[meanings[key][0] for key in keys],
-        device=device[values.thread],
-        time_ps=values.time_ps,
-        value=values.value * [meanings[key][1] for key in keys],
+        for thread, name, key in numbers
+    ]
+    series = Samples(series=[name for name, _ in meanings], value=[scale for _, scale in meanings]).take(
+        number
+    )
+    return series.replace(
+        device=device[values.thread], time_ps=values.time_ps, value=values.value * series.value
     )

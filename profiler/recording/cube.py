@@ -4,7 +4,7 @@ import numpy as np
 from msgspec import Struct
 
 from aicprof.profiler.errors import KernelError
-from aicprof.profiler.hardware import FRACTAL_BYTES, FRACTAL_ROWS, Memory, Pipe, ceil_div, round_up
+from aicprof.profiler.hardware import FRACTAL_BYTES, FRACTAL_ROWS, HardEvent, Memory, Pipe, ceil_div, round_up
 from aicprof.profiler.program import Form
 from aicprof.profiler.recording.core import Plan, current_core, issue
 from aicprof.profiler.recording.dtypes import (
@@ -18,7 +18,6 @@ from aicprof.profiler.recording.dtypes import (
     per_block,
     unpack_int4,
 )
-from aicprof.profiler.recording.flags import HardEvent
 from aicprof.profiler.recording.tensors import LocalTensor, expect_between, expect_in, expect_one_type
 from aicprof.profiler.recording.unit_flags import holding
 

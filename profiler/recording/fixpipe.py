@@ -6,13 +6,12 @@ import numpy as np
 from msgspec import Struct
 
 from aicprof.profiler.errors import InputError, KernelError
-from aicprof.profiler.hardware import BLOCK_BYTES, FRACTAL_ROWS, Memory, Pipe, ceil_div
+from aicprof.profiler.hardware import BLOCK_BYTES, FRACTAL_ROWS, HardEvent, Memory, Pipe, ceil_div
 from aicprof.profiler.program import Form
 from aicprof.profiler.recording.copies import U16, U32, End, issue_copy, path_of, rows_of
 from aicprof.profiler.recording.core import Plan
 from aicprof.profiler.recording.cube import MAX_SIDE
 from aicprof.profiler.recording.dtypes import Array, DType, bfloat16, float32, half, int8, int32, uint8
-from aicprof.profiler.recording.flags import HardEvent
 from aicprof.profiler.recording.tensors import LocalTensor, Tensor, expect_between
 from aicprof.profiler.recording.unit_flags import holding
 

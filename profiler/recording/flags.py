@@ -1,38 +1,13 @@
 """Flags and barriers: the only things that order one pipe's work against another's."""
 
-from enum import StrEnum
-
 from aicprof.profiler.errors import KernelError
-from aicprof.profiler.hardware import Pipe
+from aicprof.profiler.hardware import EVENT_IDS, HardEvent, Pipe
 from aicprof.profiler.program import Flag, Form
 from aicprof.profiler.recording.core import Plan, issue
-
-EVENT_IDS = 8  # for each pair of pipes
 
 PIPE_ALL = None
 PIPE_MTE2, PIPE_MTE1, PIPE_V = Pipe.MTE2, Pipe.MTE1, Pipe.V
 PIPE_M, PIPE_FIX, PIPE_MTE3 = Pipe.M, Pipe.FIX, Pipe.MTE3
-
-
-class HardEvent(StrEnum):
-    """`A_B` makes pipe B wait for pipe A."""
-
-    MTE2_V, V_MTE2 = "MTE2_V", "V_MTE2"
-    V_MTE3, MTE3_V = "V_MTE3", "MTE3_V"
-    MTE2_MTE3, MTE3_MTE2 = "MTE2_MTE3", "MTE3_MTE2"
-    S_V, V_S = "S_V", "V_S"
-    S_MTE2, MTE2_S = "S_MTE2", "MTE2_S"
-    S_MTE3, MTE3_S = "S_MTE3", "MTE3_S"
-    MTE2_MTE1, MTE1_MTE2 = "MTE2_MTE1", "MTE1_MTE2"
-    MTE3_MTE1, MTE1_MTE3 = "MTE3_MTE1", "MTE1_MTE3"
-    MTE1_M, M_MTE1 = "MTE1_M", "M_MTE1"
-    MTE2_M, M_MTE2 = "MTE2_M", "M_MTE2"
-    M_FIX, FIX_M = "M_FIX", "FIX_M"
-    MTE1_FIX, FIX_MTE1 = "MTE1_FIX", "FIX_MTE1"
-    MTE2_FIX, FIX_MTE2 = "MTE2_FIX", "FIX_MTE2"
-    M_S, FIX_S, FIX_MTE3 = "M_S", "FIX_S", "FIX_MTE3"
-    V_V, FIX_FIX = "V_V", "FIX_FIX"
-    M_V, V_M, MTE1_V, V_MTE1 = "M_V", "V_M", "MTE1_V", "V_MTE1"
 
 
 def set_flag(event: HardEvent, event_id: int = 0) -> None:
@@ -59,11 +34,6 @@ def synchronise(event: str) -> None:
 def library_flag(op: str, event: str, number: int = 0) -> None:
     """On an id that no kernel can be using."""
     issue(_flag, op, event, EVENT_IDS + number)
-
-
-def is_kernels_own(flag: Flag | None) -> bool:
-    """And not the compiler's, or a library call's."""
-    return flag is not None and flag.id in range(EVENT_IDS)
 
 
 def _user_flag(op: str, event: HardEvent, event_id: int) -> Plan:

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from aicprof.profiler.errors import InputError, KernelError
-from aicprof.profiler.hardware import BLOCK_BYTES, FRACTAL_ROWS, Pipe, ceil_div
+from aicprof.profiler.hardware import BLOCK_BYTES, FRACTAL_ROWS, HardEvent, Pipe, ceil_div
 from aicprof.profiler.recording.compositions import NOTE
 from aicprof.profiler.recording.copies import DataCopyExtParams, Nd2NzParams, data_copy, data_copy_pad
 from aicprof.profiler.recording.core import current_core
 from aicprof.profiler.recording.dtypes import Number
 from aicprof.profiler.recording.elementwise import duplicate
-from aicprof.profiler.recording.flags import HardEvent, pipe_barrier, synchronise
+from aicprof.profiler.recording.flags import pipe_barrier, synchronise
 from aicprof.profiler.recording.queues import spare_ub
 from aicprof.profiler.recording.shuffles import trans_data_to_5hd
 from aicprof.profiler.recording.tensors import GlobalTensor, LocalTensor, Tensor

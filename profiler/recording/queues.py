@@ -6,11 +6,11 @@ from operator import index as as_int
 from numpy.typing import DTypeLike
 
 from aicprof.profiler.errors import KernelError
-from aicprof.profiler.hardware import Memory, Pipe, round_up
+from aicprof.profiler.hardware import EVENT_IDS, Memory, Pipe, round_up
 from aicprof.profiler.program import Buffer, Flag, Form, Operand
 from aicprof.profiler.recording.core import Plan, Slot, current_core, issue
 from aicprof.profiler.recording.dtypes import DType, element_type
-from aicprof.profiler.recording.flags import EVENT_IDS, synchronise
+from aicprof.profiler.recording.flags import synchronise
 from aicprof.profiler.recording.tensors import LocalTensor, Position
 
 _FREE = "this tensor was freed: call free after its last use, or alloc another"

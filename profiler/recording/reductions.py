@@ -5,13 +5,12 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from aicprof.profiler.hardware import BLOCK_BYTES, REPEAT_BLOCKS, Pipe
-from aicprof.profiler.program import Form
+from aicprof.profiler.hardware import BLOCK_BYTES, REPEAT_BLOCKS, HardEvent, Pipe
+from aicprof.profiler.program import SCALAR_RUN, Form
 from aicprof.profiler.recording.core import Plan, current_core, issue
 from aicprof.profiler.recording.dtypes import NAMES, Array
-from aicprof.profiler.recording.flags import HardEvent, pipe_barrier, synchronise
+from aicprof.profiler.recording.flags import pipe_barrier, synchronise
 from aicprof.profiler.recording.repeats import Mask, Repeats, UnaryRepeatParams, Walk
-from aicprof.profiler.recording.scalar_run import OP as SCALAR_RUN
 from aicprof.profiler.recording.tensors import LocalTensor, expect_alike_in_ub
 
 

@@ -3,14 +3,22 @@
 import numpy as np
 
 from aicprof.profiler.errors import InputError, KernelError
-from aicprof.profiler.hardware import BLOCK_BYTES, REPEAT_BLOCKS, REPEAT_BYTES, Pipe, ceil_div, round_up
+from aicprof.profiler.hardware import (
+    BLOCK_BYTES,
+    REPEAT_BLOCKS,
+    REPEAT_BYTES,
+    HardEvent,
+    Pipe,
+    ceil_div,
+    round_up,
+)
 from aicprof.profiler.recording import elementwise as v
 from aicprof.profiler.recording.casts import RoundMode, cast
 from aicprof.profiler.recording.compositions import NOTE
 from aicprof.profiler.recording.copies import DataCopyParams, data_copy
 from aicprof.profiler.recording.core import current_core
 from aicprof.profiler.recording.dtypes import Number, float32, uint8
-from aicprof.profiler.recording.flags import HardEvent, pipe_barrier, synchronise
+from aicprof.profiler.recording.flags import pipe_barrier, synchronise
 from aicprof.profiler.recording.queues import spare_bytes, spare_ub
 from aicprof.profiler.recording.reductions import ReduceOrder, whole_reduce_max, whole_reduce_sum
 from aicprof.profiler.recording.repeats import BinaryRepeatParams, UnaryRepeatParams

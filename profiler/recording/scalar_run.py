@@ -2,10 +2,9 @@
 
 from aicprof.profiler.errors import KernelError
 from aicprof.profiler.hardware import Pipe
-from aicprof.profiler.program import Form, Operand
+from aicprof.profiler.program import SCALAR_RUN, Form, Operand
 from aicprof.profiler.recording.scalar_cache import ScalarCache
 
-OP = "GetValue/SetValue"
 _MOST_POLLS = 100_000
 
 
@@ -75,5 +74,10 @@ class ScalarRun:
             for (buffer, slot, writes), (low, high, dense) in self._ranges.items()
         )
         return Form(
-            OP, Pipe.S, operands, repeats=self._misses, elements=self._accesses, location=self._location
+            SCALAR_RUN,
+            Pipe.S,
+            operands,
+            repeats=self._misses,
+            elements=self._accesses,
+            location=self._location,
         )

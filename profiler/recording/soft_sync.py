@@ -6,13 +6,13 @@ copies and flags are those of the pass that finds what it waits for; the passes 
 
 from collections.abc import Callable
 
-from aicprof.profiler.hardware import BLOCK_BYTES, CoreKind
+from aicprof.profiler.hardware import BLOCK_BYTES, CoreKind, HardEvent
 from aicprof.profiler.recording.atomics import set_atomic
 from aicprof.profiler.recording.copies import DataCopyParams, data_copy
 from aicprof.profiler.recording.core import current_core
 from aicprof.profiler.recording.dtypes import Array, int32
 from aicprof.profiler.recording.elementwise import duplicate
-from aicprof.profiler.recording.flags import PIPE_ALL, HardEvent, pipe_barrier, synchronise
+from aicprof.profiler.recording.flags import PIPE_ALL, pipe_barrier, synchronise
 from aicprof.profiler.recording.queries import get_block_idx, get_block_num, get_task_ratio
 from aicprof.profiler.recording.queues import spare_ub
 from aicprof.profiler.recording.tensors import GlobalTensor, LocalTensor

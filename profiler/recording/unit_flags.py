@@ -7,8 +7,9 @@ import contextlib
 from collections.abc import Iterator
 
 from aicprof.profiler.errors import KernelError
+from aicprof.profiler.hardware import HardEvent
 from aicprof.profiler.recording.core import current_core
-from aicprof.profiler.recording.flags import HardEvent, library_flag
+from aicprof.profiler.recording.flags import library_flag
 from aicprof.profiler.recording.registers import UnitFlag
 from aicprof.profiler.recording.tensors import LocalTensor
 
