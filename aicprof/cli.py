@@ -17,6 +17,13 @@ from aicprof.profiler.errors import InputError, KernelError
 
 
 class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            tell("interrupted")
+            ctx.exit(130)
+
     def main(self, args: Sequence[str] | None = None, *others: Any, **options: Any) -> Any:
         try:
             with status_line():

@@ -44,8 +44,8 @@ class CriticalPath:
     def __init__(self, profile: Profile, lanes: LaneOrder) -> None:
         self._profile, self._lanes = profile, lanes
         self._gap = _GAPS.index(START_UP if profile.program else UNSEEN)
-        rows = np.array(self._walk()[::-1], np.int64).reshape(-1, 3)
-        self.stretches = Stretches(event=rows[:, 0], start_ps=rows[:, 1], end_ps=rows[:, 2])
+        events, times = (np.array(each[::-1], np.int64) for each in self._walk())
+        self.stretches = Stretches(event=events, start_ps=times[:-1], end_ps=times[1:])
 
     @cached_property
     def by_line(self) -> list[Share]:
@@ -75,39 +75,41 @@ class CriticalPath:
             totals[each.pipe] += each.time_us
         return dict(sorted(totals.items(), key=lambda each: -each[1]))
 
-    def _walk(self) -> list[tuple[int, int, int]]:
+    def _walk(self) -> tuple[list[int], list[int]]:
+        """From the end back: the stretches' events, and the times that bound them."""
         launches, events = self._profile.launches, self._profile.events
         by_end = np.lexsort((events.end_ps, events.launch))
         ends = by_end[np.diff(events.launch[by_end], append=UNKNOWN) != 0]
         last = dict(zip(events.launch[ends].tolist(), ends.tolist(), strict=True))
-        start, end, causes = events.start_ps.tolist(), events.end_ps.tolist(), self._causes()
-        rows: list[tuple[int, int, int]] = []
-        now, met = int(launches.end_ps.max()), set[tuple[int, int]]()
+        start, end, cause, waited, gap_before = (
+            np.ascontiguousarray(each).data for each in (events.start_ps, events.end_ps, *self._causes())
+        )
+        now = int(launches.end_ps.max())
+        path, times, met_at = list[int](), [now], [UNKNOWN] * len(events)
 
         def back_to(time: int, event: int) -> None:
             nonlocal now
             if time < now:
-                rows.append((event, time, now))
-                now = time
+                path.append(event)
+                times.append(now := time)
 
         for launch in np.argsort(-launches.end_ps, kind="stable").tolist():
             if launches.end_ps[launch] > now:
                 continue
             back_to(int(launches.end_ps[launch]), ~_GAPS.index(BETWEEN_LAUNCHES))
             event, gap = last.get(launch, UNKNOWN), self._gap
-            while event >= 0 and (event, now) not in met:
-                met.add((event, now))
+            while event >= 0 and met_at[event] != now:
+                met_at[event] = now
                 if end[event] + _ROUNDING_PS < now:
                     back_to(end[event], ~gap)
-                cause, waited, gap = causes[event]
-                if not waited:
+                if not waited[event]:
                     back_to(start[event], event)
-                event = cause
+                event, gap = cause[event], gap_before[event]
             back_to(int(launches.start_ps[launch]), ~self._gap)
         back_to(int(launches.start_ps.min()), ~_GAPS.index(BETWEEN_LAUNCHES))
-        return rows
+        return path, times
 
-    def _causes(self) -> list[tuple[int, int, int]]:
+    def _causes(self) -> tuple[Ints, Ints, Ints]:
         """For each event: the one before it on a path, whether it only waited for that, and what a gap is."""
         profile, lanes = self._profile, self._lanes
         events, role = profile.events, profile.labels.role[profile.events.label]
@@ -130,7 +132,7 @@ class CriticalPath:
             freed,
         )
         gap = np.where(released & (profile.program is not None), _GAPS.index(BETWEEN_CORES), self._gap)
-        return [*zip(cause.tolist(), (released | drains).tolist(), gap.tolist(), strict=True)]
+        return cause, (released | drains).astype(np.int64), gap
 
 
 def _latest(rows: Ints, times: Ints, limits: Ints) -> Ints:

@@ -49,17 +49,21 @@ def by_cause(base: Analysis, new: Analysis) -> list[Part]:
             for each in side.bubbles.rows if side.bubbles else ():
                 if (each.core_kind, each.pipe) == (kind.prefix, pipe.name):
                     times[f"{pipe.name} waits: {each.cause}"] += each.time_us
-            return times
+            return times | _idle(side)
 
         return _parts(base, new, of_pipe, "start-up, and all else")
 
     def of_device(side: Analysis) -> Times:
         computing, communication, overlapped, _ = side.breakdown_us
-        idle = side.application.idle.by_cause_us if side.application.idle else {}
         busy = {"computing": computing or 0, "communication alone": (communication or 0) - (overlapped or 0)}
-        return busy | {f"idle: {cause}": time for cause, time in idle.items()}
+        return busy | _idle(side)
 
     return _parts(base, new, of_device, "idle")
+
+
+def _idle(side: Analysis) -> dict[str, float]:
+    idle = side.application.idle
+    return {f"idle: {cause}": time for cause, time in idle.by_cause_us.items()} if idle else {}
 
 
 def by_line(base: Analysis, new: Analysis) -> list[Part]:

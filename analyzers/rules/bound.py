@@ -119,6 +119,10 @@ def judge(kernel: Kernel) -> Judgement:
     if memory_share is None and pipe is not Pipe.MTE1:
         advice = f"A busy copy pipe is no fault if memory is at its limit. To judge that, {COLLECT_BYTES}."
         return Judgement(Status.UNKNOWN, evidence, advice)
+    if memory_share and memory_share >= SATURATED * (1 - kernel.start_up_share):
+        evidence += f" That counts the {percent(kernel.start_up_share)} of the task that start-up takes."
+        advice = "Once its cores run, memory is near its limit: only less traffic, or a longer task, helps."
+        return Judgement(Status.PASS, evidence, advice, location)
     advice = (
         "Each core's own link is the limit, not the chip's memory: make the copies larger, "
         "or reuse what is loaded."

@@ -1,6 +1,5 @@
 """Times and peak memory of whole processes, and the rows that come of them."""
 
-import os
 import subprocess
 import sys
 import time
@@ -11,6 +10,13 @@ from typing import NamedTuple
 ROOT = Path(__file__).parents[2]
 CORPUS = ROOT.parent / "shared" / "corpus"
 ROUNDS = 3
+# A child's peak memory starts from its parent's, so a small process stands between.
+_WATCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000)
+"""
 
 
 class Row(NamedTuple):
@@ -37,17 +43,8 @@ def seconds(work: Callable[[], object]) -> float:
 
 def process(*command: str | Path, rounds: int = 1, folder: Path = ROOT) -> Cost:
     """The best of some rounds."""
-    costs = []
-    for _ in range(rounds):
-        start = time.perf_counter()
-        with subprocess.Popen(
-            command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, cwd=folder
-        ) as child:
-            _, status, usage = os.wait4(child.pid, 0)
-        if status:
-            raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
-        costs.append(Cost(time.perf_counter() - start, usage.ru_maxrss / 1000))
-    return min(costs)
+    watched = [sys.executable, "-S", "-c", _WATCHER, *command]
+    return min(Cost(*map(float, subprocess.check_output(watched, cwd=folder).split())) for _ in range(rounds))
 
 
 def ours(*arguments: str | Path, rounds: int = 1) -> Cost:

@@ -116,7 +116,7 @@ class Timeline:
         outer, inner = msgspec.json.Decoder(_Arguments), msgspec.json.Decoder(kind, strict=False)
         try:
             return [inner.decode(outer.decode(self._raw[each]).args) for each in slices.event.tolist()]
-        except (msgspec.ValidationError, UnicodeError) as error:
+        except (msgspec.DecodeError, UnicodeError) as error:
             raise InputError(f"the timeline has an event with bad args ({error}): export it again") from error
 
     def _events(self, name: str, content: bytes) -> list[Raw]:
@@ -125,7 +125,9 @@ class Timeline:
         decoder = msgspec.json.Decoder(list[Raw] | _Document)
         try:
             document = decoder.decode(content)
-        except (msgspec.ValidationError, RecursionError) as error:
+        except RecursionError as error:
+            raise InputError(f"{name} is nested hundreds deep, as no timeline is: give a trace") from error
+        except msgspec.ValidationError as error:
             raise InputError(
                 f"{name} is JSON, and no timeline ({error}): give a trace, or its folder"
             ) from error
@@ -145,7 +147,7 @@ class Timeline:
             return msgspec.json.decode(
                 b"[%b]" % b",".join(self._raw[start:stop]), type=list[_Event], strict=False
             )
-        except (msgspec.ValidationError, UnicodeError) as error:
+        except (msgspec.DecodeError, UnicodeError) as error:
             if stop - start > 1:
                 middle = (start + stop) // 2
                 return self._decoded(start, middle) + self._decoded(middle, stop)

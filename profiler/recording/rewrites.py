@@ -1,5 +1,7 @@
 """Notices a write to global memory that only repeats what the launch has written there: any order will do."""
 
+from collections import defaultdict
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,23 +11,39 @@ from aicprof.profiler.recording.dtypes import Array
 _WRITTEN = np.uint16(256)  # added to each byte, so that 0 stands for none
 
 
+class _Written:
+    """Of one buffer. Writes that go upwards meet no other, so they wait in a list until one does not."""
+
+    def __init__(self) -> None:
+        self._end, self._waiting = 0, list[tuple[int, int, Array]]()
+        self._bytes: NDArray[np.uint16] | None = None
+
+    def repeats(self, data: Array, start: int, operand: Operand) -> bool:
+        rows = np.ndarray((operand.repeats, operand.size_bytes), np.uint8, data, start, (operand.stride, 1))
+        self._waiting.append((start, operand.stride, rows.copy()))
+        goes_up, self._end = start >= self._end, max(self._end, start + operand.span)
+        if goes_up:
+            return False
+        if self._bytes is None:
+            self._bytes = np.zeros(len(data), np.uint16)
+        for at, stride, values in self._waiting:
+            kept: NDArray[np.uint16] = np.ndarray(
+                values.shape, np.uint16, self._bytes, 2 * at, (2 * stride, 2)
+            )
+            before, now = kept.copy(), values + _WRITTEN
+            kept[...] = now
+        self._waiting.clear()
+        return bool(np.count_nonzero(before) and ((before == now) | (before == 0)).all())
+
+
 class RewriteWatch:
     """Of one launch. `found` holds a block's place, and the instruction's number in it."""
 
     def __init__(self, memory: dict[int, Array]) -> None:
-        self._memory = memory
-        self._written: dict[int, NDArray[np.uint16]] = {}
+        self._memory, self._written = memory, defaultdict[int, _Written](_Written)
         self.found: list[tuple[int, int]] = []
 
     def after_write(self, place: int, instruction: int, operand: Operand, offset: int) -> None:
-        data, rows, start = self._memory[operand.buffer], operand.repeats, offset + operand.offset
-        if (written := self._written.get(operand.buffer)) is None:
-            written = self._written[operand.buffer] = np.zeros(len(data), np.uint16)
-        if start + operand.span > len(data):
-            return
-        shape = rows, operand.size_bytes
-        before: NDArray[np.uint16] = np.ndarray(shape, np.uint16, written, 2 * start, (2 * operand.stride, 2))
-        now = np.ndarray(shape, np.uint8, data, start, (operand.stride, 1)) + _WRITTEN
-        if np.count_nonzero(before) and ((before == now) | (before == 0)).all():
+        data, start = self._memory[operand.buffer], offset + operand.offset
+        if start + operand.span <= len(data) and self._written[operand.buffer].repeats(data, start, operand):
             self.found.append((place, instruction))
-        before[...] = now

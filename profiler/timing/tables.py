@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from aicprof.profiler.chips import Chip
 from aicprof.profiler.cross_core import teams
+from aicprof.profiler.errors import InputError
 from aicprof.profiler.hardware import CoreKind, Pipe
 from aicprof.profiler.hazards.finder import find_hazards
 from aicprof.profiler.profile import (
@@ -143,7 +144,10 @@ class _Tables:
         self._event_count = 0
 
     def ps(self, cycles: Floats) -> Ints:
-        return np.rint(cycles * (1e6 / self._chip.clock_mhz)).astype(np.int64)
+        times = np.rint(cycles * (1e6 / self._chip.clock_mhz))
+        if np.any(times > 2**60):
+            raise InputError(f"on chip {self._chip.name} this takes weeks: check the units of its figures")
+        return times.astype(np.int64)
 
     def add_counters(self, launch: int, placements: list[Placement]) -> None:
         cores = sorted({(each.kind, each.core) for each in placements})

@@ -1,12 +1,17 @@
-"""Checks that the rows of a loaded profile point at rows that exist."""
+"""Checks that the rows of a loaded profile point at rows that exist, and that its program can be played."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from aicprof.profiler.application import Activity
+from aicprof.profiler.chips import Chip
 from aicprof.profiler.hardware import COPY_PIPES, CoreKind, Pipe
 from aicprof.profiler.profile import Profile, Role
 from aicprof.profiler.program import Program
+from aicprof.profiler.timing.actions import action_of
+from aicprof.profiler.timing.costs import cost_of
+
+_MOST_BYTES = 1 << 40
 
 
 def check_references(profile: Profile) -> None:
@@ -61,7 +66,9 @@ def check_references(profile: Profile) -> None:
             raise ValueError(f"{name} is out of range")
     _check_cores(profile)
     if program is not None:
+        assert profile.chip is not None
         _check_operands(program)
+        _check_forms(program, profile.chip)
 
 
 def _check_cores(profile: Profile) -> None:
@@ -85,3 +92,19 @@ def _check_operands(program: Program) -> None:
                 raise ValueError(f"form {index} takes from a queue that its block lacks")
             if form.pipe in COPY_PIPES and len(program.global_operands(form)) > 1:
                 raise ValueError(f"form {index} copies within global memory")
+
+
+def _check_forms(program: Program, chip: Chip) -> None:
+    if not all(0 <= each.address <= each.end < _MOST_BYTES for each in program.buffers):
+        raise ValueError("a buffer is out of range")
+    for index, form in enumerate(program.forms):
+        for each in form.operands:
+            sizes = each.offset, each.span, each.size_bytes, each.repeats, each.stride, *each.starts
+            touches = each.span and each.size_bytes and each.repeats and each.starts
+            if min(sizes) < 0 or max(sizes) >= _MOST_BYTES or ((each.reads or each.writes) and not touches):
+                raise ValueError(f"an operand of form {index} is out of range")
+        try:
+            if action_of(program, form).role is Role.WORK:
+                cost_of(chip, program, form)
+        except (LookupError, ValueError) as error:
+            raise ValueError(f"form {index} is no instruction of its chip") from error

@@ -4,6 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
 from click.testing import CliRunner
 
 import aicprof
@@ -16,16 +17,20 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
-def test_the_readmes_commands_succeed(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    commands = re.findall(r"(?m)(?:^|/)aicprof (.*)", "".join(blocks("README.md", "sh")))
+@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/tuning.md", "docs/host.md"])
+def test_a_pages_commands_succeed_and_print_the_times_that_it_quotes(folder, page):
+    commands, printed = re.findall(r"(?m)(?:^|/)aicprof (.*)", "".join(blocks(page, "sh"))), ""
     for command in commands:
         arguments, _, target = command.partition(" > ")
         result = CliRunner().invoke(main, shlex.split(arguments, comments=True), catch_exceptions=False)
         assert result.exit_code == 0, command
         if target:
             Path(target.split()[0]).write_text(result.stdout)
-    assert {path.name for path in tmp_path.glob("*.html")} == {"gelu.html", "diff.html", "mine.html"}
+        printed += result.stdout
+    assert {path.name for path in folder.glob("*.html")} == set(re.findall(r"\w+\.html", " ".join(commands)))
+    assert [
+        each for each in re.findall(r"\*\*([\d.]+ µs)\*\*", (ROOT / page).read_text()) if each not in printed
+    ] == []
 
 
 def test_the_ascend_c_page_lists_only_calls_that_the_headers_have():

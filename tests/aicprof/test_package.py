@@ -1,7 +1,9 @@
+import os
 import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 import zipfile
 
 import pytest
@@ -9,11 +11,11 @@ import pytest
 from tests.rig import ROOT
 
 FOLDERS = ("profiler", "analyzers", "reports")
+SKIPPED = shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")
 
 
 def test_the_wheel_holds_every_source_file_inside_aicprof_alone(tmp_path):
-    skipped = shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")
-    source = shutil.copytree(ROOT, tmp_path / "source", symlinks=True, ignore=skipped)
+    source = shutil.copytree(ROOT, tmp_path / "source", symlinks=True, ignore=SKIPPED)
     files = [
         path.relative_to(source).as_posix()
         for folder in ("aicprof", *FOLDERS)
@@ -34,3 +36,38 @@ def test_the_wheel_holds_every_source_file_inside_aicprof_alone(tmp_path):
 def test_a_folder_imports_only_those_before_it(index):
     text = "".join(path.read_text() for path in (ROOT / FOLDERS[index]).rglob("*.py"))
     assert set(re.findall(r"(?m)^\s*(?:from|import) aicprof\.?(\w*)", text)) <= set(FOLDERS[: index + 1])
+
+
+def test_installed_from_a_git_url_it_runs_both_kinds_of_kernel_and_a_report_elsewhere(folder):
+    source = shutil.copytree(ROOT, folder / "source", symlinks=True, ignore=SKIPPED)
+    commit = "git init -q && git add . && git -c user.name=a -c user.email=a@example.org commit -qm all"
+    subprocess.run(commit, shell=True, cwd=source, check=True)
+    install = [
+        "-m",
+        "pip",
+        "install",
+        "-q",
+        "--no-deps",
+        "--no-build-isolation",
+        "--target",
+        "site",
+        f"git+{source.as_uri()}",
+    ]
+    subprocess.run([sys.executable, *install], check=True, capture_output=True)
+    shutil.rmtree(source)
+
+    def installed(*arguments):
+        """With -S nothing leads to the checkout."""
+        paths = {"PYTHONPATH": f"{folder / 'site'}:{sysconfig.get_path('purelib')}"}
+        return subprocess.check_output(
+            [sys.executable, "-S", "site/bin/aicprof", *arguments], env=os.environ | paths, text=True
+        )
+
+    assert "(simulated)" in installed("run", "gelu", "-o", "t.json")
+    assert "(simulated)" in installed("run", "add_cpp")
+    installed("report", "t.json")
+    assert "What to do first" in (folder / "report.html").read_text()
+    assert "version 0." in installed("--version")
+    assert "_AICPROF_COMPLETE" in installed("completion", "bash")
+    assert (folder / "site/aicprof/py.typed").exists()
+    assert "Apache License" in next(folder.glob("site/*.dist-info/licenses/LICENSE")).read_text()

@@ -8,12 +8,10 @@ from aicprof import ascendc as ac
 from aicprof.examples import example_files
 from tests.rig import MHZ, launch, source_at, ub
 
-PYTHON_EXAMPLES = [name for name, path in example_files().items() if path.suffix == ".py"]
+BUFFERED = [name for name, path in example_files().items() if "buffers: int" in path.read_text()]
 
 
-@pytest.fixture(
-    scope="module", params=[(name, buffers) for name in PYTHON_EXAMPLES for buffers in (1, 2)], ids=str
-)
+@pytest.fixture(scope="module", params=[(name, buffers) for name in BUFFERED for buffers in (1, 2)], ids=str)
 def analysis(request):
     name, buffers = request.param
     return aicprof.analyze(aicprof.run(name, {"buffers": buffers}))
@@ -88,3 +86,9 @@ def test_the_path_crosses_to_the_core_that_was_waited_for():
     path = aicprof.analyze(launch(kernel, blocks=2)).critical_path
     assert {"Exp", "between cores", "Ln"} <= {each.what for each in path.by_line}
     assert path.by_pipe["between cores"] == pytest.approx(0.2)
+
+
+def test_start_up_does_not_make_a_kernel_at_the_limit_of_memory_look_bound_by_its_links():
+    analysis = aicprof.analyze(aicprof.run("gelu", {"n": 1 << 23, "tile": 4096, "buffers": 3, "cores": 48}))
+    assert {each.status for each in analysis.findings} == {"pass"}
+    assert "No rule found a change" in aicprof.render(analysis, "html")

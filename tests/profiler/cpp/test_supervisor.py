@@ -53,6 +53,7 @@ int main(int, char** argv) {
     if (FILE* file = fopen(argv[1], "rb")) printf("read %zu\\n", fread(host, 1, 64, file));
     aclrtMemcpy(device, 64, host, 64, ACL_MEMCPY_HOST_TO_DEVICE);
     load<<<1>>>(device);
+    aclrtSynchronizeStream(nullptr), aclrtFree(device), aclrtFreeHost(host);
     fclose(fopen("done", "w"));
 }"""
 

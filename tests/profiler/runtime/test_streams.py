@@ -32,7 +32,7 @@ def test_two_streams_overlap_copies_with_launches_and_the_diff_shows_the_gain(tm
     assert change.new.duration_us == pytest.approx(5 * copy_us + two.launches.duration_ps[-1] / 1e6, abs=0.1)
     assert (change.by_cause[0].name, change.base.findings[0].rule) == ("idle: copy", "copies")
     copies = two.spans.take(two.spans.activity == Activity.COPY)
-    assert copies.start_ps[1] < two.launches.end_ps[0] < copies.end_ps[1]
+    assert copies.start_ps[1] == two.launches.start_ps[0]
     assert set(two.spans.name[two.launches.call]) == {"aclrtLaunchKernel"}
     aicprof.save(two, tmp_path / "t.json")
     assert aicprof.replay(aicprof.load(tmp_path / "t.json")) == two

@@ -1,0 +1,89 @@
+"""Many jobs, input past the limits, and a command that is interrupted."""
+
+import gzip
+import os
+import pty
+import resource
+import signal
+import subprocess
+import sys
+
+import pytest
+from distributed import LocalCluster
+
+import aicprof
+from tests.analyzers.test_application import write_ranks
+
+COMMAND = [sys.executable, "-m", "aicprof"]
+ENDLESS = """
+from aicprof import ascendc as ac
+
+@ac.kernel
+def spin():
+    print("running", flush=True)
+    while True:
+        ac.pipe_barrier(ac.PIPE_V)
+
+def main():
+    spin[1]()
+"""
+
+
+@pytest.fixture(scope="module")
+def scheduler():
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        yield cluster.scheduler_address
+
+
+@pytest.mark.filterwarnings("ignore")  # of Dask's own
+def test_64_ranks_with_a_broken_one_and_a_sweep_give_the_same_here_and_on_a_cluster(tmp_path, scheduler):
+    write_ranks(tmp_path, 64, 41)
+    next(tmp_path.glob(f"host_{17 * 7}_*/*/*.csv")).write_text("?")
+    here, there = (aicprof.analyze(tmp_path, scheduler=each).ranks for each in (None, scheduler))
+    assert here.equals(there)
+    assert [here["rank"][each].tolist() for each in (here.slow, here.problem.notna())] == [[41], [17]]
+    sweeps = [
+        aicprof.tune("gelu", {"tile": [4096, 8192, 65536]}, scheduler=each) for each in (None, scheduler)
+    ]
+    assert sweeps[0] == sweeps[1]
+
+
+def cap():
+    resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+    resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "why"),
+    [
+        ("t.json.gz", lambda: gzip.compress(bytes(1 << 24)) * 500, "unpacked, has over 64 MiB"),
+        ("t.json", lambda: b" " * (65 << 20), "raise AICPROF_MAX_FILE_MIB"),
+        ("t.json", lambda: b'[{"ph": "X", "args": ' + b"[" * 10**6, "nested"),
+        ("k.py", ENDLESS.encode, "over 200,000 instructions"),
+    ],
+    ids=["unpacked size", "size", "nesting", "instructions"],
+)
+def test_past_a_limit_comes_a_refusal_within_a_cap_on_memory_and_time(folder, name, content, why):
+    (folder / name).write_bytes(content())
+    limits = {"AICPROF_MAX_FILE_MIB": "64", "AICPROF_MAX_INSTRUCTIONS": "200000", "OPENBLAS_NUM_THREADS": "1"}
+    command = [*COMMAND, "run" if name == "k.py" else "analyze", name]
+    done = subprocess.run(
+        command, env=os.environ | limits, preexec_fn=cap, capture_output=True, text=True, check=False
+    )
+    assert (done.returncode, why in done.stderr, "Traceback" in done.stderr) == (2, True, False)
+
+
+def test_a_terminal_shows_progress_and_ctrl_c_leaves_the_old_file(folder):
+    (folder / "k.py").write_text(ENDLESS)
+    (folder / "t.json").write_text("old")
+    (ours, theirs), shown = pty.openpty(), b""
+    with subprocess.Popen(
+        [*COMMAND, "run", "k.py", "-o", "t.json"], stderr=theirs, env=os.environ | {"TERM": "xterm"}
+    ) as child:
+        os.close(theirs)
+        while b"instructions" not in shown:
+            shown += os.read(ours, 4096)
+        child.send_signal(signal.SIGINT)
+    os.close(ours)
+    assert child.returncode == 130
+    assert {each.name: each.read_text() for each in folder.glob("*t.json*")} == {"t.json": "old"}
