@@ -3,9 +3,11 @@
 import contextlib
 import os
 import signal
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from pathlib import Path
 from typing import TypeVar
 
 from aicprof.profiler import progress
@@ -15,6 +17,7 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 _CONNECT_S = 10
+_ONE_AT_A_TIME = threading.Lock()  # a Dask worker's threads share its working directory, and the engine
 
 
 def run_jobs(
@@ -23,7 +26,7 @@ def run_jobs(
     """In the order of `jobs`."""
     with _executor(len(jobs), scheduler) as executor:
         progress.show(title, 0, len(jobs))
-        futures = [executor.submit(work, job) for job in jobs]
+        futures = [executor.submit(_do, work, job, Path.cwd()) for job in jobs]
         try:
             for done, future in enumerate(as_completed(futures), 1):
                 future.result()
@@ -36,6 +39,13 @@ def run_jobs(
             for future in futures:
                 future.cancel()
         return [future.result() for future in futures]
+
+
+def _do(work: Callable[[Job], Result], job: Job, folder: Path) -> Result:
+    if not folder.is_dir():
+        raise InputError(f"a worker has no {folder}: give all of them the same files at the same path")
+    with _ONE_AT_A_TIME, contextlib.chdir(folder):
+        return work(job)
 
 
 def _start_worker() -> None:
@@ -51,12 +61,15 @@ def _executor(jobs: int, scheduler: str | None) -> Iterator[Executor]:
             yield pool
         return
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
 
         client = Client(scheduler, timeout=_CONNECT_S, set_as_default=False)
     except ImportError as error:
-        raise InputError("--scheduler needs Dask: pip install 'aicprof[dask]'") from error
+        raise InputError("--scheduler needs Dask: pip install distributed") from error
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {scheduler} ({error})") from error
     with client:
-        yield client.get_executor(pure=False)
+        try:
+            yield client.get_executor(pure=False)
+        except KilledWorker as error:
+            raise InputError("a job killed each Dask worker that tried it: see their logs") from error

@@ -31,21 +31,19 @@ def sweep(
     grid = itertools.islice(itertools.product(*swept.values()), MOST_TRIALS + 1)
     if len(settings := [dict(zip(swept, each, strict=True)) for each in grid]) > MOST_TRIALS:
         raise InputError(f"that makes over {MOST_TRIALS:,} trials: sweep fewer values")
-    results = run_jobs(partial(_trial, setup, dict(fixed), Path.cwd()), settings, "trials", scheduler)
+    results = run_jobs(partial(_trial, setup, dict(fixed)), settings, "trials", scheduler)
     trials = [trial for trial, _ in results]
     if all(is_bad_input for _, is_bad_input in results):
         raise InputError(trials[0].error)
     return Tuning(setup.name, setup.chip.name, dict(fixed), tuple(shapes), trials)
 
 
-def _trial(
-    setup: Setup, fixed: dict[str, object], folder: Path, setting: dict[str, object]
-) -> tuple[Trial, bool]:
+def _trial(setup: Setup, fixed: dict[str, object], setting: dict[str, object]) -> tuple[Trial, bool]:
     params = {name: str(value) for name, value in setting.items() if isinstance(value, int | float)}
     try:
-        with _silenced(), contextlib.chdir(folder):
+        with _silenced():
             setup.build(fixed | setting | params)
-            with _alone_in(folder) if setup.check else contextlib.nullcontext():
+            with _alone_in(Path.cwd()) if setup.check else contextlib.nullcontext():
                 recording = setup.record(fixed | setting | params)
             profile = setup.simulate(recording, with_events=False)
         refuse_races(profile)

@@ -12,6 +12,7 @@ from aicprof.profiler.errors import InputError
 from aicprof.profiler.hardware import CoreKind, Pipe
 from aicprof.profiler.hazards.finder import find_hazards
 from aicprof.profiler.profile import (
+    MAX_PS,
     Counters,
     Events,
     Labels,
@@ -145,7 +146,7 @@ class _Tables:
 
     def ps(self, cycles: Floats) -> Ints:
         times = np.rint(cycles * (1e6 / self._chip.clock_mhz))
-        if np.any(times > 2**60):
+        if np.any(times > MAX_PS / 2):
             raise InputError(f"on chip {self._chip.name} this takes weeks: check the units of its figures")
         return times.astype(np.int64)
 

@@ -31,19 +31,20 @@ def main():
 
 @pytest.fixture(scope="module")
 def scheduler():
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+    with LocalCluster(n_workers=2, threads_per_worker=3, host="127.0.0.1", dashboard_address=None) as cluster:
         yield cluster.scheduler_address
 
 
 @pytest.mark.filterwarnings("ignore")  # of Dask's own
-def test_64_ranks_with_a_broken_one_and_a_sweep_give_the_same_here_and_on_a_cluster(tmp_path, scheduler):
-    write_ranks(tmp_path, 64, 41)
-    next(tmp_path.glob(f"host_{17 * 7}_*/*/*.csv")).write_text("?")
-    here, there = (aicprof.analyze(tmp_path, scheduler=each).ranks for each in (None, scheduler))
+def test_64_ranks_with_a_broken_one_and_a_sweep_give_the_same_here_and_on_a_cluster(scheduler, folder):
+    write_ranks(folder, 64, 41)
+    next(folder.glob(f"host_{17 * 7}_*/*/*.csv")).write_text("?")
+    here, there = (aicprof.analyze(".", scheduler=each).ranks for each in (None, scheduler))
     assert here.equals(there)
     assert [here["rank"][each].tolist() for each in (here.slow, here.problem.notna())] == [[41], [17]]
     sweeps = [
-        aicprof.tune("gelu", {"tile": [4096, 8192, 65536]}, scheduler=each) for each in (None, scheduler)
+        aicprof.tune("gelu", {"tile": [1024, 2048, 4096, 8192, 65536]}, scheduler=each)
+        for each in (None, scheduler)
     ]
     assert sweeps[0] == sweeps[1]
 
