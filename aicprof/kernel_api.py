@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Unpack
 
 from aicprof.analyzers.tuning import Tuning
 from aicprof.operators import Operator
@@ -11,7 +11,7 @@ from aicprof.profiler.cpp import DEFAULT_TIMEOUT_S
 from aicprof.profiler.errors import InputError
 from aicprof.profiler.operators.project import BuiltOperator, Project
 from aicprof.profiler.profile import Profile
-from aicprof.running import KernelSource, Setup
+from aicprof.running import KernelSource, Options, Setup
 from aicprof.tuning import sweep
 
 
@@ -19,43 +19,17 @@ def run(
     kernel: KernelSource,
     params: Mapping[str, object] | None = None,
     *,
-    chip: str | Path | None = None,
     level: Literal["task", "instruction"] = "instruction",
-    auto_sync: bool = True,
-    l2: Literal["warm", "cold"] = "warm",
-    data: bool = True,
-    include_dirs: Sequence[str | Path] = (),
-    args: Sequence[str] = (),
-    check: str | None = None,
-    timeout_s: float = DEFAULT_TIMEOUT_S,
-    inputs: Mapping[str, object] | None = None,
-    attrs: Mapping[str, object] | None = None,
-    output_shapes: Mapping[str, Sequence[int] | str] | None = None,
-    op: str | None = None,
+    **options: Unpack[Options],
 ) -> Profile:
     """Profiles a Python file with a `main`, C++ files, an operator project, an example by name, or a function
-    that launches kernels. `inputs`, `attrs`, `output_shapes` and `op` are for a project.
+    that launches kernels. `params` are the arguments of that function, or the macros and constants of C++.
 
-    `params` are the arguments of that function, or the macros and constants of C++. `check` is a shell
-    command that verifies the results. Raises `KernelError` if the kernel is at fault.
+    Raises `KernelError` if the kernel is at fault.
     """
     if level not in ("task", "instruction"):
         raise InputError(f"there is no level {level!r}: give 'task' or 'instruction'")
-    setup = Setup.of(
-        kernel,
-        chip,
-        auto_sync,
-        l2,
-        data,
-        include_dirs,
-        args,
-        check,
-        timeout_s,
-        inputs,
-        attrs,
-        output_shapes,
-        op,
-    )
+    setup = Setup.of(kernel, **options)
     return setup.simulate(setup.record(params or {}), level == "instruction")
 
 
@@ -65,36 +39,11 @@ def tune(
     params: Mapping[str, object] | None = None,
     *,
     shapes: Mapping[str, Sequence[object]] | None = None,
-    chip: str | Path | None = None,
-    auto_sync: bool = True,
-    l2: Literal["warm", "cold"] = "warm",
-    data: bool = True,
-    include_dirs: Sequence[str | Path] = (),
-    args: Sequence[str] = (),
-    check: str | None = None,
-    timeout_s: float = DEFAULT_TIMEOUT_S,
-    inputs: Mapping[str, object] | None = None,
-    attrs: Mapping[str, object] | None = None,
-    output_shapes: Mapping[str, Sequence[int] | str] | None = None,
-    op: str | None = None,
     scheduler: str | None = None,
+    **options: Unpack[Options],
 ) -> Tuning:
     """Runs every combination of `vary`, for every combination of `shapes`, in other processes."""
-    setup = Setup.of(
-        kernel,
-        chip,
-        auto_sync,
-        l2,
-        data,
-        include_dirs,
-        args,
-        check,
-        timeout_s,
-        inputs,
-        attrs,
-        output_shapes,
-        op,
-    )
+    setup = Setup.of(kernel, **options)
     return sweep(setup, vary, shapes or {}, params or {}, scheduler)
 
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypedDict
 
 import numpy as np
 
 from aicprof.examples import example_files
 from aicprof.profiler.chips import Chip
 from aicprof.profiler.chips.files import DEFAULT_CHIP, load_chip
-from aicprof.profiler.cpp import supervisor
+from aicprof.profiler.cpp import DEFAULT_TIMEOUT_S, supervisor
 from aicprof.profiler.cpp.build import HEADERS, SOURCES, Sources
 from aicprof.profiler.engine import check_results, simulate
 from aicprof.profiler.errors import InputError
@@ -53,6 +53,23 @@ class OperatorCall(NamedTuple):
         return op.run(inputs, given[1], shapes, settings).recording
 
 
+class Options(TypedDict, total=False):
+    """Of `run` and `tune`. `check` is a shell command. Those from `inputs` on are for an operator project."""
+
+    chip: str | Path | None
+    auto_sync: bool
+    l2: Literal["warm", "cold"]
+    data: bool
+    include_dirs: Sequence[str | Path]
+    args: Sequence[str]
+    check: str | None
+    timeout_s: float
+    inputs: Mapping[str, object] | None
+    attrs: Mapping[str, object] | None
+    output_shapes: Mapping[str, Sequence[int] | str] | None
+    op: str | None
+
+
 class Setup(NamedTuple):
     host: Path | Main | Sources | OperatorCall
     chip: Chip
@@ -65,18 +82,19 @@ class Setup(NamedTuple):
     def of(
         cls,
         kernel: KernelSource,
-        chip: str | Path | None,
-        auto_sync: bool,
-        l2: str,
-        data: bool,
-        include_dirs: Sequence[str | Path],
-        args: Sequence[str],
-        check: str | None,
-        timeout_s: float,
-        inputs: Mapping[str, object] | None,
-        attrs: Mapping[str, object] | None,
-        output_shapes: Mapping[str, Sequence[int] | str] | None,
-        op: str | None,
+        *,
+        chip: str | Path | None = None,
+        auto_sync: bool = True,
+        l2: str = "warm",
+        data: bool = True,
+        include_dirs: Sequence[str | Path] = (),
+        args: Sequence[str] = (),
+        check: str | None = None,
+        timeout_s: float = DEFAULT_TIMEOUT_S,
+        inputs: Mapping[str, object] | None = None,
+        attrs: Mapping[str, object] | None = None,
+        output_shapes: Mapping[str, Sequence[int] | str] | None = None,
+        op: str | None = None,
     ) -> "Setup":
         if l2 not in ("warm", "cold"):
             raise InputError(f"l2 is {l2!r}: give 'warm' or 'cold'")

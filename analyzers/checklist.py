@@ -57,6 +57,11 @@ _NOT_YOURS = (
     "This kernel is the vendor's: try another shape or type, a fused operator or a newer CANN, before you "
     "write your own."
 )
+_STAND_IN = Judgement(
+    Status.UNKNOWN,
+    "The kernel is aicprof's stand-in for the vendor's.",
+    "To judge this, profile it on a chip.",
+)
 
 
 class Finding(NamedTuple):
@@ -84,6 +89,8 @@ def checklist(
 ) -> list[Finding]:
     """`kernels` come longest first, and `others` are about the application. A race leads; then the gain."""
     prices = _of_kernels(kernels, priced)
+    if kernels and kernels[0].mostly_start_up:  # which stands before the unpriced findings on its work
+        prices = {"bound": prices["bound"]} | prices
     if between := bound.between_kernels(parts):  # which outweighs anything within them
         prices = {"bound": Price(between.judgement)} | {
             rule: each for rule, each in prices.items() if rule != "bound"
@@ -109,10 +116,11 @@ def checklist(
 
 def _judged(rule: str, kernel: Kernel, priced: bool) -> Price:
     """Beside simulated gains, a time at stake would mislead."""
-    judgement = RULES[rule](kernel)
     if kernel.profile.source.format != "aicprof":
-        return Price(judgement)
-    judgement = judgement._replace(stake_us=None)
+        return Price(RULES[rule](kernel))
+    if kernel.host_call.startswith(_LIBRARY) and rule not in _NOT_ABOUT_A_CHANGE:
+        return Price(_STAND_IN)
+    judgement = RULES[rule](kernel)._replace(stake_us=None)
     if priced and kernel.blocks and judgement.trials:
         with progress.doing(f"pricing {rule}"):
             return price(kernel, judgement)

@@ -83,7 +83,9 @@ def _listed(findings: Sequence[Finding]) -> list[Finding]:
     return [
         first._replace(
             rule=", ".join(each.rule for each in (first, *others)),
-            evidence="The profile does not record what these need.",
+            evidence=first.evidence
+            if all(each.evidence == first.evidence for each in others)
+            else "The profile does not record what these need.",
         )
         if others
         else first

@@ -13,6 +13,7 @@ from aicprof.profiler.hardware import CoreKind, Pipe
 from aicprof.profiler.hazards.finder import find_hazards
 from aicprof.profiler.profile import (
     MAX_PS,
+    PS_PER_US,
     Counters,
     Events,
     Labels,
@@ -113,11 +114,12 @@ def _scheduled(player: Player, schedule: Schedule, chip: Chip) -> Iterator[tuple
         yield slot, duration_ps, [each._replace(core=slot.cores[each.kind][each.core]) for each in placements]
 
 
-def durations_us(program: Program, chip: Chip) -> Floats:
-    """Of each launch, with nothing else written down."""
+def times_us(program: Program, chip: Chip) -> tuple[float, float]:
+    """From the first launch's start to the last one's end, and the sum of the launches, with nothing else."""
     program = program.reordered(program.order_made)
-    ends = [max(each.run.end for each in placements) for placements in Player(program, chip).launches()]
-    return np.array([end / chip.clock_mhz for end in ends])
+    placed = _scheduled(Player(program, chip), Schedule(program, chip), chip)
+    start, length = np.array([(slot.start_ps, duration_ps) for slot, duration_ps, _ in placed]).T
+    return int((start + length).max() - start.min()) / PS_PER_US, int(length.sum()) / PS_PER_US
 
 
 class _Tables:

@@ -103,6 +103,7 @@ def test_the_articles_add_prints_its_result(capsys):
         ["aclnnAdd"],
     )
     assert [each for each in profile.source.notes if ".asc:" in each] == []
+    assert [each.rule for each in aicprof.analyze(profile).findings if each.status == "warn"] == ["bound"]
 
 
 @pytest.mark.parametrize(

@@ -157,3 +157,13 @@ def test_msprofs_spellings_run_a_kernel(folder, line):
     (folder / "script.py").write_text(text + "\nmain()\n")
     result = CliRunner().invoke(main, [*line, "--output", "out", "--format", "json"], catch_exceptions=False)
     assert json.loads(result.stdout)["duration_us"] == aicprof.analyze("out").duration_us
+
+
+def test_a_price_is_the_gain_of_the_run_where_copies_hide_that_of_the_launches():
+    before = aicprof.analyze(aicprof.run("streams"))
+    advised = before.findings[0]
+    blocks = int(advised.advice.split()[1])
+    after = aicprof.analyze(aicprof.run("streams", {"cores": blocks}), price=False)
+    assert advised.gain_us == pytest.approx(before.duration_us - after.duration_us, rel=0.05)
+    assert advised.gain_us < before.duration_us / 5
+    assert "the whole run by" in advised.evidence
