@@ -11,6 +11,7 @@ import pickle
 import signal
 import sys
 import threading
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
@@ -75,6 +76,7 @@ class Session:
         )
         self._host_lock = threading.RLock()  # the program may have threads of its own
         self._threads: dict[Core, int] = {}
+        self._reach = Counter[tuple[int, int]]()
         self._launches = 0  # counted as each begins and ends, so it is even while the host runs
 
     def run(self) -> None:
@@ -90,8 +92,12 @@ class Session:
         )
 
     def _running(self) -> tuple[int, Hashable] | None:
+        """A block that writes further into global memory than before is not stuck, however long it takes."""
         if (core := running.core) is not None and core in self._threads:
-            return self._threads[core], (self._launches, core.place)
+            block = self._launches, core.place
+            for _, operand, offset in core.gm_writes[-1:]:
+                self._reach[block] = max(self._reach[block], offset + operand.offset)
+            return self._threads[core], (block, self._reach[block])
         return None if self._launches % 2 else (threading.main_thread().ident or 0, self._launches)
 
     def _call(self, message: bytes, beside: int) -> int:

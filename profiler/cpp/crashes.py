@@ -4,7 +4,9 @@ import re
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
+from aicprof.profiler.cpp.compiler import INCLUDE
 from aicprof.profiler.cpp.guards import filler_of
 from aicprof.profiler.cpp.job import Job
 from aicprof.profiler.cpp.watchdog import STUCK
@@ -57,6 +59,6 @@ def _users_line(job: Job, frames: list[str]) -> str:
                 [tool, "-i", "-e", library, offset], capture_output=True, text=True, check=False
             ).stdout
             for file, line in re.findall(r"(?m)^(.*):([1-9]\d*)", places):
-                if file in job.build.inputs:
+                if file in job.build.inputs and not Path(file).resolve().is_relative_to(INCLUDE.parents[1]):
                     return f"{job.name_of(file)}:{line}"
     return ""

@@ -8,6 +8,7 @@ _LEAD_TO = {
     r"acl/acl_(base|rt)\.h": "acl/acl.h",
     r"aclnnop/aclnn_(add|mul|matmul)\.h|aclnn/(acl_meta|aclnn_base)\.h": "aclnnop/aclnn_ops.h",
     r"(register|graph|exe_graph)/.*": "register/op_def_registry.h",
+    r"(op_common/)?(op_host/)?(log/log|util/(math|platform)_util)\.h|securec\.h": "register/op_common.h",
     r"platform/platform_\w+\.h": "tiling/platform/platform_ascendc.h",
 }
 _LAUNCHER = """#include "acl/acl.h"

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from aicprof.profiler.cpp.data_types import code_of, numpy_type
-from aicprof.profiler.errors import InputError
+from aicprof.profiler.cpp.data_types import code_of, kernel_type, numpy_type
+from aicprof.profiler.errors import InputError, KernelError
 from aicprof.profiler.recording.dtypes import Array
 
 _ELEMENTS = {"int": np.int64, "float": np.float32, "bool": np.bool_, "string": np.uint8}
@@ -65,12 +65,36 @@ class Attribute(Struct):
         return values.astype(_ELEMENTS[element])
 
 
+class TemplateParameter(Struct):
+    """So many `bits` of the tiling key hold its argument, or that one's place in `values`."""
+
+    bits: int
+    is_type: bool
+    values: list[int]
+
+
 class Operator(Struct):
     name: str
     inputs: list[Parameter]
     outputs: list[Parameter]
     attributes: list[Attribute]
+    template: list[TemplateParameter]
     infers_shapes: bool
+
+    def template_arguments(self, key: int) -> list[str]:
+        places, rest = [], key
+        for each in self.template:
+            rest, place = divmod(rest, 1 << each.bits)
+            places.append((each, place))
+        if rest or any(0 < len(each.values) <= place for each, place in places):
+            raise KernelError(
+                f"the tiling key of {self.name} stands for no kernel: give GET_TPL_TILING_KEY a value of "
+                "each parameter in ASCENDC_TPL_ARGS_DECL"
+            )
+        return [
+            kernel_type(place) if each.is_type else str(each.values[place] if each.values else place)
+            for each, place in places
+        ]
 
     def choice_for(self, inputs: Mapping[str, Array]) -> int:
         """Which of its combinations of types these inputs are."""

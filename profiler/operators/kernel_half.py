@@ -13,11 +13,13 @@ from aicprof.profiler.operators.definition import Definitions, Operator
 from aicprof.profiler.output import write_whole
 
 LAUNCHER = Path(__file__).with_name("operator_launcher.cpp")
-_ENTRY = re.compile(r"\b__global__\b[^;{]*?\bvoid\s+(\w+)\s*\(([^)]*)\)\s*\{")
+_ENTRY = re.compile(r"(\btemplate\s*<[^;{}]*>[\s\w]*)?\b__global__\b[^;{]*?\bvoid\s+(\w+)\s*\(([^)]*)\)\s*\{")
 
 
 def wrapper(folder: Path, definitions: Definitions, op: Operator, choice: int, key: int) -> Path:
-    file, line, entry = _entry(folder, op)
+    file, line, entry, is_template = _entry(folder, op)
+    if is_template:
+        entry += f"<{', '.join(op.template_arguments(key))}>"
     lines = ['#include "aicprof/operator_kernel.h"', f"#define TILING_KEY_VAR {key}ULL"]
     for each in {each.name.upper(): each for each in (*op.outputs, *op.inputs)}.values():
         code, name = each.type_at(choice), each.name.upper()
@@ -53,10 +55,10 @@ def wrapper(folder: Path, definitions: Definitions, op: Operator, choice: int, k
     return path
 
 
-def _entry(folder: Path, op: Operator) -> tuple[Path, int, str]:
+def _entry(folder: Path, op: Operator) -> tuple[Path, int, str, bool]:
     """The kernel is named as the operator is, in snake case."""
     found = [
-        (file, text.count("\n", 0, match.start()) + 1, match[1], match[2].count(",") + 1)
+        (file, text.count("\n", 0, match.start(2)) + 1, match[2], match[3].count(",") + 1, bool(match[1]))
         for file in sorted(folder.glob("*.cpp"))
         for text in [without_comments(file.read_text("latin-1"))]
         for match in _ENTRY.finditer(text)
@@ -67,10 +69,10 @@ def _entry(folder: Path, op: Operator) -> tuple[Path, int, str]:
             f"{folder} has no kernel for {op.name}: it needs a __global__ function of that name, "
             "in snake case"
         )
-    file, line, name, count = min(own or found, key=lambda each: each[0].stem != each[2])
+    file, line, name, count, is_template = min(own or found, key=lambda each: each[0].stem != each[2])
     if count != (wanted := len(op.inputs) + len(op.outputs) + 2):
         raise InputError(
             f"{file.name}:{line}: {name} takes {count} arguments, and its definition has {wanted}: "
             "its inputs, its outputs, the workspace and the tiling"
         )
-    return file, line, name
+    return file, line, name, is_template

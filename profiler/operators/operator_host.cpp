@@ -5,6 +5,7 @@
 #include <iterator>
 
 #include "register/op_def_registry.h"
+#include "register/template_keys.h"
 
 namespace {
 
@@ -48,6 +49,13 @@ void describe_operator(const ops::OpDef& op)
               << each.option << ',';
         bytes("default", each.bytes), reply << '}';
     });
+    auto own = aicprof_templates.size() == 1 ? aicprof_templates.begin() : aicprof_templates.find(op.name_);
+    reply << ',';
+    list("template", own == aicprof_templates.end() ? aicprof::op::Template() : own->second,
+         [](const auto& each) {
+             reply << R"({"bits":)" << each.bits << R"(,"is_type":)" << (each.isType ? "true," : "false,");
+             numbers("values", each.values), reply << '}';
+         });
     reply << R"(,"infers_shapes":)" << (op.inferShape_ != nullptr ? "true}" : "false}");
 }
 
@@ -112,7 +120,11 @@ void tile(const ops::OpDef& op, Request request)
         if (!context.outputs_[each].given_) context.outputs_[each] = inference.outputs_[each];
     }
     bool shaped = inferred && std::all_of(context.outputs_.begin(), context.outputs_.end(), given);
-    bool tiled = shaped && op.core_.tiling != nullptr && op.core_.tiling(&context) == ge::GRAPH_SUCCESS;
+    const aicprof::op::Functions& beside = aicprof::op::functions[op.name_];
+    context.compileInfo_ = beside.compileInfo;
+    bool parsed = beside.parse == nullptr || beside.parse(&context) == ge::GRAPH_SUCCESS;
+    bool tiled =
+        shaped && parsed && op.core_.tiling != nullptr && op.core_.tiling(&context) == ge::GRAPH_SUCCESS;
 
     reply << std::boolalpha << R"("inferred":)" << inferred << R"(,"tiled":)" << tiled << R"(,"blocks":)"
           << context.blocks_ << R"(,"key":)" << context.key_ << R"(,"workspace_bytes":)"
@@ -131,6 +143,11 @@ void tile(const ops::OpDef& op, Request request)
 int main(int count, char** arguments)
 {
     reply.open(arguments[1]);
+    for (ops::OpDef& each : aicprof::op::definitions) {
+        const aicprof::op::Functions& beside = aicprof::op::functions[each.name_];
+        if (beside.inferShape != nullptr) each.SetInferShape(beside.inferShape);
+        if (beside.tiling != nullptr) each.AICore().SetTiling(beside.tiling);
+    }
     reply << '{';
     if (count == 2) describe();
     for (const ops::OpDef& each : aicprof::op::definitions) {

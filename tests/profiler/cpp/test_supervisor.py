@@ -38,6 +38,16 @@ def test_a_crash_or_an_endless_loop_names_its_line(case, code, message):
     assert CASES.line_of(code) in str(caught.value)
 
 
+def test_a_slow_block_that_keeps_writing_further_is_not_taken_for_stuck():
+    source = READS_A_FILE.replace("<cstdio>", "<cstdio>\n#include <unistd.h>").replace(
+        "x, 64);",
+        "x, 64);\nfor (int at = 0; at < 5; ++at) x.SetValue(at, 1), "
+        "AscendC::PipeBarrier<PIPE_ALL>(), usleep(300000);",
+    )
+    Path("slow.asc").write_text(source)
+    assert aicprof.run("slow.asc", args=["slow.asc"], timeout_s=1).launches.name.tolist() == ["load"]
+
+
 READS_A_FILE = """#include <cstdio>
 #include "acl/acl.h"
 #include "kernel_operator.h"

@@ -72,3 +72,15 @@ def test_the_command_takes_seeded_data_or_a_file_and_tune_sweeps_the_hosts_const
 def test_a_call_within_a_profiled_script_is_one_of_its_launches(scale):
     profile = aicprof.run(lambda: scale(scale(X)), chip="310b")
     assert profile.launches.name.tolist() == ["scale", "scale"]
+
+
+def test_a_kernel_that_is_a_template_gets_the_arguments_in_its_tiling_key(capsys):
+    repeat, x = aicprof.load_op(SCALE.with_name("Repeat")), np.arange(5)
+    for dtype, times in ((np.float16, -100), (np.float32, 3)):
+        result = repeat(x.astype(dtype), times=times)
+        assert (result.dtype, result.tolist()) == (dtype, (times * x).tolist())
+    with pytest.raises(aicprof.KernelError, match="stands for no kernel"):
+        repeat(x.astype(np.float32), times=5)
+    with pytest.raises(aicprof.KernelError, match="refused"):
+        repeat(x.astype(np.float32), times=0)
+    assert "times is 0" in capsys.readouterr().out

@@ -69,6 +69,12 @@ void DumpTensor(const Tensor& tensor, uint32_t id, uint32_t count, const ShapeIn
     DumpTensor(tensor, id, count, at);
 }
 
+template <typename Tensor>
+void DumpAccChkPoint(const Tensor& tensor, uint32_t id, uint32_t first, uint32_t count, AICPROF_AT)
+{
+    DumpTensor(tensor[first], id, count, at);
+}
+
 inline void Trap(AICPROF_AT) { aicprof::call(at, "Fault", "the kernel called Trap"); }
 
 inline int64_t GetSystemCycle(AICPROF_AT) { return aicprof::call(at, "GetSystemCycle"); }

@@ -4,6 +4,8 @@
 #include "../acl/acl.h"  // for the launcher that many keep beside their kernel
 #include "../kernel_operator.h"
 
+#define AICPROF_OPERATOR_KERNEL
+
 // Macros, as kernels compare them in #if.
 #define DT_FLOAT 0
 #define DT_FLOAT16 1
@@ -28,4 +30,5 @@
 #define GET_TILING_DATA_MEMBER(Struct, member, name, address) \
     auto name = reinterpret_cast<const Struct*>(address)->member
 #define REGISTER_TILING_DEFAULT(Struct) using AicprofTilingData [[maybe_unused]] = Struct
+#define REGISTER_TILING_FOR_TILINGKEY(...)  // the kernel names that struct again as it reads it
 #define TILING_KEY_IS(key) (TILING_KEY_VAR == (key))

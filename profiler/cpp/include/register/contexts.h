@@ -111,12 +111,26 @@ struct InferDataTypeContext : Node {
     }
 };
 
-struct TilingContext : Node {
+struct TilingParseContext : Node {
+    fe::PlatFormInfos* GetPlatformInfo() const { return (fe::PlatFormInfos*)this; }
+    template <typename T>
+    T* GetCompiledInfo()
+    {
+        return static_cast<T*>(compileInfo_);
+    }
+    void* compileInfo_ = nullptr;
+};
+
+struct TilingContext : TilingParseContext {
+    template <typename T = void>
+    const T* GetCompileInfo() const
+    {
+        return static_cast<const T*>(compileInfo_);
+    }
     const StorageShape* GetInputShape(size_t index) const { return GetInputTensor(index); }
     const StorageShape* GetRequiredInputShape(size_t index) const { return GetInputTensor(index); }
     const StorageShape* GetOptionalInputShape(size_t index) const { return GetInputTensor(index); }
     const StorageShape* GetOutputShape(size_t index) const { return GetOutputDesc(index); }
-    fe::PlatFormInfos* GetPlatformInfo() const { return (fe::PlatFormInfos*)this; }
     TilingData* GetRawTilingData() { return &tiling_; }
     template <typename T>
     T* GetTilingData()

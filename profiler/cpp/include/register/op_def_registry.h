@@ -3,11 +3,13 @@
 
 #include <deque>
 
+#include "op_impl_registry.h"
 #include "tilingdata_base.h"
 
 namespace ops {
 
 enum Option { IGNORE, OPTIONAL, REQUIRED, DYNAMIC };
+enum class DependScope { ALL, TILING };
 
 // A setting that changes nothing in how one call of the kernel runs.
 #define AICPROF_PASS(Self, name) \

@@ -1,0 +1,47 @@
+// How a tiling key holds the arguments of a kernel's template: the first in its lowest bits.
+#pragma once
+
+#include "shapes.h"
+
+namespace aicprof::op {
+
+// With `values`, the key holds an argument's place among them, and otherwise the argument.
+struct TemplateParameter {
+    unsigned bits;
+    bool isType;
+    std::vector<uint64_t> values;
+};
+using Template = std::vector<TemplateParameter>;
+constexpr uint64_t NO_KEY = ~uint64_t{0};
+
+// From a form of 1 and a list; or from another form, a count of ranges, their ends, and a list.
+inline std::vector<uint64_t> declared_values(const std::vector<uint64_t>& given)
+{
+    size_t ranges = given.at(0) == 1 ? 0 : given.at(1), first = given[0] == 1 ? 1 : 2;
+    std::vector<uint64_t> values;
+    for (; ranges > 0; --ranges, first += 2) {
+        for (uint64_t each = given.at(first); each <= given.at(first + 1); ++each) values.push_back(each);
+    }
+    values.insert(values.end(), given.begin() + first, given.end());
+    return values;
+}
+
+template <typename... Arguments>
+uint64_t template_key(const Template& parameters, Arguments... arguments)
+{
+    std::vector<uint64_t> given{static_cast<uint64_t>(arguments)...};
+    if (given.size() != parameters.size()) return NO_KEY;
+    uint64_t key = 0;
+    for (size_t index = given.size(); index-- > 0;) {
+        const auto& [bits, isType, values] = parameters[index];
+        uint64_t place = std::find(values.begin(), values.end(), given[index]) - values.begin();
+        uint64_t held = values.empty() ? given[index] : place;
+        if (held >> bits != 0 || (!values.empty() && place == values.size())) return NO_KEY;
+        key = key << bits | held;
+    }
+    return key;
+}
+
+}  // namespace aicprof::op
+
+inline std::map<std::string, aicprof::op::Template> aicprof_templates;
