@@ -25,6 +25,7 @@ from aicprof.commands.options import (
     show,
     tell,
 )
+from aicprof.commands.status import Interrupting
 from aicprof.examples import example_files
 from aicprof.profiler.chips.files import DEFAULT_CHIP
 from aicprof.profiler.cpp import DEFAULT_TIMEOUT_S
@@ -139,7 +140,7 @@ def run(
     output, inputs = Output.take_from(options), (*map(Path, kernel), Path(options["chip"] or DEFAULT_CHIP))
     output.check(trace, *inputs)
     keep_apart(trace, *inputs)
-    with contextlib.redirect_stdout(sys.stderr):
+    with contextlib.redirect_stdout(Interrupting()):
         profile = aicprof.run(kernel, _params(kernel, defines), **options)
     if trace:
         aicprof.save(profile, trace)

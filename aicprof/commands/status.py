@@ -3,8 +3,23 @@
 import contextlib
 import sys
 from collections.abc import Iterator
+from typing import Any
 
 from aicprof.profiler import progress
+
+
+class Interrupting:
+    """Standard error, with the line taken away before anything is printed."""
+
+    def __init__(self) -> None:
+        self._stream = sys.stderr
+
+    def write(self, text: str) -> int:
+        progress.clear()
+        return self._stream.write(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
 
 
 @contextlib.contextmanager
