@@ -113,15 +113,16 @@ class Diff:
         )
         told += " Communication is slower." * bool(self.regressions(communication=True))
         sign = np.sign(self.duration_us.change or 0)
-        tops = [
-            max(each, key=lambda part: sign * part.change_us)
-            for each in (self.by_cause, self.by_line)
-            if each and sign
-        ]
-        largest = ", and ".join(
-            f"{each.name} ({'+' if sign > 0 else '-'}{duration(abs(each.change_us))})" for each in tops
+        tops = {
+            split: max(parts, key=lambda part: sign * part.change_us)
+            for split, parts in (("cause", self.by_cause), ("line", self.by_line))
+            if parts and sign
+        }
+        largest = "; ".join(
+            f"by {split}, in {each.name} ({'+' if sign > 0 else '-'}{duration(abs(each.change_us))})"
+            for split, each in tops.items()
         )
-        return told + f" The largest change is in {largest}." * bool(tops)
+        return told + f" The largest change is, {largest}." * bool(tops)
 
     @property
     def warnings(self) -> list[str]:

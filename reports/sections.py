@@ -45,7 +45,7 @@ def number(name: str, value: float | None) -> str:
     if value is None:
         return NULL
     if name.endswith("_us"):
-        return f"{value:,.2f}"
+        return f"{value:z,.2f}"
     return (
         f"{value:,.0f}"
         if name.endswith("_gb_s") and value >= 100

@@ -89,6 +89,10 @@ def every(period, first, values, others):
             lambda x, y, z: [7, *y[:3], 7, 7, 7, 7, 7, *y[4:7], 7, 7, 7, 7],
         ),
         vector("DataCopy(z, At<float>(rows, 1), {2, 1, 1, 0});", lambda x, y, z: [*y[:8], *y[16:24]]),
+        vector(
+            "Fill(At<float>(rows, 3), 8, 5.0f); PipeBarrier<PIPE_ALL>(); DataCopy(z, At<float>(rows, 3), 8);",
+            lambda x, y, z: [5] * 8,
+        ),
         vector("z(0) = half(0.1f); z(1) = bfloat16_t(257);", lambda x, y, z: [np.float16(0.1), 256]),
     ],
 )

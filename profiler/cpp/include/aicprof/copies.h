@@ -176,6 +176,11 @@ void InitGlobalMemory(const GlobalTensor<T>& dst, uint64_t size, aicprof::Same<T
 {
     aicprof::call(at, "InitOutput", dst, size, aicprof::Scalar{value});
 }
+template <typename T>
+void Fill(const GlobalTensor<T>& dst, uint64_t size, aicprof::Same<T> value, AICPROF_AT)
+{
+    InitGlobalMemory(dst, size, value, at);
+}
 
 #define AICPROF_ATOMIC(Name, how)                                     \
     template <typename T>                                             \
