@@ -82,8 +82,8 @@ def judge(kernel: Kernel) -> Judgement:
             )
     queues = lone_queues(kernel)
     lacking = lacking_bytes(kernel, queues)
-    if lacking and kernel.overlap_pays:
-        memory = next(iter(lacking))
+    if (full := [each.memory for each in queues if each.memory in lacking]) and kernel.overlap_pays:
+        memory = full[0]
         largest = max((each for each in queues if each.memory is memory), key=lambda each: each.size_bytes)
         return fix(
             Status.WARN,

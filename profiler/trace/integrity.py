@@ -1,14 +1,16 @@
 """Checks that the rows of a loaded profile point at rows that exist, and that its program can be played."""
 
+from collections import Counter
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from aicprof.profiler.application import Activity
 from aicprof.profiler.chips import Chip
-from aicprof.profiler.hardware import COPY_PIPES, CoreKind, Pipe
+from aicprof.profiler.hardware import BLOCK_BYTES, COPY_PIPES, CoreKind, Pipe
 from aicprof.profiler.profile import Profile, Role
 from aicprof.profiler.program import Program
-from aicprof.profiler.timing.actions import action_of
+from aicprof.profiler.timing.actions import action_of, role_of
 from aicprof.profiler.timing.costs import cost_of
 
 _MOST_BYTES = 1 << 40
@@ -54,6 +56,7 @@ def check_references(profile: Profile) -> None:
             "events.instruction": (events.instruction, len(program.instructions)),
             "polls": ((program.polls.instruction, program.polls.write), len(program.instructions)),
             "rewrites": (program.rewrites.instruction if program.rewrites else [], len(program.instructions)),
+            "instructions.gm_offset": (program.instructions.gm_offset, _MOST_BYTES),
             "instructions.form": (program.instructions.form, len(program.forms)),
             "a block's range": ([(each.start, each.stop) for each in blocks], len(program.instructions) + 1),
             "a buffer's number": (
@@ -69,6 +72,7 @@ def check_references(profile: Profile) -> None:
         assert profile.chip is not None
         _check_operands(program)
         _check_forms(program, profile.chip)
+        _check_blocks(program)
 
 
 def _check_cores(profile: Profile) -> None:
@@ -92,6 +96,22 @@ def _check_operands(program: Program) -> None:
                 raise ValueError(f"form {index} takes from a queue that its block lacks")
             if form.pipe in COPY_PIPES and len(program.global_operands(form)) > 1:
                 raise ValueError(f"form {index} copies within global memory")
+
+
+def _check_blocks(program: Program) -> None:
+    for launch in program.launches:
+        counts = Counter(kind for kind, _ in launch.members)
+        if not counts or sorted(launch.members) != sorted(
+            (kind, at) for kind in counts for at in range(counts[kind])
+        ):
+            raise ValueError(f"the blocks of {launch.name} are not numbered from 0")
+    last = np.zeros(len(program.forms), np.int64)
+    np.maximum.at(last, program.instructions.form, program.instructions.gm_offset)
+    for index, (form, offset) in enumerate(zip(program.forms, last.tolist(), strict=True)):
+        for each in program.global_operands(form):
+            room = program.buffers[each.buffer].size_bytes + BLOCK_BYTES
+            if role_of(form) is not Role.WORK or offset + each.offset + each.span > room:
+                raise ValueError(f"form {index} reaches outside its global memory")
 
 
 def _check_forms(program: Program, chip: Chip) -> None:
