@@ -86,7 +86,7 @@ def judge(kernel: Kernel) -> Judgement:
 
 def _with_flags(editor: Editor, locations: Sequence[str], needless: Sequence[Hazard]) -> str:
     remove_sync(editor, needless)
-    steps = [f"remove the {each.sync} at {each.location}" for each in needless]
+    steps = [*dict.fromkeys(each.advice for each in needless)]
     for location in locations:
         if (
             all(each.location != location for each in needless)
@@ -97,11 +97,10 @@ def _with_flags(editor: Editor, locations: Sequence[str], needless: Sequence[Haz
                 f"PipeBarrier<PIPE_{a}>" if a == b else f"a set and a wait of {a}_{b}" for a, b in pairs
             ]
             steps.append(
-                f"replace the barrier at {location} with {' and '.join(instead)}"
+                f"Replace the barrier at {location} with {' and '.join(instead)}."
                 if events
-                else f"remove the barrier at {location}"
+                else f"Remove the barrier at {location}."
             )
     if not steps:
         raise NotPlayableError("no flag in the barrier's place does its job")
-    advice = "; ".join(steps)
-    return f"{advice[0].upper()}{advice[1:]}."
+    return " ".join(steps)

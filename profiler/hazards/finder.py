@@ -98,21 +98,15 @@ class _Finder:
         yield from self._races(launch, accesses, _select(found, _at_stake(accesses, found) & ~ordered), cross)
 
     def needless(self) -> Iterator[Hazard]:
-        for call in needless(self._actions, [each.needs for each in self._locals.values()]):
-            action = self._actions[int(call.argmax())]
-            advice = "Remove it." if action.role is Role.BARRIER else "Remove it, and its set."
-            message = f"{action.name} orders nothing: without it, all data is still in order."
-            for kernel, local, blocks in self._runs:
-                if count := blocks * int(call[local.needs.stream.steps.action].sum()):
-                    yield Hazard(
-                        "needless-sync",
-                        kernel,
-                        action.form.location,
-                        message,
-                        advice,
-                        count,
-                        sync=action.name,
-                    )
+        for found in needless(self._actions, [each.needs for each in self._locals.values()]):
+            advice = wording.removal([*found.calls, *found.sets])
+            for call, actions in found.calls.items():
+                message = f"{call.name} orders nothing: without it, all data is still in order."
+                for kernel, local, blocks in self._runs:
+                    if count := blocks * int(actions[local.needs.stream.steps.action].sum()):
+                        yield Hazard(
+                            "needless-sync", kernel, call.location, message, advice, count, sync=call.name
+                        )
 
     def _races(self, launch: Launch, accesses: Accesses, found: Pairs, cross: CrossOrder) -> Iterator[Hazard]:
         first, then = accesses.take(found.first), accesses.take(found.then)

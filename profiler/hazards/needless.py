@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,28 +26,75 @@ class Needs:
     telling: set[int] = field(default_factory=set)
 
 
-def needless(actions: Sequence[Action], needs: Sequence[Needs]) -> Iterator[Bools]:
-    """Each marks the actions of one call in the source. All can go together: each is judged without those
-    before it. A barrier with no work after it costs nothing, and the vendor asks for one at the end.
+class Call(NamedTuple):
+    """A call in the source. One line may hold several, as a template does."""
+
+    location: str
+    name: str
+
+
+class Needless(NamedTuple):
+    """Calls that must go together: a barrier, or waits with all the sets that they take."""
+
+    calls: dict[Call, Bools]  # the actions of each barrier or wait
+    sets: list[Call]
+
+
+def needless(actions: Sequence[Action], needs: Sequence[Needs]) -> Iterator[Needless]:
+    """All can go: each is judged without those before it.
+
+    A barrier with no work after it costs nothing, and the vendor asks for one at the end.
     """
     working = {each.form.location for each in actions if each.role is Role.WORK}  # a library call's own
-    calls: dict[tuple[bool, bool, str, str], list[int]] = {}
-    for index, action in enumerate(actions):
-        form = action.form
-        if not action.inserted and form.location not in working and _is_candidate(action):
-            key = form.op != "PipeBarrier", form.pipe is not None, form.location, action.name
-            calls.setdefault(key, []).append(index)
+    calls = [Call(each.form.location, each.name) for each in actions]
+    members: dict[Call, list[int]] = {}
+    for index in sorted(range(len(actions)), key=lambda at: (*_precedence(actions[at]), calls[at])):
+        if not actions[index].inserted and _is_candidate(actions[index]):
+            members.setdefault(calls[index], []).append(index)
+    if not members:
+        return
     reads_clock = np.array([each.role is Role.MARK for each in actions], bool)
-    checks = [_Check(each, reads_clock) for each in needs] if calls else []
+    checks = [_Check(each, reads_clock) for each in needs]
+    pairs = {pair for each in needs for pair in _pairs(each.stream)}
+    takes = {
+        call: {calls[its_set] for wait, its_set in pairs if wait in own} for call, own in members.items()
+    }
     gone = np.zeros(len(actions), bool)
-    for key in sorted(calls):
-        call = np.isin(np.arange(len(actions)), calls[key])
-        having = [each for each in checks if each.has(call)]
-        if any(each.works_after(call) for each in having) and all(
-            each.holds_without(gone | call, steps) for steps in (_FIRST_STEPS, None) for each in having
+    for group, sets in _sharing_sets(takes):
+        if any(call.location in working for call in group):
+            continue
+        masks = {call: np.isin(np.arange(len(actions)), members[call]) for call in group}
+        whole = np.any([*masks.values()], axis=0)
+        having = [each for each in checks if each.has(whole)]
+        if any(each.works_after(whole) for each in having) and all(
+            each.holds_without(gone | whole, steps) for steps in (_FIRST_STEPS, None) for each in having
         ):
-            gone |= call
-            yield call
+            gone |= whole
+            yield Needless(masks, sorted(sets))
+
+
+def _precedence(action: Action) -> tuple[bool, bool]:
+    """Of two calls that stand in for each other, the dearer should go: first a barrier on all pipes."""
+    return action.form.op != "PipeBarrier", action.form.pipe is not None
+
+
+def _pairs(stream: Stream) -> Iterator[tuple[int, int]]:
+    """The actions of each wait and of a set that it takes."""
+    action, partner = stream.steps.action.astype(np.int64), stream.steps.partner
+    waits, base = np.flatnonzero(partner >= 0), int(action.max(initial=0)) + 1
+    return (divmod(each, base) for each in np.unique(action[waits] * base + action[partner[waits]]).tolist())
+
+
+def _sharing_sets(takes: dict[Call, set[Call]]) -> Iterator[tuple[list[Call], set[Call]]]:
+    """A set that stayed without one of its waits would let the others through too early."""
+    left = list(takes)
+    while left:
+        group = [left.pop(0)]
+        sets = set(takes[group[0]])
+        while joining := [call for call in left if takes[call] & sets]:
+            group, left = group + joining, [call for call in left if call not in joining]
+            sets.update(*(takes[call] for call in joining))
+        yield group, sets
 
 
 def _is_candidate(action: Action) -> bool:

@@ -1,5 +1,7 @@
 """How a race is told, and what to add."""
 
+from collections.abc import Iterable
+
 from aicprof.profiler.hardware import HardEvent, Memory, Pipe
 from aicprof.profiler.hazards.sharing import Use
 from aicprof.profiler.profile import Hazard
@@ -43,6 +45,14 @@ def race(
     return Hazard(
         "race", kernel, then.location, message, advice, count, first.location, "" if cores else event
     )
+
+
+def removal(calls: Iterable[tuple[str, str]]) -> str:
+    """Each call is a location and a name."""
+    places: dict[str, list[str]] = {}
+    for location, name in calls:
+        places.setdefault(name, []).append(location)
+    return f"Remove {' with '.join(f'the {name} at ' + ', '.join(at) for name, at in places.items())}."
 
 
 def described(buffer: Buffer) -> str:

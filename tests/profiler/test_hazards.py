@@ -1,4 +1,5 @@
 import random
+import re
 
 import numpy as np
 import pytest
@@ -135,6 +136,29 @@ def test_lesser_hazards(kernel, kind):
         kernel(x, y)
 
     assert hazards(on_lines_of_their_own)[1].keys() == {kind}
+
+
+@pytest.mark.parametrize("reuses", [False, True])
+def test_a_wait_is_needless_only_with_all_that_share_its_sets(reuses):
+    def kernel(x, y):
+        ac.set_flag(ac.HardEvent.MTE3_V)  # before
+        for tile in range(3):
+            ac.wait_flag(ac.HardEvent.MTE3_V)  # within
+            at = 0 if reuses else tile * 0x1000
+            ac.duplicate(ub(at, N), tile, N)
+            flag("V_MTE3")
+            ac.data_copy(y[tile * N :], ub(at, N), N)
+            ac.set_flag(ac.HardEvent.MTE3_V)  # next
+        ac.wait_flag(ac.HardEvent.MTE3_V)  # drain
+        ac.duplicate(ub(0x8000, N), 0, N)
+
+    profile, _ = hazards(kernel)
+    if reuses:
+        assert profile.hazards == ()
+    else:
+        (advice,) = {each.advice for each in profile.hazards}
+        lines = [source_at(profile, each).split("# ")[1] for each in re.findall(r"\S+\.py:\d+", advice)]
+        assert lines == ["within", "drain", "before", "next"]
 
 
 def random_steps(rng):
