@@ -4,7 +4,7 @@ from functools import partial
 
 from aicprof.analyzers.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.kernels import Kernel
-from aicprof.analyzers.quantities import plural
+from aicprof.analyzers.quantities import duration, plural
 from aicprof.analyzers.rules import Judgement, Status, Trial, unknown
 from aicprof.profiler.edits.tiling import set_blocks
 from aicprof.profiler.hardware import CoreKind
@@ -41,6 +41,8 @@ def judge(kernel: Kernel) -> Judgement:
     promising = sorted((each for each in counts if rough_us(each) < (1 - _PROMISING) * time_us), key=rough_us)
     if not promising or (kernel.at_memory_limit and blocks <= cores):
         return Judgement(Status.PASS, evidence)
+    if promising[0] < used:
+        evidence += f" The last starts {duration((used - 1) * each_us)} after the first."
     chosen = {promising[0], min(promising, key=lambda each: abs(each - promising[0] / 2))}
     trials = tuple(
         Trial(

@@ -13,7 +13,6 @@ from aicprof.profiler.edits.barriers import flags_for_barrier, remove_sync
 from aicprof.profiler.edits.editor import Editor, NotPlayableError
 from aicprof.profiler.hardware import Pipe
 from aicprof.profiler.profile import PS_PER_US, Hazard, Role
-from aicprof.profiler.timing.actions import role_of
 
 SEVERE = 0.3  # of core time that overlap could save
 IN_A_LOOP = 2  # times for each block
@@ -26,12 +25,12 @@ def judge(kernel: Kernel) -> Judgement:
     looped = IN_A_LOOP * len(kernel.blocks)
 
     # A barrier on all pipes, and a wait for a result, both stop the scalar unit and so all issue.
-    # Waits for other cores do too, but no flag within the core can stand in for them.
+    # Waits for other cores and a library call's barriers do too, but no flag can stand in for them.
     events, labels = profile.events, profile.labels
-    within_core = np.array(
-        [not name.startswith(("CrossCore", "SyncAll", "Poll")) for name in labels.name], bool
+    replaceable = np.array(
+        [not name.startswith(("CrossCore", "SyncAll", "Poll", "Drain")) for name in labels.name], bool
     )
-    holds = np.isin(labels.role, (Role.WAIT, Role.BARRIER)) & within_core
+    holds = np.isin(labels.role, (Role.WAIT, Role.BARRIER)) & replaceable
     stops = (profile.lanes.pipe[events.lane] == Pipe.S) & holds[events.label]
     events = events.take(stops & np.isin(events.launch, kernel.launches))
     times = np.bincount(events.label, minlength=len(labels))
@@ -71,7 +70,7 @@ def judge(kernel: Kernel) -> Judgement:
         edit = partial(_with_flags, locations=(), needless=needless)
         judgement = fix(Status.WARN, evidence, first.advice, first.location, edit)
         return judgement if first.count >= looped else judgement._replace(status=Status.PASS)
-    barriers = sum(count for form, count in kernel.counts.items() if role_of(form) is Role.BARRIER)
+    barriers = sum(count for form, count in kernel.counts.items() if form.op in ("PipeBarrier", "SyncAll"))
     if held[worst]:
         return Judgement(
             Status.PASS,

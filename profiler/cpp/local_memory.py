@@ -13,7 +13,7 @@ from aicprof.profiler.hardware import Memory, Pipe
 from aicprof.profiler.recording import queues
 from aicprof.profiler.recording.core import Core, Slot
 from aicprof.profiler.recording.dtypes import uint8
-from aicprof.profiler.recording.flags import PIPE_ALL, pipe_barrier
+from aicprof.profiler.recording.flags import drain
 from aicprof.profiler.recording.tensors import LocalTensor, Position
 
 # The pipes of a queue from one position to another, where they are not those of the position that holds it.
@@ -124,6 +124,6 @@ class LocalMemory:
 
     def _reset_pipe(self, drains: bool) -> None:
         if drains and self._core.next_address:
-            pipe_barrier(PIPE_ALL)
+            drain()
         self._retire(lambda _: True, drains)
         self._core.next_address = dict[Memory, int]()

@@ -88,6 +88,17 @@ class Loop:
         if (self.size_bytes != self.size_bytes[0]).any():
             raise NotPlayableError("its tiles differ in size, and are not cut from one unbroken range")
 
+    def require_independent(self) -> None:
+        """A loop that stores nothing sums its tiles for a later store, which blocks can share if atomic."""
+        own, later = (
+            [each for index in np.unique(forms) if (each := self._stored(index))]
+            for forms in (self.form, self.model.form[self.body(self._model_place).stop :])
+        )
+        if not own and not all(each.reads for each in later):
+            raise NotPlayableError(
+                "a block's tiles all go into one result, so blocks that shared them must join theirs"
+            )
+
     def require_alike(self) -> None:
         """Each block that has work does the same around its loop as the model."""
         works = self.editor.where(lambda form: role_of(form) is Role.WORK)
@@ -148,6 +159,10 @@ class Loop:
 
         begun = places(rows[0])
         return rows[: next((turn for turn in range(1, len(rows)) if places(rows[turn]) == begun), len(rows))]
+
+    def _stored(self, index: int) -> Operand | None:
+        operand = self.editor.gm_operand(self.editor.forms[index])
+        return operand if operand and operand.writes else None
 
     def _passes(self, draft: Draft, sites: Ints) -> int:
         rest = self._site[draft.form[self.first :]]

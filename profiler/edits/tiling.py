@@ -30,6 +30,7 @@ def set_blocks(editor: Editor, blocks: int | None = None, evenly: bool = False) 
     """Shares the work as the kernel did: in turn, or a range for each. `evenly` takes ranges in any case."""
     for drafts in editor.launches:
         loop, count = Loop(editor, drafts), blocks or len(drafts)
+        loop.require_independent()
         if not loop.is_flat:
             drafts[:] = _redealt(loop, count)
         elif loop.is_dealt_in_turn and not evenly:
@@ -174,6 +175,8 @@ def _redealt(loop: Loop, blocks: int) -> list[Draft]:
     order = loop.order
     if len(np.unique(loop.gm_offset[:, loop.copies], axis=0)) < len(order):
         raise NotPlayableError("its blocks take the same tiles, so there is no work to share out")
+    if max(loop.passes) == 1 and blocks >= len(loop.drafts):
+        raise NotPlayableError("a block has only one tile, and the trace does not show how to cut it")
     parts = (
         [order[block::blocks] for block in range(blocks)]
         if loop.is_dealt_in_turn

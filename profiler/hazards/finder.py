@@ -165,7 +165,8 @@ class _Finder:
 def _at_stake(accesses: Accesses, found: Pairs) -> Bools:
     """Within a core, the scalar unit and the Cube keep their own order, and a scalar read is over at once.
 
-    The vendor's samples show that Fixpipe finds the scales which its own pipe has just loaded.
+    The vendor's samples show that Fixpipe finds the scales which its own pipe has just loaded. Two atomic
+    writes need no order, though a barrier between them is not needless: it fixes how their sum rounds.
     """
     first, then = found.first, found.then
     pipe, one_core = accesses.pipe[first], accesses.block[first] == accesses.block[then]
@@ -173,10 +174,11 @@ def _at_stake(accesses: Accesses, found: Pairs) -> Bools:
     in_order |= (pipe == Pipe.S) & (accesses.use[first] == Use.READ)
     in_order |= (pipe == Pipe.FIX) & (accesses.pipe[then] == Pipe.FIX) & (accesses.use[then] == Use.READ)
     in_order |= accesses.step[first] == accesses.step[then]
-    same = (
+    commute = (
         (accesses.repeats[then] == 1) & (accesses.use[first] == Use.WRITE) & (accesses.use[then] == Use.WRITE)
     )
-    stake: Bools = ~same & (
+    commute |= (accesses.use[first] == Use.ATOMIC) & (accesses.use[then] == Use.ATOMIC)
+    stake: Bools = ~commute & (
         found.seen & (accesses.sure[first] & accesses.sure[then]).astype(bool) & ~(in_order & one_core)
     )
     return stake

@@ -94,7 +94,7 @@ def pairs(access: Ints, cell: Ints, accesses: Accesses, read_at_end: bool) -> tu
     parts = [_around(cell, writes & (pipe == each), every) for each in writers]
     filled = access[np.concatenate([part[1] for part in parts])]
     if (use == Use.ATOMIC).any():
-        parts.append(_around(cell, use == Use.ATOMIC, use == Use.READ))
+        parts.append(_around(cell, use == Use.ATOMIC, ~writes))
     first, then = (np.concatenate([part[at] for part in parts for at in sides]) for sides in ((0, 2), (1, 3)))
     return Pairs(access[first], access[then], seen[then] | ~writes[first]), filled
 

@@ -25,6 +25,11 @@ def pipe_barrier(pipe: Pipe | None) -> None:
     issue(_barrier, pipe)
 
 
+def drain() -> None:
+    """A barrier on all pipes inside a library call, which the kernel's author cannot take out."""
+    issue(_drain)
+
+
 def synchronise(event: str) -> None:
     """A set and its wait inside a library call."""
     library_flag("SetFlag", event)
@@ -49,3 +54,7 @@ def _flag(op: str, event: str, event_id: int) -> Plan:
 
 def _barrier(pipe: Pipe | None) -> Plan:
     return Plan(Form("PipeBarrier", None if pipe is None else Pipe(pipe)))
+
+
+def _drain() -> Plan:
+    return Plan(Form("Drain", None))

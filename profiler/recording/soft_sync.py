@@ -12,7 +12,7 @@ from aicprof.profiler.recording.copies import DataCopyParams, data_copy
 from aicprof.profiler.recording.core import current_core
 from aicprof.profiler.recording.dtypes import Array, int32
 from aicprof.profiler.recording.elementwise import duplicate
-from aicprof.profiler.recording.flags import PIPE_ALL, pipe_barrier, synchronise
+from aicprof.profiler.recording.flags import drain, synchronise
 from aicprof.profiler.recording.queries import get_block_idx, get_block_num, get_task_ratio
 from aicprof.profiler.recording.queues import spare_ub
 from aicprof.profiler.recording.tensors import GlobalTensor, LocalTensor
@@ -61,17 +61,17 @@ def ib_flip(
 ) -> None:
     """`IBSet` waits for a flag to be 0 and makes it 1; `IBWait` does the reverse."""
     flag = workspace[(get_block_num() * (1 if aiv_only else 2) * event + block) * _FLAG :]
-    pipe_barrier(PIPE_ALL)
+    drain()
     _fetch(ub, flag, 1, lambda values: values[0] == 1 - to)
     _store(flag, ub, to)
-    pipe_barrier(PIPE_ALL)
+    drain()
 
 
 def soft_sync_all(workspace: GlobalTensor, ub: LocalTensor, cores: int, aiv_only: bool) -> None:
     """Each core counts its arrivals in a flag of its own, and waits until no other is behind."""
     cores = cores or get_block_num() * (1 if aiv_only else get_task_ratio())
     own = get_block_idx() * _FLAG
-    pipe_barrier(PIPE_ALL)
+    drain()
     _fetch(ub[own:], workspace[own:], 1, lambda _: True)
     arrivals = int(ub.elements[own]) + 1
     _store(workspace[own:], ub[own:], arrivals)
@@ -82,16 +82,16 @@ def soft_sync_all(workspace: GlobalTensor, ub: LocalTensor, cores: int, aiv_only
 def init_block_order(workspace: GlobalTensor, ub: LocalTensor) -> None:
     """For `WaitPreBlock` and `NotifyNextBlock`, which keep the number of the round in UB, after the flags."""
     size = get_block_num() * _FLAG
-    pipe_barrier(PIPE_ALL)
+    drain()
     if get_block_idx() == 0:
         _fill(workspace, ub, 0, size)
     ub.set_value(size, 1)
-    pipe_barrier(PIPE_ALL)
+    drain()
 
 
 def wait_previous_block(workspace: GlobalTensor, ub: LocalTensor) -> None:
     blocks, own = get_block_num(), get_block_idx()
-    pipe_barrier(PIPE_ALL)
+    drain()
     this_round = ub.get_value(blocks * _FLAG)
     _fetch(
         ub,
@@ -99,19 +99,19 @@ def wait_previous_block(workspace: GlobalTensor, ub: LocalTensor) -> None:
         blocks,
         lambda values: bool((values[:own] == this_round).all() and not values[own:].any()),
     )
-    pipe_barrier(PIPE_ALL)
+    drain()
 
 
 def notify_next_block(workspace: GlobalTensor, ub: LocalTensor) -> None:
     size, own = get_block_num() * _FLAG, get_block_idx() * _FLAG
-    pipe_barrier(PIPE_ALL)
+    drain()
     this_round = ub.get_value(size)
     if own + _FLAG == size:
         _fill(workspace, ub, 0, size)
     else:
         _fill(workspace[own:], ub[own:], this_round, _FLAG)
     ub.set_value(size, this_round + 1)
-    pipe_barrier(PIPE_ALL)
+    drain()
 
 
 def _fill(workspace: GlobalTensor, ub: LocalTensor, value: int, size: int) -> None:

@@ -10,7 +10,7 @@ from aicprof.profiler.program import Flag, Form, Program
 _ROLES = (
     dict.fromkeys(("SetFlag", "CrossCoreSetFlag", "EnQue", "FreeTensor"), Role.SET)
     | dict.fromkeys(("WaitFlag", "CrossCoreWaitFlag", "DeQue", "AllocTensor", "Poll"), Role.WAIT)
-    | dict.fromkeys(("PipeBarrier", "SyncAll"), Role.BARRIER)
+    | dict.fromkeys(("PipeBarrier", "Drain", "SyncAll"), Role.BARRIER)
     | dict.fromkeys(("Mark", "TraceStart", "TraceStop", "RecordMetric", "ReadClock"), Role.MARK)
 )
 

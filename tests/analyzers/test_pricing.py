@@ -8,9 +8,10 @@ import pytest
 
 import aicprof
 from aicprof import ascendc as ac
+from aicprof.profiler.recording.atomics import set_atomic
 from benchmarks.accuracy import add_ladder, copies
 from benchmarks.accuracy.add_ladder import CONFLICT_FREE, DOUBLE, Rung
-from tests.rig import finding
+from tests.rig import finding, launch
 
 PAST_L2 = ac.CacheMode.CACHE_MODE_DISABLE
 
@@ -269,3 +270,34 @@ def test_without_pricing_nothing_is_played(monkeypatch):
 def test_advice_that_cannot_be_played_says_why():
     found = finding(rung(1, 4096, rows=64), "double-buffering")
     assert (found.gain_us, "has no queue" in found.unplayed) == (None, True)
+
+
+@pytest.mark.parametrize("atomically", [False, True])
+def test_tiles_that_are_summed_are_shared_out_only_if_the_sum_is_stored_atomically(atomically):
+    def column_sums(x, y):
+        pipe, tile = ac.TPipe(), y.size
+        inputs, outputs = pipe.queue(ac.VECIN, 2, tile, x.dtype), pipe.queue(ac.VECOUT, 1, tile, x.dtype)
+        total = outputs.alloc()
+        ac.duplicate(total, 0, tile)
+        for offset in range(0, x.size, tile):
+            a = inputs.alloc()
+            ac.data_copy(a, x[offset:], tile)
+            inputs.enque(a)
+            a = inputs.deque()
+            ac.add(total, total, a, tile)
+            inputs.free(a)
+        outputs.enque(total)
+        set_atomic("add" if atomically else None)
+        ac.data_copy(y, outputs.deque(), tile)
+
+    profile = launch(column_sums, np.ones(1 << 20, np.float32), np.zeros(4096, np.float32))
+    found = finding(profile, "core-count")
+    if atomically:
+        assert found.gain_us > 0
+    else:
+        assert (found.gain_us, "one result" in found.unplayed) == (None, True)
+
+
+def test_one_tile_that_cannot_be_cut_has_no_price_on_more_cores():
+    found = finding(aicprof.run("matmul", {"m": 128, "n": 256, "k": 64, "cores": 1}), "core-count")
+    assert (found.gain_us, "only one tile" in found.unplayed) == (None, True)

@@ -161,6 +161,15 @@ def test_a_wait_is_needless_only_with_all_that_share_its_sets(reuses):
         assert lines == ["within", "drain", "before", "next"]
 
 
+def test_a_barrier_that_fixes_the_order_of_an_atomic_sum_is_not_needless():
+    def kernel(x, y):
+        atomic(x, y)
+        ac.pipe_barrier(ac.PIPE_MTE3)
+        ac.data_copy(y, ub(0, N), N)
+
+    assert hazards(kernel)[1] == {}
+
+
 def random_steps(rng):
     """Copies and Vector work on three tensors, with a flag wherever data passes between pipes."""
     steps, written = [("in", tensor, tensor) for tensor in range(3)], 0

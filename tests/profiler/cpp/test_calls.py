@@ -6,7 +6,7 @@ import pytest
 import aicprof
 from aicprof import KernelError
 from tests.profiler.cpp.rig import ROW, Cases, in_ub
-from tests.rig import source_at
+from tests.rig import finding, source_at
 
 VECTOR, CUBE, MIXED = Cases(), Cases("__cube__"), Cases("__mix__(1, 2)")
 
@@ -152,6 +152,22 @@ def test_buffers_follow_each_other_in_whole_blocks():
     rows = small_integers(np.int32)
     VECTOR.run(LAYOUT, rows)
     assert rows[0, :3].tolist() == [128, 128 + 64 + 32, 64]
+
+
+PIPES_IN_TURN = VECTOR.add("""
+    for (int turn = 0; turn < 4; ++turn) {
+        TPipe pipe;
+        TBuf<TPosition::VECCALC> buffer;
+        pipe.InitBuffer(buffer, 4 * ROW);
+        DataCopy(buffer.Get<float>()[turn * 64], At<float>(rows, turn), 64);
+        pipe.Destroy();
+    }""")
+
+
+def test_the_barrier_within_destroy_is_timed_but_not_the_authors_to_remove():
+    profile = VECTOR.run(PIPES_IN_TURN)
+    assert (profile.labels.name[profile.events.label] == "Drain").sum() >= 4
+    assert (profile.hazards, finding(profile, "synchronisation").status) == ((), "pass")
 
 
 def after_a_barrier(barrier):
