@@ -5,7 +5,7 @@ the kernel, since a gap that mends one line can break another.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -21,7 +21,10 @@ _MOST_PAD_BLOCKS = 8
 
 
 class Fix(NamedTuple):
-    """`kind` is `pad`, `gap`, `offset`, or empty where none helps. `saves_cycles` is over the kernel."""
+    """`kind` is `pad`, `gap`, `move`, `offset`, or empty where none helps.
+
+    A move's `size_bytes` is negative if it is downwards. `saves_cycles` is over the kernel.
+    """
 
     advice: str
     kind: str = ""
@@ -43,9 +46,8 @@ class FixSearch:
         self.lost = {form: lost_cycles(chip, form, operands) for form, operands in self.placed.items()}
         self._chosen: dict[Fix, tuple[_Candidate, list[Form]]] = {}
         used = {program.buffers[operand.buffer] for form in counts for operand in form.operands}
-        self._room_bytes = chip.memories.ub.size_bytes - max(
-            (buffer.end for buffer in used if buffer.memory is Memory.UB), default=0
-        )
+        self._in_ub = {buffer for buffer in used if buffer.memory is Memory.UB}
+        self._room_bytes = chip.memories.ub.size_bytes - max((each.end for each in self._in_ub), default=0)
         self._tried: dict[tuple[Fix, Form], Lost] = {}
 
     def best(self, forms: Sequence[Form], kind: int, culprits: Sequence[Placed]) -> Fix:
@@ -53,10 +55,16 @@ class FixSearch:
         worst = forms[0]
         candidates = [*self._paddings(worst), *self._moves(worst, culprits)]
         helping = [each for each in candidates if self._after(each, worst)[kind] < self.lost[worst][kind]]
-        helping.sort(key=lambda each: (sum(self._after(each, worst)), each.fix.size_bytes))
+        helping.sort(
+            key=lambda each: (
+                sum(self._after(each, worst)),
+                each.fix.kind == "move",
+                abs(each.fix.size_bytes),
+            )
+        )
         fixes = []
         for candidate in helping[:_FINALISTS]:
-            everywhere = candidate.fix.kind == "gap"
+            everywhere = candidate.fix.kind in ("gap", "move")
             touched = [form for form in self.placed if everywhere or form.location == worst.location]
             saved = sum(
                 (sum(self.lost[form]) - sum(self._after(candidate, form))) * self.counts[form]
@@ -70,7 +78,11 @@ class FixSearch:
             return Fix(
                 "No gap or padding that fits in UB helps: only other strides can keep these operands apart"
             )
-        return best if best.removes else best._replace(advice=f"{best.advice}; this removes only part of it")
+        if not best.removes:
+            return best._replace(advice=f"{best.advice}; this removes only part of it")
+        if any(self._after(self._chosen[best._replace(advice="")][0], worst)):
+            return best._replace(advice=f"{best.advice}; a conflict of another kind is then left")
+        return best
 
     def apply(self, fix: Fix, editor: Editor) -> None:
         candidate, touched = self._chosen[fix._replace(advice="")]
@@ -114,13 +126,17 @@ class FixSearch:
         """Each step round the bank groups, from where an operand is and from the next banks' start."""
         banks = self.chip.banks
         steps = range(0, banks.groups * banks.row_bytes, max(banks.row_bytes, BLOCK_BYTES))
+        section = banks.groups * banks.rows * banks.row_bytes
         buffers = [self._program.buffers[each.operand.buffer] for each in culprits]
         if len(set(buffers)) > 1:
             for buffer in sorted(set(buffers), key=lambda each: (each.address, each.location))[1:]:
-                next_banks = round_up(buffer.address + 1, banks.groups * banks.rows * banks.row_bytes)
+                next_banks = round_up(buffer.address + 1, section)
                 for gap in [*steps[1:], *(next_banks - buffer.address + step for step in steps)]:
                     if gap <= self._room_bytes:
                         yield self._gap(buffer, gap)
+            for buffer in dict.fromkeys(buffers):
+                for start in self._free_places(buffer, section, steps.stop):
+                    yield from (self._alone(buffer, start + step) for step in steps)
         elif len(culprits) > 1:
             name = max(culprits, key=lambda each: each.address).operand.name
             for step in steps[1:]:
@@ -130,6 +146,28 @@ class FixSearch:
 
                 advice = f"Keep {name} {step} B further on in its buffer"
                 yield _Candidate(Fix(advice, "offset", step, form.location), move)
+
+    def _free_places(self, buffer: Buffer, section: int, slack: int) -> Iterator[int]:
+        """In each section of UB, the first room for a tensor whose address is the author's and its own."""
+        others, ub_bytes = self._in_ub - {buffer}, self.chip.memories.ub.size_bytes
+
+        def is_free(start: int, end: int) -> bool:
+            return end <= ub_bytes and all(each.end <= start or end <= each.address for each in others)
+
+        if buffer.kind == "static" and is_free(buffer.address, buffer.end):
+            starts = {*range(0, ub_bytes, section), *(round_up(each.end, slack) for each in others)}
+            free = (each for each in sorted(starts) if is_free(each, each + buffer.size_bytes + slack))
+            yield from (next(group) for _, group in groupby(free, lambda start: start // section))
+
+    def _alone(self, buffer: Buffer, address: int) -> _Candidate:
+        distance = address - buffer.address
+
+        def move(placed: Placed) -> Placed:
+            is_it = self._program.buffers[placed.operand.buffer] == buffer
+            return placed._replace(address=placed.address + distance * is_it)
+
+        advice = f"Move the tensor at {buffer.address:#x} ({buffer.location}), and no other, to {address:#x}"
+        return _Candidate(Fix(advice, "move", distance, buffer.location), move)
 
     def _gap(self, buffer: Buffer, gap: int) -> _Candidate:
         def move(placed: Placed) -> Placed:

@@ -36,7 +36,10 @@ def set_blocks(editor: Editor, blocks: int | None = None, evenly: bool = False) 
         elif loop.is_dealt_in_turn and not evenly:
             drafts[:] = _recut(loop, count, 1, None)
         else:
-            drafts[:] = _recut(loop, count, 1, _even_shares(loop, count))
+            shares = _even_shares(loop, count)
+            if len(set(shares)) - 1 <= len(drafts) < count:
+                raise NotPlayableError("its data is too short to give more blocks a line of memory each")
+            drafts[:] = _recut(loop, count, 1, shares)
     take_turns(editor)
 
 

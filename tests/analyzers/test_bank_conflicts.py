@@ -37,11 +37,23 @@ def test_two_sources_in_one_group_are_mended_by_a_gap_that_makes_no_new_conflict
 
 def test_a_read_write_conflict_names_the_source_that_shares_the_bank():
     def kernel(shift):
-        ac.add(ub(0x4020 + shift, 4096), ub(0, 4096), ub(0x10100 + shift, 4096), 4096)
+        ac.add(ub(0x4020 + shift, 4096), ub(0, 4096), ub(0x10100, 4096), 4096)
 
     (found,) = conflicts(kernel, 0)
     assert (found.kind, found.operands) == ("read-write", ("dst", "src0"))
-    assert found.fix.saves_cycles > 0
+    assert (found.fix.kind, found.fix.saves_cycles) == ("move", found.cycles)
+    assert "the tensor at 0x4020" in found.fix.advice
+    assert conflicts(kernel, found.fix.size_bytes) == []
+
+
+def test_a_tensor_that_shares_its_bytes_with_another_is_not_moved_alone():
+    def kernel(shift):
+        ac.add(ub(0x4020 + shift, 4096), ub(0, 4096), ub(0x10100 + shift, 4096), 4096)
+        ac.duplicate(ub(0x4020 + shift, 64), 0, 64)
+        ac.duplicate(ub(0, 64), 0, 64)
+
+    (found,) = conflicts(kernel, 0)
+    assert (found.fix.kind, found.fix.saves_cycles > 0) == ("gap", True)
     left = sum(each.cycles for each in conflicts(kernel, found.fix.size_bytes))
     assert left == pytest.approx(found.cycles - found.fix.saves_cycles)
 
@@ -81,3 +93,18 @@ def test_reads_and_writes_that_stall_together_are_both_reported_and_sum_to_the_c
     assert (lost["read-read"], lost["write-write"]) == (3 * repeats, 3 * repeats)
     assert sum(lost.values()) == profile.counters.group_conflict_cycles.sum()
     assert "of dst from 8 to 9 and of src from 8 to 9" in found[0].fix.advice
+
+
+def test_a_fix_says_if_it_leaves_a_conflict_of_another_kind():
+    def kernel(gap):
+        pipe = ac.TPipe()
+        a = pipe.buffer(ac.VECCALC, 4096, ac.float32)
+        if gap:
+            pipe.buffer(ac.VECCALC, gap, ac.uint8)
+        b, c = (pipe.buffer(ac.VECCALC, 4096, ac.float32) for _ in range(2))
+        ac.add(c, a, b, 4096)
+        ac.duplicate(pipe.buffer(ac.VECCALC, 35000, ac.float32), 0, 8)  # which leaves no room for a long gap
+
+    (found,) = conflicts(kernel, 0)
+    assert found.fix.advice.endswith("a conflict of another kind is then left")
+    assert [each.kind for each in conflicts(kernel, found.fix.size_bytes)] == ["read-write"]

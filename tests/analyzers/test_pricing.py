@@ -11,7 +11,7 @@ from aicprof import ascendc as ac
 from aicprof.profiler.recording.atomics import set_atomic
 from benchmarks.accuracy import add_ladder, copies
 from benchmarks.accuracy.add_ladder import CONFLICT_FREE, DOUBLE, Rung
-from tests.rig import finding, launch
+from tests.rig import finding, launch, ub
 
 PAST_L2 = ac.CacheMode.CACHE_MODE_DISABLE
 
@@ -301,3 +301,15 @@ def test_tiles_that_are_summed_are_shared_out_only_if_the_sum_is_stored_atomical
 def test_one_tile_that_cannot_be_cut_has_no_price_on_more_cores():
     found = finding(aicprof.run("matmul", {"m": 128, "n": 256, "k": 64, "cores": 1}), "core-count")
     assert (found.gain_us, "only one tile" in found.unplayed) == (None, True)
+
+
+def test_a_reduction_to_one_line_of_memory_has_no_price_on_more_cores():
+    def total(x, y):
+        ac.data_copy(ub(0, x.size), x, x.size)
+        ac.pipe_barrier(ac.PIPE_ALL)
+        ac.whole_reduce_sum(ub(0x20000, y.size), ub(0, x.size), mask=64, repeat=x.size // 64)
+        ac.pipe_barrier(ac.PIPE_ALL)
+        ac.data_copy(y, ub(0x20000, y.size), y.size)
+
+    found = finding(launch(total, np.ones(8192, np.float32), np.zeros(128, np.float32)), "core-count")
+    assert (found.gain_us, "too short" in found.unplayed) == (None, True)
