@@ -7,7 +7,7 @@ import numpy as np
 from aicprof.analyzers.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.kernels import SATURATED, Kernel
 from aicprof.analyzers.quantities import percent
-from aicprof.analyzers.rules import Judgement, Status, fix, unknown
+from aicprof.analyzers.rules import Judgement, Status, Trial, fix, unknown
 from aicprof.profiler.edits.scalars import vectorise
 from aicprof.profiler.edits.tiling import vectorise_tails
 from aicprof.profiler.hardware import COPY_PIPES
@@ -28,10 +28,10 @@ def judge_body(kernel: Kernel) -> Judgement:
     )
     if share < NOTABLE:
         return Judgement(Status.PASS, evidence)
-    advice = (
-        "Do this loop with Vector instructions on a tile in UB. The gain is that of one, as costly as Add."
-    )
-    return fix(Status.FAIL if share >= SATURATED else Status.WARN, evidence, advice, location, vectorise)
+    advice = "Do this loop with Vector instructions on a tile in UB."
+    trial = Trial(f"{advice} The gain is that of one, as costly as Add.", vectorise)
+    status = Status.FAIL if share >= SATURATED else Status.WARN
+    return Judgement(status, evidence, advice, location, trials=(trial,))
 
 
 def judge_tail(kernel: Kernel) -> Judgement:
