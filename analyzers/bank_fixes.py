@@ -62,30 +62,16 @@ class FixSearch:
                 abs(each.fix.size_bytes),
             )
         )
-        fixes = []
-        for candidate in helping[:_FINALISTS]:
-            everywhere = candidate.fix.kind in ("gap", "move")
-            touched = [form for form in self.placed if everywhere or form.location == worst.location]
-            saved = sum(
-                (sum(self.lost[form]) - sum(self._after(candidate, form))) * self.counts[form]
-                for form in touched
-            )
-            removes = not any(self._after(candidate, form)[kind] for form in forms)
-            fixes.append(candidate.fix._replace(saves_cycles=saved, removes=removes))
-            self._chosen[fixes[-1]._replace(advice="")] = candidate, touched
+        fixes = [self._weighed(each, forms, kind) for each in helping[:_FINALISTS]]
         best = max(fixes, key=lambda fix: fix.saves_cycles, default=None)
         if best is None or best.saves_cycles <= 0:
             return Fix(
                 "No gap or padding that fits in UB helps: only other strides can keep these operands apart"
             )
-        if not best.removes:
-            return best._replace(advice=f"{best.advice}; this removes only part of it")
-        if any(self._after(self._chosen[best._replace(advice="")][0], worst)):
-            return best._replace(advice=f"{best.advice}; a conflict of another kind is then left")
         return best
 
     def apply(self, fix: Fix, editor: Editor) -> None:
-        candidate, touched = self._chosen[fix._replace(advice="")]
+        candidate, touched = self._chosen[fix]
         changed = {}
         for form in touched:
             moved = {}
@@ -94,6 +80,23 @@ class FixSearch:
                 moved[old.operand] = replace(operand, offset=operand.offset + address - old.address)
             changed[form] = replace(form, operands=tuple(moved.get(each, each) for each in form.operands))
         editor.change_forms(lambda form: changed.get(form, form))
+
+    def _weighed(self, candidate: _Candidate, forms: Sequence[Form], kind: int) -> Fix:
+        """With what it saves, and what it leaves."""
+        worst, advice = forms[0], candidate.fix.advice
+        everywhere = candidate.fix.kind in ("gap", "move")
+        touched = [form for form in self.placed if everywhere or form.location == worst.location]
+        saved = sum(
+            (sum(self.lost[form]) - sum(self._after(candidate, form))) * self.counts[form] for form in touched
+        )
+        removes = not any(self._after(candidate, form)[kind] for form in forms)
+        if not removes:
+            advice += "; this removes only part of it"
+        elif any(self._after(candidate, worst)):
+            advice += "; a conflict of another kind is then left"
+        fix = candidate.fix._replace(advice=advice, saves_cycles=saved, removes=removes)
+        self._chosen[fix] = candidate, touched
+        return fix
 
     def _after(self, candidate: _Candidate, form: Form) -> Lost:
         key = candidate.fix, form

@@ -70,10 +70,8 @@ def _play(kernel: Kernel, trial: Trial) -> _Played | str:
     if profile.source.only:  # L2 then holds other data than it did in the whole run
         own_us = gain_us = times_us(profile.program, profile.chip)[1] - sum_us
     else:
-        own_us, gain_us = (
-            (duration_us(profile.launches, whole) or 0) - after
-            for whole, after in ((False, sum_us), (True, run_us))
-        )
+        own_us = (duration_us(profile.launches, whole=False) or 0) - sum_us
+        gain_us = (duration_us(profile.launches) or 0) - run_us
     return _Played(
         round(own_us, 4) + 0.0, round(gain_us, 4) + 0.0, advice if isinstance(advice, str) else trial.advice
     )

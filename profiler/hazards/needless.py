@@ -45,19 +45,19 @@ def needless(actions: Sequence[Action], needs: Sequence[Needs]) -> Iterator[Need
 
     A barrier with no work after it costs nothing, and the vendor asks for one at the end.
     """
-    working = {each.form.location for each in actions if each.role is Role.WORK}  # a library call's own
-    calls = [Call(each.form.location, each.name) for each in actions]
+    candidates = [at for at, each in enumerate(actions) if not each.inserted and _is_candidate(each)]
     members: dict[Call, list[int]] = {}
-    for index in sorted(range(len(actions)), key=lambda at: (*_precedence(actions[at]), calls[at])):
-        if not actions[index].inserted and _is_candidate(actions[index]):
-            members.setdefault(calls[index], []).append(index)
+    for index in sorted(candidates, key=lambda at: _precedence(actions[at])):
+        members.setdefault(_call(actions[index]), []).append(index)
     if not members:
         return
+    working = {each.form.location for each in actions if each.role is Role.WORK}  # a library call's own
     reads_clock = np.array([each.role is Role.MARK for each in actions], bool)
     checks = [_Check(each, reads_clock) for each in needs]
     pairs = {pair for each in needs for pair in _pairs(each.stream)}
     takes = {
-        call: {calls[its_set] for wait, its_set in pairs if wait in own} for call, own in members.items()
+        call: {_call(actions[its_set]) for wait, its_set in pairs if wait in own}
+        for call, own in members.items()
     }
     gone = np.zeros(len(actions), bool)
     for group, sets in _sharing_sets(takes):
@@ -73,9 +73,13 @@ def needless(actions: Sequence[Action], needs: Sequence[Needs]) -> Iterator[Need
             yield Needless(masks, sorted(sets))
 
 
-def _precedence(action: Action) -> tuple[bool, bool]:
+def _call(action: Action) -> Call:
+    return Call(action.form.location, action.name)
+
+
+def _precedence(action: Action) -> tuple[bool, bool, Call]:
     """Of two calls that stand in for each other, the dearer should go: first a barrier on all pipes."""
-    return action.form.op != "PipeBarrier", action.form.pipe is not None
+    return action.form.op != "PipeBarrier", action.form.pipe is not None, _call(action)
 
 
 def _pairs(stream: Stream) -> Iterator[tuple[int, int]]:

@@ -73,6 +73,7 @@ def check_references(profile: Profile) -> None:
         _check_operands(program)
         _check_forms(program, profile.chip)
         _check_blocks(program)
+        _check_global_accesses(program)
 
 
 def _check_cores(profile: Profile) -> None:
@@ -105,6 +106,9 @@ def _check_blocks(program: Program) -> None:
             (kind, at) for kind in counts for at in range(counts[kind])
         ):
             raise ValueError(f"the blocks of {launch.name} are not numbered from 0")
+
+
+def _check_global_accesses(program: Program) -> None:
     last = np.zeros(len(program.forms), np.int64)
     np.maximum.at(last, program.instructions.form, program.instructions.gm_offset)
     for index, (form, offset) in enumerate(zip(program.forms, last.tolist(), strict=True)):

@@ -11,16 +11,20 @@ def conflicts(kernel, *args):
     return aicprof.analyze(launch(kernel, *args)).conflicts
 
 
-def test_two_sources_in_one_group_are_mended_by_a_gap_that_makes_no_new_conflict():
-    def kernel(gap):
-        pipe = ac.TPipe()
-        a = pipe.buffer(ac.VECCALC, 4096, ac.float32)
-        if gap:
-            pipe.buffer(ac.VECCALC, gap, ac.uint8)
-        b = pipe.buffer(ac.VECCALC, 4096, ac.float32)
-        ac.add(pipe.buffer(ac.VECCALC, 4096, ac.float32), a, b, 4096)
+def add_of_buffers(gap, last=0):
+    """`gap` bytes lie between the sources, and a buffer of `last` floats takes the room above."""
+    pipe = ac.TPipe()
+    a = pipe.buffer(ac.VECCALC, 4096, ac.float32)
+    if gap:
+        pipe.buffer(ac.VECCALC, gap, ac.uint8)
+    b = pipe.buffer(ac.VECCALC, 4096, ac.float32)
+    ac.add(pipe.buffer(ac.VECCALC, 4096, ac.float32), a, b, 4096)
+    if last:
+        ac.duplicate(pipe.buffer(ac.VECCALC, last, ac.float32), 0, 8)
 
-    profile = launch(kernel, 0)
+
+def test_two_sources_in_one_group_are_mended_by_a_gap_that_makes_no_new_conflict():
+    profile = launch(add_of_buffers, 0)
     (found,) = aicprof.analyze(profile).conflicts
     assert (found.kind, found.operands, found.addresses, found.cycles) == (
         "read-read",
@@ -31,8 +35,9 @@ def test_two_sources_in_one_group_are_mended_by_a_gap_that_makes_no_new_conflict
     assert "ac.add(" in source_at(profile, found.location)
     assert "b = pipe.buffer" in source_at(profile, found.fix.location)
     assert (found.fix.kind, found.fix.removes, found.fix.saves_cycles) == ("gap", True, 64)
-    assert conflicts(kernel, found.fix.size_bytes) == []
-    assert [each.kind for each in conflicts(kernel, 256)] == ["read-write"]  # the obvious gap would not do
+    assert conflicts(add_of_buffers, found.fix.size_bytes) == []
+    # The obvious gap would not do.
+    assert [each.kind for each in conflicts(add_of_buffers, 256)] == ["read-write"]
 
 
 def test_a_read_write_conflict_names_the_source_that_shares_the_bank():
@@ -96,15 +101,7 @@ def test_reads_and_writes_that_stall_together_are_both_reported_and_sum_to_the_c
 
 
 def test_a_fix_says_if_it_leaves_a_conflict_of_another_kind():
-    def kernel(gap):
-        pipe = ac.TPipe()
-        a = pipe.buffer(ac.VECCALC, 4096, ac.float32)
-        if gap:
-            pipe.buffer(ac.VECCALC, gap, ac.uint8)
-        b, c = (pipe.buffer(ac.VECCALC, 4096, ac.float32) for _ in range(2))
-        ac.add(c, a, b, 4096)
-        ac.duplicate(pipe.buffer(ac.VECCALC, 35000, ac.float32), 0, 8)  # which leaves no room for a long gap
-
-    (found,) = conflicts(kernel, 0)
+    last = 35000  # which leaves no room for a long gap
+    (found,) = conflicts(add_of_buffers, 0, last)
     assert found.fix.advice.endswith("a conflict of another kind is then left")
-    assert [each.kind for each in conflicts(kernel, found.fix.size_bytes)] == ["read-write"]
+    assert [each.kind for each in conflicts(add_of_buffers, found.fix.size_bytes, last)] == ["read-write"]
