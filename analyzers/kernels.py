@@ -15,6 +15,7 @@ from aicprof.profiler.hardware import COMPUTE_PIPES, COPY_PIPES, CoreKind, Pipe
 from aicprof.profiler.profile import COMMUNICATION, PS_PER_US, Counters, Hazard, Profile
 from aicprof.profiler.program import Block, Buffer, Form, Instructions
 from aicprof.profiler.table import Ints, spread
+from aicprof.profiler.timing.tables import times_us
 from aicprof.profiler.traffic import Traffic, traffic_of
 
 SATURATED = 0.8  # the vendor's tools call a pipe the bound once it is over 80% of its roof
@@ -71,6 +72,13 @@ class Kernel:
         launch = self.profile.counters.launch  # in order
         first, after = (np.searchsorted(launch, self.launches, side) for side in ("left", "right"))
         return self.profile.counters.take(spread(first, after - first)[1])
+
+    @cached_property
+    def replayed_us(self) -> float:
+        """The sum of all its profile's launches, played again unchanged."""
+        assert self.profile.program is not None
+        assert self.profile.chip is not None
+        return times_us(self.profile.program, self.profile.chip)[1]
 
     @cached_property
     def busiest(self) -> Busiest | None:

@@ -68,7 +68,7 @@ def _play(kernel: Kernel, trial: Trial) -> _Played | str:
     except KernelError:
         return "its flags do not fit the changed loop"
     if profile.source.only:  # L2 then holds other data than it did in the whole run
-        own_us = gain_us = times_us(profile.program, profile.chip)[1] - sum_us
+        own_us = gain_us = kernel.replayed_us - sum_us
     else:
         own_us = (duration_us(profile.launches, whole=False) or 0) - sum_us
         gain_us = (duration_us(profile.launches) or 0) - run_us
