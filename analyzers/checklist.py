@@ -89,12 +89,10 @@ def checklist(
 ) -> list[Finding]:
     """`kernels` come longest first, and `others` are about the application. A race leads; then the gain."""
     prices = _of_kernels(kernels, priced)
-    if kernels and kernels[0].mostly_start_up:  # which stands before the unpriced findings on its work
-        prices = {"bound": prices["bound"]} | prices
     if between := bound.between_kernels(parts):  # which outweighs anything within them
-        prices = {"bound": Price(between.judgement)} | {
-            rule: each for rule, each in prices.items() if rule != "bound"
-        }
+        prices["bound"] = Price(between.judgement)
+    if between or (kernels and kernels[0].mostly_start_up):  # it then leads the unpriced findings
+        prices = {"bound": prices["bound"]} | prices
     findings = []
     for rule, (judgement, gain_us, *rest) in (
         prices | {rule: Price(each) for rule, each in others.items()}
