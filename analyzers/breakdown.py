@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aicprof.analyzers.intervals import union_length
+from aicprof.profiler.intervals import union_length
 from aicprof.profiler.profile import COMMUNICATION, PS_PER_US, Launches
 from aicprof.profiler.table import Bools
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from aicprof.analyzers.intervals import covered
 from aicprof.profiler.hardware import COMPUTE_PIPES, COPY_PIPES, Pipe
+from aicprof.profiler.intervals import covered
 from aicprof.profiler.profile import Profile, Role
 from aicprof.profiler.table import Floats
 

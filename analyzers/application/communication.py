@@ -7,9 +7,9 @@ import numpy as np
 
 from aicprof.analyzers.application.stakes import at_stake
 from aicprof.analyzers.breakdown import Breakdown
-from aicprof.analyzers.intervals import covered_within
 from aicprof.analyzers.quantities import duration, percent, plural, size
 from aicprof.analyzers.rules import Judgement
+from aicprof.profiler.intervals import covered_within
 from aicprof.profiler.profile import COMMUNICATION, PS_PER_US, Launches, Profile
 from aicprof.profiler.table import Floats, Texts
 

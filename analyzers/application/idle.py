@@ -7,10 +7,10 @@ import numpy as np
 
 from aicprof.analyzers.application.stakes import at_stake
 from aicprof.analyzers.application.totals import totals
-from aicprof.analyzers.intervals import covered_within
 from aicprof.analyzers.quantities import duration, percent, plural
 from aicprof.analyzers.rules import Judgement
 from aicprof.profiler.application import Activity, Spans
+from aicprof.profiler.intervals import covered_within
 from aicprof.profiler.profile import PS_PER_US, Profile
 from aicprof.profiler.table import Ints, Texts
 

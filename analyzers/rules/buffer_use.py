@@ -3,7 +3,6 @@
 import numpy as np
 
 from aicprof.analyzers.glossary import COLLECT_INSTRUCTIONS
-from aicprof.analyzers.intervals import union_length
 from aicprof.analyzers.kernels import Kernel
 from aicprof.analyzers.quantities import percent, size
 from aicprof.analyzers.rules import Judgement, Status, fix, unknown
@@ -11,6 +10,7 @@ from aicprof.profiler.edits.editor import Editor
 from aicprof.profiler.edits.queues import queues_of, set_buffers
 from aicprof.profiler.edits.tiling import scale_tiles
 from aicprof.profiler.hardware import Memory
+from aicprof.profiler.intervals import union_length
 from aicprof.profiler.program import Buffer
 
 CROWDED = 0.75  # of a memory: past this, bytes that are never touched keep the tiles from growing
