@@ -1,5 +1,7 @@
 """What each metric means, and why a profile may lack it."""
 
+import numpy as np
+
 from aicprof.analyzers.metrics import CORE_TIME, Metrics, ratio_name, time_name
 from aicprof.profiler.hardware import CoreKind, Pipe
 from aicprof.profiler.profile import Profile
@@ -41,6 +43,8 @@ def _why_null(profile: Profile, metrics: Metrics, name: str) -> str:
     kind = next((each for each in CoreKind if name.startswith(each.prefix)), None)
     if not len(profile.launches):
         return "this is no profile of an Ascend chip, or it holds no task"
+    if len(profile.instruction_sums) and not len(profile.counters):
+        return "the simulator's sums do not give it: put its trace.json beside them"
     if name == "duration_us":
         return "no duration was recorded: give the folder that holds OpBasicInfo.csv"
     if name == "overlap_ratio":
@@ -48,6 +52,10 @@ def _why_null(profile: Profile, metrics: Metrics, name: str) -> str:
             return "no core both computes and copies"
         return f"it needs a timeline of the pipes: {COLLECT_INSTRUCTIONS}, or msprof op simulator"
     is_ours = profile.source.format == "aicprof"
+    if held := _related_counters(profile, name):
+        return f"the profile holds only related counters, such as {held[0]}: --all-counters lists them"
+    if name.endswith("_time_us") and kind is not None and _has_cycles_only(profile, kind):
+        return "the profile has cycles for these cores, but no times"
     if name == "hbm_bandwidth_gb_s" and not is_ours:
         return "only aicprof run has it"
     if name == "l2_hit_ratio" and not is_ours:
@@ -72,3 +80,14 @@ def _why_null(profile: Profile, metrics: Metrics, name: str) -> str:
     elif metrics["mte2_ratio"] is not None:
         return "this table has no such column: msprof op records it"
     return f"pipe use was not recorded: {COLLECT_PIPES}"
+
+
+def _related_counters(profile: Profile, name: str) -> list[str]:
+    """Those that are about the same thing, but that the metric cannot be made of."""
+    related = {"l2_hit_ratio": "_hit", "gm_bandwidth_gb_s": "main_mem"}.get(name)
+    return [each for each in dict.fromkeys(profile.readings.name) if related in each] if related else []
+
+
+def _has_cycles_only(profile: Profile, kind: CoreKind) -> bool:
+    times = profile.counters.time_us[profile.counters.kind == kind]
+    return bool(len(times) and np.isnan(times).all())

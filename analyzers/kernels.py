@@ -12,7 +12,7 @@ from aicprof.analyzers.bank_conflicts import Conflict, find_conflicts
 from aicprof.analyzers.bank_fixes import FixSearch
 from aicprof.analyzers.metrics import CORE_TIME, Meter, Metrics, metrics_of, ratio_name
 from aicprof.profiler.hardware import COMPUTE_PIPES, COPY_PIPES, CoreKind, Pipe
-from aicprof.profiler.profile import COMMUNICATION, PS_PER_US, Counters, Hazard, Profile
+from aicprof.profiler.profile import COMMUNICATION, LONGEST_START_UP_US, PS_PER_US, Counters, Hazard, Profile
 from aicprof.profiler.program import Block, Buffer, Form, Instructions
 from aicprof.profiler.table import Ints, spread
 from aicprof.profiler.timing.tables import times_us
@@ -87,7 +87,16 @@ class Kernel:
     @property
     def start_up_share(self) -> float:
         """The share of the task's time that lies before or after its cores' work, or 0 if that is unknown."""
-        core_us = max((self.metrics[name] or 0) for name in CORE_TIME.values())
+        if self.profile.source.simulated or not self.outside_cores_share:
+            return self.outside_cores_share
+        return min(self.outside_cores_share, len(self.launches) * LONGEST_START_UP_US / self.time_us)
+
+    @cached_property
+    def outside_cores_share(self) -> float:
+        """The share of the task's time that the mean core is not at work: start-up, and uneven cores."""
+        launches = self.profile.launches
+        slowdown = np.fmax(1, launches.rated_mhz[self.launches] / launches.clock_mhz[self.launches].clip(1))
+        core_us = max((self.metrics[name] or 0) for name in CORE_TIME.values()) * float(slowdown.mean())
         if core_us and (chip := self.profile.chip):
             waves = np.ceil(
                 self.profile.launches.blocks[self.launches]

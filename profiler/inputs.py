@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import zlib
 from pathlib import Path
 
@@ -10,6 +11,11 @@ from aicprof.profiler.errors import InputError
 from aicprof.profiler.limits import FILE_SIZE
 
 _MIB = 1 << 20
+
+
+def as_text(name: str) -> str:
+    """A file name or an argument may hold bytes that are not UTF-8, which no JSON can."""
+    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def plain_name(path: Path) -> str:

@@ -30,3 +30,4 @@ class Limit(NamedTuple):
 
 FILE_SIZE = Limit("AICPROF_MAX_FILE_MIB", 4096, "MiB")  # unpacked
 INSTRUCTIONS = Limit("AICPROF_MAX_INSTRUCTIONS", 30_000_000, "instructions")  # of one run
+ARCHIVE_FILES = Limit("AICPROF_MAX_ARCHIVE_FILES", 1_000_000, "files")

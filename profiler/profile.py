@@ -8,16 +8,19 @@ from typing import Literal
 
 import numpy as np
 from msgspec import Struct, field
+from msgspec.structs import force_setattr
 
 from aicprof.profiler.application import Arrows, CallTotals, Samples, Spans, Tracks, Transfers
 from aicprof.profiler.chips import Chip
 from aicprof.profiler.hardware import Pipe
+from aicprof.profiler.inputs import as_text
 from aicprof.profiler.program import Program
 from aicprof.profiler.table import Floats, Ints, Table, Texts
 
 PS_PER_US = 1_000_000
 MAX_PS = 2**62  # 53 days
 COMMUNICATION = "COMMUNICATION"
+LONGEST_START_UP_US = 25  # in real profiles, a task with even cores outlasts them by at most 21 µs
 
 
 class WhatIf(Struct, frozen=True):
@@ -30,7 +33,8 @@ class WhatIf(Struct, frozen=True):
 class Source(Struct, frozen=True):
     """Where a profile came from. `notes` are what a reader must know to trust its numbers.
 
-    `only` says which step or kernels it was narrowed to.
+    `only` says which step or kernels it was narrowed to. `incomplete` are the notes that say that launches
+    are missing.
     """
 
     format: str
@@ -43,6 +47,17 @@ class Source(Struct, frozen=True):
     rank: int | None = None
     only: dict[str, str] = {}
     whatif: WhatIf | None = None
+    incomplete: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "name", as_text(self.name))
+        force_setattr(self, "chip", self.chip and as_text(self.chip))
+        force_setattr(self, "notes", tuple(map(as_text, self.notes)))
+        force_setattr(self, "incomplete", tuple(map(as_text, self.incomplete)))
+        for name in ("params", "only"):
+            force_setattr(
+                self, name, {as_text(key): as_text(each) for key, each in getattr(self, name).items()}
+            )
 
 
 class Launches(Table):
@@ -126,6 +141,22 @@ class Readings(Table):
     launch: Ints
     name: Texts
     value: Floats
+
+
+class InstructionSums(Table):
+    """What a simulator summed for one core, where its trace is absent: by instruction, or by source line.
+
+    A row has a `name` and a `pipe`, or a `location`. Rows overlap in time, so they cannot be added up.
+    """
+
+    launch: Ints
+    core: Texts
+    name: Texts
+    pipe: Texts
+    location: Texts
+    calls: Ints
+    cycles: Floats
+    time_us: Floats
 
 
 class Lanes(Table):
@@ -230,6 +261,7 @@ class Profile(Struct, frozen=True):
     transfers: Transfers = field(default_factory=Transfers)
     call_totals: CallTotals = field(default_factory=CallTotals)
     hazards: tuple[Hazard, ...] | None = None
+    instruction_sums: InstructionSums = field(default_factory=InstructionSums)
 
     def __repr__(self) -> str:
         return f"<Profile of {self.source.name}: {len(self.launches)} launches, {len(self.events)} events>"

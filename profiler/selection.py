@@ -61,7 +61,7 @@ def _narrowed(profile: Profile, rows: Bools, by: str, value: object) -> Profile:
     launches, launch, spans = profile.launches.take(rows), _renumbering(rows), profile.spans
     tables = {
         name: table.take(rows[table["launch"]]).replace(launch=launch[table["launch"]][rows[table["launch"]]])
-        for name in ("counters", "events", "marks", "readings", "transfers")
+        for name in ("counters", "events", "marks", "readings", "transfers", "instruction_sums")
         if len(table := getattr(profile, name))
     }
     event = _renumbering(rows[profile.events.launch])

@@ -57,6 +57,8 @@ def headline(kernel: Kernel) -> str | None:
         return None
     if kernel.mostly_start_up:
         return "bound by task start-up"
+    if kernel.outside_cores_share > 0.5:
+        return f"the mean core runs for only {percent(1 - kernel.outside_cores_share)} of the task"
     if kernel.at_memory_limit:
         return "bound by memory bandwidth"
     pipe = f"{busiest.pipe.name} ({busiest.pipe.job})"
@@ -84,6 +86,12 @@ def judge(kernel: Kernel) -> Judgement:
         return Judgement(
             Status.WARN, evidence, advice, kernel.location, kernel.start_up_share * kernel.time_us
         )
+    if kernel.outside_cores_share > 0.5:
+        evidence += f" But the mean core runs for only {percent(1 - kernel.outside_cores_share)} of the task."
+        advice = (
+            "Look for uneven work among the cores with msprof op, and for a wait for cores that are in use."
+        )
+        return Judgement(Status.WARN, evidence, advice, None, kernel.outside_cores_share * kernel.time_us)
     if kernel.at_memory_limit:
         advice = (
             "Only less traffic helps: fuse kernels, use a narrower type, "

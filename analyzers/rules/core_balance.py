@@ -9,6 +9,7 @@ from aicprof.analyzers.quantities import duration, percent
 from aicprof.analyzers.rules import Judgement, Status, Trial, unknown
 from aicprof.profiler.edits.tiling import set_blocks
 from aicprof.profiler.hardware import COMPUTE_PIPES, CoreKind
+from aicprof.profiler.profile import Counters
 from aicprof.profiler.table import Floats
 
 UNEVEN = 0.1  # the mean core's shortfall from the fullest
@@ -19,11 +20,17 @@ def judge(kernel: Kernel) -> Judgement:
     counters = kernel.counters.take(kernel.counters.core >= 0)
     if not len(counters):
         return unknown("each core's own time", "profile this kernel with msprof op")
-    # The longest launch, on the kind of core that it keeps longest.
     slowest = counters.time_us.argmax() if np.isfinite(counters.time_us).all() else counters.cycles.argmax()
-    cores = counters.take(
-        (counters.launch == counters.launch[slowest]) & (counters.kind == counters.kind[slowest])
+    cores = counters.take(counters.launch == counters.launch[slowest])
+    kinds = dict.fromkeys([counters.kind[slowest], *cores.kind])  # the kind that is kept longest comes first
+    judged = [_of_one_kind(kernel, cores.take(cores.kind == kind), len(kinds) > 1) for kind in kinds]
+    worst = min(judged, key=lambda each: list(Status).index(each.status))
+    return worst._replace(
+        evidence=" ".join([worst.evidence, *(each.evidence for each in judged if each is not worst)])
     )
+
+
+def _of_one_kind(kernel: Kernel, cores: Counters, is_mixed: bool) -> Judgement:
     kind = CoreKind(cores.kind[0])
     if len(cores) == 1:
         return Judgement(Status.PASS, f"One {kind.label} core ran, so there is nothing to balance.")
@@ -37,6 +44,14 @@ def judge(kernel: Kernel) -> Judgement:
     work = max((load for load in loads if load.any()), key=_shortfall, default=cores.cycles)
     if in_time < UNEVEN:
         return Judgement(Status.PASS, evidence)
+    if _shortfall(work) < UNEVEN and is_mixed:
+        advice = (
+            "They probably wait in turn for the other kind of core. Let that core serve them alternately, "
+            "tile by tile, so that neither waits until the other has finished."
+        )
+        return Judgement(
+            Status.WARN, f"{evidence} Their work is even, so they wait.", advice, kernel.location
+        )
     if _shortfall(work) < UNEVEN:
         return Judgement(
             Status.PASS, f"{evidence} Their work is even; they differ in their waits for memory."

@@ -86,7 +86,7 @@ class Timeline:
     """Reads the files of one timeline, each a name and its bytes. Times count from `origin_ps`."""
 
     def __init__(self, files: Iterable[tuple[str, bytes]]) -> None:
-        self.notes: list[str] = []
+        self.notes: list[str] = []  # each is about events that are missing
         self._raw: list[Raw] = []
         self._threads = _Numbering()
         self._names: dict[tuple[str, str, str], str] = {}

@@ -1,6 +1,7 @@
 """The counter columns that task tables, databases and `msprof op` tables share."""
 
 import re
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -18,10 +19,15 @@ _CONFLICTS = {
 }
 _CORE_TIMES = {CoreKind.CUBE: ("aicore_time(us)", "aic_time(us)"), CoreKind.VECTOR: ("aiv_time(us)",)}
 _KIB_MOVED = {
-    CoreKind.CUBE: ("GM_to_L1_datas(KB)", "L0C_to_GM_datas(KB)", "L1_to_GM_datas(KB)(estimate)"),
-    CoreKind.VECTOR: ("GM_to_UB_datas(KB)", "UB_to_GM_datas(KB)"),
+    CoreKind.CUBE: ("GM_to_L1_datas", "L0C_to_GM_datas"),
+    CoreKind.VECTOR: ("GM_to_UB_datas", "UB_to_GM_datas"),
 }
-_L2_PORTS = ("write", "r0_read", "r1_read")
+# The ports of L2 and the outcomes that are misses: on the 910B, then on the 950 in msprof and in msprof op.
+_L2_COUNTERS = (
+    (("write_cache", "r0_read_cache", "r1_read_cache"), ("miss_allocate",)),
+    (("read_local_l2", "write_local_l2"), ("miss", "victim")),
+    (("read_close", "read_far", "write_close", "write_far"), ("miss", "victim")),
+)
 _READING = re.compile(r"(ai[cv]_.*|.*_(ratio|rate|bw|fops|datas|utilization|bound)(\(.*\))?)", re.IGNORECASE)
 
 
@@ -55,19 +61,40 @@ class CounterColumns:
             ]
             columns[f"{pipe.counter}_cycles"] = column(*(f"{stem}_ratio" for stem in stems)) * cycles
             columns[f"{pipe.counter}_us"] = column(*(f"{stem}_time(us)" for stem in stems))
-        hits, misses = (
-            np.sum([column(f"{port}_cache_{outcome}") for port in _L2_PORTS], axis=0)
-            for outcome in ("hit", "miss_allocate")
-        )
+        hits, requests = self._l2_counts(column, prefixes[0])
         return Counters(
             kind=kind,
             cycles=cycles,
             time_us=self._take(*_CORE_TIMES[kind]),
-            gm_bytes=np.sum([self._take(name) for name in _KIB_MOVED[kind]], axis=0) * 1024,
+            gm_bytes=self._kib_moved(kind) * 1024,
             l2_hits=hits,
-            l2_requests=hits + misses,
+            l2_requests=requests,
             **columns,
         )
+
+    def _l2_counts(self, column: Callable[[str], Floats], prefix: str) -> tuple[Floats, Floats]:
+        """A miss that allocates no line has no column, but the table's own hit rate counts it."""
+        hits = requests = self._table.numbers()
+        for ports, misses in _L2_COUNTERS:
+            found = np.sum([column(f"{port}_hit") for port in ports], axis=0)
+            missed = np.sum([column(f"{port}_{miss}") for port in ports for miss in misses], axis=0)
+            hits, requests = np.fmax(hits, found), np.fmax(requests, found + missed)
+        rate = self._table.numbers(f"{prefix}total_hit_rate(%)") / 100
+        return hits, np.divide(hits, rate, out=requests.copy(), where=rate > 0)
+
+    def _kib_moved(self, kind: CoreKind) -> Floats:
+        """`msprof op` gives these columns no prefix, and a database gives them no unit."""
+        moved: list[Floats] = [
+            self._take(f"{name}(KB)", f"{kind.prefix}_{name}(KB)", f"{kind.prefix}_{name}")
+            for name in _KIB_MOVED[kind]
+        ]
+        if kind is CoreKind.CUBE:
+            # This estimate also counts the loads from L1 to L0, so it can exceed all that the core wrote.
+            estimate = np.nan_to_num(self._take("L1_to_GM_datas(KB)(estimate)"))
+            written = self._table.numbers("write_main_memory_datas(KB)")
+            moved.append(np.fmin(estimate, (written - moved[1]).clip(0)))
+        total: Floats = np.sum(moved, axis=0)
+        return total
 
     def readings(self, launch: Ints) -> Readings:
         """`launch` is that of each row. The zeros of a kind of core that did not run are left out."""

@@ -1,5 +1,6 @@
 """`msprof_*.db` and `ascend_pytorch_profiler_*.db`. Names are keys into `STRING_IDS`, and times are ns."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -29,6 +30,8 @@ from aicprof.profiler.table import UNKNOWN, Floats, Ints, Texts
 
 _PS_PER_NS, _MIB = 1000, 2**20
 _OPERATOR = 50001  # the type of a framework's operator, in ENUM_API_TYPE
+# A database holds times in ns and bandwidths in B/s, with no unit (msprof, `unified_pmu_processor.cpp`).
+_UNITS = ((re.compile(r"_time$"), "(us)", 1000), (re.compile(r"_bw(_[a-z]+)?$"), "(GB/s)", 2**30))
 _TENSORS = {
     "input_shapes": "inputShapes",
     "input_types": "inputDataTypes",
@@ -66,11 +69,10 @@ class _Pmu:
         counters, values, self._count = rows.named(strings, "name"), rows.numbers("value"), count
         self._columns: dict[str, Floats] = {}
         for counter in dict.fromkeys(counters):
-            own, is_time = (counters == counter) & (launch >= 0), counter.endswith("_time")
-            column = self._columns[counter.replace("_total_time", "_time") + "(us)" * is_time] = np.full(
-                count, np.nan
-            )
-            column[launch[own]] = values[own] / (1000 if is_time else 1)
+            own = (counters == counter) & (launch >= 0)
+            unit, scale = next((each[1:] for each in _UNITS if each[0].search(counter)), ("", 1))
+            column = self._columns[counter.replace("_total_time", "_time") + unit] = np.full(count, np.nan)
+            column[launch[own]] = values[own] / scale
         self.header, self.notes = list(self._columns), list[str]()
 
     def numbers(self, *names: str) -> Floats:
@@ -143,7 +145,7 @@ class _Reader:
             name=texts("name"),
             type=texts("opType"),
             unit=[names.unit_of(*each) for each in zip(texts("taskType"), texts("name"), strict=True)],
-            blocks=computing.integers("blockDim", "blockNum")[rows],
+            blocks=computing.integers(*names.BLOCKS)[rows],
             **{name: [each.strip('"') for each in texts(column)] for name, column in _TENSORS.items()},
         )
 

@@ -11,8 +11,10 @@ from aicprof.profiler.importers.operator_runs import LaunchFiles
 from aicprof.profiler.importers.operator_tables import CORE, TABLES
 from aicprof.profiler.importers.runs import SIDE_FILES, SOURCES, Run
 from aicprof.profiler.importers.sheet import Sheet
+from aicprof.profiler.importers.simulator import CORE as SIMULATED_CORE
+from aicprof.profiler.importers.simulator_sums import SUMS
 from aicprof.profiler.importers.task_tables import DURATION, START
-from aicprof.profiler.inputs import plain_name
+from aicprof.profiler.inputs import as_text, plain_name
 
 _OPERATOR_TABLE = re.compile(rf"({'|'.join(TABLES).lower()})(_\d+)?\.csv")
 _SLICE = re.compile(r"_slice_(\d+).*")
@@ -25,6 +27,7 @@ _FRAMEWORKS = {
     "_ascend_ms": "mindspore.profiler.analyse({!r})",
 }
 _EXPECTED = "a trace from aicprof run, a Chrome trace, or what msprof or torch_npu exported"
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _MOST_LISTED = 12
 
 
@@ -43,6 +46,8 @@ def find_runs(path: Path) -> list[Run]:
         ]
     except OSError as error:
         raise InputError(f"cannot read {error.filename or path}: {error.strerror}") from error
+    if not runs and not raw and (books := [each for each in files if plain_name(each).endswith(_WORKBOOKS)]):
+        return [_of_file(books[0])]
     if not runs:
         found = ", ".join(file.name for file in files[:4]) + ", ..." * (len(files) > 4) or "no files"
         raise InputError(
@@ -64,7 +69,7 @@ def find_runs(path: Path) -> list[Run]:
 
 def is_profile_file(path: Path) -> bool:
     name = plain_name(path)
-    patterns = (*(names for names, _ in SOURCES.values()), *SIDE_FILES, _OPERATOR_TABLE)
+    patterns = (*(names for names, _ in SOURCES.values()), *SIDE_FILES, _OPERATOR_TABLE, SUMS)
     return any(each.fullmatch(name) for each in patterns) or _is_drawing(path) or _is_simulators(path)
 
 
@@ -80,13 +85,11 @@ def _of_file(path: Path) -> Run:
             return run
     for run in _operator_runs(beside):
         for each in run.launches:
-            if path in (*each.tables, *each.traces, each.visualization):
-                chosen = each._replace(tables=(), traces=()) if path == each.visualization else each
+            if path in (*each.tables, *each.traces, *each.sums, each.visualization):
+                chosen = each._replace(tables=(), traces=(), sums=()) if path == each.visualization else each
                 return Run(run.path, _title(path), launches=[chosen])
-    if name.endswith("_exe.csv"):
-        raise InputError(
-            f"{path} holds only sums of instructions that overlap: give the simulator's trace.json"
-        )
+    if name.endswith(_WORKBOOKS):
+        raise InputError(f"{path} is a spreadsheet: save it as CSV UTF-8, and give that file")
     if name.endswith(".csv") and Sheet(path, (*DURATION, CORE)).find(*START) is None:
         return Run(path.parent, _title(path), launches=[LaunchFiles("kernel", (path,))])
     if name.endswith((".csv", ".db")):
@@ -188,16 +191,18 @@ def _operator_runs(files: Sequence[Path]) -> list[Run]:
     for file in files:
         if match := _OPERATOR_TABLE.fullmatch(plain_name(file)):
             tables[file.parent][match[2] or ""].setdefault(order[match[1]], file)
-        elif _is_drawing(file) or _is_simulators(file):
+        elif _is_drawing(file) or _is_simulators(file) or SUMS.fullmatch(plain_name(file)):
             simulator = next((each for each in file.parents[:2] if each.name == "simulator"), None)
-            others[simulator.parent if simulator else file.parent].append(file)
+            around_cores = file.parents[1] if SIMULATED_CORE.fullmatch(file.parent.name) else file.parent
+            others[simulator.parent if simulator else around_cores].append(file)
     found = []
     for folder in {*tables, *others}:
         drawing = next(filter(_is_drawing, others[folder]), None)
         traces = tuple(filter(_is_simulators, others[folder]))
-        name = folder.absolute().parent.name if folder.name.isdigit() else "kernel"
+        sums = tuple(each for each in others[folder] if SUMS.fullmatch(plain_name(each)))
+        name = as_text(folder.absolute().parent.name) if folder.name.isdigit() else "kernel"
         for stamp, own in (tables.get(folder) or {"": {}}).items():
-            launch = LaunchFiles(name, tuple(own[each] for each in sorted(own)), drawing, traces)
+            launch = LaunchFiles(name, tuple(own[each] for each in sorted(own)), drawing, traces, sums)
             found.append((stamp, folder.parent, folder.name.zfill(12), folder, launch))
     runs: dict[Path, list[LaunchFiles]] = defaultdict(list)
     for *_, folder, launch in sorted(found, key=lambda each: each[:3]):

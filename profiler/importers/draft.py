@@ -16,6 +16,7 @@ from aicprof.profiler.application import (
 )
 from aicprof.profiler.errors import InputError
 from aicprof.profiler.importers.names import STEP
+from aicprof.profiler.importers.plausibility import overlap_misfits
 from aicprof.profiler.profile import MAX_PS, Counters, Launches, Profile, Readings, Source
 from aicprof.profiler.table import UNKNOWN, Ints
 
@@ -25,7 +26,11 @@ _FROM_THE_TIMELINE = ("call", "operator", "queued_ps", "stream", "task", "model"
 
 @dataclass
 class Draft:
-    """`origin_ps` counts from 1970, or from whatever its file counts from."""
+    """`origin_ps` counts from 1970, or from whatever its file counts from.
+
+    `incomplete` are the notes that say that launches are missing. `overlap_lanes` is the file's own account
+    of when the device computed and communicated.
+    """
 
     format: str
     origin_ps: int
@@ -38,7 +43,13 @@ class Draft:
     samples: Samples = field(default_factory=Samples)
     transfers: Transfers = field(default_factory=Transfers)
     call_totals: CallTotals = field(default_factory=CallTotals)
+    overlap_lanes: Spans = field(default_factory=Spans)
     notes: list[str] = field(default_factory=list)
+    incomplete: list[str] = field(default_factory=list)
+
+    def note_missing(self, note: str) -> None:
+        self.notes.append(note)
+        self.incomplete.append(note)
 
     def count_from(self, origin_ps: int) -> None:
         if abs(shift := self.origin_ps - origin_ps) > MAX_PS // 2:
@@ -49,6 +60,7 @@ class Draft:
         )
         self.launches = launches.shifted(shift, "start_ps").replace(queued_ps=queued)
         self.spans = self.spans.shifted(shift, "start_ps", "end_ps")
+        self.overlap_lanes = self.overlap_lanes.shifted(shift, "start_ps", "end_ps")
         self.arrows = self.arrows.shifted(shift, "from_ps", "to_ps")
         self.samples = self.samples.shifted(shift, "time_ps")
         self.origin_ps = origin_ps
@@ -63,7 +75,12 @@ class Draft:
         own[twin[found]] = np.flatnonzero(found)
         self.notes += other.notes
         if lost := int((own < 0).sum()):
-            self.notes.append(f"{lost:,} tasks of the timeline are not in the table, and are not counted.")
+            is_cut = other.launches.start_ps[own < 0].max() > self.launches.start_ps.max()
+            (self.note_missing if is_cut else self.notes.append)(
+                f"{lost:,} tasks of the timeline are not in the table, and are not counted."
+                + " The table ends early." * bool(is_cut)
+            )
+        self.overlap_lanes = other.overlap_lanes
         for name in _FROM_THE_TIMELINE:
             column = self.launches[name].copy()
             unknown = found & (np.isnan(column) | (column == UNKNOWN))
@@ -89,9 +106,10 @@ class Draft:
         self.count_from(self.origin_ps + int(first.min()))
         order = np.argsort(self.launches.start_ps, kind="stable")
         launches, place = self._with_clock(self._with_steps(self.launches.take(order))), np.argsort(order)
+        notes = (*self.notes, *overlap_misfits(launches, self.overlap_lanes))
         counters = self.counters.replace(launch=place[self.counters.launch])
         return Profile(
-            Source(self.format, False, name=name, notes=tuple(self.notes), rank=rank),
+            Source(self.format, False, name=name, notes=notes, rank=rank, incomplete=tuple(self.incomplete)),
             launches,
             counters.take(np.argsort(counters.launch, kind="stable")),
             readings=self.readings.replace(launch=place[self.readings.launch]),

@@ -10,6 +10,7 @@ from aicprof.profiler.profile import COMMUNICATION
 from aicprof.profiler.table import UNKNOWN, Ints, Texts
 
 NO_MODEL = 2**32 - 1
+BLOCKS = ("Block Num", "Block Dim")  # where a file has both, the second counts the threads of a block
 STEP = re.compile(r"ProfilerStep#(\d{1,15})")
 
 _UNITS = {

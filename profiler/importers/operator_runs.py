@@ -12,11 +12,13 @@ from aicprof.profiler.errors import InputError
 from aicprof.profiler.importers.chrome import Timeline
 from aicprof.profiler.importers.operator_tables import read_operator_tables
 from aicprof.profiler.importers.simulator import CORE, read_simulator
+from aicprof.profiler.importers.simulator_sums import read_simulator_sums
 from aicprof.profiler.importers.visualize import Visualization
 from aicprof.profiler.inputs import read_bytes
 from aicprof.profiler.profile import (
     Counters,
     Events,
+    InstructionSums,
     Labels,
     Lanes,
     Launches,
@@ -36,6 +38,7 @@ class LaunchFiles(NamedTuple):
     tables: tuple[Path, ...] = ()
     visualization: Path | None = None
     traces: tuple[Path, ...] = ()
+    sums: tuple[Path, ...] = ()
 
 
 def read_operator_run(launches: Sequence[LaunchFiles], name: str, folder: Path) -> Profile:
@@ -51,7 +54,7 @@ def _launch(files: LaunchFiles) -> Profile:
     try:
         drawing = Visualization(files.visualization) if files.visualization else None
     except InputError as error:
-        if not files.tables and not files.traces:
+        if not (files.tables or files.traces or files.sums):
             raise
         notes.append(f"{error}. It is left out.")
     whole = [each for each in files.traces if not CORE.fullmatch(each.parent.name)]
@@ -64,6 +67,11 @@ def _launch(files: LaunchFiles) -> Profile:
     if files.tables:
         tables = read_operator_tables(files.tables)
         profile = _with_timeline(tables, profile) if profile else tables
+        if files.sums and not timelines:
+            sums = read_simulator_sums(files.sums, files.name).instruction_sums
+            profile = replace(profile, instruction_sums=sums)
+    elif profile is None and files.sums and not (drawing and drawing.launch):
+        profile = read_simulator_sums(files.sums, files.name)
     elif profile is None:
         if drawing is None or (launch := drawing.launch) is None:
             raise InputError(f"{files.visualization} gives no duration: export it again")
@@ -97,13 +105,17 @@ def _joined(parts: Sequence[Profile]) -> Profile:
     )
     starts = np.cumsum(launches.duration_ps) - launches.duration_ps
     notes = [note for each in parts for note in each.source.notes]
+    lost = tuple(note for each in parts for note in each.source.incomplete)
     notes.append("msprof op records no start times: the duration is the sum over the launches.")
     profile = Profile(
-        replace(parts[0].source, notes=tuple(dict.fromkeys(notes))),
+        replace(parts[0].source, notes=tuple(dict.fromkeys(notes)), incomplete=lost),
         launches.replace(start_ps=starts if drawn else UNKNOWN),
         Counters.concat(each.counters.replace(launch=at) for at, each in enumerate(parts)),
         readings=Readings.concat(each.readings.replace(launch=at) for at, each in enumerate(parts)),
         chip=parts[0].chip,
+        instruction_sums=InstructionSums.concat(
+            each.instruction_sums.replace(launch=at) for at, each in enumerate(parts)
+        ),
     )
     if not drawn:
         return profile

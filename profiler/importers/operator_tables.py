@@ -9,6 +9,7 @@ import numpy as np
 from aicprof.profiler.errors import InputError
 from aicprof.profiler.hardware import CoreKind
 from aicprof.profiler.importers.counter_columns import CounterColumns
+from aicprof.profiler.importers.names import BLOCKS
 from aicprof.profiler.importers.sheet import Sheet
 from aicprof.profiler.importers.task_tables import DURATION, durations_ps
 from aicprof.profiler.importers.visualize import UNITS
@@ -55,7 +56,7 @@ def _launch(info: Sheet) -> Launches:
         type=kind,
         unit=UNITS.get(kind.lower(), ""),
         duration_ps=durations_ps(info),
-        blocks=info.integers("Block Dim", "Block Num"),
+        blocks=info.integers(*BLOCKS),
         device=info.integers("Device Id"),
         clock_mhz=info.optional(info.numbers, "Current Freq"),
         rated_mhz=info.optional(info.numbers, "Rated Freq"),

@@ -13,11 +13,12 @@ from aicprof.profiler.importers.collectives import add_summary
 from aicprof.profiler.importers.databases import read_database
 from aicprof.profiler.importers.draft import Draft
 from aicprof.profiler.importers.operator_runs import LaunchFiles, read_operator_run
-from aicprof.profiler.importers.side_tables import add_call_totals, add_memory
+from aicprof.profiler.importers.plausibility import checked
+from aicprof.profiler.importers.side_tables import add_call_totals, add_l2_rates, add_memory, check_task_count
 from aicprof.profiler.importers.simulator import is_simulators, read_simulator
 from aicprof.profiler.importers.task_tables import read_task_tables
 from aicprof.profiler.importers.timelines import read_timeline
-from aicprof.profiler.inputs import plain_name, read_bytes
+from aicprof.profiler.inputs import as_text, plain_name, read_bytes
 from aicprof.profiler.profile import Profile
 from aicprof.profiler.trace.file import decode_trace
 
@@ -42,6 +43,8 @@ SIDE_FILES: dict[re.Pattern[str], Callable[[Draft, Path], None]] = {
     re.compile(r"communication\.json|analysis\.db"): add_summary,
     re.compile(r"(memory_record|npu_mem)(_\d+)*\.csv"): add_memory,
     re.compile(r"api_statistic(_\d+)*\.csv"): add_call_totals,
+    re.compile(r"op_statistic(_\d+)*\.csv"): check_task_count,
+    re.compile(r"l2_cache(_\d+)*\.csv"): add_l2_rates,
 }
 
 
@@ -57,13 +60,16 @@ class Run:
     rank: int | None = None
     problem: str = ""
 
+    def __post_init__(self) -> None:
+        self.name = as_text(self.name)
+
     def read(self, tasks_only: bool = False) -> Profile:
         try:
             if self.problem:
                 raise InputError(self.problem)
             if self.launches:
-                return read_operator_run(self.launches, self.name, self.path)
-            return self._application(tasks_only) if self.sources else self._json()
+                return checked(read_operator_run(self.launches, self.name, self.path))
+            return checked(self._application(tasks_only)) if self.sources else self._json()
         except OSError as error:
             raise InputError(f"cannot read {error.filename or self.path}: {error.strerror}") from error
 

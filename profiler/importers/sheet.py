@@ -61,9 +61,10 @@ class Sheet:
         ]
         if len(ragged) > len(body) * _MOST_RAGGED:
             raise InputError(f"{self.path}:{problems[0]}. The file was cut off or edited: export it again")
-        self.notes = [
+        self.lost_rows = [
             f"{self.path.name}:{problem}, so it is left out of every figure." for problem in problems
         ]
+        self.notes = [*self.lost_rows]
         body = [(line, row) for line, row in body if line not in ragged]
         if twice := [
             name for name, key in zip(self.header, keys, strict=True) if key and keys.count(key) > 1

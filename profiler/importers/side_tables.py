@@ -1,5 +1,6 @@
-"""The tables that lie beside a run's tasks: memory over time, totals of host calls, and other tasks."""
+"""The tables that lie beside a run's tasks: memory over time, totals, and hit rates in L2."""
 
+from collections import defaultdict, deque
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,8 @@ from aicprof.profiler.application import (
 from aicprof.profiler.importers import names
 from aicprof.profiler.importers.draft import Draft
 from aicprof.profiler.importers.sheet import Sheet
-from aicprof.profiler.table import Bools, Floats, Texts
+from aicprof.profiler.profile import Readings
+from aicprof.profiler.table import UNKNOWN, Bools, Floats, Texts
 
 _TIME = "Timestamp(us)"
 
@@ -64,3 +66,28 @@ def add_call_totals(draft: Draft, path: Path) -> None:
     )
     draft.call_totals = totals.take(np.isin(level, ("acl", "AscendCL")))
     draft.notes += sheet.notes
+
+
+def check_task_count(draft: Draft, path: Path) -> None:
+    """`op_statistic.csv` counts the tasks, and so shows a table that was cut short."""
+    sheet = Sheet(path, ["OP Type"])
+    counted = int(sheet.integers("Count").sum())
+    if not draft.incomplete and counted > len(draft.launches):
+        draft.note_missing(
+            f"{path.name} counts {counted:,} tasks, but only {len(draft.launches):,} are listed."
+        )
+
+
+def add_l2_rates(draft: Draft, path: Path) -> None:
+    """`l2_cache.csv` has a rate for each task, without the counts that a ratio over several tasks needs."""
+    sheet, launches = Sheet(path, ["Hit Rate"]), draft.launches
+    places = defaultdict[tuple[int, int], deque[int]](deque)
+    for index in np.argsort(launches.start_ps, kind="stable").tolist():
+        places[launches.stream[index], launches.task[index]].append(index)
+    keys = zip(sheet.integers("Stream Id"), sheet.integers("Task Id"), strict=True)
+    launch = np.array([places[key].popleft() if places[key] else UNKNOWN for key in keys])
+    rates = Readings.concat(
+        Readings(launch=launch, name=name, value=sheet.numbers(column))
+        for name, column in (("l2_cache_hit_rate", "Hit Rate"), ("l2_cache_victim_rate", "Victim Rate"))
+    )
+    draft.readings = Readings.concat([draft.readings, rates.take((rates.launch >= 0) & (rates.value >= 0))])

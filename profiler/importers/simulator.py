@@ -47,6 +47,7 @@ _ROLES = (
     (re.compile(r"SET_(FLAG|EVENT|INTRA_BLOCK|CROSS_CORE).*|FFTS_CROSS_CORE_SYNC", re.IGNORECASE), Role.SET),
     (re.compile(r"BAR|DSB"), Role.BARRIER),
 )
+_HAS_LINE = re.compile(r":[1-9]\d*$")
 _VENDORS = re.compile(r"(aarch64|x86_64)-linux/|/tikcpp/|/(ccec|bisheng)_compiler/|/compiler/(ascendc|asc)/")
 
 
@@ -76,7 +77,8 @@ def is_simulators(timeline: Timeline) -> bool:
 
 def read_simulator(timelines: Mapping[str, Timeline], name: str) -> Profile:
     """One launch. Each timeline comes with the name of its folder, which may be its core's."""
-    notes = [note for each in timelines.values() for note in each.notes]
+    lost = tuple(note for each in timelines.values() for note in each.notes)
+    notes = [*lost]
     first = min(each.origin_ps for each in timelines.values())
     every = _Instructions.concat(_instructions(*each, first, notes) for each in timelines.items())
     if not (every.pipe != _MARK).any():
@@ -109,7 +111,7 @@ def read_simulator(timelines: Mapping[str, Timeline], name: str) -> Profile:
     marks = marks.take(np.array([each in cores for each in zip(marks.kind, marks.block, strict=True)], bool))
     times = {column: marks[column] for column in ("kind", "name", "location", "start_ps", "end_ps")}
     return Profile(
-        Source("msprof_simulator", True, name=name, notes=tuple(dict.fromkeys(notes))),
+        Source("msprof_simulator", True, name=name, notes=tuple(dict.fromkeys(notes)), incomplete=lost),
         launch,
         _counters(lanes, events, labels),
         lanes,
@@ -161,10 +163,14 @@ def _instructions(folder: str, timeline: Timeline, origin_ps: int, notes: list[s
     )
 
 
+def is_users_line(location: str) -> bool:
+    return bool(_HAS_LINE.search(location)) and not _VENDORS.search(location)
+
+
 def _users_line(stack: str) -> str:
     """The innermost frame that is outside the vendor's headers, and has a line."""
-    frames = [each for each in stack.split("\n") if re.search(r":[1-9]\d*$", each)]
-    return next((each for each in frames if not _VENDORS.search(each)), "".join(frames[-1:]))
+    frames = [*filter(_HAS_LINE.search, stack.split("\n"))]
+    return next(filter(is_users_line, frames), "".join(frames[-1:]))
 
 
 def _apart(lane: Ints, is_work: Ints, start_ps: Ints, end_ps: Ints) -> tuple[Ints, Ints]:

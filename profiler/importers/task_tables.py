@@ -5,16 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
+from aicprof.profiler.errors import InputError
 from aicprof.profiler.importers import names
 from aicprof.profiler.importers.counter_columns import task_counters
 from aicprof.profiler.importers.draft import Draft
 from aicprof.profiler.importers.sheet import Sheet
 from aicprof.profiler.importers.streams import add_stream_tasks
-from aicprof.profiler.profile import MAX_PS, Counters, Launches, Readings
+from aicprof.profiler.profile import MAX_PS, PS_PER_US, Counters, Launches, Readings
 
 NAME = ("Name", "Op Name", "kernel_name")
 DURATION = ("Duration(us)", "Task Duration(us)", "task_time(us)")
-START = ("Start Time(us)", "Task Start Time(us)", "task_start(us)")
+START = ("Start Time(us)", "Task Start Time(us)", "task_start(us)", "Task Start Time")
 _TENSORS = {
     f"{side}_{name}": f"{side} {column}"
     for side in ("input", "output")
@@ -26,6 +27,7 @@ def read_task_tables(paths: Sequence[Path]) -> Draft:
     """`paths` are the slices of one table."""
     sheets = [Sheet(path, DURATION) for path in paths]
     kind = "op_summary" if sheets[0].find("Name") is None else "kernel_details"
+    _check_unit_of_start(sheets[0])
     draft = Draft(kind, min(sheets[0].picoseconds(*START)))
     for sheet in sheets:
         first, (counters, readings) = len(draft.launches), task_counters(sheet)
@@ -33,6 +35,7 @@ def read_task_tables(paths: Sequence[Path]) -> Draft:
         draft.counters = Counters.concat([draft.counters, counters.shifted(first, "launch")])
         draft.readings = Readings.concat([draft.readings, readings.shifted(first, "launch")])
         draft.notes += sheet.notes
+        draft.incomplete += sheet.lost_rows
     if sheets[0].find("kernel_type") is not None:  # which lists every task of the streams
         tasks, types = draft.launches, np.concatenate([sheet.texts("kernel_type") for sheet in sheets])
         is_kernel = np.array([names.is_kernel(*each) for each in zip(types, tasks.name, strict=True)])
@@ -47,6 +50,18 @@ def durations_ps(sheet: Sheet) -> list[int]:
     return durations
 
 
+def _check_unit_of_start(sheet: Sheet) -> None:
+    """An older header gives no unit. A task starts one duration and one wait after the task before it."""
+    if sheet.find(*START[:-1]) is None and len(sheet) > 1:
+        steps_ps = np.diff(np.array(sheet.picoseconds(*START), object)).astype(float)
+        expected_us = sheet.numbers(*DURATION)[:-1] + sheet.numbers("Task Wait Time(us)")[1:]
+        if (steps_ps > 100 * PS_PER_US * expected_us).mean() > 0.5:
+            raise InputError(
+                f"{sheet.path}: the column {START[-1]!r} has no unit, and its values do not fit the "
+                "durations as microseconds. Export the profile with a newer msprof"
+            )
+
+
 def _launches(sheet: Sheet, origin_ps: int) -> Launches:
     sheet.require(*NAME)
     name, units = sheet.texts(*NAME), sheet.texts("Accelerator Core", "Task Type", "kernel_type")
@@ -56,7 +71,7 @@ def _launches(sheet: Sheet, origin_ps: int) -> Launches:
         unit=[names.unit_of(*each) for each in zip(units, name, strict=True)],
         start_ps=sheet.since(origin_ps, *START),
         duration_ps=durations_ps(sheet),
-        blocks=sheet.integers("Block Dim", "Block Num"),
+        blocks=sheet.integers(*names.BLOCKS),
         device=sheet.integers("Device_id"),
         stream=sheet.integers("Stream ID"),
         step=sheet.integers("Step Id"),

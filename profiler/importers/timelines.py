@@ -55,7 +55,11 @@ def read_timeline(timeline: Timeline) -> Draft:
     threads, slices = timeline.threads, timeline.slices
     process = threads.process[slices.thread]
     is_ascend = bool(np.isin(threads.process, (DEVICE, "CANN")).any())
-    draft = Draft("timeline" if is_ascend else "chrome_trace", timeline.origin_ps, notes=timeline.notes)
+    draft = Draft("timeline" if is_ascend else "chrome_trace", timeline.origin_ps)
+    for note in timeline.notes:
+        draft.note_missing(note)
+    derived = slices.take((process == _DERIVED) & is_ascend)
+    draft.overlap_lanes = Spans(name=derived.name, start_ps=derived.start_ps, end_ps=derived.end_ps)
     device = names.each_name(lambda label: _integer(label.removeprefix("NPU ")), threads.label)
     draft.samples = _samples(timeline, device)
     on_streams = (process == DEVICE) & is_ascend
@@ -64,6 +68,9 @@ def read_timeline(timeline: Timeline) -> Draft:
     link_args = timeline.args(on_links, _Communication)
     is_collective = np.array([each.connection_id is not None and not each.link for each in link_args], bool)
     is_collective |= names.each_name(lambda name: name.startswith("hcom_"), on_links.name, bool) > 0
+    # Collectives have a thread to themselves, and their pieces one for each plane.
+    own_threads = names.each_name(lambda name: "Communication" in name, threads.name, bool) > 0
+    is_collective |= own_threads[on_links.thread] & np.array([not each.link for each in link_args], bool)
     plain = (
         ~on_streams
         & ~((process == _DERIVED) & is_ascend)

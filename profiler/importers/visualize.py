@@ -22,10 +22,18 @@ _PATH_BYTES = 4096  # before a source file, and not in its length
 _PIPES = {"MTE1": Pipe.MTE1, "MTE2": Pipe.MTE2, "MTE3": Pipe.MTE3, "FIXP": Pipe.FIX, "Scalar": Pipe.S}
 
 
+_REQUEST_BYTES = 128  # to or from global memory (msopprof, `device_defs.h`)
+_CONFLICTS = {
+    "Vector Bank Conflict Block": "bank_conflict_cycles",
+    "Vector Bank Group Conflict Block": "group_conflict_cycles",
+}
+
+
 class _Type(IntEnum):
     SOURCE = 1
     TRACE = 2
     BASIC = 5
+    COMPUTE_LOAD = 7
     MEMORY_MAP = 8
     MEMORY_TABLES = 9
 
@@ -78,6 +86,17 @@ class _BlockTables(Struct):
 
 class _Tables(Struct):
     table_per_block: list[_BlockTables] = []
+
+
+class _Count(Struct):
+    block_id: int
+    block_type: str
+    name: str
+    value: float | str
+
+
+class _ComputeLoad(Struct):
+    subblock_detail: list[_Count] = []
 
 
 class Visualization:
@@ -139,11 +158,13 @@ class Visualization:
         rows = (self._basic.mix_block_detail if is_mixed else self._basic.block_detail).row
         times = {_number(each.value[0]): [*each.value[1:], "", "", ""] for each in rows if each.value}
         tables = self._block(_Type.MEMORY_TABLES, _Tables) or _Tables()
-        pipes = {
-            (block.block_id, table.table_name): table
+        titled = {
+            (block.block_id, table.table_name.replace("HBM", "GM")): table
             for block in tables.table_per_block
             for table in block.table_detail
         }
+        load = self._block(_Type.COMPUTE_LOAD, _ComputeLoad) or _ComputeLoad()
+        counts = {(each.block_id, each.block_type, each.name): each.value for each in load.subblock_detail}
         parts = []
         for block in (self._block(_Type.MEMORY_MAP, _Map) or _Map()).core_memory_map:
             hits: dict[str, Any] = {
@@ -151,16 +172,30 @@ class Visualization:
                 "l2_requests": _number(block.l2.get("total_request", "")),
             }
             units = (
-                (block.cube, "Pipe Cube"),
-                (block.vector, "Pipe Vector Core0"),
-                (block.vector1, "Pipe Vector Core1"),
+                (block.cube, "cube0", " Cube"),
+                (block.vector, "vector0", " Vector Core0"),
+                (block.vector1, "vector1", " Vector Core1"),
             )
-            for place, (unit, title) in enumerate(units):
+            for place, (unit, part, title) in enumerate(units):
                 if unit and unit.total_cycles > 0 and 0 <= block.core_no < 2**16:
                     time_us = _number(times.get(block.core_no, [""] * 3)[place if is_mixed else 1])
-                    table = pipes.get((block.core_no, title if is_mixed else "Pipe"), _Table())
+                    pipes, memory = (
+                        titled.get((block.core_no, name + title * is_mixed), _Table())
+                        for name in ("Pipe", "GM")
+                    )
                     core = block.core_no * (1 + bool(place and block.vector1)) + (place == 2)
-                    parts.append(_core(CoreKind(min(place, 1)), core, unit, time_us, table).replace(**hits))
+                    conflicts = {
+                        column: _number(counts.get((block.core_no, part, name), ""))
+                        for name, column in _CONFLICTS.items()
+                    }
+                    requests = (
+                        sum(_cell(memory, row, "requests") for row in memory.row) if memory.row else np.nan
+                    )
+                    parts.append(
+                        _core(CoreKind(min(place, 1)), core, unit, time_us, pipes).replace(
+                            gm_bytes=requests * _REQUEST_BYTES, **conflicts, **hits
+                        )
+                    )
                     hits = {}  # they are those of the whole block
         return Counters.concat(parts)
 
@@ -182,13 +217,15 @@ def _number(text: str | float) -> float:
         return np.nan
 
 
+def _cell(table: _Table, row: _Row, column: str) -> float:
+    return _number(dict(zip(table.header_name[1:], row.value, strict=False)).get(column, ""))
+
+
 def _core(kind: CoreKind, core: int, unit: _Unit, time_us: float, table: _Table) -> Counters:
     busy = {Pipe.M if kind is CoreKind.CUBE else Pipe.V: unit.cycle}
     for row in table.row:
         if _PIPES.get(row.name) in kind.pipes:
-            busy[_PIPES[row.name]] = _number(
-                dict(zip(table.header_name[1:], row.value, strict=False)).get("cycle", "")
-            )
+            busy[_PIPES[row.name]] = _cell(table, row, "cycle")
     columns = {f"{pipe.counter}_cycles": cycles for pipe, cycles in busy.items()}
     columns |= {f"{pipe.counter}_us": cycles / unit.total_cycles * time_us for pipe, cycles in busy.items()}
     return Counters(kind=[kind], core=core, cycles=unit.total_cycles, time_us=time_us, **columns)

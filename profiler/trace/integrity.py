@@ -34,6 +34,7 @@ def check_references(profile: Profile) -> None:
     }
     references |= {
         "readings.launch": (profile.readings.launch, launches),
+        "instruction_sums.launch": (profile.instruction_sums.launch, launches),
         "transfers.launch": (profile.transfers.launch, launches),
         "spans.track": (profile.spans.track, len(profile.tracks)),
         "spans.activity": (profile.spans.activity, len(Activity)),
