@@ -1,9 +1,12 @@
 """Runs jobs that do not depend on each other: on this machine's cores, or on a Dask cluster."""
 
 import contextlib
+import multiprocessing
 import os
 import signal
+import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
@@ -16,7 +19,8 @@ from aicprof.profiler.errors import InputError
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-_CONNECT_S = 10
+_CONNECT_S, _WATCH_S = 10, 0.2
+_START_METHOD = "fork" if sys.platform == "linux" else "spawn"  # with either, a worker is our own child
 _ONE_AT_A_TIME = threading.Lock()  # a Dask worker's threads share its working directory, and the engine
 
 
@@ -48,16 +52,25 @@ def _do(work: Callable[[Job], Result], job: Job, folder: Path) -> Result:
         return work(job)
 
 
-def _start_worker() -> None:
+def _start_worker(parent: int) -> None:
     """Ctrl-C ends a worker at once, and the command says so."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     progress.listeners.clear()
+    threading.Thread(target=_end_with_parent, args=[parent], daemon=True).start()
+
+
+def _end_with_parent(parent: int) -> None:
+    """A command that is killed cannot end its workers."""
+    while os.getppid() == parent:
+        time.sleep(_WATCH_S)
+    os._exit(1)
 
 
 @contextlib.contextmanager
 def _executor(jobs: int, scheduler: str | None) -> Iterator[Executor]:
     if scheduler is None:
-        with ProcessPoolExecutor(min(jobs, os.cpu_count() or 1), initializer=_start_worker) as pool:
+        workers, direct = min(jobs, os.cpu_count() or 1), multiprocessing.get_context(_START_METHOD)
+        with ProcessPoolExecutor(workers, direct, _start_worker, (os.getpid(),)) as pool:
             yield pool
         return
     try:

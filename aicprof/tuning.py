@@ -14,6 +14,7 @@ from aicprof.analyzers.tuning import Trial, Tuning
 from aicprof.jobs import run_jobs
 from aicprof.profiler.engine import refuse_races
 from aicprof.profiler.errors import InputError, KernelError
+from aicprof.profiler.inputs import as_text
 from aicprof.running import Setup
 
 Values = Mapping[str, Sequence[object]]
@@ -35,7 +36,7 @@ def sweep(
     trials = [trial for trial, _ in results]
     if all(is_bad_input for _, is_bad_input in results):
         raise InputError(trials[0].error)
-    return Tuning(setup.name, setup.chip.name, dict(fixed), tuple(shapes), trials)
+    return Tuning(as_text(setup.name), setup.chip.name, dict(fixed), tuple(shapes), trials)
 
 
 def _trial(setup: Setup, fixed: dict[str, object], setting: dict[str, object]) -> tuple[Trial, bool]:
@@ -48,7 +49,7 @@ def _trial(setup: Setup, fixed: dict[str, object], setting: dict[str, object]) -
             profile = setup.simulate(recording, with_events=False)
         refuse_races(profile)
     except (InputError, KernelError) as error:
-        return Trial(setting, error=str(error)), isinstance(error, InputError)
+        return Trial(setting, error=as_text(str(error))), isinstance(error, InputError)
     return Trial(setting, duration_us(profile.launches, True)), False
 
 

@@ -1,8 +1,8 @@
 """Output files are replaced whole or not at all."""
 
 import gzip
-import os
 import tempfile
+import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ def write_whole(path: Path, content: bytes) -> None:
             return
         target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".{target.name}.{os.getpid()}.part")
+        draft = target.with_name(f".{target.name}.{threading.get_native_id()}.part")
         try:
             draft.write_bytes(content)
             draft.replace(target)

@@ -11,6 +11,7 @@ import msgspec
 from aicprof.profiler.chips import Chip, CopyPath, Count, Rate
 from aicprof.profiler.errors import InputError
 from aicprof.profiler.hardware import Pipe
+from aicprof.profiler.inputs import as_text
 
 DEFAULT_CHIP = "910b1"
 UNCHECKED = "this chip has not been checked against measurements."
@@ -55,7 +56,7 @@ def _figures(path: Path) -> dict[str, Any]:
         return own
     if (base_path := builtin_chips().get(str(base).lower())) is None:
         raise ValueError(f"`extends` is {base!r}: give one of {', '.join(builtin_chips())}")
-    return _merged(_figures(base_path), {"name": path.stem, "description": f"{base}, changed"} | own)
+    return _merged(_figures(base_path), {"name": as_text(path.stem), "description": f"{base}, changed"} | own)
 
 
 def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Builds the user's source into a shared library, and keeps that under the hash of all that went into it."""
 
 import functools
-import hashlib
+import json
 import os
 import re
 import tempfile
@@ -13,6 +13,7 @@ from typing import NamedTuple
 import msgspec
 
 from aicprof.profiler.chips import Chip
+from aicprof.profiler.cpp.cache import absent_headers, cache_folder, digest, is_whole, keep_library
 from aicprof.profiler.cpp.compiler import INCLUDE, Compiler, Outcome
 from aicprof.profiler.cpp.diagnostics import compile_error, missing_header, shown
 from aicprof.profiler.cpp.rewriting import Rewriting
@@ -39,7 +40,8 @@ class Sources(NamedTuple):
 class Build(msgspec.Struct):
     """`cube_library` is there only if the source tells the kinds of core apart as it is compiled.
 
-    Then `likely_mix` is for its kernels that name no kind. `inputs` are the user's files, with their hashes.
+    Then `likely_mix` is for its kernels that name no kind. `inputs` are the user's files, with their hashes,
+    and a file at one of the `absent` paths would replace one of them.
     """
 
     runtime: str
@@ -49,16 +51,12 @@ class Build(msgspec.Struct):
     reads_clock: bool
     warnings: list[str]
     inputs: dict[str, str]
+    absent: list[str]
 
 
 def without_comments(text: str) -> str:
     """Lines keep their numbers."""
     return _COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), text)
-
-
-def cache_folder() -> Path:
-    usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "aicprof"
-    return Path(os.environ.get("AICPROF_CACHE") or usual).absolute()
 
 
 def build(sources: Sources, defines: Mapping[str, str], chip: Chip) -> Build:
@@ -68,12 +66,12 @@ def build(sources: Sources, defines: Mapping[str, str], chip: Chip) -> Build:
     soc = re.sub(r"\W", "", chip.name, flags=re.ASCII).upper()
     macros = (f"__NPU_ARCH__={arch}", "__CCE__", f'AICPROF_SOC_NAME="Ascend{soc}"', *_MACROS[arch])
     ours = sorted(each for each in INCLUDE.parent.rglob("*") if each.suffix in (".h", ".cpp", ".py"))
-    product = _hash(compiler.identity, *map(Path.read_bytes, ours))
+    product = digest(compiler.identity, *map(Path.read_bytes, ours))
     files, include_dirs = (
         tuple(Path(os.path.normpath(each.absolute())) for each in paths) for paths in sources[:2]
     )
     sources = Sources(files, include_dirs)
-    record = folder / f"{_hash(product, repr((sources, defines, macros, chip.cores.shared)))}.json"
+    record = folder / f"{digest(product, repr((sources, defines, macros, chip.cores.shared)))}.json"
     try:
         if (known := _recorded(record)) is not None:
             return known
@@ -82,7 +80,7 @@ def build(sources: Sources, defines: Mapping[str, str], chip: Chip) -> Build:
             made = _Builder(compiler, Path(work), product, sources, macros).build(
                 defines, not chip.cores.shared
             )
-        write_whole(record, msgspec.json.encode(made))
+        write_whole(record, json.dumps(msgspec.to_builtins(made)).encode())
     except OSError as error:
         raise InputError(
             f"cannot build in {folder} ({error.strerror}): set AICPROF_CACHE to a folder to use"
@@ -90,20 +88,16 @@ def build(sources: Sources, defines: Mapping[str, str], chip: Chip) -> Build:
     return made
 
 
-def _hash(*parts: str | bytes) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
-
-
 def _recorded(record: Path) -> Build | None:
     try:
-        known = msgspec.json.decode(record.read_bytes(), type=Build)
+        known = msgspec.convert(json.loads(record.read_bytes()), Build)  # msgspec takes only UTF-8 paths
         whole = all(
-            Path(each).exists() for each in (known.runtime, known.library, known.cube_library) if each
+            is_whole(Path(each)) for each in (known.runtime, known.library, known.cube_library) if each
         )
-        same = all(_hash(Path(file).read_bytes()) == digest for file, digest in known.inputs.items())
-    except (OSError, msgspec.MsgspecError):
+        same = all(digest(Path(file).read_bytes()) == known_hash for file, known_hash in known.inputs.items())
+    except (OSError, ValueError, msgspec.MsgspecError):
         return None
-    return known if whole and same else None
+    return known if whole and same and not any(map(os.path.isfile, known.absent)) else None
 
 
 class _Builder:
@@ -170,7 +164,8 @@ class _Builder:
                 for name in defines
                 if not re.search(rf"\b{name}\b", text)
             ],
-            {file: _hash(content) for file, content in inputs.items()},
+            {file: digest(content) for file, content in inputs.items()},
+            absent_headers(inputs, (*self._sources.include_dirs, *self._compiler.include_dirs)),
         )
 
     def _preprocess(self, kind: Sequence[str], defines: Mapping[str, str]) -> list[Unit]:
@@ -205,17 +200,17 @@ class _Builder:
 
     def _compile(self, variants: list[list[str]]) -> tuple[Path, list[Path]]:
         runtime = self._work.parent / f"{self._product}-runtime.so"
-        libraries = [self._work.parent / f"{_hash(self._product, *texts)}.so" for texts in variants]
+        libraries = [self._work.parent / f"{digest(self._product, *texts)}.so" for texts in variants]
         wanted = {
             text
             for texts, library in zip(variants, libraries, strict=True)
-            if not library.exists()
+            if not is_whole(library)
             for text in texts
         }
         jobs: list[Callable[[], object]] = [
             functools.partial(self._object, text) for texts in variants for text in texts if text in wanted
         ]
-        if not runtime.exists():
+        if not is_whole(runtime):
             jobs.append(
                 lambda: self._link(
                     runtime, INCLUDE.parent / "runtime.cpp", "-O2", "-ldl", "-Wl,-soname,libaicprof.so"
@@ -224,24 +219,24 @@ class _Builder:
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             list(pool.map(lambda job: job(), jobs))
         for texts, library in zip(variants, libraries, strict=True):
-            if not library.exists():
+            if not is_whole(library):
                 # Without -z defs a missing function would go unnoticed until it is called.
                 self._link(
                     library,
-                    *(self._work / f"{_hash(text)}.o" for text in texts),
+                    *(self._work / f"{digest(text)}.o" for text in texts),
                     runtime,
-                    "-Wl,-z,defs,-Bsymbolic",
+                    "-Wl,-z,defs,-Bsymbolic,--wrap=clock",
                 )
         return runtime, libraries
 
     def _object(self, text: str) -> None:
         with tempfile.NamedTemporaryFile(dir=self._work, suffix=".ii") as source:
             Path(source.name).write_bytes(text.encode("latin-1"))
-            _checked(self._compiler.run("-c", source.name, "-o", self._work / f"{_hash(text)}.o"))
+            _checked(self._compiler.run("-c", source.name, "-o", self._work / f"{digest(text)}.o"))
 
     def _link(self, library: Path, *inputs: str | Path) -> None:
         _checked(self._compiler.run("-shared", *inputs, "-o", self._work / library.name))
-        (self._work / library.name).replace(library)
+        keep_library(self._work / library.name, library)
 
 
 def _without(defines: Mapping[str, str], names: Iterable[str]) -> dict[str, str]:

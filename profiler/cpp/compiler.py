@@ -1,6 +1,7 @@
 """Runs g++ or clang++."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -66,11 +67,26 @@ class Compiler:
         self._own_flags: tuple[str, ...] | None = None
 
     @property
+    def include_dirs(self) -> list[Path]:
+        """Those that the environment adds."""
+        listed = (os.environ.get(name, "").split(os.pathsep) for name in ("CPATH", "CPLUS_INCLUDE_PATH"))
+        flagged = re.findall(r"(?m)^-(?:I|isystem|iquote)\n?(.+)", "\n".join(self._extra))
+        return [Path(each).absolute() for paths in (*listed, flagged) for each in paths if each]
+
+    @property
     def identity(self) -> str:
         """Changes when another compiler, version or option is used. It starts no process."""
         program = Path(self._command[0]).resolve()
         return repr(
-            (program, program.stat().st_size, program.stat().st_mtime, self._command, self._extra, _FLAGS)
+            (
+                program,
+                program.stat().st_size,
+                program.stat().st_mtime,
+                self._command,
+                self._extra,
+                _FLAGS,
+                self.include_dirs,
+            )
         )
 
     def run(self, *arguments: str | Path) -> Outcome:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from aicprof.profiler.chips import Chip
 from aicprof.profiler.cpp.build import Build
+from aicprof.profiler.inputs import as_text
 from aicprof.profiler.program import Program
 from aicprof.profiler.recording.host_script import Settings
 
@@ -38,7 +39,7 @@ class Job(NamedTuple):
         return self.folder / "crash"
 
     def name_of(self, file: str) -> str:
-        return Path(os.path.relpath(file, self.root)).as_posix()
+        return as_text(Path(os.path.relpath(file, self.root)).as_posix())
 
     def report(self, result: Recorded | Exception) -> None:
         (self.folder / "partial").write_bytes(pickle.dumps(result))

@@ -34,8 +34,6 @@ class Rewriting:
                 self._erase(index, index + 1 if word in _KINDS else unit.past(index + 1))
             elif self._is_triple(index, "<") and self._words[index - 1] != "operator":
                 self._launch(index)
-            elif unit.has(index, "clock", "(", ")") and self._words[index - 1] in (*"=(,+-{;?:", "return"):
-                self._instead[index] = "::aicprof::clock_cycles"
             elif word in ("constexpr", "const") and constants:
                 self._constants(index, constants)
         self.text = unit.edited(self._before, self._instead)

@@ -278,14 +278,18 @@ int enlist(uint64_t id, void (*run)(void*))
     return static_cast<int>(instances.size()) - 1;
 }
 
-int64_t clock_cycles(Site at) { return place.count != 0 ? call(at, "GetClockCycle") : std::clock(); }
-
 uint16_t to_half(float value) { return half(value).bits; }
 float from_half(uint16_t bits) { return bits_of<half>(bits); }
 
 }  // namespace aicprof
 
 using namespace aicprof;
+
+// The linker sends the program's calls of the C library's clock() here. In a kernel it counts cycles.
+extern "C" std::clock_t __wrap_clock()
+{
+    return place.count != 0 ? call(Site::here("", 0), "GetClockCycle") : std::clock();
+}
 
 // False if the build for Cube cores lacks the launch.
 extern "C" bool aicprof_run_block(const Launch* launch, bool onCube, int64_t index, int64_t count,

@@ -1,5 +1,6 @@
 """Reads the messages that include/aicprof/engine.h writes, into the engine's own arguments."""
 
+import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -31,12 +32,14 @@ class Message(NamedTuple):
 
 
 def head(message: bytes) -> Message:
-    """With its arguments as they came."""
-    file, line, name, *arguments = msgspec.json.decode(message.decode(errors="replace"))
-    return Message(file, line, name, arguments)
+    """With its arguments as they came. Its text is Latin-1, so that any bytes of a path pass through."""
+    file, line, name, *arguments = msgspec.json.decode(message.decode("latin-1"))
+    return Message(os.fsdecode(file.encode("latin-1")), line, name, arguments)
 
 
 def read(value: Any) -> Any:
+    if isinstance(value, str):
+        return value.encode("latin-1").decode(errors="replace")
     return _KINDS[value[0]](*map(read, value[1:])) if isinstance(value, list) else value
 
 

@@ -6,7 +6,8 @@ import re
 from itertools import groupby
 from pathlib import Path
 
-from aicprof.profiler.cpp.build import cache_folder, without_comments
+from aicprof.profiler.cpp.build import without_comments
+from aicprof.profiler.cpp.cache import cache_folder
 from aicprof.profiler.cpp.data_types import kernel_type
 from aicprof.profiler.errors import InputError
 from aicprof.profiler.operators.definition import Definitions, Operator

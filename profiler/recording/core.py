@@ -5,6 +5,8 @@ and a function that computes its result. A plan is made once for each call site 
 arguments, and used again on every later pass, by every block of the launch.
 """
 
+import os
+import threading
 from array import array
 from collections import Counter
 from collections.abc import Callable, Hashable
@@ -229,11 +231,17 @@ class Core:
 
 
 class _Running:
-    core: Core | None = None
-    recorder: Recorder | None = None
+    """The process records one run, and one launch, at a time. Other threads wait for these locks."""
+
+    def __init__(self) -> None:
+        self.core: Core | None = None
+        self.recorder: Recorder | None = None
+        self.run_lock, self.launch_lock = threading.RLock(), threading.Lock()
+        self.kernel_threads: set[int] = set()
 
 
 running = _Running()
+os.register_at_fork(after_in_child=lambda: vars(running).update(vars(_Running())))
 
 
 def current_core() -> Core:

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import importlib
 import inspect
 import runpy
 import sys
@@ -13,7 +14,7 @@ from aicprof.profiler.chips import Chip
 from aicprof.profiler.errors import InputError, KernelError
 from aicprof.profiler.program import Program
 from aicprof.profiler.recording.core import running
-from aicprof.profiler.recording.locations import Locations
+from aicprof.profiler.recording.locations import Locations, is_library
 from aicprof.profiler.recording.recorder import Recorder
 from aicprof.profiler.recording.recorder import Settings as Settings
 
@@ -38,7 +39,7 @@ def record(host: Path | Main, params: Mapping[str, object], chip: Chip, settings
     locations = Locations(path.absolute().parent)
     recorder = Recorder(chip, locations.caller, settings)
     recorder.files = locations.files
-    with _recording(recorder, locations), _importing_from(locations.root):
+    with running.run_lock, _recording(recorder, locations), _importing_from(locations.root):
         main = _main_of(host) if isinstance(host, Path) else host
         arguments = _arguments(main, params)
         main(**arguments)
@@ -90,11 +91,32 @@ def _recording(recorder: Recorder, locations: Locations) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _importing_from(folder: Path) -> Iterator[None]:
+    """The user's modules are forgotten afterwards, so that the next run sees their edits.
+
+    No bytecode is written for them, as that misses an edit within the same second.
+    """
+    known, wrote_none = set(sys.modules), sys.dont_write_bytecode
     sys.path.insert(0, str(folder))
+    sys.dont_write_bytecode = True
+    importlib.invalidate_caches()
     try:
         yield
     finally:
+        sys.dont_write_bytecode = wrote_none
         sys.path.remove(str(folder))
+        for name in _users_modules(sys.modules.keys() - known):
+            del sys.modules[name]
+
+
+def _users_modules(names: set[str]) -> list[str]:
+    """A package with compiled parts cannot be imported twice."""
+    specs = {name: spec for name in names if (spec := getattr(sys.modules[name], "__spec__", None))}
+    installed = {
+        name.partition(".")[0]
+        for name, spec in specs.items()
+        if spec.origin and (is_library(spec.origin) or not spec.origin.endswith(".py"))
+    }
+    return [name for name in specs if name.partition(".")[0] not in {*installed, "aicprof"}]
 
 
 def _main_of(path: Path) -> Main:

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import threading
 from collections.abc import Callable
 from typing import Any, overload
 
@@ -38,7 +39,7 @@ class Kernel:
         return lambda *args, **kwargs: self._launch(int(blocks), number_of(stream), args, kwargs)
 
     def _launch(self, count: int, stream: int, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        if running.core is not None:
+        if threading.get_ident() in running.kernel_threads:
             raise KernelError("a kernel cannot launch another: call a plain function, or launch from main")
         recorder = current_recorder()
         recorder.host.stream(stream)
@@ -50,15 +51,19 @@ class Kernel:
             bound = inspect.BoundArguments(
                 signature, {name: own_copy(value) for name, value in given.items()}
             )
+            running.kernel_threads.add(threading.get_ident())
             self._function(*bound.args, **bound.kwargs)
 
-        try:
-            record_launch(recorder, self._function.__name__, location, count, self._mix, body)
-        except (KernelError, InputError):
-            raise
-        except Exception as error:
-            raise KernelError(f"{type(error).__name__}: {error}") from error
-        recorder.queue_launch("aclrtLaunchKernel", stream)
+        with running.launch_lock:
+            try:
+                record_launch(recorder, self._function.__name__, location, count, self._mix, body)
+            except (KernelError, InputError):
+                raise
+            except Exception as error:
+                raise KernelError(f"{type(error).__name__}: {error}") from error
+            finally:
+                running.kernel_threads.clear()
+            recorder.queue_launch("aclrtLaunchKernel", stream)
 
 
 @overload

@@ -2,14 +2,21 @@
 
 import linecache
 import os
+import site
 import sys
 import sysconfig
 import traceback
 from pathlib import Path
 from types import CodeType, FrameType
 
+from aicprof.profiler.inputs import as_text
+
 _ENGINE = f"{Path(__file__).parents[1]}{os.sep}"
-_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_LIBRARIES = (*map(sysconfig.get_path, ("stdlib", "purelib", "platlib")), site.getusersitepackages())
+
+
+def is_library(file: str) -> bool:
+    return file.startswith(_LIBRARIES)
 
 
 class Locations:
@@ -44,15 +51,13 @@ class Locations:
         passed = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
         outside = [(file, line) for file, line in passed if not file.startswith((_ENGINE, "<frozen"))]
         own = [
-            (file, line)
-            for file, line in outside
-            if Path(file).parent == self.root or not file.startswith(_LIBRARIES)
+            (file, line) for file, line in outside if Path(file).parent == self.root or not is_library(file)
         ]
         return self.name(*own[-1]) if own else ""
 
     def name(self, file: str, line: int) -> str:
         path = Path(file)
-        name = Path(os.path.relpath(path, self.root)).as_posix() if path.is_absolute() else file
+        name = as_text(Path(os.path.relpath(path, self.root)).as_posix() if path.is_absolute() else file)
         if name not in self.files:
             linecache.checkcache(file)
             self.files[name] = "".join(linecache.getlines(file))

@@ -2,6 +2,7 @@
 // __global__, __vector__, __cube__, __mix__ and <<<...>>> are left to profiler/cpp/rewriting.py.
 #pragma once
 
+#include <ctime>
 #include <utility>
 
 #include "engine.h"
@@ -42,7 +43,6 @@ struct Launch {
 // Each kernel begins with this. A launch first calls it only to learn its name and its kinds of core.
 bool only_asked(const char* name, int cube, int vector);
 void start(Site at, const Launch& launch, int64_t blocks, const void* stream);
-int64_t clock_cycles(AICPROF_AT);
 
 // Source that tells Cube from Vector cores when it is compiled is built for each. A launch finds its twin in
 // the other build by its place in the source, and by its order among the instances of that.
