@@ -2,24 +2,22 @@
 
 import html
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from msgspec.structs import replace
-
 from aicprof.analyzers.analysis import Analysis
-from aicprof.analyzers.application.ranks import Summary
 from aicprof.analyzers.changes.kernels import Floors
 from aicprof.analyzers.diff import Diff
-from aicprof.analyzers.gates import Outcome, parse_rule
+from aicprof.analyzers.gate_rules import parse_rule
+from aicprof.analyzers.gates import Outcome, Verdict
 from aicprof.analyzers.gates import check as check_rule
 from aicprof.analyzers.tuning import Tuning
-from aicprof.loading import load_one, load_with_peers, of_rank
+from aicprof.loading import Selection, load_one, load_ranks, load_with_peers, of_rank, select_ranks
 from aicprof.profiler.chips.files import load_chip
 from aicprof.profiler.errors import InputError, KernelError
 from aicprof.profiler.output import write_whole
 from aicprof.profiler.profile import Profile
-from aicprof.profiler.selection import of_kernels, of_step
 from aicprof.profiler.trace.file import write_trace
 from aicprof.profiler.trace.opprof import write_opprof
 from aicprof.profiler.trace.view import write_perfetto
@@ -92,26 +90,21 @@ def analyze(
         and (price or not profile.priced)
     ):
         return profile
-    peers: list[Summary] = []
-    if not isinstance(profile, str | Path):
-        chosen = profile if isinstance(profile, Profile) else profile.profile
-        chosen = chosen if rank is None else of_rank(chosen, rank)
-    elif rank is None:
-        chosen, peers = load_with_peers(Path(profile), step, scheduler)
-    else:
-        chosen = load(profile, rank=rank)
-    if step is not None:
-        chosen = of_step(chosen, step)
-    if kernel is not None:
-        chosen = of_kernels(chosen, kernel)
-    if chip is not None:
-        if chosen.source.format == "aicprof":
-            raise InputError(
-                "--chip names the chip of a real profile: to time a trace on another, use whatif"
-            )
-        model = load_chip(chip)
-        chosen = replace(chosen, chip=model, source=replace(chosen.source, chip=model.name))
-    return Analysis(chosen, peers, price)
+    selection = Selection(step, kernel, None if chip is None else load_chip(chip))
+    if isinstance(profile, str | Path):
+        if rank is not None:
+            return Analysis(selection.of(load(profile, rank=rank)), priced=price)
+        first, peers = load_with_peers(Path(profile), step, scheduler)
+        read = partial(load_ranks, Path(profile).absolute(), scheduler)
+        job = partial(select_ranks, read, selection) if peers else None
+        return Analysis(selection.of(first), peers, price, job)
+    if isinstance(profile, Profile):
+        return Analysis(selection.of(profile if rank is None else of_rank(profile, rank)), priced=price)
+    if rank is not None:
+        chosen = profile.by_rank[rank].profile if rank in profile.by_rank else of_rank(profile.profile, rank)
+        return Analysis(selection.of(chosen), priced=price)
+    job = partial(select_ranks, profile.job, selection) if profile.job else None
+    return Analysis(selection.of(profile.profile), priced=price, job=job)
 
 
 def diff(base: Subject, new: Subject, *, noise: tuple[float, float] | None = None) -> Diff:
@@ -120,7 +113,7 @@ def diff(base: Subject, new: Subject, *, noise: tuple[float, float] | None = Non
 
 
 def gate(result: Subject | Diff, *rules: str) -> list[Outcome]:
-    """Judges rules as `--fail-if` does. Raises `InputError` for a rule on a null metric."""
+    """Judges rules as `--fail-if` does. Raises `InputError` for a rule that cannot be judged."""
     subject = _result(result)
     return [check_rule(parse_rule(rule, isinstance(subject, Diff)), subject) for rule in rules]
 
@@ -129,7 +122,7 @@ def render(
     result: Subject | Diff | Tuning,
     format: Literal["text", "json", "markdown", "html"] = "text",
     *,
-    gate: Sequence[Outcome] = (),
+    gate: Sequence[Verdict] = (),
     colour: bool = False,
     all_counters: bool = False,
 ) -> str:
@@ -149,7 +142,7 @@ def render(
 
 
 def report(
-    result: Subject | Diff | Tuning, path: str | Path = "report.html", *, gate: Sequence[Outcome] = ()
+    result: Subject | Diff | Tuning, path: str | Path = "report.html", *, gate: Sequence[Verdict] = ()
 ) -> None:
     """Writes the HTML page of a profile, a diff or a sweep."""
     write_whole(Path(path), render(result, "html", gate=gate).encode())

@@ -1,7 +1,9 @@
 """The `aicprof` command."""
 
 import io
+import os
 import sys
+import traceback
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +11,7 @@ import click
 
 from aicprof.commands.kernels import run, tune
 from aicprof.commands.listings import chips, completion, examples
-from aicprof.commands.options import tell
+from aicprof.commands.options import drop_stdout, remove_earlier_junit, tell
 from aicprof.commands.profiles import analyze, diff, export, report, whatif
 from aicprof.commands.spellings import HELP, respelt
 from aicprof.commands.status import status_line
@@ -25,15 +27,24 @@ class _Commands(click.Group):
             ctx.exit(130)
 
     def main(self, args: Sequence[str] | None = None, *others: Any, **options: Any) -> Any:
+        arguments = [*(sys.argv[1:] if args is None else args)]
         try:
+            remove_earlier_junit(arguments)
             with status_line():
-                return super().main(respelt([*(sys.argv[1:] if args is None else args)]), *others, **options)
+                return super().main(respelt(arguments), *others, **options)
         except MemoryError:
             tell("error: this machine ran out of memory: profile a smaller input, or use --level task")
             sys.exit(2)
         except (InputError, KernelError) as error:
             tell(f"error: {error}")
             sys.exit(1 if isinstance(error, KernelError) else 2)
+        except OSError as error:  # such as a full disk behind stdout
+            drop_stdout()
+            tell(f"error: cannot use {error.filename or 'the output'}: {error.strerror}")
+            sys.exit(2)
+        except Exception:  # Python's own status would be that of a failed gate
+            tell(f"{traceback.format_exc()}error: this is a fault in aicprof, and not in your kernel")
+            sys.exit(os.EX_SOFTWARE)
 
 
 @click.group(
@@ -51,4 +62,4 @@ def main() -> None:
     Exit status: 0 done; 1 a gate failed or the kernel is at fault; 2 the call or the input is bad.
     """
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

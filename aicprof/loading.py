@@ -2,27 +2,34 @@
 
 import functools
 from pathlib import Path
+from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from aicprof.analyzers.analysis import Job
 from aicprof.analyzers.application.ranks import Rank, Summary, summarise
 from aicprof.jobs import run_jobs
+from aicprof.profiler.chips import Chip
 from aicprof.profiler.errors import InputError
+from aicprof.profiler.importers.archives import archive_of, unpacked
 from aicprof.profiler.importers.discovery import find_runs
 from aicprof.profiler.importers.runs import Run
+from aicprof.profiler.inputs import as_text
 from aicprof.profiler.profile import Profile
-from aicprof.profiler.selection import of_device
+from aicprof.profiler.selection import named, of_device, of_kernels, of_step
 
 
 def load_one(path: Path, rank: int | None) -> Profile:
-    runs = find_runs(path)
-    chosen = [run for run in runs if rank is None or run.rank == rank]
-    if len(chosen) == 1:
-        return chosen[0].read()
-    if len(runs) == 1 and rank is not None:
-        return of_rank(runs[0].read(), rank)
-    problem = f"holds {len(runs)} runs, which are ranks" if chosen else f"has no rank {rank}"
-    raise InputError(
-        f"{path} {problem}. Give one of them:" + "".join(f"\n  rank {run.rank}: {run.path}" for run in runs)
-    )
+    with unpacked(path) as readable:
+        runs = find_runs(readable)
+        chosen = [run for run in runs if rank is None or run.rank == rank]
+        if len(chosen) == 1:
+            return chosen[0].read()
+        if len(runs) == 1 and rank is not None:
+            return of_rank(runs[0].read(), rank)
+        problem = f"holds {len(runs)} runs, which are ranks" if chosen else f"has no rank {rank}"
+        listed = "".join(f"\n  rank {run.rank}: {run.path}" for run in runs)
+        raise InputError(f"{path} {problem}. Give one of them:{listed}")
 
 
 def of_rank(profile: Profile, rank: int) -> Profile:
@@ -36,16 +43,69 @@ def of_rank(profile: Profile, rank: int) -> Profile:
 
 def load_with_peers(path: Path, step: int | None, scheduler: str | None) -> tuple[Profile, list[Summary]]:
     """Of several ranks, the first that can be read."""
-    runs = find_runs(path)
-    if len(runs) == 1:
-        return runs[0].read(), []
-    peers = run_jobs(functools.partial(_summary, step=step), runs, "ranks", scheduler)
-    sound = [
-        (not peer.row.steps and step is not None, index)
-        for index, peer in enumerate(peers)
-        if not peer.row.problem
-    ]
-    return runs[min(sound)[1] if sound else 0].read(), peers
+    if scheduler and archive_of(path):
+        raise InputError(f"the workers of --scheduler cannot see into {path}: unpack it where they can")
+    with unpacked(path) as readable:
+        runs = find_runs(readable)
+        if len(runs) == 1:
+            return runs[0].read(), []
+        peers = run_jobs(functools.partial(_summary, step=step), runs, "ranks", scheduler)
+        sound = [
+            (not peer.row.steps and step is not None, index)
+            for index, peer in enumerate(peers)
+            if not peer.row.problem
+        ]
+        return runs[min(sound)[1] if sound else 0].read(), peers
+
+
+class Selection(NamedTuple):
+    """The part of a profile that is asked for, and the chip that it ran on."""
+
+    step: int | None = None
+    kernel: str | None = None
+    chip: Chip | None = None
+
+    def of(self, profile: Profile) -> Profile:
+        if self.step is not None:
+            profile = of_step(profile, self.step)
+        if self.kernel is not None:
+            profile = of_kernels(profile, self.kernel)
+        if self.chip is None:
+            return profile
+        if profile.source.format == "aicprof":
+            raise InputError(
+                "--chip names the chip of a real profile: to time a trace on another, use whatif"
+            )
+        return replace(profile, chip=self.chip, source=replace(profile.source, chip=self.chip.name))
+
+
+def load_ranks(path: Path, scheduler: str | None) -> dict[int, Profile | str]:
+    with unpacked(path) as readable:
+        runs = find_runs(readable)
+        found = run_jobs(_whole, runs, "ranks", scheduler)
+    return {run.rank or 0: each for run, each in zip(runs, found, strict=True)}
+
+
+def select_ranks(job: Job, selection: Selection) -> dict[int, Profile | str]:
+    """A rank that marks no steps is taken whole."""
+    selected: dict[int, Profile | str] = {}
+    for rank, each in job().items():
+        if isinstance(each, str):
+            selected[rank] = each
+        elif selection.kernel is None or named(each, f"*{selection.kernel}*").any():
+            own = selection if (each.launches.step >= 0).any() else selection._replace(step=None)
+            try:
+                selected[rank] = own.of(each)
+            except InputError as error:
+                selected[rank] = str(error)
+    return selected
+
+
+def _whole(run: Run) -> Profile | str:
+    try:
+        return run.read()
+    except InputError as error:
+        return as_text(str(error))
 
 
 def _summary(run: Run, step: int | None) -> Summary:
@@ -57,5 +117,5 @@ def _summary(run: Run, step: int | None) -> Summary:
         if not len(launches):
             raise InputError("it has no task" + f" in step {step}" * (step is not None))
     except InputError as error:
-        return Summary(Rank(run.rank or 0, problem=str(error)), {})
+        return Summary(Rank(run.rank or 0, problem=as_text(str(error))), {})
     return summarise(run.rank or 0, launches)

@@ -1,7 +1,11 @@
 """The gates that a project keeps under `[tool.aicprof]` in its pyproject.toml."""
 
+import re
+import tomllib
+from collections.abc import Iterator
+from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -43,6 +47,29 @@ def read_settings(path: Path | None) -> Settings:
         return Settings()
     try:
         text = chosen.read_text("utf-8-sig", "replace")
-        return msgspec.toml.decode(text, type=_File).tool.aicprof if path or "aicprof" in text else Settings()
-    except (OSError, msgspec.MsgspecError) as error:
+        if path is None and not re.search(r"(?i)prof|fail.if|budgets.us", text):
+            return Settings()
+        document = tomllib.loads(text)
+        if misplaced := next(_near_misses(document), None):
+            raise InputError(
+                f"{chosen}: aicprof does not read {misplaced}. Put the rules under [tool.aicprof]"
+            )
+        return msgspec.convert(document, _File).tool.aicprof
+    except (OSError, ValueError, msgspec.MsgspecError) as error:
         raise InputError(f"{chosen} cannot be read ({error}): mend it, or give --no-config") from error
+
+
+def _near_misses(document: dict[str, Any]) -> Iterator[str]:
+    """Tables whose names are nearly `tool.aicprof`, and our keys outside any table."""
+
+    def is_like(name: str, wanted: str) -> bool:
+        return bool(get_close_matches(name.lower(), [wanted], cutoff=0.8))
+
+    for outer, table in document.items():
+        if is_like(outer, "fail-if") or is_like(outer, "budgets-us"):
+            yield outer
+        elif isinstance(table, dict) and (is_like(outer, "aicprof") or is_like(outer, "tool.aicprof")):
+            yield f"[{outer}]"
+        elif isinstance(table, dict) and is_like(outer, "tool"):
+            inner = (name for name in table if is_like(name, "aicprof"))
+            yield from (f"[{outer}.{name}]" for name in inner if (outer, name) != ("tool", "aicprof"))

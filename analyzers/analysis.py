@@ -1,7 +1,7 @@
 """Everything that the analyzers find in one profile."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,10 +25,16 @@ from aicprof.analyzers.verdict import bound, change_in_time, verdict
 from aicprof.profiler.chips import Chip
 from aicprof.profiler.hardware import core_name
 from aicprof.profiler.profile import PS_PER_US, Profile
+from aicprof.profiler.selection import of_device
 from aicprof.profiler.table import Floats, Ints
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+# Reads every rank of a job whole, which only a diff or a gate needs. A rank that cannot be read gives the
+# reason. One that ran none of the chosen kernels is absent.
+Job = Callable[[], Mapping[int, Profile | str]]
 
 
 class Analysis:
@@ -37,8 +43,10 @@ class Analysis:
     `kernels`, `cores`, `steps`, `operator_types`, `ranks`, `checklist` and `bank_conflicts` are DataFrames.
     """
 
-    def __init__(self, profile: Profile, peers: Sequence[Summary] = (), priced: bool = True) -> None:
-        self.profile, self.priced = profile, priced
+    def __init__(
+        self, profile: Profile, peers: Sequence[Summary] = (), priced: bool = True, job: Job | None = None
+    ) -> None:
+        self.profile, self.priced, self.job = profile, priced, job or _job_of_devices(profile)
         self._meter = Meter(profile)
         is_whole = "kernel" not in profile.source.only
         self.duration_us = (
@@ -53,13 +61,38 @@ class Analysis:
         self.verdict = verdict(
             self.kernel_groups, self.duration_us, self.breakdown_us, profile.source.simulated
         )
+        if (ranks := self.application.ranks) and ranks.slow:
+            self.verdict += f" Of {len(ranks.rows):,} ranks, rank {ranks.slow.rank} is the slow one."
         self.bound = bound(self.kernel_groups, self.breakdown_us)
         if (whatif := profile.source.whatif) and self.duration_us and not profile.source.only:
             self.verdict = f"{change_in_time(whatif.base_duration_us, self.duration_us)}. Now {self.verdict}"
 
     @cached_property
     def findings(self) -> list[Finding]:
-        return checklist(self.kernel_groups, self.breakdown_us, self.application.judgements(), self.priced)
+        found = checklist(self.kernel_groups, self.breakdown_us, self.application.judgements(), self.priced)
+        most_us = self.duration_us or np.inf  # kernels that run side by side can have more at stake
+        return [each._replace(gain_us=each.gain_us and min(each.gain_us, most_us)) for each in found]
+
+    @cached_property
+    def _rank_profiles(self) -> Mapping[int, Profile | str]:
+        return self.job() if self.job else {}
+
+    @cached_property
+    def by_rank(self) -> dict[int, "Analysis"]:
+        """Each rank of its job that can be read, by itself. Without a job, its own if that is recorded."""
+        if not self.job:
+            return {} if self.profile.source.rank is None else {self.profile.source.rank: self}
+        found = ((rank, each) for rank, each in self._rank_profiles.items() if isinstance(each, Profile))
+        return {rank: Analysis(each, priced=self.priced) for rank, each in found}
+
+    @property
+    def omissions(self) -> list[str]:
+        """The launches and ranks that are known to be missing. With any, a gate cannot pass."""
+        return [
+            f"Rank {rank}: {note}"
+            for rank, each in self._rank_profiles.items()
+            for note in ([each] if isinstance(each, str) else each.source.incomplete)
+        ] or [*self.profile.source.incomplete]
 
     @cached_property
     def lane_order(self) -> LaneOrder | None:
@@ -150,6 +183,16 @@ class Analysis:
 
     def __repr__(self) -> str:
         return f"<Analysis of {self.profile.source.name}: {self.verdict}>"
+
+
+def _job_of_devices(profile: Profile) -> Job | None:
+    """Where one file holds several devices, each stands for a rank."""
+    devices = np.unique(profile.launches.device[profile.launches.device >= 0]).tolist()
+    return partial(_by_device, profile, devices) if len(devices) > 1 else None
+
+
+def _by_device(profile: Profile, devices: list[int]) -> dict[int, Profile | str]:
+    return {each: of_device(profile, each) for each in devices}
 
 
 def _extent_us(profile: Profile) -> float:

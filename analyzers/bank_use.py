@@ -1,31 +1,32 @@
-"""How the Vector pipe's accesses, and the cycles that they lose, fall on the banks of UB."""
+"""How the Vector pipe's accesses fall on the banks of UB, and which blocks meet in a conflict."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
+from aicprof.analyzers.bank_conflicts import Conflict
 from aicprof.analyzers.kernels import Kernel
-from aicprof.profiler.banks import bank_accesses
+from aicprof.profiler.banks import BlockPlace, bank_accesses, conflicting_repeat
 from aicprof.profiler.table import Floats
 
 
-class BankUse(NamedTuple):
-    """A row for each bank of a group, and a column for each group. Both are summed over cores.
-
-    An instruction's lost cycles are shared among the banks that it touches, by its accesses to each.
-    """
-
-    accesses: Floats
-    lost_cycles: Floats
-
-
-def bank_use(kernel: Kernel) -> BankUse | None:
+def bank_use(kernel: Kernel) -> Floats | None:
+    """Accesses, summed over cores: a row for each bank of a group, and a column for each group."""
     if (search := kernel.bank_fixes) is None or not search.placed:
         return None
-    shape = search.chip.banks.per_group, search.chip.banks.groups
-    accesses, lost = np.zeros(shape), np.zeros(shape)
-    for form, operands in search.placed.items():
-        own = bank_accesses(search.chip, form, operands).reshape(shape)
-        accesses += own * search.counts[form]
-        lost += own / own.sum() * sum(search.lost[form]) * search.counts[form]
-    return BankUse(accesses, lost)
+    accesses = sum(
+        bank_accesses(search.chip, form, operands) * search.counts[form]
+        for form, operands in search.placed.items()
+    )
+    return np.reshape(accesses, (search.chip.banks.per_group, search.chip.banks.groups)).astype(float)
+
+
+def conflicting_blocks(kernel: Kernel) -> Iterator[tuple[Conflict, list[BlockPlace]]]:
+    """For each conflict, one repeat of its costliest case."""
+    if (search := kernel.bank_fixes) is None:
+        return
+    for conflict in kernel.conflicts:
+        kind = conflict.kind.replace("-", "_")
+        forms = (each for each in search.lost if (each.location, each.op) == (conflict.location, conflict.op))
+        form = max(forms, key=lambda each: getattr(search.lost[each], kind) * search.counts[each])
+        yield conflict, conflicting_repeat(search.chip, form, search.placed[form], kind)

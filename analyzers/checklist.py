@@ -49,6 +49,10 @@ RULES: dict[str, Callable[[Kernel], Judgement]] = {
     "bound": bound.judge,
 }
 RULE_NAMES = (*RULES, *APPLICATION_RULES)
+CAN_FAIL = (  # the others only warn
+    *("races", "scalar-loops", "synchronisation", "core-balance", "double-buffering", "tile-size"),
+    *("bank-conflicts", "bound"),
+)
 MATTERS = 0.01  # of the time of all compute kernels
 FAILS_THE_PROFILE = 0.1  # of that time: failing kernels that take less only warn
 _NOT_ABOUT_A_CHANGE = ("races", "bound")

@@ -8,14 +8,15 @@ import numpy as np
 
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.changes import parts
+from aicprof.analyzers.changes.comparability import obstacles
 from aicprof.analyzers.changes.kernels import (
     ADDED,
     GONE,
-    REGRESSED,
     SIMULATED_FLOORS,
     Floors,
     KernelChange,
     kernel_changes,
+    step_ratio,
 )
 from aicprof.analyzers.changes.parts import Part
 from aicprof.analyzers.checklist import Finding
@@ -49,7 +50,8 @@ class FindingChange(NamedTuple):
 class Diff:
     """`checklist` holds the rules whose status changed; `warnings` say why the two may not compare.
 
-    `by_kernel`, `by_pipe`, `by_cause` and `by_line` each sum to the change in duration, or are empty.
+    `by_kernel`, `by_pipe`, `by_cause` and `by_line` each sum to the change in duration, or are empty. Of two
+    jobs these are about the rank that is analysed in detail, and `ranks` and `regressions` about all.
     """
 
     def __init__(self, base: Analysis, new: Analysis, floors: Floors | None = None) -> None:
@@ -72,13 +74,38 @@ class Diff:
 
     @cached_property
     def kernels(self) -> list[KernelChange]:
-        return [] if self.duration_us.change is None else kernel_changes(self.base, self.new, self.floors)
+        if self.duration_us.change is None:
+            return []
+        return kernel_changes(self.base.profile, self.new.profile, self.floors)
+
+    @cached_property
+    def ranks(self) -> dict[int, "Diff"]:
+        """Of the ranks that both sides have. Empty unless one side has several."""
+        if not self.base.job and not self.new.job:
+            return {}
+        before, after = self.base.by_rank, self.new.by_rank
+        return {rank: Diff(before[rank], after[rank], self.given_floors) for rank in after if rank in before}
+
+    @cached_property
+    def all_kernels(self) -> list[KernelChange]:
+        """Those of every rank, the largest change first."""
+        found = (each._replace(rank=rank) for rank, diff in self.ranks.items() for each in diff.kernels)
+        return sorted(found, key=lambda each: -abs(each.change_us)) if self.ranks else self.kernels
 
     def regressions(self, communication: bool = False) -> list[KernelChange]:
         """A collective's time is mostly other ranks', so those are judged apart."""
-        return [
-            each for each in self.kernels if each.verdict == REGRESSED and each.communicates == communication
-        ]
+        return [each for each in self.all_kernels if each.regression and each.communicates == communication]
+
+    @cached_property
+    def obstacles(self) -> list[str]:
+        """Why the absence of a regression proves nothing."""
+        if not self.base.job and not self.new.job:
+            return [*obstacles(self.base, self.new)]
+        found = [f"Rank {rank}: {each}" for rank, diff in self.ranks.items() for each in diff.obstacles]
+        for side, own in (("base", self.base), ("new profile", self.new)):
+            if lone := [str(rank) for rank in own.by_rank if rank not in self.ranks]:
+                found.append(f"Only the {side} has rank {', '.join(lone)}: --rank compares one rank.")
+        return found
 
     @cached_property
     def by_kernel(self) -> list[Part]:
@@ -104,13 +131,17 @@ class Diff:
     @property
     def reason(self) -> str:
         """The regressions, and the largest part of the change in each way of splitting it."""
-        if not self.kernels:
+        if not self.all_kernels:
             return ""
         regressed = self.regressions()
-        names = ", ".join(each.name for each in regressed[:3])
-        told = (
-            f"{plural(len(regressed), 'kernel')} regressed: {names}." if regressed else "No kernel regressed."
+        names = ", ".join(map(kernel_label, regressed[:3])) + f" and {len(regressed) - 3:,} more" * (
+            len(regressed) > 3
         )
+        told = f"{plural(len(regressed), 'kernel')} regressed: {names}."
+        if not regressed:
+            told = "No kernel regressed" + f" on any of {plural(len(self.ranks), 'rank')}" * bool(self.ranks)
+            is_whole = not any(side.omissions for side in (self.base, self.new))
+            told += "." if is_whole and not self.obstacles else ", of those that could be compared."
         told += " Communication is slower." * bool(self.regressions(communication=True))
         sign = np.sign(self.duration_us.change or 0)
         tops = {
@@ -118,11 +149,11 @@ class Diff:
             for split, parts in (("cause", self.by_cause), ("line", self.by_line))
             if parts and sign
         }
-        largest = "; ".join(
-            f"by {split}, in {each.name} ({'+' if sign > 0 else '-'}{duration(abs(each.change_us))})"
+        largest = ", and ".join(
+            f"by {split} is in “{each.label}” ({'+' if sign > 0 else '-'}{duration(abs(each.change_us))})"
             for split, each in tops.items()
         )
-        return told + f" The largest change is, {largest}." * bool(tops)
+        return told + f" The largest change {largest}." * bool(tops)
 
     @property
     def warnings(self) -> list[str]:
@@ -132,16 +163,11 @@ class Diff:
             warnings.append(
                 "One profile is simulated and the other measured, so the change includes the model's error."
             )
-        if (
-            base.source.chip
-            and new.source.chip
-            and (base.chip, base.source.chip) != (new.chip, new.source.chip)
-        ):
-            warnings.append(f"The two ran on different chips: {base.source.chip} and {new.source.chip}.")
-        if base.source.l2 and new.source.l2 and base.source.l2 != new.source.l2:
-            warnings.append(
-                f"The base started with a {base.source.l2} L2, and the new one with a {new.source.l2} one."
-            )
+        warnings += self.obstacles
+        if base.source.chip == new.source.chip and base.chip and new.chip and base.chip != new.chip:
+            warnings.append(f"The two ran on chips of one name, {base.source.chip}, with different figures.")
+        if (steps := step_ratio(base, new)) != 1:
+            warnings.append(f"The new profile covers {steps:.3g} times as many steps as the base.")
         if differences := self._differences_in_work():
             warnings.append(f"The two do different work: {'; '.join(differences)}.")
         return warnings
@@ -151,6 +177,10 @@ class Diff:
         told = [
             f"{plural(counts[verdict], 'kernel')} {verdict}" for verdict in (ADDED, GONE) if counts[verdict]
         ]
+        renamed = [
+            f"{each.base_name} is taken to be renamed {each.name}" for each in self.kernels if each.base_name
+        ]
+        told += renamed[:3] + [f"{len(renamed) - 3:,} more are renamed"] * (len(renamed) > 3)
         launches = [len(side.profile.launches) for side in (self.base, self.new)]
         told += [f"{launches[0]:,} launches against {launches[1]:,}"] * (launches[0] != launches[1])
         moved = [side.profile.counters.gm_bytes.sum() or np.nan for side in (self.base, self.new)]
@@ -170,7 +200,14 @@ class Diff:
             "simulated" if each.profile.source.simulated else "measured" for each in (self.base, self.new)
         ]
         label = " against ".join(dict.fromkeys(kinds))
+        label += f", rank {self.new.profile.source.rank}" * bool(
+            self.ranks and self.new.profile.source.rank is not None
+        )
         return f"{change_in_time(before, after)} ({label})."
 
     def __repr__(self) -> str:
         return f"<Diff: {self.verdict}>"
+
+
+def kernel_label(change: KernelChange) -> str:
+    return change.name + f" on rank {change.rank}" * (change.rank is not None)

@@ -1,50 +1,15 @@
-"""`--fail-if` rules: on a metric, on its change, on regressions, or on the checklist. docs/ci.md has them
-all.
-"""
+"""Judges `--fail-if` rules. A rule passes only if it was judged on all that it is about."""
 
-import operator
-import re
-from collections.abc import Callable, Iterable
-from difflib import get_close_matches
 from typing import NamedTuple
 
 from aicprof.analyzers.analysis import Analysis
-from aicprof.analyzers.checklist import RULE_NAMES
-from aicprof.analyzers.diff import Change, Diff
+from aicprof.analyzers.changes.kernels import GONE
+from aicprof.analyzers.diff import Change, Diff, kernel_label
+from aicprof.analyzers.gate_rules import ANY_RULE, COUNTS, SEVERITY, Rule, require_reachable
 from aicprof.analyzers.glossary import MEANINGS
-from aicprof.analyzers.rules import Status
+from aicprof.analyzers.quantities import plural
 from aicprof.profiler.errors import InputError
 from aicprof.profiler.selection import named, of_named
-
-_TESTS: dict[str, Callable[[float, float], bool]] = {
-    ">": operator.gt,
-    ">=": operator.ge,
-    "<": operator.lt,
-    "<=": operator.le,
-    "=": operator.eq,
-    "==": operator.eq,
-}
-_ON_NUMBER = re.compile(r"\s*(\w+)\s*([<>]=?)\s*([+-]?)((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*(%?)\s*")
-_ON_STATUS = re.compile(r"\s*([\w-]+)\s*(>=?|==?)\s*(pass|warn|fail)\s*")
-_SEVERITY = {Status.PASS: 0, Status.WARN: 1, Status.FAIL: 2}
-_ANY_RULE = "checklist"
-_COUNTS = ("regressions", "communication_regressions")
-
-
-class Rule(NamedTuple):
-    """`metric` may also be a count of regressions, or a rule of the checklist."""
-
-    text: str
-    metric: str
-    test: str
-    limit: float
-    on_change: bool = False
-    in_percent: bool = False
-    kernel: str = ""
-
-    @property
-    def compares(self) -> bool:
-        return self.on_change or self.metric in _COUNTS
 
 
 class Outcome(NamedTuple):
@@ -56,67 +21,126 @@ class Outcome(NamedTuple):
     message: str
 
 
-def parse_rule(text: str, comparing: bool) -> Rule:
-    kernel, _, condition = text.rpartition(":")
-    if match := _ON_STATUS.fullmatch(condition):
-        _require(text, "rule", match[1], (_ANY_RULE, *RULE_NAMES))
-        return Rule(text, match[1], match[2], _SEVERITY[Status(match[3])], kernel=kernel.strip())
-    if (match := _ON_NUMBER.fullmatch(condition)) is None:
-        raise InputError(
-            f"--fail-if {text!r} is not a rule: write 'aiv_mte2_ratio>0.9', 'gelu:duration_us>20', "
-            "'checklist=fail' or, in diff, 'duration_us>+5%' or 'regressions>0', in quotes"
-        )
-    metric, test, sign, number, unit = match.groups()
-    _require(text, "metric", metric, (*MEANINGS, *_COUNTS))
-    if (unit and not sign) or (sign and metric in _COUNTS):
-        raise InputError(
-            f"--fail-if {text!r}: write a value as a plain number (0.9), and a change with its sign (+5%)"
-        )
-    rule = Rule(text, metric, test, float(sign + number), bool(sign), bool(unit), kernel.strip())
-    if rule.compares and not comparing:
-        raise InputError(f"--fail-if {text!r} is about a change, which needs two profiles: use aicprof diff")
-    return rule
+class Skipped(NamedTuple):
+    """A rule of the project that is about another command or another kernel."""
+
+    rule: str
+    reason: str
 
 
-def applies(rule: Rule, subject: Analysis | Diff) -> bool:
-    """A project's rules serve all its commands and kernels."""
-    sides = [subject] if isinstance(subject, Analysis) else [subject.new, subject.base][: 1 + rule.compares]
-    has_kernel = not rule.kernel or all(named(each.profile, rule.kernel).any() for each in sides)
-    return has_kernel and (isinstance(subject, Diff) or not rule.compares)
+Verdict = Outcome | Skipped
+
+
+def why_skipped(rule: Rule, subject: Analysis | Diff) -> str | None:
+    """A project's rules serve all its commands and kernels. One whose kernel has vanished is not skipped."""
+    if isinstance(subject, Analysis):
+        if rule.compares:
+            return "it is about a change, and only diff has one"
+        return None if _has_kernel(rule, subject) else f"no kernel {rule.kernel} ran"
+    if _has_kernel(rule, subject.base):
+        return None
+    if not _has_kernel(rule, subject.new):
+        return f"no kernel {rule.kernel} ran"
+    return f"the base has no kernel {rule.kernel}" if rule.compares else None
 
 
 def check(rule: Rule, subject: Analysis | Diff) -> Outcome:
-    """In a diff, a rule on a value or a status is about the new profile."""
-    new = _narrowed(rule, subject.new if isinstance(subject, Diff) else subject)
+    """In a diff, a rule on a value or a status is about the new profile. Of a job, the worst rank counts."""
+    new = subject.new if isinstance(subject, Diff) else subject
+    require_reachable(rule, new.profile.source.simulated)
     if isinstance(subject, Diff) and rule.compares:
-        both = Diff(_narrowed(rule, subject.base), new, subject.given_floors) if rule.kernel else subject
-        value, message = _count(rule, both) if rule.metric in _COUNTS else _change(rule, both)
-    elif rule.metric in MEANINGS:
-        value = _value(rule, new)
-        message = f"{rule.metric} is {value:.6g}"
+        doubts = [*subject.obstacles, *subject.base.omissions, *new.omissions]
+        found = _of_change(rule, subject)
     else:
-        value, message = _status(rule, new)
-    return Outcome(rule.text, value, _TESTS[rule.test](value, rule.limit), message)
+        doubts, found = new.omissions, _of_profile(rule, new)
+    worst = max if ">" in rule.test or "=" in rule.test[0] else min
+    failing = {rank: each for rank, each in found.items() if rule.fails(each[0])}
+    rank = worst(failing or found, key=lambda each: found[each][0])
+    if doubts and not failing:
+        raise _cannot_judge(rule, doubts[0])
+    value, message = found[rank]
+    if rank is not None:
+        among = f"{len(failing)} of {len(found)} ranks fail" if failing else f"the worst of {len(found)}"
+        message = f"on rank {rank} ({among}), {message}"
+    return Outcome(rule.text, value, bool(failing), message)
 
 
-def _require(text: str, noun: str, name: str, known: Iterable[str]) -> None:
-    if name not in (known := [*known]):
-        nearest = " or ".join(get_close_matches(name, known, 2, cutoff=0))
-        raise InputError(f"--fail-if {text!r}: there is no {noun} {name}. Did you mean {nearest}?")
+Found = dict[int | None, tuple[float, str]]  # by rank, a value and what it means
+
+
+def _cannot_judge(rule: Rule, why: str) -> InputError:
+    return InputError(f"--fail-if {rule.text!r} cannot be judged. {why}")
+
+
+def _has_kernel(rule: Rule, analysis: Analysis) -> bool:
+    profiles = (each.profile for each in (analysis, *analysis.by_rank.values()))
+    return not rule.kernel or any(named(each, rule.kernel).any() for each in profiles)
 
 
 def _narrowed(rule: Rule, analysis: Analysis) -> Analysis:
-    return (
-        Analysis(of_named(analysis.profile, rule.kernel), priced=analysis.priced) if rule.kernel else analysis
+    if not rule.kernel:
+        return analysis
+    return Analysis(of_named(analysis.profile, rule.kernel), priced=analysis.priced)
+
+
+def _of_profile(rule: Rule, analysis: Analysis) -> Found:
+    ranks: dict[int | None, Analysis] = {None: analysis}
+    if analysis.job and rule.metric != "slow-rank":
+        ranks = {rank: each for rank, each in analysis.by_rank.items() if _has_kernel(rule, each)} or ranks
+    ranks = {rank: _narrowed(rule, each) for rank, each in ranks.items()}
+    if rule.metric in MEANINGS:
+        values = {rank: _value(rule, each) for rank, each in ranks.items()}
+        return {rank: (value, f"{rule.metric} is {value:.6g}") for rank, value in values.items()}
+    if None not in ranks and rule.metric == ANY_RULE and not rule.kernel:
+        ranks[analysis.profile.source.rank] = analysis  # which also has the rule on the slow rank
+    found = {rank: status for rank, each in ranks.items() if (status := _status(rule, each))}
+    if not found:
+        raise _cannot_judge(rule, "The profile holds nothing that it is about.")
+    return found
+
+
+def _of_change(rule: Rule, diff: Diff) -> Found:
+    ranks: dict[int | None, Diff] = {None: diff}
+    if diff.ranks:
+        having: dict[int | None, Diff] = {
+            rank: each
+            for rank, each in diff.ranks.items()
+            if _has_kernel(rule, each.base) or _has_kernel(rule, each.new)
+        }
+        ranks = having or ranks
+    if rule.kernel:
+        ranks = {
+            rank: Diff(_narrowed(rule, each.base), _narrowed(rule, each.new), diff.given_floors)
+            for rank, each in ranks.items()
+        }
+    if rule.metric in COUNTS:
+        return {None: _count(rule, ranks)}
+    return {rank: _change(rule, each) for rank, each in ranks.items()}
+
+
+def _count(rule: Rule, ranks: dict[int | None, Diff]) -> tuple[float, str]:
+    if any(each.duration_us.change is None for each in ranks.values()):
+        raise _cannot_judge(rule, "A duration was not recorded.")
+    of_collectives = rule.metric != COUNTS[0]
+    noun = "collective" if of_collectives else "kernel"
+    changes = [
+        each._replace(rank=rank)
+        for rank, diff in ranks.items()
+        for each in diff.kernels
+        if each.communicates == of_collectives
+    ]
+    found = sorted((each for each in changes if each.regression), key=lambda each: -each.change_us)
+    compared = sum(bool(each.base_launches and each.new_launches) for each in changes)
+    if not found and not any(each.new_launches for each in changes) and (changes or not of_collectives):
+        raise _cannot_judge(rule, f"The new profile has no {noun}.")
+    told = ", ".join(
+        f"{kernel_label(each)} ({each.regression}, {each.change_us:+,.2f} µs)" for each in found[:3]
     )
-
-
-def _count(rule: Rule, diff: Diff) -> tuple[float, str]:
-    if diff.duration_us.change is None:
-        raise InputError(f"--fail-if {rule.text!r} cannot be judged: a duration was not recorded")
-    found = diff.regressions(communication=rule.metric != _COUNTS[0])
-    told = ", ".join(f"{each.name} ({each.change_us:+,.2f} µs)" for each in found[:3])
-    return len(found), f"{len(found)} regressed" + f": {told}" * bool(found)
+    extent = f"{plural(compared, noun)} compared" + f" on {plural(len(ranks), 'rank')}" * (None not in ranks)
+    gone = sum(each.verdict == GONE for each in changes)
+    return len(found), f"{len(found)} regressed" + f": {told}" * bool(
+        found
+    ) + f"; {extent}" + f", {gone} gone" * bool(gone)
 
 
 def _change(rule: Rule, diff: Diff) -> tuple[float, str]:
@@ -129,18 +153,16 @@ def _change(rule: Rule, diff: Diff) -> tuple[float, str]:
     return change, f"{message} ({change:+.4g}{'%' * rule.in_percent})"
 
 
-def _status(rule: Rule, analysis: Analysis) -> tuple[float, str]:
-    """Of the whole checklist, the worst that is known."""
-    chosen = [each for each in analysis.findings if rule.metric in (_ANY_RULE, each.rule)]
-    if not (known := [each for each in chosen if each.status in _SEVERITY]):
-        why = (
-            f"{chosen[0].evidence} {chosen[0].advice}"
-            if chosen
-            else "The profile holds nothing that it is about."
-        )
-        raise InputError(f"--fail-if {rule.text!r} cannot be judged. {why}")
-    worst = max(known, key=lambda each: _SEVERITY[each.status])
-    return _SEVERITY[worst.status], f"{worst.rule} is {worst.status}: {worst.evidence}"
+def _status(rule: Rule, analysis: Analysis) -> tuple[float, str] | None:
+    """Of the whole checklist, the worst that is known. None if the profile has nothing for this rule."""
+    if not (chosen := [each for each in analysis.findings if rule.metric in (ANY_RULE, each.rule)]):
+        return None
+    if not (known := [each for each in chosen if each.status in SEVERITY]):
+        raise _cannot_judge(rule, f"{chosen[0].evidence} {chosen[0].advice}")
+    worst = max(known, key=lambda each: SEVERITY[each.status])
+    unknown = ", ".join(each.rule for each in chosen if each.status not in SEVERITY)
+    message = f"{worst.rule} is {worst.status}: {worst.evidence}" + f" Not judged: {unknown}." * bool(unknown)
+    return SEVERITY[worst.status], message
 
 
 def _value(rule: Rule, analysis: Analysis) -> float:

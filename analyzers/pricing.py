@@ -67,8 +67,10 @@ def _play(kernel: Kernel, trial: Trial) -> _Played | str:
         return str(error)
     except KernelError:
         return "its flags do not fit the changed loop"
-    if profile.source.only:  # L2 then holds other data than it did in the whole run
-        own_us = gain_us = kernel.replayed_us - sum_us
+    if profile.source.only:  # L2 then holds other data than in the whole run, so only the share carries over
+        own_us = gain_us = (1 - sum_us / kernel.replayed_us) * (
+            duration_us(profile.launches, whole=False) or 0
+        )
     else:
         own_us = (duration_us(profile.launches, whole=False) or 0) - sum_us
         gain_us = (duration_us(profile.launches) or 0) - run_us

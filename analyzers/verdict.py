@@ -7,6 +7,8 @@ from aicprof.analyzers.kernels import Kernel
 from aicprof.analyzers.quantities import duration, percent, plural
 from aicprof.analyzers.rules.bound import between_kernels, headline
 
+_NOTABLE_GAPS = 0.02  # of the compute time
+
 
 def change_in_time(before_us: float, after_us: float) -> str:
     if before_us == after_us:
@@ -22,7 +24,18 @@ def bound(kernels: Sequence[Kernel], parts: Breakdown) -> str:
     """The verdict's second half, by itself."""
     between = between_kernels(parts)
     words = between.headline if between else next((headline(each) for each in kernels if each.computes), None)
-    return f"{words[0].upper()}{words[1:]}." if words else "No pipe use was recorded."
+    if not words:
+        return "No pipe use was recorded."
+    computing = [each for each in kernels if each.computes]
+    if not between and len(computing) > 1:
+        words = f"in the longest kernel, {computing[0].name}: {words}"
+    elif not between and _has_gaps(parts):
+        words = f"within the launches: {words}"
+    return f"{words[0].upper()}{words[1:]}."
+
+
+def _has_gaps(parts: Breakdown) -> bool:
+    return (parts.free or 0) + (parts.communication or 0) > _NOTABLE_GAPS * (parts.computing or 0)
 
 
 def verdict(kernels: Sequence[Kernel], duration_us: float | None, parts: Breakdown, simulated: bool) -> str:
@@ -38,4 +51,6 @@ def verdict(kernels: Sequence[Kernel], duration_us: float | None, parts: Breakdo
     words = headline(computing[0]) if computing else None
     if len(computing) > 1:
         took += f". The longest kernel is {computing[0].name} ({duration(computing[0].time_us)})"
+    elif computing and _has_gaps(parts):
+        took += f". The kernel runs for {duration(parts.computing or 0)} of that"
     return f"{took}, {words}." if words else f"{took}. No pipe use was recorded, so its bound is unknown."

@@ -6,6 +6,7 @@ cycle a group serves one row to read and one to write, and a bank cannot be both
 A repeat's write lags one repeat behind its reads, which is why working in place costs nothing.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -70,6 +71,48 @@ def bank_accesses(chip: Chip, form: Form, operands: Sequence[Placed]) -> Ints:
     """The rows that one instruction touches in each bank: the first bank of each group, then the second."""
     banks = _banks(chip, _rows(chip, form, operands), unused=-1)
     return np.bincount(banks[banks >= 0], minlength=chip.banks.groups * chip.banks.per_group)
+
+
+class BlockPlace(NamedTuple):
+    """Where one block of a repeat lies. It `clashes` if it takes part in the conflict."""
+
+    operand: str
+    repeat: int
+    block: int
+    group: int
+    bank: int
+    clashes: bool
+
+
+def conflicting_repeat(chip: Chip, form: Form, operands: Sequence[Placed], kind: str) -> list[BlockPlace]:
+    """The blocks of the first repeat that has this kind of conflict, which is a field of `Lost`."""
+    for repeat in range(form.repeats):
+        reads = _blocks(chip, [each for each in operands if each.operand.reads], repeat)
+        writes = _blocks(
+            chip, [each for each in operands if each.operand.writes], repeat - (kind == "read_write")
+        )
+        if kind == "read_write":
+            shared = {each[3:5] for _, each in reads} & {each[3:5] for _, each in writes}
+            found = [each._replace(clashes=each[3:5] in shared) for _, each in reads + writes]
+        else:
+            own = reads if kind == "read_read" else writes
+            rows_in = Counter(group for _, group in {(row, each.group) for row, each in own})
+            found = [each._replace(clashes=rows_in[each.group] > 1) for _, each in own]
+        if any(each.clashes for each in found):
+            return found
+    return []
+
+
+def _blocks(chip: Chip, operands: Sequence[Placed], repeat: int) -> list[tuple[int, BlockPlace]]:
+    """Each with its row of memory."""
+    found = []
+    for operand, address in operands if repeat >= 0 else ():
+        for block, start in enumerate(operand.starts):
+            if (offset := repeat * operand.stride + start) < operand.span:
+                row = (address + offset) // chip.banks.row_bytes
+                bank, group = divmod(int(_banks(chip, np.array(row), _NO_ROW)), chip.banks.groups)
+                found.append((row, BlockPlace(operand.name, repeat, block, group, bank, False)))
+    return found
 
 
 def _rows(chip: Chip, form: Form, operands: Sequence[Placed]) -> Ints:

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
+from aicprof.analyzers import instruction_sums
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.application.fusion import named
 from aicprof.analyzers.application.idle import MEANINGS
 from aicprof.analyzers.application.totals import Total
 from aicprof.analyzers.quantities import percent, size
 from aicprof.analyzers.readings import other_counters
-from aicprof.reports.sections import Section, number
+from aicprof.reports.sections import Cell, Row, Section, number
 
 Key = TypeVar("Key", bound=tuple[str, ...])
 
@@ -26,7 +27,7 @@ def _section(
     title: str,
     texts: tuple[str, ...],
     figures: tuple[str, ...],
-    rows: Iterable[tuple[str, ...]],
+    rows: Iterable[Row],
     most: int,
     *notes: str,
 ) -> Section | None:
@@ -92,8 +93,18 @@ def idle_causes(analysis: Analysis, most: int) -> Section | None:
 
 def longest_gaps(analysis: Analysis, most: int) -> Section | None:
     gaps = analysis.application.idle.longest(most) if analysis.application.idle else []
-    rows = (
-        (each.after, each.before, each.cause.replace("_", " "), *_us(each.start_us, each.duration_us))
+    rows: Iterable[Row] = (
+        (
+            each.after,
+            each.before,
+            MEANINGS[each.cause],
+            Cell(
+                _us(each.start_us)[0],
+                link="range",
+                target=f"{each.start_us} {each.start_us + each.duration_us}",
+            ),
+            *_us(each.duration_us),
+        )
         for each in gaps
     )
     return _section("Longest gaps", ("after", "before", "main cause"), ("at µs", "µs"), rows, most)
@@ -178,3 +189,21 @@ def other_readings(analysis: Analysis, most: int) -> Section | None:
     )
     note = "As the chip gave them. Rates are means, weighted by each launch's duration; counts are sums."
     return _section("Other counters", ("counter",), ("value",), rows, most, note)
+
+
+def summed_lines(analysis: Analysis, most: int) -> Section | None:
+    rows = (
+        (each.name, f"{each.calls:,.0f}", f"{each.cycles:,.0f}", *_us(each.time_us))
+        for each in instruction_sums.by_line(analysis.profile.instruction_sums)
+    )
+    note = "For the mean core. A line includes the functions that it calls."
+    return _section("Costliest lines", ("source",), ("instructions", "cycles", "µs"), rows, most, note)
+
+
+def summed_instructions(analysis: Analysis, most: int) -> Section | None:
+    rows = (
+        (each.name, each.pipe or "", f"{each.calls:,.0f}", f"{each.cycles:,.0f}")
+        for each in instruction_sums.by_instruction(analysis.profile.instruction_sums)
+    )
+    note = "For the mean core. Instructions overlap, so their cycles add up to more than the core's."
+    return _section("Costliest instructions", ("instruction", "pipe"), ("calls", "cycles"), rows, most, note)

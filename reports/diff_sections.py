@@ -1,14 +1,23 @@
 """What changed between two profiles, and why."""
 
 from collections.abc import Sequence
+from typing import Literal
 
-from aicprof.analyzers.changes.kernels import SAME, SIMULATED_FLOORS, WITHIN_NOISE
+from aicprof.analyzers.changes.kernels import (
+    IMPROVED,
+    SAME,
+    SIMULATED_FLOORS,
+    SLOWER,
+    WITHIN_NOISE,
+    KernelChange,
+)
 from aicprof.analyzers.changes.parts import Part
-from aicprof.analyzers.diff import Change, Diff
+from aicprof.analyzers.diff import Change, Diff, kernel_label
 from aicprof.analyzers.quantities import duration, percent
-from aicprof.reports.sections import Section, number, source_line
+from aicprof.reports.sections import Cell, Row, Section, number, short_shapes, source_line
 
 _TIMES = ("base µs", "new µs", "change")
+_MOST_REGRESSIONS, _MOST_RANKS = 200, 16
 
 
 def sections(diff: Diff, most: int) -> list[Section]:
@@ -17,7 +26,8 @@ def sections(diff: Diff, most: int) -> list[Section]:
         for each in diff.by_line
     ]
     found = (
-        _kernels(diff, most),
+        kernels(diff, most),
+        _ranks(diff),
         _parts("By pipe", "on the critical path" if diff.by_line else "part", diff.by_pipe, most),
         _parts("By cause of waiting", "part", diff.by_cause, most),
         _parts("By source line", "on the critical path", lines, most),
@@ -27,31 +37,81 @@ def sections(diff: Diff, most: int) -> list[Section]:
     return [each for each in found if each]
 
 
-def _kernels(diff: Diff, most: int) -> Section | None:
-    if not (whole := diff.by_kernel):
+def kernels(diff: Diff, most: int) -> Section | None:
+    """Every regression is listed, and first, however many rows that takes."""
+    if not (changes := diff.all_kernels):
         return None
-    ranked = sorted(diff.kernels, key=lambda each: each.verdict in (SAME, WITHIN_NOISE))
-    rows = [
+    ranked = sorted(
+        changes,
+        key=lambda each: (
+            (not each.regression, each.communicates)
+            if each.regression
+            else (True, each.verdict in (SAME, WITHIN_NOISE))
+        ),
+    )
+    most = max(most, min(_MOST_REGRESSIONS, sum(bool(each.regression) for each in changes)))
+    shapes = short_shapes([(each.name, each.input_shapes) for each in ranked])
+
+    def is_drawn(change: KernelChange) -> bool:
+        return diff.new.profile.source.rank in (None, change.rank) or change.rank is None
+
+    rows: list[Row] = [
         (
-            f"{each.name} {each.input_shapes[:36]}".strip(),
-            each.verdict + " (communication)" * each.communicates,
+            Cell(
+                kernel_label(each) + f" (was {each.base_name})" * bool(each.base_name),
+                link="name" if is_drawn(each) else "",
+                target=each.name,
+            ),
+            own_shapes,
+            _verdict(each),
             " → ".join(dict.fromkeys(f"{count:,}" for count in (each.base_launches, each.new_launches))),
             *_times(each.base_us, each.new_us),
         )
-        for each in ranked[:most]
+        for each, own_shapes in zip(ranked[:most], shapes, strict=False)
     ]
     if others := ranked[most:]:
         sums = sum(each.base_us for each in others), sum(each.new_us for each in others)
-        rows.append((f"{len(others):,} others", "", "", *_times(*sums)))
-    rows += [(each.name, "", "", *_times(each.base_us, each.new_us)) for each in whole[len(ranked) :]]
+        rows.append((f"{len(others):,} others", "", "", "", *_times(*sums)))
+    rest = [] if diff.ranks else diff.by_kernel[len(ranked) :]
+    rows += [(each.name, "", "", "", *_times(each.base_us, each.new_us)) for each in rest]
     relative, absolute_us = floors = diff.floors
     note = f"A change counts from {percent(relative)} and {duration(absolute_us)}"
-    note += "." if floors is SIMULATED_FLOORS else ", and past the spread of repeated launches."
-    return Section("By kernel", ("kernel", "verdict", "launches", *_TIMES), "<<>>>>", tuple(rows), (note,))
+    note += "." if floors is SIMULATED_FLOORS else ", and past twice the standard error of repeated launches."
+    headers: tuple[str, ...] = ("kernel", "input shapes", "verdict", "launches", *_TIMES)
+    align = "<<<>>>>"
+    if not any(shapes):
+        headers, align, rows = (headers[0], *headers[2:]), align[1:], [(row[0], *row[2:]) for row in rows]
+    return Section("By kernel", headers, align, tuple(rows), (note,))
+
+
+def _verdict(change: KernelChange) -> Cell:
+    text = change.verdict if change.regression in (None, SLOWER) else f"regressed: {change.regression}"
+    tone: Literal["", "bad", "good"] = (
+        "bad" if change.regression else "good" if change.verdict == IMPROVED else ""
+    )
+    return Cell(text + " (communication)" * change.communicates, tone)
+
+
+def _ranks(diff: Diff) -> Section | None:
+    counts = {rank: len(each.regressions()) for rank, each in diff.ranks.items()}
+    rows: tuple[Row, ...] = tuple(
+        (
+            str(rank),
+            Cell(f"{counts[rank]:,}", "bad" if counts[rank] else ""),
+            *_times(*(each or 0 for each in diff.ranks[rank].duration_us)),
+        )
+        for rank in sorted(counts, key=lambda each: -counts[each])[:_MOST_RANKS]
+    )
+    notes = [f"{_MOST_RANKS} of {len(counts):,} ranks; the JSON output has all."] * (
+        len(counts) > _MOST_RANKS
+    )
+    if (shown := diff.new.profile.source.rank) is not None:
+        notes.append(f"The other tables are about rank {shown}: --rank chooses another.")
+    return Section("By rank", ("rank", "regressions", *_TIMES), "<>>>>", rows, tuple(notes)) if rows else None
 
 
 def _parts(title: str, noun: str, parts: Sequence[Part], most: int) -> Section | None:
-    rows = [(each.name, *_times(each.base_us, each.new_us)) for each in parts[:most]]
+    rows = [(each.label, *_times(each.base_us, each.new_us)) for each in parts[:most]]
     if others := parts[most:]:
         rows.append(
             (

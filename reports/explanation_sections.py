@@ -2,11 +2,16 @@
 
 from collections import defaultdict
 
+import numpy as np
+
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.bubbles import Bubble, Cause
 from aicprof.analyzers.floor import targets_of
 from aicprof.analyzers.quantities import duration, percent, size
-from aicprof.reports.sections import Section, number
+from aicprof.profiler.application import Activity
+from aicprof.profiler.intervals import covered_within, union_length
+from aicprof.profiler.profile import PS_PER_US
+from aicprof.reports.sections import Section, line_link, number
 
 
 def critical_path(analysis: Analysis, most: int) -> Section | None:
@@ -24,7 +29,10 @@ def critical_path(analysis: Analysis, most: int) -> Section | None:
         "Critical path",
         ("line", "what", "pipe", "µs", "share"),
         "<<<>>",
-        tuple((*each[:-1], number("_us", each[-1]), percent(each[-1] / whole)) for each in rows),
+        tuple(
+            (line_link(each[0]), *each[1:-1], number("_us", each[-1]), percent(each[-1] / whole))
+            for each in rows
+        ),
         (f"By pipe: {by_pipe}.",),
     )
 
@@ -91,3 +99,32 @@ def targets(analysis: Analysis) -> Section | None:
     return Section(
         "Common targets", ("metric", "now", "target", "reachable", "verdict"), "<>>><", rows, notes
     )
+
+
+def extent(analysis: Analysis) -> list[str]:
+    """What the duration covers, and how it stands to the floor, which covers only the launches."""
+    profile, whole, (computing, _, _, free) = analysis.profile, analysis.duration_us, analysis.breakdown_us
+    if not whole:
+        return []
+    told, launches = [], profile.launches
+    if "kernel" in profile.source.only:
+        told.append("The sum of the chosen launches.")
+    elif free and computing is not None:
+        told.append(
+            f"From the first launch to the end of the last: {percent(computing / whole)} computing, "
+            f"{percent(free / whole)} idle."
+        )
+    if len(analysis.floors) == 1:
+        kernel, floor = analysis.floors[0]
+        subject = f"The launches take {duration(kernel.time_us)}, " if free else ""
+        times = f"{kernel.time_us / (floor.floor_us or 1):.1f} times"
+        told.append(
+            f"{subject}{times} the floor of {duration(floor.floor_us)}, the least time for this work."
+        )
+    copies = profile.spans.take(np.isin(profile.spans.activity, (Activity.COPY, Activity.HOST_COPY)))
+    if len(launches) and "kernel" not in profile.source.only:
+        window = np.array([launches.start_ps.min()]), np.array([launches.end_ps.max()])
+        inside = int(covered_within(copies.start_ps, copies.end_ps, *window)[0])
+        if outside_ps := union_length(copies.start_ps, copies.end_ps) - inside:
+            told.append(f"Copies take {duration(outside_ps / PS_PER_US)} more, outside this time.")
+    return told

@@ -7,10 +7,11 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from aicprof.analyzers import instruction_sums
 from aicprof.analyzers.analysis import Analysis, microseconds
 from aicprof.analyzers.diff import Change, Diff
 from aicprof.analyzers.floor import targets_of
-from aicprof.analyzers.gates import Outcome
+from aicprof.analyzers.gates import Outcome, Verdict
 from aicprof.analyzers.kernels import Kernel
 from aicprof.analyzers.metrics import metrics_of
 from aicprof.analyzers.readings import other_counters
@@ -20,12 +21,17 @@ SCHEMA = 1
 _TOP_KERNELS, _GAPS = 100, 20
 
 
-def as_json(result: Analysis | Diff | Tuning, outcomes: Sequence[Outcome]) -> str:
+def as_json(result: Analysis | Diff | Tuning, outcomes: Sequence[Verdict]) -> str:
     if isinstance(result, Tuning):
         document = _tuning(result)
     else:
         document = _diff(result) if isinstance(result, Diff) else _analysis(result)
-        document["gate"] = {"passed": not any(each.failed for each in outcomes), "rules": _listed(outcomes)}
+        judged = [each for each in outcomes if isinstance(each, Outcome)]
+        document["gate"] = {
+            "passed": not any(each.failed for each in judged),
+            "rules": _listed(judged),
+            "skipped": _listed(each for each in outcomes if not isinstance(each, Outcome)),
+        }
     return msgspec.json.format(msgspec.json.encode(document, enc_hook=np.generic.item)).decode() + "\n"
 
 
@@ -106,6 +112,8 @@ def _application(analysis: Analysis) -> dict[str, Any]:
         "chains": _listed(found.chains),
         "peak_memory": {key: each._asdict() for key, each in found.peaks.items()},
         "other_counters": other_counters(analysis.profile),
+        "instruction_sums": _listed(instruction_sums.by_instruction(analysis.profile.instruction_sums)),
+        "line_sums": _listed(instruction_sums.by_line(analysis.profile.instruction_sums)),
     }
 
 
@@ -171,6 +179,14 @@ def _diff(diff: Diff) -> dict[str, Any]:
             "reason": diff.reason,
             "warnings": diff.warnings,
             "kernels": _listed(diff.kernels),
+            "ranks": [
+                {
+                    "rank": rank,
+                    "duration_us": _change(each.duration_us),
+                    "kernels": _listed(kernel._replace(rank=rank) for kernel in each.kernels),
+                }
+                for rank, each in diff.ranks.items()
+            ],
             "regressions": [each.name for each in diff.regressions()],
             "communication_regressions": [each.name for each in diff.regressions(communication=True)],
             **{

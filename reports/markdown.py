@@ -5,7 +5,7 @@ from itertools import accumulate
 
 from aicprof.analyzers.rules import Status
 from aicprof.reports.escaping import printable
-from aicprof.reports.sections import Bar, Section
+from aicprof.reports.sections import Bar, Cell, Section
 from aicprof.reports.summary import Summary, advice, worth
 
 MOST_CHARACTERS = 60_000  # GitHub takes 65,536 in a comment
@@ -49,11 +49,14 @@ def _body(section: Section) -> str:
 
 def _table(section: Section) -> str:
     lines = [section.headers, ["---:" if align == ">" else "---" for align in section.align]]
-    lines += [
-        [f"{cell.ratio:.4f}" if isinstance(cell, Bar) else _plain(cell) for cell in row]
-        for row in section.rows
-    ]
+    lines += [[*map(_cell, row)] for row in section.rows]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _cell(cell: str | Bar | Cell) -> str:
+    if isinstance(cell, Cell):
+        return f"**{_plain(cell.text)}**" if cell.tone == "bad" and cell.text else _plain(cell.text)
+    return f"{cell.ratio:.4f}" if isinstance(cell, Bar) else _plain(cell)
 
 
 def _plain(text: str) -> str:

@@ -1,7 +1,10 @@
 """What a report says, as plain tables of text. The terminal, Markdown and the page each lay them out."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from math import isnan
-from typing import NamedTuple
+from os.path import commonprefix
+from typing import Literal, NamedTuple
 
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.glossary import MEANINGS
@@ -31,13 +34,29 @@ class Bar(NamedTuple):
     pipe: Pipe
 
 
+class Cell(NamedTuple):
+    """Text with a colour, or with a link on the page.
+
+    A link leads to a source line, or into the timeline: to a kernel by its number or its name, to that
+    kernel's operator, or to a range.
+    """
+
+    text: str
+    tone: Literal["", "bad", "good"] = ""
+    link: Literal["", "source", "kernel", "name", "operator", "range"] = ""
+    target: str = ""
+
+
+Row = tuple[str | Bar | Cell, ...]
+
+
 class Section(NamedTuple):
     """`align` has `<` or `>` for each column. A section with no rows is shown by its notes alone."""
 
     title: str
     headers: tuple[str, ...] = ()
     align: str = ""
-    rows: tuple[tuple[str | Bar, ...], ...] = ()
+    rows: tuple[Row, ...] = ()
     notes: tuple[str, ...] = ()
 
 
@@ -69,7 +88,7 @@ def origin(analysis: Analysis) -> str:
 
 
 def pipe_use(analysis: Analysis) -> Section:
-    rows: list[tuple[str | Bar, ...]] = []
+    rows: list[Row] = []
     for kind in CoreKind:
         for pipe in kind.pipes:
             name, time = ratio_name(kind, pipe), time_name(kind, pipe)
@@ -106,22 +125,47 @@ def time_breakdown(analysis: Analysis) -> Section | None:
     return Section("Where the time goes", ("part", "µs", "share"), "<>>", rows, (note,))
 
 
-def longest_kernels(analysis: Analysis, most: int) -> Section | None:
-    kernels = [each for each in analysis.kernel_groups if each.computes]
+def line_link(location: str | None) -> Cell:
+    return Cell(location or "", link="source" if location else "", target=location or "")
+
+
+def short_shapes(kernels: Sequence[tuple[str, str]]) -> list[str]:
+    """Each is a name and its input shapes. Shapes are cut short only where that still tells them apart."""
+    others = defaultdict[str, set[str]](set)
+    for name, shapes in kernels:
+        others[name].add(shapes)
+    needed = {}
+    for name, own in others.items():
+        ordered = ["", *sorted(own), ""]
+        for before, shapes, after in zip(ordered, ordered[1:], ordered[2:], strict=False):
+            needed[name, shapes] = max(len(commonprefix([shapes, each])) for each in (before, after))  # noqa: RUF071
+    return [_shortened(shapes, needed[name, shapes]) for name, shapes in kernels]
+
+
+def _shortened(shapes: str, differs_at: int) -> str:
+    if len(shapes) <= _SHAPE_CHARACTERS:
+        return shapes
+    half = _SHAPE_CHARACTERS // 2
+    end = max(_SHAPE_CHARACTERS, differs_at + half // 2)
+    kept = shapes[:end] if end <= 2 * _SHAPE_CHARACTERS else f"{shapes[:half]}…{shapes[end - half : end]}"
+    return kept + "…" * (end < len(shapes))
+
+
+def longest_kernels(analysis: Analysis, most: int, with_callers: bool = False) -> Section | None:
+    kernels = [(index, each) for index, each in enumerate(analysis.kernel_groups) if each.computes]
     if len(analysis.profile.launches) <= 1 or not kernels:
         return None
-    rows: list[tuple[str | Bar, ...]] = []
-    for kernel in kernels[:most]:
+    with_callers = with_callers and any(each.host_call for _, each in kernels[:most])
+    rows: list[Row] = []
+    shown = short_shapes([(each.name, each.shapes) for _, each in kernels[:most]])
+    for (index, kernel), shapes in zip(kernels, shown, strict=False):
         busiest = kernel.busiest
         use = (busiest.pipe.name, Bar(busiest.ratio, busiest.pipe)) if busiest else ("", "")
         time = number("_us", None if isnan(kernel.time_us) else kernel.time_us)
-        shapes = (
-            kernel.shapes
-            if len(kernel.shapes) <= _SHAPE_CHARACTERS
-            else kernel.shapes[:_SHAPE_CHARACTERS] + "…"
-        )
         near = f"{percent(roof.ratio)} {roof.name}" if (roof := analysis.roof(kernel)) else ""
-        rows.append((kernel.name, shapes, f"{len(kernel.launches):,}", time, *use, near))
+        names = [Cell(kernel.name, link="kernel", target=str(index))]
+        names += [Cell(kernel.host_call, link="operator", target=str(index))] * with_callers
+        rows.append((*names, shapes, f"{len(kernel.launches):,}", time, *use, near))
     notes = [
         f"The {most} longest of {len(kernels):,} kernels, told apart by name, type and input shapes."
     ] * (len(kernels) > most)
@@ -130,8 +174,17 @@ def longest_kernels(analysis: Analysis, most: int) -> Section | None:
             "Of roof: the time that the nearest roof alone needs, over the kernel's. "
             f"{_which_roofs(analysis)}"
         )
-    headers = ("kernel", "input shapes", "count", "total µs", "pipe", "busy", "of roof")
-    return Section("Longest kernels", headers, "<<>><<<", tuple(rows), tuple(notes))
+    headers = (
+        "kernel",
+        *["launched by"] * with_callers,
+        "input shapes",
+        "count",
+        "total µs",
+        "pipe",
+        "busy",
+        "of roof",
+    )
+    return Section("Longest kernels", headers, "<" * with_callers + "<<>><<<", tuple(rows), tuple(notes))
 
 
 def _which_roofs(analysis: Analysis) -> str:
@@ -142,34 +195,6 @@ def _which_roofs(analysis: Analysis) -> str:
     )
     return (
         f"The roofs are those of the {chip.name}{assumed}; with data in L2, a kernel can pass 100% of memory."
-    )
-
-
-def bank_conflicts(analysis: Analysis, most: int) -> Section:
-    conflicts = analysis.conflicts
-    total = sum(each.cycles for each in conflicts)
-    rows = tuple(
-        (
-            each.location,
-            f"{each.op}: {each.kind}",
-            ", ".join(
-                f"{name} at {address:#x}" for name, address in zip(each.operands, each.addresses, strict=True)
-            ),
-            f"{each.cycles:,.0f} ({percent(each.cycles / total)})",
-            each.fix.advice,
-        )
-        for each in conflicts[:most]
-    )
-    if len(conflicts) > most:
-        notes = (f"The {most} costliest of {len(conflicts)}; the JSON output has all.",)
-    elif conflicts:
-        notes = ("Cycles are summed over cores. Apply one fix at a time: each moves the others' operands.",)
-    elif analysis.profile.program is not None:
-        notes = ("No instruction meets a bank conflict.",)
-    else:
-        notes = ("Conflicts by line and operand need the instructions: run the kernel with aicprof run.",)
-    return Section(
-        "Bank conflicts", ("line", "conflict", "operands", "cycles lost", "fix"), "<<<><", rows, notes
     )
 
 

@@ -6,14 +6,14 @@ from typing import NamedTuple
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.checklist import Finding
 from aicprof.analyzers.diff import Diff
-from aicprof.analyzers.gates import Outcome
+from aicprof.analyzers.gates import Outcome, Verdict
 from aicprof.analyzers.quantities import duration
 from aicprof.analyzers.rules import Status
 from aicprof.analyzers.tuning import Tuning
 from aicprof.reports import application_sections as application
-from aicprof.reports import diff_sections, sections, tuning_sections
+from aicprof.reports import diff_sections, fault_sections, sections, tuning_sections
 from aicprof.reports import explanation_sections as explanation
-from aicprof.reports.sections import Section
+from aicprof.reports.sections import Cell, Section
 
 _TRIALS, _TRIALS_BY_SHAPE = 30, 3
 _KERNELS, _CONFLICTS, _RANKS, _ROWS = 10, 5, 16, 8
@@ -28,12 +28,17 @@ class Summary(NamedTuple):
 
 
 def summarise(
-    result: Analysis | Diff | Tuning, outcomes: Sequence[Outcome], all_counters: bool = False
+    result: Analysis | Diff | Tuning, outcomes: Sequence[Verdict], all_counters: bool = False
 ) -> Summary:
     if isinstance(result, Tuning):
         tables = tuning_sections.sections(result, _TRIALS_BY_SHAPE if result.shapes else _TRIALS)
         return Summary((tuning_sections.heading(result),), tuning_sections.verdict(result), tables, (), None)
-    rows = tuple(("FAILED" if each.failed else "passed", each.rule, each.message) for each in outcomes)
+    rows = tuple(
+        (Cell("FAILED", "bad") if each.failed else "passed", each.rule, each.message)
+        if isinstance(each, Outcome)
+        else ("skipped", each.rule, each.reason)
+        for each in outcomes
+    )
     gate = Section("Gate", ("result", "fail if", "found"), "<<<", rows) if rows else None
     if isinstance(result, Diff):
         heading = f"base: {sections.origin(result.base)}", f"new:  {sections.origin(result.new)}"
@@ -50,6 +55,8 @@ def summarise(
                 application.collectives,
                 application.links,
                 application.slices,
+                application.summed_lines,
+                application.summed_instructions,
             )
         ),
         *(each(result) for each in (sections.pipe_use, sections.overall) if len(result.profile.launches)),
@@ -59,7 +66,8 @@ def summarise(
         explanation.bubbles(result),
         explanation.floors(result, _CONFLICTS),
         explanation.targets(result),
-        sections.bank_conflicts(result, _CONFLICTS) if result.conflicts else None,
+        fault_sections.bank_conflicts(result, _CONFLICTS) if result.conflicts else None,
+        fault_sections.hazards(result, _ROWS) if len(fault_sections.faults(result)) > 1 else None,
         *(
             [*sections.cores(result), application.other_readings(result, len(result.profile.readings))]
             if all_counters

@@ -9,11 +9,12 @@ from aicprof.analyzers.checklist import Finding
 from aicprof.analyzers.rules import Status
 from aicprof.reports.escaping import printable
 from aicprof.reports.palette import PIPE_COLOURS
-from aicprof.reports.sections import Bar, Section
+from aicprof.reports.sections import Bar, Cell, Section
 from aicprof.reports.summary import Summary, advice, worth
 
 _BAR_CELLS = 10
 _PIPED_WIDTH = 110
+_TONES = {"": "", "bad": "bold red", "good": "green"}
 _STATUS_STYLES = {
     Status.FAIL: "bold red",
     Status.WARN: "bold yellow",
@@ -77,9 +78,11 @@ def _section(section: Section) -> list[RenderableType]:
     return parts + [Text(printable(note), "dim") for note in section.notes]
 
 
-def _cell(cell: str | Bar) -> Text:
+def _cell(cell: str | Bar | Cell) -> Text:
     if isinstance(cell, str):
         return Text(printable(cell))
+    if isinstance(cell, Cell):
+        return Text(printable(cell.text), _TONES[cell.tone])
     return Text.assemble(
         f"{cell.ratio:.4f} ", ("█" * round(min(cell.ratio, 1) * _BAR_CELLS), PIPE_COLOURS[cell.pipe])
     )

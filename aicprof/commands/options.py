@@ -1,7 +1,11 @@
 """The options that several commands share, and what they do with a result."""
 
+import contextlib
+import itertools
+import os
+import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -95,8 +99,14 @@ class Output:
 
     def check(self, *others: Path | None, comparing: bool = False) -> None:
         """Finds a bad rule or path before the work is done."""
-        from aicprof.analyzers.gates import parse_rule
+        from aicprof.analyzers.gate_rules import parse_rule
 
+        if self.config and self.no_config:
+            raise InputError("--config and --no-config contradict each other: give one of them")
+        if self.config and not self.settings.rules and not (comparing and self.settings.noise):
+            raise InputError(f"{self.config} has no rule: write fail-if or budgets-us under [tool.aicprof]")
+        if self.junit and not self.fail_if and not self.settings.rules:
+            raise InputError("--junit has no rule to report: give one with --fail-if, or in pyproject.toml")
         for rule in self.fail_if:
             parse_rule(rule, comparing)
         for rule in self.settings.rules:
@@ -105,25 +115,43 @@ class Output:
             keep_apart(output, *rest)
 
     def emit(self, result: "Analysis | Diff") -> None:
-        from aicprof.analyzers.gates import applies, parse_rule
+        from aicprof.analyzers.gate_rules import parse_rule
+        from aicprof.analyzers.gates import Skipped, Verdict, why_skipped
         from aicprof.reports.junit import as_junit
 
         warn(result)
-        own = [rule for rule in self.settings.rules if applies(parse_rule(rule, comparing=True), result)]
+        reasons = {
+            rule: why_skipped(parse_rule(rule, comparing=True), result) for rule in self.settings.rules
+        }
+        skipped = [Skipped(rule, why) for rule, why in reasons.items() if why and rule not in self.fail_if]
+        if self.config and reasons and all(reasons.values()):
+            listed = "".join(f"\n  {rule}: {why}" for rule, why in reasons.items())
+            raise InputError(f"no rule of {self.config} applies here:{listed}")
+        own = (rule for rule, why in reasons.items() if not why)
         outcomes = aicprof.gate(result, *dict.fromkeys((*self.fail_if, *own)))
-        show(
-            aicprof.render(
-                result, self.format, gate=outcomes, colour=sys.stdout.isatty(), all_counters=self.all_counters
-            )
-        )
+        gate: list[Verdict] = [*outcomes, *skipped]
+        colour = sys.stdout.isatty()
+        show(aicprof.render(result, self.format, gate=gate, colour=colour, all_counters=self.all_counters))
         if self.html:
-            aicprof.report(result, self.html, gate=outcomes)
+            aicprof.report(result, self.html, gate=gate)
             tell(f"wrote {self.html}")
         if self.junit:
-            write_whole(self.junit, as_junit(outcomes))
+            write_whole(self.junit, as_junit(gate))
         if failed := [each for each in outcomes if each.failed]:
             tell("gate failed: " + "; ".join(f"{each.rule} ({each.message})" for each in failed))
             sys.exit(1)
+
+
+def remove_earlier_junit(arguments: Sequence[str]) -> None:
+    """Before anything can go wrong, as a CI system would show the last run's results as this one's."""
+    own = [*itertools.takewhile("--".__ne__, arguments)]
+    names = [name for flag, name in itertools.pairwise(own) if flag == "--junit"]
+    for path in map(Path, names + [each[8:] for each in own if each.startswith("--junit=")]):
+        if path.is_file():
+            with path.open("rb") as file:
+                is_ours = re.search(rb'<testsuite [^>]*name="aicprof"', file.read(256))
+            if is_ours:
+                path.resolve().unlink()
 
 
 def keep_apart(output: Path | None, *others: Path | None) -> None:
@@ -151,8 +179,18 @@ def warn(result: "Analysis | Diff") -> None:
 
 
 def show(result: str) -> None:
+    """A reader that stops early, as `head` does, changes neither the gate nor the files."""
     progress.clear()
-    click.echo(result, nl=False)
+    try:
+        click.echo(result, nl=False)
+    except BrokenPipeError:
+        drop_stdout()
+
+
+def drop_stdout() -> None:
+    """Or Python would try again to write what is left, as it exits."""
+    with contextlib.suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def tell(message: str) -> None:

@@ -100,9 +100,12 @@ class Application:
         """A rule is there only if the profile has what it is about. People gate on these names."""
         profile, types, whole_us = self._profile, self.types, self._whole_us
         computing_us = self._parts.computing or 0
-        found = {"slow-rank": self.ranks.judge()} if self.ranks else {}
+        # Waits between ranks are about all kernels, so they cannot be set against some of them.
+        found = (
+            {"slow-rank": self.ranks.judge()} if self.ranks and "kernel" not in profile.source.only else {}
+        )
         if self._has_gaps and len(profile.launches) > 1:
-            found |= communication.judge(profile, types, self._parts, whole_us)
+            found |= communication.judge(profile, types, self._parts, whole_us, self.ranks)
             found |= self.idle.judge(whole_us) if self.idle else {}
             if not profile.source.simulated:
                 found["conversions"] = conversions.judge(profile.launches, types, computing_us)

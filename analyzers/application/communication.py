@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from aicprof.analyzers.application.ranks import Ranks
 from aicprof.analyzers.application.stakes import at_stake
 from aicprof.analyzers.breakdown import Breakdown
 from aicprof.analyzers.quantities import duration, percent, plural, size
@@ -39,7 +40,10 @@ def by_link(profile: Profile) -> list[Link]:
     return sorted(links, key=lambda each: -each.size_bytes)
 
 
-def judge(profile: Profile, types: Texts, parts: Breakdown, whole_us: float) -> dict[str, Judgement]:
+def judge(
+    profile: Profile, types: Texts, parts: Breakdown, whole_us: float, ranks: Ranks | None
+) -> dict[str, Judgement]:
+    who = ranks.who_is_late() if ranks else _FIND_THE_RANK
     is_collective = profile.launches.unit == COMMUNICATION
     if not is_collective.any():
         return {}
@@ -56,18 +60,18 @@ def judge(profile: Profile, types: Texts, parts: Breakdown, whole_us: float) -> 
     moving = (own.transit_us * PS_PER_US / own.duration_ps.clip(1)).clip(max=1)
     judgements = {
         "communication": _moving(
-            profile, exposed_us * np.nan_to_num(moving, nan=1), np.isnan(moving).all(), whole_us
+            profile, exposed_us * np.nan_to_num(moving, nan=1), np.isnan(moving).all(), whole_us, who
         )
     }
     if not np.isnan(moving).all():
         judgements["communication-waits"] = _waiting(
-            own, types, exposed_us * np.nan_to_num(1 - moving), whole_us
+            own, types, exposed_us * np.nan_to_num(1 - moving), whole_us, who
         )
     return judgements
 
 
 def _moving(
-    profile: Profile, exposed_us: Floats, includes_waits: bool | np.bool_, whole_us: float
+    profile: Profile, exposed_us: Floats, includes_waits: bool | np.bool_, whole_us: float, who: str
 ) -> Judgement:
     total = float(exposed_us.sum())
     advice = (
@@ -79,7 +83,7 @@ def _moving(
             f"Collectives run for {duration(total)} with no compute beside them. "
             "How much of that is waiting was not recorded: profile at level 1."
         )
-        return at_stake(total, whole_us, evidence, f"{_FIND_THE_RANK} {advice}")
+        return at_stake(total, whole_us, evidence, f"{who} {advice}")
     links = "".join(
         f" {each.link} carries {size(each.size_bytes)}"
         + (f", at {each.bandwidth_gb_s:.1f} GB/s a link." if each.bandwidth_gb_s else ".")
@@ -90,7 +94,7 @@ def _moving(
     )
 
 
-def _waiting(collectives: Launches, types: Texts, waits_us: Floats, whole_us: float) -> Judgement:
+def _waiting(collectives: Launches, types: Texts, waits_us: Floats, whole_us: float, who: str) -> Judgement:
     total, worst = float(waits_us.sum()), types[waits_us.argmax()]
     own = waits_us[types == worst]
     evidence = (
@@ -106,4 +110,4 @@ def _waiting(collectives: Launches, types: Texts, waits_us: Floats, whole_us: fl
         if _BETWEEN_TWO.search(worst)
         else "A faster link gains nothing here. "
     )
-    return at_stake(total, whole_us, evidence, advice + _FIND_THE_RANK)
+    return at_stake(total, whole_us, evidence, advice + who)

@@ -87,11 +87,31 @@ class Ranks:
             for row, _ in summaries
         ]
 
+    @property
+    def slow(self) -> Rank | None:
+        return next((each for each in self.rows if each.slow), None)
+
+    def who_is_late(self) -> str:
+        """One sentence, for the advice of other rules."""
+        if not self._shared:
+            return "These ranks share no collective, so the late one is unknown."
+        told = (
+            f"Of these ranks, rank {self.slow.rank} comes last"
+            if self.slow
+            else "None of these ranks is late"
+        )
+        waits_for_more = self.outside_us > self._notable_us
+        return (
+            told
+            + ", but all of them also wait, probably for a rank that was not given" * waits_for_more
+            + "."
+        )
+
     def judge(self) -> Judgement:
         if not self._shared:
             evidence = "No two ranks share a collective, so who waits for whom is unknown."
             return Judgement(Status.UNKNOWN, evidence, "Profile the same steps on all ranks of one job.")
-        slow = next((each for each in self.rows if each.slow), None)
+        slow = self.slow
         stake_us = (slow.kept_waiting_us or 0) - (slow.waited_us or 0) if slow else 0
         if self.outside_us > max(stake_us, self._notable_us):
             late = (

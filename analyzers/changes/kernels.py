@@ -4,19 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aicprof.analyzers.analysis import Analysis, microseconds
-from aicprof.analyzers.kernels import Kernel
+from aicprof.analyzers.changes.matching import match_kernels
+from aicprof.profiler.profile import PS_PER_US, Profile
 from aicprof.profiler.table import Floats
 
-REGRESSED, IMPROVED, WITHIN_NOISE, SAME, ADDED, GONE = (
-    "regressed",
-    "improved",
-    "within noise",
-    "same",
-    "added",
-    "gone",
-)
+REGRESSED, IMPROVED, WITHIN_NOISE, SAME = "regressed", "improved", "within noise", "same"
+ADDED, GONE = "added", "gone"
+SLOWER, MORE_LAUNCHES, NEW_KERNEL = "slower", "more launches", "new kernel"
 _ONE_LAUNCH = 0.01  # of the time of all kernels: from here on, a single launch is judged by itself too
+_STANDARD_ERRORS = 2
 
 
 class Floors(NamedTuple):
@@ -32,7 +28,7 @@ SIMULATED_FLOORS = Floors(0.01, 0.01)
 
 
 class KernelChange(NamedTuple):
-    """Times are summed over launches. `verdict` is about the time of a launch, whatever their number."""
+    """Times are summed over launches. `regression` says why it is one; `base_name` is its old name."""
 
     name: str
     type: str
@@ -44,37 +40,71 @@ class KernelChange(NamedTuple):
     new_us: float
     change_us: float
     verdict: str
+    regression: str | None = None
+    base_name: str | None = None
+    rank: int | None = None
 
 
-def kernel_changes(base: Analysis, new: Analysis, floors: Floors) -> list[KernelChange]:
+def kernel_changes(base: Profile, new: Profile, floors: Floors) -> list[KernelChange]:
     """The largest change first."""
-    by_shape = all(any(each.shapes for each in side.kernel_groups) for side in (base, new))
-    before, after = (_times(side, by_shape) for side in (base, new))
-    if len(before) == len(after) == 1 and base.profile.source.simulated != new.profile.source.simulated:
-        before = dict(zip(after, before.values(), strict=True))  # a chip gives a kernel another name
-    none, changes = np.zeros(0), []
+    before, after = (each.launches.duration_ps / PS_PER_US for each in (base, new))
+    matches = match_kernels(base, new)
     total_us = {
-        talks: sum(each.sum() for key, each in before.items() if key[3] == talks) for talks in (False, True)
+        talks: sum(before[each.base].sum() for each in matches if each.identity.communicates == talks)
+        for talks in (False, True)
     }
-    for key in before | after:
-        old, now = before.get(key, none), after.get(key, none)
-        verdict = _verdict(old, now, floors, _ONE_LAUNCH * total_us[key[3]])
-        times = float(old.sum()), float(now.sum())
-        changes.append(KernelChange(*key, len(old), len(now), *times, times[1] - times[0], verdict))
+    changes = []
+    for identity, old_rows, new_rows, base_name in matches:
+        old, now = before[old_rows], after[new_rows]
+        verdict = _verdict(old, now, floors, _ONE_LAUNCH * total_us[identity.communicates])
+        times = float(old.sum()), float(now.sum()), float(now.sum() - old.sum())
+        regression = SLOWER if verdict == REGRESSED else None
+        renamed = base_name if base_name not in ("", identity.name) else None
+        changes.append(KernelChange(*identity, len(old), len(now), *times, verdict, regression, renamed))
+    changes = [
+        each
+        for talks in (False, True)
+        for each in _with_added_work(
+            [each for each in changes if each.communicates == talks], step_ratio(base, new), floors
+        )
+    ]
     return sorted(changes, key=lambda each: -abs(each.change_us))
 
 
-def _times(analysis: Analysis, by_shape: bool) -> dict[tuple[str, str, str, bool], Floats]:
-    def key(kernel: Kernel) -> tuple[str, str, str, bool]:
-        """A collective's name ends in numbers that differ from run to run."""
-        name = kernel.name if kernel.computes else kernel.name.rstrip("_0123456789")
-        return name, kernel.type * kernel.computes, kernel.shapes * by_shape, not kernel.computes
+def step_ratio(base: Profile, new: Profile) -> float:
+    """How many times as many steps the new profile covers; 1 unless both mark their steps."""
+    before, after = (len(np.unique(each.launches.step[each.launches.step >= 0])) for each in (base, new))
+    return after / before if before and after else 1
 
-    launches: dict[tuple[str, str, str, bool], list[int]] = {}
-    for kernel in analysis.kernel_groups:
-        launches.setdefault(key(kernel), []).extend(kernel.launches.tolist())
-    durations = microseconds(analysis.profile.launches.duration_ps)
-    return {each: durations[sorted(rows)] for each, rows in launches.items()}
+
+def _with_added_work(changes: list[KernelChange], steps: float, floors: Floors) -> list[KernelChange]:
+    """New kernels and further launches are regressions, unless the launches that are gone took as long."""
+    moved_us = np.array([_moved_us(each, steps) for each in changes])
+    adds = moved_us > floors.relative * steps * np.array([each.base_us for each in changes])
+    added_us, removed_us = moved_us[adds].sum(), -moved_us[moved_us < 0].sum()
+    if added_us - removed_us <= max(floors.absolute_us, floors.relative * removed_us):
+        return changes
+    # Many small kernels can add up to a regression. Beside a large one they are not named.
+    blamed = adds & (moved_us > floors.absolute_us) if (moved_us[adds] > floors.absolute_us).any() else adds
+    return [
+        each
+        if not is_blamed or each.regression
+        else each._replace(regression=NEW_KERNEL)
+        if each.verdict == ADDED
+        else each._replace(verdict=REGRESSED, regression=MORE_LAUNCHES)
+        for each, is_blamed in zip(changes, blamed, strict=True)
+    ]
+
+
+def _moved_us(change: KernelChange, steps: float) -> float:
+    """The time that its further launches add or, if negative, that its missing launches save."""
+    extra, change_us = (
+        change.new_launches - steps * change.base_launches,
+        change.new_us - steps * change.base_us,
+    )
+    if extra > 0:
+        return max(0, min(change_us, extra * change.new_us / change.new_launches))
+    return min(0, max(change_us, extra * change.base_us / change.base_launches))
 
 
 def _verdict(old: Floats, now: Floats, floors: Floors, notable_us: float) -> str:
@@ -90,11 +120,21 @@ def _verdict(old: Floats, now: Floats, floors: Floors, notable_us: float) -> str
 def _slower(old: Floats, now: Floats, floors: Floors, notable_us: float) -> bool:
     """Simulated launches differ for a reason, and not by chance, so their spread is no noise."""
     is_noisy, change = floors is not SIMULATED_FLOORS, now.mean() - old.mean()
-    spread = is_noisy * np.sqrt((old.var() + now.var()) / 2)
     if (
-        change > max(floors.relative * old.mean(), spread)
+        change > floors.relative * old.mean()
         and change * min(len(old), len(now)) > floors.absolute_us
+        and (not is_noisy or _is_significant(old, now))
     ):
         return True
     least = max(floors.absolute_us, floors.relative * old.max(), notable_us, is_noisy * 2 * old.std())
     return bool(len(old) == len(now) and change > 0 and now.max() - old.max() > least)
+
+
+def _is_significant(old: Floats, now: Floats) -> bool:
+    """Launches of one name may do different work. Equally many are therefore also compared one by one."""
+    if now.mean() - old.mean() > _STANDARD_ERRORS * np.sqrt(old.var() / len(old) + now.var() / len(now)):
+        return True
+    if len(old) != len(now) or not (old.all() and now.all()):
+        return False
+    growth = np.log(now / old)
+    return bool(growth.mean() > _STANDARD_ERRORS * growth.std() / np.sqrt(len(old)))

@@ -5,12 +5,14 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from aicprof.analyzers.analysis import Analysis
+from aicprof.analyzers.application.idle import MEANINGS
 from aicprof.analyzers.changes.lines import moved_lines
 from aicprof.analyzers.kernels import busiest_pipe
 from aicprof.analyzers.metrics import time_name
 
 Times = Mapping[str, float]
 ROUNDING_US = 1e-4
+_IDLE_LABELS = {f"idle: {cause}": f"idle: {text[0].lower()}{text[1:]}" for cause, text in MEANINGS.items()}
 
 
 class Part(NamedTuple):
@@ -18,6 +20,11 @@ class Part(NamedTuple):
     base_us: float
     new_us: float
     change_us: float
+
+    @property
+    def label(self) -> str:
+        """Scripts know a cause of idling by its key, and people by its meaning."""
+        return _IDLE_LABELS.get(self.name, self.name)
 
 
 def by_pipe(base: Analysis, new: Analysis) -> list[Part]:

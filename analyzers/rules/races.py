@@ -2,7 +2,6 @@
 
 from aicprof.analyzers.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.kernels import Kernel
-from aicprof.analyzers.quantities import plural
 from aicprof.analyzers.rules import Judgement, Status, unknown
 
 _STATUS = {"race": Status.FAIL, "unchecked": Status.UNKNOWN}
@@ -15,5 +14,5 @@ def judge(kernel: Kernel) -> Judgement:
     if not found:
         return Judgement(Status.PASS, "Flags and barriers order every access to shared bytes.")
     first, *others = found
-    more = f" The JSON output has {plural(len(others), 'more hazard')}." * bool(others)
+    more = f" The list of hazards has {len(others):,} more." * bool(others)
     return Judgement(_STATUS.get(first.kind, Status.WARN), first.message + more, first.advice, first.location)

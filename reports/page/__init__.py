@@ -10,12 +10,20 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.diff import Diff
-from aicprof.analyzers.gates import Outcome
+from aicprof.analyzers.gates import Verdict
 from aicprof.analyzers.glossary import MEANINGS
 from aicprof.analyzers.quantities import duration, percent
 from aicprof.analyzers.tuning import Tuning
 from aicprof.profiler.hardware import Pipe
-from aicprof.reports import application_sections, explanation_sections, palette, sections, summary
+from aicprof.reports import (
+    application_sections,
+    diff_sections,
+    explanation_sections,
+    fault_sections,
+    palette,
+    sections,
+    summary,
+)
 from aicprof.reports.page.charts import charts, sweep_chart
 from aicprof.reports.page.lanes import timeline_data
 from aicprof.reports.page.source_view import listings
@@ -30,7 +38,7 @@ _LEGEND = {palette.PIPE_COLOURS[pipe]: f"{pipe.name}: {pipe.job}" for pipe in Pi
 }
 
 
-def as_page(result: Analysis | Diff | Tuning, outcomes: Sequence[Outcome] = ()) -> str:
+def as_page(result: Analysis | Diff | Tuning, outcomes: Sequence[Verdict] = ()) -> str:
     sides: dict[str, Analysis] = {}
     if isinstance(result, Tuning):
         template, drawn = "tuning.html", [sweep_chart(result)]
@@ -85,6 +93,8 @@ def _templates() -> Environment:
     templates.policies["json.dumps_kwargs"] = {}  # Jinja would sort the keys, and Bokeh needs their order
     templates.globals |= {
         "sections": sections,
+        "faults": fault_sections,
+        "changes": diff_sections,
         "application": application_sections,
         "explanation": explanation_sections,
         "colours": palette.PIPE_COLOURS,

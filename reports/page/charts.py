@@ -235,16 +235,8 @@ def _banks(kernel: Kernel) -> Chart:
         return Chart(
             "Bank heatmap", None, f"it needs a kernel with Vector instructions: {COLLECT_INSTRUCTIONS}"
         )
-    conflicts = bool(use.lost_cycles.any())
-    heat = use.lost_cycles if conflicts else use.accesses
-    bank, group = np.indices(heat.shape)
-    columns = {
-        "x": group,
-        "y": bank,
-        "heat": 0.06 + 0.94 * heat / heat.max(),
-        "accesses": use.accesses,
-        "lost": use.lost_cycles,
-    }
+    bank, group = np.indices(use.shape)
+    columns = {"x": group, "y": bank, "heat": 0.06 + 0.94 * use / use.max(), "accesses": use}
     source = ColumnDataSource({name: each.ravel() for name, each in columns.items()})
     plot = plain_figure(
         150,
@@ -259,18 +251,22 @@ def _banks(kernel: Kernel) -> Chart:
         0.94,
         0.9,
         source=source,
-        color=CONFLICT_COLOUR if conflicts else PIPE_COLOURS[Pipe.V],
+        color=PIPE_COLOURS[Pipe.V],
         fill_alpha="heat",
         line_color=None,
     )
     plot.xaxis.ticker, plot.yaxis.ticker = (
-        FixedTicker(ticks=[*range(heat.shape[1])]),
-        FixedTicker(ticks=[*range(len(heat))]),
+        FixedTicker(ticks=[*range(use.shape[1])]),
+        FixedTicker(ticks=[*range(len(use))]),
     )
     plot.grid.visible = False
-    _hover(plot, drawn, ("accesses", "@accesses{0,0}"), ("cycles lost", "@lost{0,0}"))
-    note = "Cycles lost to conflicts, shared among the banks that each instruction touches."
-    return Chart("Bank heatmap", plot, note if conflicts else "Accesses to each bank. None of them conflict.")
+    _hover(plot, drawn, ("accesses", "@accesses{0,0}"))
+    note = (
+        "The tables under Bank conflicts show which blocks meet."
+        if kernel.conflicts
+        else "None of them conflict."
+    )
+    return Chart("Bank heatmap", plot, f"Accesses to each bank. {note}")
 
 
 def _text(plot: figure, x: list[float], y: list[float], texts: list[str], **options: Any) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.counter_tracks import counter_tracks
+from aicprof.analyzers.lane_order import LaneOrder
 from aicprof.profiler.hardware import CoreKind, Pipe, core_name
 from aicprof.profiler.profile import Profile, Role
 from aicprof.profiler.table import UNKNOWN, Ints, Table
@@ -23,7 +24,10 @@ CRITICAL, CONFLICT = 1, 2
 
 
 class Bars(Table):
-    """`label` and `detail` are places in lists of text. `awaited` is the bar that it waited for."""
+    """`label` and `detail` are places in lists of text. `awaited` is the bar that it waited for.
+
+    A launch has the number of its `kernel`, and the bar of the framework's `operator`.
+    """
 
     lane: Ints
     start_ps: Ints
@@ -33,6 +37,8 @@ class Bars(Table):
     gm_offset: Ints
     awaited: Ints
     flags: Ints
+    kernel: Ints
+    operator: Ints
 
 
 @dataclass
@@ -91,7 +97,11 @@ def timeline_data(analysis: Analysis) -> dict[str, Any] | None:
         "label": bars.label,
         "detail": bars.detail,
         "offset": _deltas_by_label(bars),
-        "awaited": np.where(row[bars.awaited] < 0, 0, row[bars.awaited] - np.arange(len(bars))),
+        **{
+            name: np.where(row[bars[name]] < 0, 0, row[bars[name]] - np.arange(len(bars)))
+            for name in ("awaited", "operator")
+        },
+        "kernel": bars.kernel,
         "flags": bars.flags.clip(0),
     }
     counts = np.bincount(bars.lane, minlength=len(builder.lanes)).tolist()
@@ -141,17 +151,6 @@ def _add_instructions(builder: _Builder, analysis: Analysis) -> None:
     texts, text, gm_offset, conflicts = instruction_details(analysis)
     flags = conflicts * CONFLICT
     flags[path.stretches.event[path.stretches.event >= 0]] |= CRITICAL
-    # Work that follows a wait has waited for the same.
-    waited = np.where(events.end_ps > events.start_ps, order.waited_for(np.arange(len(events))), UNKNOWN)
-    for rows in order.cores:
-        lasting = rows[events.end_ps[rows] > events.start_ps[rows]]
-        before, after = lasting[:-1], lasting[1:]
-        follows = (
-            (events.lane[before] == events.lane[after])
-            & (labels.role[events.label[before]] != Role.WORK)
-            & (waited[after] < 0)
-        )
-        waited[after[follows]] = waited[before[follows]]
     builder.parts.append(
         Bars(
             lane=lanes[events.lane],
@@ -160,10 +159,27 @@ def _add_instructions(builder: _Builder, analysis: Analysis) -> None:
             label=distinct[key],
             detail=builder.detailed(texts)[text],
             gm_offset=gm_offset,
-            awaited=waited,
+            awaited=_awaited(profile, order),
             flags=flags,
         )
     )
+
+
+def _awaited(profile: Profile, order: LaneOrder) -> Ints:
+    """Work has waited for the same as the latest wait before it, also if a barrier stands between them."""
+    events = profile.events
+    lasts, works = events.end_ps > events.start_ps, profile.labels.role[events.label] == Role.WORK
+    own = np.where(lasts, order.waited_for(np.arange(len(events))), UNKNOWN)
+    rows = np.concatenate([each[lasts[each]] for each in order.cores])
+    begins = np.append(
+        True, works[rows[:-1]] | (np.diff(events.lane[rows]) != 0) | (np.diff(order.core[rows]) != 0)
+    )
+    latest = np.maximum.accumulate(np.where(begins[: len(rows)] | (own[rows] >= 0), np.arange(len(rows)), 0))
+    own[rows] = own[rows[latest]]
+    # With no wait, a barrier held it until the work before it on its pipe had ended.
+    held = rows[1:][~begins[1:] & (own[rows[1:]] < 0) & works[rows[1:]]]
+    own[held] = order.last_work[order.before[held]]
+    return own
 
 
 def _add_tasks(builder: _Builder, analysis: Analysis) -> None:
@@ -182,8 +198,12 @@ def _add_tasks(builder: _Builder, analysis: Analysis) -> None:
         group = name if is_apart else "Streams" if group == STREAMS else group
         lanes.append(builder.lane((0, row, layer, depth), group, "" if layer or depth or is_apart else name))
     labels, details = launch_labels(analysis)
-    calls = np.where(
-        profile.launches.call < 0, UNKNOWN, len(profile.events) + launches + profile.launches.call
+    kernels, no_spans = np.zeros(launches, np.int64), np.full(len(profile.spans), UNKNOWN)
+    for number, kernel in enumerate(analysis.kernel_groups):
+        kernels[kernel.launches] = number
+    calls, operators = (
+        np.append(np.where(spans < 0, UNKNOWN, len(profile.events) + launches + spans), no_spans)
+        for spans in (profile.launches.call, profile.launches.operator)
     )
     builder.parts.append(
         Bars(
@@ -194,8 +214,10 @@ def _add_tasks(builder: _Builder, analysis: Analysis) -> None:
                 builder.labelled(labels),
                 builder.labelled((each, "", HOST_COLOUR, False) for each in profile.spans.name),
             ),
-            detail=np.append(builder.detailed(details), np.full(len(profile.spans), UNKNOWN)),
-            awaited=np.append(calls, np.full(len(profile.spans), UNKNOWN)),
+            detail=np.append(builder.detailed(details), no_spans),
+            awaited=calls,
+            kernel=np.append(kernels, no_spans),
+            operator=operators,
         )
     )
 

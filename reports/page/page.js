@@ -12,6 +12,7 @@ function followTheme() {
 
 /** Numbers go largest first, and text from A; a second click turns that round. */
 function sortBy(header) {
+  header.closest("section").querySelector(".unfold")?.click();
   const body = header.closest("table").tBodies[0], text = (row) => row.cells[header.cellIndex].textContent.trim();
   const value = (row) => parseFloat(text(row).replaceAll(",", "")) || 0;
   const rows = [...body.rows], isNumber = rows.every((row) => /^([-+]?[\d,.]+[ %×]|[-+]?[\d,.]+$|null$|$)/.test(text(row)));
@@ -29,16 +30,63 @@ function showSource(location, goThere) {
   if (!row) return;
   row.closest("details").open = true;
   row.closest(".listing").scrollTop = row.offsetTop - 160;
-  if (goThere) row.scrollIntoView({ block: "center" });
+  if (goThere) arriveAt(row, "center");
+}
+
+/** The focus goes with the view, so that Tab goes on from there. */
+function arriveAt(element, block = "start") {
+  if (!element) return;
+  const folded = element.closest("details");
+  if (folded) folded.open = true;
+  element.scrollIntoView({ block });
+  if (!element.hasAttribute("tabindex")) element.tabIndex = -1;
+  element.focus({ preventScroll: true });
+}
+
+/** Each jump is an entry in the browser's history, so that Back returns to where it began. */
+const places = [];
+
+function jump(go) {
+  const here = () => ({ y: scrollY, focus: document.activeElement, view: controls?.view() });
+  const index = history.state?.place ?? 0;
+  places[index] = here();
+  history.replaceState({ place: index }, "");
+  history.pushState({ place: index + 1 }, "");
+  go();
+  places.splice(index + 1, Infinity, here());
+}
+
+function returnTo(place) {
+  if (!place) return;
+  if (place.view) controls.restore(place.view);
+  scrollTo(0, place.y);
+  (place.focus.isConnected ? place.focus : controls?.timelines.at(-1).cover)?.focus({ preventScroll: true });
+}
+
+function showAllRows(button) {
+  const rows = button.parentElement.querySelectorAll("tr[hidden]");
+  for (const row of rows) row.hidden = false;
+  button.parentElement.querySelector(".scroll").classList.add("whole");
+  if (button === document.activeElement) arriveAt(rows[0], "nearest");
+  button.remove();
+}
+
+/** Bokeh makes each canvas a stop for Tab, though no key does anything there. */
+function skipOnTab(root) {
+  for (const each of root.querySelectorAll("*")) {
+    if (each.matches(".bk-events")) each.tabIndex = -1;
+    if (each.shadowRoot) skipOnTab(each.shadowRoot);
+  }
 }
 
 async function startFigures({ figures, timelines }) {
   if (!window.Bokeh) return null;
   const item = { docid: "page", roots: figures.roots, root_ids: Object.keys(figures.roots) };
   const [, ...bars] = await Promise.all([Bokeh.embed.embed_items({ page: figures.document }, [item]), ...timelines.map(Bars.of)]);
+  skipOnTab(document);
   const mostPx = bars.length > 1 ? TIMELINE_PX * 0.6 : TIMELINE_PX;
   const views = bars.map((each, index) => new Timeline(each, index, timelines[index].title, Bokeh.documents[0], mostPx));
-  return views.length ? new Controls(views, showSource) : null;
+  return views.length ? new Controls(views, showSource, jump) : null;
 }
 
 followTheme();
@@ -47,16 +95,24 @@ if (costly) costly.closest(".listing").scrollTop = costly.offsetTop - 60;
 const controls = await startFigures(JSON.parse(document.getElementById("page-data").textContent));
 
 function follow(event) {
-  const target = event.target.closest("[data-source], [data-timeline], .sortable th, a[href^='#']");
+  const target = event.target.closest("[data-source], [data-timeline], .sortable th, .unfold, a[href^='#']");
   if (!target || event.defaultPrevented) return;
   event.preventDefault(); // within a notebook's frame, an anchor would load the notebook
-  if (target.dataset.source) showSource(target.dataset.source, true);
-  else if (target.matches("th")) sortBy(target);
-  else if (target.dataset.timeline && controls) {
-    controls.showLine(target.dataset.timeline);
+  if (target.matches("th")) return sortBy(target);
+  if (target.matches(".unfold")) return showAllRows(target);
+  const { source, timeline, show } = target.dataset;
+  jump(() => {
+    if (source) return showSource(source, true);
+    if (!controls || !(timeline || show)) return arriveAt(document.getElementById(target.getAttribute("href")?.slice(1)));
     document.getElementById("timeline").scrollIntoView();
-  } else document.getElementById(target.getAttribute("href")?.slice(1))?.scrollIntoView();
+    controls.showTarget(show ?? "line", timeline ?? target.dataset.target);
+  });
 }
+
 document.addEventListener("click", follow);
-document.addEventListener("keydown", (event) => event.key === "Enter" && event.target.matches("tr") && follow(event));
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && event.target.matches("tr")) follow(event);
+});
+history.scrollRestoration = "manual";
+window.addEventListener("popstate", (event) => returnTo(places[event.state?.place]));
 requestAnimationFrame(() => (document.body.dataset.ready = "true"));

@@ -26,7 +26,7 @@ class Timeline {
   /** A folded group shows its lanes as stripes within its own row. */
   layOut() {
     const elements = [];
-    let top = 0;
+    let top = 0, focused = null;
     const add = (tag, text, height) => {
       elements.push(Object.assign(document.createElement(tag), { textContent: text, title: text }));
       elements.at(-1).style.height = `${height}px`;
@@ -40,6 +40,8 @@ class Timeline {
       const button = add("button", group.name, group.isOpen ? LANE_PX : GROUP_PX);
       button.ariaExpanded = group.isOpen;
       button.onclick = () => this.fold([group], group.isOpen);
+      if (group.button && group.button === document.activeElement) focused = button;
+      group.button = button;
       for (const lane of group.isOpen ? group.lanes : []) {
         const height = lane.values ? COUNTER_PX : LANE_PX;
         this.rows.push({ lane, top: top + 1, height: height - 2 });
@@ -51,6 +53,7 @@ class Timeline {
     this.names.style.height = `${this.plot.height}px`;
     this.names.replaceChildren(...elements);
     this.names.scrollTop = scrolled;
+    focused?.focus({ preventScroll: true });
     this.redraw();
   }
 

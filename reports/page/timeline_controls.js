@@ -26,10 +26,10 @@ function onDrag(element, begin) {
 }
 
 class Controls {
-  constructor(timelines, onLine) {
+  constructor(timelines, onLine, jump) {
     const from = Math.min(...timelines.map((each) => each.bars.from)), to = Math.max(from + SHORTEST_US, ...timelines.map((each) => each.bars.to));
     const margin = (to - from) / 200;
-    Object.assign(this, { timelines, onLine, from: from - margin, to: to + margin, time: timelines[0].time });
+    Object.assign(this, { timelines, onLine, jump, from: from - margin, to: to + margin, time: timelines[0].time });
     for (const id of ["search", "matches", "tip", "selection"]) this[id] = document.getElementById(id);
     for (const timeline of timelines) {
       timeline.drawOverview(this.from, this.to);
@@ -73,6 +73,7 @@ class Controls {
       else if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) this.pan((event.deltaX / cover.clientWidth) * (this.time.end - this.time.start));
       else this.zoom(2 ** ((event.deltaY * (event.deltaMode ? 30 : 1)) / 300), timeline.timeAt(event));
     }, { passive: false });
+    cover.addEventListener("keydown", (event) => this.followArrows(timeline, event));
     cover.addEventListener("pointermove", (event) => this.hover(timeline, (this.pointer = event)));
     cover.addEventListener("pointerleave", () => ([this.tip.hidden, this.pointer] = [true, null]));
     onDrag(cover, (down) => {
@@ -104,6 +105,20 @@ class Controls {
     })[event.code]?.();
   }
 
+  /** Left and right step through a lane, and up and down through the lanes. */
+  followArrows(timeline, event) {
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.code === "KeyM") return this.measure([this.time.start, this.time.end]);
+    const [along, across] = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key] ?? [];
+    const { bars, picked } = timeline, lanes = timeline.groups.flatMap((group) => group.lanes).filter((lane) => lane.count);
+    if (along === undefined || !lanes.length) return;
+    event.preventDefault();
+    if (picked < 0) return this.goTo(timeline, bars.near(lanes[0], this.time.start));
+    const lane = lanes[lanes.indexOf(bars.laneOf(picked)) + across];
+    if (!lane) return;
+    this.goTo(timeline, across ? bars.near(lane, bars.start[picked]) : Math.min(lane.after - 1, Math.max(lane.first, picked + along)));
+  }
+
   followButtons() {
     const byId = (id) => document.getElementById(id);
     for (const [id, flag] of [["light-critical", CRITICAL], ["light-conflicts", CONFLICT]]) {
@@ -123,7 +138,9 @@ class Controls {
       const wanted = this.search.value.toLowerCase();
       this.lightLabels(wanted && (({ name, location }) => `${name}\n${location}`.toLowerCase().includes(wanted)), this.search);
     };
-    this.search.onkeydown = (event) => event.key === "Enter" && this.goToNext();
+    this.search.addEventListener("keydown", (event) => {
+      if (event.key === "Enter") this.goToNext();
+    });
   }
 
   /** `control` is the one that asked: the others let go. */
@@ -141,14 +158,46 @@ class Controls {
     return this.light(test ? (bars, bar) => passing.get(bars)[bars.label[bar]] : null, control);
   }
 
-  /** In the profile whose source the page shows: the line's instructions, or those on the buffer that it declares. */
-  showLine(line) {
-    const timeline = this.timelines.at(-1), { labels, details } = timeline.bars;
-    const onBuffer = details.map((text) => `${text}\n`.includes(` from ${line}\n`));
-    const test = (bars, bar) => bars === timeline.bars && (labels[bars.label[bar]].location === line || onBuffer[bars.detail[bar]]);
-    if (this.light(test)) return this.goTo(timeline, timeline.bars.nextLit(-1));
+  /** Follows a link from a table or from the source. `sections.Cell` lists the kinds. */
+  showTarget(kind, target) {
+    const timeline = this.timelines.at(-1), { bars } = timeline;
+    timeline.cover.focus({ preventScroll: true });
+    if (kind === "range") {
+      const [from, to] = target.split(" ").map(Number);
+      this.light(null);
+      this.show(from - (to - from), to + (to - from));
+      return this.measure([from, to]);
+    }
+    // Of a line: its instructions, or those on the buffer that it declares.
+    const onBuffer = kind === "line" && bars.details.map((text) => `${text}\n`.includes(` from ${target}\n`));
+    // A collective goes by its name without its numbers.
+    const isKnown = this.timelines.some((each) => each.bars.labels.some(({ name }) => name === target));
+    const isNamed = (name) => (isKnown ? name : name.replace(/[_\d]+$/, "")) === target;
+    const test = {
+      line: (own, bar) => own === bars && (own.labelOf(bar).location === target || onBuffer[own.detail[bar]]),
+      name: (own, bar) => own.kernel[bar] >= 0 && isNamed(own.labelOf(bar).name),
+    }[kind] ?? ((own, bar) => own.kernel[bar] === Number(target));
+    if (!this.light(test)) {
+      this.light(null);
+      this.matches.textContent = `${target} has no bar in this timeline`;
+      return;
+    }
+    const lit = this.timelines.findLast((each) => each.bars.lit.at(-1)), first = lit.bars.firstWork();
+    if (kind !== "operator") return this.goTo(lit, first);
     this.light(null);
-    this.matches.textContent = `${line} has no instruction that takes time`;
+    this.goTo(lit, first + (lit.bars.operator[first] || lit.bars.awaited[first]));
+  }
+
+  view() {
+    const timeline = this.timelines.find((each) => each.picked >= 0);
+    return { times: [this.time.start, this.time.end], timeline, bar: timeline?.picked ?? -1 };
+  }
+
+  restore({ times, timeline, bar }) {
+    this.light(null);
+    this.show(...times);
+    timeline?.reveal(bar);
+    this.pick(timeline, bar);
   }
 
   goToNext() {
@@ -176,13 +225,15 @@ class Controls {
 
   /** Each fact is a name, a text, and perhaps what a click on that does. */
   tell(facts) {
+    const hadFocus = this.selection.contains(document.activeElement);
     this.selection.hidden = !facts.length;
     this.selection.replaceChildren(...facts.map(([name, textContent, action]) => {
       const fact = document.createElement("span"), value = Object.assign(document.createElement(action ? "a" : "b"), { textContent });
-      if (action) Object.assign(value, { href: "#timeline", onclick: (event) => (event.preventDefault(), action()) });
+      if (action) Object.assign(value, { href: "#timeline", onclick: (event) => (event.preventDefault(), this.jump(action)) });
       fact.append(Object.assign(document.createElement("small"), { textContent: name }), value);
       return fact;
     }));
+    if (hadFocus) (this.selection.querySelector("a") ?? this.timelines.at(-1).cover).focus({ preventScroll: true });
     for (const timeline of this.timelines) timeline.redraw();
   }
 
@@ -199,20 +250,25 @@ class Controls {
       const other = bars.labelOf(awaited), text = [other.name, other.location].filter(Boolean).join(" at ");
       facts.push([lane.pipe ? "waited for" : "launched by", text, () => this.goTo(timeline, awaited)]);
     }
+    const operator = bar + bars.operator[bar];
+    if (operator !== bar) facts.push(["operator", bars.labelOf(operator).name, () => this.goTo(timeline, operator)]);
     if (hasSource) this.onLine(location, false);
     this.tell(facts);
   }
 
   measuring(timeline, down) {
     const begun = timeline.timeAt(down);
-    const move = (event) => {
-      const range = [begun, timeline.timeAt(event)].sort((a, b) => a - b), facts = [["range", lasting(range[1] - range[0])]];
-      for (const each of range[1] > range[0] ? this.timelines : []) {
-        Object.assign(each, { range, picked: -1 });
-        facts.push(...each.bars.pipeRatios(...range).map(([pipe, ratio]) => [`${each.title} ${pipe}`.trim(), ratio.toFixed(2)]));
-      }
-      this.tell(facts);
-    };
+    const move = (event) => this.measure([begun, timeline.timeAt(event)].sort((a, b) => a - b));
     return { move, click: () => this.pick(null, -1) };
+  }
+
+  measure(range) {
+    const facts = [["range", lasting(range[1] - range[0])]];
+    for (const each of range[1] > range[0] ? this.timelines : []) {
+      Object.assign(each, { range, picked: -1 });
+      const ratios = each.bars.pipeRatios(...range).map(([pipe, ratio]) => [`${each.title} ${pipe}`.trim(), ratio.toFixed(2)]);
+      if (ratios.length) facts.push([`${each.title} ratios are of`.trim(), each.bars.cores()], ...ratios);
+    }
+    this.tell(facts);
   }
 }

@@ -86,6 +86,20 @@ class Bars {
     return next < 0 ? first : next;
   }
 
+  /** The first lit bar that does work. A wait or a barrier only if there is no other. */
+  firstWork() {
+    let first = -1;
+    for (let bar = 0; bar < this.count; bar++) {
+      if (this.hasLit(bar, bar + 1) && !this.labelOf(bar).waits && (first < 0 || this.start[bar] < this.start[first])) first = bar;
+    }
+    return first < 0 ? this.nextLit(-1) : first;
+  }
+
+  /** The bar of a lane that is open at a time, or else the next one, or else the last. */
+  near(lane, time) {
+    return Math.min(lane.after - 1, firstOver(this.end, time, lane.first, lane.after));
+  }
+
   /** The bar of a lane at a time, or within `slack` of it; else -1. */
   at(lane, time, slack) {
     const bar = firstOver(this.end, time, lane.first, lane.after);
@@ -100,6 +114,13 @@ class Bars {
       return this.worked[bar] + (partly ? Math.max(0, time - this.start[bar]) : 0);
     };
     return until(to) - until(from);
+  }
+
+  /** Which cores `pipeRatios` covers: all, also those that are folded or out of view. */
+  cores() {
+    const names = [...new Set(this.lanes.filter((lane) => lane.pipe).map((lane) => lane.group))];
+    const kinds = [...Map.groupBy(names, (name) => name.replace(/\d+$/, "")).values()];
+    return kinds.map((own) => (own.length > 1 ? `the mean of all ${own.length} cores, ${own[0]} to ${own.at(-1)}` : `${own[0]} alone`)).join("; ");
   }
 
   /** For each pipe, the share of the range in which it works, as a mean over the cores. */

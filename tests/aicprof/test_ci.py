@@ -17,25 +17,30 @@ from tests.aicprof.test_docs import blocks
 from tests.analyzers.test_diff import timed
 
 
-@pytest.mark.parametrize(("workflow", "buffers", "status"), [(0, 1, 1), (1, 3, 0)], ids=["GitHub", "GitLab"])
-def test_the_documented_workflows_compare_a_branch_with_its_base(folder, workflow, buffers, status):
-    text = example_files()["gelu"].read_text()
-    (folder / "kernel.py").write_text(text)
-    commit = "git init -q && git add . && git -c user.name=a -c user.email=a@example.org commit -qm base"
-    subprocess.run(commit, shell=True, check=True)
-    (folder / "kernel.py").write_text(text.replace("buffers: int = 2", f"buffers: int = {buffers}"))
-    commands = re.findall(r"(?m)^[ -]+((?:git|aicprof) .*)", blocks("docs/ci.md", "yaml")[workflow])
-    names = {"BASE": "HEAD", "CI_MERGE_REQUEST_DIFF_BASE_SHA": "HEAD", "GITHUB_STEP_SUMMARY": "summary.md"}
-    environment = os.environ | names | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    job = subprocess.run(
-        ["bash", "-ec", "\n".join(commands)], env=environment, capture_output=True, check=False
-    )
-    assert (job.returncode, (folder / "diff.html").is_file(), b"\x1b" in job.stdout + job.stderr) == (
-        status,
-        True,
-        False,
-    )
-    assert workflow or "1 kernel regressed: gelu" in (folder / "summary.md").read_text()
+@pytest.mark.parametrize("workflow", [0, 1], ids=["GitHub", "GitLab"])
+def test_the_documented_workflows_take_a_new_kernel_and_then_changes_in_the_same_checkout(folder, workflow):
+    script = re.search(r"\|\n(( +).*\n(?:\2.*\n)*)", blocks("docs/ci.md", "yaml")[workflow])[1]
+    names = {"BASE": "HEAD~", "CI_MERGE_REQUEST_DIFF_BASE_SHA": "HEAD~", "GITHUB_STEP_SUMMARY": "/dev/stdout"}
+    paths = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "TMPDIR": str(folder)}
+    commit = "git -c user.name=a -c user.email=a@example.org commit -q --allow-empty -m change"
+    subprocess.run(f"git init -q && {commit}", shell=True, check=True)
+    for buffers, status, told in (
+        (2, 0, "is new"),
+        (1, 1, "1 kernel regressed: gelu"),
+        (3, 0, "No kernel regressed"),
+    ):
+        text = example_files()["gelu"].read_text().replace("buffers: int = 2", f"buffers: int = {buffers}")
+        (folder / "kernel.py").write_text(text)
+        subprocess.run(f"rm -f diff.html && git add kernel.py && {commit}", shell=True, check=True)
+        job = subprocess.run(
+            ["bash", "-ec", script],
+            env=os.environ | names | paths,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        assert (job.returncode, told in job.stdout, (folder / "diff.html").is_file()) == (status, True, True)
+        assert "\x1b" not in job.stdout + job.stderr
 
 
 def test_rules_and_budgets_come_from_pyproject_where_they_apply(folder):

@@ -92,7 +92,11 @@ def timed(**kernels):
         ([9] * 50, [12] * 50, "regressed"),
         ([50, 150] * 5, [170, 70] * 5, "within noise"),
         ([600, 700, 600], [600, 910, 600], "regressed"),
-        ([100], [100, 100], "within noise"),
+        ([100], [100] * 5, "regressed"),
+        ([100] * 56, [100] * 58, "within noise"),
+        ([400], [100] * 4, "improved"),
+        ([5, 20, 45, 300] * 14, [6.5, 26, 58.5, 390] * 14, "regressed"),  # too widely spread for a plain mean
+        ([60, 140] * 28, [78, 182] * 27, "regressed"),  # 30 µs more, with a standard error of 9
     ],
 )
 def test_a_measured_change_must_pass_both_floors_and_the_spread(base, new, verdict):
@@ -100,7 +104,7 @@ def test_a_measured_change_must_pass_both_floors_and_the_spread(base, new, verdi
 
 
 def test_communication_is_judged_apart_and_other_work_is_said():
-    change = aicprof.diff(timed(hcom_1=[100], old=[50]), timed(hcom_2=[200], new=[60]))
+    change = aicprof.diff(timed(hcom_1=[100], old=[50]), timed(hcom_2=[200], new=[25, 30]))
     assert [each.failed for each in aicprof.gate(change, "regressions>0", "communication_regressions>0")] == [
         False,
         True,

@@ -1,93 +1,28 @@
 """The pages, in a real Chromium."""
 
 import io
-import os
-import shutil
 
 import msgspec
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import aicprof
 from aicprof.reports.page import lanes
+from tests.reports.rig import (
+    COMMUNICATION_PURPLE,
+    MTE2_BLUE,
+    VECTOR_GREEN,
+    bands,
+    drag,
+    in_view,
+    on_first,
+    places_of,
+)
 from tests.rig import CORPUS, needs_corpus
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="no Chromium on PATH")
-
 HOSTILE = "</script><img src=x onerror=window.broken=1>$$x$$"
-MTE2_BLUE, VECTOR_GREEN, COMMUNICATION_PURPLE = (0, 114, 178), (0, 158, 115), (140, 107, 177)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens a result's page. The test fails if the page logs an error or asks the network for anything."""
-    page, problems = browser.new_page(viewport={"width": 1366, "height": 768}), []
-    page.on("console", lambda message: message.type in ("error", "warning") and problems.append(message.text))
-    page.on("pageerror", lambda error: problems.append(str(error)))
-    page.on("request", lambda request: request.url.endswith("/page.html") or problems.append(request.url))
-
-    def opened(result, in_notebook=False):
-        (tmp_path / "page.html").write_text(
-            result._repr_html_() if in_notebook else aicprof.render(result, "html")
-        )
-        page.goto((tmp_path / "page.html").as_uri())
-        page.frames[-1].wait_for_selector("body[data-ready]")
-        return page
-
-    yield opened
-    page.close()
-    assert problems == []
-
-
-@pytest.fixture(scope="module")
-def gelu():
-    return aicprof.analyze(aicprof.run("gelu", {"buffers": 1, "n": 131072, "cores": 2}))
-
-
-def settle(page):
-    page.evaluate(
-        "new Promise(done => setTimeout(() => requestAnimationFrame(() => requestAnimationFrame(done)), 80))"
-    )
-
-
-def in_view(page):
-    settle(page)
-    return page.evaluate("(r => [r.start, r.end - r.start])(Bokeh.documents[0].get_model_by_name('time'))")
-
-
-def places_of(page, colour, side=0):
-    """Page coordinates of the timeline's pixels that have this colour."""
-    settle(page)
-    plot = page.locator(".lanes").nth(side)
-    pixels = np.array(Image.open(io.BytesIO(plot.screenshot())).convert("RGB")).astype(int)
-    box = plot.bounding_box()
-    return np.argwhere((abs(pixels - colour) < 4).all(axis=2))[:, ::-1] + np.array([box["x"], box["y"]])
-
-
-def bands(page, colour, side=0):
-    return np.count_nonzero(np.diff(np.unique(places_of(page, colour, side)[:, 1])) > 5) + 1
-
-
-def on_first(page, colour):
-    places = places_of(page, colour)
-    return places[places[:, 1] == places[0, 1] + 1][5].tolist()
-
-
-def drag(page, selector, start, end):
-    box = page.locator(selector).first.bounding_box()
-    page.mouse.move(box["x"] + start * box["width"], box["y"] + 10)
-    page.mouse.down()
-    page.mouse.move(box["x"] + end * box["width"], box["y"] + 10, steps=3)
-    page.mouse.up()
 
 
 def test_the_first_screen_says_how_long_what_bounds_it_and_what_to_do(show, gelu):
@@ -101,8 +36,8 @@ def test_the_first_screen_says_how_long_what_bounds_it_and_what_to_do(show, gelu
     ):
         assert text in answers.inner_text()
     lanes_box = page.locator(".lanes").bounding_box()
-    assert lanes_box["y"] + lanes_box["height"] < 768
-    assert page.evaluate("document.documentElement.scrollWidth") <= 1366
+    assert lanes_box["y"] + lanes_box["height"] < 720
+    assert page.evaluate("document.documentElement.scrollWidth") <= 1280
     assert "Share of" in answers.locator("dt abbr").first.get_attribute("title")
     assert (bands(page, MTE2_BLUE), bands(page, VECTOR_GREEN)) == (2, 2)
     for chart in ("roofline", "core-balance", "ub-map", "bank-heatmap"):
@@ -168,7 +103,8 @@ def test_search_and_the_critical_path_light_only_their_own(show, gelu):
     every = len(places_of(page, VECTOR_GREEN))
     page.click("#light-critical")
     assert 0.3 * every < len(places_of(page, VECTOR_GREEN)) < 0.7 * every  # one core of the two
-    page.fill("#search", "exp")
+    page.click("#search")
+    page.keyboard.type("exp")
     expect(page.locator("#matches")).to_have_text("16 lit")
     assert not len(places_of(page, MTE2_BLUE))
     page.press("#search", "Enter")
@@ -260,11 +196,12 @@ def test_a_notebook_shows_the_page_and_a_sweep_has_a_plot(show, gelu):
 @needs_corpus
 def test_a_real_profile_draws_its_tasks_and_its_tables_sort(show):
     page = show(CORPUS / "torch-level1/rank0_ascend_pt")
-    page.fill("#search", "hcom_allReduce__586_0_1")
+    page.click("#search")
+    page.keyboard.type("hcom_allReduce__586_0_1")
     page.press("#search", "Enter")
     assert len(places_of(page, COMMUNICATION_PURPLE)) > 5_000
     assert "0.6207" in page.locator("#pipe-use").inner_text()
     for falls in (True, False):
         page.locator("#longest-kernels").get_by_role("button", name="count").click()
-        counts = [*map(int, page.locator("#longest-kernels td:nth-child(3)").all_inner_texts())]
+        counts = [*map(int, page.locator("#longest-kernels td:nth-child(4)").all_inner_texts())]
         assert counts == sorted(counts, reverse=falls) != counts[::-1]

@@ -1,0 +1,100 @@
+"""The sections on a kernel's faults: hazards, and bank conflicts."""
+
+from aicprof.analyzers.analysis import Analysis
+from aicprof.analyzers.bank_use import conflicting_blocks
+from aicprof.analyzers.quantities import percent
+from aicprof.profiler.banks import BlockPlace
+from aicprof.profiler.profile import Hazard
+from aicprof.reports.sections import Cell, Row, Section, line_link
+
+_HAZARD_NAMES = {
+    "race": "race",
+    "unchecked": "not checked",
+    "flag-left-set": "flag left set",
+    "unwritten-read": "read before it is written",
+}
+
+
+def faults(analysis: Analysis) -> list[Hazard]:
+    """The hazards that can make a result wrong."""
+    return [each for each in analysis.profile.hazards or () if each.kind in _HAZARD_NAMES]
+
+
+def hazards(analysis: Analysis, most: int) -> Section | None:
+    found = faults(analysis)
+    rows = tuple(
+        (
+            Cell(_HAZARD_NAMES[each.kind], "bad" if each.kind == "race" else ""),
+            line_link(each.other_location),
+            line_link(each.location),
+            each.message,
+            each.advice,
+        )
+        for each in found[:most]
+    )
+    notes = (f"The first {most} of {len(found):,}; the JSON output has all.",) * (len(found) > most)
+    headers = ("hazard", "first access", "then", "what happens", "fix")
+    return Section("Hazards", headers, "<<<<<", rows, notes) if rows else None
+
+
+def bank_conflicts(analysis: Analysis, most: int) -> Section:
+    conflicts = analysis.conflicts
+    total = sum(each.cycles for each in conflicts)
+    rows = tuple(
+        (
+            line_link(each.location),
+            f"{each.op}: {each.kind}",
+            ", ".join(
+                f"{name} at {address:#x}" for name, address in zip(each.operands, each.addresses, strict=True)
+            ),
+            f"{each.cycles:,.0f} ({percent(each.cycles / total)})",
+            each.fix.advice,
+        )
+        for each in conflicts[:most]
+    )
+    if len(conflicts) > most:
+        notes = (f"The {most} costliest of {len(conflicts)}; the JSON output has all.",)
+    elif conflicts:
+        notes = ("Cycles are summed over cores. Apply one fix at a time: each moves the others' operands.",)
+    elif analysis.profile.program is not None:
+        notes = ("No instruction meets a bank conflict.",)
+    else:
+        notes = ("Conflicts by line and operand need the instructions: run the kernel with aicprof run.",)
+    return Section(
+        "Bank conflicts", ("line", "conflict", "operands", "cycles lost", "fix"), "<<<><", rows, notes
+    )
+
+
+def conflict_diagrams(analysis: Analysis, most: int) -> list[Section]:
+    """For the costliest conflicts: a row for each operand, with its blocks in each bank group."""
+    found = (each for kernel in analysis.kernel_groups for each in conflicting_blocks(kernel))
+    groups = range(analysis.profile.chip.banks.groups if analysis.profile.chip else 0)
+    diagrams = []
+    for conflict, blocks in sorted(found, key=lambda each: -each[0].cycles)[:most]:
+        operands = dict.fromkeys((each.operand, each.repeat, each.bank) for each in blocks)
+        rows: tuple[Row, ...] = tuple(
+            (
+                operand,
+                str(repeat),
+                str(bank),
+                *(_cell(blocks, (operand, repeat, group, bank)) for group in groups),
+            )
+            for operand, repeat, bank in operands
+        )
+        note = (
+            "Each column is a bank group, and its numbers are the blocks of one repeat that lie there. "
+            + (
+                "The marked ones are read from a bank while the repeat before writes to it."
+                if conflict.kind == "read-write"
+                else "The marked ones share a group, which serves one of them in each cycle."
+            )
+        )
+        title = f"{conflict.op} at {conflict.location}: {conflict.kind}"
+        headers = ("operand", "repeat", "bank", *map(str, groups))
+        diagrams += [Section(title, headers, "<" * len(headers), rows, (note,))] * bool(rows)
+    return diagrams
+
+
+def _cell(blocks: list[BlockPlace], place: tuple[str, int, int, int]) -> Cell:
+    own = [each for each in blocks if (each.operand, each.repeat, each.group, each.bank) == place]
+    return Cell(" ".join(str(each.block) for each in own), "bad" if any(each.clashes for each in own) else "")

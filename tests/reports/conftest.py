@@ -1,0 +1,45 @@
+"""A real Chromium, for the tests of the page."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+import aicprof
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not CHROMIUM and not os.environ.get("CI"):
+        pytest.skip("no Chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a result's page. The test fails if the page logs an error or asks the network for anything."""
+    page, problems = browser.new_page(viewport={"width": 1280, "height": 720}), []
+    page.on("console", lambda message: message.type in ("error", "warning") and problems.append(message.text))
+    page.on("pageerror", lambda error: problems.append(str(error)))
+    page.on("request", lambda request: request.url.endswith("/page.html") or problems.append(request.url))
+
+    def opened(result, in_notebook=False):
+        (tmp_path / "page.html").write_text(
+            result._repr_html_() if in_notebook else aicprof.render(result, "html")
+        )
+        page.goto((tmp_path / "page.html").as_uri())
+        page.frames[-1].wait_for_selector("body[data-ready]")
+        return page
+
+    yield opened
+    page.close()
+    assert problems == []
+
+
+@pytest.fixture(scope="module")
+def gelu():
+    return aicprof.analyze(aicprof.run("gelu", {"buffers": 1, "n": 131072, "cores": 2}))
