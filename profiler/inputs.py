@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import os
 import zlib
 from pathlib import Path
 
@@ -15,7 +14,7 @@ _MIB = 1 << 20
 
 def as_text(name: str) -> str:
     """A file name or an argument may hold bytes that are not UTF-8, which no JSON can."""
-    return os.fsencode(name).decode(errors="backslashreplace")
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def plain_name(path: Path) -> str:

@@ -114,3 +114,12 @@ def test_a_file_name_that_is_not_utf8_is_shown_escaped(name):
     )
     assert json.loads(output)["source"]["name"].startswith("caf\\xe9")
     assert name == "table" or [*aicprof.load(odd.with_suffix(".json")).files.values()] == [source.read_text()]
+
+
+def test_an_ascii_locale_changes_nothing():
+    write(Path(), {"a.csv": table(("é", "AI_CORE", 0, 5, 900, 1), extra="aicore_time(us),total_cycles")})
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    output = subprocess.check_output(
+        [*COMMAND, "analyze", "a.csv", "--format", "json"], env=os.environ | locale
+    )
+    assert "é" in json.loads(output)["source"]["notes"][0]
