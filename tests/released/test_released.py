@@ -1,19 +1,65 @@
-"""Files of format 1, as its first release wrote them. Never write them again."""
+"""Files of format 1, and a script, as releases wrote and documented them. Never write them again."""
 
+import functools
+import gzip
+import importlib
+import inspect
+import json
 from pathlib import Path
+
+import pytest
 
 import aicprof
 
 HERE = Path(__file__).parent
+REPLAYABLE = ["trace-1-cpp", "trace-1-cube", "trace-1-streams"]
 
 
-def test_a_released_trace_opens_whole_and_plays_again():
+def saved_profile(name):
+    return json.loads(gzip.decompress((HERE / f"{name}.json.gz").read_bytes()))["aicprof"]["profile"]
+
+
+def test_the_first_released_trace_opens_whole_and_is_simulated_again():
     saved = aicprof.load(HERE / "trace-1.json.gz")
     assert aicprof.analyze(saved).metrics["aiv_mte2_ratio"] > 0
     assert len(aicprof.replay(saved).events) == len(saved.events) == 288
 
 
-def test_a_released_chip_file_still_is_the_chip_that_it_copied():
-    own, built_in = (aicprof.run("matmul", chip=chip) for chip in (HERE / "chip-1.toml", "910b1"))
+@pytest.mark.parametrize("name", [*REPLAYABLE, "trace-1-task"])
+def test_a_released_trace_opens_with_every_cell_and_gives_a_page(name):
+    profile, saved = aicprof.load(HERE / f"{name}.json.gz"), saved_profile(name)
+    for table in ("launches", "counters", "lanes", "labels", "events", "links", "marks", "tracks", "spans"):
+        for column, cells in saved[table].items():
+            assert [
+                None if each != each else each for each in getattr(profile, table)[column].tolist()
+            ] == cells
+    assert profile.files == saved["files"]
+    assert aicprof.analyze(profile).verdict in aicprof.render(profile, "html")
+
+
+@pytest.mark.parametrize("name", REPLAYABLE)
+def test_a_released_trace_is_simulated_again_to_its_own_times(name, tmp_path):
+    saved = aicprof.load(HERE / f"{name}.json.gz")
+    aicprof.save(saved, tmp_path / "again.json")
+    for profile in (saved, aicprof.load(tmp_path / "again.json")):
+        again = aicprof.replay(profile)
+        assert (again.launches, again.counters, again.marks) == (saved.launches, saved.counters, saved.marks)
+        assert again.events.end_ps.tolist() == saved.events.end_ps.tolist()
+        assert (
+            again.labels.name[again.events.label].tolist() == saved.labels.name[saved.events.label].tolist()
+        )
+
+
+@pytest.mark.parametrize("name", ["chip-1", "chip-1-whole"])
+def test_a_released_chip_file_still_is_the_chip_that_it_copied(name):
+    own, built_in = (aicprof.run("matmul", chip=chip) for chip in (HERE / f"{name}.toml", "910b1"))
     assert own.counters == built_in.counters
     assert own.source.notes == ()
+
+
+@pytest.mark.parametrize(("module", "names"), json.loads((HERE / "names-1.json").read_text()).items())
+def test_every_released_name_and_argument_is_still_there(module, names):
+    for name, parameters in names.items():
+        found = functools.reduce(getattr, name.split("."), importlib.import_module(module))
+        if parameters is not None:
+            assert [*inspect.signature(found).parameters][: len(parameters)] == parameters, name
