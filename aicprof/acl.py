@@ -1,6 +1,6 @@
 """The host runtime for Python: devices, contexts, streams, events and memory. See docs/host.md."""
 
-from aicprof.profiler.runtime.python_calls import (
+from aicprof.profiler.python.host_calls import (
     Handle,
     Memory,
     create_context,

@@ -7,21 +7,21 @@ from pathlib import Path
 from typing import Literal
 
 from aicprof.analyzers.analysis import Analysis
+from aicprof.analyzers.changes.diff import Diff
 from aicprof.analyzers.changes.kernels import Floors
-from aicprof.analyzers.diff import Diff
-from aicprof.analyzers.gate_rules import parse_rule
-from aicprof.analyzers.gates import Outcome, Verdict
-from aicprof.analyzers.gates import check as check_rule
+from aicprof.analyzers.gates.judging import Outcome, Verdict
+from aicprof.analyzers.gates.judging import check as check_rule
+from aicprof.analyzers.gates.rules import parse_rule
 from aicprof.analyzers.tuning import Tuning
 from aicprof.loading import Selection, load_one, load_ranks, load_with_peers, of_rank, select_ranks
+from aicprof.profiler.base.errors import InputError, KernelError
+from aicprof.profiler.base.output import write_whole
 from aicprof.profiler.chips.files import load_chip
-from aicprof.profiler.errors import InputError, KernelError
-from aicprof.profiler.output import write_whole
-from aicprof.profiler.profile import Profile
+from aicprof.profiler.edits.whatif import Changes, play_changed, replay
+from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.trace.file import write_trace
 from aicprof.profiler.trace.opprof import write_opprof
 from aicprof.profiler.trace.view import write_perfetto
-from aicprof.profiler.whatif import Changes, play_changed, replay
 from aicprof.reports.json_document import as_json
 from aicprof.reports.markdown import as_markdown
 from aicprof.reports.summary import caveats, summarise

@@ -1,10 +1,8 @@
 """The kernel API: Ascend C's names in snake case. See docs/kernels.md."""
 
-from aicprof.profiler.hardware import HardEvent
-from aicprof.profiler.recording.atomics import set_atomic
-from aicprof.profiler.recording.casts import RoundMode, cast
-from aicprof.profiler.recording.comparisons import CmpMode, compare, compare_scalar, select
-from aicprof.profiler.recording.copies import (
+from aicprof.profiler.model.hardware import HardEvent
+from aicprof.profiler.ops.atomics import set_atomic
+from aicprof.profiler.ops.copies import (
     DataCopyExtParams,
     DataCopyPadExtParams,
     DataCopyParams,
@@ -12,22 +10,36 @@ from aicprof.profiler.recording.copies import (
     data_copy,
     data_copy_pad,
 )
-from aicprof.profiler.recording.cross_core import cross_core_set_flag, cross_core_wait_flag, sync_all
-from aicprof.profiler.recording.cube import MmadParams, mmad
-from aicprof.profiler.recording.dtypes import (
-    bfloat16,
-    float32,
-    half,
-    int8,
-    int16,
-    int32,
-    int64,
-    uint8,
-    uint16,
-    uint32,
-    uint64,
+from aicprof.profiler.ops.cross_core import cross_core_set_flag, cross_core_wait_flag, sync_all
+from aicprof.profiler.ops.cube.fixpipe import FixpipeParams, QuantMode, fixpipe
+from aicprof.profiler.ops.cube.loads import LoadData2DParams, load_data
+from aicprof.profiler.ops.cube.mmad import MmadParams, mmad
+from aicprof.profiler.ops.flags import (
+    PIPE_ALL,
+    PIPE_FIX,
+    PIPE_M,
+    PIPE_MTE1,
+    PIPE_MTE2,
+    PIPE_MTE3,
+    PIPE_V,
+    pipe_barrier,
+    set_flag,
+    wait_flag,
 )
-from aicprof.profiler.recording.elementwise import (
+from aicprof.profiler.ops.marks import mark, trace_start, trace_stop
+from aicprof.profiler.ops.queries import (
+    get_block_idx,
+    get_block_num,
+    get_sub_block_idx,
+    get_task_ratio,
+    has_data,
+    is_aic,
+    is_aiv,
+)
+from aicprof.profiler.ops.queues import TPipe, TQue
+from aicprof.profiler.ops.vector.casts import RoundMode, cast
+from aicprof.profiler.ops.vector.comparisons import CmpMode, compare, compare_scalar, select
+from aicprof.profiler.ops.vector.elementwise import (
     absolute,
     add,
     add_relu,
@@ -60,34 +72,8 @@ from aicprof.profiler.recording.elementwise import (
     sub,
     sub_relu,
 )
-from aicprof.profiler.recording.fixpipe import FixpipeParams, QuantMode, fixpipe
-from aicprof.profiler.recording.flags import (
-    PIPE_ALL,
-    PIPE_FIX,
-    PIPE_M,
-    PIPE_MTE1,
-    PIPE_MTE2,
-    PIPE_MTE3,
-    PIPE_V,
-    pipe_barrier,
-    set_flag,
-    wait_flag,
-)
-from aicprof.profiler.recording.gathers import gather
-from aicprof.profiler.recording.kernels import kernel
-from aicprof.profiler.recording.loads import LoadData2DParams, load_data
-from aicprof.profiler.recording.marks import mark, trace_start, trace_stop
-from aicprof.profiler.recording.queries import (
-    get_block_idx,
-    get_block_num,
-    get_sub_block_idx,
-    get_task_ratio,
-    has_data,
-    is_aic,
-    is_aiv,
-)
-from aicprof.profiler.recording.queues import TPipe, TQue
-from aicprof.profiler.recording.reductions import (
+from aicprof.profiler.ops.vector.gathers import gather
+from aicprof.profiler.ops.vector.reductions import (
     ReduceOrder,
     block_reduce_max,
     block_reduce_min,
@@ -100,8 +86,22 @@ from aicprof.profiler.recording.reductions import (
     whole_reduce_min,
     whole_reduce_sum,
 )
-from aicprof.profiler.recording.repeats import BinaryRepeatParams, UnaryRepeatParams
-from aicprof.profiler.recording.shuffles import brcb, trans_data_to_5hd, transpose
+from aicprof.profiler.ops.vector.repeats import BinaryRepeatParams, UnaryRepeatParams
+from aicprof.profiler.ops.vector.shuffles import brcb, trans_data_to_5hd, transpose
+from aicprof.profiler.python.kernels import kernel
+from aicprof.profiler.recording.dtypes import (
+    bfloat16,
+    float32,
+    half,
+    int8,
+    int16,
+    int32,
+    int64,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+)
 from aicprof.profiler.recording.tensors import CacheMode, GlobalTensor, LocalTensor, Position
 
 VECIN, VECCALC, VECOUT = Position.VECIN, Position.VECCALC, Position.VECOUT

@@ -15,7 +15,7 @@ from aicprof.commands.options import drop_stdout, remove_earlier_junit, tell
 from aicprof.commands.profiles import analyze, diff, export, report, whatif
 from aicprof.commands.spellings import HELP, respelt
 from aicprof.commands.status import status_line
-from aicprof.profiler.errors import InputError, KernelError
+from aicprof.profiler.base.errors import InputError, KernelError
 
 
 class _Commands(click.Group):

@@ -13,8 +13,8 @@ from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 from typing import TypeVar
 
-from aicprof.profiler import progress
-from aicprof.profiler.errors import InputError
+from aicprof.profiler.base import progress
+from aicprof.profiler.base.errors import InputError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")

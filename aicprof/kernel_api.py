@@ -6,11 +6,11 @@ from typing import Literal, Unpack
 
 from aicprof.analyzers.tuning import Tuning
 from aicprof.operators import Operator
+from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.chips.files import load_chip
 from aicprof.profiler.cpp import DEFAULT_TIMEOUT_S
-from aicprof.profiler.errors import InputError
+from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.operators.project import BuiltOperator, Project
-from aicprof.profiler.profile import Profile
 from aicprof.running import KernelSource, Options, Setup
 from aicprof.tuning import sweep
 

@@ -9,14 +9,14 @@ from msgspec.structs import replace
 from aicprof.analyzers.analysis import Job
 from aicprof.analyzers.application.ranks import Rank, Summary, summarise
 from aicprof.jobs import run_jobs
+from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.base.inputs import as_text
 from aicprof.profiler.chips import Chip
-from aicprof.profiler.errors import InputError
 from aicprof.profiler.importers.archives import archive_of, unpacked
 from aicprof.profiler.importers.discovery import find_runs
 from aicprof.profiler.importers.runs import Run
-from aicprof.profiler.inputs import as_text
-from aicprof.profiler.profile import Profile
-from aicprof.profiler.selection import named, of_device, of_kernels, of_step
+from aicprof.profiler.model.profile import Profile
+from aicprof.profiler.model.selection import named, of_device, of_kernels, of_step
 
 
 def load_one(path: Path, rank: int | None) -> Profile:

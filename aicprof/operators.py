@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aicprof.profiler.engine import simulate
-from aicprof.profiler.errors import InputError
+from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.operators.project import BuiltOperator
-from aicprof.profiler.profile import Profile
+from aicprof.profiler.python.host_script import Recording, Settings
+from aicprof.profiler.python.session import current_recorder
 from aicprof.profiler.recording.dtypes import Array
-from aicprof.profiler.recording.host_script import Recording, Settings
-from aicprof.profiler.recording.session import current_recorder
+from aicprof.profiler.runtime.profiling import simulate
 
 
 class Operator:

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct, field
 
-from aicprof.profiler.errors import InputError
+from aicprof.profiler.base.errors import InputError
 
 Amount = Annotated[float, Meta(ge=0, lt=1e15)]
 

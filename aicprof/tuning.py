@@ -9,12 +9,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from aicprof.analyzers.breakdown import duration_us
+from aicprof.analyzers.metrics.breakdown import duration_us
 from aicprof.analyzers.tuning import Trial, Tuning
 from aicprof.jobs import run_jobs
-from aicprof.profiler.engine import refuse_races
-from aicprof.profiler.errors import InputError, KernelError
-from aicprof.profiler.inputs import as_text
+from aicprof.profiler.base.errors import InputError, KernelError
+from aicprof.profiler.base.inputs import as_text
+from aicprof.profiler.runtime.profiling import refuse_races
 from aicprof.running import Setup
 
 Values = Mapping[str, Sequence[object]]

@@ -10,23 +10,23 @@ from aicprof.analyzers.application import Application
 from aicprof.analyzers.application.ranks import Rank, Summary
 from aicprof.analyzers.application.steps import Step
 from aicprof.analyzers.application.totals import Total
-from aicprof.analyzers.bank_conflicts import Conflict
-from aicprof.analyzers.breakdown import breakdown, duration_us
-from aicprof.analyzers.bubbles import Bubbles
-from aicprof.analyzers.checklist import Finding, checklist
-from aicprof.analyzers.critical_path import CriticalPath
-from aicprof.analyzers.floor import Floor, floor_of
-from aicprof.analyzers.glossary import null_reasons
-from aicprof.analyzers.kernels import Kernel, group_kernels
-from aicprof.analyzers.lane_order import LaneOrder
-from aicprof.analyzers.metrics import Meter, MetricColumns, metrics_of
-from aicprof.analyzers.roofs import Roof, likely_chip, nearest_roof
+from aicprof.analyzers.banks.conflicts import Conflict
+from aicprof.analyzers.kernels.floor import Floor, floor_of
+from aicprof.analyzers.kernels.groups import Kernel, group_kernels
+from aicprof.analyzers.kernels.roofs import Roof, likely_chip, nearest_roof
+from aicprof.analyzers.metrics.breakdown import breakdown, duration_us
+from aicprof.analyzers.metrics.glossary import null_reasons
+from aicprof.analyzers.metrics.meter import Meter, MetricColumns, metrics_of
+from aicprof.analyzers.rules.checklist import Finding, checklist
+from aicprof.analyzers.timeline.bubbles import Bubbles
+from aicprof.analyzers.timeline.critical_path import CriticalPath
+from aicprof.analyzers.timeline.lane_order import LaneOrder
 from aicprof.analyzers.verdict import bound, change_in_time, verdict
 from aicprof.profiler.chips import Chip
-from aicprof.profiler.hardware import core_name
-from aicprof.profiler.profile import PS_PER_US, Profile
-from aicprof.profiler.selection import of_device
-from aicprof.profiler.table import Floats, Ints
+from aicprof.profiler.model.hardware import core_name
+from aicprof.profiler.model.profile import PS_PER_US, Profile
+from aicprof.profiler.model.selection import of_device
+from aicprof.profiler.model.table import Floats, Ints
 
 if TYPE_CHECKING:
     import pandas as pd

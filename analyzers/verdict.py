@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from aicprof.analyzers.breakdown import Breakdown
-from aicprof.analyzers.kernels import Kernel
+from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.metrics.breakdown import Breakdown
 from aicprof.analyzers.quantities import duration, percent, plural
 from aicprof.analyzers.rules.bound import between_kernels, headline
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
-from aicprof.analyzers import instruction_sums
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.application.fusion import named
 from aicprof.analyzers.application.idle import MEANINGS
 from aicprof.analyzers.application.totals import Total
+from aicprof.analyzers.metrics import instruction_sums
+from aicprof.analyzers.metrics.readings import other_counters
 from aicprof.analyzers.quantities import percent, size
-from aicprof.analyzers.readings import other_counters
 from aicprof.reports.sections import Cell, Row, Section, number
 
 Key = TypeVar("Key", bound=tuple[str, ...])

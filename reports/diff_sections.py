@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from aicprof.analyzers.changes.diff import Change, Diff, kernel_label
 from aicprof.analyzers.changes.kernels import (
     IMPROVED,
     SAME,
@@ -12,7 +13,6 @@ from aicprof.analyzers.changes.kernels import (
     KernelChange,
 )
 from aicprof.analyzers.changes.parts import Part
-from aicprof.analyzers.diff import Change, Diff, kernel_label
 from aicprof.analyzers.quantities import duration, percent
 from aicprof.reports.sections import Cell, Row, Section, number, short_shapes, source_line
 

@@ -5,12 +5,12 @@ from collections import defaultdict
 import numpy as np
 
 from aicprof.analyzers.analysis import Analysis
-from aicprof.analyzers.bubbles import Bubble, Cause
-from aicprof.analyzers.floor import targets_of
+from aicprof.analyzers.kernels.floor import targets_of
 from aicprof.analyzers.quantities import duration, percent, size
-from aicprof.profiler.application import Activity
-from aicprof.profiler.intervals import covered_within, union_length
-from aicprof.profiler.profile import PS_PER_US
+from aicprof.analyzers.timeline.bubbles import Bubble, Cause
+from aicprof.profiler.model.application import Activity
+from aicprof.profiler.model.intervals import covered_within, union_length
+from aicprof.profiler.model.profile import PS_PER_US
 from aicprof.reports.sections import Section, line_link, number
 
 

@@ -1,10 +1,10 @@
 """The sections on a kernel's faults: hazards, and bank conflicts."""
 
 from aicprof.analyzers.analysis import Analysis
-from aicprof.analyzers.bank_use import conflicting_blocks
+from aicprof.analyzers.banks.use import conflicting_blocks
 from aicprof.analyzers.quantities import percent
-from aicprof.profiler.banks import BlockPlace
-from aicprof.profiler.profile import Hazard
+from aicprof.profiler.model.profile import Hazard
+from aicprof.profiler.timing.banks import BlockPlace
 from aicprof.reports.sections import Cell, Row, Section, line_link
 
 _HAZARD_NAMES = {

@@ -7,14 +7,14 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from aicprof.analyzers import instruction_sums
 from aicprof.analyzers.analysis import Analysis, microseconds
-from aicprof.analyzers.diff import Change, Diff
-from aicprof.analyzers.floor import targets_of
-from aicprof.analyzers.gates import Outcome, Verdict
-from aicprof.analyzers.kernels import Kernel
-from aicprof.analyzers.metrics import metrics_of
-from aicprof.analyzers.readings import other_counters
+from aicprof.analyzers.changes.diff import Change, Diff
+from aicprof.analyzers.gates.judging import Outcome, Verdict
+from aicprof.analyzers.kernels.floor import targets_of
+from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.metrics import instruction_sums
+from aicprof.analyzers.metrics.meter import metrics_of
+from aicprof.analyzers.metrics.readings import other_counters
 from aicprof.analyzers.tuning import Trial, Tuning
 
 SCHEMA = 1

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
-from aicprof.analyzers.gates import Outcome, Verdict
+from aicprof.analyzers.gates.judging import Outcome, Verdict
 from aicprof.reports.escaping import printable
 
 

@@ -1,6 +1,6 @@
 """One colour for each pipe everywhere, from the Okabe-Ito set, which colour-blind readers can tell apart."""
 
-from aicprof.profiler.hardware import Pipe
+from aicprof.profiler.model.hardware import Pipe
 
 PIPE_COLOURS = {
     Pipe.S: "#7d7d7d",

@@ -7,11 +7,11 @@ from os.path import commonprefix
 from typing import Literal, NamedTuple
 
 from aicprof.analyzers.analysis import Analysis
-from aicprof.analyzers.glossary import MEANINGS
-from aicprof.analyzers.kernels import busiest_pipe
-from aicprof.analyzers.metrics import CORE_TIME, metrics_of, ratio_name, time_name
+from aicprof.analyzers.kernels.groups import busiest_pipe
+from aicprof.analyzers.metrics.glossary import MEANINGS
+from aicprof.analyzers.metrics.meter import CORE_TIME, metrics_of, ratio_name, time_name
 from aicprof.analyzers.quantities import percent, plural
-from aicprof.profiler.hardware import CoreKind, Pipe
+from aicprof.profiler.model.hardware import CoreKind, Pipe
 
 NULL = "null"
 _SHAPE_CHARACTERS = 36

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from aicprof.analyzers.analysis import Analysis
-from aicprof.analyzers.checklist import Finding
-from aicprof.analyzers.diff import Diff
-from aicprof.analyzers.gates import Outcome, Verdict
+from aicprof.analyzers.changes.diff import Diff
+from aicprof.analyzers.gates.judging import Outcome, Verdict
 from aicprof.analyzers.quantities import duration
 from aicprof.analyzers.rules import Status
+from aicprof.analyzers.rules.checklist import Finding
 from aicprof.analyzers.tuning import Tuning
 from aicprof.reports import application_sections as application
 from aicprof.reports import diff_sections, fault_sections, sections, tuning_sections

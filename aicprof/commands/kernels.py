@@ -27,9 +27,9 @@ from aicprof.commands.options import (
 )
 from aicprof.commands.status import Interrupting
 from aicprof.examples import example_files
+from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.chips.files import DEFAULT_CHIP
 from aicprof.profiler.cpp import DEFAULT_TIMEOUT_S
-from aicprof.profiler.errors import InputError, KernelError
 
 
 class _PassingOn(click.Command):
@@ -135,7 +135,7 @@ def run(
     KERNEL is a Python file with a main(), the C++ files (.asc, .cpp) of a program with one, the folder of an
     operator project, or the name of an example. This executes that code, with your rights.
     """
-    from aicprof.profiler.engine import refuse_races
+    from aicprof.profiler.runtime.profiling import refuse_races
 
     output, inputs = Output.take_from(options), (*map(Path, kernel), Path(options["chip"] or DEFAULT_CHIP))
     output.check(trace, *inputs)

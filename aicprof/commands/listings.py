@@ -4,8 +4,8 @@ import click
 from click.shell_completion import get_completion_class
 
 from aicprof.examples import describe, example_files
+from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.chips.files import DEFAULT_CHIP, builtin_chips, chip_file, load_chip
-from aicprof.profiler.errors import InputError
 
 
 @click.command()

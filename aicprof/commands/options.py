@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 import aicprof
-from aicprof.profiler import progress
-from aicprof.profiler.errors import InputError
-from aicprof.profiler.output import write_whole
+from aicprof.profiler.base import progress
+from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.base.output import write_whole
 from aicprof.project import Settings, read_settings
 from aicprof.reports.escaping import printable
 
@@ -99,7 +99,7 @@ class Output:
 
     def check(self, *others: Path | None, comparing: bool = False) -> None:
         """Finds a bad rule or path before the work is done."""
-        from aicprof.analyzers.gate_rules import parse_rule
+        from aicprof.analyzers.gates.rules import parse_rule
 
         if self.config and self.no_config:
             raise InputError("--config and --no-config contradict each other: give one of them")
@@ -115,8 +115,8 @@ class Output:
             keep_apart(output, *rest)
 
     def emit(self, result: "Analysis | Diff") -> None:
-        from aicprof.analyzers.gate_rules import parse_rule
-        from aicprof.analyzers.gates import Skipped, Verdict, why_skipped
+        from aicprof.analyzers.gates.judging import Skipped, Verdict, why_skipped
+        from aicprof.analyzers.gates.rules import parse_rule
         from aicprof.reports.junit import as_junit
 
         warn(result)

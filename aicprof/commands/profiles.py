@@ -17,7 +17,7 @@ from aicprof.commands.options import (
     tell,
     warn,
 )
-from aicprof.profiler.errors import InputError
+from aicprof.profiler.base.errors import InputError
 
 
 @click.command()

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from aicprof.profiler.errors import InputError, KernelError
+from aicprof.profiler.base.errors import InputError, KernelError
 
 _RESULT, _TRACE = "profiling_result", "trace.json"
 _VALUED = ("--application", "--output", "--input", "--counters", "--aic-metrics")

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from aicprof.profiler import progress
+from aicprof.profiler.base import progress
 
 
 class Interrupting:

@@ -10,9 +10,9 @@ from aicprof.analyzers.application.idle import Idle
 from aicprof.analyzers.application.ranks import Ranks, Summary, summarise
 from aicprof.analyzers.application.steps import Step, by_step
 from aicprof.analyzers.application.totals import Total, operator_types, totals
-from aicprof.analyzers.breakdown import Breakdown
+from aicprof.analyzers.metrics.breakdown import Breakdown
 from aicprof.analyzers.rules import Judgement
-from aicprof.profiler.profile import COMMUNICATION, Profile
+from aicprof.profiler.model.profile import COMMUNICATION, Profile
 
 APPLICATION_RULES = (
     *("slow-rank", "communication-waits", "communication", "host-late", "host-sync", "copies", "graph-gaps"),

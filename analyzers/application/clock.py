@@ -4,8 +4,8 @@ import numpy as np
 
 from aicprof.analyzers.quantities import percent
 from aicprof.analyzers.rules import Judgement, Status
-from aicprof.profiler.application import CLOCK
-from aicprof.profiler.profile import COMMUNICATION, PS_PER_US, Profile
+from aicprof.profiler.model.application import CLOCK
+from aicprof.profiler.model.profile import COMMUNICATION, PS_PER_US, Profile
 
 _SLOWED = 0.99
 

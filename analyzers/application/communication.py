@@ -7,12 +7,12 @@ import numpy as np
 
 from aicprof.analyzers.application.ranks import Ranks
 from aicprof.analyzers.application.stakes import at_stake
-from aicprof.analyzers.breakdown import Breakdown
+from aicprof.analyzers.metrics.breakdown import Breakdown
 from aicprof.analyzers.quantities import duration, percent, plural, size
 from aicprof.analyzers.rules import Judgement
-from aicprof.profiler.intervals import covered_within
-from aicprof.profiler.profile import COMMUNICATION, PS_PER_US, Launches, Profile
-from aicprof.profiler.table import Floats, Texts
+from aicprof.profiler.model.intervals import covered_within
+from aicprof.profiler.model.profile import COMMUNICATION, PS_PER_US, Launches, Profile
+from aicprof.profiler.model.table import Floats, Texts
 
 _BETWEEN_TWO = re.compile(r"send|rec(ei)?v", re.IGNORECASE)
 _FIND_THE_RANK = (

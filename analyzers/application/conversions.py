@@ -6,8 +6,8 @@ from aicprof.analyzers.application.stakes import at_stake
 from aicprof.analyzers.application.totals import totals
 from aicprof.analyzers.quantities import duration, plural
 from aicprof.analyzers.rules import Judgement
-from aicprof.profiler.profile import PS_PER_US, Launches
-from aicprof.profiler.table import Texts
+from aicprof.profiler.model.profile import PS_PER_US, Launches
+from aicprof.profiler.model.table import Texts
 
 _ADVICE = {
     "TransData": "Keep tensors in the format that their consumer wants: convert weights once "

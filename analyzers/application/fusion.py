@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from aicprof.analyzers.application.stakes import at_stake
+from aicprof.analyzers.kernels.tensors import ELEMENT_WISE
 from aicprof.analyzers.quantities import duration, plural
 from aicprof.analyzers.rules import Judgement
-from aicprof.analyzers.tensors import ELEMENT_WISE
-from aicprof.profiler.profile import PS_PER_US, Launches
-from aicprof.profiler.table import Texts
+from aicprof.profiler.model.profile import PS_PER_US, Launches
+from aicprof.profiler.model.table import Texts
 
 SMALL_US = 100
 _SHOWN_TYPES = 6

@@ -9,10 +9,10 @@ from aicprof.analyzers.application.stakes import at_stake
 from aicprof.analyzers.application.totals import totals
 from aicprof.analyzers.quantities import duration, percent, plural
 from aicprof.analyzers.rules import Judgement
-from aicprof.profiler.application import Activity, Spans
-from aicprof.profiler.intervals import covered_within
-from aicprof.profiler.profile import PS_PER_US, Profile
-from aicprof.profiler.table import Ints, Texts
+from aicprof.profiler.model.application import Activity, Spans
+from aicprof.profiler.model.intervals import covered_within
+from aicprof.profiler.model.profile import PS_PER_US, Profile
+from aicprof.profiler.model.table import Ints, Texts
 
 _SHORT_US = 200  # an eager framework takes about so long, at the most, for one operator
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from aicprof.analyzers.quantities import percent, size
 from aicprof.analyzers.rules import Judgement, Status
-from aicprof.profiler.application import ALLOCATED, DEVICE_MEMORY, PROCESS_MEMORY, RESERVED
-from aicprof.profiler.profile import PS_PER_US, Profile
+from aicprof.profiler.model.application import ALLOCATED, DEVICE_MEMORY, PROCESS_MEMORY, RESERVED
+from aicprof.profiler.model.profile import PS_PER_US, Profile
 
 _MIB = 2**20
 _SERIES = {"allocated": ALLOCATED, "reserved": RESERVED, "process": PROCESS_MEMORY, "device": DEVICE_MEMORY}

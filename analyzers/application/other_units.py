@@ -6,9 +6,9 @@ from aicprof.analyzers.application.stakes import at_stake
 from aicprof.analyzers.application.totals import totals
 from aicprof.analyzers.quantities import duration, plural
 from aicprof.analyzers.rules import Judgement
-from aicprof.profiler.application import Activity
-from aicprof.profiler.profile import PS_PER_US, Profile
-from aicprof.profiler.table import Ints, Texts
+from aicprof.profiler.model.application import Activity
+from aicprof.profiler.model.profile import PS_PER_US, Profile
+from aicprof.profiler.model.table import Ints, Texts
 
 _ADVICE = {
     "ai-cpu": "An operator falls back to the AI CPU for a type or shape that AI Cores lack, "

@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from aicprof.analyzers.application.stakes import NOTABLE
-from aicprof.analyzers.breakdown import breakdown, duration_us
+from aicprof.analyzers.metrics.breakdown import breakdown, duration_us
 from aicprof.analyzers.quantities import duration, plural
 from aicprof.analyzers.rules import Judgement, Status
-from aicprof.profiler.profile import COMMUNICATION, PS_PER_US, Launches
+from aicprof.profiler.model.profile import COMMUNICATION, PS_PER_US, Launches
 
 
 class Rank(NamedTuple):

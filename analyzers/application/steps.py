@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aicprof.analyzers.breakdown import breakdown
-from aicprof.profiler.profile import PS_PER_US, Launches
+from aicprof.analyzers.metrics.breakdown import breakdown
+from aicprof.profiler.model.profile import PS_PER_US, Launches
 
 
 class Step(NamedTuple):

@@ -6,8 +6,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from aicprof.profiler.profile import PS_PER_US, Launches
-from aicprof.profiler.table import Ints, Texts
+from aicprof.profiler.model.profile import PS_PER_US, Launches
+from aicprof.profiler.model.table import Ints, Texts
 
 Key = TypeVar("Key", bound=Hashable)
 

@@ -8,7 +8,7 @@ import numpy as np
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.changes.kernels import step_ratio
 from aicprof.profiler.importers.plausibility import conversion_clock_mhz
-from aicprof.profiler.profile import COMMUNICATION, Profile
+from aicprof.profiler.model.profile import COMMUNICATION, Profile
 
 _SAME_CLOCK = 0.02
 _MANY_KERNELS = 10  # with fewer, the number of blocks says little about the chip

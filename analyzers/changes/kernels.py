@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from aicprof.analyzers.changes.matching import match_kernels
-from aicprof.profiler.profile import PS_PER_US, Profile
-from aicprof.profiler.table import Floats
+from aicprof.profiler.model.profile import PS_PER_US, Profile
+from aicprof.profiler.model.table import Floats
 
 REGRESSED, IMPROVED, WITHIN_NOISE, SAME = "regressed", "improved", "within noise", "same"
 ADDED, GONE = "added", "gone"

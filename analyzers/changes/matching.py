@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aicprof.profiler.profile import COMMUNICATION, Launches, Profile
-from aicprof.profiler.table import Ints
+from aicprof.profiler.model.profile import COMMUNICATION, Launches, Profile
+from aicprof.profiler.model.table import Ints
 
 _NONE: Ints = np.zeros(0, np.int64)
 

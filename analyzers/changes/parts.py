@@ -7,8 +7,8 @@ from typing import NamedTuple
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.application.idle import MEANINGS
 from aicprof.analyzers.changes.lines import moved_lines
-from aicprof.analyzers.kernels import busiest_pipe
-from aicprof.analyzers.metrics import time_name
+from aicprof.analyzers.kernels.groups import busiest_pipe
+from aicprof.analyzers.metrics.meter import time_name
 
 Times = Mapping[str, float]
 ROUNDING_US = 1e-4

@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from aicprof.analyzers.glossary import COLLECT_CONFLICTS, COLLECT_INSTRUCTIONS
-from aicprof.analyzers.kernels import Kernel
+from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.metrics.glossary import COLLECT_CONFLICTS, COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import percent
 from aicprof.analyzers.rules import Judgement, Status, Trial, unknown
-from aicprof.profiler.hardware import Pipe
+from aicprof.profiler.model.hardware import Pipe
 
 NOTABLE = 0.1  # of Vector time; where that is unknown, half as much of core time
 SEVERE = 0.15  # of core time

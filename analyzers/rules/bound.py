@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aicprof.analyzers.breakdown import Breakdown
-from aicprof.analyzers.glossary import COLLECT_BYTES, COLLECT_PIPES
-from aicprof.analyzers.kernels import SATURATED, Busiest, Kernel
-from aicprof.analyzers.metrics import ratio_name
+from aicprof.analyzers.kernels.groups import SATURATED, Busiest, Kernel
+from aicprof.analyzers.metrics.breakdown import Breakdown
+from aicprof.analyzers.metrics.glossary import COLLECT_BYTES, COLLECT_PIPES
+from aicprof.analyzers.metrics.meter import ratio_name
 from aicprof.analyzers.quantities import percent
 from aicprof.analyzers.rules import Judgement, Status, unknown
-from aicprof.profiler.hardware import COMPUTE_PIPES, Pipe
-from aicprof.profiler.profile import Role
+from aicprof.profiler.model.hardware import COMPUTE_PIPES, Pipe
+from aicprof.profiler.model.profile import Role
 
 ROOM_FOR_CORES = 0.25  # more cores are advised only while start-up is under this share
 

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from aicprof.analyzers.glossary import COLLECT_INSTRUCTIONS
-from aicprof.analyzers.kernels import Kernel
+from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import percent, size
 from aicprof.analyzers.rules import Judgement, Status, fix, unknown
 from aicprof.profiler.edits.editor import Editor
 from aicprof.profiler.edits.queues import queues_of, set_buffers
 from aicprof.profiler.edits.tiling import scale_tiles
-from aicprof.profiler.hardware import Memory
-from aicprof.profiler.intervals import union_length
-from aicprof.profiler.program import Buffer
+from aicprof.profiler.model.hardware import Memory
+from aicprof.profiler.model.intervals import union_length
+from aicprof.profiler.model.program import Buffer
 
 CROWDED = 0.75  # of a memory: past this, bytes that are never touched keep the tiles from growing
 WASTED = 0.25  # of what is declared

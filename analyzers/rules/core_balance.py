@@ -4,13 +4,13 @@ from functools import partial
 
 import numpy as np
 
-from aicprof.analyzers.kernels import Kernel
+from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.quantities import duration, percent
 from aicprof.analyzers.rules import Judgement, Status, Trial, unknown
 from aicprof.profiler.edits.tiling import set_blocks
-from aicprof.profiler.hardware import COMPUTE_PIPES, CoreKind
-from aicprof.profiler.profile import Counters
-from aicprof.profiler.table import Floats
+from aicprof.profiler.model.hardware import COMPUTE_PIPES, CoreKind
+from aicprof.profiler.model.profile import Counters
+from aicprof.profiler.model.table import Floats
 
 UNEVEN = 0.1  # the mean core's shortfall from the fullest
 SEVERE = 0.4

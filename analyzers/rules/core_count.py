@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from aicprof.analyzers.glossary import COLLECT_INSTRUCTIONS
-from aicprof.analyzers.kernels import Kernel
+from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import duration, plural
 from aicprof.analyzers.rules import Judgement, Status, Trial, unknown
 from aicprof.profiler.edits.tiling import set_blocks
-from aicprof.profiler.hardware import CoreKind
+from aicprof.profiler.model.hardware import CoreKind
 
 _PROMISING = 0.05  # of the time, by the rough sum below
 

@@ -4,16 +4,16 @@ from functools import partial
 
 import numpy as np
 
-from aicprof.analyzers.floor import COMPUTE_TARGET
-from aicprof.analyzers.glossary import COLLECT_PIPES
-from aicprof.analyzers.kernels import Kernel
+from aicprof.analyzers.kernels.floor import COMPUTE_TARGET
+from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.metrics.glossary import COLLECT_PIPES
 from aicprof.analyzers.quantities import percent, size
 from aicprof.analyzers.rules import Judgement, Status, fix, unknown
 from aicprof.analyzers.rules.buffer_use import used_bytes
 from aicprof.profiler.edits.copies import keep_in_l1
-from aicprof.profiler.hardware import Memory, Pipe
-from aicprof.profiler.program import Instructions
-from aicprof.profiler.traffic import names, traffic_of
+from aicprof.profiler.model.hardware import Memory, Pipe
+from aicprof.profiler.model.program import Instructions
+from aicprof.profiler.model.traffic import names, traffic_of
 
 _LOADED_AGAIN = 1.5  # bytes loaded over distinct bytes
 LOW = 0.5

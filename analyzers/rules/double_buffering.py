@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from functools import partial
 
-from aicprof.analyzers.floor import floor_of
-from aicprof.analyzers.glossary import COLLECT_PIPES
-from aicprof.analyzers.kernels import Kernel
-from aicprof.analyzers.pricing import WORTHWHILE
+from aicprof.analyzers.kernels.floor import floor_of
+from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.metrics.glossary import COLLECT_PIPES
 from aicprof.analyzers.quantities import percent, plural
 from aicprof.analyzers.rules import Judgement, Status, Trial, fix, unknown
 from aicprof.analyzers.rules.buffer_use import halve_and_double, lacking_bytes, lone_queues
+from aicprof.analyzers.rules.pricing import WORTHWHILE
 from aicprof.analyzers.rules.tile_size import FULL_SPEED_BYTES
 from aicprof.profiler.edits.editor import Editor
 from aicprof.profiler.edits.queues import set_buffers
-from aicprof.profiler.program import Buffer
+from aicprof.profiler.model.program import Buffer
 
 SEVERE = 0.3  # of core time that overlap could save
 WITHOUT_A_CAUSE = 0.2  # where no queue is short of a buffer, the least that is worth a warning

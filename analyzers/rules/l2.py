@@ -2,14 +2,14 @@
 
 from functools import partial
 
-from aicprof.analyzers.glossary import COLLECT_INSTRUCTIONS
-from aicprof.analyzers.kernels import Kernel
+from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import percent, size
 from aicprof.analyzers.rules import Judgement, Status, fix, unknown
 from aicprof.profiler.edits.copies import bypass_l2
 from aicprof.profiler.edits.tiling import read_in_strips
-from aicprof.profiler.hardware import ceil_div
-from aicprof.profiler.traffic import names
+from aicprof.profiler.model.hardware import ceil_div
+from aicprof.profiler.model.traffic import names
 
 _READ_AGAIN = 1.5  # bytes read over distinct bytes
 _FEW_HITS = 0.5  # of the reads that could have been hits

@@ -1,7 +1,7 @@
 """Is all data that pipes or cores share put in order? If not, the kernel is right only by luck."""
 
-from aicprof.analyzers.glossary import COLLECT_INSTRUCTIONS
-from aicprof.analyzers.kernels import Kernel
+from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.rules import Judgement, Status, unknown
 
 _STATUS = {"race": Status.FAIL, "unchecked": Status.UNKNOWN}

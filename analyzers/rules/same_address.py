@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from aicprof.analyzers.glossary import COLLECT_INSTRUCTIONS
-from aicprof.analyzers.kernels import Kernel
+from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import percent
 from aicprof.analyzers.rules import Judgement, Status, fix, unknown
 from aicprof.profiler.edits.tiling import stagger

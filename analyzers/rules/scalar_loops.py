@@ -4,14 +4,14 @@ from collections import Counter
 
 import numpy as np
 
-from aicprof.analyzers.glossary import COLLECT_INSTRUCTIONS
-from aicprof.analyzers.kernels import SATURATED, Kernel
+from aicprof.analyzers.kernels.groups import SATURATED, Kernel
+from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import percent
 from aicprof.analyzers.rules import Judgement, Status, Trial, fix, unknown
 from aicprof.profiler.edits.scalars import vectorise
 from aicprof.profiler.edits.tiling import vectorise_tails
-from aicprof.profiler.hardware import COPY_PIPES
-from aicprof.profiler.program import SCALAR_RUN
+from aicprof.profiler.model.hardware import COPY_PIPES
+from aicprof.profiler.model.program import SCALAR_RUN
 from aicprof.profiler.timing.costs import cost_of
 
 NOTABLE = 0.1  # of the time of the slowest core

@@ -5,17 +5,17 @@ from functools import partial
 
 import numpy as np
 
-from aicprof.analyzers.glossary import COLLECT_INSTRUCTIONS
-from aicprof.analyzers.kernels import Kernel
+from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import percent
 from aicprof.analyzers.rules import Judgement, Status, Trial, unknown
 from aicprof.profiler.chips import Chip
 from aicprof.profiler.edits.copies import pad_rows
 from aicprof.profiler.edits.tiling import align_tiles
-from aicprof.profiler.hardware import Pipe, round_up
-from aicprof.profiler.lines import fetched
-from aicprof.profiler.program import Program
-from aicprof.profiler.traffic import names
+from aicprof.profiler.model.hardware import Pipe, round_up
+from aicprof.profiler.model.program import Program
+from aicprof.profiler.model.traffic import names
+from aicprof.profiler.timing.lines import fetched
 
 WASTEFUL_LINES = 0.1
 WASTEFUL_LANES = 0.25

@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from aicprof.analyzers.glossary import COLLECT_INSTRUCTIONS
-from aicprof.analyzers.kernels import SATURATED, WORTH_OVERLAPPING, Kernel
+from aicprof.analyzers.kernels.groups import SATURATED, WORTH_OVERLAPPING, Kernel
+from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import percent, plural
 from aicprof.analyzers.rules import Judgement, Status, Trial, fix, unknown
 from aicprof.profiler.edits.barriers import flags_for_barrier, remove_sync
 from aicprof.profiler.edits.editor import Editor, NotPlayableError
-from aicprof.profiler.hardware import Pipe
-from aicprof.profiler.profile import PS_PER_US, Hazard, Role
+from aicprof.profiler.model.hardware import Pipe
+from aicprof.profiler.model.profile import PS_PER_US, Hazard, Role
 
 SEVERE = 0.3  # of core time that overlap could save
 IN_A_LOOP = 2  # times for each block

@@ -4,14 +4,14 @@ from functools import partial
 
 import numpy as np
 
-from aicprof.analyzers.glossary import COLLECT_INSTRUCTIONS
-from aicprof.analyzers.kernels import SATURATED, Kernel
+from aicprof.analyzers.kernels.groups import SATURATED, Kernel
+from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import percent, size
 from aicprof.analyzers.rules import Judgement, Status, Trial, unknown
 from aicprof.analyzers.rules.buffer_use import used_bytes
 from aicprof.profiler.edits.copies import join_rows
 from aicprof.profiler.edits.tiling import scale_tiles
-from aicprof.profiler.hardware import COMPUTE_PIPES, COPY_PIPES, ceil_div
+from aicprof.profiler.model.hardware import COMPUTE_PIPES, COPY_PIPES, ceil_div
 
 FULL_SPEED_BYTES = 16 * 1024  # the vendor's guide
 _MANY_ROWS = 4

@@ -9,8 +9,8 @@ from functools import partial
 from typing import NamedTuple
 
 import aicprof
-from aicprof.analyzers.metrics import CORE_TIME, time_name
-from aicprof.profiler.hardware import CoreKind
+from aicprof.analyzers.metrics.meter import CORE_TIME, time_name
+from aicprof.profiler.model.hardware import CoreKind
 from benchmarks.accuracy import add_ladder, banks, copies, matmul, relayout
 from benchmarks.accuracy.add_ladder import CONFLICT_FREE, DOUBLE, Rung
 from benchmarks.accuracy.copies import SIDE, Reading

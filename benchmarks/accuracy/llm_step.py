@@ -15,7 +15,7 @@ import numpy as np
 
 import aicprof
 from aicprof import ascendc as ac
-from aicprof.profiler.hardware import ceil_div
+from aicprof.profiler.model.hardware import ceil_div
 
 TABLE = "llm-step/rank_0_ascend_pt/ASCEND_PROFILER_OUTPUT/kernel_details.csv"
 TILE = 4096

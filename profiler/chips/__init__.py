@@ -5,8 +5,8 @@ from typing import Annotated, Literal, NoReturn
 
 from msgspec import Meta, Struct, field
 
-from aicprof.profiler.errors import InputError
-from aicprof.profiler.hardware import CoreKind, Memory, Pipe
+from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.model.hardware import CoreKind, Memory, Pipe
 
 # The upper bounds keep out TOML's `inf`.
 Count = Annotated[int, Meta(gt=0, le=2**32)]

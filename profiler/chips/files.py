@@ -8,10 +8,10 @@ from typing import Any
 
 import msgspec
 
+from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.base.inputs import as_text
 from aicprof.profiler.chips import Chip, CopyPath, Count, Rate
-from aicprof.profiler.errors import InputError
-from aicprof.profiler.hardware import Pipe
-from aicprof.profiler.inputs import as_text
+from aicprof.profiler.model.hardware import Pipe
 
 DEFAULT_CHIP = "910b1"
 UNCHECKED = "this chip has not been checked against measurements."

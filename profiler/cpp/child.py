@@ -18,22 +18,22 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from aicprof.profiler.cpp import wire
-from aicprof.profiler.cpp.aclnn import SingleOperators
-from aicprof.profiler.cpp.calls import ANYWHERE, IN_A_KERNEL, Calls
-from aicprof.profiler.cpp.device_memory import DeviceMemory
-from aicprof.profiler.cpp.guards import Guards
-from aicprof.profiler.cpp.host import Host
+from aicprof.profiler.base.errors import InputError, KernelError
+from aicprof.profiler.cpp.bindings import wire
+from aicprof.profiler.cpp.bindings.aclnn import SingleOperators
+from aicprof.profiler.cpp.bindings.calls import ANYWHERE, IN_A_KERNEL, Calls
+from aicprof.profiler.cpp.bindings.device_memory import DeviceMemory
+from aicprof.profiler.cpp.bindings.guards import Guards
+from aicprof.profiler.cpp.bindings.host import Host
+from aicprof.profiler.cpp.bindings.local_memory import LocalMemory
 from aicprof.profiler.cpp.job import Job, Recorded
-from aicprof.profiler.cpp.local_memory import LocalMemory
 from aicprof.profiler.cpp.watchdog import watch
-from aicprof.profiler.errors import InputError, KernelError
-from aicprof.profiler.hardware import CoreKind
-from aicprof.profiler.recording.clock import Clock
+from aicprof.profiler.model.hardware import CoreKind
+from aicprof.profiler.ops.clock import Clock
+from aicprof.profiler.ops.queries import get_task_ratio
 from aicprof.profiler.recording.core import Core, current_core, running
 from aicprof.profiler.recording.dtypes import uint8
 from aicprof.profiler.recording.launching import MAX_BLOCKS, MIXES, record_launch
-from aicprof.profiler.recording.queries import get_task_ratio
 from aicprof.profiler.recording.recorder import Recorder
 from aicprof.profiler.recording.tensors import expect_between
 

@@ -6,11 +6,11 @@ import signal
 import subprocess
 from pathlib import Path
 
-from aicprof.profiler.cpp.compiler import INCLUDE
-from aicprof.profiler.cpp.guards import filler_of
+from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.cpp.bindings.guards import filler_of
+from aicprof.profiler.cpp.building.compiler import INCLUDE
 from aicprof.profiler.cpp.job import Job
 from aicprof.profiler.cpp.watchdog import STUCK
-from aicprof.profiler.errors import KernelError
 
 _SMALL_ADDRESS = 1 << 20  # no memory of the host lies this low, and every local address does
 _CAUSES = {

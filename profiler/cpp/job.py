@@ -5,11 +5,11 @@ import pickle
 from pathlib import Path
 from typing import NamedTuple
 
+from aicprof.profiler.base.inputs import as_text
 from aicprof.profiler.chips import Chip
-from aicprof.profiler.cpp.build import Build
-from aicprof.profiler.inputs import as_text
-from aicprof.profiler.program import Program
-from aicprof.profiler.recording.host_script import Settings
+from aicprof.profiler.cpp.building.build import Build
+from aicprof.profiler.model.program import Program
+from aicprof.profiler.python.host_script import Settings
 
 
 class Recorded(NamedTuple):

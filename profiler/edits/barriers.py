@@ -5,12 +5,12 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from aicprof.profiler.edits.editor import Editor
-from aicprof.profiler.hardware import EVENT_IDS, Pipe
 from aicprof.profiler.hazards.finder import find_hazards
-from aicprof.profiler.profile import Hazard, Role
-from aicprof.profiler.program import Flag, Form
-from aicprof.profiler.timing.actions import Action, role_of
-from aicprof.profiler.timing.lowering import Lowering
+from aicprof.profiler.lowering.actions import Action, role_of
+from aicprof.profiler.lowering.steps import Lowering
+from aicprof.profiler.model.hardware import EVENT_IDS, Pipe
+from aicprof.profiler.model.profile import Hazard, Role
+from aicprof.profiler.model.program import Flag, Form
 
 
 def remove_sync(editor: Editor, hazards: Collection[Hazard]) -> None:

@@ -6,8 +6,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from aicprof.profiler.edits.editor import Editor, NotPlayableError
-from aicprof.profiler.hardware import COPY_PIPES, Memory, round_up
-from aicprof.profiler.program import Form, Operand
+from aicprof.profiler.model.hardware import COPY_PIPES, Memory, round_up
+from aicprof.profiler.model.program import Form, Operand
 
 
 def bypass_l2(editor: Editor, buffers: Collection[int]) -> None:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
+from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.chips import Chip
-from aicprof.profiler.errors import InputError
-from aicprof.profiler.hardware import Memory, round_up
-from aicprof.profiler.program import Block, Form, Instructions, Operand, Polls, Program
-from aicprof.profiler.table import UNKNOWN, Bools, Ints
+from aicprof.profiler.model.hardware import Memory, round_up
+from aicprof.profiler.model.program import Block, Form, Instructions, Operand, Polls, Program
+from aicprof.profiler.model.table import UNKNOWN, Bools, Ints
 
 
 class NotPlayableError(InputError):

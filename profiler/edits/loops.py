@@ -8,11 +8,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from aicprof.profiler.edits.editor import Draft, Editor, NotPlayableError
-from aicprof.profiler.hardware import COPY_PIPES, Pipe, ceil_div
-from aicprof.profiler.profile import Role
-from aicprof.profiler.program import Form, Operand
-from aicprof.profiler.table import Floats, Ints
-from aicprof.profiler.timing.actions import Action, role_of
+from aicprof.profiler.lowering.actions import Action, role_of
+from aicprof.profiler.model.hardware import COPY_PIPES, Pipe, ceil_div
+from aicprof.profiler.model.profile import Role
+from aicprof.profiler.model.program import Form, Operand
+from aicprof.profiler.model.table import Floats, Ints
 
 
 class Loop:

@@ -6,9 +6,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from aicprof.profiler.edits.editor import Editor, NotPlayableError
-from aicprof.profiler.hardware import Memory
-from aicprof.profiler.program import Buffer
-from aicprof.profiler.table import Ints
+from aicprof.profiler.model.hardware import Memory
+from aicprof.profiler.model.program import Buffer
+from aicprof.profiler.model.table import Ints
 
 
 def queues_of(editor: Editor) -> dict[int, Buffer]:

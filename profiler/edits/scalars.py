@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from aicprof.profiler.edits.editor import Editor, NotPlayableError
-from aicprof.profiler.hardware import BLOCK_BYTES, REPEAT_BYTES, Memory, Pipe, ceil_div
-from aicprof.profiler.program import SCALAR_RUN, Form
+from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BYTES, Memory, Pipe, ceil_div
+from aicprof.profiler.model.program import SCALAR_RUN, Form
 
 LONG_RUN = 64  # accesses
 _LANES = REPEAT_BYTES // 4

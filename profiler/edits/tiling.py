@@ -8,10 +8,10 @@ import numpy as np
 from aicprof.profiler.edits.editor import Draft, Editor, NotPlayableError
 from aicprof.profiler.edits.loops import Loop
 from aicprof.profiler.edits.queues import take_turns
-from aicprof.profiler.hardware import Pipe, ceil_div
-from aicprof.profiler.profile import Role
-from aicprof.profiler.table import Bools, Ints
-from aicprof.profiler.timing.actions import role_of
+from aicprof.profiler.lowering.actions import role_of
+from aicprof.profiler.model.hardware import Pipe, ceil_div
+from aicprof.profiler.model.profile import Role
+from aicprof.profiler.model.table import Bools, Ints
 
 _NOT_FLAT = (
     "its tiles are not plain cuts of one unbroken range, so the trace does not show what others would do"

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aicprof.profiler.hardware import COPY_PIPES, Memory
 from aicprof.profiler.hazards.cross_order import CrossOrder
 from aicprof.profiler.hazards.order import Stream
 from aicprof.profiler.hazards.sharing import (
@@ -18,8 +17,9 @@ from aicprof.profiler.hazards.sharing import (
     ranges,
     require_few,
 )
-from aicprof.profiler.program import Launch, Operand, Program
-from aicprof.profiler.table import Ints, matches, spread
+from aicprof.profiler.model.hardware import COPY_PIPES, Memory
+from aicprof.profiler.model.program import Launch, Operand, Program
+from aicprof.profiler.model.table import Ints, matches, spread
 
 _SPACE_BITS = 42  # each memory, and each global allocation, gets addresses of its own
 

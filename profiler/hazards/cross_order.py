@@ -5,13 +5,13 @@ from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 
-from aicprof.profiler.cross_core import CrossCoreFlags, CrossCoreMode, teams
-from aicprof.profiler.hardware import Pipe
 from aicprof.profiler.hazards.order import Known, Stream
-from aicprof.profiler.profile import Role
-from aicprof.profiler.program import Launch, Program
-from aicprof.profiler.table import Bools, Ints
-from aicprof.profiler.timing.actions import Action
+from aicprof.profiler.lowering.actions import Action
+from aicprof.profiler.model.cross_core import CrossCoreFlags, CrossCoreMode, teams
+from aicprof.profiler.model.hardware import Pipe
+from aicprof.profiler.model.profile import Role
+from aicprof.profiler.model.program import Launch, Program
+from aicprof.profiler.model.table import Bools, Ints
 
 
 class CrossOrder:

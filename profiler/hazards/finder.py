@@ -5,18 +5,18 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from aicprof.profiler import progress
-from aicprof.profiler.hardware import Pipe, core_name
+from aicprof.profiler.base import progress
 from aicprof.profiler.hazards import wording
 from aicprof.profiler.hazards.accesses import Sharing, global_sharing, local_sharing
 from aicprof.profiler.hazards.cross_order import CrossOrder
 from aicprof.profiler.hazards.needless import Needs, needless
 from aicprof.profiler.hazards.order import Stream
 from aicprof.profiler.hazards.sharing import Accesses, Pairs, TooLargeError, Use
-from aicprof.profiler.profile import Hazard, Role
-from aicprof.profiler.program import Launch, Program
-from aicprof.profiler.table import Bools, Ints
-from aicprof.profiler.timing.lowering import Lowering
+from aicprof.profiler.lowering.steps import Lowering
+from aicprof.profiler.model.hardware import Pipe, core_name
+from aicprof.profiler.model.profile import Hazard, Role
+from aicprof.profiler.model.program import Launch, Program
+from aicprof.profiler.model.table import Bools, Ints
 
 _KINDS = ("race", "unchecked", "flag-left-set", "unwritten-read", "needless-sync")
 

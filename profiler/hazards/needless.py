@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aicprof.profiler.hardware import Pipe
 from aicprof.profiler.hazards.order import Known, Stream
-from aicprof.profiler.profile import Role
-from aicprof.profiler.table import Bools, Ints
-from aicprof.profiler.timing.actions import Action
+from aicprof.profiler.lowering.actions import Action
+from aicprof.profiler.model.hardware import Pipe
+from aicprof.profiler.model.profile import Role
+from aicprof.profiler.model.table import Bools, Ints
 
 _FIRST_STEPS = 2000  # a loop shows within these that it needs a flag, which saves a look at the rest
 

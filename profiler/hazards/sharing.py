@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aicprof.profiler.program import SCALAR_RUN, Form, Operand
-from aicprof.profiler.table import Bools, Ints, Table, spread
+from aicprof.profiler.model.program import SCALAR_RUN, Form, Operand
+from aicprof.profiler.model.table import Bools, Ints, Table, spread
 
 _MOST_PIECES = 30_000_000  # about a gigabyte of work space
 

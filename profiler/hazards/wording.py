@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from aicprof.profiler.hardware import HardEvent, Memory, Pipe
 from aicprof.profiler.hazards.sharing import Use
-from aicprof.profiler.profile import Hazard
-from aicprof.profiler.program import Buffer, Form
-from aicprof.profiler.traffic import named
+from aicprof.profiler.model.hardware import HardEvent, Memory, Pipe
+from aicprof.profiler.model.profile import Hazard
+from aicprof.profiler.model.program import Buffer, Form
+from aicprof.profiler.model.traffic import named
 
 _VERBS = {Use.READ: "reads", Use.WRITE: "writes", Use.ATOMIC: "atomically changes"}
 

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from aicprof.profiler import progress
-from aicprof.profiler.errors import InputError
-from aicprof.profiler.limits import ARCHIVE_FILES, FILE_SIZE
+from aicprof.profiler.base import progress
+from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.base.limits import ARCHIVE_FILES, FILE_SIZE
 
 _SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.bz2")
 _MIB = 1 << 20

@@ -13,9 +13,9 @@ import msgspec
 import numpy as np
 from msgspec import Raw, Struct
 
-from aicprof.profiler.errors import InputError
-from aicprof.profiler.profile import MAX_PS, PS_PER_US
-from aicprof.profiler.table import Floats, Ints, Table, Texts, matches
+from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.model.profile import MAX_PS, PS_PER_US
+from aicprof.profiler.model.table import Floats, Ints, Table, Texts, matches
 
 Args = TypeVar("Args")
 Id = str | int | float | None  # a number in one event, and a string in the next

@@ -8,13 +8,13 @@ import msgspec
 import numpy as np
 from msgspec import Struct, field
 
-from aicprof.profiler.application import Transfers
-from aicprof.profiler.errors import InputError
+from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.base.inputs import plain_name, read_bytes
 from aicprof.profiler.importers.draft import Draft
 from aicprof.profiler.importers.sqlite import Database
-from aicprof.profiler.inputs import plain_name, read_bytes
-from aicprof.profiler.profile import COMMUNICATION
-from aicprof.profiler.table import Floats, Ints, Table, Texts
+from aicprof.profiler.model.application import Transfers
+from aicprof.profiler.model.profile import COMMUNICATION
+from aicprof.profiler.model.table import Floats, Ints, Table, Texts
 
 _SUM_OF_OTHERS = "SDMA"  # HCCS, PCIE and SIO together
 _LINKS = {

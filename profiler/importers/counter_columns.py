@@ -6,11 +6,11 @@ from typing import Protocol
 
 import numpy as np
 
-from aicprof.profiler.errors import InputError
-from aicprof.profiler.hardware import CoreKind, Pipe
+from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.importers.sheet import column_key
-from aicprof.profiler.profile import Counters, Readings
-from aicprof.profiler.table import Floats, Ints
+from aicprof.profiler.model.hardware import CoreKind, Pipe
+from aicprof.profiler.model.profile import Counters, Readings
+from aicprof.profiler.model.table import Floats, Ints
 
 _OTHER_STEMS = {Pipe.M: ("cube",)}
 _CONFLICTS = {

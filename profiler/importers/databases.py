@@ -6,7 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from aicprof.profiler.application import (
+from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.importers import names
+from aicprof.profiler.importers.collectives import Pieces, add_pieces
+from aicprof.profiler.importers.counter_columns import task_counters
+from aicprof.profiler.importers.draft import Draft
+from aicprof.profiler.importers.side_tables import framework_memory
+from aicprof.profiler.importers.sqlite import Database, Rows
+from aicprof.profiler.importers.streams import add_stream_tasks, host_call, host_operator
+from aicprof.profiler.model.application import (
     ALLOCATED,
     CLOCK,
     DEVICE_MEMORY,
@@ -17,16 +25,8 @@ from aicprof.profiler.application import (
     Spans,
     Tracks,
 )
-from aicprof.profiler.errors import InputError
-from aicprof.profiler.importers import names
-from aicprof.profiler.importers.collectives import Pieces, add_pieces
-from aicprof.profiler.importers.counter_columns import task_counters
-from aicprof.profiler.importers.draft import Draft
-from aicprof.profiler.importers.side_tables import framework_memory
-from aicprof.profiler.importers.sqlite import Database, Rows
-from aicprof.profiler.importers.streams import add_stream_tasks, host_call, host_operator
-from aicprof.profiler.profile import COMMUNICATION, MAX_PS, PS_PER_US, Launches
-from aicprof.profiler.table import UNKNOWN, Floats, Ints, Texts
+from aicprof.profiler.model.profile import COMMUNICATION, MAX_PS, PS_PER_US, Launches
+from aicprof.profiler.model.table import UNKNOWN, Floats, Ints, Texts
 
 _PS_PER_NS, _MIB = 1000, 2**20
 _OPERATOR = 50001  # the type of a framework's operator, in ENUM_API_TYPE

@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from aicprof.profiler.errors import InputError
+from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.base.inputs import as_text, plain_name
 from aicprof.profiler.importers.operator_runs import LaunchFiles
 from aicprof.profiler.importers.operator_tables import CORE, TABLES
 from aicprof.profiler.importers.runs import SIDE_FILES, SOURCES, Run
@@ -14,7 +15,6 @@ from aicprof.profiler.importers.sheet import Sheet
 from aicprof.profiler.importers.simulator import CORE as SIMULATED_CORE
 from aicprof.profiler.importers.simulator_sums import SUMS
 from aicprof.profiler.importers.task_tables import DURATION, START
-from aicprof.profiler.inputs import as_text, plain_name
 
 _OPERATOR_TABLE = re.compile(rf"({'|'.join(TABLES).lower()})(_\d+)?\.csv")
 _SLICE = re.compile(r"_slice_(\d+).*")

@@ -4,7 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from aicprof.profiler.application import (
+from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.importers.names import STEP
+from aicprof.profiler.importers.plausibility import overlap_misfits
+from aicprof.profiler.model.application import (
     CLOCK,
     Activity,
     Arrows,
@@ -14,11 +17,8 @@ from aicprof.profiler.application import (
     Tracks,
     Transfers,
 )
-from aicprof.profiler.errors import InputError
-from aicprof.profiler.importers.names import STEP
-from aicprof.profiler.importers.plausibility import overlap_misfits
-from aicprof.profiler.profile import MAX_PS, Counters, Launches, Profile, Readings, Source
-from aicprof.profiler.table import UNKNOWN, Ints
+from aicprof.profiler.model.profile import MAX_PS, Counters, Launches, Profile, Readings, Source
+from aicprof.profiler.model.table import UNKNOWN, Ints
 
 _SAME_START_PS = 1_000_000  # a table's start times may have passed through a float
 _FROM_THE_TIMELINE = ("call", "operator", "queued_ps", "stream", "task", "model", "transit_us")

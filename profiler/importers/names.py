@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from aicprof.profiler.application import Activity
-from aicprof.profiler.profile import COMMUNICATION
-from aicprof.profiler.table import UNKNOWN, Ints, Texts
+from aicprof.profiler.model.application import Activity
+from aicprof.profiler.model.profile import COMMUNICATION
+from aicprof.profiler.model.table import UNKNOWN, Ints, Texts
 
 NO_MODEL = 2**32 - 1
 BLOCKS = ("Block Num", "Block Dim")  # where a file has both, the second counts the threads of a block

@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.base.inputs import read_bytes
 from aicprof.profiler.chips.files import builtin_chips, load_chip
-from aicprof.profiler.errors import InputError
 from aicprof.profiler.importers.chrome import Timeline
 from aicprof.profiler.importers.operator_tables import read_operator_tables
 from aicprof.profiler.importers.simulator import CORE, read_simulator
 from aicprof.profiler.importers.simulator_sums import read_simulator_sums
 from aicprof.profiler.importers.visualize import Visualization
-from aicprof.profiler.inputs import read_bytes
-from aicprof.profiler.profile import (
+from aicprof.profiler.model.profile import (
     Counters,
     Events,
     InstructionSums,
@@ -28,7 +28,7 @@ from aicprof.profiler.profile import (
     Readings,
     Source,
 )
-from aicprof.profiler.table import UNKNOWN
+from aicprof.profiler.model.table import UNKNOWN
 
 EXPORT_NOTE = "SIMULATED.txt"  # in a folder that we exported
 

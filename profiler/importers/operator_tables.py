@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from aicprof.profiler.errors import InputError
-from aicprof.profiler.hardware import CoreKind
+from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.importers.counter_columns import CounterColumns
 from aicprof.profiler.importers.names import BLOCKS
 from aicprof.profiler.importers.sheet import Sheet
 from aicprof.profiler.importers.task_tables import DURATION, durations_ps
 from aicprof.profiler.importers.visualize import UNITS
-from aicprof.profiler.profile import Counters, Launches, Profile, Readings, Source
+from aicprof.profiler.model.hardware import CoreKind
+from aicprof.profiler.model.profile import Counters, Launches, Profile, Readings, Source
 
 BASIC_INFO = "OpBasicInfo"
 # Where tables disagree on a counter, the first here is believed.

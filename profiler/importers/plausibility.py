@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
-from aicprof.profiler.application import Spans
-from aicprof.profiler.hardware import Pipe
-from aicprof.profiler.intervals import covered_within, union_length
-from aicprof.profiler.profile import (
+from aicprof.profiler.model.application import Spans
+from aicprof.profiler.model.hardware import Pipe
+from aicprof.profiler.model.intervals import covered_within, union_length
+from aicprof.profiler.model.profile import (
     COMMUNICATION,
     LONGEST_START_UP_US,
     PS_PER_US,
@@ -16,7 +16,7 @@ from aicprof.profiler.profile import (
     Launches,
     Profile,
 )
-from aicprof.profiler.table import Bools, Floats
+from aicprof.profiler.model.table import Bools, Floats
 
 # Real core times pass their task's by up to 2%, and `msprof op` takes its tables from different replays.
 _LONGER, _LONGER_US = 1.25, 5

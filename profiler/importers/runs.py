@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from aicprof.profiler.errors import InputError
+from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.base.inputs import as_text, plain_name, read_bytes
 from aicprof.profiler.importers.chrome import Timeline
 from aicprof.profiler.importers.collectives import add_summary
 from aicprof.profiler.importers.databases import read_database
@@ -18,8 +19,7 @@ from aicprof.profiler.importers.side_tables import add_call_totals, add_l2_rates
 from aicprof.profiler.importers.simulator import is_simulators, read_simulator
 from aicprof.profiler.importers.task_tables import read_task_tables
 from aicprof.profiler.importers.timelines import read_timeline
-from aicprof.profiler.inputs import as_text, plain_name, read_bytes
-from aicprof.profiler.profile import Profile
+from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.trace.file import decode_trace
 
 Reader = Callable[[Sequence[Path]], Draft]

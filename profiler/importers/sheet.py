@@ -12,10 +12,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from aicprof.profiler.errors import InputError
-from aicprof.profiler.inputs import read_bytes
-from aicprof.profiler.profile import MAX_PS
-from aicprof.profiler.table import UNKNOWN, Floats, Ints, Texts
+from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.base.inputs import read_bytes
+from aicprof.profiler.model.profile import MAX_PS
+from aicprof.profiler.model.table import UNKNOWN, Floats, Ints, Texts
 
 Column = TypeVar("Column")
 

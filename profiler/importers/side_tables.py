@@ -5,7 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from aicprof.profiler.application import (
+from aicprof.profiler.importers import names
+from aicprof.profiler.importers.draft import Draft
+from aicprof.profiler.importers.sheet import Sheet
+from aicprof.profiler.model.application import (
     ALLOCATED,
     DEVICE_MEMORY,
     PROCESS_MEMORY,
@@ -13,11 +16,8 @@ from aicprof.profiler.application import (
     CallTotals,
     Samples,
 )
-from aicprof.profiler.importers import names
-from aicprof.profiler.importers.draft import Draft
-from aicprof.profiler.importers.sheet import Sheet
-from aicprof.profiler.profile import Readings
-from aicprof.profiler.table import UNKNOWN, Bools, Floats, Texts
+from aicprof.profiler.model.profile import Readings
+from aicprof.profiler.model.table import UNKNOWN, Bools, Floats, Texts
 
 _TIME = "Timestamp(us)"
 

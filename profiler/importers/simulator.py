@@ -10,10 +10,10 @@ from collections.abc import Mapping
 import numpy as np
 from msgspec import Struct
 
-from aicprof.profiler.errors import InputError
-from aicprof.profiler.hardware import CoreKind, Pipe
+from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.importers.chrome import Timeline
-from aicprof.profiler.profile import (
+from aicprof.profiler.model.hardware import CoreKind, Pipe
+from aicprof.profiler.model.profile import (
     PS_PER_US,
     Counters,
     Events,
@@ -26,7 +26,7 @@ from aicprof.profiler.profile import (
     Role,
     Source,
 )
-from aicprof.profiler.table import Ints, Table, Texts
+from aicprof.profiler.model.table import Ints, Table, Texts
 
 CORE = re.compile(r"core(\d{1,4})(?:\.(vec|cube)core(\d))?")
 PIPES = {

@@ -11,10 +11,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from aicprof.profiler.errors import InputError
+from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.base.inputs import read_bytes
 from aicprof.profiler.importers.sheet import column_key
-from aicprof.profiler.inputs import read_bytes
-from aicprof.profiler.table import UNKNOWN, Floats, Ints, Texts
+from aicprof.profiler.model.table import UNKNOWN, Floats, Ints, Texts
 
 
 class Rows:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from aicprof.profiler.application import Activity, Spans, Tracks
 from aicprof.profiler.importers.draft import Draft
 from aicprof.profiler.importers.names import each_name, task_activity
-from aicprof.profiler.profile import Launches
-from aicprof.profiler.table import UNKNOWN, Bools, Ints
+from aicprof.profiler.model.application import Activity, Spans, Tracks
+from aicprof.profiler.model.profile import Launches
+from aicprof.profiler.model.table import UNKNOWN, Bools, Ints
 
 DEVICE = "Ascend Hardware"
 

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from aicprof.profiler.errors import InputError
+from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.importers import names
 from aicprof.profiler.importers.counter_columns import task_counters
 from aicprof.profiler.importers.draft import Draft
 from aicprof.profiler.importers.sheet import Sheet
 from aicprof.profiler.importers.streams import add_stream_tasks
-from aicprof.profiler.profile import MAX_PS, PS_PER_US, Counters, Launches, Readings
+from aicprof.profiler.model.profile import MAX_PS, PS_PER_US, Counters, Launches, Readings
 
 NAME = ("Name", "Op Name", "kernel_name")
 DURATION = ("Duration(us)", "Task Duration(us)", "task_time(us)")

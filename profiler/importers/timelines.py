@@ -7,7 +7,12 @@ from itertools import count
 import numpy as np
 from msgspec import Struct, field
 
-from aicprof.profiler.application import (
+from aicprof.profiler.importers import names
+from aicprof.profiler.importers.chrome import Flows, Slices, Timeline
+from aicprof.profiler.importers.collectives import Pieces, add_pieces
+from aicprof.profiler.importers.draft import Draft
+from aicprof.profiler.importers.streams import DEVICE, add_stream_tasks, host_call, host_operator
+from aicprof.profiler.model.application import (
     CLOCK,
     DEVICE_MEMORY,
     PROCESS_MEMORY,
@@ -17,13 +22,8 @@ from aicprof.profiler.application import (
     Spans,
     Tracks,
 )
-from aicprof.profiler.importers import names
-from aicprof.profiler.importers.chrome import Flows, Slices, Timeline
-from aicprof.profiler.importers.collectives import Pieces, add_pieces
-from aicprof.profiler.importers.draft import Draft
-from aicprof.profiler.importers.streams import DEVICE, add_stream_tasks, host_call, host_operator
-from aicprof.profiler.profile import COMMUNICATION, PS_PER_US, Launches
-from aicprof.profiler.table import UNKNOWN, Bools, Ints
+from aicprof.profiler.model.profile import COMMUNICATION, PS_PER_US, Launches
+from aicprof.profiler.model.table import UNKNOWN, Bools, Ints
 
 _LINKS = ("HCCL", "Communication")
 _DERIVED = "Overlap Analysis"  # from the other lanes: to count it is to count time twice

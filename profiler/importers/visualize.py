@@ -9,10 +9,10 @@ import msgspec
 import numpy as np
 from msgspec import Struct, field
 
-from aicprof.profiler.errors import InputError
-from aicprof.profiler.hardware import CoreKind, Pipe
-from aicprof.profiler.inputs import read_bytes
-from aicprof.profiler.profile import MAX_PS, PS_PER_US, Counters, Launches
+from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.base.inputs import read_bytes
+from aicprof.profiler.model.hardware import CoreKind, Pipe
+from aicprof.profiler.model.profile import MAX_PS, PS_PER_US, Counters, Launches
 
 Content = TypeVar("Content")
 UNITS = {"cube": "AI_CORE", "vector": "AI_VECTOR_CORE", "mix": "MIX_AIC"}

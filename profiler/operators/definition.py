@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from aicprof.profiler.cpp.data_types import code_of, kernel_type, numpy_type
-from aicprof.profiler.errors import InputError, KernelError
+from aicprof.profiler.base.errors import InputError, KernelError
+from aicprof.profiler.cpp.bindings.data_types import code_of, kernel_type, numpy_type
 from aicprof.profiler.recording.dtypes import Array
 
 _ELEMENTS = {"int": np.int64, "float": np.float32, "bool": np.bool_, "string": np.uint8}

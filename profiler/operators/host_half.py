@@ -9,13 +9,13 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
+from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.chips import Chip
 from aicprof.profiler.cpp import supervisor
-from aicprof.profiler.cpp.build import Sources
-from aicprof.profiler.errors import InputError, KernelError
+from aicprof.profiler.cpp.building.build import Sources
 from aicprof.profiler.operators.definition import Definitions, Operator
+from aicprof.profiler.python.host_script import Settings
 from aicprof.profiler.recording.dtypes import Array
-from aicprof.profiler.recording.host_script import Settings
 
 MAIN = Path(__file__).with_name("operator_host.cpp")
 Reply = TypeVar("Reply")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from aicprof.profiler.errors import InputError
+from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.recording.dtypes import Array
 
 _SPELLINGS = {"half": "float16", "fp16": "float16", "float": "float32", "fp32": "float32", "bf16": "bfloat16"}

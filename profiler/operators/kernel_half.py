@@ -6,12 +6,12 @@ import re
 from itertools import groupby
 from pathlib import Path
 
-from aicprof.profiler.cpp.build import without_comments
-from aicprof.profiler.cpp.cache import cache_folder
-from aicprof.profiler.cpp.data_types import kernel_type
-from aicprof.profiler.errors import InputError
+from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.base.output import write_whole
+from aicprof.profiler.cpp.bindings.data_types import kernel_type
+from aicprof.profiler.cpp.building.build import without_comments
+from aicprof.profiler.cpp.building.cache import cache_folder
 from aicprof.profiler.operators.definition import Definitions, Operator
-from aicprof.profiler.output import write_whole
 
 LAUNCHER = Path(__file__).with_name("operator_launcher.cpp")
 _ENTRY = re.compile(r"(\btemplate\s*<[^;{}]*>[\s\w]*)?\b__global__\b[^;{]*?\bvoid\s+(\w+)\s*\(([^)]*)\)\s*\{")

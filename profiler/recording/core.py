@@ -16,9 +16,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from aicprof.profiler.errors import InputError, KernelError
-from aicprof.profiler.hardware import CoreKind, Memory, Pipe
-from aicprof.profiler.program import Block, Buffer, Form, Operand
+from aicprof.profiler.base.errors import InputError, KernelError
+from aicprof.profiler.model.hardware import CoreKind, Memory, Pipe
+from aicprof.profiler.model.program import Block, Buffer, Form, Operand
+from aicprof.profiler.model.table import Bools
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.polling import Polling
 from aicprof.profiler.recording.recorder import Recorder
@@ -28,7 +29,6 @@ from aicprof.profiler.recording.scalar_cache import ScalarCache
 from aicprof.profiler.recording.scalar_run import ScalarRun
 from aicprof.profiler.recording.turns import Turns
 from aicprof.profiler.recording.uncomputed import global_marker, local_marker
-from aicprof.profiler.table import Bools
 
 if TYPE_CHECKING:
     from aicprof.profiler.recording.tensors import GlobalTensor

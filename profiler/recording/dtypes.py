@@ -6,8 +6,8 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from aicprof.profiler.errors import KernelError
-from aicprof.profiler.hardware import BLOCK_BYTES
+from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.model.hardware import BLOCK_BYTES
 
 DType = np.dtype[Any]
 Array = NDArray[Any]

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from msgspec.structs import replace
 
-from aicprof.profiler.cross_core import Member
-from aicprof.profiler.errors import KernelError
-from aicprof.profiler.hardware import CoreKind
-from aicprof.profiler.program import Block, Launch
+from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.model.cross_core import Member
+from aicprof.profiler.model.hardware import CoreKind
+from aicprof.profiler.model.program import Block, Launch
 from aicprof.profiler.recording.core import Core, Launching, running
 from aicprof.profiler.recording.recorder import Recorder
 from aicprof.profiler.recording.rewrites import RewriteWatch

@@ -9,9 +9,9 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from aicprof.profiler.errors import KernelError
-from aicprof.profiler.hardware import Pipe
-from aicprof.profiler.program import Form, Operand
+from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.model.hardware import Pipe
+from aicprof.profiler.model.program import Form, Operand
 from aicprof.profiler.recording.dtypes import Array
 
 if TYPE_CHECKING:

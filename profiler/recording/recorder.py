@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from aicprof.profiler import progress
+from aicprof.profiler.base import progress
+from aicprof.profiler.base.limits import INSTRUCTIONS
 from aicprof.profiler.chips import Chip
-from aicprof.profiler.hardware import Memory
-from aicprof.profiler.limits import INSTRUCTIONS
-from aicprof.profiler.program import Buffer, Form, Instructions, Launch, Polls, Program, Rewrites
+from aicprof.profiler.model.hardware import Memory
+from aicprof.profiler.model.program import Buffer, Form, Instructions, Launch, Polls, Program, Rewrites
+from aicprof.profiler.model.table import Bools
 from aicprof.profiler.recording.dtypes import Array
+from aicprof.profiler.recording.host import DEFAULT_STREAM, HostRuntime, Region
 from aicprof.profiler.recording.unwritten import Unwritten
-from aicprof.profiler.runtime.host import DEFAULT_STREAM, HostRuntime, Region
-from aicprof.profiler.table import Bools
 
 
 class Settings(NamedTuple):

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 from numpy.typing import NDArray
 
-from aicprof.profiler.program import Operand
+from aicprof.profiler.model.program import Operand
 from aicprof.profiler.recording.dtypes import Array
 
 _WRITTEN = np.uint16(256)  # added to each byte, so that 0 stands for none

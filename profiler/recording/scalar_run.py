@@ -1,8 +1,8 @@
 """Element reads and writes that follow each other, merged into one instruction."""
 
-from aicprof.profiler.errors import KernelError
-from aicprof.profiler.hardware import Pipe
-from aicprof.profiler.program import SCALAR_RUN, Form, Operand
+from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.model.hardware import Pipe
+from aicprof.profiler.model.program import SCALAR_RUN, Form, Operand
 from aicprof.profiler.recording.scalar_cache import ScalarCache
 
 _MOST_POLLS = 100_000

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 from numpy.typing import DTypeLike
 
-from aicprof.profiler.errors import KernelError
-from aicprof.profiler.hardware import Memory, Pipe
-from aicprof.profiler.program import Buffer, Operand
+from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.model.hardware import Memory, Pipe
+from aicprof.profiler.model.program import Buffer, Operand
 from aicprof.profiler.recording.core import Slot, current_core
 from aicprof.profiler.recording.dtypes import Array, DType, Number, element_type
 from aicprof.profiler.recording.uncomputed import scalar_access

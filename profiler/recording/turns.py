@@ -8,9 +8,9 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from aicprof.profiler.cross_core import CrossCoreFlags, Member
-from aicprof.profiler.errors import KernelError
-from aicprof.profiler.hardware import core_name
+from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.model.cross_core import CrossCoreFlags, Member
+from aicprof.profiler.model.hardware import core_name
 
 _MOST_WAITING = 1024
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from aicprof.profiler.errors import InputError
-from aicprof.profiler.program import Operand
-from aicprof.profiler.table import Bools
+from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.model.program import Operand
+from aicprof.profiler.model.table import Bools
 
 
 def local_marker(marks: Bools, operand: Operand) -> Callable[[Any], None]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from aicprof.profiler.program import Operand
+from aicprof.profiler.model.program import Operand
 from aicprof.profiler.recording.dtypes import Array
 
 

@@ -1,6 +1,6 @@
 """The time between two events, for a host that asks while it is being recorded."""
 
-from aicprof.profiler.errors import KernelError
+from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.recording.recorder import Recorder
 from aicprof.profiler.timing.tables import event_times_ps
 

@@ -4,15 +4,15 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from aicprof.profiler.errors import InputError, KernelError
-from aicprof.profiler.hardware import FRACTAL_BYTES, CoreKind, Pipe, round_up
-from aicprof.profiler.recording import elementwise
+from aicprof.profiler.base.errors import InputError, KernelError
+from aicprof.profiler.library.elementwise_kernel import Elementwise
+from aicprof.profiler.library.matmul_kernel import Matmul
+from aicprof.profiler.library.views import View, broadcast_shape
+from aicprof.profiler.model.hardware import FRACTAL_BYTES, CoreKind, Pipe, round_up
+from aicprof.profiler.ops.flags import pipe_barrier
+from aicprof.profiler.ops.vector import elementwise
 from aicprof.profiler.recording.dtypes import NAMES, DType, bfloat16, float32, half, int16, int32
-from aicprof.profiler.recording.flags import pipe_barrier
 from aicprof.profiler.recording.tensors import GlobalTensor, LocalTensor
-from aicprof.profiler.runtime.elementwise_kernel import Elementwise
-from aicprof.profiler.runtime.matmul_kernel import Matmul
-from aicprof.profiler.runtime.views import View, broadcast_shape
 
 NOTE = "Single operators run as aicprof's own kernels, which may be faster or slower than the vendor's."
 _FLOATS = (half, bfloat16, float32)

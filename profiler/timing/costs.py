@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from aicprof.profiler.banks import Lost, banked_operands, lost_cycles
 from aicprof.profiler.chips import Chip
-from aicprof.profiler.hardware import Pipe
-from aicprof.profiler.program import Form, Program
+from aicprof.profiler.model.hardware import Pipe
+from aicprof.profiler.model.program import Form, Program
+from aicprof.profiler.timing.banks import Lost, banked_operands, lost_cycles
 
 
 class Cost(NamedTuple):

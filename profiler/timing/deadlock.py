@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from aicprof.profiler.errors import KernelError
-from aicprof.profiler.hardware import Pipe
-from aicprof.profiler.profile import Role
-from aicprof.profiler.program import Block
-from aicprof.profiler.timing.actions import Action
-from aicprof.profiler.timing.lowering import NEVER_SET
+from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.lowering.actions import Action
+from aicprof.profiler.lowering.steps import NEVER_SET
+from aicprof.profiler.model.hardware import Pipe
+from aicprof.profiler.model.profile import Role
+from aicprof.profiler.model.program import Block
 from aicprof.profiler.timing.pipes import BlockRun
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aicprof.profiler.chips import Chip
-from aicprof.profiler.lines import global_rows
-from aicprof.profiler.program import Operand, Program
-from aicprof.profiler.table import Ints
+from aicprof.profiler.model.program import Operand, Program
+from aicprof.profiler.model.table import Ints
+from aicprof.profiler.timing.lines import global_rows
 
 Sectors = slice | Ints
 States = NDArray[np.uint8]

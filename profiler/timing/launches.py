@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 import simpy
 
-from aicprof.profiler import progress
+from aicprof.profiler.base import progress
 from aicprof.profiler.chips import Chip
-from aicprof.profiler.cross_core import teams
-from aicprof.profiler.hardware import CoreKind
-from aicprof.profiler.profile import Role
-from aicprof.profiler.program import Block, Launch, Program
+from aicprof.profiler.lowering.steps import Lowering
+from aicprof.profiler.model.cross_core import teams
+from aicprof.profiler.model.hardware import CoreKind
+from aicprof.profiler.model.profile import Role
+from aicprof.profiler.model.program import Block, Launch, Program
 from aicprof.profiler.timing.costs import Cost, cost_of
 from aicprof.profiler.timing.deadlock import deadlock
-from aicprof.profiler.timing.lowering import Lowering
 from aicprof.profiler.timing.memory import GlobalMemory
 from aicprof.profiler.timing.pipes import Behaviours, BlockRun, Machine, Process
 from aicprof.profiler.timing.requests import RequestFinder, Requests

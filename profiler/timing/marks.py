@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aicprof.profiler.profile import Role
-from aicprof.profiler.program import Form
-from aicprof.profiler.timing.actions import Action
+from aicprof.profiler.lowering.actions import Action
+from aicprof.profiler.model.profile import Role
+from aicprof.profiler.model.program import Form
 from aicprof.profiler.timing.pipes import BlockRun
 
 _READINGS_KEPT = 16

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from aicprof.profiler.chips import Chip
-from aicprof.profiler.lines import fetched
-from aicprof.profiler.program import Operand, Program
+from aicprof.profiler.model.program import Operand, Program
 from aicprof.profiler.timing.l2 import L2Cache, Sectors
+from aicprof.profiler.timing.lines import fetched
 from aicprof.profiler.timing.requests import Requests
 
 

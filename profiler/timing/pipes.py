@@ -12,11 +12,11 @@ import numpy as np
 import simpy
 
 from aicprof.profiler.chips import Chip
-from aicprof.profiler.hardware import Pipe
-from aicprof.profiler.profile import Role
-from aicprof.profiler.timing.actions import Action
+from aicprof.profiler.lowering.actions import Action
+from aicprof.profiler.lowering.steps import ALREADY_SET, NEVER_SET, Steps
+from aicprof.profiler.model.hardware import Pipe
+from aicprof.profiler.model.profile import Role
 from aicprof.profiler.timing.costs import Cost
-from aicprof.profiler.timing.lowering import ALREADY_SET, NEVER_SET, Steps
 from aicprof.profiler.timing.memory import GlobalMemory, Traffic
 from aicprof.profiler.timing.requests import Requests
 from aicprof.profiler.timing.signals import Signal, Signals

@@ -7,10 +7,10 @@ as touching a line *at once* if they are the same in number on their pipes, and 
 import numpy as np
 
 from aicprof.profiler.chips import Chip
-from aicprof.profiler.cross_core import teams
-from aicprof.profiler.hardware import COPY_PIPES
-from aicprof.profiler.program import Launch, Program
-from aicprof.profiler.table import UNKNOWN, Floats, Ints, Table
+from aicprof.profiler.model.cross_core import teams
+from aicprof.profiler.model.hardware import COPY_PIPES
+from aicprof.profiler.model.program import Launch, Program
+from aicprof.profiler.model.table import UNKNOWN, Floats, Ints, Table
 
 
 class Requests(Table):

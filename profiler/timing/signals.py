@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import simpy
 
-from aicprof.profiler.cross_core import CrossCoreFlags, Member
-from aicprof.profiler.program import Flag
+from aicprof.profiler.model.cross_core import CrossCoreFlags, Member
+from aicprof.profiler.model.program import Flag
 
 
 class Signal(NamedTuple):

@@ -9,10 +9,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from aicprof.profiler.application import Activity, Spans, Tracks
 from aicprof.profiler.chips import Chip
-from aicprof.profiler.hardware import CoreKind
-from aicprof.profiler.program import Call, Program
+from aicprof.profiler.model.application import Activity, Spans, Tracks
+from aicprof.profiler.model.hardware import CoreKind
+from aicprof.profiler.model.program import Call, Program
 
 SHARING_NOTE = "Launches that overlap share the cores, but are timed as if each had L2 and HBM to itself."
 _PS_PER_NS = 1000

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from msgspec.structs import replace
 
+from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.chips import Chip
-from aicprof.profiler.cross_core import teams
-from aicprof.profiler.errors import InputError
-from aicprof.profiler.hardware import CoreKind, Pipe
 from aicprof.profiler.hazards.finder import find_hazards
-from aicprof.profiler.profile import (
+from aicprof.profiler.model.cross_core import teams
+from aicprof.profiler.model.hardware import CoreKind, Pipe
+from aicprof.profiler.model.profile import (
     MAX_PS,
     PS_PER_US,
     Counters,
@@ -25,8 +25,8 @@ from aicprof.profiler.profile import (
     Role,
     Source,
 )
-from aicprof.profiler.program import Program
-from aicprof.profiler.table import UNKNOWN, Floats, Ints
+from aicprof.profiler.model.program import Program
+from aicprof.profiler.model.table import UNKNOWN, Floats, Ints
 from aicprof.profiler.timing.launches import Placement, Player
 from aicprof.profiler.timing.marks import MarkFinder
 from aicprof.profiler.timing.streams import SHARING_NOTE, Schedule, Slot

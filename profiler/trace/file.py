@@ -7,11 +7,11 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from aicprof.profiler import progress
-from aicprof.profiler.errors import InputError
-from aicprof.profiler.output import write_json
-from aicprof.profiler.profile import Profile
-from aicprof.profiler.table import Table
+from aicprof.profiler.base import progress
+from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.base.output import write_json
+from aicprof.profiler.model.profile import Profile
+from aicprof.profiler.model.table import Table
 from aicprof.profiler.trace.integrity import check_references
 from aicprof.profiler.trace.view import trace_events
 

@@ -5,12 +5,12 @@ from collections import Counter
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aicprof.profiler.application import Activity
 from aicprof.profiler.chips import Chip
-from aicprof.profiler.hardware import BLOCK_BYTES, COPY_PIPES, CoreKind, Pipe
-from aicprof.profiler.profile import Profile, Role
-from aicprof.profiler.program import Program
-from aicprof.profiler.timing.actions import action_of, role_of
+from aicprof.profiler.lowering.actions import action_of, role_of
+from aicprof.profiler.model.application import Activity
+from aicprof.profiler.model.hardware import BLOCK_BYTES, COPY_PIPES, CoreKind, Pipe
+from aicprof.profiler.model.profile import Profile, Role
+from aicprof.profiler.model.program import Program
 from aicprof.profiler.timing.costs import cost_of
 
 _MOST_BYTES = 1 << 40

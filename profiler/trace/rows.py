@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aicprof.profiler.profile import COMMUNICATION, Profile
-from aicprof.profiler.table import UNKNOWN, Ints, Table, Texts
+from aicprof.profiler.model.profile import COMMUNICATION, Profile
+from aicprof.profiler.model.table import UNKNOWN, Ints, Table, Texts
 
 STREAMS = ""  # the group of the rows that hold launches
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from aicprof.profiler.application import Activity
-from aicprof.profiler.profile import Profile
+from aicprof.profiler.model.application import Activity
+from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.trace.rows import STREAMS, lay_out, nanoseconds
 
 TraceEvent = dict[str, Any]

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from aicprof.profiler.hardware import Pipe, core_name
-from aicprof.profiler.output import write_json
-from aicprof.profiler.profile import Marks, Profile, Role
-from aicprof.profiler.table import Ints
+from aicprof.profiler.base.output import write_json
+from aicprof.profiler.model.hardware import Pipe, core_name
+from aicprof.profiler.model.profile import Marks, Profile, Role
+from aicprof.profiler.model.table import Ints
 from aicprof.profiler.trace.rows import nanoseconds
 from aicprof.profiler.trace.task_view import TaskView, TraceEvent, naming
 

@@ -9,12 +9,12 @@ from bokeh.resources import Resources
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from aicprof.analyzers.analysis import Analysis
-from aicprof.analyzers.diff import Diff
-from aicprof.analyzers.gates import Verdict
-from aicprof.analyzers.glossary import MEANINGS
+from aicprof.analyzers.changes.diff import Diff
+from aicprof.analyzers.gates.judging import Verdict
+from aicprof.analyzers.metrics.glossary import MEANINGS
 from aicprof.analyzers.quantities import duration, percent
 from aicprof.analyzers.tuning import Tuning
-from aicprof.profiler.hardware import Pipe
+from aicprof.profiler.model.hardware import Pipe
 from aicprof.reports import (
     application_sections,
     diff_sections,

@@ -14,12 +14,12 @@ from bokeh.models import (
 from bokeh.plotting import figure
 
 from aicprof.analyzers.analysis import Analysis
-from aicprof.analyzers.bank_use import bank_use
-from aicprof.analyzers.glossary import COLLECT_INSTRUCTIONS
-from aicprof.analyzers.kernels import Kernel
+from aicprof.analyzers.banks.use import bank_use
+from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import size
 from aicprof.analyzers.tuning import Tuning, spelt
-from aicprof.profiler.hardware import CoreKind, Memory, Pipe, core_name
+from aicprof.profiler.model.hardware import CoreKind, Memory, Pipe, core_name
 from aicprof.reports.page.figures import FAINT, FONT, plain_figure
 from aicprof.reports.palette import CONFLICT_COLOUR, LAUNCH_COLOUR, PIPE_COLOURS
 

@@ -3,12 +3,12 @@
 import numpy as np
 
 from aicprof.analyzers.analysis import Analysis
-from aicprof.analyzers.kernels import busiest_pipe
-from aicprof.analyzers.metrics import metrics_of
+from aicprof.analyzers.kernels.groups import busiest_pipe
+from aicprof.analyzers.metrics.meter import metrics_of
 from aicprof.analyzers.quantities import percent, size
-from aicprof.profiler.profile import COMMUNICATION
-from aicprof.profiler.program import Form, Operand, Program
-from aicprof.profiler.table import UNKNOWN, Ints
+from aicprof.profiler.model.profile import COMMUNICATION
+from aicprof.profiler.model.program import Form, Operand, Program
+from aicprof.profiler.model.table import UNKNOWN, Ints
 from aicprof.reports.palette import COMMUNICATION_COLOUR, LAUNCH_COLOUR, PIPE_COLOURS
 
 

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from aicprof.analyzers.analysis import Analysis
-from aicprof.analyzers.counter_tracks import counter_tracks
-from aicprof.analyzers.lane_order import LaneOrder
-from aicprof.profiler.hardware import CoreKind, Pipe, core_name
-from aicprof.profiler.profile import Profile, Role
-from aicprof.profiler.table import UNKNOWN, Ints, Table
+from aicprof.analyzers.timeline.counter_tracks import counter_tracks
+from aicprof.analyzers.timeline.lane_order import LaneOrder
+from aicprof.profiler.model.hardware import CoreKind, Pipe, core_name
+from aicprof.profiler.model.profile import Profile, Role
+from aicprof.profiler.model.table import UNKNOWN, Ints, Table
 from aicprof.profiler.trace.rows import STREAMS, lay_out
 from aicprof.reports.page.details import instruction_details, launch_labels
 from aicprof.reports.palette import HOST_COLOUR, MARK_COLOUR, PIPE_COLOURS, WAIT_COLOUR

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from aicprof.analyzers.analysis import Analysis
-from aicprof.analyzers.source_lines import LineCost, line_costs
+from aicprof.analyzers.timeline.source_lines import LineCost, line_costs
 
 MOST_LINES = 3000  # of a file; past that, only the lines that cost something
 

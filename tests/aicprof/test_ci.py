@@ -14,7 +14,7 @@ import aicprof
 from aicprof.cli import main
 from aicprof.examples import example_files
 from tests.aicprof.test_docs import blocks
-from tests.analyzers.test_diff import timed
+from tests.analyzers.changes.test_diff import timed
 
 
 @pytest.mark.parametrize("workflow", [0, 1], ids=["GitHub", "GitLab"])

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 import aicprof
 from aicprof.cli import main
-from tests.analyzers.test_diff import timed
+from tests.analyzers.changes.test_diff import timed
 from tests.profiler.importers.rig import table, task, timeline, write
 from tests.rig import CORPUS, needs_corpus
 

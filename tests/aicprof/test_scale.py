@@ -12,7 +12,7 @@ import pytest
 from distributed import LocalCluster
 
 import aicprof
-from tests.analyzers.test_application import write_ranks
+from tests.analyzers.application.test_application import write_ranks
 
 COMMAND = [sys.executable, "-m", "aicprof"]
 ENDLESS = """

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 import aicprof
 from aicprof import ascendc as ac
-from tests.analyzers.test_diff import timed
+from tests.analyzers.changes.test_diff import timed
 from tests.reports.rig import VECTOR_GREEN, drag, in_view, on_first
 from tests.rig import CORPUS, launch, needs_corpus, ub
 

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 import aicprof
-from aicprof.profiler.profile import Counters, Launches, Profile, Source
+from aicprof.profiler.model.profile import Counters, Launches, Profile, Source
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 import aicprof
-from aicprof.analyzers.readings import other_counters
+from aicprof.analyzers.metrics.readings import other_counters
 from tests.profiler.importers.rig import span, table, task, timeline, write
 from tests.rig import CORPUS, SHARED, finding, needs_corpus
 

@@ -12,7 +12,7 @@ from aicprof import acl
 from aicprof import ascendc as ac
 from aicprof.cli import main
 from aicprof.examples import example_files
-from aicprof.profiler.application import Activity
+from aicprof.profiler.model.application import Activity
 from tests.rig import source_at, ub
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import aicprof
 from aicprof import ascendc as ac
-from aicprof.profiler.hardware import CoreKind
+from aicprof.profiler.model.hardware import CoreKind
 from tests.rig import cycles_of, finding, launch, ub
 
 LATENCY = 200 * 1.85

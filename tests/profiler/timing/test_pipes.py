@@ -6,8 +6,8 @@ import pytest
 import aicprof
 from aicprof import ascendc as ac
 from aicprof.profiler.chips.files import load_chip
-from aicprof.profiler.hardware import Pipe
-from aicprof.profiler.profile import Role
+from aicprof.profiler.model.hardware import Pipe
+from aicprof.profiler.model.profile import Role
 from tests.rig import cycles_of, launch, ub
 
 CHIP = load_chip()

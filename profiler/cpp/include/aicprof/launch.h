@@ -1,5 +1,5 @@
 // What the vendor's compiler knows without a header: qualifiers, and launches. Every file starts with it.
-// __global__, __vector__, __cube__, __mix__ and <<<...>>> are left to profiler/cpp/rewriting.py.
+// __global__, __vector__, __cube__, __mix__ and <<<...>>> are left to profiler/cpp/building/rewriting.py.
 #pragma once
 
 #include <ctime>

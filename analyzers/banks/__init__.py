@@ -1,0 +1,1 @@
+"""Bank conflicts, and the changes that remove them."""

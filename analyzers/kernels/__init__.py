@@ -1,0 +1,1 @@
+"""Launches grouped into kernels, and each kernel's limits."""

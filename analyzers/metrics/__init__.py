@@ -1,0 +1,1 @@
+"""The figures that the counters give, and what each means."""

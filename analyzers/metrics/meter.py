@@ -1,0 +1,110 @@
+"""Every metric, for any grouping of the cores: one core, one launch, or the whole profile.
+
+A ratio over several cores is a ratio of sums, never a mean of ratios. NaN stands for null here.
+"""
+
+from math import isnan
+
+import numpy as np
+
+from aicprof.analyzers.metrics.overlap import overlap_ps
+from aicprof.profiler.model.hardware import COMPUTE_PIPES, COPY_PIPES, CoreKind, Pipe
+from aicprof.profiler.model.profile import Profile
+from aicprof.profiler.model.table import Bools, Floats, Ints
+
+Metrics = dict[str, float | None]
+MetricColumns = dict[str, Floats]
+
+CORE_TIME = {CoreKind.CUBE: "aicore_time_us", CoreKind.VECTOR: "aiv_time_us"}
+
+
+def ratio_name(kind: CoreKind, pipe: Pipe) -> str:
+    return f"{kind.prefix}_{pipe.counter}_ratio"
+
+
+def time_name(kind: CoreKind, pipe: Pipe) -> str:
+    return f"{kind.prefix}_{pipe.counter}_time_us"
+
+
+def metrics_of(columns: MetricColumns) -> list[Metrics]:
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    return [
+        {name: None if isnan(value) else value for name, value in zip(columns, row, strict=True)}
+        for row in rows
+    ]
+
+
+class Meter:
+    def __init__(self, profile: Profile) -> None:
+        self._counters = counters = profile.counters
+        self._rated_gb_s = profile.chip.hbm.rated_gb_s if profile.chip else np.nan
+        self._both_ps, self._lesser_ps = overlap_ps(profile)
+        self._peers = counters.launch * len(CoreKind) + counters.kind
+        # Task tables leave out a Cube core's MTE3, which it hardly uses; any other gap makes the sum unknown.
+        busy = counters.busy_cycles(*COMPUTE_PIPES, *COPY_PIPES)
+        whole = ~np.isnan(counters.mte2_cycles) & ~np.isnan(counters.busy_cycles(*COMPUTE_PIPES)).all(axis=0)
+        self._all_busy = np.where(whole, np.nansum(busy, axis=0), np.nan)
+        self._busiest = np.fmax.reduce(busy, axis=0)
+
+    def by_launch_group(self, group: Ints, duration_us: Floats) -> MetricColumns:
+        """`group` has an entry for each launch, and `duration_us` one for each group."""
+        return self._measure(group[self._counters.launch], duration_us, self._peers)
+
+    def by_core(self, launch_duration_us: Floats) -> MetricColumns:
+        rows = len(self._counters)
+        return self._measure(np.arange(rows), launch_duration_us[self._counters.launch], np.arange(rows))
+
+    def _measure(self, group: Ints, duration_us: Floats, peers: Ints) -> MetricColumns:
+        """Times are averaged over `peers`, then summed over the group."""
+        counters, groups = self._counters, len(duration_us)
+
+        def total(values: Floats, rows: Bools | bool = True) -> Floats:
+            known = ~np.isnan(values) & rows
+            sums = np.bincount(group[known], values[known], groups)
+            return np.where(np.bincount(group[known], minlength=groups), sums, np.nan)
+
+        def ratio(part: Floats, whole: Floats, rows: Bools | bool = True) -> Floats:
+            known = ~np.isnan(part + whole) & rows
+            return _divide(total(part, known), total(whole, known))
+
+        def mean_time(values: Floats, rows: Bools) -> Floats:
+            return total(_divide(values, np.bincount(peers, ~np.isnan(values))[peers]), rows)
+
+        columns = {}
+        for kind in CoreKind:
+            rows = counters.kind == kind
+            columns[CORE_TIME[kind]] = mean_time(counters.time_us, rows)
+            for pipe in kind.pipes:
+                columns[ratio_name(kind, pipe)] = ratio(
+                    counters[f"{pipe.counter}_cycles"], counters.cycles, rows
+                )
+                columns[time_name(kind, pipe)] = mean_time(counters[f"{pipe.counter}_us"], rows)
+            for name, lost in (
+                ("bank", counters.bank_conflict_cycles),
+                ("bankgroup", counters.group_conflict_cycles),
+            ):
+                columns[f"{kind.prefix}_vec_{name}_cflt_ratio"] = ratio(lost, counters.cycles, rows)
+        moved = np.where(
+            np.bincount(group, np.isnan(counters.gm_bytes), groups), np.nan, total(counters.gm_bytes)
+        )
+        gb_s = _divide(moved, duration_us * 1000)
+        return columns | {
+            "mte2_ratio": ratio(counters.mte2_cycles, counters.cycles),
+            "parallelism": ratio(self._all_busy, counters.cycles),
+            "parallelism_limit": ratio(self._all_busy, self._busiest),
+            "overlap_ratio": ratio(self._both_ps, self._lesser_ps),
+            "bank_conflict_ratio": ratio(
+                counters.bank_conflict_cycles + counters.group_conflict_cycles, counters.vec_cycles
+            ),
+            "gm_bandwidth_gb_s": gb_s,
+            "bandwidth_ratio": gb_s / self._rated_gb_s,
+            "hbm_bandwidth_gb_s": _divide(total(counters.hbm_bytes), duration_us * 1000),
+            "l2_hit_ratio": np.fmax(
+                ratio(counters.l2_hit_bytes, counters.gm_bytes), ratio(counters.l2_hits, counters.l2_requests)
+            ),
+        }
+
+
+def _divide(part: Floats, whole: Floats | Ints) -> Floats:
+    quotient: Floats = np.divide(part, whole, out=np.full(len(part), np.nan), where=whole > 0)
+    return quotient

@@ -1,0 +1,89 @@
+"""What a piece of advice is worth: the program is changed as it says, and played again."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.metrics.breakdown import duration_us
+from aicprof.analyzers.quantities import duration, percent
+from aicprof.analyzers.rules import Judgement, Status, Trial
+from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.edits.editor import Editor, NotPlayableError
+from aicprof.profiler.timing.tables import times_us
+
+WORTHWHILE = 0.02  # of the kernel's time: less is within the model's error on a change
+_AS_GOOD = 0.01  # of that time: an earlier trial asks less of the author
+
+
+class Price(NamedTuple):
+    judgement: Judgement
+    gain_us: float | None = None
+    worthwhile: bool | None = None
+    unplayed: str | None = None
+
+
+class _Played(NamedTuple):
+    """The launches gain `own_us`. The run gains less where they wait for the host, or for a copy."""
+
+    own_us: float
+    gain_us: float
+    advice: str
+
+
+def price(kernel: Kernel, judgement: Judgement) -> Price:
+    """A rule that passes, but has trials, warns if one of them pays. One that does not pay never fails."""
+    results = [_play(kernel, trial) for trial in judgement.trials]
+    played = [each for each in results if not isinstance(each, str)]
+    if not played:
+        return Price(judgement, unplayed=str(results[0]))
+    most, margin = max(each.own_us for each in played), _AS_GOOD * kernel.time_us
+    own_us, gain_us, advice = next(each for each in played if each.own_us >= most - margin)
+    evidence = judgement.evidence + _compared(judgement.trials, results)
+    if abs(own_us - gain_us) > margin:
+        evidence += (
+            f" The launches change by {duration(abs(own_us))} and the whole run by {duration(abs(gain_us))}, "
+            "as they wait for the host or a copy, or run side by side."
+        )
+    worthwhile = own_us >= WORTHWHILE * kernel.time_us
+    status = (
+        Status.WARN if judgement.status is (Status.PASS if worthwhile else Status.FAIL) else judgement.status
+    )
+    if not worthwhile:
+        share = percent(abs(own_us) / kernel.time_us)
+        advice = f"Not worth doing, as it would {'gain only' if own_us >= 0 else 'cost'} {share}: {advice}"
+    return Price(judgement._replace(status=status, evidence=evidence, advice=advice), gain_us, worthwhile)
+
+
+def _play(kernel: Kernel, trial: Trial) -> _Played | str:
+    """Or why it cannot be played."""
+    profile = kernel.profile
+    assert profile.program is not None
+    assert profile.chip is not None
+    editor = Editor(profile.program, profile.chip, kernel.launches.tolist())
+    try:
+        advice = trial.edit(editor)
+        run_us, sum_us = times_us(editor.program(), profile.chip)
+    except NotPlayableError as error:
+        return str(error)
+    except KernelError:
+        return "its flags do not fit the changed loop"
+    if profile.source.only:  # L2 then holds other data than in the whole run, so only the share carries over
+        own_us = gain_us = (1 - sum_us / kernel.replayed_us) * (
+            duration_us(profile.launches, whole=False) or 0
+        )
+    else:
+        own_us = (duration_us(profile.launches, whole=False) or 0) - sum_us
+        gain_us = (duration_us(profile.launches) or 0) - run_us
+    return _Played(
+        round(own_us, 4) + 0.0, round(gain_us, 4) + 0.0, advice if isinstance(advice, str) else trial.advice
+    )
+
+
+def _compared(trials: Sequence[Trial], results: Sequence[_Played | str]) -> str:
+    told = [
+        f"{trial.label}: {result}"
+        if isinstance(result, str)
+        else f"{trial.label} {'gains' if result.own_us >= 0 else 'costs'} {duration(abs(result.own_us))}"
+        for trial, result in zip(trials, results, strict=True)
+    ]
+    return f" Played again, {'; '.join(told)}." if len(told) > 1 else ""

@@ -1,0 +1,1 @@
+"""Errors, limits, progress, and reading and writing files."""

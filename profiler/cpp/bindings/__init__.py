@@ -1,0 +1,1 @@
+"""Connects each call of the running C++ program to the engine."""

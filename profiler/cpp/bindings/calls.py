@@ -1,0 +1,317 @@
+"""What each call of a kernel is to the engine. Most are its functions as they are."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from msgspec.structs import astuple, replace
+
+from aicprof.profiler.base.errors import InputError, KernelError
+from aicprof.profiler.cpp.bindings import masks
+from aicprof.profiler.cpp.bindings.masks import masked
+from aicprof.profiler.cpp.bindings.wire import TYPES
+from aicprof.profiler.cpp.building.diagnostics import SEE
+from aicprof.profiler.library import compositions, layouts, rows, soft_sync
+from aicprof.profiler.model.hardware import REPEAT_BLOCKS, HardEvent, Memory, Pipe
+from aicprof.profiler.ops import atomics, copies, cross_core, flags, marks
+from aicprof.profiler.ops.cube import fixpipe, loads
+from aicprof.profiler.ops.cube import mmad as cube
+from aicprof.profiler.ops.vector import (
+    casts,
+    comparisons,
+    elementwise,
+    gathers,
+    reductions,
+    shuffles,
+    sorting,
+)
+from aicprof.profiler.ops.vector.repeats import UnaryRepeatParams
+from aicprof.profiler.recording.core import current_core
+from aicprof.profiler.recording.dtypes import per_block
+from aicprof.profiler.recording.tensors import GlobalTensor, LocalTensor, Tensor
+
+Calls = dict[str, Callable[..., Any]]
+
+
+def _pipe(name: str) -> Pipe | None:
+    return None if name == "PIPE_ALL" else Pipe[name.removeprefix("PIPE_")]
+
+
+def _barrier(name: str) -> None:
+    if (pipe := _pipe(name)) is not Pipe.S:  # the scalar unit is in order anyway
+        flags.pipe_barrier(pipe)
+
+
+def _flag_between(sets: bool, source: str, target: str, event_id: int) -> None:
+    event = "_".join(each.removeprefix("PIPE_") for each in (source, target))
+    if event not in HardEvent.__members__:
+        raise KernelError(f"the chip has no flag from {source} to {target}: go through a third pipe")
+    (flags.set_flag if sets else flags.wait_flag)(HardEvent(event), event_id)
+
+
+def _init_soc_state() -> None:
+    masks.reset_mask()
+    atomics.set_atomic(None)
+
+
+def _data_copy(dst: Tensor, src: Tensor, size: Any) -> None:
+    if isinstance(size, layouts.Nz2NdParams):
+        layouts.nz_to_nd(dst, src, size)
+    elif isinstance(size, copies.Nd2NzParams) and isinstance(dst, LocalTensor) and dst.memory is Memory.UB:
+        layouts.nd_to_nz_in_ub(dst, src, size)
+    else:
+        copies.data_copy(dst, src, size)
+
+
+def _set_pad_value(value: np.generic) -> None:
+    current_core().registers.pad_bytes = value.tobytes()
+
+
+def _data_copy_pad(
+    dst: Tensor, src: Tensor, size: copies.DataCopyExtParams, pad: tuple[bool, int, int, bytes] | None = None
+) -> None:
+    """The value to pad with stays in a register, for later copies that give none."""
+    if pad is None:
+        copies.data_copy_pad(dst, src, size)
+        return
+    sets, left, right, value = pad
+    registers = current_core().registers
+    if sets:
+        registers.pad_bytes = value
+    element = (
+        np.frombuffer((registers.pad_bytes or b"").ljust(8, b"\0"), dst.dtype)[0] if left or right else 0
+    )
+    copies.data_copy_pad(
+        dst, src, size, copies.DataCopyPadExtParams(registers.pad_bytes is not None, left, right, element)
+    )
+
+
+def _copy(dst: LocalTensor, src: LocalTensor, shape: masks.Count | masks.Masked) -> None:
+    """For Copy alone, the counter is of each repeat, whose blocks go on at their stride."""
+    keywords = shape.keywords((dst, src))
+    if isinstance(shape, masks.Count) or "mask" in keywords:
+        elementwise.copy(dst, src, **keywords)
+        return
+    dst_block, src_block, dst_repeat, src_repeat = astuple(shape.strides)
+    strides = UnaryRepeatParams(dst_block, src_block, dst_block * REPEAT_BLOCKS, src_block * REPEAT_BLOCKS)
+    for step in range(0, shape.repeat * per_block(dst.dtype), per_block(dst.dtype)):
+        elementwise.copy(
+            dst[step * dst_repeat :], src[step * src_repeat :], keywords["count"], params=strides
+        )
+
+
+def _select(
+    dst: LocalTensor, bits: LocalTensor, src0: LocalTensor, src1: Any, same_bits: bool, **shape: Any
+) -> None:
+    comparisons.select(dst, bits, src0, src1, same_bits=same_bits, **shape)
+
+
+def _compare_to_register(
+    src0: LocalTensor, src1: LocalTensor, mode: comparisons.CmpMode, **shape: Any
+) -> None:
+    comparisons.compare_to_register(src0, src1, mode, params=shape["params"])
+
+
+_PARTS = {
+    ("Pair", "SUM"): reductions.pair_reduce_sum,
+    **dict(zip((("Whole", how) for how in ("SUM", "MAX", "MIN")), reductions.WHOLE, strict=True)),
+    **dict(zip((("Block", how) for how in ("SUM", "MAX", "MIN")), reductions.BLOCK, strict=True)),
+}
+
+
+def _reduce_parts(
+    dst: LocalTensor, src: LocalTensor, part: str, how: str, order: reductions.ReduceOrder, **shape: Any
+) -> None:
+    if (part, how) not in _PARTS:
+        raise KernelError(f"the chip has no {how} of pairs, only their SUM: use ReduceDataBlock")
+    _PARTS[part, how](dst, src, order=order, **shape)
+
+
+def _reduce(reduction: reductions.FullReduce) -> Callable[..., None]:
+    def call(
+        dst: LocalTensor, src: LocalTensor, work: LocalTensor, index: bool, params: Any = None, **shape: Any
+    ) -> None:
+        strides = {"src_rep_stride": params.src_rep_stride} if "mask" in shape else {}
+        reduction(dst, src, work, index=index and reduction is not reductions.reduce_sum, **shape, **strides)
+
+    return masked(call)
+
+
+def _accumulated(type_name: str) -> int:
+    core = current_core()
+    core.require_data("GetAccVal")
+    return int.from_bytes(np.array(core.registers.reduced, TYPES[type_name]).tobytes(), "little")
+
+
+def _gather_mask(
+    dst: LocalTensor,
+    src: LocalTensor,
+    pattern: Any,
+    params: gathers.GatherMaskParams,
+    counts: bool,
+    count: int,
+) -> int:
+    masks.set_mask_mode(False)
+    return gathers.gather_mask(dst, src, pattern, params, count if counts else None)
+
+
+def _transpose_at(type_name: str, dst: tuple[int, ...], src: tuple[int, ...], *shape: int) -> None:
+    """The lists hold addresses in UB. Of buffers that overlap, the latest holds them."""
+    core, lists = current_core(), []
+    slots = [
+        slot
+        for each in reversed(core.declared)
+        for slot in core.slots[each]
+        if slot.buffer.memory is Memory.UB
+    ]
+    for addresses in (dst, src):
+        holding = (
+            slot
+            for slot in slots
+            if slot.address <= min(addresses) <= max(addresses) < slot.address + slot.buffer.size_bytes
+        )
+        if (slot := next(holding, None)) is None:
+            raise KernelError("TransDataTo5HD needs the 16 addresses of each list to lie in one buffer of UB")
+        whole = LocalTensor.on(slot, 0, slot.buffer.size_bytes, TYPES["uint8"])
+        lists.append([whole[each - slot.address :].reinterpret_cast(TYPES[type_name]) for each in addresses])
+    shuffles.trans_data_to_5hd(lists[0], lists[1], *shape)
+
+
+def _transpose_images(dst: LocalTensor, src: LocalTensor, work: LocalTensor, kind: str, *shape: int) -> None:
+    if kind == "TRANSPOSE_ND2ND_B16":
+        shuffles.transpose(dst, src)
+    elif kind != "TRANSPOSE_TYPE_NONE":
+        layouts.transpose_images(dst, src, work, kind == "TRANSPOSE_NCHW2NHWC", *shape)
+
+
+def _mmad(
+    dst: LocalTensor, a: LocalTensor, b: LocalTensor, params: cube.MmadParams, bias: LocalTensor | None = None
+) -> None:
+    if bias is not None and bias.memory is Memory.L0C:
+        if bias.address != dst.address:
+            _unsupported("Mmad with a bias in another part of L0C")
+        bias = None
+    cube.mmad(dst, a, b, params, bias)
+
+
+def _set_fixpipe(**settings: Any) -> None:
+    current_core().registers.fixpipe |= settings
+
+
+def _set_fixpipe_scales(scales: LocalTensor) -> None:
+    if scales.memory is Memory.FB:  # a tensor in L0C is given only to clear the unit flags
+        _set_fixpipe(scales=scales)
+
+
+def _fixpipe_as_set(dst: Tensor, src: LocalTensor, params: fixpipe.FixpipeParams) -> None:
+    settings = dict(current_core().registers.fixpipe)
+    scales = settings.pop("scales", None)
+    fixpipe.fixpipe(dst, src, replace(params, **settings), scales)
+
+
+def _compose(name: str, wide: bool, work: LocalTensor | None, *operands: Any) -> None:
+    masks.reset_mask()
+    compositions.COMPOSITIONS[name](*operands, work=work, wide=wide)
+
+
+def _dump(tensor: LocalTensor | GlobalTensor, number: int, count: int) -> None:
+    core = current_core()
+    data = tensor.data if isinstance(tensor, LocalTensor) else tensor.array.data[tensor.offset :]
+    values = data[: min(count, tensor.size) * tensor.dtype.itemsize].view(tensor.dtype)
+    shown = ", ".join(map(str, values)) if core.recorder.computes else "not computed"
+    print(f"DumpTensor {number} in block {core.block_index}: [{shown}]", flush=True)
+
+
+def _unsupported(what: str) -> None:
+    raise InputError(f"aicprof does not have {what}: {SEE}")
+
+
+def _fault(message: str) -> None:
+    raise KernelError(message)
+
+
+def _mark(make: Callable[[str], None]) -> Callable[[int | str], None]:
+    return lambda name: make(name if isinstance(name, str) else f"{name} ({name:#x})")
+
+
+ANYWHERE: Calls = {
+    "Fault": _fault,
+    "Assertion": lambda condition: _fault(f"the assertion `{condition}` failed"),
+    "Unsupported": _unsupported,
+}
+
+IN_A_KERNEL: Calls = {
+    **{
+        each.name: masked(each)
+        for each in vars(elementwise).values()
+        if isinstance(each, elementwise.Operation) and callable(each)
+    },
+    "Copy": _copy,
+    "Duplicate": masked(elementwise.duplicate),
+    "Cast": masked(casts.cast),
+    "Compare": masked(comparisons.compare),
+    "CompareScalar": masked(comparisons.compare_scalar),
+    "CompareToRegister": masked(_compare_to_register),
+    "GetCmpMask": comparisons.get_cmp_mask,
+    "Select": masked(_select),
+    "SetMaskMode": masks.set_mask_mode,
+    "SetVectorMask": masks.set_mask,
+    "SetLeadingMask": masks.set_leading_mask,
+    "ReduceParts": masked(_reduce_parts),
+    "ReduceSum": _reduce(reductions.reduce_sum),
+    "ReduceMax": _reduce(reductions.reduce_max),
+    "ReduceMin": _reduce(reductions.reduce_min),
+    "GetAccVal": _accumulated,
+    "Brcb": shuffles.brcb,
+    "Transpose": shuffles.transpose,
+    "TransposeImages": _transpose_images,
+    "TransDataTo5HD": shuffles.trans_data_to_5hd,
+    "TransDataTo5HDAt": _transpose_at,
+    "Gather": masked(gathers.gather),
+    "Gatherb": gathers.gather_blocks,
+    "GatherMask": _gather_mask,
+    "Sort32": sorting.sort32,
+    "MrgSort": sorting.merge_sort,
+    "CreateVecIndex": rows.create_vec_index,
+    "Compose": _compose,
+    "Broadcast": rows.broadcast,
+    "SoftMax": rows.softmax,
+    "DataCopy": _data_copy,
+    "DataCopySlices": layouts.copy_slices,
+    "DataCopyPad": _data_copy_pad,
+    "SetPadValue": _set_pad_value,
+    "InitOutput": layouts.fill_global,
+    "SetAtomic": lambda how, type_name: atomics.set_atomic(how, TYPES[type_name]),
+    "LoadData": loads.load_data,
+    "LoadDataWithTranspose": loads.load_data_with_transpose,
+    "Mmad": _mmad,
+    "Fixpipe": fixpipe.fixpipe,
+    "FixpipeAsSet": _fixpipe_as_set,
+    "SetFixpipeMatrices": lambda count, src, dst: _set_fixpipe(
+        nd_num=count, src_nd_stride=src, dst_nd_stride=dst
+    ),
+    "SetFixpipeScale": lambda word: _set_fixpipe(deq_scalar=word),
+    "SetFixpipeScales": _set_fixpipe_scales,
+    "InitSocState": _init_soc_state,
+    "SetFlag": flags.set_flag,
+    "WaitFlag": flags.wait_flag,
+    "FlagBetween": _flag_between,
+    "PipeBarrier": _barrier,
+    "CrossCoreSetFlag": lambda mode, pipe, flag_id: cross_core.cross_core_set_flag(
+        mode, _pipe(pipe) or Pipe.S, flag_id
+    ),
+    "CrossCoreWaitFlag": cross_core.cross_core_wait_flag,
+    "SyncAll": cross_core.sync_all,
+    "SoftSyncAll": soft_sync.on_vector_cores(soft_sync.soft_sync_all),
+    "IBFlip": soft_sync.on_vector_cores(soft_sync.ib_flip),
+    "InitBlockOrder": soft_sync.on_vector_cores(soft_sync.init_block_order),
+    "WaitPreBlock": soft_sync.on_vector_cores(soft_sync.wait_previous_block),
+    "NotifyNextBlock": soft_sync.on_vector_cores(soft_sync.notify_next_block),
+    "AwaitCount": soft_sync.on_vector_cores(soft_sync.await_count),
+    "CountUp": soft_sync.on_vector_cores(soft_sync.count_up),
+    "DumpTensor": _dump,
+    "RecordMetric": marks.record_metric,
+    "Mark": _mark(marks.mark),
+    "TraceStart": _mark(marks.trace_start),
+    "TraceStop": _mark(marks.trace_stop),
+}

@@ -1,0 +1,41 @@
+"""The numbers by which CANN's host calls name element types, with each one's name in a kernel."""
+
+import numpy as np
+
+from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.recording.dtypes import DType, bfloat16
+
+_TYPES: dict[int, tuple[DType, str]] = {
+    code: (np.dtype(dtype), name)
+    for code, dtype, name in (
+        (0, "float32", "float"),
+        (1, "float16", "half"),
+        (2, "int8", "int8_t"),
+        (3, "int32", "int32_t"),
+        (4, "uint8", "uint8_t"),
+        (6, "int16", "int16_t"),
+        (7, "uint16", "uint16_t"),
+        (8, "uint32", "uint32_t"),
+        (9, "int64", "int64_t"),
+        (10, "uint64", "uint64_t"),
+        (11, "float64", "double"),
+        (12, "bool", "bool"),
+        (16, "complex64", "int64_t"),
+        (27, bfloat16.name, "bfloat16_t"),
+    )
+}
+
+
+def numpy_type(code: int) -> DType:
+    if code not in _TYPES:
+        raise InputError(f"aicprof does not have the data type numbered {code}")
+    return _TYPES[code][0]
+
+
+def kernel_type(code: int) -> str:
+    numpy_type(code)
+    return _TYPES[code][1]
+
+
+def code_of(dtype: DType) -> int | None:
+    return next((code for code, (known, _) in _TYPES.items() if known == dtype), None)

@@ -1,0 +1,80 @@
+"""What each of the host's calls is to the runtime."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from aicprof.profiler.cpp.bindings.calls import Calls
+from aicprof.profiler.cpp.bindings.device_memory import DeviceMemory
+from aicprof.profiler.model.hardware import CoreKind, Memory
+from aicprof.profiler.model.program import CopyPath
+from aicprof.profiler.recording.recorder import Recorder
+from aicprof.profiler.runtime.elapsed import elapsed_ms
+
+
+class Host:
+    def __init__(self, recorder: Recorder, memory: DeviceMemory) -> None:
+        self._recorder, self._memory, self._runtime = recorder, memory, recorder.host
+
+    def calls(self) -> Calls:
+        memory, chip, runtime = self._memory, self._recorder.chip, self._runtime
+        return {
+            "aclInit": lambda: runtime.log("aclInit"),
+            "aclrtSetDevice": runtime.set_device,
+            "Close": self._waiting(runtime.close),
+            "Create": runtime.create,
+            "Destroy": self._waiting(runtime.destroy),
+            "CurrentContext": runtime.current_context,
+            "aclrtSynchronizeStream": self._waiting(runtime.synchronise_stream),
+            "aclrtSynchronizeEvent": self._waiting(runtime.synchronise_event),
+            "aclrtSynchronizeDevice": self._waiting(runtime.synchronise_device),
+            "aclrtRecordEvent": runtime.record_event,
+            "aclrtStreamWaitEvent": runtime.wait_event,
+            "aclrtEventElapsedTime": lambda *events: int(
+                np.float32(elapsed_ms(self._recorder, *events)).view(np.uint32)
+            ),
+            "aclrtMalloc": memory.malloc,
+            "aclrtMallocHost": memory.malloc_host,
+            "aclrtFree": lambda address: memory.free(address, True),
+            "aclrtFreeHost": lambda address: memory.free(address, False),
+            "Copy": self._copy,
+            "Copied": self._copied,
+            "CoreCount": lambda vector: chip.core_count(CoreKind.VECTOR if vector else CoreKind.CUBE),
+            "MemorySize": self._memory_size,
+        }
+
+    def _waiting(self, call: Callable[..., None]) -> Callable[..., None]:
+        def waiting(*arguments: object) -> None:
+            call(*arguments)
+            self._memory.guard_pending()
+
+        return waiting
+
+    def _copy(self, dst: int, room: int, src: int | None, size: int, stream: int | None) -> None:
+        """With no `src` it is a memset. The bytes move between this and `_copied`."""
+        memory = self._memory
+        memory.check_access(dst, room, size)
+        if src is not None:
+            memory.check_access(src, size, size)
+        regions = [
+            each
+            for at, writes in ((src, False), (dst, True))
+            if at and (each := memory.region(at, size, writes))
+        ]
+        is_inside = src is None or memory.is_on_device(src)
+        path: CopyPath = "to host" if not memory.is_on_device(dst) else "within" if is_inside else "to device"
+        name = ("aclrtMemset" if src is None else "aclrtMemcpy") + "Async" * (stream is not None)
+        self._runtime.copy(name, path, size, regions, stream)
+        memory.lift_guards()
+
+    def _copied(self, dst: int, src: int | None, size: int, is_queued: bool) -> None:
+        self._memory.filled(dst, src, size)
+        if is_queued:
+            self._memory.await_result(dst, size)
+        self._memory.guard_pending()
+
+    def _memory_size(self, name: str) -> int:
+        chip = self._recorder.chip
+        if name == "HBM":
+            return chip.hbm.size_bytes or chip.lacks("hbm.size_bytes")
+        return chip.l2.size_bytes if name == "L2" else chip.memory(Memory[name.replace("_", "")]).size_bytes

@@ -1,0 +1,129 @@
+"""A core's buffers and queues, as C++ knows them: by number, and by the address of their bytes."""
+
+import ctypes
+from collections.abc import Callable
+
+import numpy as np
+
+from aicprof.profiler.base.errors import InputError, KernelError
+from aicprof.profiler.cpp.bindings.calls import Calls
+from aicprof.profiler.cpp.bindings.wire import slot_of
+from aicprof.profiler.cpp.building.diagnostics import SEE
+from aicprof.profiler.model.hardware import Memory, Pipe
+from aicprof.profiler.ops import queues
+from aicprof.profiler.ops.flags import drain
+from aicprof.profiler.recording.core import Core, Slot
+from aicprof.profiler.recording.dtypes import uint8
+from aicprof.profiler.recording.tensors import LocalTensor, Position
+
+# The pipes of a queue from one position to another, where they are not those of the position that holds it.
+_ENDS = {
+    **dict.fromkeys((("VECIN", "VECOUT"), ("VECOUT", "VECIN")), (Pipe.MTE2, Pipe.MTE3)),
+    **{("GM", each): (Pipe.MTE2, Pipe.M) for each in ("A2", "B2")},
+    **{("CO1", each): (Pipe.FIX, Pipe.MTE1) for each in ("A1", "B1", "C1")},
+    **{(each, "GM"): (Pipe.V, Pipe.MTE3) for each in ("VECIN", "VECCALC")},
+    **{("GM", each): (Pipe.MTE2, Pipe.V) for each in ("VECOUT", "VECCALC")},
+}
+
+
+def _position(name: str) -> Position:
+    if name not in Position.__members__:
+        raise InputError(f"aicprof has no local memory at TPosition::{name}: {SEE}")
+    return Position[name]
+
+
+def _holder(source: str, target: str) -> Position:
+    return _position(source if target in ("GM", "CO2") else target)
+
+
+def _ends(source: str, target: str) -> queues.Ends:
+    holder = _holder(source, target)
+    return _ENDS.get((source, target), (holder.producer, holder.consumer))
+
+
+class LocalMemory:
+    """`reply` is where C++ finds a new buffer: its number, its bytes, its address and its size."""
+
+    def __init__(self, core: Core, reply: "ctypes.Array[ctypes.c_int64]") -> None:
+        self._core, self._reply = core, reply
+        self._queues: list[queues.TQue] = []
+        self._live: list[queues.TQue] = []
+
+    def begin_block(self) -> None:
+        self._queues.clear()
+        self._live.clear()
+
+    def calls(self) -> Calls:
+        return {
+            "LocalTensor": lambda where, address, size: self._give(
+                LocalTensor(_position(where), address, size, uint8).slot
+            ),
+            "InitBuffer": lambda where, size, address: self._give(
+                queues.make_buffer(_position(where), size, uint8, address).slot
+            ),
+            "InitQueue": self._init_queue,
+            "InitBufPool": lambda where, size: queues.reserve(_position(where).memory, size),
+            "PoolOverflow": self._pool_overflow,
+            "PopStackBuffer": lambda: self._give(queues.spare_ub(queues.spare_bytes()[1], uint8).slot),
+            "ResetPool": lambda where, start, end: self._retire(
+                lambda slot: slot.buffer.memory is _position(where).memory and start <= slot.address < end
+            ),
+            "ResetPipe": self._reset_pipe,
+            "AllocTensor": lambda number: self._queue(number).alloc().slot.index,
+            "EnQue": lambda number, tensor, *ends: self._queue(number).enque(
+                tensor, _ends(*ends) if ends else None
+            ),
+            "DeQue": lambda number, *ends: (
+                self._queue(number).deque(_ends(*ends) if ends else None).slot.index
+            ),
+            "FreeTensor": lambda number, tensor: self._queue(number).free(tensor),
+            "Occupancy": lambda number, which: self._queue(number).occupancy[which],
+            "FreeAllEvent": lambda number: self._retire(lambda slot: slot in self._queue(number).slots),
+            "TouchMore": lambda *run: self._core.scalars().touch(*run),
+        }
+
+    def touch(self, offset: int, buffer: int, index: int, size_bytes: int, writes: bool) -> bool:
+        """Gives whether C++ may count the next accesses by itself."""
+        slot = slot_of(buffer, index)
+        whole = LocalTensor.on(slot, 0, slot.buffer.size_bytes, np.dtype(f"u{size_bytes}"))
+        if offset + size_bytes > whole.size_bytes:
+            whole.overrun(f"element {offset // size_bytes}", offset + size_bytes, writes)
+            whole = LocalTensor.on(slot, 0, offset + size_bytes, whole.dtype)
+        whole.touch(offset // size_bytes, writes)
+        return self._core.recorder.computes
+
+    def _give(self, slot: Slot) -> None:
+        self._reply[:] = [slot.buffer_id, slot.data.ctypes.data, slot.address, slot.buffer.size_bytes]
+
+    def _init_queue(
+        self, source: str, target: str, depth: int, count: int, size: int, address: int | None
+    ) -> int:
+        queue = queues.make_queue(
+            _holder(source, target), count, size, uint8, depth or count, _ends(source, target), address
+        )
+        self._queues.append(queue)
+        self._live.append(queue)
+        self._give(queue.slots[0])
+        return len(self._queues) - 1
+
+    def _queue(self, number: int) -> queues.TQue:
+        if not 0 <= number < len(self._queues):
+            raise KernelError("this queue has no buffers: give it some with InitBuffer first")
+        return self._queues[number]
+
+    def _pool_overflow(self, wanted: int, used: int, size: int) -> None:
+        raise KernelError(
+            f"the pool overflows: this asks for {wanted} B, and earlier buffers hold {used} of its {size} B. "
+            "Make the pool larger"
+        )
+
+    def _retire(self, ends: Callable[[Slot], bool], drained: bool = False) -> None:
+        for queue in [each for each in self._live if ends(each.slots[0])]:
+            self._live.remove(queue)
+            queue.retire(drained)
+
+    def _reset_pipe(self, drains: bool) -> None:
+        if drains and self._core.next_address:
+            drain()
+        self._retire(lambda _: True, drains)
+        self._core.next_address = dict[Memory, int]()

@@ -1,0 +1,96 @@
+"""Reads the messages that include/aicprof/engine.h writes, into the engine's own arguments."""
+
+import os
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.cpp.bindings.masks import Count, Masked
+from aicprof.profiler.library import layouts
+from aicprof.profiler.ops import copies
+from aicprof.profiler.ops.cube import fixpipe, loads
+from aicprof.profiler.ops.cube import mmad as cube
+from aicprof.profiler.ops.vector import gathers, repeats
+from aicprof.profiler.recording.core import Slot, current_core
+from aicprof.profiler.recording.dtypes import NAMES, DType
+from aicprof.profiler.recording.tensors import LocalTensor
+
+TYPES = {name: dtype for dtype, name in NAMES.items()}
+
+
+class Global(NamedTuple):
+    """Stands for a global tensor, whose address comes beside the message."""
+
+    dtype: DType
+    bypasses_l2: bool
+
+
+class Message(NamedTuple):
+    file: str
+    line: int
+    name: str
+    arguments: list[Any]
+
+
+def head(message: bytes) -> Message:
+    """With its arguments as they came. Its text is Latin-1, so that any bytes of a path pass through."""
+    file, line, name, *arguments = msgspec.json.decode(message.decode("latin-1"))
+    return Message(os.fsdecode(file.encode("latin-1")), line, name, arguments)
+
+
+def read(value: Any) -> Any:
+    if isinstance(value, str):
+        return value.encode("latin-1").decode(errors="replace")
+    return _KINDS[value[0]](*map(read, value[1:])) if isinstance(value, list) else value
+
+
+def slot_of(buffer: int, index: int) -> Slot:
+    slots = current_core().slots
+    if buffer not in slots:
+        raise KernelError(
+            "a tensor here has no memory: take it from a queue or buffer that InitBuffer gave a size"
+        )
+    return slots[buffer][index]
+
+
+def _type(name: str) -> DType:
+    if name not in TYPES:
+        raise KernelError("the chip has no such elements: use half, bfloat16_t, float or an integer type")
+    return TYPES[name]
+
+
+def _local(buffer: int, index: int, offset: int, type_name: str) -> LocalTensor:
+    slot, dtype = slot_of(buffer, index), _type(type_name)
+    if offset > len(slot.data):
+        raise LocalTensor.on(slot, 0, slot.buffer.size_bytes, dtype).out_of_bounds("an offset", offset)
+    return LocalTensor.on(slot, offset, max(0, slot.buffer.size_bytes - offset), dtype)
+
+
+def _scalar(type_name: str, bits: int) -> Any:
+    dtype = _type(type_name)
+    return bits if type_name == "int4" else np.array(bits, f"u{dtype.itemsize}").view(dtype)[()]
+
+
+_STRUCTS = (
+    *(
+        copies.DataCopyParams,
+        copies.DataCopyExtParams,
+        copies.Nd2NzParams,
+        layouts.Nz2NdParams,
+        layouts.SliceInfo,
+    ),
+    *(repeats.UnaryRepeatParams, repeats.BinaryRepeatParams, gathers.GatherMaskParams, Count, Masked),
+    *(loads.LoadData2DParams, loads.LoadData2dTransposeParams, loads.LoadData3DParams),
+    *(cube.MmadParams, fixpipe.FixpipeParams),
+)
+_KINDS: dict[str, Callable[..., Any]] = {each.__name__: each for each in _STRUCTS} | {
+    "Local": _local,
+    "Global": lambda type_name, bypasses_l2: Global(_type(type_name), bypasses_l2),
+    "Scalar": _scalar,
+    "Sized": lambda tensor, size: tensor[: min(size, tensor.size)],
+    "Tuple": lambda *values: values,
+    "DataCopyPadExtParams": lambda pads, left, right, value: (pads, left, right, value.tobytes()),
+}

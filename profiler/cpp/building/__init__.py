@@ -1,0 +1,1 @@
+"""Turns the user's Ascend C source into a shared library."""

@@ -1,0 +1,103 @@
+"""Runs g++ or clang++."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+from aicprof.profiler.base.errors import InputError
+
+INCLUDE = Path(__file__).resolve().parents[1] / "include"
+
+# Kernels pun types and let integers wrap. A null pointer or an endless loop must stay what it is, to be
+# reported.
+_FLAGS = (
+    *(
+        "-std=gnu++17",
+        "-O1",
+        "-g1",
+        "-fPIC",
+        "-pthread",
+        "-fno-strict-aliasing",
+        "-fwrapv",
+        "-ffp-contract=off",
+    ),
+    *(
+        "-fno-delete-null-pointer-checks",
+        "-fno-finite-loops",
+        "-fno-optimize-sibling-calls",
+        "-Wno-narrowing",
+    ),
+    *("-Wno-unknown-pragmas", "-Wfatal-errors"),
+)
+# The vendor's compiler is a clang, which lets more pass than g++ does.
+_GNU_FLAGS = ("-fpermissive", "-fno-gnu-unique")
+_CLANG_FLAGS = (
+    "-Qunused-arguments",
+    "-Wno-gnu-line-marker",
+    "-Wno-unknown-warning-option",
+    "-Wno-parentheses-equality",
+)
+
+
+class Outcome(NamedTuple):
+    succeeded: bool
+    output: str  # Latin-1
+    messages: str
+
+
+class Compiler:
+    """`CXX` names one, and `CXXFLAGS` adds options."""
+
+    def __init__(self) -> None:
+        chosen = shlex.split(os.environ.get("CXX", ""))
+        found = next(filter(None, map(shutil.which, chosen[:1] or ("g++", "clang++"))), None)
+        if found is None:
+            problem = (
+                f"CXX is {chosen[0]}, which is not installed" if chosen else "no C++ compiler is installed"
+            )
+            raise InputError(
+                f"{problem}. A C++ kernel needs g++ 11 or clang++ 13, or later: install one, "
+                "as with `apt install g++` or `dnf install gcc-c++`"
+            )
+        self._command, self._extra = [found, *chosen[1:]], shlex.split(os.environ.get("CXXFLAGS", ""))
+        self._own_flags: tuple[str, ...] | None = None
+
+    @property
+    def include_dirs(self) -> list[Path]:
+        """Those that the environment adds."""
+        listed = (os.environ.get(name, "").split(os.pathsep) for name in ("CPATH", "CPLUS_INCLUDE_PATH"))
+        flagged = re.findall(r"(?m)^-(?:I|isystem|iquote)\n?(.+)", "\n".join(self._extra))
+        return [Path(each).absolute() for paths in (*listed, flagged) for each in paths if each]
+
+    @property
+    def identity(self) -> str:
+        """Changes when another compiler, version or option is used. It starts no process."""
+        program = Path(self._command[0]).resolve()
+        return repr(
+            (
+                program,
+                program.stat().st_size,
+                program.stat().st_mtime,
+                self._command,
+                self._extra,
+                _FLAGS,
+                self.include_dirs,
+            )
+        )
+
+    def run(self, *arguments: str | Path) -> Outcome:
+        if self._own_flags is None:
+            self._own_flags = _CLANG_FLAGS if "clang" in self._start("--version").output else _GNU_FLAGS
+        return self._start(*_FLAGS, *self._own_flags, *self._extra, *arguments)
+
+    def _start(self, *arguments: str | Path) -> Outcome:
+        done = subprocess.run(
+            [*self._command, *arguments], capture_output=True, env=os.environ | {"LC_ALL": "C"}, check=False
+        )
+        return Outcome(
+            not done.returncode, done.stdout.decode("latin-1"), done.stderr.decode(errors="replace")
+        )

@@ -1,0 +1,157 @@
+"""Plays a trace's program again, as it is, or with a change to it or to the chip."""
+
+from collections.abc import Mapping
+from math import isfinite
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.chips import Chip
+from aicprof.profiler.edits.barriers import remove_sync
+from aicprof.profiler.edits.copies import bypass_l2
+from aicprof.profiler.edits.editor import Editor, NotPlayableError
+from aicprof.profiler.edits.queues import set_buffers
+from aicprof.profiler.hazards.finder import find_hazards
+from aicprof.profiler.lowering.actions import role_of
+from aicprof.profiler.lowering.steps import Lowering
+from aicprof.profiler.model.hardware import Pipe
+from aicprof.profiler.model.profile import PS_PER_US, Profile, Role, WhatIf
+from aicprof.profiler.model.program import Program
+from aicprof.profiler.model.traffic import names, traffic_of
+from aicprof.profiler.timing.tables import play
+
+_PIPES = {name.upper(): pipe for pipe in Pipe for name in (pipe.name, pipe.counter)} | {
+    "VECTOR": Pipe.V,
+    "CUBE": Pipe.M,
+}
+_MOST_FACTOR = 1000
+
+
+class Changes(NamedTuple):
+    speed: Mapping[str, float]
+    buffers: int | None
+    bank_conflicts: bool
+    bypass_l2: bool
+    needless_sync: bool
+    chip: Chip | None
+
+
+def replay(profile: Profile) -> Profile:
+    """Times the profile's program again, on the profile's chip."""
+    return play(*playable(profile), profile.source, profile.files)
+
+
+def playable(profile: Profile) -> tuple[Program, Chip]:
+    if profile.program is None or profile.chip is None:
+        raise InputError(
+            f"{profile.source.name} holds no instructions to time again: "
+            "only `aicprof run` at --level instruction keeps them"
+        )
+    return profile.program, profile.chip
+
+
+def play_changed(profile: Profile, changes: Changes) -> Profile:
+    program, chip = playable(profile)
+    said, notes = list[str](), list(profile.source.notes)
+    if changes.chip:
+        notes = [each for each in notes if not each.startswith(f"{chip.name}: ")]
+        notes += [f"{changes.chip.name}: {changes.chip.caveat}"] * bool(changes.chip.caveat)
+        notes.append(
+            f"The tiles and the number of blocks are those that the kernel chose on the {chip.name}."
+        )
+        chip = replace(changes.chip, supposed=chip.supposed)
+        said.append(f"on a {chip.name}")
+    editor = Editor(program, chip)
+    if changes.chip:
+        _check_fit(editor, program)
+    if not changes.needless_sync:
+        found = [
+            each for each in find_hazards(program, Lowering(program, chip)) if each.kind == "needless-sync"
+        ]
+        remove_sync(editor, found)
+        said.append(
+            "without "
+            + (
+                ", ".join(dict.fromkeys(f"{each.sync} at {each.location}" for each in found))
+                or "needless barriers and flags, of which there are none"
+            )
+        )
+    if changes.buffers is not None:
+        said.append(f"with {changes.buffers} buffer{'s' * (changes.buffers != 1)} in each queue")
+        notes += _set_buffers(editor, changes.buffers)
+    if changes.bypass_l2:
+        traffic = traffic_of(program, program.instructions)
+        if not (once := [buffer for buffer, each in traffic.items() if each.is_read_once]):
+            raise InputError(
+                "L2 bypass cannot be played: it is for inputs that are read once, and there are none"
+            )
+        bypass_l2(editor, once)
+        said.append(f"with {names(program, once)} read past L2")
+    speed = _speeds(changes.speed)
+    said += [f"with {pipe} at {factor:g} times its speed" for pipe, factor in speed.items()]
+    said += ["without bank conflicts"] * (not changes.bank_conflicts)
+    if not said:
+        raise InputError(
+            "nothing to change: give --speed, --buffers, --no-bank-conflicts, --bypass-l2, "
+            "--no-needless-barriers or --chip"
+        )
+    old = chip.supposed
+    supposed = replace(
+        old,
+        speed=old.speed | {pipe: old.speed.get(pipe, 1) * factor for pipe, factor in speed.items()},
+        bank_conflicts=old.bank_conflicts and changes.bank_conflicts,
+    )
+    earlier = profile.source.whatif or WhatIf(
+        (), int(profile.launches.end_ps.max() - profile.launches.start_ps.min()) / PS_PER_US
+    )
+    source = replace(
+        profile.source,
+        chip=chip.name,
+        notes=tuple(notes),
+        whatif=replace(earlier, changes=(*earlier.changes, *said)),
+    )
+    return play(editor.program(), replace(chip, supposed=supposed), source, profile.files)
+
+
+def _set_buffers(editor: Editor, count: int) -> list[str]:
+    if count < 1:
+        raise InputError(f"a queue of {count} buffers holds nothing: give at least 1")
+    try:
+        kept = set_buffers(editor, count)
+    except NotPlayableError as error:
+        raise InputError(f"{count} buffers cannot be played: {error}") from error
+    return [f"The queues in {memory} keep their buffers, as {why}." for memory, why in kept.items()]
+
+
+def _speeds(given: Mapping[str, float]) -> dict[str, float]:
+    for name, factor in given.items():
+        if name.upper() not in _PIPES:
+            raise InputError(
+                f"there is no pipe {name!r}: give one of {', '.join(pipe.name for pipe in Pipe)}"
+            )
+        if not (isfinite(factor) and 1 / _MOST_FACTOR <= factor <= _MOST_FACTOR):
+            raise InputError(
+                f"{name}={factor:g} is no speed: give a factor from {1 / _MOST_FACTOR:g} to {_MOST_FACTOR}"
+            )
+    return {_PIPES[name.upper()].name: float(factor) for name, factor in given.items()}
+
+
+def _check_fit(editor: Editor, program: Program) -> None:
+    chip = editor.chip
+    try:
+        editor.resize({})
+        if chip.cores.shared and any(len(dict(launch.members)) > 1 for launch in program.launches):
+            raise NotPlayableError("the kernel mixes Cube and Vector cores, which are one core there")
+        for form in program.forms:
+            costs = {Pipe.V: chip.vector.repeat_cycles.get(form.op, {}), Pipe.M: chip.cube.fractal_cycles}
+            if (
+                role_of(form) is Role.WORK
+                and form.pipe
+                and form.variant not in costs.get(form.pipe, chip.paths)
+            ):
+                raise NotPlayableError(f"it has no {form.op} of {form.variant} ({form.location})")
+    except NotPlayableError as error:
+        raise InputError(
+            f"the trace cannot be played on the {chip.name}: {error}. Run the kernel with --chip"
+        ) from error

@@ -1,0 +1,165 @@
+"""High-level calls on the rows of a matrix, and `CreateVecIndex`, as sequences of basic operations."""
+
+import numpy as np
+
+from aicprof.profiler.base.errors import InputError, KernelError
+from aicprof.profiler.library.compositions import NOTE
+from aicprof.profiler.model.hardware import (
+    BLOCK_BYTES,
+    REPEAT_BLOCKS,
+    REPEAT_BYTES,
+    HardEvent,
+    Pipe,
+    ceil_div,
+    round_up,
+)
+from aicprof.profiler.ops.copies import DataCopyParams, data_copy
+from aicprof.profiler.ops.flags import pipe_barrier, synchronise
+from aicprof.profiler.ops.queues import spare_bytes, spare_ub
+from aicprof.profiler.ops.vector import elementwise as v
+from aicprof.profiler.ops.vector.casts import RoundMode, cast
+from aicprof.profiler.ops.vector.reductions import ReduceOrder, whole_reduce_max, whole_reduce_sum
+from aicprof.profiler.ops.vector.repeats import BinaryRepeatParams, UnaryRepeatParams
+from aicprof.profiler.ops.vector.shuffles import brcb
+from aicprof.profiler.recording.core import current_core
+from aicprof.profiler.recording.dtypes import Number, float32, uint8
+from aicprof.profiler.recording.tensors import LocalTensor, expect_alike_in_ub
+
+T = LocalTensor
+_LANES, _PER_BLOCK = REPEAT_BYTES // 4, BLOCK_BYTES // 4  # of floats
+_MOST_ROWS = 248  # whole blocks of results, within the 255 repeats of an instruction
+
+
+def create_vec_index(
+    dst: T, first: Number, count: int, blk_stride: int = 1, rep_stride: int = REPEAT_BLOCKS, lanes: int = 0
+) -> None:
+    """`first`, `first + 1` and so on, for `count` elements or, with `lanes`, for so many of each of `count`
+    repeats.
+
+    The scalar unit writes one block, and each later block or repeat is the one before it plus a constant.
+    """
+    per_block = BLOCK_BYTES // dst.dtype.itemsize
+    per_repeat = per_block * REPEAT_BLOCKS
+    widths = (
+        [lanes] * count if lanes else [min(per_repeat, count - each) for each in range(0, count, per_repeat)]
+    )
+    if not widths:
+        return
+    for index in range(min(per_block, widths[0])):
+        dst.set_value(index, dst.dtype.type(first) + dst.dtype.type(index))
+    synchronise(HardEvent.S_V)
+    for block in range(1, ceil_div(widths[0], per_block)):
+        into, outof = (dst[each * blk_stride * per_block :] for each in (block, block - 1))
+        v.adds(into, outof, per_block, min(per_block, widths[0] - block * per_block))
+        pipe_barrier(Pipe.V)
+    for repeat, width in enumerate(widths[1:], 1):
+        into, outof = (dst[each * rep_stride * per_block :] for each in (repeat, repeat - 1))
+        v.adds(into, outof, per_repeat, mask=width, params=UnaryRepeatParams(blk_stride, blk_stride))
+        pipe_barrier(Pipe.V)
+
+
+def broadcast(dst: T, src: T, rows: int, columns: int, axis: int, work: T | None = None) -> None:
+    """To a matrix, from one row (axis 0) or one column (axis 1). Rows must be whole blocks."""
+    per_block = BLOCK_BYTES // expect_alike_in_ub("Broadcast", dst=dst, src=src).itemsize
+    if columns % per_block:
+        raise InputError(
+            f"Broadcast is supported only for rows of whole blocks: pad them to {per_block} elements"
+        )
+    current_core().recorder.note(NOTE)
+    blocks, lanes = columns // per_block, per_block * REPEAT_BLOCKS
+    for first in range(0, rows, _MOST_ROWS):
+        count, source = min(_MOST_ROWS, rows - first), src
+        if axis:
+            size = round_up(count, REPEAT_BLOCKS) * per_block
+            source = spare_ub(size, src.dtype) if work is None else work.reinterpret_cast(src.dtype)
+            brcb(source, src[first:], ceil_div(count, REPEAT_BLOCKS))
+            pipe_barrier(Pipe.V)
+        for column in range(0, columns, lanes):
+            strides = UnaryRepeatParams(1, 1 - axis, blocks, axis)
+            into, outof = dst[first * columns + column :], source[0 if axis else column :]
+            v.copy(into, outof, mask=min(lanes, columns - column), repeat=count, params=strides)
+        pipe_barrier(Pipe.V)
+
+
+def softmax(
+    dst: T, sums: T | None, maxima: T | None, src: T, rows: int, columns: int, used: int, work: T | None
+) -> None:
+    """Over the first `used` of each row's `columns`, in floats. `sums` and `maxima` get a block a row."""
+    dtype = expect_alike_in_ub("SoftMax", dst=dst, src=src)
+    if rows == 1:  # which has no next row to align
+        columns = round_up(columns, BLOCK_BYTES // dtype.itemsize)
+    if columns * dtype.itemsize % BLOCK_BYTES or not 0 < used <= columns:
+        raise KernelError(
+            f"SoftMax has rows of {columns}, and uses {used}: make them whole blocks, and no shorter"
+        )
+    current_core().recorder.note(NOTE)
+    # Each row takes a repeat of partial results, a block of its result and that result; halves a copy as
+    # floats too.
+    row_floats = _LANES + _PER_BLOCK + 1 + columns * (dtype != float32)
+    room = (spare_bytes()[1] if work is None else work.size_bytes) // 4 - REPEAT_BLOCKS * (_PER_BLOCK + 1)
+    if (at_once := min(rows, _MOST_ROWS, room // row_floats)) < 1:
+        raise KernelError(f"SoftMax needs about {4 * row_floats} B of UB for a row: give it a larger buffer")
+    padded = round_up(at_once, REPEAT_BLOCKS)
+    sizes = (at_once * _LANES, padded * _PER_BLOCK, padded, at_once * columns * (dtype != float32))
+    pool = (spare_ub(4 * sum(sizes), uint8) if work is None else work).reinterpret_cast(float32)
+    partial, spread, results, floats = (pool[start:] for start in np.cumsum((0, *sizes[:-1])).tolist())
+    for first in range(0, rows, at_once):
+        count, y, x = min(at_once, rows - first), dst[first * columns :], src[first * columns :]
+        matrix = _Matrix(count, columns, used, partial, spread, results)
+        if dtype != float32:
+            cast(floats, x, RoundMode.CAST_NONE, count * columns)
+            pipe_barrier(Pipe.V)
+        outof, into = (x, y) if dtype == float32 else (floats, floats)
+        matrix.reduce(v.maximum, outof, maxima, first)
+        matrix.apply(v.sub, into, outof)
+        v.exp(into, into, count * columns)
+        pipe_barrier(Pipe.V)
+        matrix.reduce(v.add, into, sums, first)
+        matrix.apply(v.div, into, into)
+        if dtype != float32:
+            cast(y, floats, RoundMode.CAST_NONE, count * columns)
+            pipe_barrier(Pipe.V)
+
+
+class _Matrix:
+    """Rows of floats, worked on 64 columns at a time with a repeat for each row."""
+
+    def __init__(self, rows: int, columns: int, used: int, partial: T, spread: T, results: T) -> None:
+        self._rows, self._pitch = rows, columns // _PER_BLOCK
+        self._strips = [(first, min(_LANES, used - first)) for first in range(0, used, _LANES)]
+        self._partial, self._spread, self._results = partial, spread, results
+
+    def reduce(self, combine: v.Binary, x: T, out: T | None, first_row: int) -> None:
+        """Leaves each row's result in a block of its own."""
+        rows, partial, pitch, width = self._rows, self._partial, self._pitch, self._strips[0][1]
+        if len(self._strips) > 1:
+            v.copy(partial, x, mask=width, repeat=rows, params=UnaryRepeatParams(src_rep_stride=pitch))
+            for first, mask in self._strips[1:]:
+                pipe_barrier(Pipe.V)
+                combine(
+                    partial,
+                    partial,
+                    x[first:],
+                    mask=mask,
+                    repeat=rows,
+                    params=BinaryRepeatParams(src1_rep_stride=pitch),
+                )
+            pipe_barrier(Pipe.V)
+            x, pitch = partial, REPEAT_BLOCKS
+        whole = whole_reduce_sum if combine is v.add else whole_reduce_max
+        strides = UnaryRepeatParams(1, 1, 1, pitch)
+        whole(self._results, x, mask=width, repeat=rows, params=strides, order=ReduceOrder.ORDER_ONLY_VALUE)
+        pipe_barrier(Pipe.V)
+        brcb(self._spread, self._results, ceil_div(rows, REPEAT_BLOCKS))
+        pipe_barrier(Pipe.V)
+        if out is not None and out.dtype == float32:
+            data_copy(out[first_row * _PER_BLOCK :], self._spread, DataCopyParams(1, rows))
+        elif out is not None:  # a block of halves takes two of floats
+            into, twice = out[first_row * 2 * _PER_BLOCK :], UnaryRepeatParams(1, 0, 1, 1)
+            cast(into, self._spread, RoundMode.CAST_NONE, mask=2 * _PER_BLOCK, repeat=rows, params=twice)
+
+    def apply(self, operation: v.Binary, y: T, x: T) -> None:
+        strides = BinaryRepeatParams(1, 1, 0, self._pitch, self._pitch, 1)
+        for first, mask in self._strips:
+            operation(y[first:], x[first:], self._spread, mask=mask, repeat=self._rows, params=strides)
+        pipe_barrier(Pipe.V)

@@ -1,0 +1,137 @@
+"""Synchronisation between Vector cores through a workspace in global memory, which must start as zeros.
+
+Each takes a workspace of int32, in which a flag is the first of a block's 8 elements, and some UB. The
+copies and flags are those of the pass that finds what it waits for; the passes before it show as one wait.
+"""
+
+from collections.abc import Callable
+
+from aicprof.profiler.model.hardware import BLOCK_BYTES, CoreKind, HardEvent
+from aicprof.profiler.ops.atomics import set_atomic
+from aicprof.profiler.ops.copies import DataCopyParams, data_copy
+from aicprof.profiler.ops.flags import drain, synchronise
+from aicprof.profiler.ops.queries import get_block_idx, get_block_num, get_task_ratio
+from aicprof.profiler.ops.queues import spare_ub
+from aicprof.profiler.ops.vector.elementwise import duplicate
+from aicprof.profiler.recording.core import current_core
+from aicprof.profiler.recording.dtypes import Array, int32
+from aicprof.profiler.recording.tensors import GlobalTensor, LocalTensor
+
+_FLAG = BLOCK_BYTES // int32.itemsize
+
+
+def on_vector_cores(call: Callable[..., None]) -> Callable[..., None]:
+    """The Cube core of a mixed kernel takes no part."""
+
+    def guarded(*arguments: object) -> None:
+        core = current_core()
+        if not (core.launch.mixed and core.kind is CoreKind.CUBE):
+            call(*arguments)
+
+    return guarded
+
+
+def _await(flags: GlobalTensor, count: int, done: Callable[[Array], bool]) -> None:
+    core, size_bytes = current_core(), ((count - 1) * _FLAG + 1) * int32.itemsize
+    core.require_data("synchronising through global memory")
+    if size_bytes > flags.size_bytes:
+        raise flags.out_of_bounds("the workspace", size_bytes)
+    values = flags.array.data[flags.offset : flags.offset + size_bytes].view(int32)[::_FLAG]
+    core.launch.polling.wait_until(
+        core, flags.array.buffer_id, flags.offset, size_bytes, lambda: done(values)
+    )
+
+
+def _fetch(ub: LocalTensor, flags: GlobalTensor, count: int, done: Callable[[Array], bool]) -> None:
+    _await(flags, count, done)
+    data_copy(ub, flags, count * _FLAG)
+    synchronise(HardEvent.MTE2_S)
+    for index in range(count):
+        ub.get_value(index * _FLAG)
+
+
+def _store(flag: GlobalTensor, ub: LocalTensor, value: int) -> None:
+    ub.set_value(0, value)
+    synchronise(HardEvent.S_MTE3)
+    data_copy(flag, ub, _FLAG)
+
+
+def ib_flip(
+    workspace: GlobalTensor, ub: LocalTensor, block: int, event: int, aiv_only: bool, to: int
+) -> None:
+    """`IBSet` waits for a flag to be 0 and makes it 1; `IBWait` does the reverse."""
+    flag = workspace[(get_block_num() * (1 if aiv_only else 2) * event + block) * _FLAG :]
+    drain()
+    _fetch(ub, flag, 1, lambda values: values[0] == 1 - to)
+    _store(flag, ub, to)
+    drain()
+
+
+def soft_sync_all(workspace: GlobalTensor, ub: LocalTensor, cores: int, aiv_only: bool) -> None:
+    """Each core counts its arrivals in a flag of its own, and waits until no other is behind."""
+    cores = cores or get_block_num() * (1 if aiv_only else get_task_ratio())
+    own = get_block_idx() * _FLAG
+    drain()
+    _fetch(ub[own:], workspace[own:], 1, lambda _: True)
+    arrivals = int(ub.elements[own]) + 1
+    _store(workspace[own:], ub[own:], arrivals)
+    synchronise(HardEvent.MTE3_MTE2)
+    _fetch(ub, workspace, cores, lambda values: values.min() >= arrivals)
+
+
+def init_block_order(workspace: GlobalTensor, ub: LocalTensor) -> None:
+    """For `WaitPreBlock` and `NotifyNextBlock`, which keep the number of the round in UB, after the flags."""
+    size = get_block_num() * _FLAG
+    drain()
+    if get_block_idx() == 0:
+        _fill(workspace, ub, 0, size)
+    ub.set_value(size, 1)
+    drain()
+
+
+def wait_previous_block(workspace: GlobalTensor, ub: LocalTensor) -> None:
+    blocks, own = get_block_num(), get_block_idx()
+    drain()
+    this_round = ub.get_value(blocks * _FLAG)
+    _fetch(
+        ub,
+        workspace,
+        blocks,
+        lambda values: bool((values[:own] == this_round).all() and not values[own:].any()),
+    )
+    drain()
+
+
+def notify_next_block(workspace: GlobalTensor, ub: LocalTensor) -> None:
+    size, own = get_block_num() * _FLAG, get_block_idx() * _FLAG
+    drain()
+    this_round = ub.get_value(size)
+    if own + _FLAG == size:
+        _fill(workspace, ub, 0, size)
+    else:
+        _fill(workspace[own:], ub[own:], this_round, _FLAG)
+    ub.set_value(size, this_round + 1)
+    drain()
+
+
+def _fill(workspace: GlobalTensor, ub: LocalTensor, value: int, size: int) -> None:
+    duplicate(ub, value, size)
+    synchronise(HardEvent.V_MTE3)
+    data_copy(workspace, ub, size)
+
+
+def await_count(counter: GlobalTensor, count: int) -> None:
+    """Half of a `GroupBarrier`, whose cores each read a counter of their own."""
+    _await(counter, 1, lambda values: values[0] >= count)
+    counter.get_value(0)
+
+
+def count_up(first: GlobalTensor, counters: int, stride_bytes: int) -> None:
+    """The other half: adds 1 to every counter."""
+    ones = spare_ub(counters * _FLAG, int32)
+    for index in range(counters):
+        ones.set_value(index * _FLAG, 1)
+    synchronise(HardEvent.S_MTE3)
+    set_atomic("add", int32)
+    data_copy(first, ones, DataCopyParams(counters, 1, 0, stride_bytes // BLOCK_BYTES - 1))
+    set_atomic(None)

@@ -1,0 +1,1 @@
+"""Turns queues into flags, and adds the compiler's synchronisation."""

@@ -1,0 +1,64 @@
+"""Flags between cores. Recording and timing both count them here.
+
+Each core has a counter for each flag id. It goes up once every core of a set has raised the flag,
+and a wait takes one off. The mode says which cores those are.
+"""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import Generic, TypeVar
+
+from aicprof.profiler.model.hardware import CoreKind
+
+Token = TypeVar("Token")
+Member = tuple[CoreKind, int]  # a block: its kind of core, and its index among those of that kind
+
+
+class CrossCoreMode(IntEnum):
+    ALL_OF_A_KIND = 0  # every Cube core, or every Vector core, to each other
+    VECTOR_PAIR = 1  # the Vector cores of one AI Core, to each other
+    CUBE_AND_VECTOR = 2  # a Cube core to its Vector cores, or all of those to it
+
+
+def teams(members: Sequence[Member]) -> list[list[int]]:
+    """The members that take one AI Core together, by their places in `members`. Unmixed ones go alone."""
+    counts = Counter(kind for kind, _ in members)
+    result: list[list[int]] = [[] for _ in range(min(counts.values()))]
+    for place, (kind, index) in enumerate(members):
+        result[index * len(result) // counts[kind]].append(place)
+    return result
+
+
+class CrossCoreFlags(Generic[Token]):
+    """A wait gets the token of the set that completed its flag. Members are known by their places."""
+
+    def __init__(self, members: Sequence[Member]) -> None:
+        self._kinds = [kind for kind, _ in members]
+        self._team = {place: team for team in teams(members) for place in team}
+        self._raised: dict[tuple[int, int], Counter[int]] = defaultdict(Counter)
+        self._ready: dict[tuple[int, int], deque[Token]] = defaultdict(deque)
+
+    def set(self, member: int, mode: int, flag_id: int, token: Token) -> list[int]:
+        """Gives the members whose counter went up."""
+        near = range(len(self._kinds)) if mode == CrossCoreMode.ALL_OF_A_KIND else self._team[member]
+        senders = [each for each in near if self._kinds[each] is self._kinds[member]]
+        raised = self._raised[mode, flag_id]
+        raised[member] += 1
+        if not all(raised[each] for each in senders):
+            return []
+        raised.subtract(senders)
+        receivers = (
+            [each for each in near if each not in senders]
+            if mode == CrossCoreMode.CUBE_AND_VECTOR
+            else senders
+        )
+        for each in receivers:
+            self._ready[each, flag_id].append(token)
+        return receivers
+
+    def is_ready(self, member: int, flag_id: int) -> bool:
+        return bool(self._ready[member, flag_id])
+
+    def take(self, member: int, flag_id: int) -> Token:
+        return self._ready[member, flag_id].popleft()

@@ -1,0 +1,34 @@
+"""The length of a union of intervals."""
+
+import numpy as np
+
+from aicprof.profiler.model.table import Floats, Ints
+
+
+def covered(group: Ints, start: Ints, end: Ints, groups: int) -> Floats:
+    """For each group, the time during which at least one of its intervals is open."""
+    times, owners = np.append(start, end), np.append(group, group)
+    order = np.lexsort((times, owners))
+    is_open = np.cumsum(np.where(order < len(start), 1, -1))[:-1] > 0
+    return np.bincount(owners[order][:-1], np.diff(times[order]) * is_open, groups).astype(float)
+
+
+def union_length(start: Ints, end: Ints) -> int:
+    return int(covered(np.zeros_like(start), start, end, 1)[0])
+
+
+def covered_within(start: Ints, end: Ints, lows: Ints, highs: Ints) -> Ints:
+    """For each window from `lows` to `highs`, the time in it during which one of the intervals is open."""
+    if not len(start):
+        return np.zeros(len(lows), np.int64)
+    order = np.argsort(start)
+    ends = np.maximum.accumulate(end[order])
+    starts = np.maximum(start[order], np.append(start[order][0], ends[:-1]))
+    before = np.cumsum(ends - starts) - (ends - starts)
+
+    def until(times: Ints) -> Ints:
+        last = (np.searchsorted(starts, times, "right") - 1).clip(0)
+        so_far: Ints = before[last] + (np.minimum(times, ends[last]) - starts[last]).clip(0)
+        return so_far
+
+    return until(highs) - until(lows)

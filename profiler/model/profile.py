@@ -1,0 +1,267 @@
+"""The one data model: what every source becomes, and all that an analyzer sees.
+
+Times are picoseconds from the start of the first launch.
+"""
+
+from enum import IntEnum
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct, field
+from msgspec.structs import force_setattr
+
+from aicprof.profiler.base.inputs import as_text
+from aicprof.profiler.chips import Chip
+from aicprof.profiler.model.application import Arrows, CallTotals, Samples, Spans, Tracks, Transfers
+from aicprof.profiler.model.hardware import Pipe
+from aicprof.profiler.model.program import Program
+from aicprof.profiler.model.table import Floats, Ints, Table, Texts
+
+PS_PER_US = 1_000_000
+MAX_PS = 2**62  # 53 days
+COMMUNICATION = "COMMUNICATION"
+LONGEST_START_UP_US = 25  # in real profiles, a task with even cores outlasts them by at most 21 µs
+
+
+class WhatIf(Struct, frozen=True):
+    """What was changed in a run before it was played again, and how long it took without that."""
+
+    changes: tuple[str, ...]
+    base_duration_us: float
+
+
+class Source(Struct, frozen=True):
+    """Where a profile came from. `notes` are what a reader must know to trust its numbers.
+
+    `only` says which step or kernels it was narrowed to. `incomplete` are the notes that say that launches
+    are missing.
+    """
+
+    format: str
+    simulated: bool
+    chip: str | None = None
+    name: str = ""
+    params: dict[str, str] = {}
+    notes: tuple[str, ...] = ()
+    l2: Literal["warm", "cold"] | None = None
+    rank: int | None = None
+    only: dict[str, str] = {}
+    whatif: WhatIf | None = None
+    incomplete: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "name", as_text(self.name))
+        force_setattr(self, "chip", self.chip and as_text(self.chip))
+        force_setattr(self, "notes", tuple(map(as_text, self.notes)))
+        force_setattr(self, "incomplete", tuple(map(as_text, self.incomplete)))
+        for name in ("params", "only"):
+            force_setattr(
+                self, name, {as_text(key): as_text(each) for key, each in getattr(self, name).items()}
+            )
+
+
+class Launches(Table):
+    """A row for each task, in start order. `unit` is msprof's task type, such as `AI_VECTOR_CORE`.
+
+    `call` and `operator` are the spans of the host that launched it, at `queued_ps`. `model` is its compiled
+    graph. `transit_us` is how long a collective moved data.
+    """
+
+    name: Texts
+    type: Texts
+    unit: Texts
+    start_ps: Ints
+    duration_ps: Ints
+    blocks: Ints
+    device: Ints
+    stream: Ints
+    step: Ints
+    input_shapes: Texts
+    input_types: Texts
+    input_formats: Texts
+    output_shapes: Texts
+    output_types: Texts
+    output_formats: Texts
+    task: Ints
+    model: Ints
+    clock_mhz: Floats
+    rated_mhz: Floats
+    call: Ints
+    operator: Ints
+    queued_ps: Ints
+    transit_us: Floats
+
+    @property
+    def end_ps(self) -> Ints:
+        return self.start_ps + self.duration_ps
+
+
+class Counters(Table):
+    """A row for each core that ran in a launch.
+
+    Where a source adds up all cores of a kind, `core` is unknown, cycles are their sum and times
+    their mean.
+    """
+
+    launch: Ints
+    kind: Ints
+    core: Ints
+    cycles: Floats
+    time_us: Floats
+    scalar_cycles: Floats
+    mte2_cycles: Floats
+    mte1_cycles: Floats
+    vec_cycles: Floats
+    mac_cycles: Floats
+    fixpipe_cycles: Floats
+    mte3_cycles: Floats
+    scalar_us: Floats
+    mte2_us: Floats
+    mte1_us: Floats
+    vec_us: Floats
+    mac_us: Floats
+    fixpipe_us: Floats
+    mte3_us: Floats
+    bank_conflict_cycles: Floats
+    group_conflict_cycles: Floats
+    gm_bytes: Floats
+    l2_hit_bytes: Floats
+    hbm_bytes: Floats
+    l2_hits: Floats
+    l2_requests: Floats
+
+    def busy_cycles(self, *pipes: Pipe) -> Floats:
+        """A row for each of `pipes`, and a column for each core."""
+        return np.array([self[f"{pipe.counter}_cycles"] for pipe in pipes])
+
+
+class Readings(Table):
+    """The counters that no metric is made of, as the chip gave them: a row for each core, or each launch."""
+
+    launch: Ints
+    name: Texts
+    value: Floats
+
+
+class InstructionSums(Table):
+    """What a simulator summed for one core, where its trace is absent: by instruction, or by source line.
+
+    A row has a `name` and a `pipe`, or a `location`. Rows overlap in time, so they cannot be added up.
+    """
+
+    launch: Ints
+    core: Texts
+    name: Texts
+    pipe: Texts
+    location: Texts
+    calls: Ints
+    cycles: Floats
+    time_us: Floats
+
+
+class Lanes(Table):
+    """The rows of the timeline: one for each pipe of each core."""
+
+    kind: Ints
+    core: Ints
+    pipe: Ints
+
+
+class Role(IntEnum):
+    WORK = 0
+    WAIT = 1
+    SET = 2
+    BARRIER = 3
+    MARK = 4
+
+
+class Labels(Table):
+    """What events are. `inserted` is 1 for synchronisation that the compiler added."""
+
+    name: Texts
+    role: Ints
+    location: Texts
+    inserted: Ints
+
+
+class Events(Table):
+    """What a lane did and when. The events of a lane do not overlap, and only `Role.WORK` is busy."""
+
+    launch: Ints
+    lane: Ints
+    label: Ints
+    start_ps: Ints
+    end_ps: Ints
+    instruction: Ints
+
+
+class Links(Table):
+    """From the event that set a flag to the event that waited for it."""
+
+    source: Ints
+    target: Ints
+
+
+class Marks(Table):
+    """The ranges that a kernel named. A single mark ends where it starts."""
+
+    launch: Ints
+    kind: Ints
+    core: Ints
+    name: Texts
+    location: Texts
+    start_ps: Ints
+    end_ps: Ints
+
+    def depths(self) -> Ints:
+        """A row within its core for each, the first that is free, so that none overlap."""
+        depths, free_at = np.zeros(len(self), np.int64), dict[tuple[int, int], list[int]]()
+        for index in np.lexsort((-self.end_ps, self.start_ps)).tolist():
+            rows = free_at.setdefault((self.kind[index], self.core[index]), [])
+            depth = next((row for row, time in enumerate(rows) if time <= self.start_ps[index]), len(rows))
+            rows[depth : depth + 1], depths[index] = [self.end_ps[index]], depth
+        return depths
+
+
+class Hazard(Struct, frozen=True):
+    """A fault of synchronisation. `count` is over all blocks. `sync` names the flag or barrier concerned."""
+
+    kind: Literal["race", "unchecked", "flag-left-set", "unwritten-read", "needless-sync"]
+    kernel: str
+    location: str
+    message: str
+    advice: str
+    count: int
+    other_location: str = ""
+    sync: str = ""
+
+
+class Profile(Struct, frozen=True):
+    """A table that the source could not fill is empty. `files` holds source text by file name.
+
+    `hazards` is None where none were looked for.
+    """
+
+    source: Source
+    launches: Launches
+    counters: Counters
+    lanes: Lanes = field(default_factory=Lanes)
+    labels: Labels = field(default_factory=Labels)
+    events: Events = field(default_factory=Events)
+    links: Links = field(default_factory=Links)
+    files: dict[str, str] = {}
+    program: Program | None = None
+    chip: Chip | None = None
+    marks: Marks = field(default_factory=Marks)
+    readings: Readings = field(default_factory=Readings)
+    tracks: Tracks = field(default_factory=Tracks)
+    spans: Spans = field(default_factory=Spans)
+    arrows: Arrows = field(default_factory=Arrows)
+    samples: Samples = field(default_factory=Samples)
+    transfers: Transfers = field(default_factory=Transfers)
+    call_totals: CallTotals = field(default_factory=CallTotals)
+    hazards: tuple[Hazard, ...] | None = None
+    instruction_sums: InstructionSums = field(default_factory=InstructionSums)
+
+    def __repr__(self) -> str:
+        return f"<Profile of {self.source.name}: {len(self.launches)} launches, {len(self.events)} events>"

@@ -1,0 +1,226 @@
+"""What a kernel asked the chip to do, with no times and no data.
+
+Kernels are loops, so a million instructions have a few hundred distinct *forms*. An instruction is
+a form and an offset into global memory; whatever depends on the form alone (checks, cost, bank
+conflicts) is worked out once for it.
+"""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from aicprof.profiler.model.hardware import EVENT_IDS, CoreKind, Memory, Pipe
+from aicprof.profiler.model.table import Ints, Table
+
+SCALAR_RUN = "GetValue/SetValue"  # as the `op` of a form
+
+
+class Buffer(Struct, frozen=True, omit_defaults=True):
+    """`count` slots of `size_bytes`, end to end from `address`. A global allocation is one too."""
+
+    kind: Literal["queue", "plain", "static", "global"]
+    name: str
+    memory: Memory
+    address: int
+    size_bytes: int
+    location: str = ""
+    count: int = 1
+    depth: int = 0
+    producer: Pipe | None = None
+    consumer: Pipe | None = None
+
+    @property
+    def end(self) -> int:
+        return self.address + self.count * self.size_bytes
+
+
+class Operand(Struct, frozen=True, omit_defaults=True):
+    """The bytes that an instruction touches in one slot of one buffer.
+
+    Each of `repeats` steps lies `stride` bytes after the one before, and touches `size_bytes` at
+    each of `starts`. Nothing from `span` on is touched, which cuts the last repeat of a tail short.
+    All are counted from `offset`; a global operand adds its instruction's `gm_offset`.
+    A run of scalar accesses keeps only their range, and is `dense` if it touched all of that.
+    """
+
+    name: str
+    buffer: int
+    slot: int = 0
+    offset: int = 0
+    span: int = 0
+    size_bytes: int = 0
+    repeats: int = 1
+    stride: int = 0
+    starts: tuple[int, ...] = (0,)
+    reads: bool = False
+    writes: bool = False
+    bypasses_l2: bool = False
+    dense: bool = False
+
+    def runs(self) -> Ints:
+        """Where each run of bytes starts, from `offset`: a row for each repeat."""
+        return np.add.outer(np.arange(self.repeats) * self.stride, self.starts)
+
+    @property
+    def total_bytes(self) -> int:
+        return self.repeats * len(self.starts) * self.size_bytes
+
+
+class Flag(Struct, frozen=True, omit_defaults=True):
+    """Only the set of a flag between cores has a `mode`."""
+
+    source: Pipe
+    target: Pipe
+    id: int
+    mode: int | None = None
+
+    @property
+    def is_kernels_own(self) -> bool:
+        """And not the compiler's, or a library call's."""
+        return self.id in range(EVENT_IDS)
+
+
+class Form(Struct, frozen=True, omit_defaults=True):
+    """One call in the source with one set of local operands.
+
+    `op` is the Ascend C name, and `pipe` is None only for a barrier on all pipes. `variant` picks
+    the row of the chip's cost table: a type, a cast such as `float_to_half`, or a copy's path.
+    `repeats` counts the units that cost time, and `lanes` the elements that one could hold;
+    `elements` counts those that were asked for. A mark has its name as `variant`, and as `elements` the
+    cycles that it reaches back.
+    """
+
+    op: str
+    pipe: Pipe | None
+    operands: tuple[Operand, ...] = ()
+    variant: str = ""
+    repeats: int = 0
+    lanes: int = 0
+    elements: int = 0
+    flag: Flag | None = None
+    location: str = ""
+
+
+class Instructions(Table):
+    form: Ints
+    gm_offset: Ints
+
+
+class Polls(Table):
+    """A poll of global memory, and a write of another block that it saw."""
+
+    instruction: Ints
+    write: Ints
+
+
+class Rewrites(Table):
+    """Writes to global memory that met earlier writes of their launch, and changed none of those bytes."""
+
+    instruction: Ints
+
+
+class Block(Struct, frozen=True):
+    """The kernel's run on one core: instructions `start` to `stop`, and the buffers that it declared."""
+
+    kind: CoreKind
+    index: int
+    start: int
+    stop: int
+    buffers: tuple[int, ...]
+
+
+class Launch(Struct, frozen=True):
+    name: str
+    location: str
+    blocks: tuple[Block, ...]
+
+    @property
+    def members(self) -> list[tuple[CoreKind, int]]:
+        return [(block.kind, block.index) for block in self.blocks]
+
+
+CallKind = Literal[
+    "plain",
+    "allocate",
+    "launch",
+    "copy",
+    "queued copy",
+    "record",
+    "wait",
+    "sync stream",
+    "sync event",
+    "sync device",
+]
+CopyPath = Literal["to device", "to host", "within"]
+
+
+class Call(Struct, frozen=True, omit_defaults=True):
+    """A call of the host. Those of kind `launch` give the order in which the launches were made."""
+
+    name: str
+    location: str
+    kind: CallKind
+    stream: int = 0
+    event: int = 0
+    launch: int = 0
+    size_bytes: int = 0
+    path: CopyPath = "within"
+
+
+class Program(Struct, frozen=True):
+    """With `warm_l2`, it finds L2 as an earlier run of itself left it. `rewrites` needs data."""
+
+    launches: tuple[Launch, ...]
+    instructions: Instructions
+    forms: tuple[Form, ...]
+    buffers: tuple[Buffer, ...]
+    auto_sync: bool
+    warm_l2: bool
+    polls: Polls = field(default_factory=Polls)
+    rewrites: Rewrites | None = None
+    calls: tuple[Call, ...] = ()
+
+    @property
+    def order_made(self) -> list[int]:
+        """Its launches stand in the order in which they start, which on several streams is another."""
+        return [each.launch for each in self.calls if each.kind == "launch"] or [*range(len(self.launches))]
+
+    def reordered(self, order: Sequence[int]) -> "Program":
+        place = {old: new for new, old in enumerate(order)}
+        calls = (
+            replace(each, launch=place[each.launch]) if each.kind == "launch" else each for each in self.calls
+        )
+        return replace(self, launches=tuple(self.launches[each] for each in order), calls=tuple(calls))
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [block for launch in self.launches for block in launch.blocks]
+
+    def address(self, operand: Operand) -> int:
+        buffer = self.buffers[operand.buffer]
+        return buffer.address + operand.slot * buffer.size_bytes + operand.offset
+
+    def global_operands(self, form: Form) -> list[Operand]:
+        return [each for each in form.operands if self.buffers[each.buffer].memory is Memory.GM]
+
+    def polls_of(self, launch: Launch) -> dict[int, dict[int, list[tuple[int, int]]]]:
+        """By block and poll, the blocks and writes that it saw. Blocks are places; each counts from 0."""
+        polls, found = self.polls, dict[int, dict[int, list[tuple[int, int]]]]()
+        for place, block in enumerate(launch.blocks if len(polls) else ()):
+            own = polls.take((block.start <= polls.instruction) & (polls.instruction < block.stop))
+            for poll, write in zip(own.instruction.tolist(), own.write.tolist(), strict=True):
+                found.setdefault(place, {}).setdefault(poll - block.start, []).extend(
+                    (writer, write - each.start)
+                    for writer, each in enumerate(launch.blocks)
+                    if each.start <= write < each.stop
+                )
+        return found
+
+    def instructions_of(self, block: Block) -> Instructions:
+        return self.instructions.take(slice(block.start, block.stop))
+
+    def forms_of(self, block: Block) -> Ints:
+        return self.instructions.form[block.start : block.stop]

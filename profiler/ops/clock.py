@@ -1,0 +1,89 @@
+"""Simulated time, for a kernel that reads the clock while it is recorded.
+
+Such a launch is rehearsed with made-up readings and timed. Then it is recorded again, from the same memory,
+with the times that the rehearsal found.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from msgspec.structs import replace
+
+from aicprof.profiler.model.program import Program
+from aicprof.profiler.ops.marks import read_clock
+from aicprof.profiler.recording.core import current_core
+from aicprof.profiler.recording.recorder import Recorder
+from aicprof.profiler.timing.launches import Player
+from aicprof.profiler.timing.marks import MarkFinder
+
+Readings = dict[int, list[float]]  # for each block of a launch, in cycles from the first launch's start
+_TOLERANCE = 0.01
+
+
+class Clock:
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self._expected: Readings = {}
+        self._given: list[Readings] = []  # for each launch
+        self._now = 0.0
+
+    def cycles(self) -> float:
+        """Past the readings that were timed, each is a system tick later, so that a loop on them ends."""
+        read_clock()
+        chip, place = self._recorder.chip, current_core().place
+        given, expected = self._given[-1].setdefault(place, []), self._expected.get(place, [])
+        tick = chip.clock_mhz / (chip.system_counter_mhz or chip.clock_mhz)
+        given.append(
+            expected[len(given)] if len(given) < len(expected) else (given or [self._now])[-1] + tick
+        )
+        return given[-1]
+
+    def system_ticks(self) -> int:
+        chip = self._recorder.chip
+        return int(
+            self.cycles() * (chip.system_counter_mhz or chip.lacks("system_counter_mhz")) / chip.clock_mhz
+        )
+
+    def rehearse(self, launch: Callable[[], None]) -> None:
+        """The real launch must follow."""
+        self._expected = {}
+        self._given.append({})
+        with self._recorder.rehearsing():
+            launch()
+            # Timed on its own, so that many launches stay cheap. A later one finds L2 warm.
+            program = self._recorder.program()
+        (self._expected,), self._now = self._timed(
+            replace(program, launches=program.launches[-1:], warm_l2=program.warm_l2 or len(self._given) > 1),
+            self._now,
+        )
+        self._given[-1] = {}
+
+    def check(self) -> None:
+        """Says so if the whole run's timeline is not what its kernels read."""
+        if not any(self._given):
+            return
+        actual, _ = self._timed(self._recorder.program(), 0)
+        for launch, given, timed in zip(self._recorder.launches, self._given, actual, strict=True):
+            if not all(
+                np.allclose(np.diff(times), np.diff(timed[place]), _TOLERANCE, 1)
+                for place, times in given.items()
+            ):
+                self._recorder.note(
+                    f"The times that {launch.name} read from the clock differ from its timeline: "
+                    "what it does "
+                    "depends on them, or on what other launches leave in L2. Trust the timeline."
+                )
+
+    def _timed(self, program: Program, origin: float) -> tuple[list[Readings], float]:
+        """The readings of each launch, and when the last one ends."""
+        player = Player(program, self._recorder.chip)
+        finder, readings = MarkFinder(player.lowering.actions), []
+        for placements in player.launches():
+            readings.append(
+                {
+                    place: [origin + time for time in finder.readings(each.run)]
+                    for place, each in enumerate(placements)
+                }
+            )
+            origin += max(each.run.end for each in placements)
+        return readings, origin

@@ -1,0 +1,266 @@
+"""`DataCopy` and `DataCopyPad`: rows of bytes between global and local memory, and within UB."""
+
+from collections.abc import Callable
+from operator import index as as_int
+
+import numpy as np
+from msgspec import Struct
+
+from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BYTES, Memory, Pipe, ceil_div, round_up
+from aicprof.profiler.model.program import Form, Operand
+from aicprof.profiler.ops.atomics import atomically
+from aicprof.profiler.recording.core import Plan, current_core, issue
+from aicprof.profiler.recording.dtypes import Array, DType, Number, float32, half, per_block
+from aicprof.profiler.recording.tensors import (
+    GlobalArray,
+    GlobalTensor,
+    LocalTensor,
+    Tensor,
+    expect_between,
+    expect_in,
+    expect_one_type,
+)
+
+MAX_ROWS = 4095
+U16, U32 = 2**16 - 1, 2**32 - 1
+
+End = LocalTensor | GlobalArray
+
+
+class DataCopyParams(Struct, frozen=True):
+    """`block_count` rows of `block_len`, with gaps between them. Lengths and gaps are in 32 B blocks."""
+
+    block_count: int
+    block_len: int
+    src_gap: int = 0
+    dst_gap: int = 0
+
+
+class DataCopyExtParams(Struct, frozen=True):
+    """`block_len` is in bytes. A gap is in bytes in global memory, and in 32 B blocks in UB."""
+
+    block_count: int
+    block_len: int
+    src_gap: int = 0
+    dst_gap: int = 0
+
+
+class DataCopyPadExtParams(Struct, frozen=True):
+    """Elements to put before and after each row. They hold `padding_value` if `is_pad`."""
+
+    is_pad: bool = False
+    left_padding: int = 0
+    right_padding: int = 0
+    padding_value: Number = 0
+
+
+class Nd2NzParams(Struct, frozen=True):
+    """A row-major matrix, `n_value` by `d_value`, cut into columns of 32 B.
+
+    Source rows are `src_d_value` elements apart. In L1, columns are `dst_nz_c0_stride` blocks apart
+    and rows `dst_nz_n_stride`. Each of `nd_num` matrices is an instruction; their strides are in elements.
+    """
+
+    n_value: int
+    d_value: int
+    src_d_value: int
+    dst_nz_c0_stride: int
+    dst_nz_n_stride: int = 1
+    nd_num: int = 1
+    src_nd_matrix_stride: int = 0
+    dst_nz_matrix_stride: int = 0
+
+
+def issue_copy(planner: Callable[..., Plan | None], dst: Tensor, src: Tensor, *args: object) -> None:
+    """Calls `planner(dst, dst type, src, src type, *args)`, a global tensor standing as its array."""
+    if isinstance(src, GlobalTensor) and isinstance(dst, LocalTensor):
+        issue(planner, dst, dst.dtype, src.array, src.dtype, *args, gm=src)
+    elif isinstance(dst, GlobalTensor) and isinstance(src, LocalTensor):
+        if (atomic := current_core().registers.atomic) is None:
+            issue(planner, dst.array, dst.dtype, src, src.dtype, *args, gm=dst)
+        else:
+            issue(atomically, atomic, planner, dst.array, dst.dtype, src, src.dtype, *args, gm=dst)
+    elif isinstance(dst, LocalTensor) and isinstance(src, LocalTensor):
+        issue(planner, dst, dst.dtype, src, src.dtype, *args)
+    else:
+        raise KernelError(
+            f"cannot copy from a {type(src).__name__} to a {type(dst).__name__}: one end must be a local "
+            "tensor, and the other a local tensor or an argument of the kernel"
+        )
+
+
+def data_copy(dst: Tensor, src: Tensor, size: int | DataCopyParams | Nd2NzParams) -> None:
+    """Copies `size` elements, or the rows that it describes. The chip moves only whole 32 B blocks."""
+    if not isinstance(size, Nd2NzParams):
+        issue_copy(_plain, dst, src, size)
+    elif size.nd_num == 1:
+        issue_copy(_nd_to_nz, dst, src, size)
+    else:
+        for matrix in range(size.nd_num):
+            into, outof = matrix * size.dst_nz_matrix_stride, matrix * size.src_nd_matrix_stride
+            issue_copy(_nd_to_nz, dst[into:], src[outof:], size)
+
+
+def data_copy_pad(
+    dst: Tensor, src: Tensor, size: int | DataCopyExtParams, pad: DataCopyPadExtParams | None = None
+) -> None:
+    """Copies rows of any length between global memory and UB, where each takes whole blocks."""
+    issue_copy(_padded, dst, src, size, pad)
+
+
+def path_of(op: str, dst: End, src: End, allowed: dict[str, Pipe], suffix: str = "") -> tuple[str, Pipe]:
+    """The row of the chip's table of paths, and the pipe."""
+    ends = [end.memory if isinstance(end, LocalTensor) else Memory.GM for end in (src, dst)]
+    path = "_to_".join(ends).lower()
+    if path not in allowed:
+        known = ", ".join(each.upper().replace("_TO_", " to ") for each in allowed)
+        raise KernelError(f"{op} cannot go from {ends[0]} to {ends[1]}: its paths are {known}")
+    chip = current_core().chip
+    if allowed[path] is not Pipe.V and path + suffix not in chip.paths:
+        raise KernelError(f"{chip.name} has no path from {ends[0]} to {ends[1]}")
+    return path + suffix, allowed[path]
+
+
+def rows_of(end: End, operand: Operand) -> Callable[[int | None], Array]:
+    """Gives the operand's bytes, a row for each repeat, once the global offset is known."""
+    shape, strides, data = (operand.repeats, operand.size_bytes), (operand.stride, 1), end.data
+    if isinstance(end, GlobalArray):
+        return lambda offset: np.ndarray(shape, np.uint8, data, offset or 0, strides)
+    rows: Array = np.ndarray(shape, np.uint8, data, 0, strides)
+    return lambda _: rows
+
+
+_PADDED_PATHS = {"gm_to_ub": Pipe.MTE2, "ub_to_gm": Pipe.MTE3}
+_PATHS = _PADDED_PATHS | {"ub_to_ub": Pipe.V, "gm_to_l1": Pipe.MTE2, "l1_to_gm": Pipe.MTE3}
+_TABLE_PATHS = {"l1_to_bt": Pipe.MTE1, "l1_to_fb": Pipe.FIX}
+
+
+def _plain(dst: End, dst_type: DType, src: End, src_type: DType, size: int | DataCopyParams) -> Plan | None:
+    path, pipe = path_of("DataCopy", dst, src, _PATHS | _TABLE_PATHS)
+    if isinstance(dst, LocalTensor) and isinstance(src, LocalTensor) and path in _TABLE_PATHS:
+        return _into_table(dst, src, size, path)
+    dtype = expect_one_type("DataCopy", dst=dst_type, src=src_type)
+    if not isinstance(size, DataCopyParams):
+        expect_between(0, U32, count=size)
+        blocks, dropped = divmod(as_int(size), per_block(dtype))
+        if dropped:
+            current_core().recorder.warn(
+                f"DataCopy moves whole {BLOCK_BYTES} B blocks, "
+                f"so it drops the last {dropped} "
+                f"of these {size} elements, as the chip does: use data_copy_pad for a tail"
+            )
+        size = DataCopyParams(1, blocks)
+    expect_between(0, MAX_ROWS, block_count=size.block_count)
+    expect_between(0, U16, block_len=size.block_len, src_gap=size.src_gap, dst_gap=size.dst_gap)
+    rows, row_bytes = size.block_count, size.block_len * BLOCK_BYTES
+    if not rows * row_bytes:
+        return None
+    target = dst.operand("dst", row_bytes, rows, row_bytes + size.dst_gap * BLOCK_BYTES)
+    source = src.operand("src", row_bytes, rows, row_bytes + size.src_gap * BLOCK_BYTES)
+    dst_rows, src_rows = rows_of(dst, target), rows_of(src, source)
+
+    def compute(offset: int | None) -> None:
+        dst_rows(offset)[...] = src_rows(offset)
+
+    repeats = rows * ceil_div(row_bytes, REPEAT_BYTES) if pipe is Pipe.V else rows
+    return Plan(Form("DataCopy", pipe, (target, source), path, repeats), compute)
+
+
+def _into_table(dst: LocalTensor, src: LocalTensor, size: int | DataCopyParams, path: str) -> Plan | None:
+    """Lengths, and the gaps in `dst`, count in the table's alignment. A bias may go from half to float."""
+    if (src.dtype, dst.dtype, dst.memory) != (half, float32, Memory.BT):
+        expect_one_type("DataCopy", dst=dst.dtype, src=src.dtype)
+    unit, widening = (
+        current_core().chip.memory(dst.memory).align_bytes,
+        dst.dtype.itemsize // src.dtype.itemsize,
+    )
+    if not isinstance(size, DataCopyParams):
+        size = DataCopyParams(1, as_int(size) * src.dtype.itemsize // unit)
+    rows, row_bytes = size.block_count, size.block_len * unit
+    if not rows * row_bytes:
+        return None
+    target = dst.operand("dst", row_bytes * widening, rows, row_bytes * widening + size.dst_gap * unit)
+    source = src.operand("src", row_bytes, rows, row_bytes + size.src_gap * BLOCK_BYTES)
+    into, outof = rows_of(dst, target)(None).view(dst.dtype), rows_of(src, source)(None).view(src.dtype)
+    return Plan(
+        Form("DataCopy", _TABLE_PATHS[path], (target, source), path, rows), lambda _: np.copyto(into, outof)
+    )
+
+
+def _padded(
+    dst: End,
+    dst_type: DType,
+    src: End,
+    src_type: DType,
+    size: int | DataCopyExtParams,
+    pad: DataCopyPadExtParams | None,
+) -> Plan | None:
+    path, pipe = path_of("DataCopyPad", dst, src, _PADDED_PATHS)
+    dtype = expect_one_type("DataCopyPad", dst=dst_type, src=src_type)
+    if isinstance(size, DataCopyParams):
+        raise KernelError("DataCopyPad counts its rows in bytes: give it DataCopyExtParams")
+    if not isinstance(size, DataCopyExtParams):
+        size = DataCopyExtParams(1, as_int(size) * dtype.itemsize)
+    if pad and pipe is Pipe.MTE3:
+        raise KernelError("a copy to global memory takes no padding: leave that argument out")
+    pad = pad or DataCopyPadExtParams()
+    expect_between(0, MAX_ROWS, block_count=size.block_count)
+    expect_between(0, U32, block_len=size.block_len, src_gap=size.src_gap, dst_gap=size.dst_gap)
+    expect_between(
+        0, BLOCK_BYTES // dtype.itemsize, left_padding=pad.left_padding, right_padding=pad.right_padding
+    )
+    rows, row_bytes, left = size.block_count, size.block_len, pad.left_padding * dtype.itemsize
+    if row_bytes % dtype.itemsize:
+        raise KernelError(
+            f"block_len is {row_bytes} B: make it a multiple of an element's {dtype.itemsize} B"
+        )
+    if not rows * row_bytes:
+        return None
+    padded_bytes = round_up(left + row_bytes + pad.right_padding * dtype.itemsize, BLOCK_BYTES)
+    if pipe is Pipe.MTE2:
+        target = dst.operand("dst", padded_bytes, rows, padded_bytes + size.dst_gap * BLOCK_BYTES)
+        source = src.operand("src", row_bytes, rows, row_bytes + size.src_gap)
+    else:
+        target = dst.operand("dst", row_bytes, rows, row_bytes + size.dst_gap)
+        source = src.operand("src", row_bytes, rows, padded_bytes + size.src_gap * BLOCK_BYTES)
+    dst_rows, src_rows = rows_of(dst, target), rows_of(src, source)
+    # With no padding asked for, the chip fills the last block with the row's first element.
+    filler = pad.padding_value if pad.is_pad and (pad.left_padding or pad.right_padding) else None
+
+    def compute(offset: int) -> None:
+        into, outof = dst_rows(offset), src_rows(offset)
+        if target.size_bytes > row_bytes:
+            into.view(dtype)[...] = outof.view(dtype)[:, :1] if filler is None else filler
+        into[:, left : left + row_bytes] = outof
+
+    return Plan(Form("DataCopyPad", pipe, (target, source), path, rows), compute)
+
+
+def _nd_to_nz(
+    dst: LocalTensor, dst_type: DType, src: End, src_type: DType, params: Nd2NzParams
+) -> Plan | None:
+    expect_in(Memory.L1, "DataCopy from ND to NZ", dst=dst)
+    path, pipe = path_of("DataCopy from ND to NZ", dst, src, {"gm_to_l1": Pipe.MTE2}, "_nz")
+    itemsize = expect_one_type("DataCopy", dst=dst_type, src=src_type).itemsize
+    expect_between(0, 16384, n_value=params.n_value)
+    expect_between(0, U16, d_value=params.d_value, src_d_value=params.src_d_value)
+    expect_between(1, 16384, dst_nz_c0_stride=params.dst_nz_c0_stride, dst_nz_n_stride=params.dst_nz_n_stride)
+    rows, row_bytes = params.n_value, params.d_value * itemsize
+    if not rows * row_bytes:
+        return None
+    columns, column_stride = ceil_div(row_bytes, BLOCK_BYTES), params.dst_nz_c0_stride * BLOCK_BYTES
+    starts = tuple(range(0, columns * column_stride, column_stride))
+    target = dst.operand("dst", BLOCK_BYTES, rows, params.dst_nz_n_stride * BLOCK_BYTES, starts)
+    source = src.operand("src", row_bytes, rows, params.src_d_value * itemsize)
+    src_rows = rows_of(src, source)
+    into: Array = np.ndarray(
+        (rows, columns, BLOCK_BYTES), np.uint8, dst.data, 0, (target.stride, column_stride, 1)
+    )
+
+    def compute(offset: int) -> None:
+        padded = np.zeros((rows, columns * BLOCK_BYTES), np.uint8)
+        padded[:, :row_bytes] = src_rows(offset)
+        into[...] = padded.reshape(into.shape)
+
+    return Plan(Form("DataCopy", pipe, (target, source), path, rows), compute)

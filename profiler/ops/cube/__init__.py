@@ -1,0 +1,1 @@
+"""The operations of the Cube unit, and the copies that feed and empty it."""

@@ -1,0 +1,147 @@
+"""`Fixpipe`: a matrix out of L0C, converted or quantised on the way, as rows or as columns of fractals."""
+
+from enum import StrEnum
+
+import numpy as np
+from msgspec import Struct
+
+from aicprof.profiler.base.errors import InputError, KernelError
+from aicprof.profiler.model.hardware import BLOCK_BYTES, FRACTAL_ROWS, HardEvent, Memory, Pipe, ceil_div
+from aicprof.profiler.model.program import Form
+from aicprof.profiler.ops.copies import U16, U32, End, issue_copy, path_of, rows_of
+from aicprof.profiler.ops.cube.mmad import MAX_SIDE
+from aicprof.profiler.ops.cube.unit_flags import holding
+from aicprof.profiler.recording.core import Plan
+from aicprof.profiler.recording.dtypes import Array, DType, bfloat16, float32, half, int8, int32, uint8
+from aicprof.profiler.recording.tensors import LocalTensor, Tensor, expect_between
+
+
+class QuantMode(StrEnum):
+    """Those that start with V take a scale for each column."""
+
+    NoQuant, F322F16, F322BF16 = "NoQuant", "F322F16", "F322BF16"
+    DEQF16, VDEQF16 = "DEQF16", "VDEQF16"
+    QF322B8_PRE, VQF322B8_PRE = "QF322B8_PRE", "VQF322B8_PRE"
+    REQ8, VREQ8 = "REQ8", "VREQ8"
+
+
+_CASTS = [(float32, half), (float32, bfloat16), (float32, float32), (int32, int32)]
+_TYPES: dict[str | None, list[tuple[DType, DType]]] = {
+    None: _CASTS,
+    QuantMode.NoQuant: _CASTS[2:],
+    QuantMode.F322F16: _CASTS[:1],
+    QuantMode.F322BF16: _CASTS[1:2],
+    QuantMode.DEQF16: [(int32, half)],
+    QuantMode.QF322B8_PRE: [(float32, int8), (float32, uint8)],
+    QuantMode.REQ8: [(int32, int8), (int32, uint8)],
+}
+
+
+class FixpipeParams(Struct, frozen=True):
+    """`src_stride` is the rows of a column of fractals in L0C; `dst_stride` the elements of a row in GM.
+
+    With `nz` the columns of fractals are kept, and `dst_stride` is the blocks from one to the next.
+    With no `quant_pre` it converts to the type of `dst`.
+    """
+
+    n_size: int
+    m_size: int
+    src_stride: int
+    dst_stride: int
+    relu_en: bool = False
+    quant_pre: QuantMode | None = None
+    deq_scalar: int = 0
+    nd_num: int = 1
+    src_nd_stride: int = 0
+    dst_nd_stride: int = 0
+    unit_flag: int = 0
+    channel_split: bool = False
+    nz: bool = False
+
+
+def fixpipe(dst: Tensor, src: LocalTensor, params: FixpipeParams, scales: LocalTensor | None = None) -> None:
+    """Writes to global memory or, with `nz`, to L1. Each of `nd_num` matrices is an instruction."""
+    for matrix in range(1 if params.nz else params.nd_num):
+        outof = src[matrix * params.src_nd_stride * FRACTAL_ROWS**2 :]
+        into = dst[matrix * params.dst_nd_stride :]
+        if not params.unit_flag:
+            issue_copy(_fixpipe, into, outof, params, scales)
+            continue
+        size_bytes = (
+            ceil_div(params.n_size, FRACTAL_ROWS) * params.src_stride * FRACTAL_ROWS * src.dtype.itemsize
+        )
+        with holding(outof, size_bytes, params.unit_flag, HardEvent.M_FIX, HardEvent.FIX_M):
+            issue_copy(_fixpipe, into, outof, params, scales)
+
+
+def _fixpipe(
+    dst: End,
+    dst_type: DType,
+    src: LocalTensor,
+    src_type: DType,
+    params: FixpipeParams,
+    scales: LocalTensor | None,
+) -> Plan | None:
+    paths = ("l0c_to_gm", "l0c_to_l1") if params.nz else ("l0c_to_gm",)
+    path, pipe = path_of("Fixpipe", dst, src, dict.fromkeys(paths, Pipe.FIX))
+    mode = params.quant_pre
+    if (src_type, dst_type) not in (types := _TYPES[mode and mode.removeprefix("V")]):
+        raise KernelError(
+            f"Fixpipe from {src_type} to {dst_type} is not supported with quant_pre {mode}, which writes "
+            f"{' or '.join(f'{outof} as {into}' for outof, into in types)}: give the mode for these types"
+        )
+    m, n, side, size = params.m_size, params.n_size, FRACTAL_ROWS, dst_type.itemsize
+    expect_between(0, MAX_SIDE, n_size=n)
+    expect_between(0, U16, m_size=m, src_stride=params.src_stride)
+    expect_between(0, U32, dst_stride=params.dst_stride)
+    if not m * n:
+        return None
+    width = side // 2 if params.channel_split else max(side, BLOCK_BYTES // size)
+    if not params.nz:
+        target = dst.operand("dst", n * size, m, params.dst_stride * size)
+    elif n % width:
+        raise InputError(f"Fixpipe to NZ is supported only for an n_size that is a multiple of {width}")
+    else:
+        target = dst.operand("dst", m * width * size, n // width, params.dst_stride * BLOCK_BYTES)
+    row_bytes, columns = side * src_type.itemsize, ceil_div(n, side)
+    source = src.operand("src", m * row_bytes, columns, params.src_stride * row_bytes, align_bytes=row_bytes)
+    operands, words = [target, source], np.array([params.deq_scalar % 2**64], np.uint64)
+    if mode and mode.startswith("V"):
+        if scales is None or scales.memory not in (Memory.L1, Memory.FB):
+            raise KernelError(f"{mode} takes a scale for each column: give those as a tensor in L1")
+        operands.append(scales.operand("scales", 8 * n))
+        words = scales.data[: 8 * n].view(np.uint64)
+    fractals: Array = np.ndarray(
+        (m, columns, side), src_type, src.data, 0, (row_bytes, source.stride, src_type.itemsize)
+    )
+    dst_rows = rows_of(dst, target)
+
+    def compute(offset: int) -> None:
+        matrix = fractals.reshape(m, -1)[:, :n]
+        if params.relu_en:
+            matrix = np.maximum(matrix, 0)
+        if (src_type, dst_type) not in _CASTS:
+            matrix = _quantised(matrix, words, dst_type)
+        if params.nz:
+            matrix = matrix.reshape(m, -1, width).swapaxes(0, 1).reshape(-1, m * width)
+        dst_rows(offset).view(dst_type)[...] = matrix
+
+    return Plan(Form("Fixpipe", pipe, tuple(operands), path, m), compute)
+
+
+def _quantised(matrix: Array, words: Array, dtype: DType) -> Array:
+    """A word holds a float's top 19 bits as the scale, a shift at bit 32 that bit 36 turns on, a 9-bit
+    offset at bit 37, and at bit 46 whether the result has a sign.
+    """
+    fields = words.astype(np.int64)
+    if matrix.dtype == int32 and (shifts := fields >> 36 & 1).any():
+        shifted = np.clip(matrix >> (fields >> 32 & 15), -(2**15), 2**15 - 1)
+        matrix = np.where(shifts, shifted, matrix)
+    scaled = matrix.astype(np.float32) * (fields & 0xFFFFE000).astype(np.uint32).view(np.float32)
+    if dtype == half:
+        return np.clip(scaled, np.finfo(half).min, np.finfo(half).max)
+    offset, lowest = ((fields >> 37 & 0x1FF) ^ 0x100) - 0x100, -128 * (fields >> 46 & 1)
+    whole: Array = np.clip(
+        np.rint(np.clip(scaled, -256, 255)).astype(np.int64) + offset, lowest, lowest + 255
+    )
+    return whole

@@ -1,0 +1,193 @@
+"""`LoadData` in its forms: fractals from L1, or from global memory, into L0A and L0B.
+
+A *fractal* is 16 rows of 32 B. L0A holds A's fractals row by row. L0B holds B's row by row too, each one
+transposed.
+"""
+
+import numpy as np
+from msgspec import Struct
+
+from aicprof.profiler.base.errors import InputError, KernelError
+from aicprof.profiler.model.hardware import (
+    BLOCK_BYTES,
+    FRACTAL_BYTES,
+    FRACTAL_ROWS,
+    Memory,
+    Pipe,
+    ceil_div,
+    round_up,
+)
+from aicprof.profiler.model.program import Form
+from aicprof.profiler.ops.copies import U16, End, issue_copy, path_of, rows_of
+from aicprof.profiler.ops.vector.repeats import MAX_REPEATS
+from aicprof.profiler.recording.core import Plan, issue
+from aicprof.profiler.recording.dtypes import Array, DType, Number, int4, pack_int4, per_block, unpack_int4
+from aicprof.profiler.recording.tensors import LocalTensor, Tensor, expect_between, expect_one_type
+
+_FROM_L1 = {"l1_to_l0a": Pipe.MTE1, "l1_to_l0b": Pipe.MTE1}
+_PATHS = _FROM_L1 | dict.fromkeys(("gm_to_l0a", "gm_to_l0b", "gm_to_l1"), Pipe.MTE2)
+
+
+class LoadData2DParams(Struct, frozen=True):
+    """`repeat_times` fractals from `start_index` on. Every distance is in fractals."""
+
+    start_index: int = 0
+    repeat_times: int = 1
+    src_stride: int = 1
+    dst_gap: int = 0
+    if_transpose: bool = False
+
+
+class LoadData2dTransposeParams(Struct, frozen=True):
+    """The source counts in squares of one, two or four fractals, by the type; the gaps count fractals."""
+
+    start_index: int = 0
+    repeat_times: int = 1
+    src_stride: int = 1
+    dst_gap: int = 0
+    dst_frac_gap: int = 0
+
+
+class LoadData3DParams(Struct, frozen=True):
+    """An image in L1, unfolded: a row for each place of the filter, and a column for each of its taps.
+
+    `m_extension` rows and `k_extension` columns are taken. `pad_list` is left, right, top and bottom.
+    """
+
+    l1_h: int
+    l1_w: int
+    channel_size: int
+    k_extension: int
+    m_extension: int
+    k_start_pt: int = 0
+    m_start_pt: int = 0
+    stride_w: int = 1
+    stride_h: int = 1
+    filter_w: int = 1
+    filter_h: int = 1
+    dilation_filter_w: int = 1
+    dilation_filter_h: int = 1
+    en_transpose: bool = False
+    pad_value: Number = 0
+    pad_list: tuple[int, int, int, int] = (0, 0, 0, 0)
+
+
+def load_data(dst: LocalTensor, src: Tensor, params: LoadData2DParams | LoadData3DParams) -> None:
+    if isinstance(params, LoadData3DParams):
+        issue_copy(_unfold, dst, src, params)
+        return
+    if params.start_index:
+        src = src[params.start_index * FRACTAL_BYTES // src.dtype.itemsize :]
+    issue_copy(_load, dst, src, params)
+
+
+def load_data_with_transpose(dst: LocalTensor, src: LocalTensor, params: LoadData2dTransposeParams) -> None:
+    issue(_transposed, dst, src, params)
+
+
+def _load(dst: End, dst_type: DType, src: End, src_type: DType, params: LoadData2DParams) -> Plan | None:
+    path, pipe = path_of("LoadData", dst, src, _PATHS)
+    dtype = expect_one_type("LoadData", dst=dst_type, src=src_type)
+    expect_between(0, MAX_REPEATS, repeat_times=params.repeat_times)
+    expect_between(0, U16, src_stride=params.src_stride, dst_gap=params.dst_gap)
+    if params.if_transpose and (dtype.itemsize != 2 or pipe is not Pipe.MTE1):
+        raise KernelError("LoadData transposes only 16-bit elements from L1: use load_data_with_transpose")
+    if not (count := params.repeat_times):
+        return None
+    target = dst.operand("dst", FRACTAL_BYTES, count, (1 + params.dst_gap) * FRACTAL_BYTES)
+    source = src.operand("src", FRACTAL_BYTES, count, params.src_stride * FRACTAL_BYTES)
+    dst_rows, src_rows = rows_of(dst, target), rows_of(src, source)
+
+    def compute(offset: int | None) -> None:
+        into, outof = dst_rows(offset), src_rows(offset)
+        if params.if_transpose:
+            into, outof = (rows.view(np.uint16).reshape(count, FRACTAL_ROWS, -1) for rows in (into, outof))
+            outof = outof.swapaxes(1, 2)
+        into[...] = outof
+
+    return Plan(Form("LoadData", pipe, (target, source), path, count), compute)
+
+
+def _transposed(dst: LocalTensor, src: LocalTensor, params: LoadData2dTransposeParams) -> Plan | None:
+    op = "LoadDataWithTranspose"
+    path, pipe = path_of(op, dst, src, _FROM_L1)
+    dtype = expect_one_type(op, dst=dst.dtype, src=src.dtype)
+    expect_between(0, MAX_REPEATS, repeat_times=params.repeat_times)
+    if not (count := params.repeat_times):
+        return None
+    # A square's fractals lie one below the other, or side by side where they are under 16 elements wide.
+    width = per_block(dtype)
+    down, across = ceil_div(width, FRACTAL_ROWS), ceil_div(FRACTAL_ROWS, width)
+    square_bytes, side = down * across * FRACTAL_BYTES, max(width, FRACTAL_ROWS)
+    step, stride = (1 + params.dst_frac_gap) * FRACTAL_BYTES, (1 + params.dst_gap) * FRACTAL_BYTES
+    src = src[params.start_index * square_bytes // dtype.itemsize :]
+    target = dst.operand("dst", FRACTAL_BYTES, count, stride, tuple(range(0, down * across * step, step)))
+    source = src.operand("src", square_bytes, count, params.src_stride * square_bytes)
+    into: Array = np.ndarray((count, down * across, FRACTAL_BYTES), np.uint8, dst.data, 0, (stride, step, 1))
+    rows = rows_of(src, source)(None)
+
+    def compute(_: None) -> None:
+        elements = unpack_int4(rows) if dtype == int4 else rows.view(f"u{dtype.itemsize}")
+        squares = elements.reshape(count, across, side, width).swapaxes(1, 2).reshape(count, side, side)
+        fractals = np.ascontiguousarray(
+            squares.swapaxes(1, 2).reshape(count, side, across, width).swapaxes(1, 2)
+        )
+        into[...] = (pack_int4(fractals) if dtype == int4 else fractals.view(np.uint8)).reshape(into.shape)
+
+    return Plan(Form(op, pipe, (target, source), path, count), compute)
+
+
+def _unfold(
+    dst: LocalTensor, dst_type: DType, src: LocalTensor, src_type: DType, params: LoadData3DParams
+) -> Plan | None:
+    """Into L0B the matrix is B, and is always transposed."""
+    path, pipe = path_of("LoadData of an image", dst, src, _FROM_L1)
+    dtype = expect_one_type("LoadData", dst=dst_type, src=src_type)
+    if not params.m_extension * params.k_extension * params.l1_h * params.l1_w * params.channel_size:
+        return None
+    width, to_b = per_block(dtype), dst.memory is Memory.L0B
+    if params.channel_size % width or params.k_start_pt % width:
+        raise InputError(f"LoadData of an image is supported only for channels in whole blocks of {width}")
+    if (turned := to_b or params.en_transpose) and dtype.itemsize < 2:
+        raise KernelError("LoadData transposes only 16-bit and 32-bit images: use load_data_with_transpose")
+    blocks = _image_blocks(params, width)
+    rows, columns = blocks.shape
+    if not turned:
+        blocks = blocks.reshape(-1, FRACTAL_ROWS, columns).swapaxes(1, 2)
+    # Transposed, its columns become rows, and those fill whole fractals.
+    tall = round_up(columns * width, FRACTAL_ROWS)
+    deep = round_up(params.m_extension, width if to_b else FRACTAL_ROWS)
+    target = dst.operand("dst", tall * deep * dtype.itemsize if turned else rows * columns * BLOCK_BYTES)
+    source = src.operand("src", (max(0, int(blocks.max())) + 1) * BLOCK_BYTES)
+    image, into = src.data[: source.span].reshape(-1, BLOCK_BYTES), dst.data[: target.span]
+    outside, bits = np.nonzero(blocks < 0), f"u{dtype.itemsize}"
+    padding = np.full(width, params.pad_value, dtype).view(np.uint8) if params.pad_value else 0
+
+    def compute(_: None) -> None:
+        taken = image.take(blocks, axis=0)
+        taken[outside] = padding
+        if turned:
+            matrix = np.zeros((tall, deep), bits)
+            matrix[: columns * width] = taken.view(bits).reshape(rows, -1)[:deep].T
+            fractals = matrix.reshape(-1, FRACTAL_ROWS, deep // width, width)
+            taken = fractals.transpose((2, 0, 1, 3) if to_b else (0, 2, 1, 3))
+        into[:] = taken.ravel().view(np.uint8)
+
+    return Plan(Form("LoadData", pipe, (target, source), path, target.span // FRACTAL_BYTES), compute)
+
+
+def _image_blocks(p: LoadData3DParams, width: int) -> Array:
+    """Which block of the image each block of the matrix is, or -1 where it lies outside."""
+    expect_between(1, 511, stride_w=p.stride_w, stride_h=p.stride_h, filter_w=p.filter_w, filter_h=p.filter_h)
+    left, right, top, _ = p.pad_list
+    places_across = (p.l1_w + left + right - p.dilation_filter_w * (p.filter_w - 1) - 1) // p.stride_w + 1
+    expect_between(1, U16, places_across=places_across)
+    row = np.arange(round_up(p.m_extension, FRACTAL_ROWS))[:, None]
+    down, across = np.divmod(p.m_start_pt + row, places_across)
+    plane, tap = np.divmod(
+        p.k_start_pt // width + np.arange(ceil_div(p.k_extension, width)), p.filter_h * p.filter_w
+    )
+    y = down * p.stride_h - top + tap // p.filter_w * p.dilation_filter_h
+    x = across * p.stride_w - left + tap % p.filter_w * p.dilation_filter_w
+    inside = (y >= 0) & (y < p.l1_h) & (x >= 0) & (x < p.l1_w) & (plane < p.channel_size // width)
+    return np.where(inside & (row < p.m_extension), (plane * p.l1_h + y) * p.l1_w + x, -1)

@@ -1,0 +1,116 @@
+"""`Mmad`: L0A times L0B into L0C, which holds fractals of 16 × 16 elements, column by column."""
+
+import numpy as np
+from msgspec import Struct
+
+from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.model.hardware import (
+    FRACTAL_BYTES,
+    FRACTAL_ROWS,
+    HardEvent,
+    Memory,
+    Pipe,
+    ceil_div,
+    round_up,
+)
+from aicprof.profiler.model.program import Form
+from aicprof.profiler.ops.cube.unit_flags import holding
+from aicprof.profiler.recording.core import Plan, current_core, issue
+from aicprof.profiler.recording.dtypes import (
+    NAMES,
+    Array,
+    DType,
+    float32,
+    int4,
+    int8,
+    int32,
+    per_block,
+    unpack_int4,
+)
+from aicprof.profiler.recording.tensors import LocalTensor, expect_between, expect_in, expect_one_type
+
+MAX_SIDE = 4095
+
+
+class MmadParams(Struct, frozen=True):
+    """C starts from 0 if `cmatrix_init_val`; otherwise from the bias, or else from what it holds.
+
+    With `k_direction_align`, the rows of a float A are padded to 16 elements, as a transposing load leaves
+    them.
+    """
+
+    m: int
+    n: int
+    k: int
+    cmatrix_init_val: bool = True
+    unit_flag: int = 0
+    k_direction_align: bool = False
+
+
+def mmad(
+    dst: LocalTensor, a: LocalTensor, b: LocalTensor, params: MmadParams, bias: LocalTensor | None = None
+) -> None:
+    """C = A × B, or C += A × B. With `m` of 1 the chip reads A as a plain row, not as fractals."""
+    if not params.unit_flag:
+        issue(_mmad, dst, a, b, params, bias)
+        return
+    size_bytes = round_up(params.m, FRACTAL_ROWS) * round_up(params.n, FRACTAL_ROWS) * dst.dtype.itemsize
+    with holding(dst, size_bytes, params.unit_flag, HardEvent.FIX_M, HardEvent.M_FIX):
+        issue(_mmad, dst, a, b, params, bias)
+
+
+def _mmad(
+    dst: LocalTensor, a: LocalTensor, b: LocalTensor, params: MmadParams, bias: LocalTensor | None
+) -> Plan | None:
+    expect_in(Memory.L0C, "Mmad", dst=dst)
+    expect_in(Memory.L0A, "Mmad", a=a)
+    expect_in(Memory.L0B, "Mmad", b=b)
+    dtype, chip = expect_one_type("Mmad", a=a.dtype, b=b.dtype), current_core().chip
+    if NAMES[dtype] not in chip.cube.fractal_cycles:
+        raise KernelError(
+            f"{chip.name} has no Mmad for {NAMES[dtype]}: use {', '.join(chip.cube.fractal_cycles)}"
+        )
+    if dst.dtype != (result := int32 if dtype in (int8, int4) else float32):
+        raise KernelError(f"Mmad of {dtype} gives {result}: make dst that type, and convert in fixpipe")
+    m, n, k = params.m, params.n, params.k
+    expect_between(0, MAX_SIDE, m=m, n=n, k=k)
+    if not m * n * k:
+        return None
+    side, depth = FRACTAL_ROWS, per_block(dtype)
+    m1, n1, k1 = ceil_div(m, side), ceil_div(n, side), ceil_div(k, depth)
+    a_k1 = round_up(k, max(side, depth)) // depth if params.k_direction_align else k1
+    accumulates = not params.cmatrix_init_val and bias is None
+    operands = [
+        dst.operand("dst", n1 * m1 * side * side * result.itemsize, accumulates=accumulates),
+        a.operand("a", ceil_div(k * FRACTAL_BYTES, side * depth) if m == 1 else m1 * a_k1 * FRACTAL_BYTES),
+        b.operand("b", k1 * n1 * FRACTAL_BYTES),
+    ]
+    c_rows = dst.elements[: n1 * m1 * side * side].reshape(n1, m1 * side, side)[:, :m]
+    start: Array | None = c_rows if accumulates else None
+    if bias is not None and not params.cmatrix_init_val:
+        expect_in(Memory.BT, "Mmad", bias=bias)
+        expect_one_type("Mmad", dst=result, bias=bias.dtype)
+        operands.append(bias.operand("bias", n1 * side * result.itemsize))
+        start = bias.elements[: n1 * side].reshape(n1, 1, side)
+    exact: DType = np.dtype(np.float64) if result == int32 else float32
+    a_bytes, b_bytes = a.data[: operands[1].span], b.data[: operands[2].span]
+
+    def compute(_: None) -> None:
+        left, right = (
+            (unpack_int4(each) if dtype == int4 else each.view(dtype)).astype(exact)
+            for each in (a_bytes, b_bytes)
+        )
+        left = (
+            left[None]
+            if m == 1
+            else left.reshape(m1, a_k1, side, depth).swapaxes(1, 2).reshape(m1 * side, -1)
+        )
+        right = right.reshape(k1, n1 * side, depth).swapaxes(1, 2).reshape(-1, n1 * side)
+        product = (left[:m, :k] @ right[:k]).astype(result, copy=False).reshape(m, n1, side).swapaxes(0, 1)
+        if start is None:
+            c_rows[...] = product
+        else:
+            np.add(start, product, out=c_rows)
+
+    form = Form("Mmad", Pipe.M, tuple(operands), NAMES[dtype], m1 * n1 * k1, side * side * depth, m * n * k)
+    return Plan(form, compute)

@@ -1,0 +1,41 @@
+"""With a unit flag, `Mmad` and `Fixpipe` hand L0C to each other, with no flag of the kernel's.
+
+The chip hands it over in pieces of 512 B. Here it is handed over when the whole instruction has ended.
+"""
+
+import contextlib
+from collections.abc import Iterator
+
+from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.model.hardware import HardEvent
+from aicprof.profiler.ops.flags import library_flag
+from aicprof.profiler.recording.core import current_core
+from aicprof.profiler.recording.registers import UnitFlag
+from aicprof.profiler.recording.tensors import LocalTensor
+
+_KEEP, _HAND_OVER = 2, 3
+
+
+@contextlib.contextmanager
+def holding(
+    l0c: LocalTensor, size_bytes: int, unit_flag: int, takes: HardEvent, gives: HardEvent
+) -> Iterator[None]:
+    if unit_flag not in (_KEEP, _HAND_OVER):
+        raise KernelError(f"unit_flag is {unit_flag}: give 0, 2 or 3")
+    core, start = current_core(), l0c.address
+    pending = core.registers.unit_flags
+    for each in [
+        each
+        for each in pending
+        if each.event == takes and each.start < start + size_bytes and start < each.end
+    ]:
+        pending.remove(each)
+        library_flag("WaitFlag", takes, 1 + each.start)
+    yield
+    if unit_flag == _HAND_OVER:
+        pending.append(UnitFlag(gives, start, start + size_bytes))
+        library_flag("SetFlag", gives, 1 + start)
+        core.recorder.note(
+            "A unit flag is timed as a flag after the whole Mmad or Fixpipe. The chip overlaps the two, "
+            "so it may be faster by up to one Mmad at each end of a Fixpipe."
+        )

@@ -1,0 +1,196 @@
+"""`TPipe` lays buffers end to end in local memory; a `TQue` hands their slots from pipe to pipe."""
+
+from collections import deque
+from operator import index as as_int
+
+from numpy.typing import DTypeLike
+
+from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.model.hardware import EVENT_IDS, Memory, Pipe, round_up
+from aicprof.profiler.model.program import Buffer, Flag, Form, Operand
+from aicprof.profiler.ops.flags import synchronise
+from aicprof.profiler.recording.core import Plan, Slot, current_core, issue
+from aicprof.profiler.recording.dtypes import DType, element_type
+from aicprof.profiler.recording.tensors import LocalTensor, Position
+
+_FREE = "this tensor was freed: call free after its last use, or alloc another"
+_QUEUED = "this tensor is still in its queue: take it out with deque before using it"
+_SPARE = "spare"
+
+Ends = tuple[Pipe, Pipe]  # a producer and a consumer
+
+
+class TQue:
+    """`enque` and `deque` are a flag from producer to consumer; `free` and `alloc` are one back."""
+
+    def __init__(self, slots: list[Slot], dtype: DType) -> None:
+        self._buffer = slots[0].buffer
+        self.slots = slots
+        self._tensors = [LocalTensor.on(slot, 0, self._buffer.size_bytes, dtype) for slot in slots]
+        self._queued: deque[Slot] = deque()
+        self._next = 0
+        for slot in slots:
+            slot.barred = _FREE
+
+    def alloc(self) -> LocalTensor:
+        """Takes the next free buffer in turn. Its producer waits until the last consumer is done."""
+        count = self._buffer.count
+        for step in range(self._next, self._next + count):
+            slot = self.slots[step % count]
+            if slot.barred is _FREE:
+                slot.barred, self._next = "", slot.index + 1
+                issue(_handover, "AllocTensor", self._buffer.producer, slot)
+                return self._tensors[slot.index]
+        raise KernelError(
+            f"alloc would wait for ever: all {count} buffers of the queue from {self._buffer.location} are "
+            "in use. Free one first, or give the queue more buffers"
+        )
+
+    def enque(self, tensor: LocalTensor, between: Ends | None = None) -> None:
+        """`between` gives other pipes than the queue's own, for a buffer that passes through several."""
+        slot = self._held("enque", tensor)
+        if len(self._queued) == self._buffer.depth:
+            raise KernelError(
+                f"enque on a full queue: the queue from {self._buffer.location} has depth "
+                f"{self._buffer.depth}. Call deque first, or raise its depth"
+            )
+        issue(_handover, "EnQue", between[0] if between else self._buffer.producer, slot, between)
+        self._queued.append(slot)
+        slot.barred = _QUEUED
+
+    def deque(self, between: Ends | None = None) -> LocalTensor:
+        if not self._queued:
+            raise KernelError(
+                f"deque on an empty queue: enque to the queue from {self._buffer.location} first"
+            )
+        slot = self._queued.popleft()
+        slot.barred = ""
+        issue(_handover, "DeQue", between[1] if between else self._buffer.consumer, slot, between)
+        return self._tensors[slot.index]
+
+    def free(self, tensor: LocalTensor) -> None:
+        slot = self._held("free", tensor)
+        issue(_handover, "FreeTensor", self._buffer.consumer, slot)
+        slot.barred = _FREE
+
+    @property
+    def occupancy(self) -> tuple[int, int]:
+        """How many tensors are queued, and how many buffers are free."""
+        return len(self._queued), sum(slot.barred is _FREE for slot in self.slots)
+
+    def retire(self, drained: bool) -> None:
+        """Before its memory is used for something else, the producer waits until the consumer is done."""
+        producer, consumer = self._buffer.producer or Pipe.S, self._buffer.consumer or Pipe.S
+        current_core().queue_buffers[producer, consumer] -= self._buffer.count
+        if self._next and not drained and producer is not consumer:
+            synchronise(f"{consumer.name}_{producer.name}")
+
+    def _held(self, call: str, tensor: LocalTensor) -> Slot:
+        if not isinstance(tensor, LocalTensor) or tensor.slot not in self.slots:
+            raise KernelError(
+                f"{call} of a tensor that is not from the queue from {self._buffer.location}: "
+                "give it to the queue that allocated it"
+            )
+        if tensor.slot.barred:
+            raise KernelError(f"cannot {call}, as {tensor.slot.barred}")
+        return tensor.slot
+
+
+def _handover(op: str, pipe: Pipe, slot: Slot, between: Ends | None = None) -> Plan:
+    flag = Flag(*between, EVENT_IDS + 1 + slot.address) if between else None
+    return Plan(Form(op, pipe, (Operand("tensor", slot.buffer_id, slot.index),), flag=flag))
+
+
+class TPipe:
+    """Sizes are in elements, and are rounded up to the memory's alignment."""
+
+    def queue(
+        self, position: Position, buffers: int, size: int, dtype: DTypeLike, depth: int | None = None
+    ) -> TQue:
+        """`InitBuffer` of a `TQue`. Two `buffers` is double buffering; `depth` defaults to as many."""
+        depth = buffers if depth is None else depth
+        return make_queue(
+            position, buffers, size, element_type(dtype), depth, (position.producer, position.consumer)
+        )
+
+    def buffer(self, position: Position, size: int, dtype: DTypeLike) -> LocalTensor:
+        """`InitBuffer` and `Get` of a `TBuf`: plain memory, with no synchronisation."""
+        return make_buffer(position, size, element_type(dtype))
+
+
+def make_queue(
+    position: Position,
+    buffers: int,
+    size: int,
+    dtype: DType,
+    depth: int,
+    ends: Ends,
+    address: int | None = None,
+) -> TQue:
+    if min(as_int(buffers), as_int(depth)) < 1:
+        raise KernelError(f"a queue of {buffers} buffers and depth {depth} holds nothing: give at least 1")
+    core, place = current_core(), _place(position, size, dtype, buffers, address)
+    slots = core.declare(Buffer("queue", *place, as_int(buffers), as_int(depth), *ends))
+    core.queue_buffers[ends] += buffers
+    if (taken := core.queue_buffers[ends]) > EVENT_IDS:
+        core.recorder.warn(
+            f"{taken} queue buffers share the {EVENT_IDS} event ids between {ends[0].name} and "
+            f"{ends[1].name}, which a chip may run out of: merge queues, or use fewer buffers"
+        )
+    return TQue(slots, dtype)
+
+
+def make_buffer(position: Position, size: int, dtype: DType, address: int | None = None) -> LocalTensor:
+    (slot,) = current_core().declare(Buffer("plain", *_place(position, size, dtype, 1, address)))
+    return LocalTensor.on(slot, 0, slot.buffer.size_bytes, dtype)
+
+
+def reserve(name: Memory, size_bytes: int, count: int = 1) -> int:
+    """Takes the next bytes of a memory, and gives their address."""
+    core = current_core()
+    address, memory = core.next_address.get(name, 0), core.chip.memory(name)
+    if (end := address + count * size_bytes) > memory.size_bytes:
+        raise KernelError(
+            f"{name} overflows by {end - memory.size_bytes} B: this asks for {count} × {size_bytes} B, and "
+            f"earlier buffers hold {address} of its {memory.size_bytes} B. Use a smaller tile, "
+            "or fewer buffers"
+        )
+    core.next_address[name] = end
+    return address
+
+
+def spare_bytes() -> tuple[int, int]:
+    """Where the UB that the kernel has left over begins, and its size."""
+    core = current_core()
+    statics = (
+        each.end
+        for each in core.declared.values()
+        if each.kind == "static" and each.memory is Memory.UB and each.name != _SPARE
+    )
+    start = round_up(max(core.next_address.get(Memory.UB, 0), *statics, 0), core.chip.memories.ub.align_bytes)
+    return start, core.chip.memories.ub.size_bytes - start
+
+
+def spare_ub(size: int, dtype: DType) -> LocalTensor:
+    """Room for a library call to work in, after the kernel's own buffers. The next call takes the same."""
+    (start, left), core = spare_bytes(), current_core()
+    size_bytes = round_up(size * dtype.itemsize, core.chip.memories.ub.align_bytes)
+    if not 0 < size_bytes <= left:
+        raise KernelError(
+            f"UB overflows: this call needs room to work in, and the kernel's buffers leave {left} B. "
+            "Use a smaller tile, or give it a buffer"
+        )
+    (slot,) = core.declare(Buffer("static", _SPARE, Memory.UB, start, size_bytes, core.locate()))
+    return LocalTensor.on(slot, 0, size_bytes, dtype)
+
+
+def _place(
+    position: Position, size: int, dtype: DType, count: int, address: int | None
+) -> tuple[str, Memory, int, int, str]:
+    """An `address` is one within bytes that were reserved."""
+    if as_int(size) < 1:
+        raise KernelError(f"a buffer of {size} elements holds nothing: give it at least one")
+    core, name = current_core(), position.memory
+    size_bytes = round_up(as_int(size) * dtype.itemsize, core.chip.memory(name).align_bytes)
+    address = reserve(name, size_bytes, as_int(count)) if address is None else address
+    return position.name, name, address, size_bytes, core.locate()

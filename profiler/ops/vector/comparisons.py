@@ -1,0 +1,209 @@
+"""`Compare` writes a bit for each element, lowest bit first; `Select` picks by such bits."""
+
+from collections.abc import Callable
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+
+from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.model.hardware import Memory, ceil_div
+from aicprof.profiler.model.program import Operand
+from aicprof.profiler.ops.vector.elementwise import SOURCE_NAMES, as_element
+from aicprof.profiler.ops.vector.repeats import (
+    BinaryRepeatParams,
+    Mask,
+    RepeatParams,
+    Repeats,
+    UnaryRepeatParams,
+    vector_form,
+)
+from aicprof.profiler.recording.core import Plan, current_core, issue
+from aicprof.profiler.recording.dtypes import NAMES, Array, Number, int32
+from aicprof.profiler.recording.tensors import LocalTensor, expect_alike_in_ub, expect_in
+
+
+class CmpMode(StrEnum):
+    LT, GT, EQ, LE, GE, NE = "LT", "GT", "EQ", "LE", "GE", "NE"
+
+
+_TESTS: dict[CmpMode, Callable[[Array, Any], Array]] = {
+    CmpMode.LT: np.less,
+    CmpMode.GT: np.greater,
+    CmpMode.EQ: np.equal,
+    CmpMode.LE: np.less_equal,
+    CmpMode.GE: np.greater_equal,
+    CmpMode.NE: np.not_equal,
+}
+
+_ROUNDS_UP = 3002  # the architecture whose library compares a last, partial repeat; the others' drops it
+
+
+def compare(
+    dst: LocalTensor,
+    src0: LocalTensor,
+    src1: LocalTensor,
+    mode: CmpMode,
+    count: int | None = None,
+    *,
+    mask: Mask | None = None,
+    repeat: int = 1,
+    params: BinaryRepeatParams | None = None,
+) -> None:
+    """Works on whole repeats, whatever the mask, as the chip does."""
+    issue(_compare, "Compare", mode, count, mask, repeat, params, dst, src0, src1)
+
+
+def compare_scalar(
+    dst: LocalTensor,
+    src: LocalTensor,
+    scalar: Number,
+    mode: CmpMode,
+    count: int | None = None,
+    *,
+    mask: Mask | None = None,
+    repeat: int = 1,
+    params: UnaryRepeatParams | None = None,
+) -> None:
+    value = as_element("CompareScalar", scalar, src.dtype)
+    issue(_compare, "CompareScalar", mode, count, mask, repeat, params, dst, src, value=value)
+
+
+def compare_to_register(
+    src0: LocalTensor,
+    src1: LocalTensor,
+    mode: CmpMode,
+    *,
+    params: BinaryRepeatParams | None = None,
+) -> None:
+    """Compares one repeat, for `get_cmp_mask`."""
+    issue(_compare, "Compare", mode, None, 0, 1, params, None, src0, src1)
+
+
+def get_cmp_mask(dst: LocalTensor) -> None:
+    issue(_stored_bits, dst)
+
+
+def _stored_bits(dst: LocalTensor) -> Plan:
+    expect_in(Memory.UB, "GetCmpMask", dst=dst)
+    core = current_core()
+    size = len(core.registers.compared)
+    target = dst.operand("dst", size, align_bytes=size)
+
+    def compute(_: None) -> None:
+        dst.data[:size] = core.registers.compared
+
+    return Plan(vector_form("GetCmpMask", "uint8", [target], 1, size, size), compute)
+
+
+def select(
+    dst: LocalTensor,
+    bits: LocalTensor,
+    src0: LocalTensor,
+    src1: LocalTensor | Number,
+    count: int | None = None,
+    *,
+    mask: Mask | None = None,
+    repeat: int = 1,
+    params: BinaryRepeatParams | None = None,
+    same_bits: bool = False,
+) -> None:
+    """Takes `src0` where a bit is 1, else `src1`. Each repeat uses the next bits, or with `same_bits` the
+    first.
+    """
+    if isinstance(src1, LocalTensor):
+        issue(_select, same_bits, count, mask, repeat, params, dst, bits, src0, src1)
+    else:
+        issue(
+            _select,
+            same_bits,
+            count,
+            mask,
+            repeat,
+            params,
+            dst,
+            bits,
+            src0,
+            value=as_element("Select", src1, dst.dtype),
+        )
+
+
+def _bit_operand(name: str, tensor: LocalTensor, repeats: Repeats) -> Operand:
+    per_repeat = repeats.lanes // 8
+    span = ceil_div(repeats.elements, 8) if repeats.active is None else None
+    return tensor.operand(name, per_repeat, repeats.repeats, per_repeat, span=span)
+
+
+def _compare(
+    op: str,
+    mode: CmpMode,
+    count: int | None,
+    mask: Mask | None,
+    repeat: int,
+    params: RepeatParams | None,
+    dst: LocalTensor | None,
+    *sources: LocalTensor,
+) -> Plan | None:
+    tensors = dict(zip(SOURCE_NAMES[len(sources)], sources, strict=True))
+    dtype = expect_alike_in_ub(op, **tensors)
+    if dtype == int32 and mode != CmpMode.EQ:
+        raise KernelError(f"{op} of int32 has only EQ: cast to float for {mode}")
+    repeats = Repeats(dtype, count, mask, repeat, params)
+    if mask is not None:
+        repeats = Repeats(dtype, None, repeats.lanes, repeat, params)
+    if tail := repeats.elements % repeats.lanes:
+        core, rounds_up = current_core(), current_core().chip.npu_arch == _ROUNDS_UP
+        message = f"{op} works on whole repeats: round the count {count} up to a multiple of {repeats.lanes}"
+        if not rounds_up and not core.launch.lenient:
+            raise KernelError(message)
+        if not rounds_up:
+            core.recorder.warn(f"{message}. The last {tail} elements are not compared, as on the chip")
+        repeats = Repeats(dtype, repeats.elements - tail + repeats.lanes * rounds_up, None, repeat, params)
+    if not repeats.elements:
+        return None
+    walks = [repeats.walk(name, tensor) for name, tensor in tensors.items()]
+    operands, test, core = [walk.operand for walk in walks], _TESTS[CmpMode(mode)], current_core()
+    if dst is not None:
+        expect_in(Memory.UB, op, dst=dst)
+        operands.insert(0, _bit_operand("dst", dst, repeats))
+
+    def compute(scalar: Number | None) -> None:
+        bits = np.packbits(
+            test(walks[0].read(), walks[1].read() if scalar is None else scalar), bitorder="little"
+        )
+        (core.registers.compared if dst is None else dst.data)[: len(bits)] = bits
+
+    return Plan(repeats.form(op, NAMES[dtype], *operands), compute)
+
+
+def _select(
+    same_bits: bool,
+    count: int | None,
+    mask: Mask | None,
+    repeat: int,
+    params: BinaryRepeatParams | None,
+    dst: LocalTensor,
+    bits: LocalTensor,
+    *sources: LocalTensor,
+) -> Plan | None:
+    tensors = dict(zip(("dst", "src0", "src1"), (dst, *sources), strict=False))
+    expect_in(Memory.UB, "Select", bits=bits)
+    dtype = expect_alike_in_ub("Select", **tensors)
+    repeats = Repeats(dtype, count, mask, repeat, params)
+    if not repeats.elements:
+        return None
+    into, *walks = (repeats.walk(name, tensor) for name, tensor in tensors.items())
+    chooser = bits.operand("bits", repeats.lanes // 8) if same_bits else _bit_operand("bits", bits, repeats)
+    packed = bits.data[: chooser.span]
+
+    def compute(scalar: Number | None) -> None:
+        chosen = np.unpackbits(np.tile(packed, repeats.repeats) if same_bits else packed, bitorder="little")
+        if repeats.active is None:
+            chosen = chosen[: repeats.elements]
+        else:
+            chosen = chosen.reshape(-1, repeats.lanes)[:, repeats.active]
+        into.write(np.where(chosen, walks[0].read(), walks[1].read() if scalar is None else scalar))
+
+    return Plan(
+        repeats.form("Select", NAMES[dtype], into.operand, chooser, *(w.operand for w in walks)), compute
+    )

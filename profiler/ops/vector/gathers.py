@@ -1,0 +1,196 @@
+"""Vector operations that pick elements or blocks out of a tensor, by offsets or by bits."""
+
+import numpy as np
+from msgspec import Struct
+
+from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.model.hardware import (
+    BLOCK_BYTES,
+    REPEAT_BLOCKS,
+    REPEAT_BYTES,
+    Memory,
+    ceil_div,
+    round_up,
+)
+from aicprof.profiler.ops.vector.repeats import Mask, Repeats, UnaryRepeatParams, vector_form
+from aicprof.profiler.recording.core import Plan, current_core, issue
+from aicprof.profiler.recording.dtypes import Array
+from aicprof.profiler.recording.tensors import LocalTensor, expect_alike_in_ub, expect_between, expect_in
+
+# Each of the built-in patterns keeps one element in every so many, from a first one.
+_PATTERNS = {1: (2, 0), 2: (2, 1), 3: (4, 0), 4: (4, 1), 5: (4, 2), 6: (4, 3), 7: (1, 0)}
+
+
+class GatherMaskParams(Struct, frozen=True):
+    src0_block_stride: int = 1
+    repeat_times: int = 1
+    src0_repeat_stride: int = REPEAT_BLOCKS
+    src1_repeat_stride: int = 0
+
+
+def gather(
+    dst: LocalTensor,
+    src: LocalTensor,
+    offsets: LocalTensor,
+    base: int = 0,
+    count: int | None = None,
+    *,
+    mask: Mask | None = None,
+    repeat: int = 1,
+    params: UnaryRepeatParams | None = None,
+) -> None:
+    """Each element of `dst` is the one that lies `base` plus its offset, in bytes, into `src`."""
+    issue(_gather, dst, src, offsets, base, count, mask, repeat, params)
+
+
+def gather_blocks(
+    dst: LocalTensor,
+    src: LocalTensor,
+    offsets: LocalTensor,
+    repeat: int,
+    params: UnaryRepeatParams | None = None,
+) -> None:
+    """As `gather`, with an offset for each block of `dst`."""
+    issue(_gather_blocks, dst, src, offsets, repeat, params)
+
+
+def gather_mask(
+    dst: LocalTensor,
+    src: LocalTensor,
+    pattern: int | LocalTensor,
+    params: GatherMaskParams,
+    count: int | None = None,
+) -> int:
+    """Packs the elements whose bit is 1, and gives their number. A repeat takes `count`, or 256 B."""
+    core = current_core()
+    if isinstance(pattern, LocalTensor):
+        core.require_data("gather_mask with a tensor of bits")
+        core.registers.gathered = 0
+        issue(_gather_mask, dst, src, pattern, params, count)
+        return core.registers.gathered
+    expect_between(1, len(_PATTERNS), pattern=pattern)
+    issue(_gather_mask, dst, src, pattern, params, count)
+    return params.repeat_times * int(_built_in(pattern, _per_repeat(src, count)).sum())
+
+
+def _variant(tensor: LocalTensor) -> str:
+    return f"uint{8 * tensor.dtype.itemsize}"
+
+
+def _indices(op: str, offsets: Array, unit: int, src: LocalTensor) -> Array:
+    if (bad := (offsets % unit != 0) | (offsets > src.size_bytes - unit)).any():
+        raise KernelError(
+            f"{op} has an offset of {offsets[bad][0]} B: keep each a multiple of {unit}, and within the "
+            f"{src.size_bytes} B of src"
+        )
+    return offsets // unit
+
+
+def _gather(
+    dst: LocalTensor,
+    src: LocalTensor,
+    offsets: LocalTensor,
+    base: int,
+    count: int | None,
+    mask: Mask | None,
+    repeat: int,
+    params: UnaryRepeatParams | None,
+) -> Plan | None:
+    dtype = expect_alike_in_ub("Gather", dst=dst, src=src)
+    expect_in(Memory.UB, "Gather", offsets=offsets)
+    repeats = Repeats(dtype, count, mask, repeat, params)
+    if not repeats.elements:
+        return None
+    into, words = repeats.walk("dst", dst), offsets.reinterpret_cast(np.uint32)
+    places = np.arange(repeats.elements)
+    if repeats.active is not None:
+        places = np.add.outer(np.arange(repeats.repeats) * repeats.lanes, repeats.active)
+    operands = (
+        into.operand,
+        src.operand("src", src.size_bytes),
+        words.operand("offsets", 4 * (int(places.max()) + 1)),
+    )
+
+    def compute(_: None) -> None:
+        wanted = words.elements[places].astype(np.int64) + base
+        into.write(src.elements[_indices("Gather", wanted, dtype.itemsize, src)])
+
+    return Plan(repeats.form("Gather", _variant(dst), *operands), compute)
+
+
+def _gather_blocks(
+    dst: LocalTensor, src: LocalTensor, offsets: LocalTensor, repeat: int, params: UnaryRepeatParams | None
+) -> Plan | None:
+    dtype = expect_alike_in_ub("Gatherb", dst=dst, src=src)
+    expect_in(Memory.UB, "Gatherb", offsets=offsets)
+    repeats = Repeats(dtype, None, REPEAT_BYTES // dtype.itemsize, repeat, params)
+    if not repeats.elements:
+        return None
+    into, words = repeats.walk("dst", dst), offsets.reinterpret_cast(np.uint32)
+    operands = (
+        into.operand,
+        src.operand("src", src.size_bytes),
+        words.operand("offsets", BLOCK_BYTES, repeat, BLOCK_BYTES),
+    )
+    blocks = src.data[: src.size_bytes // BLOCK_BYTES * BLOCK_BYTES].reshape(-1, BLOCK_BYTES)
+
+    def compute(_: None) -> None:
+        wanted = _indices("Gatherb", words.elements[: repeat * REPEAT_BLOCKS], BLOCK_BYTES, src)
+        into.write(blocks[wanted].view(dtype).reshape(repeat, -1))
+
+    return Plan(repeats.form("Gatherb", _variant(dst), *operands), compute)
+
+
+def _per_repeat(src: LocalTensor, count: int | None) -> int:
+    return REPEAT_BYTES // src.dtype.itemsize if count is None else count
+
+
+def _built_in(pattern: int, count: int) -> Array:
+    period, first = _PATTERNS[pattern]
+    keeps: Array = np.arange(count) % period == first
+    return keeps
+
+
+def _gather_mask(
+    dst: LocalTensor,
+    src: LocalTensor,
+    pattern: int | LocalTensor,
+    params: GatherMaskParams,
+    count: int | None,
+) -> Plan | None:
+    size = expect_alike_in_ub("GatherMask", dst=dst, src=src).itemsize
+    rows, width, core = params.repeat_times, _per_repeat(src, count), current_core()
+    if not rows * width:
+        return None
+    block, within = np.divmod(np.arange(width) * size, BLOCK_BYTES)
+    in_row, stride = (
+        block * params.src0_block_stride * BLOCK_BYTES + within,
+        params.src0_repeat_stride * BLOCK_BYTES,
+    )
+    places = np.add.outer(np.arange(rows) * stride, in_row)
+    starts = tuple(in_row[within == 0].tolist())
+    operands = [src.operand("src", BLOCK_BYTES, rows, stride, starts, span=int(places.max()) + size)]
+    if isinstance(pattern, LocalTensor):
+        expect_in(Memory.UB, "GatherMask", pattern=pattern)
+        bits = pattern.operand("pattern", ceil_div(width, 8), rows, params.src1_repeat_stride * BLOCK_BYTES)
+        packed: Array = np.ndarray((rows, bits.size_bytes), np.uint8, pattern.data, 0, (bits.stride, 1))
+        most = min(rows * width * size, dst.size_bytes)  # how much it writes depends on the bits
+        operands = [dst.operand("dst", most), *operands, bits]
+    else:
+        keeps = np.tile(_built_in(pattern, width), (rows, 1))
+        operands.insert(0, dst.operand("dst", max(1, int(keeps.sum())) * size))
+
+    def compute(_: None) -> None:
+        chosen = (
+            np.unpackbits(packed, axis=1, count=width, bitorder="little").view(bool)
+            if isinstance(pattern, LocalTensor)
+            else keeps
+        )
+        kept = src.elements[places[chosen] // size]
+        if len(kept) > dst.size:
+            raise dst.out_of_bounds("dst", kept.nbytes)
+        dst.elements[: len(kept)], core.registers.gathered = kept, len(kept)
+
+    lanes = REPEAT_BYTES // size
+    repeats = rows * round_up(width, lanes) // lanes
+    return Plan(vector_form("GatherMask", _variant(dst), operands, repeats, lanes, rows * width), compute)

@@ -1,0 +1,221 @@
+"""Sums, maxima and minima: of each block, of each repeat, or of a whole tensor."""
+
+from enum import StrEnum
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BLOCKS, HardEvent, Pipe
+from aicprof.profiler.model.program import SCALAR_RUN, Form
+from aicprof.profiler.ops.flags import pipe_barrier, synchronise
+from aicprof.profiler.ops.vector.repeats import Mask, Repeats, UnaryRepeatParams, Walk
+from aicprof.profiler.recording.core import Plan, current_core, issue
+from aicprof.profiler.recording.dtypes import NAMES, Array
+from aicprof.profiler.recording.tensors import LocalTensor, expect_alike_in_ub
+
+
+class ReduceOrder(StrEnum):
+    """What a maximum or minimum writes for each repeat. The index is an unsigned integer's bits."""
+
+    ORDER_VALUE_INDEX = "ORDER_VALUE_INDEX"
+    ORDER_INDEX_VALUE = "ORDER_INDEX_VALUE"
+    ORDER_ONLY_VALUE = "ORDER_ONLY_VALUE"
+    ORDER_ONLY_INDEX = "ORDER_ONLY_INDEX"
+
+
+Part = Literal["Pair", "Block", "Whole"]
+_VALUE = ReduceOrder.ORDER_ONLY_VALUE
+
+
+class Reduction(NamedTuple):
+    name: str
+    combine: np.ufunc
+    neutral: float
+
+    def tree(self, values: Array) -> Array:
+        """Combines neighbours in pairs along the last axis, rounding at each level as the chip does."""
+        while values.shape[-1] > 1:
+            values = self.combine(values[..., ::2], values[..., 1::2])
+        return values[..., 0]
+
+    def filled(self, repeats: Repeats, source: Walk) -> Array:
+        """A row for each repeat, with the neutral value in the lanes that take no part."""
+        values = np.full((repeats.repeats, repeats.lanes), self.neutral, source.view.dtype)
+        if repeats.active is None:
+            values.reshape(-1)[: repeats.elements] = source.read()
+        else:
+            values[:, repeats.active] = source.read()
+        return values
+
+
+_SUM = Reduction("Sum", np.add, 0)
+_MAX = Reduction("Max", np.maximum, -np.inf)
+_MIN = Reduction("Min", np.minimum, np.inf)
+
+
+class PartReduce:
+    """Reduces each pair, block or whole repeat. `dst_rep_stride` counts in what one repeat writes."""
+
+    def __init__(self, reduction: Reduction, part: Part) -> None:
+        self._reduction, self._part = reduction, part
+
+    def __call__(
+        self,
+        dst: LocalTensor,
+        src: LocalTensor,
+        count: int | None = None,
+        *,
+        mask: Mask | None = None,
+        repeat: int = 1,
+        params: UnaryRepeatParams | None = None,
+        order: ReduceOrder = ReduceOrder.ORDER_VALUE_INDEX,
+    ) -> None:
+        if self._part != "Whole" or self._reduction is _SUM:
+            order = _VALUE
+        issue(_parts, self._reduction, self._part, order, dst, src, count, mask, repeat, params)
+
+
+WHOLE = [PartReduce(each, "Whole") for each in (_SUM, _MAX, _MIN)]
+BLOCK = [PartReduce(each, "Block") for each in (_SUM, _MAX, _MIN)]
+whole_reduce_sum, whole_reduce_max, whole_reduce_min = WHOLE
+block_reduce_sum, block_reduce_max, block_reduce_min = BLOCK
+pair_reduce_sum = PartReduce(_SUM, "Pair")
+
+
+class FullReduce:
+    """Reduces a whole tensor into `dst[0]`, in the steps that the vendor's library takes.
+
+    Each step leaves one value for each repeat in `work`, until one repeat is left. The count form
+    of a sum instead accumulates in a register, which the scalar unit must wait for and store. So it
+    must for the `index` of a maximum or minimum, whose bits go to `dst[1]`.
+    """
+
+    def __init__(self, reduction: Reduction) -> None:
+        self._reduction = reduction
+
+    def __call__(
+        self,
+        dst: LocalTensor,
+        src: LocalTensor,
+        work: LocalTensor,
+        count: int | None = None,
+        *,
+        mask: Mask | None = None,
+        repeat: int = 1,
+        src_rep_stride: int = REPEAT_BLOCKS,
+        index: bool = False,
+    ) -> None:
+        if self._reduction is _SUM and mask is None:
+            issue(_accumulated_sum, dst, src, count)
+            for event in (HardEvent.V_S, HardEvent.S_V, HardEvent.S_MTE3):
+                synchronise(event)
+            return
+        params = None if mask is None else UnaryRepeatParams(1, 1, 1, src_rep_stride)
+        planner = _locating if index else _parts
+        while (left := Repeats(src.dtype, count, mask, repeat, params).repeats) > 1:
+            issue(planner, self._reduction, "Whole", _VALUE, work, src, count, mask, repeat, params)
+            pipe_barrier(Pipe.V)
+            planner, src, count, mask, repeat, params = _parts, work, left, None, 1, None
+        issue(planner, self._reduction, "Whole", _VALUE, dst, src, count, mask, repeat, params)
+        if index and left:
+            synchronise(HardEvent.V_S)
+            issue(_stored_index, dst)
+            synchronise(HardEvent.S_V)
+            synchronise(HardEvent.S_MTE3)
+
+
+reduce_sum, reduce_max, reduce_min = (FullReduce(each) for each in (_SUM, _MAX, _MIN))
+
+
+def _parts(
+    reduction: Reduction,
+    part: Part,
+    order: ReduceOrder,
+    dst: LocalTensor,
+    src: LocalTensor,
+    count: int | None,
+    mask: Mask | None,
+    repeat: int,
+    params: UnaryRepeatParams | None,
+) -> Plan | None:
+    op = f"{part}Reduce{reduction.name}"
+    dtype = expect_alike_in_ub(op, dst=dst, src=src)
+    repeats = Repeats(dtype, count, mask, repeat, params)
+    if not repeats.elements:
+        return None
+    source, used = repeats.walk("src", src), _used(repeats)
+
+    # A part with no active lane writes nothing. An index that stands alone has 32 bits.
+    size, fields = dtype.itemsize, ReduceOrder(order).split("_")[1:]
+    results = {"Pair": repeats.lanes // 2, "Block": REPEAT_BLOCKS, "Whole": 1}[part]
+    each = 4 // size if order == ReduceOrder.ORDER_ONLY_INDEX else 1 if order == _VALUE else 2
+    rows, parts = np.nonzero(used.reshape(repeats.repeats, results, -1).any(axis=2))
+    stride = each * results * (params.dst_rep_stride if params else 1)
+    places, unit = rows * stride + parts, each * results * size
+    span = (int(places.max()) + each) * size
+    target = dst.operand(
+        "dst", unit, repeats.repeats, stride * size, span=span, align_bytes=min(unit, BLOCK_BYTES)
+    )
+    form = repeats.form(op, NAMES[dtype], target, source.operand)
+
+    def compute(_: None) -> None:
+        values = reduction.filled(repeats, source)
+        reduced = reduction.tree(values.reshape(repeats.repeats, results, -1))
+        if order == ReduceOrder.ORDER_ONLY_INDEX:
+            dst.elements[places + each - 1] = 0
+        else:
+            dst.elements[places + (fields[0] == "INDEX")] = reduced[rows, parts]
+        if "INDEX" in fields:
+            found = np.argmax((values == reduced) & used, axis=1)
+            dst.elements.view(f"u{size}")[places + (fields[0] == "VALUE")] = found
+
+    return Plan(form, compute)
+
+
+def _used(repeats: Repeats) -> Array:
+    lanes = np.arange(repeats.repeats * repeats.lanes).reshape(-1, repeats.lanes)
+    return (
+        lanes < repeats.elements if repeats.active is None else np.isin(lanes % repeats.lanes, repeats.active)
+    )
+
+
+def _locating(
+    reduction: Reduction, part: Part, order: ReduceOrder, dst: LocalTensor, src: LocalTensor, *shape: Any
+) -> Plan | None:
+    """As `_parts`, and keeps the index of the first extreme element of all."""
+    if (plan := _parts(reduction, part, order, dst, src, *shape)) is None or (step := plan.compute) is None:
+        return plan
+    repeats, core = Repeats(src.dtype, *shape), current_core()
+    source, used = repeats.walk("src", src), _used(repeats)
+
+    def compute(_: None) -> None:
+        values = reduction.filled(repeats, source)
+        core.registers.reduced = np.argmax((values == reduction.combine.reduce(values, None)) & used)
+        step(None)
+
+    return Plan(plan.form, compute)
+
+
+def _stored_index(dst: LocalTensor) -> Plan:
+    size, core = dst.dtype.itemsize, current_core()
+    target = dst.operand("dst", size, starts=(size,), align_bytes=size)
+
+    def compute(_: None) -> None:
+        dst.elements.view(f"u{size}")[1] = core.registers.reduced
+
+    return Plan(Form(SCALAR_RUN, Pipe.S, (target,), elements=1), compute)
+
+
+def _accumulated_sum(dst: LocalTensor, src: LocalTensor, count: int | None) -> Plan | None:
+    dtype = expect_alike_in_ub("ReduceSum", dst=dst, src=src)
+    repeats = Repeats(dtype, count, None, 1, None)
+    if not repeats.elements:
+        return None
+    source, target = repeats.walk("src", src), dst.operand("dst", dtype.itemsize, align_bytes=dtype.itemsize)
+    core = current_core()
+
+    def compute(_: None) -> None:
+        dst.elements[0] = np.cumsum(_SUM.tree(_SUM.filled(repeats, source)), dtype=np.float32)[-1]
+        core.registers.reduced = dst.elements[0]
+
+    return Plan(repeats.form("ReduceSum", NAMES[dtype], target, source.operand), compute)

@@ -1,0 +1,195 @@
+"""How a Vector instruction walks its operands.
+
+A repeat takes up to 8 blocks of 32 B from each operand. In the count form they simply follow each
+other. In the mask form each operand has a stride between the blocks of a repeat and another between
+repeats, both in blocks, and the mask picks the same elements from every repeat. A count may come with
+strides too, as in Ascend C's counter mode.
+"""
+
+from collections.abc import Callable, Sequence
+from operator import index as as_int
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BLOCKS, REPEAT_BYTES, Pipe, ceil_div
+from aicprof.profiler.model.program import Form, Operand
+from aicprof.profiler.model.table import Ints
+from aicprof.profiler.recording.core import current_core
+from aicprof.profiler.recording.dtypes import Array, DType
+from aicprof.profiler.recording.tensors import LocalTensor, expect_between
+
+MAX_REPEATS = 255
+MAX_STRIDE = 2**16 - 1
+MAX_COUNTED = 2**22  # far more than UB holds
+
+Mask = int | tuple[int, int]
+
+
+class UnaryRepeatParams(Struct, frozen=True):
+    dst_blk_stride: int = 1
+    src_blk_stride: int = 1
+    dst_rep_stride: int = REPEAT_BLOCKS
+    src_rep_stride: int = REPEAT_BLOCKS
+
+
+class BinaryRepeatParams(Struct, frozen=True):
+    dst_blk_stride: int = 1
+    src0_blk_stride: int = 1
+    src1_blk_stride: int = 1
+    dst_rep_stride: int = REPEAT_BLOCKS
+    src0_rep_stride: int = REPEAT_BLOCKS
+    src1_rep_stride: int = REPEAT_BLOCKS
+
+
+RepeatParams = UnaryRepeatParams | BinaryRepeatParams
+
+
+class Walk(NamedTuple):
+    """`view[..., pick]` are an operand's elements: flat in the count form, else a row for each repeat."""
+
+    operand: Operand
+    view: Array
+    pick: slice | Ints
+    address: int
+    lanes: int
+    rewrites: bool = False  # whether two repeats share a block
+
+    def read(self) -> Array:
+        return self.view[..., self.pick]
+
+    def write(self, values: Array) -> None:
+        if self.rewrites:  # the last repeat must win, and numpy promises no order
+            for row, new in zip(self.view, np.broadcast_to(values, self.read().shape), strict=True):
+                row[self.pick] = new
+        else:
+            self.view[..., self.pick] = values
+
+    def one_repeat(self, index: int) -> "Walk":
+        if self.view.ndim == 2:
+            return self._replace(view=self.view[index], rewrites=False)
+        own = slice(index * self.lanes, (index + 1) * self.lanes)
+        return self._replace(pick=own if isinstance(self.pick, slice) else self.pick[own])
+
+    @property
+    def strided(self) -> bool:
+        return self.view.ndim == 2 or not isinstance(self.pick, slice)
+
+
+class Repeats:
+    """The elements that one instruction works on. `widest` is the largest type among its operands."""
+
+    def __init__(
+        self, widest: DType, count: int | None, mask: Mask | None, repeat: int, params: RepeatParams | None
+    ) -> None:
+        self.lanes = REPEAT_BYTES // widest.itemsize
+        self.strides = {} if params is None else asdict(params)
+        self.active: Ints | None = None
+        expect_between(0, MAX_STRIDE, **self.strides)
+        if count is not None and mask is None and repeat == 1:
+            expect_between(0, 2**31, count=count)
+            self.elements = as_int(count)
+            self.repeats = ceil_div(self.elements, self.lanes)
+        elif count is None and mask is not None:
+            expect_between(0, MAX_REPEATS, repeat=repeat)
+            self.active, self.repeats = self._active_lanes(mask), as_int(repeat)
+            self.elements = self.repeats * len(self.active)
+        else:
+            raise KernelError("give either a count, or a mask with its repeat and strides")
+
+    def _active_lanes(self, mask: Mask) -> Ints:
+        if not isinstance(mask, tuple):
+            expect_between(0, self.lanes, mask=mask)
+            return np.arange(mask)
+        low, high = mask
+        bits = as_int(low) | as_int(high) << 64
+        if not 0 <= low < 2**64 or bits >> self.lanes:
+            raise KernelError(f"the mask has bits beyond the {self.lanes} elements of a repeat: clear them")
+        return np.flatnonzero([bits >> lane & 1 for lane in range(self.lanes)])
+
+    def walk(self, name: str, tensor: LocalTensor, accumulates: bool = False) -> Walk:
+        itemsize = tensor.dtype.itemsize
+        packed_bytes = self.lanes * itemsize
+        if self.strides and f"{name}_blk_stride" not in self.strides:
+            raise KernelError("give BinaryRepeatParams where there are two sources, else UnaryRepeatParams")
+        block_stride = self.strides.get(f"{name}_blk_stride", 1) * BLOCK_BYTES
+        stride = self.strides.get(f"{name}_rep_stride", packed_bytes // BLOCK_BYTES) * BLOCK_BYTES
+        if self.active is None and (block_stride, stride) == (BLOCK_BYTES, packed_bytes):
+            starts, span = tuple(range(0, packed_bytes, BLOCK_BYTES)), self.elements * itemsize
+            operand = tensor.operand(
+                name, BLOCK_BYTES, self.repeats, stride, starts, span=span, accumulates=accumulates
+            )
+            return Walk(operand, tensor.elements[: self.elements], slice(None), tensor.address, self.lanes)
+
+        lanes = np.arange(min(self.lanes, self.elements)) if self.active is None else self.active
+        block, within = np.divmod(lanes * itemsize, BLOCK_BYTES)
+        pick = (block * block_stride + within) // itemsize
+        width = int(pick.max()) + 1
+        starts = tuple((np.unique(block) * block_stride).tolist())
+        span = (self.repeats - 1) * stride + width * itemsize
+        if self.active is None:
+            if self.elements > MAX_COUNTED:
+                raise tensor.out_of_bounds(name, self.elements * itemsize)
+            pick = np.add.outer(np.arange(self.repeats) * stride // itemsize, pick).ravel()[: self.elements]
+            span = (int(pick.max()) + 1) * itemsize
+        operand = tensor.operand(
+            name, BLOCK_BYTES, self.repeats, stride, starts, span=span, accumulates=accumulates
+        )
+        if self.active is None:
+            return Walk(operand, tensor.elements, pick, tensor.address, self.lanes)
+        view: Array = np.ndarray((self.repeats, width), tensor.dtype, tensor.data, 0, (stride, itemsize))
+        whole, runs = np.array_equal(pick, range(width)), operand.runs()
+        return Walk(
+            operand,
+            view,
+            slice(None) if whole else pick,
+            tensor.address,
+            self.lanes,
+            len(np.unique(runs)) < runs.size,
+        )
+
+    def form(self, op: str, variant: str, *operands: Operand) -> Form:
+        return vector_form(op, variant, operands, self.repeats, self.lanes, self.elements)
+
+
+def vector_form(
+    op: str, variant: str, operands: Sequence[Operand], repeats: int, lanes: int, elements: int
+) -> Form:
+    chip = current_core().chip
+    known = chip.vector.repeat_cycles.get(op, {})
+    if variant not in known:
+        raise KernelError(
+            f"{chip.name} has no {op} for {variant}, only for {', '.join(known) or 'nothing'}: "
+            "go through one of those with cast"
+        )
+    return Form(op, Pipe.V, tuple(operands), variant, repeats, lanes, elements)
+
+
+def lane_by_lane(function: Callable[..., Any], dst: Walk, *sources: Walk) -> Callable[[Any], None]:
+    """Computes `dst = function(*sources, scalar)`, without the scalar where the call has none.
+
+    Where a later repeat may read what an earlier one wrote, as when a repeat stride of 0
+    accumulates, the repeats are computed one at a time.
+    """
+    passes = [(dst, sources)]
+    if any(each.strided for each in (dst, *sources)) and any(_feeds(dst, source) for source in sources):
+        passes = [
+            (dst.one_repeat(index), tuple(source.one_repeat(index) for source in sources))
+            for index in range(dst.operand.repeats)
+        ]
+
+    def compute(scalar: Any) -> None:
+        for into, outof in passes:
+            values = [source.read() for source in outof]
+            into.write(function(*values) if scalar is None else function(*values, scalar))
+
+    return compute
+
+
+def _feeds(dst: Walk, source: Walk) -> bool:
+    written, read = dst.operand.runs() + dst.address, source.operand.runs() + source.address
+    first_write = dict(zip(written[::-1].flat, np.indices(written.shape)[0][::-1].flat, strict=True))
+    return any(first_write.get(block, index) < index for index, row in enumerate(read) for block in row)

@@ -1,0 +1,112 @@
+"""Vector operations that move elements between lanes: broadcast and transposition."""
+
+from collections.abc import Sequence
+
+from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.model.hardware import BLOCK_BYTES, FRACTAL_ROWS, REPEAT_BLOCKS, REPEAT_BYTES, Memory
+from aicprof.profiler.model.program import Operand
+from aicprof.profiler.model.table import Ints
+from aicprof.profiler.ops.vector.repeats import (
+    MAX_REPEATS,
+    MAX_STRIDE,
+    Repeats,
+    UnaryRepeatParams,
+    vector_form,
+)
+from aicprof.profiler.recording.core import Plan, issue
+from aicprof.profiler.recording.dtypes import NAMES, Array
+from aicprof.profiler.recording.tensors import (
+    LocalTensor,
+    expect_alike_in_ub,
+    expect_between,
+    expect_in,
+    expect_one_type,
+)
+
+
+def brcb(
+    dst: LocalTensor,
+    src: LocalTensor,
+    repeat: int,
+    dst_blk_stride: int = 1,
+    dst_rep_stride: int = REPEAT_BLOCKS,
+) -> None:
+    """Each repeat takes 8 elements of `src`, and fills a block of `dst` with each."""
+    issue(_brcb, dst, src, repeat, UnaryRepeatParams(dst_blk_stride or 1, 1, dst_rep_stride))
+
+
+def transpose(dst: LocalTensor, src: LocalTensor) -> None:
+    """Transposes one 16 × 16 matrix of 16-bit elements."""
+    expect_in(Memory.UB, "Transpose", dst=dst, src=src)
+    rows = [tuple(each[row * FRACTAL_ROWS :] for row in range(FRACTAL_ROWS)) for each in (dst, src)]
+    issue(_transpose, "Transpose", *rows, 1, 0, 0)
+
+
+def trans_data_to_5hd(
+    dst: Sequence[LocalTensor],
+    src: Sequence[LocalTensor],
+    repeat: int = 1,
+    dst_rep_stride: int = 0,
+    src_rep_stride: int = 0,
+) -> None:
+    """Each repeat reads 16 blocks as the rows of a matrix, and writes its transpose to 16 blocks.
+
+    Each list gives the blocks of the first repeat, within one buffer; strides are in blocks. As on
+    the chip, a lone repeat starts one stride on, so give it strides of 0.
+    """
+    issue(_transpose, "TransDataTo5HD", tuple(dst), tuple(src), repeat, dst_rep_stride, src_rep_stride)
+
+
+def _brcb(dst: LocalTensor, src: LocalTensor, repeat: int, params: UnaryRepeatParams) -> Plan | None:
+    dtype = expect_alike_in_ub("Brcb", dst=dst, src=src)
+    repeats = Repeats(dtype, None, REPEAT_BYTES // dtype.itemsize, repeat, params)
+    if not repeats.elements:
+        return None
+    into, taken_bytes = repeats.walk("dst", dst), REPEAT_BLOCKS * dtype.itemsize
+    source = src.operand("src", taken_bytes, repeats.repeats, taken_bytes)
+    values = src.elements[: repeat * REPEAT_BLOCKS].reshape(repeat, REPEAT_BLOCKS)
+
+    def compute(_: None) -> None:
+        into.write(values.repeat(BLOCK_BYTES // dtype.itemsize, axis=1))
+
+    return Plan(repeats.form("Brcb", NAMES[dtype], into.operand, source), compute)
+
+
+def _transpose(
+    op: str,
+    dst: tuple[LocalTensor, ...],
+    src: tuple[LocalTensor, ...],
+    repeat: int,
+    dst_rep_stride: int,
+    src_rep_stride: int,
+) -> Plan | None:
+    expect_between(0, MAX_REPEATS, repeat=repeat)
+    expect_between(0, MAX_STRIDE, dst_rep_stride=dst_rep_stride, src_rep_stride=src_rep_stride)
+    if not repeat:
+        return None
+    target, dst_blocks, dst_rows = _listed(op, "dst", dst, repeat, dst_rep_stride)
+    source, src_blocks, src_rows = _listed(op, "src", src, repeat, src_rep_stride)
+    dtype = expect_one_type(op, dst=dst[0].dtype, src=src[0].dtype)
+    lanes = FRACTAL_ROWS * BLOCK_BYTES // dtype.itemsize
+
+    def compute(_: None) -> None:
+        dst_blocks[dst_rows] = src_blocks[src_rows].swapaxes(1, 2).reshape(repeat, FRACTAL_ROWS, -1)
+
+    return Plan(vector_form(op, NAMES[dtype], (target, source), repeat, lanes, repeat * lanes), compute)
+
+
+def _listed(
+    op: str, name: str, rows: tuple[LocalTensor, ...], repeat: int, stride: int
+) -> tuple[Operand, Array, Ints]:
+    """The operand, its buffer as a column of blocks, and which of them each repeat takes."""
+    for row in rows:
+        expect_in(Memory.UB, op, **{name: row})
+        row.operand(name, BLOCK_BYTES)
+    if len(rows) != FRACTAL_ROWS or any(row.slot is not rows[0].slot for row in rows):
+        raise KernelError(f"{op} needs {name} to list {FRACTAL_ROWS} slices of one buffer")
+    lowest, per_block = min(rows, key=lambda row: row.offset), BLOCK_BYTES // rows[0].dtype.itemsize
+    first = lowest[stride * per_block :] if repeat == 1 else lowest
+    starts = tuple(row.offset - lowest.offset for row in rows)
+    operand = first.operand(name, BLOCK_BYTES, repeat, stride * BLOCK_BYTES, starts)
+    blocks = first.elements[: operand.span // first.dtype.itemsize].reshape(-1, per_block)
+    return operand, blocks, operand.runs() // BLOCK_BYTES

@@ -1,0 +1,82 @@
+"""`Sort32` and `MrgSort`. Both work on pairs of 8 B, a score and then a 32-bit index, the highest score
+first.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.model.hardware import Memory, ceil_div
+from aicprof.profiler.ops.vector.repeats import MAX_REPEATS, vector_form
+from aicprof.profiler.recording.core import Plan, issue
+from aicprof.profiler.recording.dtypes import NAMES, Array, DType
+from aicprof.profiler.recording.tensors import LocalTensor, expect_alike_in_ub, expect_between, expect_in
+
+_PAIR_BYTES, _RUN, _LONGEST = 8, 32, 4095
+
+
+def sort32(dst: LocalTensor, scores: LocalTensor, indices: LocalTensor, repeat: int) -> None:
+    """Each repeat sorts 32 scores with their indices."""
+    issue(_sort32, dst, scores, indices, repeat)
+
+
+def merge_sort(
+    dst: LocalTensor, runs: Sequence[LocalTensor], lengths: Sequence[int], repeat: int = 1
+) -> None:
+    """Merges two to four sorted runs of so many pairs. Each repeat starts their total length on."""
+    issue(_merge, dst, tuple(runs), tuple(lengths), repeat)
+
+
+def _ordered(pairs: Array, dtype: DType) -> Array:
+    """Sorts each row of pairs, which are given as 64-bit words. Of equal scores the earlier stays first."""
+    scores = pairs.view(dtype)[:, :: _PAIR_BYTES // dtype.itemsize]
+    return np.take_along_axis(pairs, np.argsort(-scores, axis=1, kind="stable"), axis=1).ravel()
+
+
+def _sort32(dst: LocalTensor, scores: LocalTensor, indices: LocalTensor, repeat: int) -> Plan | None:
+    dtype = expect_alike_in_ub("Sort32", dst=dst, src0=scores)
+    expect_in(Memory.UB, "Sort32", src1=indices)
+    expect_between(0, MAX_REPEATS, repeat=repeat)
+    if not (count := repeat * _RUN):
+        return None
+    operands = (
+        dst.operand("dst", count * _PAIR_BYTES),
+        scores.operand("src0", count * dtype.itemsize),
+        indices.operand("src1", count * 4),
+    )
+    into, numbers = dst.reinterpret_cast(np.uint64).elements, indices.reinterpret_cast(np.uint32).elements
+
+    def compute(_: None) -> None:
+        pairs = scores.elements[:count].view(f"u{dtype.itemsize}") | numbers[:count].astype(np.uint64) << 32
+        into[:count] = _ordered(pairs.reshape(repeat, _RUN), dtype)
+
+    return Plan(vector_form("Sort32", NAMES[dtype], operands, repeat, _RUN, count), compute)
+
+
+def _merge(
+    dst: LocalTensor, runs: tuple[LocalTensor, ...], lengths: tuple[int, ...], repeat: int
+) -> Plan | None:
+    if not 2 <= len(runs) == len(lengths) <= 4:
+        raise KernelError("MrgSort merges two to four runs: give each with its length")
+    sources = {f"src{number}": run for number, run in enumerate(runs, 1)}
+    dtype = expect_alike_in_ub("MrgSort", dst=dst, **sources)
+    expect_between(0, MAX_REPEATS, repeat=repeat)
+    expect_between(0, _LONGEST, length=max(lengths))
+    if not (count := repeat * sum(lengths)):
+        return None
+    stride, operands, parts = (
+        sum(lengths) * _PAIR_BYTES,
+        [dst.operand("dst", count * _PAIR_BYTES)],
+        list[Array](),
+    )
+    for (name, run), length in zip(sources.items(), lengths, strict=True):
+        if length:
+            operands.append(run.operand(name, length * _PAIR_BYTES, repeat, stride, align_bytes=_PAIR_BYTES))
+            parts.append(np.ndarray((repeat, length), np.uint64, run.data, 0, (stride, _PAIR_BYTES)))
+    into = dst.reinterpret_cast(np.uint64).elements
+
+    def compute(_: None) -> None:
+        into[:count] = _ordered(np.hstack(parts), dtype)
+
+    return Plan(vector_form("MrgSort", NAMES[dtype], operands, ceil_div(count, _RUN), _RUN, count), compute)

@@ -1,0 +1,1 @@
+"""The Python front end: `@kernel`, the host calls, and the script that makes them."""

@@ -1,0 +1,80 @@
+"""`@kernel`, and its launch."""
+
+import functools
+import inspect
+import threading
+from collections.abc import Callable
+from typing import Any, overload
+
+from aicprof.profiler.base.errors import InputError, KernelError
+from aicprof.profiler.python.arguments import on_device, own_copy
+from aicprof.profiler.python.host_calls import Handle, number_of
+from aicprof.profiler.python.session import current_recorder
+from aicprof.profiler.recording.core import Core, running
+from aicprof.profiler.recording.launching import MAX_BLOCKS, MIXES, Mix, record_launch
+from aicprof.profiler.recording.tensors import expect_between
+
+Function = Callable[..., None]
+
+
+class Kernel:
+    """`kernel[blocks](*args)` or `kernel[blocks, stream](*args)` launches it. An array is a `GlobalTensor`.
+
+    Launched outside a profiled run, it only computes its results.
+    """
+
+    def __init__(self, function: Function, mix: Mix | None) -> None:
+        if mix is not None and mix not in MIXES:
+            raise KernelError(f"mix is {mix}: give the Cube and Vector cores of a block as one of {MIXES}")
+        self._function, self._mix = function, mix
+        functools.update_wrapper(self, function)
+
+    def __call__(self, *args: object, **kwargs: object) -> None:
+        name = self._function.__name__
+        raise KernelError(f"a launch needs its number of blocks: call {name}[blocks](...)")
+
+    def __getitem__(self, how: int | tuple[int, Handle | None]) -> Function:
+        blocks, stream = how if isinstance(how, tuple) else (how, None)
+        expect_between(1, MAX_BLOCKS, blocks=blocks)
+        return lambda *args, **kwargs: self._launch(int(blocks), number_of(stream), args, kwargs)
+
+    def _launch(self, count: int, stream: int, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        if threading.get_ident() in running.kernel_threads:
+            raise KernelError("a kernel cannot launch another: call a plain function, or launch from main")
+        recorder = current_recorder()
+        recorder.host.stream(stream)
+        location, signature = recorder.locate(), inspect.signature(self._function)
+        given = signature.bind(*args, **kwargs).arguments
+        given = {name: on_device(recorder, name, value) for name, value in given.items()}
+
+        def body(_: Core) -> None:
+            bound = inspect.BoundArguments(
+                signature, {name: own_copy(value) for name, value in given.items()}
+            )
+            running.kernel_threads.add(threading.get_ident())
+            self._function(*bound.args, **bound.kwargs)
+
+        with running.launch_lock:
+            try:
+                record_launch(recorder, self._function.__name__, location, count, self._mix, body)
+            except (KernelError, InputError):
+                raise
+            except Exception as error:
+                raise KernelError(f"{type(error).__name__}: {error}") from error
+            finally:
+                running.kernel_threads.clear()
+            recorder.queue_launch("aclrtLaunchKernel", stream)
+
+
+@overload
+def kernel(function: Function) -> Kernel: ...
+@overload
+def kernel(*, mix: Mix) -> Callable[[Function], Kernel]: ...
+def kernel(
+    function: Function | None = None, *, mix: Mix | None = None
+) -> Kernel | Callable[[Function], Kernel]:
+    """Marks a function as a kernel. It runs on the kind of core that its instructions need.
+
+    With `mix=(1, 2)`, as `__mix__(1, 2)`, each block runs it on one Cube core and two Vector cores.
+    """
+    return Kernel(function, mix) if function else lambda each: Kernel(each, mix)

@@ -1,0 +1,49 @@
+"""The recorder of a plain script, which no `aicprof run` has started.
+
+With PROFILING_MODE=true the script is recorded, and its trace is written as it ends.
+"""
+
+import atexit
+import functools
+import os
+import re
+import sys
+from pathlib import Path
+
+from aicprof.profiler.chips.files import DEFAULT_CHIP, load_chip
+from aicprof.profiler.python.locations import Locations
+from aicprof.profiler.recording.core import running
+from aicprof.profiler.recording.recorder import Recorder
+
+RESULT_FOLDER, RESULT_FILE = "profiling_result", "trace.json"
+
+
+def current_recorder(keeps: bool = False) -> Recorder:
+    """Unless it is profiled, or `keeps` streams and memory, a script's launches are forgotten at once."""
+    if running.recorder is not None:
+        return running.recorder
+    if keeps or is_profiling() or _script.cache_info().currsize:
+        return _script()
+    return Recorder(load_chip(), Locations(Path.cwd()).caller)
+
+
+def is_profiling() -> bool:
+    return os.environ.get("PROFILING_MODE", "").lower() == "true"
+
+
+@functools.cache
+def _script() -> Recorder:
+    locations, options = (
+        Locations(Path(sys.argv[0]).absolute().parent),
+        os.environ.get("PROFILING_OPTIONS", ""),
+    )
+    recorder = Recorder(load_chip(os.environ.get("AICPROF_CHIP", DEFAULT_CHIP)), locations.caller)
+    recorder.files = locations.files
+    if is_profiling():
+        from aicprof.profiler.runtime.profiling import save_script  # which imports this module
+
+        output = re.search(r'output"?\s*[:=]\s*"?([^",}]+)', options)
+        is_task_level = re.search(r'trace"?\s*[:=]\s*"?task|task_trace"?\s*[:=]\s*"?on', options)
+        path = Path(output[1] if output else RESULT_FOLDER).absolute() / RESULT_FILE
+        atexit.register(save_script, recorder, Path(sys.argv[0]).name, path, not is_task_level)
+    return recorder

@@ -1,0 +1,315 @@
+"""The proof of each price: follow the advice in the source, run that, and compare with the prediction."""
+
+import re
+from functools import partial
+
+import numpy as np
+import pytest
+
+import aicprof
+from aicprof import ascendc as ac
+from aicprof.profiler.ops.atomics import set_atomic
+from benchmarks.accuracy import add_ladder, copies
+from benchmarks.accuracy.add_ladder import CONFLICT_FREE, DOUBLE, Rung
+from tests.rig import finding, launch, ub
+
+PAST_L2 = ac.CacheMode.CACHE_MODE_DISABLE
+
+
+@ac.kernel
+def scale(x, y, how):
+    tile, blocks, block = how["tile"], ac.get_block_num(), ac.get_block_idx()
+    pipe = ac.TPipe()
+    inputs = pipe.queue(ac.VECIN, how["buffers"], tile, x.dtype)
+    outputs = pipe.queue(ac.VECOUT, how["buffers"], tile, x.dtype)
+    if how["bypass"]:
+        x.set_l2_cache_hint(PAST_L2)
+    share = x.size // blocks // how["first_shares"]
+    start, stop = block * share, x.size if block == blocks - 1 else (block + 1) * share
+    end = stop - (stop - start) % tile if how["scalar_tail"] else stop
+    for offset in range(start, end, tile):
+        count = min(tile, end - offset)
+        a = inputs.alloc()
+        if how["row"]:
+            for row in range(0, count, how["row"]):
+                ac.data_copy(a[row:], x[offset + row :], how["row"])
+        else:
+            ac.data_copy_pad(a, x[offset:], count)
+        inputs.enque(a)
+        a, b = inputs.deque(), outputs.alloc()
+        if how["scalar"]:
+            for index in range(count):
+                b.set_value(index, a.get_value(index) + 1)
+        else:
+            ac.adds(b, a, 1, count)
+        for _ in range(how["exps"]):
+            ac.exp(b, b, count)
+        if how["barrier"]:
+            ac.pipe_barrier(ac.PIPE_ALL)
+        outputs.enque(b)
+        inputs.free(a)
+        b = outputs.deque()
+        ac.data_copy_pad(y[offset:], b, count)
+        outputs.free(b)
+    for index in range(end, stop):
+        y.set_value(index, x.get_value(index) + 1)
+
+
+def scaled(n=1 << 19, cores=4, **how):
+    off = dict.fromkeys(("bypass", "scalar", "scalar_tail", "barrier", "row", "exps"), 0)
+    how = off | {"tile": 4096, "buffers": 2, "first_shares": 1} | how
+    return aicprof.run(
+        lambda: scale[cores](np.zeros(n, np.float32), np.zeros(n, np.float32), how), data=n < 1 << 22
+    )
+
+
+def reading(**how):
+    return aicprof.run(partial(copies.main, copies.Reading(**how)), data=False)
+
+
+@ac.kernel
+def product(a, b, c, resident):
+    """A of 128 × 512 meets 8 panels of B, each 512 × 32."""
+    pipe = ac.TPipe()
+    l1_a, l1_b = (pipe.queue(at, 2, size, a.dtype) for at, size in ((ac.A1, 128 * 64), (ac.B1, 64 * 32)))
+    l0_a, l0_b = (pipe.queue(at, 2, size, a.dtype) for at, size in ((ac.A2, 128 * 64), (ac.B2, 64 * 32)))
+    l0_c, whole_a = (
+        pipe.queue(ac.CO1, 2, 128 * 32, c.dtype),
+        resident and pipe.buffer(ac.A1, 128 * 512, a.dtype),
+    )
+    for panel in range(8):
+        total = l0_c.alloc()
+        for step in range(8):
+            a1, b1 = l1_a.alloc(), l1_b.alloc()
+            held = whole_a[step * 128 * 64 :] if resident else a1
+            if not (resident and panel):
+                ac.data_copy(held, a[step * 64 :], ac.Nd2NzParams(128, 64, 512, 128))
+            ac.data_copy(b1, b[(panel * 8 + step) * 64 * 32 :], 64 * 32)
+            l1_a.enque(a1)
+            l1_b.enque(b1)
+            a1, b1, a2, b2 = l1_a.deque(), l1_b.deque(), l0_a.alloc(), l0_b.alloc()
+            ac.load_data(a2, held, ac.LoadData2DParams(0, 32, src_stride=1))
+            ac.load_data(b2, b1, ac.LoadData2DParams(0, 8, src_stride=1))
+            for queue, tensor, emptied, old in ((l0_a, a2, l1_a, a1), (l0_b, b2, l1_b, b1)):
+                queue.enque(tensor)
+                emptied.free(old)
+            a2, b2 = l0_a.deque(), l0_b.deque()
+            ac.mmad(total, a2, b2, ac.MmadParams(128, 32, 64, cmatrix_init_val=step == 0))
+            l0_a.free(a2)
+            l0_b.free(b2)
+        l0_c.enque(total)
+        total = l0_c.deque()
+        ac.fixpipe(c[panel * 32 :], total, ac.FixpipeParams(32, 128, 128, 256))
+        l0_c.free(total)
+
+
+def multiplied(resident=False):
+    a, b = np.zeros((128, 512), np.float16), np.zeros((512, 256), np.float16)
+    return aicprof.run(lambda: product[1](a, b, np.zeros((128, 256), np.float32), resident))
+
+
+@ac.kernel
+def by_hand(x, y, flags):
+    tiles = [ac.LocalTensor(ac.VECCALC, at, 4096, x.dtype) for at in (0, 0x4000)]
+    for index in range(32):
+        a = tiles[index % 2]
+        ac.data_copy(a, x[index * 4096 :], 4096)
+        if flags:
+            for event in flags:
+                ac.set_flag(ac.HardEvent(event))
+                ac.wait_flag(ac.HardEvent(event))
+        else:
+            ac.pipe_barrier(ac.PIPE_ALL)
+        ac.exp(a, a, 4096)
+        ac.set_flag(ac.HardEvent.V_MTE3)
+        ac.wait_flag(ac.HardEvent.V_MTE3)
+        ac.data_copy(y[index * 4096 :], a, 4096)
+
+
+def handled(flags=()):
+    return aicprof.run(lambda: by_hand[1](*(np.zeros(32 * 4096, np.float32) for _ in "xy"), flags))
+
+
+def example(name):
+    return lambda **params: aicprof.run(name, params)
+
+
+def number(advice, before):
+    return int(re.search(rf"(\d+) {before}", advice)[1])
+
+
+WIDE = {"tile": (64, 1024), "shape": (12288, 12288)}
+SHARED = {"tile": (128, 64), "shape": (6144, 512)}
+
+# The rule, the kernel, its flaw, and what the advice comes to in its parameters.
+PROOFS = {
+    "buffers": (
+        "double-buffering",
+        example("gelu"),
+        {"buffers": 1},
+        lambda say: {"buffers": number(say, "buffers")},
+    ),
+    "buffers of the Cube": (
+        "double-buffering",
+        example("matmul"),
+        {"buffers": 1},
+        lambda say: {"buffers": number(say, "buffers")},
+    ),
+    "no room": (
+        "buffer-use",
+        scaled,
+        {"buffers": 1, "tile": 16384, "exps": 1},
+        lambda _: {"buffers": 2, "tile": 8192},
+    ),
+    "small tiles": ("tile-size", scaled, {"tile": 128}, lambda say: {"tile": 128 * number(say, "times")}),
+    "small tiles in turn": (
+        "tile-size",
+        example("add"),
+        {"tile": 512},
+        lambda say: {"tile": 512 * number(say, "times")},
+    ),
+    "row by row": ("tile-size", scaled, {"row": 64}, lambda _: {"row": 0}),
+    "odd tiles": ("shape", scaled, {"tile": 200, "n": 1 << 16}, lambda _: {"tile": 128}),
+    "odd rows": (
+        "shape",
+        reading,
+        {"tile": (64, 256), "shape": (3072, 4095), "to_l1": True},
+        lambda _: {"shape": (3072, 4096)},
+    ),
+    "conflicts": ("bank-conflicts", example("transpose"), {}, lambda say: {"pad": number(say, "B") // 32}),
+    "read once": ("l2-bypass", scaled, {"n": 1 << 25, "cores": 48, "tile": 8192}, lambda _: {"bypass": True}),
+    "read again": ("l2-reuse", reading, WIDE | {"passes": 4}, lambda say: {"strips": number(say, "parts")}),
+    "one address": ("same-address", reading, SHARED | {"order": "same"}, lambda _: {"order": "own"}),
+    "scalar loop": ("scalar-loops", scaled, {"scalar": True, "n": 1 << 16}, lambda _: {"scalar": False}),
+    "needless barrier": (
+        "synchronisation",
+        scaled,
+        {"barrier": True, "exps": 1},
+        lambda _: {"barrier": False},
+    ),
+    "barrier for a flag": (
+        "synchronisation",
+        handled,
+        {},
+        lambda say: {"flags": re.findall(r"wait of (\w+)", say)},
+    ),
+    "scalar tail": (
+        "tails",
+        scaled,
+        {"scalar_tail": True, "n": (1 << 17) + 4 * 1000},
+        lambda _: {"scalar_tail": False},
+    ),
+    "few cores": ("core-count", scaled, {"cores": 1, "exps": 2}, lambda say: {"cores": number(say, "block")}),
+    "too many blocks": (
+        "core-count",
+        example("add"),
+        {"n": 1 << 15, "tile": 512, "cores": 48},
+        lambda say: {"cores": number(say, "block")},
+    ),
+    "few Cube cores": (
+        "core-count",
+        example("matmul"),
+        {"cores": 2},
+        lambda say: {"cores": number(say, "block")},
+    ),
+    "the last core has most": ("core-balance", scaled, {"first_shares": 2}, lambda _: {"first_shares": 1}),
+    "loaded again": ("cube-use", multiplied, {}, lambda _: {"resident": True}),
+}
+
+
+@pytest.mark.parametrize(("rule", "kernel", "flaw", "cure"), PROOFS.values(), ids=PROOFS)
+def test_a_predicted_gain_is_what_following_the_advice_gains(rule, kernel, flaw, cure):
+    before = aicprof.analyze(kernel(**flaw))
+    found = finding(before, rule)
+    assert (found.gain_basis, found.status != "pass") == ("simulated", True)
+    after = aicprof.analyze(kernel(**flaw | cure(found.advice)))
+    gained = before.duration_us - after.duration_us
+    assert found.gain_us == pytest.approx(gained, abs=0.05 * before.duration_us)
+    assert abs(gained) > 0.05 * before.duration_us  # or a prediction of nothing would do
+    assert found.worthwhile == (gained > 0)
+
+
+def rung(*settings, rows=add_ladder.SIDE, **how):
+    return aicprof.analyze(aicprof.run(partial(add_ladder.main, Rung(*settings, **how), rows), data=rows < 8))
+
+
+@pytest.mark.parametrize(
+    ("settings", "how", "rule"),
+    [
+        ((1, 4096), {"scalar": True, "rows": 4}, "scalar-loops"),
+        ((1, 4096), {"rows": 1024}, "core-count"),
+        ((48, 16384), {}, "l2-bypass"),
+        ((48, 16384, DOUBLE), {}, "l2-bypass"),
+    ],
+)
+def test_the_first_advice_on_a_rung_of_the_add_is_a_step_that_gains_on_silicon(settings, how, rule):
+    first = rung(*settings, **how).findings[0]
+    assert (first.rule, first.worthwhile) == (rule, True)
+
+
+@pytest.mark.parametrize("settings", [(48, 16384, DOUBLE, True), (48, 16256, CONFLICT_FREE, True)])
+def test_at_the_top_of_the_add_nothing_is_worth_doing(settings):
+    """The last step gains 1.7% on silicon."""
+    assert not any(each.worthwhile for each in rung(*settings).findings)
+
+
+def test_the_list_is_sorted_by_gain_and_says_what_is_not_worth_doing():
+    findings = aicprof.analyze(aicprof.run("add", {"buffers": 1})).findings
+    gains = [each.gain_us for each in findings if each.gain_us is not None]
+    assert [each.gain_us for each in findings[: len(gains)]] == sorted(gains, reverse=True)
+    banks = finding(aicprof.run("add", {"n": 1 << 24, "cores": 48}), "bank-conflicts")
+    assert (banks.worthwhile, banks.advice[:15]) == (False, "Not worth doing")
+
+
+def test_without_pricing_nothing_is_played(monkeypatch):
+    monkeypatch.setattr("aicprof.analyzers.rules.pricing.times_us", None)
+    findings = aicprof.analyze(aicprof.run("gelu", {"buffers": 1}), price=False).findings
+    assert {each.gain_us for each in findings} == {None}
+
+
+def test_advice_that_cannot_be_played_says_why():
+    found = finding(rung(1, 4096, rows=64), "double-buffering")
+    assert (found.gain_us, "has no queue" in found.unplayed) == (None, True)
+
+
+@pytest.mark.parametrize("atomically", [False, True])
+def test_tiles_that_are_summed_are_shared_out_only_if_the_sum_is_stored_atomically(atomically):
+    def column_sums(x, y):
+        pipe, tile = ac.TPipe(), y.size
+        inputs, outputs = pipe.queue(ac.VECIN, 2, tile, x.dtype), pipe.queue(ac.VECOUT, 1, tile, x.dtype)
+        total = outputs.alloc()
+        ac.duplicate(total, 0, tile)
+        for offset in range(0, x.size, tile):
+            a = inputs.alloc()
+            ac.data_copy(a, x[offset:], tile)
+            inputs.enque(a)
+            a = inputs.deque()
+            ac.add(total, total, a, tile)
+            inputs.free(a)
+        outputs.enque(total)
+        set_atomic("add" if atomically else None)
+        ac.data_copy(y, outputs.deque(), tile)
+
+    profile = launch(column_sums, np.ones(1 << 20, np.float32), np.zeros(4096, np.float32))
+    found = finding(profile, "core-count")
+    if atomically:
+        assert found.gain_us > 0
+    else:
+        assert (found.gain_us, "one result" in found.unplayed) == (None, True)
+
+
+def test_one_tile_that_cannot_be_cut_has_no_price_on_more_cores():
+    found = finding(aicprof.run("matmul", {"m": 128, "n": 256, "k": 64, "cores": 1}), "core-count")
+    assert (found.gain_us, "only one tile" in found.unplayed) == (None, True)
+
+
+def test_a_reduction_to_one_line_of_memory_has_no_price_on_more_cores():
+    def total(x, y):
+        ac.data_copy(ub(0, x.size), x, x.size)
+        ac.pipe_barrier(ac.PIPE_ALL)
+        ac.whole_reduce_sum(ub(0x20000, y.size), ub(0, x.size), mask=64, repeat=x.size // 64)
+        ac.pipe_barrier(ac.PIPE_ALL)
+        ac.data_copy(y, ub(0x20000, y.size), y.size)
+
+    found = finding(launch(total, np.ones(8192, np.float32), np.zeros(128, np.float32)), "core-count")
+    assert (found.gain_us, "too short" in found.unplayed) == (None, True)

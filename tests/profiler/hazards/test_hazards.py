@@ -1,0 +1,255 @@
+import random
+import re
+
+import numpy as np
+import pytest
+
+import aicprof
+from aicprof import ascendc as ac
+from aicprof.examples import example_files
+from aicprof.profiler.model.hardware import Pipe
+from aicprof.profiler.ops.atomics import set_atomic
+from tests.rig import launch, source_at, ub
+
+N = 64
+
+
+def hazards(body, *, blocks=1, size=4 * N, **options):
+    profile = launch(
+        body, np.arange(size, dtype=np.float32), np.zeros(size, np.float32), blocks=blocks, **options
+    )
+    return profile, {each.kind: each for each in reversed(profile.hazards)}
+
+
+def flag(event):
+    ac.set_flag(ac.HardEvent(event))
+    ac.wait_flag(ac.HardEvent(event))
+
+
+@pytest.mark.parametrize("name", example_files())
+def test_the_examples_have_no_hazard(name):
+    assert aicprof.run(name).hazards == ()
+
+
+def test_a_race_names_both_lines_and_the_flag_though_the_timing_is_lucky():
+    def kernel(x, y):
+        ac.data_copy(ub(0, N), x, N)
+        for _ in range(50):
+            ac.duplicate(ub(0x1000, 8192), 0, 8192)
+        ac.exp(ub(0, N), ub(0, N), N)
+
+    profile, found = hazards(kernel)
+    assert "data_copy" in source_at(profile, found["race"].other_location)
+    assert "ac.exp" in source_at(profile, found["race"].location)
+    assert "SetFlag<MTE2_V>" in found["race"].advice
+    assert aicprof.analyze(profile).findings[0][:2] == ("races", "fail")
+
+
+def reduce_then_read(x, y):
+    ac.duplicate(ub(0, N), 1, N)
+    ac.exp(ub(0, N), ub(0, N), N)
+    ub(0, N).get_value(0)
+
+
+def test_what_the_compiler_synchronises_is_no_race_unless_it_is_off():
+    assert hazards(reduce_then_read)[1] == {}
+    profile, _ = hazards(reduce_then_read, auto_sync=False)
+    assert {each.sync for each in profile.hazards} == {"V_V", "V_S"}
+
+
+@pytest.mark.parametrize("reads", [False, True])
+def test_two_writes_race_only_if_something_reads_their_bytes(reads):
+    def kernel(x, y):
+        ac.data_copy(ub(0, N), x, N)
+        ac.data_copy(ub(0, N), x[N:], N)
+        flag("MTE2_V")
+        if reads:
+            ac.exp(ub(0, N), ub(0, N), N)
+
+    assert ("race" in hazards(kernel)[1]) == reads
+
+
+def test_rows_that_interleave_do_not_overlap():
+    def kernel(x, y):
+        ac.data_copy(ub(0, 2 * N), x, ac.DataCopyParams(8, 1, dst_gap=1))
+        ac.duplicate(ub(32, 2 * N), 0, mask=N, repeat=1, params=ac.UnaryRepeatParams(dst_blk_stride=2))
+        flag("MTE2_V")
+        ac.exp(ub(0, 2 * N), ub(0, 2 * N), 2 * N)
+
+    assert hazards(kernel)[1] == {}
+
+
+def store(y, value, count=N):
+    ac.duplicate(ub(0, 2 * N), value, 2 * N)
+    flag("V_MTE3")
+    ac.data_copy(y, ub(0, 2 * N), count)
+
+
+def exchange(x, y, synced):
+    store(y[ac.get_block_idx() * N :], 1)
+    if synced:
+        ac.sync_all()
+    ac.data_copy(ub(0x1000, N), y[(1 - ac.get_block_idx()) * N :], N)
+
+
+def atomic(x, y):
+    set_atomic("add")
+    store(y, 1)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "races"),
+    [
+        (lambda x, y: exchange(x, y, synced=False), True),
+        (lambda x, y: exchange(x, y, synced=True), False),
+        (lambda x, y: store(y[ac.get_block_idx() * N :], ac.get_block_idx(), N + 8), True),
+        (lambda x, y: store(y[ac.get_block_idx() * N :], 7, N + 8), False),  # both write the same
+        (atomic, False),
+        (
+            lambda x, y: [y.set_value(at, 1 + ac.get_block_idx()) for at in range(ac.get_block_idx(), N, 2)],
+            False,
+        ),
+        (lambda x, y: y.set_value(0, 1 + ac.get_block_idx()), True),
+    ],
+)
+def test_between_cores(kernel, races):
+    assert ("race" in hazards(kernel, blocks=2)[1]) == races
+
+
+def test_without_data_two_writes_to_global_memory_are_left_open():
+    assert hazards(lambda x, y: store(y, 7), blocks=2, data=False)[1].keys() == {"unchecked"}
+
+
+@pytest.mark.parametrize(
+    ("kernel", "kind"),
+    [
+        (lambda x, y: ac.set_flag(ac.HardEvent.V_MTE2), "flag-left-set"),
+        (lambda x, y: ac.exp(ub(0, N), ub(0x1000, N), N), "unwritten-read"),
+        (lambda x, y: (flag("MTE2_V"), store(y, 1)), "needless-sync"),
+    ],
+)
+def test_lesser_hazards(kernel, kind):
+    def on_lines_of_their_own(x, y):
+        ac.data_copy(ub(0x2000, N), x, N)
+        if kind == "needless-sync":
+            ac.pipe_barrier(ac.PIPE_MTE2)
+        kernel(x, y)
+
+    assert hazards(on_lines_of_their_own)[1].keys() == {kind}
+
+
+@pytest.mark.parametrize("reuses", [False, True])
+def test_a_wait_is_needless_only_with_all_that_share_its_sets(reuses):
+    def kernel(x, y):
+        ac.set_flag(ac.HardEvent.MTE3_V)  # before
+        for tile in range(3):
+            ac.wait_flag(ac.HardEvent.MTE3_V)  # within
+            at = 0 if reuses else tile * 0x1000
+            ac.duplicate(ub(at, N), tile, N)
+            flag("V_MTE3")
+            ac.data_copy(y[tile * N :], ub(at, N), N)
+            ac.set_flag(ac.HardEvent.MTE3_V)  # next
+        ac.wait_flag(ac.HardEvent.MTE3_V)  # drain
+        ac.duplicate(ub(0x8000, N), 0, N)
+
+    profile, _ = hazards(kernel)
+    if reuses:
+        assert profile.hazards == ()
+    else:
+        (advice,) = {each.advice for each in profile.hazards}
+        lines = [source_at(profile, each).split("# ")[1] for each in re.findall(r"\S+\.py:\d+", advice)]
+        assert lines == ["within", "drain", "before", "next"]
+
+
+def test_a_barrier_that_fixes_the_order_of_an_atomic_sum_is_not_needless():
+    def kernel(x, y):
+        atomic(x, y)
+        ac.pipe_barrier(ac.PIPE_MTE3)
+        ac.data_copy(y, ub(0, N), N)
+
+    assert hazards(kernel)[1] == {}
+
+
+def random_steps(rng):
+    """Copies and Vector work on three tensors, with a flag wherever data passes between pipes."""
+    steps, written = [("in", tensor, tensor) for tensor in range(3)], 0
+    for _ in range(12):
+        op = rng.choice(["in", "exp", "exp", "out"])
+        steps.append((op, rng.randrange(3), rng.randrange(3)))
+    steps += [("out", tensor, tensor) for tensor in range(3)]
+    program, before = [], {pipe: dict.fromkeys(Pipe, -1) for pipe in Pipe}  # by a plain vector clock
+    done = []
+    for index, (op, dst, src) in enumerate(steps):
+        pipe = {"in": Pipe.MTE2, "exp": Pipe.V, "out": Pipe.MTE3}[op]
+        reads, writes = {"in": (None, dst), "exp": (src, dst), "out": (src, None)}[op]
+        for other, (other_pipe, other_reads, other_writes) in reversed([*enumerate(done)]):
+            meets = (writes is not None and writes in (other_reads, other_writes)) or (
+                reads is not None and reads == other_writes
+            )
+            if meets and before[pipe][other_pipe] < other:
+                program.append(("flag", other_pipe, pipe, None))
+                known = before[other_pipe] | {other_pipe: index - 1}
+                before[pipe] = {each: max(before[pipe][each], known[each]) for each in Pipe}
+        done.append((pipe, reads, writes))
+        program.append((op, dst, src, written := written + (op == "out")))
+    return program
+
+
+def unordered(program):
+    """By sets of steps, and not by clocks: each step that a read or write after it does not wait for."""
+    nodes, last, after = [], {}, {}
+    for op, dst, src, _ in program:
+        if op == "flag":
+            after[src] = after.get(src, set()) | last.get(dst, set()) | after.get(dst, set())
+        else:
+            pipe = {"in": Pipe.MTE2, "exp": Pipe.V, "out": Pipe.MTE3}[op]
+            reads, writes = {"in": (None, dst), "exp": (src, dst), "out": (src, None)}[op]
+            for other, (other_reads, other_writes) in enumerate(nodes):
+                meets = (reads is not None and reads == other_writes) or (
+                    writes is not None and writes == other_reads
+                )
+                if meets and other not in after.get(pipe, ()):
+                    yield other
+            last.setdefault(pipe, set()).add(len(nodes))
+            nodes.append((reads, writes))
+
+
+def played(program):
+    def kernel(x, y):
+        for op, dst, src, place in program:
+            if op == "flag" and dst is src:
+                ac.pipe_barrier(dst)
+            elif op == "flag":
+                flag(f"{dst.name}_{src.name}")
+            elif op == "in":
+                ac.data_copy(ub(dst * 0x1000, N), x, N)
+            elif op == "exp":
+                ac.exp(ub(dst * 0x1000, N), ub(src * 0x1000, N), N)
+            else:
+                ac.data_copy(y[place * N :], ub(src * 0x1000, N), N)
+
+    return hazards(kernel, size=32 * N, auto_sync=False)[1]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_taking_any_one_needed_flag_from_a_correct_kernel_is_found(seed):
+    program = random_steps(random.Random(seed))
+    assert "race" not in played(program)
+    cut = [program[:at] + program[at + 1 :] for at, step in enumerate(program) if step[0] == "flag"]
+    broken = [each for each in cut if next(unordered(each), None) is not None]
+    assert broken
+    assert all("race" in played(each) for each in broken)
+
+
+def test_a_deadlock_is_told_as_its_cycle():
+    def kernel(x, y):
+        ac.wait_flag(ac.HardEvent.MTE2_V)
+        ac.wait_flag(ac.HardEvent.V_MTE2)
+        ac.set_flag(ac.HardEvent.V_MTE2)
+        ac.set_flag(ac.HardEvent.MTE2_V)
+
+    with pytest.raises(aicprof.KernelError) as error:
+        hazards(kernel)
+    _, first, second = str(error.value).split("\n")
+    assert ("WaitFlag MTE2_V" in first[:20], "on MTE2 behind WaitFlag V_MTE2" in first) == (True, True)
+    assert "on V behind WaitFlag MTE2_V" in second
