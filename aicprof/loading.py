@@ -11,10 +11,10 @@ from aicprof.analyzers.application.ranks import Rank, Summary, summarise
 from aicprof.jobs import run_jobs
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.inputs import as_text
-from aicprof.profiler.chips import Chip
 from aicprof.profiler.importers.archives import archive_of, unpacked
 from aicprof.profiler.importers.discovery import find_runs
 from aicprof.profiler.importers.runs import Run
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.model.selection import named, of_device, of_kernels, of_step
 

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.operators.project import BuiltOperator
-from aicprof.profiler.python.host_script import Recording, Settings
 from aicprof.profiler.python.session import current_recorder
 from aicprof.profiler.recording.dtypes import Array
+from aicprof.profiler.recording.recorder import Recording, Settings
 from aicprof.profiler.runtime.profiling import simulate
 
 

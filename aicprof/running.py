@@ -8,14 +8,15 @@ import numpy as np
 
 from aicprof.examples import example_files
 from aicprof.profiler.base.errors import InputError
-from aicprof.profiler.chips import Chip
 from aicprof.profiler.chips.files import DEFAULT_CHIP, load_chip
 from aicprof.profiler.cpp import DEFAULT_TIMEOUT_S, supervisor
 from aicprof.profiler.cpp.building.build import HEADERS, SOURCES, Sources
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.operators.inputs import shape_of, tensor_of
 from aicprof.profiler.operators.project import BuiltOperator, Project
-from aicprof.profiler.python.host_script import Main, Recording, Settings, record
+from aicprof.profiler.python.host_script import Main, record
+from aicprof.profiler.recording.recorder import Recording, Settings
 from aicprof.profiler.runtime.profiling import check_results, simulate
 
 KernelSource = str | Path | Callable[..., object] | Sequence[str | Path]

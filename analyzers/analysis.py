@@ -21,8 +21,9 @@ from aicprof.analyzers.rules.checklist import Finding, checklist
 from aicprof.analyzers.timeline.bubbles import Bubbles
 from aicprof.analyzers.timeline.critical_path import CriticalPath
 from aicprof.analyzers.timeline.lane_order import LaneOrder
+from aicprof.analyzers.timeline.source_lines import LineCost, line_costs
 from aicprof.analyzers.verdict import bound, change_in_time, verdict
-from aicprof.profiler.chips import Chip
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import core_name
 from aicprof.profiler.model.profile import PS_PER_US, Profile
 from aicprof.profiler.model.selection import of_device
@@ -105,6 +106,12 @@ class Analysis:
     @cached_property
     def bubbles(self) -> Bubbles | None:
         return Bubbles(self.profile, self.lane_order) if self.lane_order else None
+
+    @cached_property
+    def line_costs(self) -> dict[str, LineCost]:
+        if self.bubbles is None or self.critical_path is None:
+            return {}
+        return line_costs(self.profile, self.bubbles, self.critical_path, self.conflicts)
 
     @cached_property
     def floors(self) -> list[tuple[Kernel, Floor]]:
@@ -205,6 +212,6 @@ def microseconds(ps: Ints) -> Floats:
 
 
 def _frame(data: Any, columns: tuple[str, ...] | None = None) -> "pd.DataFrame":
-    import pandas as pd  # only here, as no command needs it
+    import pandas as pd  # noqa: PLC0415 (slow to import, and seldom needed)
 
     return pd.DataFrame(data, columns=None if columns is None else list(columns))

@@ -67,7 +67,12 @@ def bank_conflicts(analysis: Analysis, most: int) -> Section:
 
 def conflict_diagrams(analysis: Analysis, most: int) -> list[Section]:
     """For the costliest conflicts: a row for each operand, with its blocks in each bank group."""
-    found = (each for kernel in analysis.kernel_groups for each in conflicting_blocks(kernel))
+    found = (
+        each
+        for kernel in analysis.kernel_groups
+        if kernel.bank_fixes
+        for each in conflicting_blocks(kernel.bank_fixes, kernel.conflicts)
+    )
     groups = range(analysis.profile.chip.banks.groups if analysis.profile.chip else 0)
     diagrams = []
     for conflict, blocks in sorted(found, key=lambda each: -each[0].cycles)[:most]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from aicprof.analyzers.banks.fixes import Fix, FixSearch
-from aicprof.profiler.chips import Chip
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.program import Form
 from aicprof.profiler.timing.banks import Lost, Placed, lost_cycles
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from aicprof.profiler.chips import Chip
 from aicprof.profiler.edits.editor import Editor
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import BLOCK_BYTES, Memory, round_up
 from aicprof.profiler.model.program import Buffer, Form, Program
 from aicprof.profiler.timing.banks import Lost, Placed, banked_operands, lost_cycles

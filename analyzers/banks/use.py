@@ -1,18 +1,18 @@
 """How the Vector pipe's accesses fall on the banks of UB, and which blocks meet in a conflict."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from aicprof.analyzers.banks.conflicts import Conflict
-from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.banks.fixes import FixSearch
 from aicprof.profiler.model.table import Floats
 from aicprof.profiler.timing.banks import BlockPlace, bank_accesses, conflicting_repeat
 
 
-def bank_use(kernel: Kernel) -> Floats | None:
+def bank_use(search: FixSearch) -> Floats | None:
     """Accesses, summed over cores: a row for each bank of a group, and a column for each group."""
-    if (search := kernel.bank_fixes) is None or not search.placed:
+    if not search.placed:
         return None
     accesses = sum(
         bank_accesses(search.chip, form, operands) * search.counts[form]
@@ -21,11 +21,11 @@ def bank_use(kernel: Kernel) -> Floats | None:
     return np.reshape(accesses, (search.chip.banks.per_group, search.chip.banks.groups)).astype(float)
 
 
-def conflicting_blocks(kernel: Kernel) -> Iterator[tuple[Conflict, list[BlockPlace]]]:
+def conflicting_blocks(
+    search: FixSearch, conflicts: Iterable[Conflict]
+) -> Iterator[tuple[Conflict, list[BlockPlace]]]:
     """For each conflict, one repeat of its costliest case."""
-    if (search := kernel.bank_fixes) is None:
-        return
-    for conflict in kernel.conflicts:
+    for conflict in conflicts:
         kind = conflict.kind.replace("-", "_")
         forms = (each for each in search.lost if (each.location, each.op) == (conflict.location, conflict.op))
         form = max(forms, key=lambda each: getattr(search.lost[each], kind) * search.counts[each])

@@ -7,7 +7,7 @@ import numpy as np
 
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.changes.kernels import step_ratio
-from aicprof.profiler.importers.plausibility import conversion_clock_mhz
+from aicprof.profiler.model.clock import conversion_clock_mhz
 from aicprof.profiler.model.profile import COMMUNICATION, Profile
 
 _SAME_CLOCK = 0.02

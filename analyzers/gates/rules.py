@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from typing import NamedTuple
 
+from aicprof.analyzers.application import APPLICATION_RULES
 from aicprof.analyzers.metrics.glossary import MEANINGS
 from aicprof.analyzers.rules import Status
-from aicprof.analyzers.rules.checklist import CAN_FAIL, RULE_NAMES
+from aicprof.analyzers.rules.checklist import CAN_FAIL, RULES
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.model.hardware import COMPUTE_PIPES, COPY_PIPES
 
@@ -53,7 +54,7 @@ class Rule(NamedTuple):
 def parse_rule(text: str, comparing: bool) -> Rule:
     kernel, _, condition = text.rpartition(":")
     if match := _ON_STATUS.fullmatch(condition):
-        _require(text, "rule", match[1], (ANY_RULE, *RULE_NAMES))
+        _require(text, "rule", match[1], (ANY_RULE, *RULES, *APPLICATION_RULES))
         return require_reachable(
             Rule(text, match[1], match[2], SEVERITY[Status(match[3])], kernel=kernel.strip())
         )

@@ -6,8 +6,8 @@ import numpy as np
 
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.metrics.meter import ratio_name
-from aicprof.profiler.chips import Chip
 from aicprof.profiler.lowering.actions import role_of
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import COPY_PIPES, CoreKind, Pipe
 from aicprof.profiler.model.profile import Role
 from aicprof.profiler.model.program import Form

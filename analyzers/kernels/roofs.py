@@ -8,8 +8,8 @@ import numpy as np
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.kernels.tensors import bytes_moved
 from aicprof.analyzers.metrics.meter import time_name
-from aicprof.profiler.chips import Chip
 from aicprof.profiler.chips.files import builtin_chips, load_chip
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import COMPUTE_PIPES, CoreKind, Pipe
 from aicprof.profiler.model.profile import Profile
 

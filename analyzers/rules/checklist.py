@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from aicprof.analyzers.application import APPLICATION_RULES
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.metrics.breakdown import Breakdown
 from aicprof.analyzers.quantities import percent, plural
@@ -48,7 +47,6 @@ RULES: dict[str, Callable[[Kernel], Judgement]] = {
     "buffer-use": buffer_use.judge,
     "bound": bound.judge,
 }
-RULE_NAMES = (*RULES, *APPLICATION_RULES)
 CAN_FAIL = (  # the others only warn
     *("races", "scalar-loops", "synchronisation", "core-balance", "double-buffering", "tile-size"),
     *("bank-conflicts", "bound"),

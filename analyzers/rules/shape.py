@@ -9,9 +9,9 @@ from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import percent
 from aicprof.analyzers.rules import Judgement, Status, Trial, unknown
-from aicprof.profiler.chips import Chip
 from aicprof.profiler.edits.copies import pad_rows
 from aicprof.profiler.edits.tiling import align_tiles
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import Pipe, round_up
 from aicprof.profiler.model.program import Program
 from aicprof.profiler.model.traffic import names

@@ -48,7 +48,7 @@ def main(corpus: Path, write: bool) -> None:
         click.echo(f"{corpus / llm_step.TABLE} is absent, so the 910B4 check is skipped", err=True)
     click.echo("\n".join(parts.values()))
     if write:
-        from benchmarks.accuracy.plot import draw  # matplotlib comes only with the dev extra
+        from benchmarks.accuracy.plot import draw  # matplotlib comes only with the dev extra  # noqa: PLC0415 (slow to import, and seldom needed)
 
         page = ROOT / "docs/accuracy.md"
         marked = re.compile(r"<!-- ([\w-]+) -->\n.*?<!-- end -->", re.DOTALL)

@@ -10,7 +10,7 @@ import msgspec
 
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.inputs import as_text
-from aicprof.profiler.chips import Chip, CopyPath, Count, Rate
+from aicprof.profiler.model.chip import Chip, CopyPath, Count, Rate
 from aicprof.profiler.model.hardware import Pipe
 
 DEFAULT_CHIP = "910b1"

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from aicprof.profiler.base.inputs import as_text
-from aicprof.profiler.chips import Chip
 from aicprof.profiler.cpp.building.build import Build
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.program import Program
-from aicprof.profiler.python.host_script import Settings
+from aicprof.profiler.recording.recorder import Settings
 
 
 class Recorded(NamedTuple):

@@ -11,12 +11,12 @@ from pathlib import Path
 from aicprof.profiler.base import progress
 from aicprof.profiler.base.errors import InputError, KernelError, wrong_result
 from aicprof.profiler.base.relay import relay
-from aicprof.profiler.chips import Chip
 from aicprof.profiler.cpp.building.build import Build, Sources, build
 from aicprof.profiler.cpp.crashes import crash
 from aicprof.profiler.cpp.job import Job, Recorded
 from aicprof.profiler.cpp.wording import in_ascend_c
-from aicprof.profiler.python.host_script import Recording, Settings
+from aicprof.profiler.model.chip import Chip
+from aicprof.profiler.recording.recorder import Recording, Settings
 
 
 def build_with(sources: Sources, params: Mapping[str, object], chip: Chip) -> tuple[dict[str, str], Build]:

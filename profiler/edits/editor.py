@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from aicprof.profiler.base.errors import InputError
-from aicprof.profiler.chips import Chip
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import Memory, round_up
 from aicprof.profiler.model.program import Block, Form, Instructions, Operand, Polls, Program
 from aicprof.profiler.model.table import UNKNOWN, Bools, Ints

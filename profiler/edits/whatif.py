@@ -7,7 +7,6 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from aicprof.profiler.base.errors import InputError
-from aicprof.profiler.chips import Chip
 from aicprof.profiler.edits.barriers import remove_sync
 from aicprof.profiler.edits.copies import bypass_l2
 from aicprof.profiler.edits.editor import Editor, NotPlayableError
@@ -15,11 +14,12 @@ from aicprof.profiler.edits.queues import set_buffers
 from aicprof.profiler.hazards.finder import find_hazards
 from aicprof.profiler.lowering.actions import role_of
 from aicprof.profiler.lowering.steps import Lowering
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.profile import PS_PER_US, Profile, Role, WhatIf
 from aicprof.profiler.model.program import Program
 from aicprof.profiler.model.traffic import names, traffic_of
-from aicprof.profiler.timing.tables import play
+from aicprof.profiler.simulation import simulate_program
 
 _PIPES = {name.upper(): pipe for pipe in Pipe for name in (pipe.name, pipe.counter)} | {
     "VECTOR": Pipe.V,
@@ -39,7 +39,7 @@ class Changes(NamedTuple):
 
 def replay(profile: Profile) -> Profile:
     """Times the profile's program again, on the profile's chip."""
-    return play(*playable(profile), profile.source, profile.files)
+    return simulate_program(*playable(profile), profile.source, profile.files)
 
 
 def playable(profile: Profile) -> tuple[Program, Chip]:
@@ -111,7 +111,7 @@ def play_changed(profile: Profile, changes: Changes) -> Profile:
         notes=tuple(notes),
         whatif=replace(earlier, changes=(*earlier.changes, *said)),
     )
-    return play(editor.program(), replace(chip, supposed=supposed), source, profile.files)
+    return simulate_program(editor.program(), replace(chip, supposed=supposed), source, profile.files)
 
 
 def _set_buffers(editor: Editor, count: int) -> list[str]:

@@ -29,8 +29,7 @@ from aicprof.profiler.model.profile import (
     Source,
 )
 from aicprof.profiler.model.table import UNKNOWN
-
-EXPORT_NOTE = "SIMULATED.txt"  # in a folder that we exported
+from aicprof.profiler.trace.msprof_names import EXPORT_NOTE
 
 
 class LaunchFiles(NamedTuple):

@@ -11,9 +11,9 @@ from aicprof.profiler.importers.counter_columns import CounterColumns
 from aicprof.profiler.importers.names import BLOCKS
 from aicprof.profiler.importers.sheet import Sheet
 from aicprof.profiler.importers.task_tables import DURATION, durations_ps
-from aicprof.profiler.importers.visualize import UNITS
 from aicprof.profiler.model.hardware import CoreKind
 from aicprof.profiler.model.profile import Counters, Launches, Profile, Readings, Source
+from aicprof.profiler.trace.msprof_names import UNITS
 
 BASIC_INFO = "OpBasicInfo"
 # Where tables disagree on a counter, the first here is believed.

@@ -6,13 +6,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from aicprof.profiler.model.application import Spans
+from aicprof.profiler.model.clock import conversion_clock_mhz
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.intervals import covered_within, union_length
 from aicprof.profiler.model.profile import (
     COMMUNICATION,
     LONGEST_START_UP_US,
     PS_PER_US,
-    Counters,
     Launches,
     Profile,
 )
@@ -125,21 +125,6 @@ def _with_real_clock(profile: Profile) -> Profile:
         )
         return _noted(profile, differs, note)
     return profile
-
-
-def conversion_clock_mhz(profile: Profile) -> Floats:
-    """For each row of the counters, its cycles over its time; NaN where that does not give the clock.
-
-    A row that sums all cores gives it only if each block had one core to itself. Blocks that queue for cores
-    give a half or less, and a mixed kernel's Vector cores twice as much. No chip is rated outside this range.
-    """
-    counters: Counters = profile.counters
-    cores = np.where(counters.core < 0, profile.launches.blocks[counters.launch], 1)
-    known = (counters.time_us >= 1) & (cores > 0)  # shorter times are rounded too much
-    mhz = np.divide(
-        counters.cycles, counters.time_us * cores, out=np.full(len(counters), np.nan), where=known
-    )
-    return np.where((mhz > 1000) & (mhz < 2000), mhz, np.nan)
 
 
 def _runs_alone(launches: Launches) -> Bools:

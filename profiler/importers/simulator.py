@@ -27,19 +27,9 @@ from aicprof.profiler.model.profile import (
     Source,
 )
 from aicprof.profiler.model.table import Ints, Table, Texts
+from aicprof.profiler.trace.msprof_names import PIPES, USER_MARK
 
 CORE = re.compile(r"core(\d{1,4})(?:\.(vec|cube)core(\d))?")
-PIPES = {
-    "SCALAR": Pipe.S,
-    "VECTOR": Pipe.V,
-    "CUBE": Pipe.M,
-    "MTE1": Pipe.MTE1,
-    "MTE2": Pipe.MTE2,
-    "MTE3": Pipe.MTE3,
-    "FIXP": Pipe.FIX,
-    **dict.fromkeys(("SCALARLDST", "FLOWCTRL", "ALL", "EVENT"), Pipe.S),
-}
-USER_MARK = "USERMARK"
 _MARK = len(Pipe)
 _NO_INSTRUCTIONS = ("cache_time", "ccu_time")  # an instruction's way to its pipe
 _ROLES = (

@@ -13,9 +13,10 @@ from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.inputs import read_bytes
 from aicprof.profiler.model.hardware import CoreKind, Pipe
 from aicprof.profiler.model.profile import MAX_PS, PS_PER_US, Counters, Launches
+from aicprof.profiler.trace.msprof_names import UNITS
 
 Content = TypeVar("Content")
-UNITS = {"cube": "AI_CORE", "vector": "AI_VECTOR_CORE", "mix": "MIX_AIC"}
+
 
 _HEADER = struct.Struct("<QBBxx")  # the length with its padding, the type, and the padding
 _PATH_BYTES = 4096  # before a source file, and not in its length

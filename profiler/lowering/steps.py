@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aicprof.profiler.chips import Chip
 from aicprof.profiler.lowering.actions import action_of
 from aicprof.profiler.lowering.auto_sync import AutoSync
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import CoreKind
 from aicprof.profiler.model.profile import Role
 from aicprof.profiler.model.program import Block, Form, Program

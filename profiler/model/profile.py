@@ -11,8 +11,8 @@ from msgspec import Struct, field
 from msgspec.structs import force_setattr
 
 from aicprof.profiler.base.inputs import as_text
-from aicprof.profiler.chips import Chip
 from aicprof.profiler.model.application import Arrows, CallTotals, Samples, Spans, Tracks, Transfers
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.program import Program
 from aicprof.profiler.model.table import Floats, Ints, Table, Texts

@@ -80,7 +80,7 @@ class Table:
         return type(self)(**vars(self) | columns)
 
     def frame(self) -> "pd.DataFrame":
-        import pandas as pd
+        import pandas as pd  # noqa: PLC0415 (slow to import, and seldom needed)
 
         return pd.DataFrame(self.columns())
 

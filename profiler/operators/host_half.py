@@ -10,12 +10,12 @@ import numpy as np
 from msgspec import Struct
 
 from aicprof.profiler.base.errors import InputError, KernelError
-from aicprof.profiler.chips import Chip
 from aicprof.profiler.cpp import supervisor
 from aicprof.profiler.cpp.building.build import Sources
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.operators.definition import Definitions, Operator
-from aicprof.profiler.python.host_script import Settings
 from aicprof.profiler.recording.dtypes import Array
+from aicprof.profiler.recording.recorder import Settings
 
 MAIN = Path(__file__).with_name("operator_host.cpp")
 Reply = TypeVar("Reply")

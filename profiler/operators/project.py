@@ -11,17 +11,17 @@ import numpy as np
 from msgspec.structs import replace
 
 from aicprof.profiler.base.errors import InputError
-from aicprof.profiler.chips import Chip
 from aicprof.profiler.chips.files import DEFAULT_CHIP, builtin_chips, load_chip
 from aicprof.profiler.cpp import supervisor
 from aicprof.profiler.cpp.bindings.data_types import numpy_type
 from aicprof.profiler.cpp.building.build import Sources, without_comments
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.program import Program
 from aicprof.profiler.operators import kernel_half
 from aicprof.profiler.operators.definition import Definitions, Operator
 from aicprof.profiler.operators.host_half import MAIN, HostHalf, Shape
-from aicprof.profiler.python.host_script import Recording, Settings
 from aicprof.profiler.recording.dtypes import Array
+from aicprof.profiler.recording.recorder import Recording, Settings
 
 _SYSTEM_WORKSPACE_BYTES = 16 << 20
 _SLACK_BYTES = 1 << 20  # a chip's allocations lie in large pages, so kernels that write past a tensor work

@@ -8,25 +8,15 @@ import runpy
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from aicprof.profiler.base.errors import InputError, KernelError
-from aicprof.profiler.chips import Chip
-from aicprof.profiler.model.program import Program
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.python.locations import Locations, is_library
 from aicprof.profiler.recording.core import running
-from aicprof.profiler.recording.recorder import Recorder
-from aicprof.profiler.recording.recorder import Settings as Settings
+from aicprof.profiler.recording.recorder import Recorder, Recording, Settings
 
 Main = Callable[..., object]
-
-
-class Recording(NamedTuple):
-    name: str
-    params: dict[str, str]
-    program: Program
-    files: dict[str, str]
-    warnings: tuple[str, ...]
 
 
 def record(host: Path | Main, params: Mapping[str, object], chip: Chip, settings: Settings) -> Recording:

@@ -10,10 +10,13 @@ import re
 import sys
 from pathlib import Path
 
+from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.chips.files import DEFAULT_CHIP, load_chip
 from aicprof.profiler.python.locations import Locations
 from aicprof.profiler.recording.core import running
-from aicprof.profiler.recording.recorder import Recorder
+from aicprof.profiler.recording.recorder import Recorder, Recording
+from aicprof.profiler.runtime.profiling import refuse_races, simulate
+from aicprof.profiler.trace.file import write_trace
 
 RESULT_FOLDER, RESULT_FILE = "profiling_result", "trace.json"
 
@@ -40,10 +43,24 @@ def _script() -> Recorder:
     recorder = Recorder(load_chip(os.environ.get("AICPROF_CHIP", DEFAULT_CHIP)), locations.caller)
     recorder.files = locations.files
     if is_profiling():
-        from aicprof.profiler.runtime.profiling import save_script  # which imports this module
-
         output = re.search(r'output"?\s*[:=]\s*"?([^",}]+)', options)
         is_task_level = re.search(r'trace"?\s*[:=]\s*"?task|task_trace"?\s*[:=]\s*"?on', options)
         path = Path(output[1] if output else RESULT_FOLDER).absolute() / RESULT_FILE
-        atexit.register(save_script, recorder, Path(sys.argv[0]).name, path, not is_task_level)
+        atexit.register(_save_script, recorder, Path(sys.argv[0]).name, path, not is_task_level)
     return recorder
+
+
+def _save_script(recorder: Recorder, name: str, path: Path, with_events: bool) -> None:
+    """As a script ends. Nothing can be raised then, so what goes wrong is printed."""
+    try:
+        if not recorder.launches:
+            raise InputError("the script launched no kernel")
+        recorder.host.resources.report_leaks()
+        recording = Recording(name, {}, recorder.program(), recorder.files, recorder.remarks())
+        profile = simulate(recording, recorder.chip, recorder.settings, with_events)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_trace(profile, path)
+        print(f"aicprof: wrote {path}", file=sys.stderr)
+        refuse_races(profile)
+    except (InputError, KernelError, OSError) as error:
+        print(f"aicprof: {error}", file=sys.stderr)

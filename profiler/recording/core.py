@@ -11,7 +11,7 @@ from array import array
 from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from msgspec.structs import replace
@@ -29,9 +29,6 @@ from aicprof.profiler.recording.scalar_cache import ScalarCache
 from aicprof.profiler.recording.scalar_run import ScalarRun
 from aicprof.profiler.recording.turns import Turns
 from aicprof.profiler.recording.uncomputed import global_marker, local_marker
-
-if TYPE_CHECKING:
-    from aicprof.profiler.recording.tensors import GlobalTensor
 
 _PIPE_KINDS = {Pipe.V: CoreKind.VECTOR} | dict.fromkeys((Pipe.M, Pipe.MTE1, Pipe.FIX), CoreKind.CUBE)
 _CHECK_EVERY = 2**16 - 1  # instructions, as a mask
@@ -58,6 +55,15 @@ class Slot:
         self.uncomputed = None if uncomputed is None else uncomputed[self.address :]
         self.barred = ""
         self.tensors: dict[Hashable, Any] = {}
+
+
+class GlobalWindow(Protocol):
+    """What an instruction needs of its global tensor."""
+
+    offset: int
+    size_bytes: int
+
+    def overrun(self, reach_bytes: int, writes: bool) -> None: ...
 
 
 class _Prepared(NamedTuple):
@@ -218,6 +224,9 @@ class Core:
         self.forms.append(self.recorder.form_id(form))
         self.offsets.append(0)
 
+    def append_here(self, form: Form) -> None:
+        self.append(replace(form, location=self.locate()))
+
     def pause(self, is_ready: Callable[[], bool], may_go_on: bool) -> bool:
         """Lets the other blocks run, as `Turns.pause` does."""
         self.end_scalar_run()
@@ -251,7 +260,7 @@ def current_core() -> Core:
 
 
 def issue(
-    planner: Callable[..., Plan | None], *args: Hashable, gm: "GlobalTensor | None" = None, value: Any = None
+    planner: Callable[..., Plan | None], *args: Hashable, gm: GlobalWindow | None = None, value: Any = None
 ) -> None:
     """Records and computes one instruction. A planner returns None where the chip would do nothing."""
     core = running.core or current_core()

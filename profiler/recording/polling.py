@@ -5,20 +5,30 @@ it unchanged gives up its turn, until something that it has polled changes. Each
 what another block wrote is recorded as a wait for that write, so the timing follows the same order.
 """
 
+from array import array
 from collections import defaultdict
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.program import Form, Operand
 from aicprof.profiler.recording.dtypes import Array
 
-if TYPE_CHECKING:
-    from aicprof.profiler.recording.core import Core
-
 OP = "Poll"
 _MOST_IDLE_POLLS = 20_000
+
+
+class Poller(Protocol):
+    """What polling needs of a core."""
+
+    place: int
+    block_index: int
+    forms: "array[int]"
+
+    def pause(self, is_ready: Callable[[], bool], may_go_on: bool) -> bool: ...
+    def end_scalar_run(self) -> None: ...
+    def append_here(self, form: Form) -> None: ...
 
 
 class Polling:
@@ -31,7 +41,7 @@ class Polling:
         self._seen: dict[int, dict[tuple[int, int], tuple[Array, bytes, int]]] = defaultdict(dict)
         self._idle = 0
 
-    def poll(self, core: "Core", buffer: int, offset: int, polled: Array) -> None:
+    def poll(self, core: Poller, buffer: int, offset: int, polled: Array) -> None:
         """To be called before `polled`, the bytes from `offset` on, are read."""
         seen, own_writes = self._seen[core.place], len(self.writes[core.place])
         if seen.get((buffer, offset), ())[1:] == (polled.tobytes(), own_writes):
@@ -43,12 +53,12 @@ class Polling:
         seen[buffer, offset] = polled, polled.tobytes(), own_writes
         self._follow_writers(core, buffer, offset, len(polled))
 
-    def wait_until(self, core: "Core", buffer: int, offset: int, size: int, done: Callable[[], bool]) -> None:
+    def wait_until(self, core: Poller, buffer: int, offset: int, size: int, done: Callable[[], bool]) -> None:
         if not done() and not core.pause(done, False):
             raise _never_written(core)
         self._follow_writers(core, buffer, offset, size)
 
-    def _follow_writers(self, core: "Core", buffer: int, offset: int, size_bytes: int) -> None:
+    def _follow_writers(self, core: Poller, buffer: int, offset: int, size_bytes: int) -> None:
         sources = []
         for place, writes in self.writes.items():
             key = core.place, place, buffer, offset
@@ -61,7 +71,7 @@ class Polling:
         if sources:
             core.end_scalar_run()
             self.waits += [(core.place, len(core.forms), *source) for source in sources]
-            core.append(Form(OP, Pipe.S, location=core.locate()))
+            core.append_here(Form(OP, Pipe.S))
 
 
 def _touches(operand: Operand, offset: int, size_bytes: int) -> bool:
@@ -72,7 +82,7 @@ def _touches(operand: Operand, offset: int, size_bytes: int) -> bool:
     return bool(((runs < start + size_bytes) & (start < runs + operand.size_bytes)).any())
 
 
-def _never_written(core: "Core") -> KernelError:
+def _never_written(core: Poller) -> KernelError:
     return KernelError(
         f"deadlock in block {core.block_index}: it polls global memory for a value that no other block will "
         "write. Check the address and the value, and that the workspace starts as zeros"

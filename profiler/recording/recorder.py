@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from aicprof.profiler.base import progress
 from aicprof.profiler.base.limits import INSTRUCTIONS
-from aicprof.profiler.chips import Chip
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import Memory
 from aicprof.profiler.model.program import Buffer, Form, Instructions, Launch, Polls, Program, Rewrites
 from aicprof.profiler.model.table import Bools
@@ -24,6 +24,14 @@ class Settings(NamedTuple):
     auto_sync: bool = True
     warm_l2: bool = True
     computes: bool = True
+
+
+class Recording(NamedTuple):
+    name: str
+    params: dict[str, str]
+    program: Program
+    files: dict[str, str]
+    warnings: tuple[str, ...]
 
 
 class Allocation(NamedTuple):

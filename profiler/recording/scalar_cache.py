@@ -1,6 +1,6 @@
 """The cache through which the scalar unit reaches global memory. It starts each block empty."""
 
-from aicprof.profiler.chips import Scalar
+from aicprof.profiler.model.chip import Scalar
 
 
 class ScalarCache:

@@ -1,16 +1,11 @@
 """Makes a profile of what was recorded."""
 
-import sys
-from pathlib import Path
-
 from aicprof.profiler.base.errors import InputError, KernelError, wrong_result
 from aicprof.profiler.base.relay import relay
-from aicprof.profiler.chips import Chip
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.profile import Profile, Source
-from aicprof.profiler.python.host_script import Recording, Settings
-from aicprof.profiler.recording.recorder import Recorder
-from aicprof.profiler.timing.tables import play
-from aicprof.profiler.trace.file import write_trace
+from aicprof.profiler.recording.recorder import Recording, Settings
+from aicprof.profiler.simulation import simulate_program
 
 _RACES_TOLD = 5
 _NOT_STARTED = (126, 127)  # the shell's status for a command that it cannot find or run
@@ -44,23 +39,7 @@ def simulate(recording: Recording, chip: Chip, settings: Settings, with_events: 
         tuple(notes),
         "warm" if settings.warm_l2 else "cold",
     )
-    return play(recording.program, chip, source, recording.files, with_events)
-
-
-def save_script(recorder: Recorder, name: str, path: Path, with_events: bool) -> None:
-    """As a script ends. Nothing can be raised then, so what goes wrong is printed."""
-    try:
-        if not recorder.launches:
-            raise InputError("the script launched no kernel")
-        recorder.host.resources.report_leaks()
-        recording = Recording(name, {}, recorder.program(), recorder.files, recorder.remarks())
-        profile = simulate(recording, recorder.chip, recorder.settings, with_events)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_trace(profile, path)
-        print(f"aicprof: wrote {path}", file=sys.stderr)
-        refuse_races(profile)
-    except (InputError, KernelError, OSError) as error:
-        print(f"aicprof: {error}", file=sys.stderr)
+    return simulate_program(recording.program, chip, source, recording.files, with_events)
 
 
 def refuse_races(profile: Profile) -> None:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aicprof.profiler.chips import Chip
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import BLOCK_BYTES, Pipe
 from aicprof.profiler.model.program import Form, Operand, Program
 from aicprof.profiler.model.table import Ints

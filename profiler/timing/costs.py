@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from aicprof.profiler.chips import Chip
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.program import Form, Program
 from aicprof.profiler.timing.banks import Lost, banked_operands, lost_cycles

@@ -9,7 +9,7 @@ from collections import deque
 import numpy as np
 from numpy.typing import NDArray
 
-from aicprof.profiler.chips import Chip
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.program import Operand, Program
 from aicprof.profiler.model.table import Ints
 from aicprof.profiler.timing.lines import global_rows

@@ -8,8 +8,8 @@ import numpy as np
 import simpy
 
 from aicprof.profiler.base import progress
-from aicprof.profiler.chips import Chip
 from aicprof.profiler.lowering.steps import Lowering
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.cross_core import teams
 from aicprof.profiler.model.hardware import CoreKind
 from aicprof.profiler.model.profile import Role
@@ -41,7 +41,7 @@ class Player:
     """`costs` has an entry for each of `lowering.actions`."""
 
     def __init__(self, program: Program, chip: Chip) -> None:
-        self._program, self._chip = program, chip
+        self.program, self.chip = program, chip
         self.lowering = Lowering(program, chip)
         for block in program.blocks:
             self.lowering.steps(block)
@@ -53,8 +53,8 @@ class Player:
 
     def launches(self) -> Iterator[list[Placement]]:
         """Each launch's blocks in their own order, with times in cycles from that launch's start."""
-        program = self._program
-        memory, finder = GlobalMemory(self._chip, program), RequestFinder(program, self._chip)
+        program = self.program
+        memory, finder = GlobalMemory(self.chip, program), RequestFinder(program, self.chip)
         layouts = [self._layout(launch, finder) for launch in program.launches]
         for layout in layouts if program.warm_l2 else ():
             memory.warm(layout.requests)
@@ -63,14 +63,14 @@ class Player:
             yield self._play(launch, layout, memory)
 
     def _layout(self, launch: Launch, finder: RequestFinder) -> _Layout:
-        at_once = self._chip.at_once(block.kind for block in launch.blocks)
+        at_once = self.chip.at_once(block.kind for block in launch.blocks)
         return _Layout(teams(launch.members), at_once, finder.of(launch))
 
     def _play(self, launch: Launch, layout: _Layout, memory: GlobalMemory) -> list[Placement]:
         """Cores start one after another. Where blocks outnumber them, each takes the next when it is free."""
-        env, chip, actions = simpy.Environment(), self._chip, self.lowering.actions
+        env, chip, actions = simpy.Environment(), self.chip, self.lowering.actions
         signals = Signals(env, launch.members, chip.cycles(chip.task.cross_core_ns))
-        machine = Machine(env, chip, memory, signals, self._behaviours, self._program.polls_of(launch))
+        machine = Machine(env, chip, memory, signals, self._behaviours, self.program.polls_of(launch))
         edges = np.searchsorted(layout.requests.block, range(len(launch.blocks) + 1))
         waiting, placed = deque(layout.teams), dict[int, Placement]()
 

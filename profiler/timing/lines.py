@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aicprof.profiler.chips import Chip
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.program import Operand
 from aicprof.profiler.model.table import Ints
 

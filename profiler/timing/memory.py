@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aicprof.profiler.chips import Chip
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.program import Operand, Program
 from aicprof.profiler.timing.l2 import L2Cache, Sectors
 from aicprof.profiler.timing.lines import fetched

@@ -11,9 +11,9 @@ from typing import NamedTuple, cast
 import numpy as np
 import simpy
 
-from aicprof.profiler.chips import Chip
 from aicprof.profiler.lowering.actions import Action
 from aicprof.profiler.lowering.steps import ALREADY_SET, NEVER_SET, Steps
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.profile import Role
 from aicprof.profiler.timing.costs import Cost

@@ -6,7 +6,7 @@ as touching a line *at once* if they are the same in number on their pipes, and 
 
 import numpy as np
 
-from aicprof.profiler.chips import Chip
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.cross_core import teams
 from aicprof.profiler.model.hardware import COPY_PIPES
 from aicprof.profiler.model.program import Launch, Program

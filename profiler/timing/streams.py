@@ -9,8 +9,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from aicprof.profiler.chips import Chip
 from aicprof.profiler.model.application import Activity, Spans, Tracks
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import CoreKind
 from aicprof.profiler.model.program import Call, Program
 

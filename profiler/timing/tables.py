@@ -7,8 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from aicprof.profiler.base.errors import InputError
-from aicprof.profiler.chips import Chip
-from aicprof.profiler.hazards.finder import find_hazards
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.cross_core import teams
 from aicprof.profiler.model.hardware import CoreKind, Pipe
 from aicprof.profiler.model.profile import (
@@ -38,19 +37,16 @@ _UNITS = {
 }
 
 
-def play(
-    program: Program, chip: Chip, source: Source, files: Mapping[str, str], with_events: bool = True
-) -> Profile:
-    program = program.reordered(program.order_made)
-    player, schedule = Player(program, chip), Schedule(program, chip)
+def timed_profile(player: Player, source: Source, files: Mapping[str, str], with_events: bool) -> Profile:
+    """The player's program has its launches in the order in which the host made them."""
+    program, chip = player.program, player.chip
+    schedule = Schedule(program, chip)
     tables, slots = _Tables(player, chip), []
     for index, (slot, duration_ps, placements) in enumerate(_scheduled(player, schedule, chip)):
         slots.append((slot.start_ps, duration_ps, *slot[2:]))
         tables.add_counters(index, placements)
         if with_events:
             tables.add_timeline(index, slot.start_ps, placements)
-    hazards = find_hazards(program, player.lowering)
-
     start_ps, lengths_ps, stream, call, queued_ps = np.array(slots).T
     order, origin_ps = np.argsort(start_ps, kind="stable"), start_ps.min()
     names, place = [launch.name for launch in program.launches], np.argsort(order)
@@ -79,7 +75,6 @@ def play(
         chip=chip,
         tracks=tracks,
         spans=spans.shifted(-origin_ps, "start_ps", "end_ps"),
-        hazards=hazards,
     )
     if not with_events:
         return profile

@@ -5,9 +5,9 @@ from collections import Counter
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aicprof.profiler.chips import Chip
 from aicprof.profiler.lowering.actions import action_of, role_of
 from aicprof.profiler.model.application import Activity
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import BLOCK_BYTES, COPY_PIPES, CoreKind, Pipe
 from aicprof.profiler.model.profile import Profile, Role
 from aicprof.profiler.model.program import Program

@@ -10,12 +10,11 @@ import numpy as np
 
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.output import write_folder
-from aicprof.profiler.chips import Chip
-from aicprof.profiler.importers.operator_runs import EXPORT_NOTE
-from aicprof.profiler.importers.visualize import UNITS
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import CoreKind, Pipe
 from aicprof.profiler.model.profile import PS_PER_US, Counters, Profile
 from aicprof.profiler.model.table import Floats
+from aicprof.profiler.trace.msprof_names import EXPORT_NOTE, UNITS
 from aicprof.profiler.trace.simulator_view import simulator_files
 
 # msprof's columns, in its order (CANN 8.5). Those that the model has no figure for hold NA.

@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from aicprof.profiler.chips import Chip
-from aicprof.profiler.importers.simulator import PIPES, USER_MARK
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import CoreKind, Pipe
 from aicprof.profiler.model.profile import PS_PER_US, Profile, Role
+from aicprof.profiler.trace.msprof_names import PIPES, USER_MARK
 from aicprof.profiler.trace.task_view import TraceEvent
 
 _NAMES = {pipe: name for name, pipe in reversed(PIPES.items())}

@@ -231,7 +231,7 @@ def _memory_map(kernel: Kernel) -> Chart:
 
 
 def _banks(kernel: Kernel) -> Chart:
-    if (use := bank_use(kernel)) is None:
+    if kernel.bank_fixes is None or (use := bank_use(kernel.bank_fixes)) is None:
         return Chart(
             "Bank heatmap", None, f"it needs a kernel with Vector instructions: {COLLECT_INSTRUCTIONS}"
         )

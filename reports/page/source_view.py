@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from aicprof.analyzers.analysis import Analysis
-from aicprof.analyzers.timeline.source_lines import LineCost, line_costs
+from aicprof.analyzers.timeline.source_lines import LineCost
 
 MOST_LINES = 3000  # of a file; past that, only the lines that cost something
 
@@ -20,7 +20,7 @@ class Line(NamedTuple):
 
 def listings(analysis: Analysis) -> dict[str, list[Line]]:
     """By file, the costliest first. Where the profile holds no text, the lines have only their numbers."""
-    costs, files = line_costs(analysis), dict[str, list[Line]]()
+    costs, files = analysis.line_costs, dict[str, list[Line]]()
     texts = {name: text.rstrip("\n").split("\n") for name, text in analysis.profile.files.items()}
     numbers, races = dict[str, set[int]](), defaultdict[str, dict[str, None]](dict)
     for each in analysis.profile.hazards or ():

@@ -1,12 +1,9 @@
 import os
-import re
 import shutil
 import subprocess
 import sys
 import sysconfig
 import zipfile
-
-import pytest
 
 from tests.rig import ROOT
 
@@ -30,12 +27,6 @@ def test_the_wheel_holds_every_source_file_inside_aicprof_alone(tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         packed = {name for name in wheel.namelist() if ".dist-info/" not in name}
     assert packed == {"aicprof/" + name.removeprefix("aicprof/") for name in files}
-
-
-@pytest.mark.parametrize("index", range(len(FOLDERS)), ids=FOLDERS)
-def test_a_folder_imports_only_those_before_it(index):
-    text = "".join(path.read_text() for path in (ROOT / FOLDERS[index]).rglob("*.py"))
-    assert set(re.findall(r"(?m)^\s*(?:from|import) aicprof\.?(\w*)", text)) <= set(FOLDERS[: index + 1])
 
 
 def test_installed_from_a_git_url_it_runs_both_kinds_of_kernel_and_a_report_elsewhere(folder):

@@ -14,13 +14,13 @@ import msgspec
 
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.output import write_whole
-from aicprof.profiler.chips import Chip
 from aicprof.profiler.cpp.building.cache import absent_headers, cache_folder, digest, is_whole, keep_library
 from aicprof.profiler.cpp.building.compiler import INCLUDE, Compiler, Outcome
 from aicprof.profiler.cpp.building.diagnostics import compile_error, missing_header, shown
 from aicprof.profiler.cpp.building.rewriting import Rewriting
 from aicprof.profiler.cpp.building.stand_ins import launched_by, stand_in
 from aicprof.profiler.cpp.building.tokens import Unit, mentions
+from aicprof.profiler.model.chip import Chip
 
 SOURCES = (".asc", ".cpp", ".cc", ".cxx", ".cce")
 HEADERS = (".h", ".hpp", ".hh")

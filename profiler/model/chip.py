@@ -1,0 +1,178 @@
+"""The figures of a chip. chips/910b1.toml gives each one with its source."""
+
+from collections.abc import Iterable
+from typing import Annotated, Literal, NoReturn
+
+from msgspec import Meta, Struct, field
+
+from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.model.hardware import CoreKind, Memory, Pipe
+
+# The upper bounds keep out TOML's `inf`.
+Count = Annotated[int, Meta(gt=0, le=2**32)]
+Rate = Annotated[float, Meta(gt=0, lt=1e12)]
+Cost = Annotated[float, Meta(ge=0, lt=1e12)]
+
+
+class Figures(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Cores(Figures, frozen=True):
+    cube: Count
+    vector: Count
+    shared: bool
+
+
+class LocalMemory(Figures, frozen=True):
+    size_bytes: Count
+    align_bytes: Count
+
+
+class LocalMemories(Figures, frozen=True):
+    ub: LocalMemory
+    l1: LocalMemory
+    l0a: LocalMemory
+    l0b: LocalMemory
+    l0c: LocalMemory
+    bt: LocalMemory | None = None
+    fb: LocalMemory | None = None
+
+
+class Banks(Figures, frozen=True):
+    groups: Count
+    per_group: Count
+    rows: Count
+    row_bytes: Count
+    read_write_cycles: Cost
+
+
+class Scalar(Figures, frozen=True):
+    issue_cycles: Rate
+    access_cycles: Rate
+    cache_bytes: Count
+    cache_line_bytes: Count
+    cache_miss_ns: Cost
+    barrier_cycles: Cost
+    queue_depth: dict[Literal["MTE2", "MTE1", "V", "M", "FIX", "MTE3"], Count]
+
+
+class Vector(Figures, frozen=True):
+    latency_cycles: Cost
+    min_cycles: Cost
+    repeat_cycles: dict[str, dict[str, Rate]]
+
+
+class Cube(Figures, frozen=True):
+    latency_cycles: Cost
+    setup_cycles: Cost
+    fractal_cycles: dict[str, Rate]
+
+
+class CopyPath(Figures, frozen=True):
+    bytes_per_cycle: Rate
+    latency_ns: Cost
+    issue_cycles: Cost
+
+
+class Hbm(Figures, frozen=True):
+    rated_gb_s: Rate
+    reached_gb_s: Rate
+    latency_ns: Cost
+    size_bytes: Annotated[int, Meta(gt=0)] | None = None
+
+
+class L2(Figures, frozen=True):
+    size_bytes: Count
+    gb_s: Rate
+
+
+class Lines(Figures, frozen=True):
+    size_bytes: Count
+    min_bytes: Count
+    miss_cycles: Cost
+    in_flight: Count
+    turn_cycles: Cost
+
+    def __post_init__(self) -> None:
+        if self.size_bytes % self.min_bytes or (self.size_bytes // self.min_bytes).bit_count() > 1:
+            raise ValueError("size_bytes must be min_bytes times a power of 2")
+
+
+class Task(Figures, frozen=True):
+    start_ns: Cost
+    per_core_ns: Cost
+    prologue_ns: Cost
+    cross_core_ns: Cost
+
+
+class Host(Figures, frozen=True):
+    call_ns: Cost
+    launch_ns: Cost
+    allocate_ns: Cost
+    dispatch_ns: Cost
+    copy_ns: Cost
+    copy_gb_s: Rate
+
+
+class Supposed(Figures, frozen=True):
+    """What a what-if takes to be so. `speed` has a factor for some pipes, by name."""
+
+    speed: dict[str, Rate] = {}
+    bank_conflicts: bool = True
+
+
+class Chip(Figures, frozen=True):
+    """`caveat` says how far the chip has been checked against measurements, unless it has been fully."""
+
+    format: Literal[1]
+    name: str
+    description: str
+    caveat: str
+    clock_mhz: Rate
+    cores: Cores
+    memories: LocalMemories
+    banks: Banks
+    scalar: Scalar
+    vector: Vector
+    cube: Cube
+    paths: dict[str, CopyPath]
+    lines: Lines
+    l2: L2
+    hbm: Hbm
+    task: Task
+    npu_arch: Count | None = None
+    system_counter_mhz: Rate | None = None
+    host: Host | None = None
+    supposed: Supposed = field(default_factory=Supposed)
+
+    def speed(self, pipe: Pipe | None) -> float:
+        return self.supposed.speed.get((pipe or Pipe.S).name, 1)
+
+    @property
+    def issue_cycles(self) -> float:
+        return self.scalar.issue_cycles / self.speed(Pipe.S)
+
+    def memory(self, memory: Memory) -> LocalMemory:
+        figures: LocalMemory | None = getattr(self.memories, memory.lower())
+        return figures or self.lacks(f"memories.{memory.lower()}")
+
+    def lacks(self, key: str) -> NoReturn:
+        """For a figure that a chip file may leave out, and that this kernel needs."""
+        raise InputError(f"the chip {self.name} gives no `{key}`: add it, as in `aicprof chips 910b1`")
+
+    def core_kind(self, needed: CoreKind) -> CoreKind:
+        return CoreKind.CUBE if self.cores.shared else needed
+
+    def core_count(self, kind: CoreKind) -> int:
+        return self.cores.cube if self.core_kind(kind) is CoreKind.CUBE else self.cores.vector
+
+    def at_once(self, kinds: Iterable[CoreKind]) -> int:
+        """How many blocks that need these kinds of core run side by side."""
+        return min(map(self.core_count, set(kinds)))
+
+    def cycles(self, ns: float) -> float:
+        return ns * self.clock_mhz / 1000
+
+    def bytes_per_cycle(self, gb_s: float) -> float:
+        return gb_s * 1000 / self.clock_mhz

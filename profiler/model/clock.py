@@ -1,0 +1,21 @@
+"""The clock that the counters of a profile imply."""
+
+import numpy as np
+
+from aicprof.profiler.model.profile import Profile
+from aicprof.profiler.model.table import Floats
+
+
+def conversion_clock_mhz(profile: Profile) -> Floats:
+    """For each row of the counters, its cycles over its time; NaN where that does not give the clock.
+
+    A row that sums all cores gives it only if each block had one core to itself. Blocks that queue for cores
+    give a half or less, and a mixed kernel's Vector cores twice as much. No chip is rated outside this range.
+    """
+    counters = profile.counters
+    cores = np.where(counters.core < 0, profile.launches.blocks[counters.launch], 1)
+    known = (counters.time_us >= 1) & (cores > 0)  # shorter times are rounded too much
+    mhz = np.divide(
+        counters.cycles, counters.time_us * cores, out=np.full(len(counters), np.nan), where=known
+    )
+    return np.where((mhz > 1000) & (mhz < 2000), mhz, np.nan)
