@@ -111,7 +111,9 @@ class Analysis:
     def line_costs(self) -> dict[str, LineCost]:
         if self.bubbles is None or self.critical_path is None:
             return {}
-        return line_costs(self.profile, self.bubbles, self.critical_path, self.conflicts)
+        searches = (each.bank_fixes for each in self.kernel_groups if each.bank_fixes)
+        lost = ((form, sum(own) * each.counts[form]) for each in searches for form, own in each.lost.items())
+        return line_costs(self.profile, self.bubbles, self.critical_path, lost)
 
     @cached_property
     def floors(self) -> list[tuple[Kernel, Floor]]:

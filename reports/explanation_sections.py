@@ -8,10 +8,11 @@ from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.kernels.floor import targets_of
 from aicprof.analyzers.quantities import duration, percent, size
 from aicprof.analyzers.timeline.bubbles import Bubble, Cause
+from aicprof.analyzers.timeline.critical_path import Share
 from aicprof.profiler.model.application import Activity
 from aicprof.profiler.model.intervals import covered_within, union_length
 from aicprof.profiler.model.profile import PS_PER_US
-from aicprof.reports.sections import Section, line_link, number
+from aicprof.reports.sections import Cell, Section, line_link, number
 
 
 def critical_path(analysis: Analysis, most: int) -> Section | None:
@@ -19,11 +20,11 @@ def critical_path(analysis: Analysis, most: int) -> Section | None:
     if path is None or not whole:
         return None
     rows = [
-        (each.location or "", each.what, "" if each.pipe == each.what else each.pipe, each.time_us)
+        (each.location or "", _opened(each), "" if each.pipe == each.what else each.pipe, each.time_us)
         for each in path.by_line
     ]
     if len(rows) > most + 1:
-        rows[most:] = [("", f"{len(rows) - most} others", "", sum(each[-1] for each in rows[most:]))]
+        rows[most:] = [("", Cell(f"{len(rows) - most} others"), "", sum(each[-1] for each in rows[most:]))]
     by_pipe = ", ".join(f"{name} {percent(time / whole)}" for name, time in path.by_pipe.items())
     return Section(
         "Critical path",
@@ -35,6 +36,10 @@ def critical_path(analysis: Analysis, most: int) -> Section | None:
         ),
         (f"By pipe: {by_pipe}.",),
     )
+
+
+def _opened(share: Share) -> Cell:
+    return Cell(share.what, parts=tuple(f"{name}: {duration(time)}" for name, time in share.parts.items()))
 
 
 def bubbles(analysis: Analysis) -> Section | None:

@@ -45,6 +45,7 @@ class Cell(NamedTuple):
     tone: Literal["", "bad", "good"] = ""
     link: Literal["", "source", "kernel", "name", "operator", "range"] = ""
     target: str = ""
+    parts: tuple[str, ...] = ()  # shown when the cell is opened on the page
 
 
 Row = tuple[str | Bar | Cell, ...]

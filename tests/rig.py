@@ -7,7 +7,7 @@ import pytest
 
 import aicprof
 from aicprof import ascendc as ac
-from aicprof.profiler.model.profile import Role
+from aicprof.profiler.model.kinds import Role
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"

@@ -6,7 +6,7 @@ import pytest
 import aicprof
 from aicprof import ascendc as ac
 from aicprof.profiler.model.hardware import Pipe
-from aicprof.profiler.model.profile import Role
+from aicprof.profiler.model.kinds import Role
 
 STEPS = [
     (lambda y, x, n: ac.add(y, y, x, n), lambda y, x: y + x),

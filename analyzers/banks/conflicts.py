@@ -31,7 +31,7 @@ def find_conflicts(kernel: str, search: FixSearch) -> list[Conflict]:
     for form, each in lost.items():
         for kind, cycles in enumerate(each):
             if cycles > 0:
-                groups[form.location, form.op, kind][form] = cycles * counts[form]
+                groups[form.location, form.call, kind][form] = cycles * counts[form]
 
     conflicts = []
     for rank, ((location, op, kind), cycles_of) in enumerate(

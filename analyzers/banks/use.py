@@ -27,6 +27,8 @@ def conflicting_blocks(
     """For each conflict, one repeat of its costliest case."""
     for conflict in conflicts:
         kind = conflict.kind.replace("-", "_")
-        forms = (each for each in search.lost if (each.location, each.op) == (conflict.location, conflict.op))
+        forms = (
+            each for each in search.lost if (each.location, each.call) == (conflict.location, conflict.op)
+        )
         form = max(forms, key=lambda each: getattr(search.lost[each], kind) * search.counts[each])
         yield conflict, conflicting_repeat(search.chip, form, search.placed[form], kind)

@@ -6,10 +6,9 @@ import numpy as np
 
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.metrics.meter import ratio_name
-from aicprof.profiler.lowering.actions import role_of
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import COPY_PIPES, CoreKind, Pipe
-from aicprof.profiler.model.profile import Role
+from aicprof.profiler.model.kinds import Role
 from aicprof.profiler.model.program import Form
 
 COMPUTE_TARGET, PARALLELISM_TARGET = 0.85, 2.5  # as tuning guides for Ascend C commonly set them
@@ -49,7 +48,7 @@ def floor_of(kernel: Kernel) -> Floor | None:
     operations = gm_bytes = 0.0
     kind = kernel.blocks[0].kind if len({block.kind for block in kernel.blocks}) == 1 else None
     for form, count in kernel.counts.items():
-        if role_of(form) is Role.WORK and form.pipe:
+        if form.role is Role.WORK and form.pipe:
             memories = {
                 program.buffers[each.buffer].memory.core_kind
                 for each in form.operands
@@ -99,10 +98,9 @@ def targets_of(kernel: Kernel) -> list[Target]:
 
 def _least_cycles(chip: Chip, form: Form, gm_bytes: int) -> float:
     if form.pipe in COPY_PIPES:
-        return (gm_bytes or form.operands[0].total_bytes) / chip.paths[form.variant].bytes_per_cycle
+        return (gm_bytes or form.operands[0].total_bytes) / chip.paths[form.path].bytes_per_cycle
     repeats = min(form.repeats, form.elements / form.lanes) if form.lanes else form.repeats
-    costs = chip.vector.repeat_cycles[form.op] if form.pipe is Pipe.V else chip.cube.fractal_cycles
-    return repeats * costs[form.variant]
+    return repeats * chip.repeat_cycles(form)
 
 
 def _compulsory_bytes(kernel: Kernel, chip: Chip) -> float:

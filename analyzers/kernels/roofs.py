@@ -79,7 +79,7 @@ def nearest_roof(kernel: Kernel, chip: Chip | None) -> Roof | None:
         for pipe in COMPUTE_PIPES:
             if time_us := kernel.metrics.get(time_name(kind, pipe)):
                 cycles = float(np.nansum(own.busy_cycles(pipe)))
-                is_timed = chip is not None and kernel.profile.source.format != "msprof_simulator"
+                is_timed = not np.allclose(own.cycles, own.time_us * 1000)  # or its cycles are only ns
                 floors_us[pipe.job] = (
                     cycles / chip.clock_mhz / chip.core_count(kind) if chip and is_timed else time_us
                 )

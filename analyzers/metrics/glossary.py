@@ -51,7 +51,7 @@ def _why_null(profile: Profile, metrics: Metrics, name: str) -> str:
         if len(profile.events):
             return "no core both computes and copies"
         return f"it needs a timeline of the pipes: {COLLECT_INSTRUCTIONS}, or msprof op simulator"
-    is_ours = profile.source.format == "aicprof"
+    is_ours = profile.is_modelled
     if held := _related_counters(profile, name):
         return f"the profile holds only related counters, such as {held[0]}: --all-counters lists them"
     if name.endswith("_time_us") and kind is not None and _has_cycles_only(profile, kind):

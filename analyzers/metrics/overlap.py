@@ -4,7 +4,8 @@ import numpy as np
 
 from aicprof.profiler.model.hardware import COMPUTE_PIPES, COPY_PIPES, Pipe
 from aicprof.profiler.model.intervals import covered
-from aicprof.profiler.model.profile import Profile, Role
+from aicprof.profiler.model.kinds import Role
+from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.model.table import Floats
 
 

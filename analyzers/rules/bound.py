@@ -11,7 +11,7 @@ from aicprof.analyzers.metrics.meter import ratio_name
 from aicprof.analyzers.quantities import percent
 from aicprof.analyzers.rules import Judgement, Status, unknown
 from aicprof.profiler.model.hardware import COMPUTE_PIPES, Pipe
-from aicprof.profiler.model.profile import Role
+from aicprof.profiler.model.kinds import Role
 
 ROOM_FOR_CORES = 0.25  # more cores are advised only while start-up is under this share
 

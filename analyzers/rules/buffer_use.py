@@ -11,6 +11,7 @@ from aicprof.profiler.edits.queues import queues_of, set_buffers
 from aicprof.profiler.edits.tiling import scale_tiles
 from aicprof.profiler.model.hardware import Memory
 from aicprof.profiler.model.intervals import union_length
+from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Buffer
 
 CROWDED = 0.75  # of a memory: past this, bytes that are never touched keep the tiles from growing
@@ -32,7 +33,7 @@ def lone_queues(kernel: Kernel) -> list[Buffer]:
     """Queues with one buffer that a core fills more than once."""
     fills = dict.fromkeys(kernel.buffers, 0)
     for form, count in kernel.counts.items():
-        if form.op == "AllocTensor":
+        if form.kind is Kind.ALLOC_TENSOR:
             fills[form.operands[0].buffer] += count
     return [
         buffer

@@ -116,7 +116,7 @@ def checklist(
 
 def _judged(rule: str, kernel: Kernel, priced: bool) -> Price:
     """Beside simulated gains, a time at stake would mislead."""
-    if kernel.profile.source.format != "aicprof":
+    if not kernel.profile.is_modelled:
         return Price(RULES[rule](kernel))
     if kernel.host_call.startswith(_LIBRARY) and rule not in _NOT_ABOUT_A_CHANGE:
         return Price(_STAND_IN)

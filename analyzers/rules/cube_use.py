@@ -43,7 +43,7 @@ def _resident(kernel: Kernel, evidence: str) -> Judgement | None:
     program, chip = kernel.profile.program, kernel.profile.chip
     if program is None or chip is None:
         return None
-    to_l1 = np.array([form.variant.startswith("gm_to_l1") for form in program.forms], bool)
+    to_l1 = np.array([form.path.startswith("gm_to_l1") for form in program.forms], bool)
     loads: list[Instructions] = [program.instructions_of(block) for block in kernel.blocks]
     traffic = traffic_of(program, max((each.take(to_l1[each.form]) for each in loads), key=len))
     room = chip.memories.l1.size_bytes - used_bytes(kernel).get(Memory.L1, 0)

@@ -10,8 +10,7 @@ from aicprof.analyzers.quantities import percent
 from aicprof.analyzers.rules import Judgement, Status, Trial, fix, unknown
 from aicprof.profiler.edits.scalars import vectorise
 from aicprof.profiler.edits.tiling import vectorise_tails
-from aicprof.profiler.model.hardware import COPY_PIPES
-from aicprof.profiler.model.program import SCALAR_RUN
+from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.timing.costs import cost_of
 
 NOTABLE = 0.1  # of the time of the slowest core
@@ -55,7 +54,7 @@ def _scalar_work(kernel: Kernel, in_tail: bool) -> tuple[float, int, str | None]
     program, chip = kernel.profile.program, kernel.profile.chip
     assert program is not None
     assert chip is not None
-    runs = {index: form for index, form in enumerate(program.forms) if form.op == SCALAR_RUN}
+    runs = {index: form for index, form in enumerate(program.forms) if form.kind is Kind.SCALAR}
     if not runs:
         return 0, 0, None
     cycles, stores = np.zeros(len(program.forms)), np.zeros(len(program.forms), bool)
@@ -63,7 +62,7 @@ def _scalar_work(kernel: Kernel, in_tail: bool) -> tuple[float, int, str | None]
         cycles[index] = cost_of(chip, program, form).cycles
         stores[index] = any(each.writes for each in program.global_operands(form))
     is_copy, candidates = (
-        np.array([form.pipe in COPY_PIPES and bool(form.variant) for form in program.forms]),
+        np.array([form.kind is Kind.COPY for form in program.forms]),
         [],
     )
     for block in kernel.blocks:

@@ -12,7 +12,8 @@ from aicprof.analyzers.rules import Judgement, Status, Trial, fix, unknown
 from aicprof.profiler.edits.barriers import flags_for_barrier, remove_sync
 from aicprof.profiler.edits.editor import Editor, NotPlayableError
 from aicprof.profiler.model.hardware import Pipe
-from aicprof.profiler.model.profile import PS_PER_US, Hazard, Role
+from aicprof.profiler.model.kinds import BETWEEN_CORES, Kind, Role
+from aicprof.profiler.model.profile import PS_PER_US, Hazard
 
 SEVERE = 0.3  # of core time that overlap could save
 IN_A_LOOP = 2  # times for each block
@@ -27,9 +28,7 @@ def judge(kernel: Kernel) -> Judgement:
     # A barrier on all pipes, and a wait for a result, both stop the scalar unit and so all issue.
     # Waits for other cores and a library call's barriers do too, but no flag can stand in for them.
     events, labels = profile.events, profile.labels
-    replaceable = np.array(
-        [not name.startswith(("CrossCore", "SyncAll", "Poll", "Drain")) for name in labels.name], bool
-    )
+    replaceable = ~np.isin(labels.kind, (*BETWEEN_CORES, Kind.SYNC_ALL, Kind.DRAIN))
     holds = np.isin(labels.role, (Role.WAIT, Role.BARRIER)) & replaceable
     stops = (profile.lanes.pipe[events.lane] == Pipe.S) & holds[events.label]
     events = events.take(stops & np.isin(events.launch, kernel.launches))
@@ -50,7 +49,12 @@ def judge(kernel: Kernel) -> Judgement:
     )
     if held[worst] and (kernel.overlap_pays or (unsaturated and held_share[worst] >= WORTH_OVERLAPPING)):
         is_barrier = labels.role[worst] == Role.BARRIER
-        what = "A barrier on all pipes" if is_barrier else f"A wait of the scalar unit ({labels.name[worst]})"
+        within = f", inside {labels.parent[worst]}" * bool(labels.parent[worst])
+        what = (
+            "A barrier on all pipes"
+            if is_barrier
+            else f"A wait of the scalar unit ({labels.name[worst]}{within})"
+        )
         return Judgement(
             Status.FAIL if kernel.hideable_share >= SEVERE and is_barrier else Status.WARN,
             f"{what} stops all issue {times[worst]:,} times, for {percent(held_share[worst])} of core time.",
@@ -70,7 +74,9 @@ def judge(kernel: Kernel) -> Judgement:
         edit = partial(_with_flags, locations=(), needless=needless)
         judgement = fix(Status.WARN, evidence, first.advice, first.location, edit)
         return judgement if first.count >= looped else judgement._replace(status=Status.PASS)
-    barriers = sum(count for form, count in kernel.counts.items() if form.op in ("PipeBarrier", "SyncAll"))
+    barriers = sum(
+        count for form, count in kernel.counts.items() if form.kind in (Kind.PIPE_BARRIER, Kind.SYNC_ALL)
+    )
     if held[worst]:
         return Judgement(
             Status.PASS,

@@ -8,7 +8,8 @@ import numpy as np
 
 from aicprof.analyzers.timeline.lane_order import LaneOrder
 from aicprof.profiler.model.hardware import CoreKind, Pipe
-from aicprof.profiler.model.profile import PS_PER_US, Profile, Role
+from aicprof.profiler.model.kinds import Kind, Role
+from aicprof.profiler.model.profile import PS_PER_US, Profile
 from aicprof.profiler.model.table import UNKNOWN, Floats, Ints, Table, spread
 
 _OUTER = -2  # as a holder: before a block's first work on the pipe, or after its last
@@ -55,7 +56,7 @@ class Bubbles:
     def __init__(self, profile: Profile, lanes: LaneOrder) -> None:
         self._profile, self._lanes = profile, lanes
         events, labels = profile.events, profile.labels
-        self._role, self._is_issue = labels.role[events.label], (labels.name == "Issue")[events.label]
+        self._role, self._is_issue = labels.role[events.label], (labels.kind == Kind.ISSUE)[events.label]
         counters = profile.counters
         self._core_us = dict(
             zip(
@@ -87,6 +88,12 @@ class Bubbles:
             profile.labels,
             np.append(profile.events.label, len(profile.labels)),
         )
+        # Labels that differ only in their callers, or as parts of one call, share a row.
+        first: dict[tuple[str, str], int] = {}
+        same = [
+            first.setdefault(key, at) for at, key in enumerate(zip(labels.call, labels.location, strict=True))
+        ]
+        label = np.append(same, len(labels))[label]
         columns = (
             lanes.kind[idle.lane],
             lanes.pipe[idle.lane],
@@ -99,7 +106,7 @@ class Bubbles:
             np.ravel_multi_index(columns, shape), return_inverse=True, return_counts=True
         )
         names, places = (
-            [text or None for text in column] + [None] for column in (labels.name, labels.location)
+            [text or None for text in column] + [None] for column in (labels.call, labels.location)
         )
         rows = [
             Bubble(
@@ -168,7 +175,7 @@ class Bubbles:
         role, source = self._role[holder], lanes.source[holder]
         # Pipes are numbered as data flows, so a flag from a later one gives a buffer back.
         back = (source >= 0) & (lanes.pipe[source] > lanes.pipe[holder]) & (lanes.pipe[holder] != Pipe.S)
-        back |= (self._profile.labels.name == "AllocTensor")[self._profile.events.label[holder]]
+        back |= (self._profile.labels.kind == Kind.ALLOC_TENSOR)[self._profile.events.label[holder]]
         cause = np.select(
             [idle.holder == _OUTER, holder < 0, role == Role.BARRIER, back],
             [Cause.FILL_AND_DRAIN, Cause.ISSUE, Cause.BARRIER, Cause.NO_BUFFER],

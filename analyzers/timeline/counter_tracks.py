@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from aicprof.profiler.model.hardware import COPY_PIPES
-from aicprof.profiler.model.profile import Profile, Role
+from aicprof.profiler.model.kinds import Role
+from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.model.table import Floats, Ints
 
 _STEPS = 2000

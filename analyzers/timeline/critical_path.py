@@ -4,7 +4,7 @@ From the last event back, each is followed to what let it start: the event befor
 the flag that it waited for, or its issue. A pipe's latency counts where the timeline shows it.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,7 +12,8 @@ import numpy as np
 
 from aicprof.analyzers.timeline.lane_order import LaneOrder
 from aicprof.profiler.model.hardware import Pipe
-from aicprof.profiler.model.profile import PS_PER_US, Profile, Role
+from aicprof.profiler.model.kinds import Role
+from aicprof.profiler.model.profile import PS_PER_US, Profile
 from aicprof.profiler.model.table import UNKNOWN, Ints, Table
 
 START_UP, BETWEEN_CORES, BETWEEN_LAUNCHES, UNSEEN = (
@@ -34,10 +35,13 @@ class Stretches(Table):
 
 
 class Share(NamedTuple):
+    """`what` is the call that the user wrote. `parts` has the time of each instruction within it, if any."""
+
     location: str | None
     what: str
     pipe: str
     time_us: float
+    parts: dict[str, float]
 
 
 class CriticalPath:
@@ -55,17 +59,20 @@ class CriticalPath:
         events = profile.events.take(path.event.clip(0))
         keys = np.where(path.event < 0, path.event, events.label * pipes + profile.lanes.pipe[events.lane])
         distinct, group = np.unique(keys, return_inverse=True)
-        shares = []
+        times = defaultdict[tuple[str | None, str, str], Counter[str]](Counter)
+        calls = labels.call
         for key, ps in zip(
             distinct.tolist(), np.bincount(group, path.end_ps - path.start_ps).tolist(), strict=True
         ):
             if key < 0:
-                shares.append(Share(None, _GAPS[~key], _GAPS[~key], ps / PS_PER_US))
+                times[None, _GAPS[~key], _GAPS[~key]][_GAPS[~key]] += ps
             else:
                 label, pipe = divmod(key, pipes)
-                shares.append(
-                    Share(labels.location[label] or None, labels.name[label], Pipe(pipe).name, ps / PS_PER_US)
-                )
+                times[labels.location[label] or None, calls[label], Pipe(pipe).name][labels.name[label]] += ps
+        shares = [
+            Share(*key, own.total() / PS_PER_US, {} if [*own] == [key[1]] else _in_us(own))
+            for key, own in times.items()
+        ]
         return sorted(shares, key=lambda each: -each.time_us)
 
     @cached_property
@@ -133,6 +140,10 @@ class CriticalPath:
         )
         gap = np.where(released & (profile.program is not None), _GAPS.index(BETWEEN_CORES), self._gap)
         return cause, (released | drains).astype(np.int64), gap
+
+
+def _in_us(times_ps: Counter[str]) -> dict[str, float]:
+    return {name: ps / PS_PER_US for name, ps in times_ps.most_common()}
 
 
 def _latest(rows: Ints, times: Ints, limits: Ints) -> Ints:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from aicprof.profiler.model.hardware import CoreKind
-from aicprof.profiler.model.profile import Profile, Role
+from aicprof.profiler.model.kinds import Role
+from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.model.table import UNKNOWN, Ints
 
 

@@ -27,6 +27,7 @@ from aicprof.profiler.cpp.bindings.guards import Guards
 from aicprof.profiler.cpp.bindings.host import Host
 from aicprof.profiler.cpp.bindings.local_memory import LocalMemory
 from aicprof.profiler.cpp.job import Job, Recorded
+from aicprof.profiler.cpp.stacks import Stacks
 from aicprof.profiler.cpp.watchdog import watch
 from aicprof.profiler.model.hardware import CoreKind
 from aicprof.profiler.ops.clock import Clock
@@ -35,6 +36,7 @@ from aicprof.profiler.recording.core import Core, current_core, running
 from aicprof.profiler.recording.dtypes import uint8
 from aicprof.profiler.recording.launching import MAX_BLOCKS, MIXES, record_launch
 from aicprof.profiler.recording.recorder import Recorder
+from aicprof.profiler.recording.sites import Site
 from aicprof.profiler.recording.tensors import expect_between
 
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p, ctypes.c_uint64)
@@ -47,22 +49,23 @@ class _Caller(NamedTuple):
     """The host, or one core. A message that it has sent before is known as a line and a function."""
 
     calls: Calls
-    known: dict[bytes, tuple[str, Callable[[int], Any]]]
+    known: dict[bytes, tuple[Site, Callable[[int], Any]]]
 
 
 class _Thread(threading.local):
-    location = ""
+    site = Site("")
     core: _Caller | None = None
 
 
 class Session:
     def __init__(self, job: Job) -> None:
-        self._job, self._thread, self._files = job, _Thread(), set[str]()
+        self._job, self._thread, self._stacks = job, _Thread(), Stacks(job)
+        self._launch_location = ""
         self._runtime = ctypes.CDLL(job.build.runtime, ctypes.RTLD_GLOBAL)
         self._runtime.aicprof_run_block.argtypes = ctypes.c_void_p, ctypes.c_bool, *[ctypes.c_int64] * 3
         self._runtime.aicprof_run_block.restype = ctypes.c_bool
         self._reply = (ctypes.c_int64 * 4).in_dll(self._runtime, "aicprof_reply")
-        self._recorder = Recorder(job.chip, lambda: self._thread.location, job.settings)
+        self._recorder = Recorder(job.chip, lambda: self._thread.site, job.settings)
         self._memory = DeviceMemory(self._recorder, Guards(job.guard_file))
         self._clock = Clock(self._recorder)
         own: Calls = {
@@ -104,7 +107,7 @@ class Session:
         thread = self._thread
         try:
             caller = thread.core or self._host_caller
-            thread.location, function = caller.known.get(message) or self._learn(caller, message)
+            thread.site, function = caller.known.get(message) or self._learn(caller, message)
             if thread.core:
                 return function(beside) or 0
             with self._host_lock:
@@ -114,18 +117,17 @@ class Session:
         except Exception as error:
             self._fail(KernelError, f"{type(error).__name__}: {error}")
 
-    def _learn(self, caller: _Caller, message: bytes) -> tuple[str, Callable[[int], Any]]:
-        file, line, name, given = wire.head(message)
+    def _learn(self, caller: _Caller, message: bytes) -> tuple[Site, Callable[[int], Any]]:
+        file, line, name, given, addresses = wire.head(message)
         if file:
-            self._files.add(file)
-            self._thread.location = f"{self._job.name_of(file)}:{line}"
+            self._thread.site = self._stacks.site(file, line, addresses, self._launch_location)
         if name not in caller.calls:
             current_core()
             raise KernelError(f"{name} is the host's: a kernel cannot call it")
         function, arguments = caller.calls[name], [*map(wire.read, given)]
         if len(caller.known) == _MOST_KNOWN:
             caller.known.clear()
-        known = caller.known[message] = self._thread.location, self._bound(name, function, arguments)
+        known = caller.known[message] = self._thread.site, self._bound(name, function, arguments)
         return known
 
     def _bound(self, name: str, function: Callable[..., Any], arguments: list[Any]) -> Callable[[int], Any]:
@@ -138,7 +140,8 @@ class Session:
         return lambda beside: function(*before, self._memory.tensor(beside, dtype, bypasses_l2), *after)
 
     def _launch(self, launch: int, name: str, cube: int, vector: int, blocks: int, stream: int) -> None:
-        build, location = self._job.build, self._thread.location
+        build, site = self._job.build, self._thread.site
+        location = self._launch_location = site.location
         if not name:
             raise KernelError("what this launches is no kernel: mark its definition __global__")
         expect_between(1, MAX_BLOCKS, blocks=blocks)
@@ -167,7 +170,7 @@ class Session:
                 True,
             )
             self._threads.clear()
-            self._thread.core, self._thread.location = None, location
+            self._thread.core, self._thread.site = None, site
 
         self._launching(record)
         self._recorder.queue_launch("aclrtLaunchKernel", stream)
@@ -233,10 +236,10 @@ class Session:
         self._clock.check()
         recorder = self._recorder
         recorder.host.resources.report_leaks()
-        self._job.report(Recorded(recorder.program(), sorted(self._files), recorder.remarks()))
+        self._job.report(Recorded(recorder.program(), sorted(self._stacks.files), recorder.remarks()))
 
     def _fail(self, kind: type[Exception], message: str) -> NoReturn:
-        self._job.report(kind(": ".join(filter(None, (self._thread.location, message)))))
+        self._job.report(kind(": ".join(filter(None, (self._thread.site.location, message)))))
         ctypes.CDLL(None).fflush(None)
         os._exit(1)
 

@@ -4,11 +4,9 @@ import re
 import shutil
 import signal
 import subprocess
-from pathlib import Path
 
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.cpp.bindings.guards import filler_of
-from aicprof.profiler.cpp.building.compiler import INCLUDE
 from aicprof.profiler.cpp.job import Job
 from aicprof.profiler.cpp.watchdog import STUCK
 
@@ -59,6 +57,6 @@ def _users_line(job: Job, frames: list[str]) -> str:
                 [tool, "-i", "-e", library, offset], capture_output=True, text=True, check=False
             ).stdout
             for file, line in re.findall(r"(?m)^(.*):([1-9]\d*)", places):
-                if file in job.build.inputs and not Path(file).resolve().is_relative_to(INCLUDE.parents[1]):
+                if job.is_users(file):
                     return f"{job.name_of(file)}:{line}"
     return ""

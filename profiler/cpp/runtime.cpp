@@ -34,6 +34,27 @@ namespace {
 thread_local std::string message;
 __thread uint64_t beside;
 
+__thread const void* blockFrame;  // the frame that runs the kernel's block, which all the kernel's lie below
+__thread bool isLate;             // an access is being reported after its call has returned
+
+// Ends the message with the return addresses that lead from the kernel to here. stacks.py finds their lines.
+__attribute__((always_inline)) inline void put_stack()
+{
+    struct Frame {
+        const Frame* outer;
+        uintptr_t returnAddress;
+    };
+    message.back() = '[';
+    message.insert(message.size() - 1, 1, ',');
+    auto frame = static_cast<const Frame*>(__builtin_frame_address(0));
+    for (int depth = 0; !isLate && frame < blockFrame && frame < frame->outer && depth < 64; ++depth) {
+        put_integer(frame->returnAddress, false);
+        frame = frame->outer;
+    }
+    if (message.back() == ',') message.pop_back();
+    message += "]]";
+}
+
 struct Answer {
     const char* name;
     int cube, vector;
@@ -54,6 +75,7 @@ thread_local std::vector<Loan> loans;
 
 void settle(size_t count)
 {
+    isLate = true;
     for (size_t each = 0; each < count; ++each) {
         const Loan& loan = loans[each];
         bool written = std::memcmp(loan.element, &loan.before, loan.size) != 0;
@@ -66,6 +88,7 @@ void settle(size_t count)
             send();
         }
     }
+    isLate = false;
     loans.erase(loans.begin(), loans.begin() + count);
 }
 
@@ -190,6 +213,7 @@ int64_t send()
     // The engine copies it at once, and a launch sends more before this call returns.
     thread_local std::string sent;
     message.pop_back();
+    put_stack();
     sent.swap(message);
     message.clear();
     return aicprof_engine(sent.c_str(), beside);
@@ -305,7 +329,9 @@ extern "C" bool aicprof_run_block(const Launch* launch, bool onCube, int64_t ind
     place = {index, count, ratio, nullptr};
     block_idx = index / ratio;
     block_num = count;
+    blockFrame = __builtin_frame_address(0);
     run(launch->body);
+    blockFrame = nullptr;
     report_accesses();
     place = {};
     return true;
@@ -325,7 +351,7 @@ extern "C" void aicprof_run_program(const char* library, const char* cubeLibrary
     for (int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGUSR1})
         sigaction(signal, &action, nullptr);
     std::setvbuf(stdout, nullptr, _IOLBF, 0);
-    std::atexit([] { aicprof_engine(R"(["",0,"Exit"])", 0); });
+    std::atexit([] { aicprof_engine(R"(["",0,"Exit",[]])", 0); });
 
     void* program = dlopen(library, RTLD_NOW);
     loadingCubeBuild = true;

@@ -6,17 +6,18 @@ import numpy as np
 
 from aicprof.profiler.edits.editor import Editor
 from aicprof.profiler.hazards.finder import find_hazards
-from aicprof.profiler.lowering.actions import Action, role_of
+from aicprof.profiler.lowering.actions import Action
 from aicprof.profiler.lowering.steps import Lowering
 from aicprof.profiler.model.hardware import EVENT_IDS, Pipe
-from aicprof.profiler.model.profile import Hazard, Role
+from aicprof.profiler.model.kinds import Kind
+from aicprof.profiler.model.profile import Hazard
 from aicprof.profiler.model.program import Flag, Form
 
 
 def remove_sync(editor: Editor, hazards: Collection[Hazard]) -> None:
     """Takes out the barriers and waits that these name, and each wait's set."""
     calls = {(each.location, each.sync) for each in hazards}
-    named = editor.where(lambda form: (form.location, Action(form, role_of(form)).name) in calls)
+    named = editor.where(lambda form: (form.location, Action(form, form.role).name) in calls)
     program = editor.program()
     lowering = Lowering(program, editor.chip)
     blocks = [block for index in editor.chosen for block in program.launches[index].blocks]
@@ -58,18 +59,15 @@ def _replace(editor: Editor, location: str, events: Sequence[str]) -> None:
         source, target = (Pipe[name] for name in event.split("_"))
         flag = Flag(source, target, EVENT_IDS)
         if source is target:
-            forms.append(Form("PipeBarrier", source, location=location))
+            forms.append(Form.of(Kind.PIPE_BARRIER, source, location=location))
         else:
             forms += [
-                Form(op, pipe, flag=flag, location=location)
-                for op, pipe in (("SetFlag", source), ("WaitFlag", target))
+                Form.of(kind, pipe, flag=flag, location=location)
+                for kind, pipe in ((Kind.SET_FLAG, source), (Kind.WAIT_FLAG, target))
             ]
     ids = np.array([editor.form_id(form) for form in forms], np.int64)
     is_barrier = editor.where(
-        lambda form: (
-            role_of(form) is Role.BARRIER
-            and (form.op, form.pipe, form.location) == ("PipeBarrier", None, location)
-        )
+        lambda form: (form.kind, form.pipe, form.location) == (Kind.PIPE_BARRIER, None, location)
     )
     for draft in editor.drafts:
         count = int(is_barrier[draft.form].sum())

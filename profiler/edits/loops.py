@@ -8,9 +8,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from aicprof.profiler.edits.editor import Draft, Editor, NotPlayableError
-from aicprof.profiler.lowering.actions import Action, role_of
-from aicprof.profiler.model.hardware import COPY_PIPES, Pipe, ceil_div
-from aicprof.profiler.model.profile import Role
+from aicprof.profiler.lowering.actions import Action
+from aicprof.profiler.model.hardware import COPY_PIPES, ceil_div
+from aicprof.profiler.model.kinds import Kind, Role
 from aicprof.profiler.model.program import Form, Operand
 from aicprof.profiler.model.table import Floats, Ints
 
@@ -75,7 +75,7 @@ class Loop:
         """Whether a tile is Vector work on unbroken bytes, so that any other length will do."""
         forms = (self.editor.forms[index] for index in np.unique(self.form))
         return all(each.span == each.total_bytes for each in self.operands) and not any(
-            role_of(form) is Role.WORK and form.pipe in (Pipe.S, Pipe.M) for form in forms
+            form.kind in (Kind.SCALAR, Kind.CUBE) for form in forms
         )
 
     @cached_property
@@ -101,7 +101,7 @@ class Loop:
 
     def require_alike(self) -> None:
         """Each block that has work does the same around its loop as the model."""
-        works = self.editor.where(lambda form: role_of(form) is Role.WORK)
+        works = self.editor.where(lambda form: form.role is Role.WORK)
 
         def around(place: int) -> list[int]:
             forms = np.delete(self.drafts[place].form, self.body(place))
@@ -170,7 +170,7 @@ class Loop:
         return int(np.append(alike, False).argmin())
 
     def _scaled(self, form: Form, share: float, growth: float) -> Form:
-        if role_of(form) is not Role.WORK or share == growth == 1:
+        if form.role is not Role.WORK or share == growth == 1:
             return form
         elements = ceil(form.elements * share)
         is_full = form.lanes and form.repeats == ceil_div(form.elements, form.lanes)

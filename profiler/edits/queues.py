@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from aicprof.profiler.edits.editor import Editor, NotPlayableError
 from aicprof.profiler.model.hardware import Memory
+from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Buffer
 from aicprof.profiler.model.table import Ints
 
@@ -63,7 +64,7 @@ def _turns(editor: Editor, forms: Ints) -> Ints:
     result = []
     for index in forms.tolist():
         form, slots = editor.forms[index], slots_of[index]
-        if form.op == "AllocTensor":
+        if form.kind is Kind.ALLOC_TENSOR:
             queue = editor.buffers[number := slots[0][0]]
             turns = ((following.get(number, 0) + step) % queue.count for step in range(queue.count))
             if (slot := next((each for each in turns if (number, each) not in held), None)) is None:
@@ -72,7 +73,7 @@ def _turns(editor: Editor, forms: Ints) -> Ints:
                 )
             leased[slots[0]], following[number] = slot, slot + 1
             held.add((number, slot))
-        elif form.op == "FreeTensor":
+        elif form.kind is Kind.FREE_TENSOR:
             held.discard((slots[0][0], leased.get(slots[0], 0)))
         key = index, *[leased.get(each, each[1]) for each in slots]
         if key not in changed:

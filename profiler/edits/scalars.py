@@ -4,7 +4,8 @@ from msgspec.structs import replace
 
 from aicprof.profiler.edits.editor import Editor, NotPlayableError
 from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BYTES, Memory, Pipe, ceil_div
-from aicprof.profiler.model.program import SCALAR_RUN, Form
+from aicprof.profiler.model.kinds import Kind
+from aicprof.profiler.model.program import Form
 
 LONG_RUN = 64  # accesses
 _LANES = REPEAT_BYTES // 4
@@ -14,7 +15,7 @@ def vectorise(editor: Editor) -> None:
     """The loop's arithmetic is not recorded: it is taken to be one operation that costs as much as Add."""
 
     def as_vector(form: Form) -> Form:
-        if form.op != SCALAR_RUN or form.elements < LONG_RUN:
+        if form.kind is not Kind.SCALAR or form.elements < LONG_RUN:
             return form
         if any(editor.buffers[each.buffer].memory is not Memory.UB for each in form.operands):
             raise NotPlayableError(
@@ -28,16 +29,14 @@ def vectorise(editor: Editor) -> None:
             replace(each, size_bytes=BLOCK_BYTES, repeats=repeats, stride=REPEAT_BYTES, starts=starts)
             for each in form.operands
         )
-        return Form(
-            "Add", Pipe.V, operands, "float", repeats, _LANES, repeats * _LANES, location=form.location
-        )
+        return Form(Kind.VECTOR, "Add", Pipe.V, operands, "float", repeats, _LANES, repeats * _LANES).at(form)
 
     def flag_to_vector(form: Form) -> Form:
-        if form.op not in ("SetFlag", "WaitFlag") or not (flag := form.flag):
+        if form.kind not in (Kind.SET_FLAG, Kind.WAIT_FLAG) or not (flag := form.flag):
             return form
         flag = replace(flag, source=flag.source or Pipe.V, target=flag.target or Pipe.V)
         return replace(form, pipe=form.pipe or Pipe.V, flag=flag)
 
     editor.change_forms(as_vector)
-    if all(editor.forms[index].op != SCALAR_RUN for index in editor.used_forms()):
+    if all(editor.forms[index].kind is not Kind.SCALAR for index in editor.used_forms()):
         editor.change_forms(flag_to_vector)

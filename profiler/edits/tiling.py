@@ -8,9 +8,8 @@ import numpy as np
 from aicprof.profiler.edits.editor import Draft, Editor, NotPlayableError
 from aicprof.profiler.edits.loops import Loop
 from aicprof.profiler.edits.queues import take_turns
-from aicprof.profiler.lowering.actions import role_of
-from aicprof.profiler.model.hardware import Pipe, ceil_div
-from aicprof.profiler.model.profile import Role
+from aicprof.profiler.model.hardware import ceil_div
+from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.table import Bools, Ints
 
 _NOT_FLAT = (
@@ -61,7 +60,7 @@ def vectorise_tails(editor: Editor) -> None:
         loop = Loop(editor, drafts)
         if not loop.is_scalable:
             raise NotPlayableError(_NOT_FLAT)
-        scalar = editor.where(lambda form: form.pipe is Pipe.S and role_of(form) is Role.WORK)
+        scalar = editor.where(lambda form: form.kind is Kind.SCALAR)
         for place, draft in enumerate(drafts):
             stop = loop.body(place).stop
             tail: Bools = scalar[draft.form] & (np.arange(len(draft.form)) >= stop)

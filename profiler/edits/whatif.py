@@ -12,11 +12,10 @@ from aicprof.profiler.edits.copies import bypass_l2
 from aicprof.profiler.edits.editor import Editor, NotPlayableError
 from aicprof.profiler.edits.queues import set_buffers
 from aicprof.profiler.hazards.finder import find_hazards
-from aicprof.profiler.lowering.actions import role_of
 from aicprof.profiler.lowering.steps import Lowering
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import Pipe
-from aicprof.profiler.model.profile import PS_PER_US, Profile, Role, WhatIf
+from aicprof.profiler.model.profile import PS_PER_US, Profile, WhatIf
 from aicprof.profiler.model.program import Program
 from aicprof.profiler.model.traffic import names, traffic_of
 from aicprof.profiler.simulation import simulate_program
@@ -144,13 +143,8 @@ def _check_fit(editor: Editor, program: Program) -> None:
         if chip.cores.shared and any(len(dict(launch.members)) > 1 for launch in program.launches):
             raise NotPlayableError("the kernel mixes Cube and Vector cores, which are one core there")
         for form in program.forms:
-            costs = {Pipe.V: chip.vector.repeat_cycles.get(form.op, {}), Pipe.M: chip.cube.fractal_cycles}
-            if (
-                role_of(form) is Role.WORK
-                and form.pipe
-                and form.variant not in costs.get(form.pipe, chip.paths)
-            ):
-                raise NotPlayableError(f"it has no {form.op} of {form.variant} ({form.location})")
+            if not chip.has(form):
+                raise NotPlayableError(f"it has no {form.op} of {form.path or form.dtype} ({form.location})")
     except NotPlayableError as error:
         raise InputError(
             f"the trace cannot be played on the {chip.name}: {error}. Run the kernel with --chip"

@@ -9,7 +9,7 @@ from aicprof.profiler.hazards.order import Known, Stream
 from aicprof.profiler.lowering.actions import Action
 from aicprof.profiler.model.cross_core import CrossCoreFlags, CrossCoreMode, teams
 from aicprof.profiler.model.hardware import Pipe
-from aicprof.profiler.model.profile import Role
+from aicprof.profiler.model.kinds import Role
 from aicprof.profiler.model.program import Launch, Program
 from aicprof.profiler.model.table import Bools, Ints
 

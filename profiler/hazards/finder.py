@@ -1,6 +1,6 @@
 """Goes through a program's launches, and tells each hazard once for its lines."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 from msgspec.structs import replace
@@ -14,7 +14,8 @@ from aicprof.profiler.hazards.order import Stream
 from aicprof.profiler.hazards.sharing import Accesses, Pairs, TooLargeError, Use
 from aicprof.profiler.lowering.steps import Lowering
 from aicprof.profiler.model.hardware import Pipe, core_name
-from aicprof.profiler.model.profile import Hazard, Role
+from aicprof.profiler.model.kinds import Kind, Role
+from aicprof.profiler.model.profile import Hazard
 from aicprof.profiler.model.program import Launch, Program
 from aicprof.profiler.model.table import Bools, Ints
 
@@ -36,9 +37,17 @@ def find_hazards(program: Program, lowering: Lowering, with_needless: bool = Tru
             with_needless = False
     if with_needless:
         found += finder.needless()
-    merged: dict[tuple[str, ...], Hazard] = {}
+    merged: dict[Hashable, Hazard] = {}
     for each in found:
-        key = each.kind, each.kernel, each.location, each.other_location, each.sync
+        key = (
+            each.kind,
+            each.kernel,
+            each.location,
+            each.other_location,
+            each.sync,
+            each.callers,
+            each.other_callers,
+        )
         merged[key] = replace(merged[key], count=merged[key].count + each.count) if key in merged else each
     return tuple(sorted(merged.values(), key=lambda each: _KINDS.index(each.kind)))
 
@@ -138,7 +147,9 @@ class _Finder:
         left[stream.steps.partner[stream.steps.partner >= 0]] = False
         for index, count in _tally(stream.steps.action[left]):
             action = self._actions[index]
-            if action.form.op == "SetFlag" and bool(action.form.flag and action.form.flag.is_kernels_own):
+            if action.form.kind is Kind.SET_FLAG and bool(
+                action.form.flag and action.form.flag.is_kernels_own
+            ):
                 message = (
                     f"{action.name} is still set when the block ends, so the next kernel may find it set."
                 )
@@ -157,7 +168,7 @@ class _Finder:
         reads, buffers = sharing.accesses.take(sharing.unfilled), self._program.buffers
         for key, count in _tally(reads.form * len(buffers) + reads.buffer):
             form, buffer = self._program.forms[key // len(buffers)], buffers[key % len(buffers)]
-            message = f"{form.op} reads {wording.described(buffer)}, where nothing was written."
+            message = f"{form.call} reads {wording.described(buffer)}, where nothing was written."
             advice = "Fill it first: on a chip it holds what an earlier kernel left."
             yield Hazard("unwritten-read", kernel, form.location, message, advice, count * blocks)
 

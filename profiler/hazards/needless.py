@@ -9,7 +9,7 @@ import numpy as np
 from aicprof.profiler.hazards.order import Known, Stream
 from aicprof.profiler.lowering.actions import Action
 from aicprof.profiler.model.hardware import Pipe
-from aicprof.profiler.model.profile import Role
+from aicprof.profiler.model.kinds import Kind, Role
 from aicprof.profiler.model.table import Bools, Ints
 
 _FIRST_STEPS = 2000  # a loop shows within these that it needs a flag, which saves a look at the rest
@@ -45,13 +45,19 @@ def needless(actions: Sequence[Action], needs: Sequence[Needs]) -> Iterator[Need
 
     A barrier with no work after it costs nothing, and the vendor asks for one at the end.
     """
-    candidates = [at for at, each in enumerate(actions) if not each.inserted and _is_candidate(each)]
+    candidates = [
+        at
+        for at, each in enumerate(actions)
+        if not each.inserted and not each.form.parent and _is_candidate(each)
+    ]
     members: dict[Call, list[int]] = {}
     for index in sorted(candidates, key=lambda at: _precedence(actions[at])):
         members.setdefault(_call(actions[index]), []).append(index)
     if not members:
         return
-    working = {each.form.location for each in actions if each.role is Role.WORK}  # a library call's own
+    working = {
+        each.form.location for each in actions if each.role is Role.WORK
+    }  # older traces name no parent
     reads_clock = np.array([each.role is Role.MARK for each in actions], bool)
     checks = [_Check(each, reads_clock) for each in needs]
     pairs = {pair for each in needs for pair in _pairs(each.stream)}
@@ -79,7 +85,7 @@ def _call(action: Action) -> Call:
 
 def _precedence(action: Action) -> tuple[bool, bool, Call]:
     """Of two calls that stand in for each other, the dearer should go: first a barrier on all pipes."""
-    return action.form.op != "PipeBarrier", action.form.pipe is not None, _call(action)
+    return action.form.kind is not Kind.PIPE_BARRIER, action.form.pipe is not None, _call(action)
 
 
 def _pairs(stream: Stream) -> Iterator[tuple[int, int]]:
@@ -103,8 +109,8 @@ def _sharing_sets(takes: dict[Call, set[Call]]) -> Iterator[tuple[list[Call], se
 
 def _is_candidate(action: Action) -> bool:
     form = action.form
-    return form.op == "PipeBarrier" or (
-        form.op == "WaitFlag" and bool(form.flag and form.flag.is_kernels_own)
+    return form.kind is Kind.PIPE_BARRIER or (
+        form.kind is Kind.WAIT_FLAG and bool(form.flag and form.flag.is_kernels_own)
     )
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from aicprof.profiler.lowering.actions import Action
 from aicprof.profiler.lowering.steps import Steps
 from aicprof.profiler.model.hardware import Pipe
-from aicprof.profiler.model.profile import Role
+from aicprof.profiler.model.kinds import Role
 from aicprof.profiler.model.table import Bools, Ints
 
 Known = NDArray[np.int32]  # the last axis is the pipe; the value is the latest of its steps that has ended

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aicprof.profiler.model.program import SCALAR_RUN, Form, Operand
+from aicprof.profiler.model.kinds import Kind
+from aicprof.profiler.model.program import Form, Operand
 from aicprof.profiler.model.table import Bools, Ints, Table, spread
 
 _MOST_PIECES = 30_000_000  # about a gigabyte of work space
@@ -50,7 +51,7 @@ class Pairs(NamedTuple):
 
 
 def is_sure(form: Form, operand: Operand) -> bool:
-    return form.op != SCALAR_RUN or operand.dense
+    return form.kind is not Kind.SCALAR or operand.dense
 
 
 def ranges(operand: Operand) -> tuple[Ints, Ints]:

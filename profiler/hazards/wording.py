@@ -24,27 +24,51 @@ def race(
     source, target = (Pipe(form.pipe or Pipe.S) for form in forms)
     places = cores or (source.name, target.name)
     did, does = (
-        f"{form.op} at {form.location} ({place}) {_VERBS[Use(use)]}"
+        f"{form.call} at {form.location} ({place}{_reached_from(form)}) {_VERBS[Use(use)]}"
         for form, place, use in zip(forms, places, uses, strict=True)
     )
     message = f"{does} bytes of {described(buffer)} that {did}, and nothing orders the two."
-    event = f"{source.name}_{target.name}"
+    event, (after, before) = f"{source.name}_{target.name}", _parting_lines(first, then)
     if cores and Use.READ not in uses and Use.ATOMIC not in uses:
         advice = "Give each block bytes of its own (DataCopyPad writes no padding), or add them atomically."
     elif cores:
         advice = (
-            f"Add SyncAll between them, or CrossCoreSetFlag on {source.name} after {first.location} and "
-            f"CrossCoreWaitFlag before {then.location}."
+            f"Add SyncAll between them, or CrossCoreSetFlag on {source.name} after {after} and "
+            f"CrossCoreWaitFlag before {before}."
         )
     elif source is target or event not in HardEvent.__members__:
-        advice = f"Add PipeBarrier<PIPE_{source.name if source is target else 'ALL'}> before {then.location}."
+        advice = f"Add PipeBarrier<PIPE_{source.name if source is target else 'ALL'}> before {before}."
     else:
-        advice = f"Add SetFlag<{event}> after {first.location}, and WaitFlag<{event}> before {then.location}."
+        advice = f"Add SetFlag<{event}> after {after}, and WaitFlag<{event}> before {before}."
         if first.pipe and then.pipe and first.pipe > then.pipe:
             advice += " If that wait is in the next pass of a loop, set the flag once before the loop too."
+    sync = "" if cores else event
     return Hazard(
-        "race", kernel, then.location, message, advice, count, first.location, "" if cores else event
+        "race",
+        kernel,
+        then.location,
+        message,
+        advice,
+        count,
+        first.location,
+        sync,
+        then.callers,
+        first.callers,
     )
+
+
+def _parting_lines(first: Form, then: Form) -> tuple[str, str]:
+    """The lines at which the two calls part, in the innermost function that makes both.
+
+    A flag inside a function that is called more than once would also be set or awaited for its other calls.
+    """
+    paths = ([*reversed(form.callers), form.location] for form in (first, then))
+    differing = (pair for pair in zip(*paths, strict=False) if pair[0] != pair[1])
+    return next(differing, (first.location, then.location))
+
+
+def _reached_from(form: Form) -> str:
+    return "".join(f", called from {each}" for each in form.callers)
 
 
 def removal(calls: Iterable[tuple[str, str]]) -> str:

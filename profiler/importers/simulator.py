@@ -13,6 +13,7 @@ from msgspec import Struct
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.importers.chrome import Timeline
 from aicprof.profiler.model.hardware import CoreKind, Pipe
+from aicprof.profiler.model.kinds import Role
 from aicprof.profiler.model.profile import (
     PS_PER_US,
     Counters,
@@ -23,7 +24,6 @@ from aicprof.profiler.model.profile import (
     Links,
     Marks,
     Profile,
-    Role,
     Source,
 )
 from aicprof.profiler.model.table import Ints, Table, Texts
@@ -52,7 +52,7 @@ class _Instructions(Table):
     part: Ints
     pipe: Ints
     name: Texts
-    location: Texts
+    stack: Texts
     detail: Texts
     start_ps: Ints
     end_ps: Ints
@@ -83,9 +83,11 @@ def read_simulator(timelines: Mapping[str, Timeline], name: str) -> Profile:
     lanes, lane = Lanes(kind=keys[0], core=keys[1], pipe=keys[2]), lane.ravel()
     numbers: dict[tuple[str, str], int] = {}
     label = np.array(
-        [numbers.setdefault(key, len(numbers)) for key in zip(steps.name, steps.location, strict=True)]
+        [numbers.setdefault(key, len(numbers)) for key in zip(steps.name, steps.stack, strict=True)]
     )
-    labels = Labels.of_rows([(each, _role(each), location, 0) for each, location in numbers])
+    names, stacks = zip(*numbers, strict=True)
+    location, _, callers = zip(*(each.partition("\n") for each in stacks), strict=True)
+    labels = Labels(name=names, role=[*map(_role, names)], location=location, inserted=0, callers=callers)
     start_ps, end_ps = _apart(lane, labels.role[label] == Role.WORK, steps.start_ps, steps.end_ps)
     events = Events(launch=0, lane=lane, label=label, start_ps=start_ps, end_ps=end_ps)
 
@@ -99,7 +101,8 @@ def read_simulator(timelines: Mapping[str, Timeline], name: str) -> Profile:
     )
     cores = {*zip(lanes.kind, lanes.core, strict=True)}
     marks = marks.take(np.array([each in cores for each in zip(marks.kind, marks.block, strict=True)], bool))
-    times = {column: marks[column] for column in ("kind", "name", "location", "start_ps", "end_ps")}
+    times = {column: marks[column] for column in ("kind", "name", "start_ps", "end_ps")}
+    marked = [each.partition("\n")[0] for each in marks.stack]
     return Profile(
         Source("msprof_simulator", True, name=name, notes=tuple(dict.fromkeys(notes)), incomplete=lost),
         launch,
@@ -108,7 +111,7 @@ def read_simulator(timelines: Mapping[str, Timeline], name: str) -> Profile:
         labels,
         events,
         _links(steps, labels.role[label]),
-        marks=Marks(launch=0, core=marks.block, **times),
+        marks=Marks(launch=0, core=marks.block, location=marked, **times),
     )
 
 
@@ -139,14 +142,14 @@ def _instructions(folder: str, timeline: Timeline, origin_ps: int, notes: list[s
     kept = (pipe >= 0) & ~np.isin(timeline.slices.name, _NO_INSTRUCTIONS)
     slices = timeline.slices.take(kept).shifted(timeline.origin_ps - origin_ps, "start_ps", "end_ps")
     args = timeline.args(slices, _Args)
-    lines = {stack: _users_line(stack) for stack in {each.code for each in args}}
+    lines = {stack: _users_lines(stack) for stack in {each.code for each in args}}
     return _Instructions(
         kind=kind[kept],
         block=block[kept],
         part=part[kept],
         pipe=pipe[kept],
         name=slices.name,
-        location=[lines[each.code] for each in args],
+        stack=[lines[each.code] for each in args],
         detail=[each.detail for each in args],
         start_ps=slices.start_ps,
         end_ps=slices.end_ps,
@@ -157,10 +160,10 @@ def is_users_line(location: str) -> bool:
     return bool(_HAS_LINE.search(location)) and not _VENDORS.search(location)
 
 
-def _users_line(stack: str) -> str:
-    """The innermost frame that is outside the vendor's headers, and has a line."""
+def _users_lines(stack: str) -> str:
+    """The frames that are outside the vendor's headers, and have a line; or else the outermost."""
     frames = [*filter(_HAS_LINE.search, stack.split("\n"))]
-    return next(filter(is_users_line, frames), "".join(frames[-1:]))
+    return "\n".join([*filter(is_users_line, frames)] or frames[-1:])
 
 
 def _apart(lane: Ints, is_work: Ints, start_ps: Ints, end_ps: Ints) -> tuple[Ints, Ints]:

@@ -16,7 +16,7 @@ from aicprof.profiler.ops.queues import spare_bytes, spare_ub
 from aicprof.profiler.ops.vector import elementwise as v
 from aicprof.profiler.ops.vector.casts import RoundMode, cast
 from aicprof.profiler.ops.vector.comparisons import CmpMode, compare_scalar, select
-from aicprof.profiler.recording.core import current_core
+from aicprof.profiler.recording.core import current_core, parts_of
 from aicprof.profiler.recording.dtypes import Number, float32, half, uint8
 from aicprof.profiler.recording.tensors import LocalTensor, expect_alike_in_ub
 
@@ -54,6 +54,12 @@ class Composition:
 
     def __call__(
         self, dst: T, src: T, count: int, *extra: Number | T, work: T | None = None, wide: bool = False
+    ) -> None:
+        with parts_of(self.name):
+            self._record(dst, src, count, extra, work, wide)
+
+    def _record(
+        self, dst: T, src: T, count: int, extra: Sequence[Number | T], work: T | None, wide: bool
     ) -> None:
         dtype = expect_alike_in_ub(self.name, dst=dst, src=src)
         current_core().recorder.note(NOTE)

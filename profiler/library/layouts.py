@@ -14,7 +14,7 @@ from aicprof.profiler.ops.flags import pipe_barrier, synchronise
 from aicprof.profiler.ops.queues import spare_ub
 from aicprof.profiler.ops.vector.elementwise import duplicate
 from aicprof.profiler.ops.vector.shuffles import trans_data_to_5hd
-from aicprof.profiler.recording.core import current_core
+from aicprof.profiler.recording.core import composite, current_core
 from aicprof.profiler.recording.dtypes import Number
 from aicprof.profiler.recording.tensors import GlobalTensor, LocalTensor, Tensor
 
@@ -46,6 +46,7 @@ class SliceInfo(NamedTuple):
     extent: int
 
 
+@composite("DataCopy")
 def nd_to_nz_in_ub(dst: Tensor, src: Tensor, params: Nd2NzParams) -> None:
     """A copy for each column. Columns of floats are 16 elements wide here, not one block."""
     size = src.dtype.itemsize
@@ -64,6 +65,7 @@ def nd_to_nz_in_ub(dst: Tensor, src: Tensor, params: Nd2NzParams) -> None:
         data_copy_pad(dst[into], src[outof], DataCopyExtParams(params.n_value, row_bytes, *gaps))
 
 
+@composite("DataCopy")
 def nz_to_nd(dst: Tensor, src: Tensor, params: Nz2NdParams) -> None:
     """A copy for each column of 16 elements."""
     size, width = src.dtype.itemsize, FRACTAL_ROWS
@@ -74,6 +76,7 @@ def nz_to_nd(dst: Tensor, src: Tensor, params: Nz2NdParams) -> None:
         data_copy_pad(dst[matrix * params.dst_nd_matrix_stride + first], src[outof], rows)
 
 
+@composite("InitOutput")
 def fill_global(dst: GlobalTensor, size: int, value: Number) -> None:
     """Copies one stretch of spare UB out as often as it takes."""
     if size:
@@ -84,6 +87,7 @@ def fill_global(dst: GlobalTensor, size: int, value: Number) -> None:
             data_copy_pad(dst[first:], filled, min(filled.size, size - first))
 
 
+@composite("Transpose")
 def transpose_images(
     dst: LocalTensor,
     src: LocalTensor,
@@ -123,6 +127,7 @@ def transpose_images(
             data_copy(dst[packed + part * side if to_nhwc else planar + part * pixels :], gathered[0], side)
 
 
+@composite("DataCopy")
 def copy_slices(
     dst: Tensor, src: Tensor, dst_axes: Sequence[SliceInfo], src_axes: Sequence[SliceInfo]
 ) -> None:

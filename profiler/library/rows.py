@@ -21,7 +21,7 @@ from aicprof.profiler.ops.vector.casts import RoundMode, cast
 from aicprof.profiler.ops.vector.reductions import ReduceOrder, whole_reduce_max, whole_reduce_sum
 from aicprof.profiler.ops.vector.repeats import BinaryRepeatParams, UnaryRepeatParams
 from aicprof.profiler.ops.vector.shuffles import brcb
-from aicprof.profiler.recording.core import current_core
+from aicprof.profiler.recording.core import composite, current_core
 from aicprof.profiler.recording.dtypes import Number, float32, uint8
 from aicprof.profiler.recording.tensors import LocalTensor, expect_alike_in_ub
 
@@ -30,6 +30,7 @@ _LANES, _PER_BLOCK = REPEAT_BYTES // 4, BLOCK_BYTES // 4  # of floats
 _MOST_ROWS = 248  # whole blocks of results, within the 255 repeats of an instruction
 
 
+@composite("CreateVecIndex")
 def create_vec_index(
     dst: T, first: Number, count: int, blk_stride: int = 1, rep_stride: int = REPEAT_BLOCKS, lanes: int = 0
 ) -> None:
@@ -58,6 +59,7 @@ def create_vec_index(
         pipe_barrier(Pipe.V)
 
 
+@composite("Broadcast")
 def broadcast(dst: T, src: T, rows: int, columns: int, axis: int, work: T | None = None) -> None:
     """To a matrix, from one row (axis 0) or one column (axis 1). Rows must be whole blocks."""
     per_block = BLOCK_BYTES // expect_alike_in_ub("Broadcast", dst=dst, src=src).itemsize
@@ -81,6 +83,7 @@ def broadcast(dst: T, src: T, rows: int, columns: int, axis: int, work: T | None
         pipe_barrier(Pipe.V)
 
 
+@composite("SoftMax")
 def softmax(
     dst: T, sums: T | None, maxima: T | None, src: T, rows: int, columns: int, used: int, work: T | None
 ) -> None:

@@ -13,7 +13,7 @@ from aicprof.profiler.ops.flags import drain, synchronise
 from aicprof.profiler.ops.queries import get_block_idx, get_block_num, get_task_ratio
 from aicprof.profiler.ops.queues import spare_ub
 from aicprof.profiler.ops.vector.elementwise import duplicate
-from aicprof.profiler.recording.core import current_core
+from aicprof.profiler.recording.core import composite, current_core, parts_of
 from aicprof.profiler.recording.dtypes import Array, int32
 from aicprof.profiler.recording.tensors import GlobalTensor, LocalTensor
 
@@ -61,12 +61,14 @@ def ib_flip(
 ) -> None:
     """`IBSet` waits for a flag to be 0 and makes it 1; `IBWait` does the reverse."""
     flag = workspace[(get_block_num() * (1 if aiv_only else 2) * event + block) * _FLAG :]
-    drain()
-    _fetch(ub, flag, 1, lambda values: values[0] == 1 - to)
-    _store(flag, ub, to)
-    drain()
+    with parts_of("IBSet" if to else "IBWait"):
+        drain()
+        _fetch(ub, flag, 1, lambda values: values[0] == 1 - to)
+        _store(flag, ub, to)
+        drain()
 
 
+@composite("SyncAll")
 def soft_sync_all(workspace: GlobalTensor, ub: LocalTensor, cores: int, aiv_only: bool) -> None:
     """Each core counts its arrivals in a flag of its own, and waits until no other is behind."""
     cores = cores or get_block_num() * (1 if aiv_only else get_task_ratio())
@@ -79,6 +81,7 @@ def soft_sync_all(workspace: GlobalTensor, ub: LocalTensor, cores: int, aiv_only
     _fetch(ub, workspace, cores, lambda values: values.min() >= arrivals)
 
 
+@composite("InitDetermineComputeWorkspace")
 def init_block_order(workspace: GlobalTensor, ub: LocalTensor) -> None:
     """For `WaitPreBlock` and `NotifyNextBlock`, which keep the number of the round in UB, after the flags."""
     size = get_block_num() * _FLAG
@@ -89,6 +92,7 @@ def init_block_order(workspace: GlobalTensor, ub: LocalTensor) -> None:
     drain()
 
 
+@composite("WaitPreBlock")
 def wait_previous_block(workspace: GlobalTensor, ub: LocalTensor) -> None:
     blocks, own = get_block_num(), get_block_idx()
     drain()
@@ -102,6 +106,7 @@ def wait_previous_block(workspace: GlobalTensor, ub: LocalTensor) -> None:
     drain()
 
 
+@composite("NotifyNextBlock")
 def notify_next_block(workspace: GlobalTensor, ub: LocalTensor) -> None:
     size, own = get_block_num() * _FLAG, get_block_idx() * _FLAG
     drain()
@@ -120,12 +125,14 @@ def _fill(workspace: GlobalTensor, ub: LocalTensor, value: int, size: int) -> No
     data_copy(workspace, ub, size)
 
 
+@composite("GroupBarrier")
 def await_count(counter: GlobalTensor, count: int) -> None:
     """Half of a `GroupBarrier`, whose cores each read a counter of their own."""
     _await(counter, 1, lambda values: values[0] >= count)
     counter.get_value(0)
 
 
+@composite("GroupBarrier")
 def count_up(first: GlobalTensor, counters: int, stride_bytes: int) -> None:
     """The other half: adds 1 to every counter."""
     ones = spare_ub(counters * _FLAG, int32)

@@ -4,15 +4,8 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from aicprof.profiler.model.hardware import Pipe
-from aicprof.profiler.model.profile import Role
+from aicprof.profiler.model.kinds import BETWEEN_CORES, Kind, Role
 from aicprof.profiler.model.program import Flag, Form, Program
-
-_ROLES = (
-    dict.fromkeys(("SetFlag", "CrossCoreSetFlag", "EnQue", "FreeTensor"), Role.SET)
-    | dict.fromkeys(("WaitFlag", "CrossCoreWaitFlag", "DeQue", "AllocTensor", "Poll"), Role.WAIT)
-    | dict.fromkeys(("PipeBarrier", "Drain", "SyncAll"), Role.BARRIER)
-    | dict.fromkeys(("Mark", "TraceStart", "TraceStop", "RecordMetric", "ReadClock"), Role.MARK)
-)
 
 
 class Action(NamedTuple):
@@ -31,30 +24,26 @@ class Action(NamedTuple):
 
     @property
     def crosses_cores(self) -> bool:
-        return self.form.op.startswith(("CrossCore", "Poll"))
+        return self.form.kind in BETWEEN_CORES
 
     @property
     def name(self) -> str:
         form = self.form
         if form.flag and not self.crosses_cores:
             return f"{form.op} {form.flag.source.name}_{form.flag.target.name}"
-        if form.op == "PipeBarrier":
+        if form.kind is Kind.PIPE_BARRIER:
             return f"{form.op} {form.pipe.name if form.pipe else 'ALL'}"
         return form.op
 
 
-def role_of(form: Form) -> Role:
-    return _ROLES.get(form.op, Role.WORK)
-
-
 def action_of(program: Program, form: Form) -> Action:
-    role = role_of(form)
+    role = form.role
     if (action := Action(form, role)).crosses_cores:
         return action
     if role in (Role.WORK, Role.BARRIER, Role.MARK) or form.flag:
         return Action(form, role, form.flag, form.flag)
     (tensor,) = form.operands
-    queue, forward = program.buffers[tensor.buffer], form.op in ("EnQue", "DeQue")
+    queue, forward = program.buffers[tensor.buffer], form.kind in (Kind.EN_QUE, Kind.DE_QUE)
     ends = queue.producer or Pipe.S, queue.consumer or Pipe.S
     source, target = ends if forward else ends[::-1]
     return Action(form, role, (tensor.buffer, tensor.slot, forward), Flag(source, target, 0))

@@ -11,7 +11,7 @@ import numpy as np
 from aicprof.profiler.lowering.actions import Action
 from aicprof.profiler.lowering.footprints import Footprint, footprints
 from aicprof.profiler.model.hardware import Pipe
-from aicprof.profiler.model.profile import Role
+from aicprof.profiler.model.kinds import Kind, Role
 from aicprof.profiler.model.program import Flag, Form, Program
 from aicprof.profiler.model.table import Ints
 
@@ -51,7 +51,7 @@ class AutoSync:
             form, role, _, flag, _ = self._actions[index]
             if role is Role.WORK:
                 if form.pipe is then and self._footprints[index].depends_on(unordered):
-                    added += [(place, each) for each in _ordering(first, then, form.location)]
+                    added += [(place, each.at(form)) for each in _ordering(first, then)]
                     unordered = _NOTHING
                 if form.pipe is first:
                     unordered = unordered.joined(self._footprints[index])
@@ -74,11 +74,8 @@ def _concerns(action: Action, pair: tuple[Pipe, Pipe]) -> bool:
             return action.flag is not None and (action.flag.source, action.flag.target) == pair
 
 
-def _ordering(first: Pipe, then: Pipe, location: str) -> list[Form]:
+def _ordering(first: Pipe, then: Pipe) -> list[Form]:
     if first is then:
-        return [Form("PipeBarrier", first, location=location)]
+        return [Form.of(Kind.PIPE_BARRIER, first)]
     flag = Flag(first, then, _COMPILER_EVENT_ID)
-    return [
-        Form("SetFlag", first, flag=flag, location=location),
-        Form("WaitFlag", then, flag=flag, location=location),
-    ]
+    return [Form.of(Kind.SET_FLAG, first, flag=flag), Form.of(Kind.WAIT_FLAG, then, flag=flag)]

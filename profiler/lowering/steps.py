@@ -14,7 +14,7 @@ from aicprof.profiler.lowering.actions import action_of
 from aicprof.profiler.lowering.auto_sync import AutoSync
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import CoreKind
-from aicprof.profiler.model.profile import Role
+from aicprof.profiler.model.kinds import Kind, Role
 from aicprof.profiler.model.program import Block, Form, Program
 from aicprof.profiler.model.table import Ints
 
@@ -77,7 +77,7 @@ class Lowering:
         for channel, waiting_actions in waits.items():
             waiting = np.flatnonzero(np.isin(action, waiting_actions))
             setting = np.flatnonzero(np.isin(action, sets.get(channel, [])))
-            if self.actions[waiting_actions[0]].form.op == "AllocTensor":
+            if self.actions[waiting_actions[0]].form.kind is Kind.ALLOC_TENSOR:
                 setting = np.append(ALREADY_SET, setting)
             partner[waiting[: len(setting)]] = setting[: len(waiting)]
         return partner

@@ -1,13 +1,16 @@
 """The figures of a chip. chips/910b1.toml gives each one with its source."""
 
 from collections.abc import Iterable
-from typing import Annotated, Literal, NoReturn
+from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
 
 from msgspec import Meta, Struct, field
 
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.model.hardware import CoreKind, Memory, Pipe
+from aicprof.profiler.model.kinds import Kind
 
+if TYPE_CHECKING:  # it brings numpy, which `aicprof --help` does without
+    from aicprof.profiler.model.program import Form
 # The upper bounds keep out TOML's `inf`.
 Count = Annotated[int, Meta(gt=0, le=2**32)]
 Rate = Annotated[float, Meta(gt=0, lt=1e12)]
@@ -170,6 +173,18 @@ class Chip(Figures, frozen=True):
     def at_once(self, kinds: Iterable[CoreKind]) -> int:
         """How many blocks that need these kinds of core run side by side."""
         return min(map(self.core_count, set(kinds)))
+
+    def repeat_cycles(self, form: "Form") -> float:
+        """Of a Vector or Cube instruction with no conflict; 0 if the chip does not have it."""
+        if form.kind is Kind.CUBE:
+            return self.cube.fractal_cycles.get(form.dtype, 0)
+        own, like = (self.vector.repeat_cycles.get(each, {}) for each in (form.op, form.cost_class))
+        return own.get(form.path or form.dtype) or like.get(form.dtype.partition("_to_")[0], 0)
+
+    def has(self, form: "Form") -> bool:
+        if form.kind is Kind.COPY:
+            return form.path in self.paths
+        return form.kind not in (Kind.VECTOR, Kind.CUBE) or self.repeat_cycles(form) > 0
 
     def cycles(self, ns: float) -> float:
         return ns * self.clock_mhz / 1000

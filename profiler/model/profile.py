@@ -3,7 +3,6 @@
 Times are picoseconds from the start of the first launch.
 """
 
-from enum import IntEnum
 from typing import Literal
 
 import numpy as np
@@ -167,21 +166,24 @@ class Lanes(Table):
     pipe: Ints
 
 
-class Role(IntEnum):
-    WORK = 0
-    WAIT = 1
-    SET = 2
-    BARRIER = 3
-    MARK = 4
-
-
 class Labels(Table):
-    """What events are. `inserted` is 1 for synchronisation that the compiler added."""
+    """What events are. `inserted` is 1 for synchronisation that the compiler added.
+
+    `parent` and `callers` are as in a `Form`, with a line of text for each caller.
+    """
 
     name: Texts
     role: Ints
     location: Texts
     inserted: Ints
+    kind: Ints
+    parent: Texts
+    callers: Texts
+
+    @property
+    def call(self) -> Texts:
+        """The call that the user wrote."""
+        return np.where(self.parent == "", self.name, self.parent)
 
 
 class Events(Table):
@@ -224,7 +226,10 @@ class Marks(Table):
 
 
 class Hazard(Struct, frozen=True):
-    """A fault of synchronisation. `count` is over all blocks. `sync` names the flag or barrier concerned."""
+    """A fault of synchronisation. `count` is over all blocks. `sync` names the flag or barrier concerned.
+
+    `callers` are the lines through which `location` was reached, the innermost first.
+    """
 
     kind: Literal["race", "unchecked", "flag-left-set", "unwritten-read", "needless-sync"]
     kernel: str
@@ -234,6 +239,8 @@ class Hazard(Struct, frozen=True):
     count: int
     other_location: str = ""
     sync: str = ""
+    callers: tuple[str, ...] = ()
+    other_callers: tuple[str, ...] = ()
 
 
 class Profile(Struct, frozen=True):
@@ -262,6 +269,11 @@ class Profile(Struct, frozen=True):
     call_totals: CallTotals = field(default_factory=CallTotals)
     hazards: tuple[Hazard, ...] | None = None
     instruction_sums: InstructionSums = field(default_factory=InstructionSums)
+
+    @property
+    def is_modelled(self) -> bool:
+        """Whether its counters are those of aicprof's own model, which alone knows what reaches HBM."""
+        return bool(len(self.counters)) and not np.isnan(self.counters.hbm_bytes).any()
 
     def __repr__(self) -> str:
         return f"<Profile of {self.source.name}: {len(self.launches)} launches, {len(self.events)} events>"

@@ -6,16 +6,15 @@ conflicts) is worked out once for it.
 """
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from msgspec import Struct, field
 from msgspec.structs import replace
 
 from aicprof.profiler.model.hardware import EVENT_IDS, CoreKind, Memory, Pipe
+from aicprof.profiler.model.kinds import Kind, Role
 from aicprof.profiler.model.table import Ints, Table
-
-SCALAR_RUN = "GetValue/SetValue"  # as the `op` of a form
 
 
 class Buffer(Struct, frozen=True, omit_defaults=True):
@@ -84,24 +83,43 @@ class Flag(Struct, frozen=True, omit_defaults=True):
 
 
 class Form(Struct, frozen=True, omit_defaults=True):
-    """One call in the source with one set of local operands.
+    """One call in the source, reached in one way, with one set of local operands."""
 
-    `op` is the Ascend C name, and `pipe` is None only for a barrier on all pipes. `variant` picks
-    the row of the chip's cost table: a type, a cast such as `float_to_half`, or a copy's path.
-    `repeats` counts the units that cost time, and `lanes` the elements that one could hold;
-    `elements` counts those that were asked for. A mark has its name as `variant`, and as `elements` the
-    cycles that it reaches back.
-    """
-
-    op: str
-    pipe: Pipe | None
+    kind: Kind
+    op: str  # its name in Ascend C
+    pipe: Pipe | None  # None for a barrier on all pipes
     operands: tuple[Operand, ...] = ()
-    variant: str = ""
-    repeats: int = 0
-    lanes: int = 0
-    elements: int = 0
+    dtype: str = ""  # what it computes on: a type, or a conversion such as `float_to_half`
+    repeats: int = 0  # of a Vector instruction; the fractals of an Mmad; the rows of a copy
+    lanes: int = 0  # the elements that one repeat can hold
+    elements: int = 0  # those that were asked for
+    path: str = ""  # of a copy, such as `gm_to_ub`
+    cost_class: str = ""  # the operation whose cycles it takes, on a chip that does not list it
+    misses: int = 0  # in the scalar unit's cache
     flag: Flag | None = None
+    label: str = ""  # of a mark
+    cycles: int = 0  # how far back a mark reaches
     location: str = ""
+    callers: tuple[str, ...] = ()  # the lines of the kernel that lead to `location`, the innermost first
+    parent: str = ""  # the user's call, such as `Sigmoid`, where this is only a part of it
+
+    @classmethod
+    def of(cls, kind: Kind, pipe: Pipe | None, **fields: Any) -> "Form":
+        """For a kind that has only one operation."""
+        return cls(kind, kind.op, pipe, **fields)
+
+    @property
+    def role(self) -> Role:
+        return self.kind.role
+
+    @property
+    def call(self) -> str:
+        """The call that the user wrote."""
+        return self.parent or self.op
+
+    def at(self, other: "Form") -> "Form":
+        """The same, in the place of another in the source."""
+        return replace(self, location=other.location, callers=other.callers, parent=other.parent)
 
 
 class Instructions(Table):

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BYTES, Memory, Pipe, ceil_div, round_up
+from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Form, Operand
 from aicprof.profiler.ops.atomics import atomically
 from aicprof.profiler.recording.core import Plan, current_core, issue
@@ -163,8 +164,10 @@ def _plain(dst: End, dst_type: DType, src: End, src_type: DType, size: int | Dat
     def compute(offset: int | None) -> None:
         dst_rows(offset)[...] = src_rows(offset)
 
-    repeats = rows * ceil_div(row_bytes, REPEAT_BYTES) if pipe is Pipe.V else rows
-    return Plan(Form("DataCopy", pipe, (target, source), path, repeats), compute)
+    kind, repeats = (
+        (Kind.VECTOR, rows * ceil_div(row_bytes, REPEAT_BYTES)) if pipe is Pipe.V else (Kind.COPY, rows)
+    )
+    return Plan(Form(kind, "DataCopy", pipe, (target, source), repeats=repeats, path=path), compute)
 
 
 def _into_table(dst: LocalTensor, src: LocalTensor, size: int | DataCopyParams, path: str) -> Plan | None:
@@ -184,7 +187,8 @@ def _into_table(dst: LocalTensor, src: LocalTensor, size: int | DataCopyParams, 
     source = src.operand("src", row_bytes, rows, row_bytes + size.src_gap * BLOCK_BYTES)
     into, outof = rows_of(dst, target)(None).view(dst.dtype), rows_of(src, source)(None).view(src.dtype)
     return Plan(
-        Form("DataCopy", _TABLE_PATHS[path], (target, source), path, rows), lambda _: np.copyto(into, outof)
+        Form(Kind.COPY, "DataCopy", _TABLE_PATHS[path], (target, source), repeats=rows, path=path),
+        lambda _: np.copyto(into, outof),
     )
 
 
@@ -234,7 +238,7 @@ def _padded(
             into.view(dtype)[...] = outof.view(dtype)[:, :1] if filler is None else filler
         into[:, left : left + row_bytes] = outof
 
-    return Plan(Form("DataCopyPad", pipe, (target, source), path, rows), compute)
+    return Plan(Form(Kind.COPY, "DataCopyPad", pipe, (target, source), repeats=rows, path=path), compute)
 
 
 def _nd_to_nz(
@@ -263,4 +267,4 @@ def _nd_to_nz(
         padded[:, :row_bytes] = src_rows(offset)
         into[...] = padded.reshape(into.shape)
 
-    return Plan(Form("DataCopy", pipe, (target, source), path, rows), compute)
+    return Plan(Form(Kind.COPY, "DataCopy", pipe, (target, source), repeats=rows, path=path), compute)

@@ -3,8 +3,9 @@
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.model.cross_core import CrossCoreMode
 from aicprof.profiler.model.hardware import CoreKind, Pipe
+from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Flag, Form
-from aicprof.profiler.recording.core import Plan, current_core, issue, running
+from aicprof.profiler.recording.core import Plan, composite, current_core, issue, running
 from aicprof.profiler.recording.tensors import expect_between
 
 FLAG_IDS = 16
@@ -39,6 +40,7 @@ def cross_core_wait_flag(flag_id: int) -> None:
     _wait(flag_id)
 
 
+@composite("SyncAll")
 def sync_all(aiv_only: bool = True) -> None:
     """A barrier on all cores. In a mixed kernel, Cube cores take part only if not `aiv_only`."""
     core = current_core()
@@ -57,21 +59,21 @@ def sync_all(aiv_only: bool = True) -> None:
 
 
 def _set(mode: CrossCoreMode, pipe: Pipe, flag_id: int) -> None:
-    issue(_plan, "CrossCoreSetFlag", Flag(Pipe(pipe), Pipe.S, int(flag_id), mode.value))
+    issue(_plan, Kind.CROSS_CORE_SET_FLAG, Flag(Pipe(pipe), Pipe.S, int(flag_id), mode.value))
     core = current_core()
     core.launch.turns.flags.set(core.place, mode, flag_id, None)
 
 
 def _wait(flag_id: int) -> None:
-    issue(_plan, "CrossCoreWaitFlag", Flag(Pipe.S, Pipe.S, int(flag_id)))
+    issue(_plan, Kind.CROSS_CORE_WAIT_FLAG, Flag(Pipe.S, Pipe.S, int(flag_id)))
     core = current_core()
     core.launch.turns.wait(core.place, flag_id, core.locate())
     running.core = core
 
 
 def _drain() -> Plan:
-    return Plan(Form("SyncAll", None))
+    return Plan(Form.of(Kind.SYNC_ALL, None))
 
 
-def _plan(op: str, flag: Flag) -> Plan:
-    return Plan(Form(op, flag.source, flag=flag))
+def _plan(kind: Kind, flag: Flag) -> Plan:
+    return Plan(Form.of(kind, flag.source, flag=flag))

@@ -2,6 +2,7 @@
 
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.model.hardware import EVENT_IDS, HardEvent, Pipe
+from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Flag, Form
 from aicprof.profiler.recording.core import Plan, issue
 
@@ -12,12 +13,12 @@ PIPE_M, PIPE_FIX, PIPE_MTE3 = Pipe.M, Pipe.FIX, Pipe.MTE3
 
 def set_flag(event: HardEvent, event_id: int = 0) -> None:
     """Raises the flag once the first pipe has finished all its earlier work."""
-    issue(_user_flag, "SetFlag", event, event_id)
+    issue(_user_flag, Kind.SET_FLAG, event, event_id)
 
 
 def wait_flag(event: HardEvent, event_id: int = 0) -> None:
     """Holds the second pipe until the flag is raised, and lowers it."""
-    issue(_user_flag, "WaitFlag", event, event_id)
+    issue(_user_flag, Kind.WAIT_FLAG, event, event_id)
 
 
 def pipe_barrier(pipe: Pipe | None) -> None:
@@ -32,29 +33,31 @@ def drain() -> None:
 
 def synchronise(event: str) -> None:
     """A set and its wait inside a library call."""
-    library_flag("SetFlag", event)
-    library_flag("WaitFlag", event)
+    library_flag(Kind.SET_FLAG, event)
+    library_flag(Kind.WAIT_FLAG, event)
 
 
-def library_flag(op: str, event: str, number: int = 0) -> None:
+def library_flag(kind: Kind, event: str, number: int = 0) -> None:
     """On an id that no kernel can be using."""
-    issue(_flag, op, event, EVENT_IDS + number)
+    issue(_flag, kind, event, EVENT_IDS + number)
 
 
-def _user_flag(op: str, event: HardEvent, event_id: int) -> Plan:
+def _user_flag(kind: Kind, event: HardEvent, event_id: int) -> Plan:
     if event_id not in range(EVENT_IDS):
         raise KernelError(f"there is no event id {event_id}: use 0 to {EVENT_IDS - 1}")
-    return _flag(op, HardEvent(event), int(event_id))
+    return _flag(kind, HardEvent(event), int(event_id))
 
 
-def _flag(op: str, event: str, event_id: int) -> Plan:
+def _flag(kind: Kind, event: str, event_id: int) -> Plan:
     source, target = (Pipe[name] for name in event.split("_"))
-    return Plan(Form(op, source if op == "SetFlag" else target, flag=Flag(source, target, event_id)))
+    return Plan(
+        Form.of(kind, source if kind is Kind.SET_FLAG else target, flag=Flag(source, target, event_id))
+    )
 
 
 def _barrier(pipe: Pipe | None) -> Plan:
-    return Plan(Form("PipeBarrier", None if pipe is None else Pipe(pipe)))
+    return Plan(Form.of(Kind.PIPE_BARRIER, None if pipe is None else Pipe(pipe)))
 
 
 def _drain() -> Plan:
-    return Plan(Form("Drain", None))
+    return Plan(Form.of(Kind.DRAIN, None))

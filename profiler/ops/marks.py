@@ -1,32 +1,33 @@
 """A kernel's own instruments: named marks and ranges for the timeline, and readings of the clock."""
 
 from aicprof.profiler.model.hardware import Pipe
+from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Form
 from aicprof.profiler.recording.core import Plan, issue
 
 
 def mark(name: str) -> None:
     """Marks the moment at which the scalar unit gets here. Other pipes may still be at earlier work."""
-    issue(_plan, "Mark", str(name))
+    issue(_plan, Kind.MARK, str(name))
 
 
 def trace_start(name: str) -> None:
-    issue(_plan, "TraceStart", str(name))
+    issue(_plan, Kind.TRACE_START, str(name))
 
 
 def trace_stop(name: str) -> None:
     """Ends the latest range of that name."""
-    issue(_plan, "TraceStop", str(name))
+    issue(_plan, Kind.TRACE_STOP, str(name))
 
 
 def record_metric(name: str, cycles: int) -> None:
     """A range of `cycles`: between two readings of the clock that are so far apart, or else up to here."""
-    issue(_plan, "RecordMetric", str(name), cycles)
+    issue(_plan, Kind.RECORD_METRIC, str(name), cycles)
 
 
 def read_clock() -> None:
-    issue(_plan, "ReadClock", "")
+    issue(_plan, Kind.READ_CLOCK, "")
 
 
-def _plan(op: str, name: str, cycles: int = 0) -> Plan:
-    return Plan(Form(op, Pipe.S, variant=name, elements=cycles))
+def _plan(kind: Kind, name: str, cycles: int = 0) -> Plan:
+    return Plan(Form.of(kind, Pipe.S, label=name, cycles=cycles))

@@ -7,6 +7,7 @@ from numpy.typing import DTypeLike
 
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.model.hardware import EVENT_IDS, Memory, Pipe, round_up
+from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Buffer, Flag, Form, Operand
 from aicprof.profiler.ops.flags import synchronise
 from aicprof.profiler.recording.core import Plan, Slot, current_core, issue
@@ -39,7 +40,7 @@ class TQue:
             slot = self.slots[step % count]
             if slot.barred is _FREE:
                 slot.barred, self._next = "", slot.index + 1
-                issue(_handover, "AllocTensor", self._buffer.producer, slot)
+                issue(_handover, Kind.ALLOC_TENSOR, self._buffer.producer, slot)
                 return self._tensors[slot.index]
         raise KernelError(
             f"alloc would wait for ever: all {count} buffers of the queue from {self._buffer.location} are "
@@ -54,7 +55,7 @@ class TQue:
                 f"enque on a full queue: the queue from {self._buffer.location} has depth "
                 f"{self._buffer.depth}. Call deque first, or raise its depth"
             )
-        issue(_handover, "EnQue", between[0] if between else self._buffer.producer, slot, between)
+        issue(_handover, Kind.EN_QUE, between[0] if between else self._buffer.producer, slot, between)
         self._queued.append(slot)
         slot.barred = _QUEUED
 
@@ -65,12 +66,12 @@ class TQue:
             )
         slot = self._queued.popleft()
         slot.barred = ""
-        issue(_handover, "DeQue", between[1] if between else self._buffer.consumer, slot, between)
+        issue(_handover, Kind.DE_QUE, between[1] if between else self._buffer.consumer, slot, between)
         return self._tensors[slot.index]
 
     def free(self, tensor: LocalTensor) -> None:
         slot = self._held("free", tensor)
-        issue(_handover, "FreeTensor", self._buffer.consumer, slot)
+        issue(_handover, Kind.FREE_TENSOR, self._buffer.consumer, slot)
         slot.barred = _FREE
 
     @property
@@ -96,9 +97,9 @@ class TQue:
         return tensor.slot
 
 
-def _handover(op: str, pipe: Pipe, slot: Slot, between: Ends | None = None) -> Plan:
+def _handover(kind: Kind, pipe: Pipe, slot: Slot, between: Ends | None = None) -> Plan:
     flag = Flag(*between, EVENT_IDS + 1 + slot.address) if between else None
-    return Plan(Form(op, pipe, (Operand("tensor", slot.buffer_id, slot.index),), flag=flag))
+    return Plan(Form.of(kind, pipe, operands=(Operand("tensor", slot.buffer_id, slot.index),), flag=flag))
 
 
 class TPipe:

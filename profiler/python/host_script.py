@@ -27,7 +27,7 @@ def record(host: Path | Main, params: Mapping[str, object], chip: Chip, settings
         else Path(inspect.getfile(host) if inspect.isfunction(host) else "main")
     )
     locations = Locations(path.absolute().parent)
-    recorder = Recorder(chip, locations.caller, settings)
+    recorder = Recorder(chip, locations.site, settings)
     recorder.files = locations.files
     with running.run_lock, _recording(recorder, locations), _importing_from(locations.root):
         main = _main_of(host) if isinstance(host, Path) else host

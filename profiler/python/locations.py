@@ -1,18 +1,22 @@
 """Finds the line of the user's Python source that is calling the engine."""
 
+import itertools
 import linecache
 import os
-import site
 import sys
 import sysconfig
 import traceback
 from pathlib import Path
+from site import getusersitepackages
 from types import CodeType, FrameType
 
 from aicprof.profiler.base.inputs import as_text
+from aicprof.profiler.recording.core import running
+from aicprof.profiler.recording.sites import MOST_CALLERS, Site
 
 _ENGINE = f"{Path(__file__).parents[1]}{os.sep}"
-_LIBRARIES = (*map(sysconfig.get_path, ("stdlib", "purelib", "platlib")), site.getusersitepackages())
+_LONGEST_KEY = 2 * (1 + MOST_CALLERS)
+_LIBRARIES = (*map(sysconfig.get_path, ("stdlib", "purelib", "platlib")), getusersitepackages())
 
 
 def is_library(file: str) -> bool:
@@ -26,34 +30,43 @@ class Locations:
         self.root = root
         self.files: dict[str, str] = {}
         # Reading f_lineno costs up to 10 µs in a long function, and hashing a code object as much.
-        self._known: dict[tuple[int, int], str] = {}
+        self._known: dict[tuple[int, ...], Site] = {}
         self._alive: list[CodeType] = []
 
-    def caller(self) -> str:
+    def site(self) -> Site:
         """To be called from a function that an API call calls: the search starts above the three."""
         try:
-            frame = sys._getframe(3)
+            frame: FrameType | None = sys._getframe(3)
         except ValueError:  # a call from the top level of a script
             frame = sys._getframe()
-        return self._known.get((id(frame.f_code), frame.f_lasti)) or self._search(frame)
-
-    def _search(self, frame: FrameType) -> str:
-        while frame.f_back and frame.f_code.co_filename.startswith(_ENGINE):
+        while frame and frame.f_code.co_filename.startswith(_ENGINE):
             frame = frame.f_back
-        key = id(frame.f_code), frame.f_lasti
-        if key not in self._known:
-            self._alive.append(frame.f_code)
-            self._known[key] = self.name(frame.f_code.co_filename, frame.f_lineno)
-        return self._known[key]
+        innermost, key = frame, tuple[int, ...]()
+        while (
+            frame and not (code := frame.f_code).co_filename.startswith(_ENGINE) and len(key) < _LONGEST_KEY
+        ):
+            key, frame = (*key, id(code), frame.f_lasti), frame.f_back
+        return self._known.get(key) or self._new_site(key, innermost)
+
+    def _new_site(self, key: tuple[int, ...], innermost: FrameType | None) -> Site:
+        frames = [*itertools.islice(traceback.walk_stack(innermost), len(key) // 2)]
+        self._alive += [frame.f_code for frame, _ in frames]
+        # Only within a kernel are the callers wanted, and with them the text of their files.
+        outer = [each for each in frames[1:] if running.core and self._is_users(each[0].f_code.co_filename)]
+        kept = frames[:1] + outer
+        location, *callers = [self.name(frame.f_code.co_filename, line) for frame, line in kept] or [""]
+        return self._known.setdefault(key, Site(location, tuple(callers)))
 
     def of_error(self, error: BaseException) -> str:
         """The innermost line of the user's own that the error passed through."""
         passed = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
-        outside = [(file, line) for file, line in passed if not file.startswith((_ENGINE, "<frozen"))]
-        own = [
-            (file, line) for file, line in outside if Path(file).parent == self.root or not is_library(file)
-        ]
+        own = [(file, line) for file, line in passed if self._is_users(file)]
         return self.name(*own[-1]) if own else ""
+
+    def _is_users(self, file: str) -> bool:
+        if file.startswith((_ENGINE, "<frozen")):
+            return False
+        return Path(file).parent == self.root or not is_library(file)
 
     def name(self, file: str, line: int) -> str:
         path = Path(file)

@@ -27,7 +27,7 @@ def current_recorder(keeps: bool = False) -> Recorder:
         return running.recorder
     if keeps or is_profiling() or _script.cache_info().currsize:
         return _script()
-    return Recorder(load_chip(), Locations(Path.cwd()).caller)
+    return Recorder(load_chip(), Locations(Path.cwd()).site)
 
 
 def is_profiling() -> bool:
@@ -40,7 +40,7 @@ def _script() -> Recorder:
         Locations(Path(sys.argv[0]).absolute().parent),
         os.environ.get("PROFILING_OPTIONS", ""),
     )
-    recorder = Recorder(load_chip(os.environ.get("AICPROF_CHIP", DEFAULT_CHIP)), locations.caller)
+    recorder = Recorder(load_chip(os.environ.get("AICPROF_CHIP", DEFAULT_CHIP)), locations.site)
     recorder.files = locations.files
     if is_profiling():
         output = re.search(r'output"?\s*[:=]\s*"?([^",}]+)', options)

@@ -5,13 +5,15 @@ and a function that computes its result. A plan is made once for each call site 
 arguments, and used again on every later pass, by every block of the launch.
 """
 
+import contextlib
+import functools
 import os
 import threading
 from array import array
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, ParamSpec, Protocol, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
@@ -27,6 +29,7 @@ from aicprof.profiler.recording.registers import Registers
 from aicprof.profiler.recording.rewrites import RewriteWatch
 from aicprof.profiler.recording.scalar_cache import ScalarCache
 from aicprof.profiler.recording.scalar_run import ScalarRun
+from aicprof.profiler.recording.sites import Site
 from aicprof.profiler.recording.turns import Turns
 from aicprof.profiler.recording.uncomputed import global_marker, local_marker
 
@@ -98,11 +101,12 @@ class Launching:
 
 
 class Core:
-    """Records blocks of one launch, one after the other. Only in a mixed one has it a kind of its own."""
+    """Records blocks of one launch, one after the other. `kind` is given only in a mixed launch."""
 
     def __init__(self, launch: Launching, kind: CoreKind | None) -> None:
         self.launch, self._own_kind = launch, kind
         self.recorder, self.chip, self.locate = launch.recorder, launch.recorder.chip, launch.recorder.locate
+        self.site, self.parent = launch.recorder.site, ""
         self.plans: dict[Hashable, _Prepared | tuple[()]] = {}
         self.memories: dict[Memory, Array] = {}
         self.slots: dict[int, list[Slot]] = {}
@@ -172,7 +176,7 @@ class Core:
             self.require(kind, part)
         return True
 
-    def prepare(self, plan: Plan, location: str) -> _Prepared | tuple[()]:
+    def prepare(self, plan: Plan, site: Site) -> _Prepared | tuple[()]:
         form = plan.form
         pipes = (form.flag.source, form.flag.target) if form.flag else (form.pipe,)
         needs = [(_PIPE_KINDS[pipe], f"the {pipe.name} pipe") for pipe in pipes if pipe in _PIPE_KINDS]
@@ -187,7 +191,7 @@ class Core:
         if gm is not None and gm.buffer in self.recorder.unwritten:
             compute = self.recorder.unwritten[gm.buffer].watching(gm, compute)
         return _Prepared(
-            self.recorder.form_id(replace(form, location=location)),
+            self.recorder.form_id(_placed(form, site, self.parent)),
             compute,
             tuple(slot for operand, slot in local if operand.reads or operand.writes),
             gm.span if gm else 0,
@@ -204,12 +208,13 @@ class Core:
 
     def scalars(self) -> ScalarRun:
         if self.scalar_run is None:
-            self.scalar_run = ScalarRun(self.locate(), self.scalar_cache)
+            self.scalar_run = ScalarRun(self.site(), self.parent, self.scalar_cache)
         return self.scalar_run
 
     def end_scalar_run(self) -> None:
         if self.scalar_run is not None:
-            form, self.scalar_run = self.scalar_run.form(), None
+            run, self.scalar_run = self.scalar_run, None
+            form = _placed(run.form(), run.site, run.parent)
             for each in form.operands:
                 if each.writes and each.buffer not in self.slots:
                     self.wrote(len(self.forms), each, 0)
@@ -225,7 +230,7 @@ class Core:
         self.offsets.append(0)
 
     def append_here(self, form: Form) -> None:
-        self.append(replace(form, location=self.locate()))
+        self.append(_placed(form, self.site(), self.parent))
 
     def pause(self, is_ready: Callable[[], bool], may_go_on: bool) -> bool:
         """Lets the other blocks run, as `Turns.pause` does."""
@@ -237,6 +242,10 @@ class Core:
     def require_data(self, call: str) -> None:
         if not self.recorder.computes:
             raise InputError(f"{call} needs values that --no-data does not compute: run without it")
+
+
+def _placed(form: Form, site: Site, parent: str) -> Form:
+    return replace(form, location=site.location, callers=site.callers, parent=parent)
 
 
 class _Running:
@@ -259,13 +268,42 @@ def current_core() -> Core:
     return running.core
 
 
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+
+@contextlib.contextmanager
+def parts_of(call: str) -> Iterator[None]:
+    """What is recorded within it is a part of one call of the user's."""
+    core = current_core()
+    outer, core.parent = core.parent, core.parent or call
+    try:
+        yield
+    finally:
+        core.parent = outer
+
+
+def composite(call: str) -> Callable[[Callable[_Arguments, _Result]], Callable[_Arguments, _Result]]:
+    """Marks a function as the implementation of one call that takes several instructions."""
+
+    def decorate(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+        @functools.wraps(function)
+        def recorded(*args: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
+            with parts_of(call):
+                return function(*args, **keywords)
+
+        return recorded
+
+    return decorate
+
+
 def issue(
     planner: Callable[..., Plan | None], *args: Hashable, gm: GlobalWindow | None = None, value: Any = None
 ) -> None:
     """Records and computes one instruction. A planner returns None where the chip would do nothing."""
     core = running.core or current_core()
-    location = core.locate()
-    key = (location, planner, args)
+    site = core.site()
+    key = (site, core.parent, planner, args)
     try:
         prepared = core.plans.get(key)
     except TypeError:
@@ -276,7 +314,7 @@ def issue(
     if prepared is None:
         if (plan := planner(*args)) is None:
             return
-        prepared = core.plans[key] = core.prepare(plan, location)
+        prepared = core.plans[key] = core.prepare(plan, site)
     if not prepared:
         return
     form, compute, slots, gm_span, gm_target = prepared

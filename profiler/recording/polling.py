@@ -12,10 +12,10 @@ from typing import Protocol
 
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.model.hardware import Pipe
+from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Form, Operand
 from aicprof.profiler.recording.dtypes import Array
 
-OP = "Poll"
 _MOST_IDLE_POLLS = 20_000
 
 
@@ -71,7 +71,7 @@ class Polling:
         if sources:
             core.end_scalar_run()
             self.waits += [(core.place, len(core.forms), *source) for source in sources]
-            core.append_here(Form(OP, Pipe.S))
+            core.append_here(Form.of(Kind.POLL, Pipe.S))
 
 
 def _touches(operand: Operand, offset: int, size_bytes: int) -> bool:

@@ -17,6 +17,7 @@ from aicprof.profiler.model.program import Buffer, Form, Instructions, Launch, P
 from aicprof.profiler.model.table import Bools
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.host import DEFAULT_STREAM, HostRuntime, Region
+from aicprof.profiler.recording.sites import Site
 from aicprof.profiler.recording.unwritten import Unwritten
 
 
@@ -40,12 +41,12 @@ class Allocation(NamedTuple):
 
 
 class Recorder:
-    """`locate` gives the user's file and line of the call that is being recorded."""
+    """`site` gives the user's line of the call that is being recorded."""
 
-    def __init__(self, chip: Chip, locate: Callable[[], str], settings: Settings | None = None) -> None:
+    def __init__(self, chip: Chip, site: Callable[[], Site], settings: Settings | None = None) -> None:
         self.settings = settings or Settings()
         self.chip = chip
-        self.locate = locate
+        self.site = site
         self.computes = self.settings.computes
         self.uncomputed: dict[int, Bools] = {}  # without data: a mark for each byte of each allocation
         self.unwritten: dict[int, Unwritten] = {}  # the allocations that are known not to be filled
@@ -58,11 +59,16 @@ class Recorder:
         self.warnings: dict[str, str] = {}
         self.notes: dict[str, None] = {}
         self.files: dict[str, str] = {}
-        self.host = HostRuntime(locate, lambda location, message: self.warnings.setdefault(location, message))
+        self.host = HostRuntime(
+            self.locate, lambda location, message: self.warnings.setdefault(location, message)
+        )
         self._forms: dict[Form, int] = {}
         self._buffers: dict[Buffer, int] = {}
         self._allocations: dict[int, Allocation] = {}
         self._numbers = itertools.count()
+
+    def locate(self) -> str:
+        return self.site().location
 
     def form_id(self, form: Form) -> int:
         return self._forms.setdefault(form, len(self._forms))

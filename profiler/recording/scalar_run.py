@@ -2,17 +2,19 @@
 
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.model.hardware import Pipe
-from aicprof.profiler.model.program import SCALAR_RUN, Form, Operand
+from aicprof.profiler.model.kinds import Kind
+from aicprof.profiler.model.program import Form, Operand
 from aicprof.profiler.recording.scalar_cache import ScalarCache
+from aicprof.profiler.recording.sites import Site
 
 _MOST_POLLS = 100_000
 
 
 class ScalarRun:
-    """Keeps the range of bytes read, and of bytes written, in each slot. Its `repeats` are cache misses."""
+    """Keeps the range of bytes read, and of bytes written, in each slot."""
 
-    def __init__(self, location: str, cache: ScalarCache) -> None:
-        self._location, self._cache = location, cache
+    def __init__(self, site: Site, parent: str, cache: ScalarCache) -> None:
+        self.site, self.parent, self._cache = site, parent, cache
         self._accesses = self._misses = 0
         self._ranges: dict[tuple[int, int, bool], list[int]] = {}  # from, to, and whether with no gap
         self._polled, self._polls = (0, 0, 0), 0
@@ -73,11 +75,4 @@ class ScalarRun:
             )
             for (buffer, slot, writes), (low, high, dense) in self._ranges.items()
         )
-        return Form(
-            SCALAR_RUN,
-            Pipe.S,
-            operands,
-            repeats=self._misses,
-            elements=self._accesses,
-            location=self._location,
-        )
+        return Form.of(Kind.SCALAR, Pipe.S, operands=operands, misses=self._misses, elements=self._accesses)

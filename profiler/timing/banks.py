@@ -54,7 +54,7 @@ def lost_cycles(chip: Chip, form: Form, operands: Sequence[Placed]) -> Lost:
     read_banks, write_banks = _banks(chip, reads[1:], unused=-1), _banks(chip, writes[:-1], unused=-2)
     clash = np.append(False, (read_banks[:, :, None] == write_banks[:, None, :]).any(axis=(1, 2)))
 
-    free, penalty = chip.vector.repeat_cycles[form.op][form.variant], chip.banks.read_write_cycles
+    free, penalty = chip.repeat_cycles(form), chip.banks.read_write_cycles
     port_cycles = np.maximum(read_cycles, write_cycles)
     # A repeat that already waits for its group has time to spare for the bank: the vendor measures no more.
     with_clashes = np.maximum(port_cycles, 1 + clash * penalty)

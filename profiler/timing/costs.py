@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from aicprof.profiler.model.chip import Chip
-from aicprof.profiler.model.hardware import Pipe
+from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Form, Program
 from aicprof.profiler.timing.banks import Lost, banked_operands, lost_cycles
 
@@ -28,20 +28,20 @@ def cost_of(chip: Chip, program: Program, form: Form) -> Cost:
 
 def _rated(chip: Chip, program: Program, form: Form) -> Cost:
     gm_bytes = sum(operand.total_bytes for operand in program.global_operands(form))
-    match form.pipe:
-        case Pipe.S:
-            misses = form.repeats * chip.cycles(chip.scalar.cache_miss_ns)
-            fetched = form.repeats * chip.scalar.cache_line_bytes
+    match form.kind:
+        case Kind.SCALAR:
+            misses = form.misses * chip.cycles(chip.scalar.cache_miss_ns)
+            fetched = form.misses * chip.scalar.cache_line_bytes
             return Cost(form.elements * chip.scalar.access_cycles + misses, gm_bytes=fetched)
-        case Pipe.V:
+        case Kind.VECTOR:
             lost = lost_cycles(chip, form, banked_operands(program, form))
-            free = form.repeats * chip.vector.repeat_cycles[form.op][form.variant]
+            free = form.repeats * chip.repeat_cycles(form)
             return Cost(max(free, chip.vector.min_cycles) + sum(lost), chip.vector.latency_cycles, lost=lost)
-        case Pipe.M:
-            fractals = form.repeats * chip.cube.fractal_cycles[form.variant]
+        case Kind.CUBE:
+            fractals = form.repeats * chip.repeat_cycles(form)
             return Cost(fractals + chip.cube.setup_cycles, chip.cube.latency_cycles)
         case _:
-            path = chip.paths[form.variant]
+            path = chip.paths[form.path]
             # The bytes of a copy to or from global memory are timed when it is served.
             local_cycles = 0 if gm_bytes else form.operands[0].total_bytes / path.bytes_per_cycle
             return Cost(path.issue_cycles + local_cycles, chip.cycles(path.latency_ns), gm_bytes)

@@ -6,7 +6,7 @@ from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.lowering.actions import Action
 from aicprof.profiler.lowering.steps import NEVER_SET
 from aicprof.profiler.model.hardware import Pipe
-from aicprof.profiler.model.profile import Role
+from aicprof.profiler.model.kinds import Role
 from aicprof.profiler.model.program import Block
 from aicprof.profiler.timing.pipes import BlockRun
 

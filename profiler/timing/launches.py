@@ -12,7 +12,7 @@ from aicprof.profiler.lowering.steps import Lowering
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.cross_core import teams
 from aicprof.profiler.model.hardware import CoreKind
-from aicprof.profiler.model.profile import Role
+from aicprof.profiler.model.kinds import Role
 from aicprof.profiler.model.program import Block, Launch, Program
 from aicprof.profiler.timing.costs import Cost, cost_of
 from aicprof.profiler.timing.deadlock import deadlock

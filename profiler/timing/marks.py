@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aicprof.profiler.lowering.actions import Action
-from aicprof.profiler.model.profile import Role
+from aicprof.profiler.model.kinds import Kind, Role
 from aicprof.profiler.model.program import Form
 from aicprof.profiler.timing.pipes import BlockRun
 
@@ -29,25 +29,25 @@ class MarkFinder:
         self._is_mark = np.array([action.role is Role.MARK for action in actions], bool)
 
     def readings(self, run: BlockRun) -> list[float]:
-        return [time for form, time in self._marks(run) if form.op == "ReadClock"]
+        return [time for form, time in self._marks(run) if form.kind is Kind.READ_CLOCK]
 
     def spans(self, run: BlockRun) -> Iterator[Span]:
         """A range that lacks its start or its stop reaches to that end of the block."""
         opened: dict[str, list[Span]] = defaultdict(list)
         read = list[float]()
         for form, time in self._marks(run):
-            name, so_far = form.variant, Span(form.variant, form.location, run.start, time)
-            match form.op:
-                case "ReadClock":
+            name, so_far = form.label, Span(form.label, form.location, run.start, time)
+            match form.kind:
+                case Kind.READ_CLOCK:
                     read.append(time)
-                case "Mark":
+                case Kind.MARK:
                     yield so_far._replace(start=time)
-                case "RecordMetric":
-                    start, end = _between(read, form.elements) or (max(run.start, time - form.elements), time)
+                case Kind.RECORD_METRIC:
+                    start, end = _between(read, form.cycles) or (max(run.start, time - form.cycles), time)
                     yield Span(name, form.location, start, end)
-                case "TraceStart":
+                case Kind.TRACE_START:
                     opened[name].append(Span(name, form.location, time, run.end))
-                case "TraceStop":
+                case Kind.TRACE_STOP:
                     yield opened[name].pop()._replace(end=time) if opened[name] else so_far
         for unfinished in opened.values():
             yield from unfinished

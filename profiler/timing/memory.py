@@ -85,7 +85,7 @@ class GlobalMemory:
         form, figures = self._program.forms[index], self._chip.lines
         (operand,) = self._program.global_operands(form)
         lines, size_bytes = fetched(self._chip, operand, within)
-        hit_cycles = size_bytes / self._chip.paths[form.variant].bytes_per_cycle
+        hit_cycles = size_bytes / self._chip.paths[form.path].bytes_per_cycle
         # Past L2, the vendor's measurement shows a short line taking as long as a whole one.
         whole_lines = lines if operand.bypasses_l2 else size_bytes / figures.size_bytes
         miss_cycles = max(hit_cycles, whole_lines * figures.miss_cycles) if operand.reads else hit_cycles

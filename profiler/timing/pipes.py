@@ -15,7 +15,7 @@ from aicprof.profiler.lowering.actions import Action
 from aicprof.profiler.lowering.steps import ALREADY_SET, NEVER_SET, Steps
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import Pipe
-from aicprof.profiler.model.profile import Role
+from aicprof.profiler.model.kinds import Role
 from aicprof.profiler.timing.costs import Cost
 from aicprof.profiler.timing.memory import GlobalMemory, Traffic
 from aicprof.profiler.timing.requests import Requests

@@ -7,9 +7,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.lowering.actions import Action
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.cross_core import teams
 from aicprof.profiler.model.hardware import CoreKind, Pipe
+from aicprof.profiler.model.kinds import Kind, Role
 from aicprof.profiler.model.profile import (
     MAX_PS,
     PS_PER_US,
@@ -21,10 +23,9 @@ from aicprof.profiler.model.profile import (
     Links,
     Marks,
     Profile,
-    Role,
     Source,
 )
-from aicprof.profiler.model.program import Program
+from aicprof.profiler.model.program import Form, Program
 from aicprof.profiler.model.table import UNKNOWN, Floats, Ints
 from aicprof.profiler.timing.launches import Placement, Player
 from aicprof.profiler.timing.marks import MarkFinder
@@ -127,12 +128,22 @@ class _Tables:
             "bank_conflict_cycles": np.array([cost.lost.read_write for cost in player.costs]),
             "group_conflict_cycles": np.array([sum(cost.lost[:2]) for cost in player.costs]),
         }
-        rows = [(each.name, each.role, each.form.location, each.inserted) for each in actions]
-        rows.append(("Issue", Role.WORK, "", False))
+        rows = [
+            (
+                each.name,
+                each.role,
+                form.location,
+                each.inserted,
+                form.kind,
+                form.parent,
+                "\n".join(form.callers),
+            )
+            for each in (*actions, Action(Form.of(Kind.ISSUE, Pipe.S), Role.WORK))
+            for form in [each.form]
+        ]
         distinct = {row: index for index, row in enumerate(dict.fromkeys(rows))}
         self._label_of = np.array([distinct[row] for row in rows])
-        name, role, location, inserted = zip(*distinct, strict=True)
-        self.labels = Labels(name=name, role=role, location=location, inserted=inserted)
+        self.labels = Labels.of_rows(distinct)
         self.lanes: dict[tuple[int, int, int], int] = {}
         self.counters: list[Counters] = []
         self.events: list[Events] = []

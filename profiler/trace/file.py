@@ -13,9 +13,10 @@ from aicprof.profiler.base.output import write_json
 from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.model.table import Table
 from aicprof.profiler.trace.integrity import check_references
+from aicprof.profiler.trace.migration import from_version_1
 from aicprof.profiler.trace.view import trace_events
 
-VERSION = 1
+VERSION = 2
 
 
 class _Saved(Struct):
@@ -47,11 +48,12 @@ def decode_trace(content: bytes, path: Path) -> Profile | None:
         document = msgspec.json.decode(content.removeprefix(codecs.BOM_UTF8), type=_File | list[Raw])
         if isinstance(document, list) or document.aicprof is None:
             return None
-        if (version := document.aicprof.version) != VERSION:
+        if (version := document.aicprof.version) not in (1, VERSION):
             raise InputError(
-                f"{path} is a trace of format {version}, and this aicprof reads {VERSION}: upgrade it"
+                f"{path} is a trace of format {version}, and this aicprof reads up to {VERSION}: upgrade it"
             )
-        profile = msgspec.json.decode(document.aicprof.profile, type=Profile, dec_hook=_decode_table)
+        saved = from_version_1(document.aicprof.profile) if version == 1 else document.aicprof.profile
+        profile = msgspec.json.decode(saved, type=Profile, dec_hook=_decode_table)
         check_references(profile)
     except (ValueError, RecursionError, msgspec.MsgspecError) as error:
         raise InputError(

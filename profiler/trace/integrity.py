@@ -5,15 +5,14 @@ from collections import Counter
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aicprof.profiler.lowering.actions import action_of, role_of
 from aicprof.profiler.model.application import Activity
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import BLOCK_BYTES, COPY_PIPES, CoreKind, Pipe
-from aicprof.profiler.model.profile import Profile, Role
-from aicprof.profiler.model.program import Program
-from aicprof.profiler.timing.costs import cost_of
+from aicprof.profiler.model.kinds import Kind, Role
+from aicprof.profiler.model.profile import Profile
+from aicprof.profiler.model.program import Form, Program
 
-_MOST_BYTES = 1 << 40
+_MOST_BYTES, _MOST_REPEATS = 1 << 40, 1 << 24
 
 
 def check_references(profile: Profile) -> None:
@@ -94,7 +93,9 @@ def _check_operands(program: Program) -> None:
     for block in program.blocks:
         for index in np.unique(program.forms_of(block)).tolist():
             form = program.forms[index]
-            if form.op == "AllocTensor" and not (form.operands and form.operands[0].buffer in block.buffers):
+            if form.kind is Kind.ALLOC_TENSOR and not (
+                form.operands and form.operands[0].buffer in block.buffers
+            ):
                 raise ValueError(f"form {index} takes from a queue that its block lacks")
             if form.pipe in COPY_PIPES and len(program.global_operands(form)) > 1:
                 raise ValueError(f"form {index} copies within global memory")
@@ -115,7 +116,7 @@ def _check_global_accesses(program: Program) -> None:
     for index, (form, offset) in enumerate(zip(program.forms, last.tolist(), strict=True)):
         for each in program.global_operands(form):
             room = program.buffers[each.buffer].size_bytes + BLOCK_BYTES
-            if role_of(form) is not Role.WORK or offset + each.offset + each.span > room:
+            if form.role is not Role.WORK or offset + each.offset + each.span > room:
                 raise ValueError(f"form {index} reaches outside its global memory")
 
 
@@ -128,8 +129,19 @@ def _check_forms(program: Program, chip: Chip) -> None:
             touches = each.span and each.size_bytes and each.repeats and each.starts
             if min(sizes) < 0 or max(sizes) >= _MOST_BYTES or ((each.reads or each.writes) and not touches):
                 raise ValueError(f"an operand of form {index} is out of range")
-        try:
-            if action_of(program, form).role is Role.WORK:
-                cost_of(chip, program, form)
-        except (LookupError, ValueError) as error:
-            raise ValueError(f"form {index} is no instruction of its chip") from error
+        if not chip.has(form) or not _is_well_formed(form):
+            raise ValueError(f"form {index} is no instruction of its chip")
+
+
+def _is_well_formed(form: Form) -> bool:
+    if min(form.repeats, form.lanes, form.elements, form.misses, form.cycles) < 0:
+        return False
+    match form.kind:
+        case Kind.VECTOR | Kind.CUBE | Kind.COPY:
+            pipes = {Kind.VECTOR: (Pipe.V,), Kind.CUBE: (Pipe.M,), Kind.COPY: COPY_PIPES}[form.kind]
+            return form.pipe in pipes and bool(form.operands) and 0 < form.repeats < _MOST_REPEATS
+        case Kind.ALLOC_TENSOR | Kind.EN_QUE | Kind.DE_QUE | Kind.FREE_TENSOR:
+            return len(form.operands) == 1
+        case Kind.SET_FLAG | Kind.WAIT_FLAG | Kind.CROSS_CORE_SET_FLAG | Kind.CROSS_CORE_WAIT_FLAG:
+            return form.flag is not None
+    return form.role is Role.BARRIER or form.pipe is Pipe.S

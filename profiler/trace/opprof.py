@@ -12,6 +12,7 @@ from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.output import write_folder
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import CoreKind, Pipe
+from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.profile import PS_PER_US, Counters, Profile
 from aicprof.profiler.model.table import Floats
 from aicprof.profiler.trace.msprof_names import EXPORT_NOTE, UNITS
@@ -153,7 +154,7 @@ def _kib_moved(profile: Profile, cores: Counters, launch: int) -> dict[str, Floa
     sizes = np.array(
         [sum(each.total_bytes for each in program.global_operands(form)) for form in program.forms]
     )
-    is_copy = np.array([name.startswith(("DataCopy", "LoadData", "Fixpipe")) for name in profile.labels.name])
+    is_copy = profile.labels.kind == Kind.COPY
     events = profile.events.take((profile.events.launch == launch) & is_copy[profile.events.label])
     lanes, kib = profile.lanes.take(events.lane), sizes[program.instructions.form[events.instruction]] / 1024
     return {

@@ -9,7 +9,8 @@ import numpy as np
 
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import CoreKind, Pipe
-from aicprof.profiler.model.profile import PS_PER_US, Profile, Role
+from aicprof.profiler.model.kinds import BETWEEN_CORES, Role
+from aicprof.profiler.model.profile import PS_PER_US, Profile
 from aicprof.profiler.trace.msprof_names import PIPES, USER_MARK
 from aicprof.profiler.trace.task_view import TraceEvent
 
@@ -26,7 +27,7 @@ _PIDS = {
     USER_MARK: 120,
 }
 _SYNCHRONISATION = {Role.SET: "SET_FLAG", Role.WAIT: "WAIT_FLAG", Role.BARRIER: "BAR"}
-_BETWEEN_CORES = {Role.SET: "SET_CROSS_CORE", Role.WAIT: "WAIT_FLAG_DEV"}
+_CROSS_CORE_NAMES = {Role.SET: "SET_CROSS_CORE", Role.WAIT: "WAIT_FLAG_DEV"}
 
 
 def simulator_files(
@@ -56,7 +57,10 @@ def simulator_files(
         located = [each for each in steps if each["args"]["code"]]
         yield (
             f"{core}/{core}_code_exe.csv",
-            [["code", *header], *_summed([(each["args"]["code"],) for each in located], located, chip)],
+            [
+                ["code", *header],
+                *_summed([(each["args"]["code"].partition("\n")[0],) for each in located], located, chip),
+            ],
         )
 
 
@@ -106,18 +110,18 @@ def _events(profile: Profile, launch: int) -> Iterator[TraceEvent]:
         rows.tolist(), *(each[rows].tolist() for each in columns), strict=True
     ):
         (kind, core, pipe), role, name = places[lane], Role(labels.role[label]), labels.name[label]
-        if name.startswith(("CrossCore", "Poll")):
-            name = _BETWEEN_CORES[role]
-        elif role is Role.MARK or (role in _BETWEEN_CORES and index not in details):
+        if labels.kind[label] in BETWEEN_CORES:
+            name = _CROSS_CORE_NAMES[role]
+        elif role is Role.MARK or (role in _CROSS_CORE_NAMES and index not in details):
             continue  # such as a queue's first AllocTensor, which waits for nothing
         else:
             name = _SYNCHRONISATION.get(role, name)
         about = {
-            "code": labels.location[label],
+            "code": f"{labels.location[label]}\n{labels.callers[label]}".strip(),
             "detail": details.get(index, ""),
             "pc_addr": f"{4 * label:#x}",
         }
-        yield event(kind, core, _NAMES[pipe], name, *times, **about)
+        yield event(kind, core, _NAMES[pipe], name, times[0], times[1], **about)
     marks = profile.marks.take(profile.marks.launch == launch)
     for _, kind, core, name, location, *times in zip(
         *(each.tolist() for each in marks.columns().values()), strict=True
@@ -133,7 +137,7 @@ def _flags(profile: Profile, launch: int) -> dict[int, str]:
     latest: dict[tuple[int, int], list[int]] = defaultdict(list)
     details = {}
     for source, target in zip(links.source.tolist(), links.target.tolist(), strict=True):
-        if not profile.labels.name[events.label[target]].startswith(("CrossCore", "Poll")):
+        if profile.labels.kind[events.label[target]] not in BETWEEN_CORES:
             ends = events.lane[source], events.lane[target]
             waits = latest[ends]
             number = next((each for each, wait in enumerate(waits) if wait < target), len(waits))

@@ -6,7 +6,8 @@ import numpy as np
 
 from aicprof.profiler.base.output import write_json
 from aicprof.profiler.model.hardware import Pipe, core_name
-from aicprof.profiler.model.profile import Marks, Profile, Role
+from aicprof.profiler.model.kinds import Role
+from aicprof.profiler.model.profile import Marks, Profile
 from aicprof.profiler.model.table import Ints
 from aicprof.profiler.trace.rows import nanoseconds
 from aicprof.profiler.trace.task_view import TaskView, TraceEvent, naming
@@ -47,9 +48,13 @@ def trace_events(profile: Profile, whole: bool = False) -> tuple[list[TraceEvent
     for place, (_, _, pipe) in zip(places, lanes, strict=True):
         result += naming("thread", place, Pipe(pipe).name, pipe)
 
+    said = (
+        profile.labels[each].tolist()
+        for each in ("name", "role", "location", "inserted", "parent", "callers")
+    )
     labels = [
-        {"name": name, "cat": Role(role).name.lower(), "args": _arguments(location, inserted)}
-        for name, role, location, inserted in zip(*profile.labels.columns().values(), strict=True)
+        {"name": name, "cat": Role(role).name.lower(), "args": _arguments(*rest)}
+        for name, role, *rest in zip(*said, strict=True)
     ]
     columns = events.lane, events.label, start_ns / 1000, (end_ns - start_ns) / 1000
     for lane, label, start, duration in zip(*(each[shown].tolist() for each in columns), strict=True):
@@ -110,5 +115,11 @@ def _arrows(profile: Profile, shown: Ints) -> list[tuple[int, int]]:
     return list(zip(tails[found].tolist(), heads[found].tolist(), strict=True))
 
 
-def _arguments(location: str, inserted: int) -> dict[str, str]:
-    return ({"line": location} if location else {}) | ({"added_by": "compiler"} if inserted == 1 else {})
+def _arguments(location: str, inserted: int, parent: str, callers: str) -> dict[str, str]:
+    facts = {
+        "line": location,
+        "called_from": callers.replace("\n", ", "),
+        "part_of": parent,
+        "added_by": "compiler" if inserted == 1 else "",
+    }
+    return {name: value for name, value in facts.items() if value}

@@ -6,10 +6,13 @@ from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.kernels.groups import busiest_pipe
 from aicprof.analyzers.metrics.meter import metrics_of
 from aicprof.analyzers.quantities import percent, size
+from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.profile import COMMUNICATION
 from aicprof.profiler.model.program import Form, Operand, Program
 from aicprof.profiler.model.table import UNKNOWN, Ints
 from aicprof.reports.palette import COMMUNICATION_COLOUR, LAUNCH_COLOUR, PIPE_COLOURS
+
+Label = tuple[str, str, str, bool, str]  # a name, a location, a colour, whether it is a wait, and its callers
 
 
 def instruction_details(analysis: Analysis) -> tuple[list[str], Ints, Ints, Ints]:
@@ -30,10 +33,10 @@ def instruction_details(analysis: Analysis) -> tuple[list[str], Ints, Ints, Ints
         for form, each in kernel.bank_fixes.lost.items()
     }
     texts = [_described(program, form, lost.get(form, 0)) for form in program.forms]
-    is_own = ((labels.inserted != 1) & (labels.name != "Issue"))[events.label]
+    is_own = ((labels.inserted != 1) & (labels.kind != Kind.ISSUE))[events.label]
     form = np.where(is_own, program.instructions.form[events.instruction], len(texts))
     has_offset = np.array(
-        [bool(form.variant and program.global_operands(form)) for form in program.forms] + [False]
+        [bool(form.path and program.global_operands(form)) for form in program.forms] + [False]
     )
     offsets = np.where(has_offset[form], program.instructions.gm_offset[events.instruction], UNKNOWN)
     return (
@@ -44,7 +47,7 @@ def instruction_details(analysis: Analysis) -> tuple[list[str], Ints, Ints, Ints
     )
 
 
-def launch_labels(analysis: Analysis) -> tuple[list[tuple[str, str, str, bool]], list[str]]:
+def launch_labels(analysis: Analysis) -> tuple[list[Label], list[str]]:
     """With no lanes for pipes below it, a launch takes the colour of its busiest pipe."""
     profile, launches, labels, details = analysis.profile, analysis.profile.launches, [], []
     for index, metrics in enumerate(metrics_of(analysis.launch_metrics)):
@@ -53,7 +56,7 @@ def launch_labels(analysis: Analysis) -> tuple[list[tuple[str, str, str, bool]],
         if busiest and not len(profile.events):
             colour = PIPE_COLOURS[busiest.pipe]
         location = profile.program.launches[index].location if profile.program else ""
-        labels.append((launches.name[index], location, colour, False))
+        labels.append((launches.name[index], location, colour, False, ""))
         facts = {
             "unit": launches.unit[index],
             "blocks": max(0, launches.blocks[index]),
@@ -67,7 +70,7 @@ def launch_labels(analysis: Analysis) -> tuple[list[tuple[str, str, str, bool]],
 def _described(program: Program, form: Form, lost_cycles: float) -> str:
     """A line for each fact: its name, a tab, and its value."""
     facts = [f"{each.name}\t{_operand(program, each)}" for each in form.operands]
-    facts += [f"work\t{form.elements:,} elements of {form.variant}"] * bool(form.lanes)
+    facts += [f"work\t{form.elements:,} elements of {form.dtype.replace('_', ' ')}"] * bool(form.lanes)
     facts += [f"bank conflicts\t{lost_cycles:,.0f} cycles lost"] * bool(lost_cycles)
     return "\n".join(facts)
 

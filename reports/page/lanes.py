@@ -12,10 +12,11 @@ from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.timeline.counter_tracks import counter_tracks
 from aicprof.analyzers.timeline.lane_order import LaneOrder
 from aicprof.profiler.model.hardware import CoreKind, Pipe, core_name
-from aicprof.profiler.model.profile import Profile, Role
+from aicprof.profiler.model.kinds import Role
+from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.model.table import UNKNOWN, Ints, Table
 from aicprof.profiler.trace.rows import STREAMS, lay_out
-from aicprof.reports.page.details import instruction_details, launch_labels
+from aicprof.reports.page.details import Label, instruction_details, launch_labels
 from aicprof.reports.palette import HOST_COLOUR, MARK_COLOUR, PIPE_COLOURS, WAIT_COLOUR
 
 _DEEP = 3  # lanes: a stream with more is a group of its own, which can be folded
@@ -44,7 +45,7 @@ class Bars(Table):
 @dataclass
 class _Builder:
     lanes: list[dict[str, Any]] = field(default_factory=list)
-    labels: dict[tuple[str, str, str, bool], int] = field(default_factory=dict)
+    labels: dict[Label, int] = field(default_factory=dict)
     details: dict[str, int] = field(default_factory=dict)
     parts: list[Bars] = field(default_factory=list)
 
@@ -52,8 +53,7 @@ class _Builder:
         self.lanes.append({"order": order, "group": group, "name": name, **more})
         return len(self.lanes) - 1
 
-    def labelled(self, labels: Iterable[tuple[str, str, str, bool]]) -> Ints:
-        """Each is a name, a location, a colour, and whether it is a wait."""
+    def labelled(self, labels: Iterable[Label]) -> Ints:
         return np.array([self.labels.setdefault(each, len(self.labels)) for each in labels], np.int64)
 
     def detailed(self, texts: Iterable[str]) -> Ints:
@@ -141,10 +141,13 @@ def _add_instructions(builder: _Builder, analysis: Analysis) -> None:
     keys, key = np.unique(events.label * len(Pipe) + order.pipe, return_inverse=True)
     distinct = builder.labelled(
         (
-            labels.name[label] + " (added by the compiler)" * int(labels.inserted[label] == 1),
+            f"{labels.parent[label]}: " * (labels.parent[label] not in ("", labels.name[label]))
+            + labels.name[label]
+            + " (added by the compiler)" * int(labels.inserted[label] == 1),
             labels.location[label],
             WAIT_COLOUR if (waits := bool(labels.role[label] != Role.WORK)) else PIPE_COLOURS[Pipe(pipe)],
             waits,
+            labels.callers[label],
         )
         for label, pipe in zip(*np.divmod(keys, len(Pipe)), strict=True)
     )
@@ -212,7 +215,7 @@ def _add_tasks(builder: _Builder, analysis: Analysis) -> None:
             end_ps=placed.end_ps,
             label=np.append(
                 builder.labelled(labels),
-                builder.labelled((each, "", HOST_COLOUR, False) for each in profile.spans.name),
+                builder.labelled((each, "", HOST_COLOUR, False, "") for each in profile.spans.name),
             ),
             detail=np.append(builder.detailed(details), no_spans),
             awaited=calls,
@@ -230,7 +233,7 @@ def _add_marks(builder: _Builder, profile: Profile) -> None:
         for kind, core, depth in dict.fromkeys(places)
     }
     labels = builder.labelled(
-        (*each, MARK_COLOUR, False) for each in zip(marks.name, marks.location, strict=True)
+        (*each, MARK_COLOUR, False, "") for each in zip(marks.name, marks.location, strict=True)
     )
     builder.parts.append(
         Bars(

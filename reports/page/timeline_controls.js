@@ -168,13 +168,14 @@ class Controls {
       this.show(from - (to - from), to + (to - from));
       return this.measure([from, to]);
     }
-    // Of a line: its instructions, or those on the buffer that it declares.
+    // Of a line: its instructions, those of the functions that it calls, or those on the buffer that it declares.
+    const onLine = bars.labels.map(({ location, callers }) => location === target || callers.includes(target));
     const onBuffer = kind === "line" && bars.details.map((text) => `${text}\n`.includes(` from ${target}\n`));
     // A collective goes by its name without its numbers.
     const isKnown = this.timelines.some((each) => each.bars.labels.some(({ name }) => name === target));
     const isNamed = (name) => (isKnown ? name : name.replace(/[_\d]+$/, "")) === target;
     const test = {
-      line: (own, bar) => own === bars && (own.labelOf(bar).location === target || onBuffer[own.detail[bar]]),
+      line: (own, bar) => own === bars && (onLine[own.label[bar]] || onBuffer[own.detail[bar]]),
       name: (own, bar) => own.kernel[bar] >= 0 && isNamed(own.labelOf(bar).name),
     }[kind] ?? ((own, bar) => own.kernel[bar] === Number(target));
     if (!this.light(test)) {
@@ -240,10 +241,11 @@ class Controls {
   pick(timeline, bar) {
     for (const each of this.timelines) Object.assign(each, { picked: each === timeline ? bar : -1, range: null });
     if (bar < 0) return this.tell([]);
-    const bars = timeline.bars, { name, location } = bars.labelOf(bar), lane = bars.laneOf(bar), awaited = bar + bars.awaited[bar];
+    const bars = timeline.bars, { name, location, callers } = bars.labelOf(bar), lane = bars.laneOf(bar), awaited = bar + bars.awaited[bar];
     const facts = [[`${lane.group} ${lane.name}`, name], ["starts", `${bars.start[bar].toFixed(3)} µs`], ["lasts", lasting(bars.end[bar] - bars.start[bar])]];
     const hasSource = location && timeline === this.timelines.at(-1);
     if (location) facts.push(["line", location, hasSource && (() => this.onLine(location, true))]);
+    facts.push(...callers.map((each) => ["called from", each, hasSource && (() => this.onLine(each, true))]));
     facts.push(...(bars.details[bars.detail[bar]] ?? "").split("\n").filter(Boolean).map((line) => line.split("\t")));
     if (bars.offset[bar] >= 0) facts.push(["offset in GM", `${bars.offset[bar].toLocaleString("en")} B`]);
     if (awaited !== bar) {

@@ -41,7 +41,7 @@ class Bars {
     }
     let after = 0;
     const lanes = data.lanes.map((lane) => ({ ...lane, first: after, after: (after += lane.count) }));
-    const labels = data.labels.map(([name, location, colour, waits]) => ({ name, location, colour, waits }));
+    const labels = data.labels.map(([name, location, colour, waits, callers]) => ({ name, location, colour, waits, callers: callers.split("\n").filter(Boolean) }));
     const counters = await Promise.all(data.counters.map(async ({ name, times, values }) => {
       const counter = { group: "Counters", times: (await unpacked(times)).map((ps) => ps / PS_PER_US), values: await unpacked(values) };
       counter.most = counter.values.reduce((a, b) => Math.max(a, b), 0);

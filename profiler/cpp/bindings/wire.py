@@ -33,12 +33,13 @@ class Message(NamedTuple):
     line: int
     name: str
     arguments: list[Any]
+    return_addresses: list[int]
 
 
 def head(message: bytes) -> Message:
     """With its arguments as they came. Its text is Latin-1, so that any bytes of a path pass through."""
-    file, line, name, *arguments = msgspec.json.decode(message.decode("latin-1"))
-    return Message(os.fsdecode(file.encode("latin-1")), line, name, arguments)
+    file, line, name, *arguments, addresses = msgspec.json.decode(message.decode("latin-1"))
+    return Message(os.fsdecode(file.encode("latin-1")), line, name, arguments, addresses)
 
 
 def read(value: Any) -> Any:

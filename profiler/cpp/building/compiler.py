@@ -20,6 +20,7 @@ _FLAGS = (
         "-O1",
         "-g1",
         "-fPIC",
+        "-fno-omit-frame-pointer",
         "-pthread",
         "-fno-strict-aliasing",
         "-fwrapv",
@@ -36,6 +37,7 @@ _FLAGS = (
 # The vendor's compiler is a clang, which lets more pass than g++ does.
 _GNU_FLAGS = ("-fpermissive", "-fno-gnu-unique")
 _CLANG_FLAGS = (
+    *("-mllvm", "-enable-tail-merge=0", "-mllvm", "-simplifycfg-sink-common=0"),  # calls keep their lines
     "-Qunused-arguments",
     "-Wno-gnu-line-marker",
     "-Wno-unknown-warning-option",

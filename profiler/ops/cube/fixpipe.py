@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.model.hardware import BLOCK_BYTES, FRACTAL_ROWS, HardEvent, Memory, Pipe, ceil_div
+from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Form
 from aicprof.profiler.ops.copies import U16, U32, End, issue_copy, path_of, rows_of
 from aicprof.profiler.ops.cube.mmad import MAX_SIDE
@@ -126,7 +127,7 @@ def _fixpipe(
             matrix = matrix.reshape(m, -1, width).swapaxes(0, 1).reshape(-1, m * width)
         dst_rows(offset).view(dst_type)[...] = matrix
 
-    return Plan(Form("Fixpipe", pipe, tuple(operands), path, m), compute)
+    return Plan(Form(Kind.COPY, "Fixpipe", pipe, tuple(operands), repeats=m, path=path), compute)
 
 
 def _quantised(matrix: Array, words: Array, dtype: DType) -> Array:

@@ -17,6 +17,7 @@ from aicprof.profiler.model.hardware import (
     ceil_div,
     round_up,
 )
+from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Form
 from aicprof.profiler.ops.copies import U16, End, issue_copy, path_of, rows_of
 from aicprof.profiler.ops.vector.repeats import MAX_REPEATS
@@ -105,7 +106,7 @@ def _load(dst: End, dst_type: DType, src: End, src_type: DType, params: LoadData
             outof = outof.swapaxes(1, 2)
         into[...] = outof
 
-    return Plan(Form("LoadData", pipe, (target, source), path, count), compute)
+    return Plan(Form(Kind.COPY, "LoadData", pipe, (target, source), repeats=count, path=path), compute)
 
 
 def _transposed(dst: LocalTensor, src: LocalTensor, params: LoadData2dTransposeParams) -> Plan | None:
@@ -134,7 +135,7 @@ def _transposed(dst: LocalTensor, src: LocalTensor, params: LoadData2dTransposeP
         )
         into[...] = (pack_int4(fractals) if dtype == int4 else fractals.view(np.uint8)).reshape(into.shape)
 
-    return Plan(Form(op, pipe, (target, source), path, count), compute)
+    return Plan(Form(Kind.COPY, op, pipe, (target, source), repeats=count, path=path), compute)
 
 
 def _unfold(
@@ -173,7 +174,10 @@ def _unfold(
             taken = fractals.transpose((2, 0, 1, 3) if to_b else (0, 2, 1, 3))
         into[:] = taken.ravel().view(np.uint8)
 
-    return Plan(Form("LoadData", pipe, (target, source), path, target.span // FRACTAL_BYTES), compute)
+    return Plan(
+        Form(Kind.COPY, "LoadData", pipe, (target, source), repeats=target.span // FRACTAL_BYTES, path=path),
+        compute,
+    )
 
 
 def _image_blocks(p: LoadData3DParams, width: int) -> Array:

@@ -13,6 +13,7 @@ from aicprof.profiler.model.hardware import (
     ceil_div,
     round_up,
 )
+from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Form
 from aicprof.profiler.ops.cube.unit_flags import holding
 from aicprof.profiler.recording.core import Plan, current_core, issue
@@ -112,5 +113,7 @@ def _mmad(
         else:
             np.add(start, product, out=c_rows)
 
-    form = Form("Mmad", Pipe.M, tuple(operands), NAMES[dtype], m1 * n1 * k1, side * side * depth, m * n * k)
+    form = Form(
+        Kind.CUBE, "Mmad", Pipe.M, tuple(operands), NAMES[dtype], m1 * n1 * k1, side * side * depth, m * n * k
+    )
     return Plan(form, compute)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.model.hardware import HardEvent
+from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.ops.flags import library_flag
 from aicprof.profiler.recording.core import current_core
 from aicprof.profiler.recording.registers import UnitFlag
@@ -30,11 +31,11 @@ def holding(
         if each.event == takes and each.start < start + size_bytes and start < each.end
     ]:
         pending.remove(each)
-        library_flag("WaitFlag", takes, 1 + each.start)
+        library_flag(Kind.WAIT_FLAG, takes, 1 + each.start)
     yield
     if unit_flag == _HAND_OVER:
         pending.append(UnitFlag(gives, start, start + size_bytes))
-        library_flag("SetFlag", gives, 1 + start)
+        library_flag(Kind.SET_FLAG, gives, 1 + start)
         core.recorder.note(
             "A unit flag is timed as a flag after the whole Mmad or Fixpipe. The chip overlaps the two, "
             "so it may be faster by up to one Mmad at each end of a Fixpipe."

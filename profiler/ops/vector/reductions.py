@@ -6,10 +6,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BLOCKS, HardEvent, Pipe
-from aicprof.profiler.model.program import SCALAR_RUN, Form
+from aicprof.profiler.model.kinds import Kind
+from aicprof.profiler.model.program import Form
 from aicprof.profiler.ops.flags import pipe_barrier, synchronise
 from aicprof.profiler.ops.vector.repeats import Mask, Repeats, UnaryRepeatParams, Walk
-from aicprof.profiler.recording.core import Plan, current_core, issue
+from aicprof.profiler.recording.core import Plan, current_core, issue, parts_of
 from aicprof.profiler.recording.dtypes import NAMES, Array
 from aicprof.profiler.recording.tensors import LocalTensor, expect_alike_in_ub
 
@@ -105,23 +106,24 @@ class FullReduce:
         src_rep_stride: int = REPEAT_BLOCKS,
         index: bool = False,
     ) -> None:
-        if self._reduction is _SUM and mask is None:
-            issue(_accumulated_sum, dst, src, count)
-            for event in (HardEvent.V_S, HardEvent.S_V, HardEvent.S_MTE3):
-                synchronise(event)
-            return
-        params = None if mask is None else UnaryRepeatParams(1, 1, 1, src_rep_stride)
-        planner = _locating if index else _parts
-        while (left := Repeats(src.dtype, count, mask, repeat, params).repeats) > 1:
-            issue(planner, self._reduction, "Whole", _VALUE, work, src, count, mask, repeat, params)
-            pipe_barrier(Pipe.V)
-            planner, src, count, mask, repeat, params = _parts, work, left, None, 1, None
-        issue(planner, self._reduction, "Whole", _VALUE, dst, src, count, mask, repeat, params)
-        if index and left:
-            synchronise(HardEvent.V_S)
-            issue(_stored_index, dst)
-            synchronise(HardEvent.S_V)
-            synchronise(HardEvent.S_MTE3)
+        with parts_of(f"Reduce{self._reduction.name}"):
+            if self._reduction is _SUM and mask is None:
+                issue(_accumulated_sum, dst, src, count)
+                for event in (HardEvent.V_S, HardEvent.S_V, HardEvent.S_MTE3):
+                    synchronise(event)
+                return
+            params = None if mask is None else UnaryRepeatParams(1, 1, 1, src_rep_stride)
+            planner = _locating if index else _parts
+            while (left := Repeats(src.dtype, count, mask, repeat, params).repeats) > 1:
+                issue(planner, self._reduction, "Whole", _VALUE, work, src, count, mask, repeat, params)
+                pipe_barrier(Pipe.V)
+                planner, src, count, mask, repeat, params = _parts, work, left, None, 1, None
+            issue(planner, self._reduction, "Whole", _VALUE, dst, src, count, mask, repeat, params)
+            if index and left:
+                synchronise(HardEvent.V_S)
+                issue(_stored_index, dst)
+                synchronise(HardEvent.S_V)
+                synchronise(HardEvent.S_MTE3)
 
 
 reduce_sum, reduce_max, reduce_min = (FullReduce(each) for each in (_SUM, _MAX, _MIN))
@@ -203,7 +205,7 @@ def _stored_index(dst: LocalTensor) -> Plan:
     def compute(_: None) -> None:
         dst.elements.view(f"u{size}")[1] = core.registers.reduced
 
-    return Plan(Form(SCALAR_RUN, Pipe.S, (target,), elements=1), compute)
+    return Plan(Form.of(Kind.SCALAR, Pipe.S, operands=(target,), elements=1), compute)
 
 
 def _accumulated_sum(dst: LocalTensor, src: LocalTensor, count: int | None) -> Plan | None:

@@ -16,6 +16,7 @@ from msgspec.structs import asdict
 
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BLOCKS, REPEAT_BYTES, Pipe, ceil_div
+from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Form, Operand
 from aicprof.profiler.model.table import Ints
 from aicprof.profiler.recording.core import current_core
@@ -165,7 +166,7 @@ def vector_form(
             f"{chip.name} has no {op} for {variant}, only for {', '.join(known) or 'nothing'}: "
             "go through one of those with cast"
         )
-    return Form(op, Pipe.V, tuple(operands), variant, repeats, lanes, elements)
+    return Form(Kind.VECTOR, op, Pipe.V, tuple(operands), variant, repeats, lanes, elements)
 
 
 def lane_by_lane(function: Callable[..., Any], dst: Walk, *sources: Walk) -> Callable[[Any], None]:

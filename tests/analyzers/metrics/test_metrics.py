@@ -4,7 +4,8 @@ import aicprof
 from aicprof.analyzers.metrics.glossary import MEANINGS
 from aicprof.profiler.chips.files import load_chip
 from aicprof.profiler.model.hardware import CoreKind, Pipe
-from aicprof.profiler.model.profile import Counters, Events, Labels, Lanes, Launches, Profile, Role, Source
+from aicprof.profiler.model.kinds import Role
+from aicprof.profiler.model.profile import Counters, Events, Labels, Lanes, Launches, Profile, Source
 
 US = 10**6
 

@@ -7,7 +7,7 @@ import aicprof
 from aicprof import ascendc as ac
 from aicprof.profiler.chips.files import load_chip
 from aicprof.profiler.model.hardware import Pipe
-from aicprof.profiler.model.profile import Role
+from aicprof.profiler.model.kinds import Role
 from tests.rig import cycles_of, launch, ub
 
 CHIP = load_chip()

@@ -98,7 +98,7 @@ def test_a_large_view_is_thinned_and_says_so_while_the_profile_stays_whole(profi
     [
         (lambda text: text[: len(text) // 2], "not a whole trace"),
         (lambda text: "", "is empty"),
-        (lambda text: text.replace('"version":1', '"version":99'), "format 99"),
+        (lambda text: re.sub(r'"version":\d+', '"version":99', text), "format 99"),
         (lambda text: text.replace('"lane":[', '"lane":[0,'), "differ in length"),
         (lambda text: text.replace('"form":[0,', '"form":[9999,'), "instructions.form is out of range"),
         (lambda text: text.replace('"form":[0,', '"form":[0.5,'), "column form: Expected `int`"),

@@ -1,7 +1,7 @@
-// How a call reaches the engine: as a JSON list of the user's file and line, the call's name and its
-// arguments. An argument that is not a number or a text is a list too, which starts with its kind.
-// profiler/cpp/bindings/wire.py reads them. What differs on every pass, such as a global address, travels beside the
-// message, so that the engine reads each distinct message once.
+// How a call reaches the engine: as a JSON list of the user's file and line, the call's name, its arguments,
+// and the return addresses that lead to it. An argument that is not a number or a text is a list too, which
+// starts with its kind. bindings/wire.py reads them. What differs on every pass, such as a global address,
+// travels beside the message, so that the engine reads each distinct message once.
 #pragma once
 
 #include <cstddef>

@@ -1,0 +1,39 @@
+"""Brings the profile of an older trace up to the present format."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+from aicprof.profiler.model.hardware import Pipe
+from aicprof.profiler.model.kinds import Kind, Role
+
+_BY_NAME = {kind.op: kind for kind in Kind if kind >= Kind.SCALAR}
+_BY_PIPE = {Pipe.V: Kind.VECTOR, Pipe.M: Kind.CUBE}
+
+
+def from_version_1(saved: Raw) -> bytes:
+    """Version 1 knew an instruction's kind only by its name, and used three fields for several things."""
+    profile = msgspec.json.decode(saved, type=dict[str, Raw])
+    if (program := msgspec.json.decode(profile.get("program", b"null"), type=dict[str, Raw] | None)) is None:
+        return bytes(saved)
+    try:
+        forms = [*map(_form, msgspec.json.decode(program["forms"], type=list[dict[str, Any]]))]
+        kinds = {(form["op"], form.get("location", "")): form["kind"] for form in forms}
+        labels = msgspec.json.decode(profile["labels"], type=dict[str, list[Any]])
+        names = (str(each).partition(" ")[0] for each in labels["name"])  # as in `SetFlag V_MTE3`
+        places = zip(names, labels["location"], strict=True)
+        labels["kind"] = [_BY_NAME.get(place[0]) or kinds[place] for place in places]
+    except (KeyError, TypeError) as error:
+        raise ValueError(f"its instructions are damaged: {error}") from error
+    return msgspec.json.encode(profile | {"labels": labels, "program": program | {"forms": forms}})
+
+
+def _form(old: dict[str, Any]) -> dict[str, Any]:
+    kind = _BY_NAME.get(old["op"]) or _BY_PIPE.get(old["pipe"], Kind.COPY)
+    renamed = {"variant": "path" if kind is Kind.COPY or old["op"] == "DataCopy" else "dtype"}
+    if kind is Kind.SCALAR:
+        renamed = {"repeats": "misses"}
+    elif kind.role is Role.MARK:
+        renamed = {"variant": "label", "elements": "cycles"}
+    return {renamed.get(name, name): value for name, value in old.items()} | {"kind": kind}
