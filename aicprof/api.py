@@ -17,7 +17,7 @@ from aicprof.loading import Selection, load_one, load_ranks, load_with_peers, of
 from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.base.output import write_whole
 from aicprof.profiler.chips.files import load_chip
-from aicprof.profiler.edits.whatif import Changes, play_changed, replay
+from aicprof.profiler.edits.whatif import Changes, replay, simulate_changed
 from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.trace.file import write_trace
 from aicprof.profiler.trace.opprof import write_opprof
@@ -45,9 +45,9 @@ def whatif(
     needless_barriers: bool = True,
     chip: str | Path | None = None,
 ) -> Profile:
-    """Plays a trace from `run` again. Raises `InputError` for a change that cannot be played."""
+    """Simulates a trace from `run` again. Raises `InputError` for a change that cannot be simulated."""
     model = None if chip is None else load_chip(chip)
-    return play_changed(
+    return simulate_changed(
         _profile(profile), Changes(speed or {}, buffers, bank_conflicts, bypass_l2, needless_barriers, model)
     )
 
@@ -82,7 +82,7 @@ def analyze(
     """A folder of several ranks gives the first one's analysis, with a comparison of them all.
 
     `chip` names the one that a real profile ran on. `scheduler` is the address of a Dask cluster. With
-    `price`, the fixes that the checklist advises are played when it is first read.
+    `price`, the fixes that the checklist advises are simulated when it is first read.
     """
     if (
         isinstance(profile, Analysis)

@@ -16,7 +16,7 @@ from typing import TypeVar
 from aicprof.profiler.base import progress
 from aicprof.profiler.base.errors import InputError
 
-Job = TypeVar("Job")
+Work = TypeVar("Work")
 Result = TypeVar("Result")
 
 _CONNECT_S, _WATCH_S = 10, 0.2
@@ -25,7 +25,7 @@ _ONE_AT_A_TIME = threading.Lock()  # a Dask worker's threads share its working d
 
 
 def run_jobs(
-    work: Callable[[Job], Result], jobs: Sequence[Job], title: str, scheduler: str | None
+    work: Callable[[Work], Result], jobs: Sequence[Work], title: str, scheduler: str | None
 ) -> list[Result]:
     """In the order of `jobs`."""
     with _executor(len(jobs), scheduler) as executor:
@@ -45,7 +45,7 @@ def run_jobs(
         return [future.result() for future in futures]
 
 
-def _do(work: Callable[[Job], Result], job: Job, folder: Path) -> Result:
+def _do(work: Callable[[Work], Result], job: Work, folder: Path) -> Result:
     if not folder.is_dir():
         raise InputError(f"a worker has no {folder}: give all of them the same files at the same path")
     with _ONE_AT_A_TIME, contextlib.chdir(folder):

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from aicprof.analyzers.analysis import Job
-from aicprof.analyzers.application.ranks import Rank, Summary, summarise
+from aicprof.analyzers.analysis import RankLoader
+from aicprof.analyzers.application.ranks import Rank, RankSummary, summarise
 from aicprof.jobs import run_jobs
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.inputs import as_text
@@ -41,7 +41,7 @@ def of_rank(profile: Profile, rank: int) -> Profile:
     raise InputError(f"{profile.source.name} has no rank {rank}: give the folder around all ranks")
 
 
-def load_with_peers(path: Path, step: int | None, scheduler: str | None) -> tuple[Profile, list[Summary]]:
+def load_with_peers(path: Path, step: int | None, scheduler: str | None) -> tuple[Profile, list[RankSummary]]:
     """Of several ranks, the first that can be read."""
     if scheduler and archive_of(path):
         raise InputError(f"the workers of --scheduler cannot see into {path}: unpack it where they can")
@@ -86,7 +86,7 @@ def load_ranks(path: Path, scheduler: str | None) -> dict[int, Profile | str]:
     return {run.rank or 0: each for run, each in zip(runs, found, strict=True)}
 
 
-def select_ranks(job: Job, selection: Selection) -> dict[int, Profile | str]:
+def select_ranks(job: RankLoader, selection: Selection) -> dict[int, Profile | str]:
     """A rank that marks no steps is taken whole."""
     selected: dict[int, Profile | str] = {}
     for rank, each in job().items():
@@ -108,7 +108,7 @@ def _whole(run: Run) -> Profile | str:
         return as_text(str(error))
 
 
-def _summary(run: Run, step: int | None) -> Summary:
+def _summary(run: Run, step: int | None) -> RankSummary:
     """A rank that marks no steps is taken whole."""
     try:
         launches = run.read(tasks_only=True).launches
@@ -117,5 +117,5 @@ def _summary(run: Run, step: int | None) -> Summary:
         if not len(launches):
             raise InputError("it has no task" + f" in step {step}" * (step is not None))
     except InputError as error:
-        return Summary(Rank(run.rank or 0, problem=as_text(str(error))), {})
+        return RankSummary(Rank(run.rank or 0, problem=as_text(str(error))), {})
     return summarise(run.rank or 0, launches)

@@ -20,7 +20,7 @@ class Noise(Struct, rename="kebab", forbid_unknown_fields=True):
     absolute_us: Amount
 
 
-class Settings(Struct, rename="kebab", forbid_unknown_fields=True):
+class ProjectSettings(Struct, rename="kebab", forbid_unknown_fields=True):
     """`budgets_us` has the longest time that each kernel may take."""
 
     fail_if: tuple[str, ...] = ()
@@ -33,22 +33,22 @@ class Settings(Struct, rename="kebab", forbid_unknown_fields=True):
 
 
 class _Tools(Struct):
-    aicprof: Settings = field(default_factory=Settings)
+    aicprof: ProjectSettings = field(default_factory=ProjectSettings)
 
 
 class _File(Struct):
     tool: _Tools = field(default_factory=_Tools)
 
 
-def read_settings(path: Path | None) -> Settings:
+def read_settings(path: Path | None) -> ProjectSettings:
     """With no path, of the nearest pyproject.toml from the working folder up, if that speaks of aicprof."""
     nearest = (folder / "pyproject.toml" for folder in (Path.cwd(), *Path.cwd().parents))
     if (chosen := path or next(filter(Path.is_file, nearest), None)) is None:
-        return Settings()
+        return ProjectSettings()
     try:
         text = chosen.read_text("utf-8-sig", "replace")
         if path is None and not re.search(r"(?i)prof|fail.if|budgets.us", text):
-            return Settings()
+            return ProjectSettings()
         document = tomllib.loads(text)
         if misplaced := next(_near_misses(document), None):
             raise InputError(
@@ -56,7 +56,7 @@ def read_settings(path: Path | None) -> Settings:
             )
         return msgspec.convert(document, _File).tool.aicprof
     except (OSError, ValueError, msgspec.MsgspecError) as error:
-        raise InputError(f"{chosen} cannot be read ({error}): mend it, or give --no-config") from error
+        raise InputError(f"{chosen} cannot be read ({error}): correct it, or give --no-config") from error
 
 
 def _near_misses(document: dict[str, Any]) -> Iterator[str]:

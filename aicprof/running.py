@@ -168,7 +168,7 @@ def _kernel_files(
             raise InputError("a Python kernel is one file: import the others from it")
         return paths[0]
     if missing := [each for each in include_dirs if not Path(each).is_dir()]:
-        raise InputError(f"-I {missing[0]} is no folder: give the one that holds the headers")
+        raise InputError(f"-I {missing[0]} is not a folder: give the one that holds the headers")
     if not (files := tuple(path for path in paths if path.suffix in SOURCES)):
         raise InputError("there is no file to compile: give the .cpp or .asc file that has main()")
     return Sources(files, tuple(map(Path, include_dirs)))

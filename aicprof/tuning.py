@@ -17,12 +17,12 @@ from aicprof.profiler.base.inputs import as_text
 from aicprof.profiler.runtime.profiling import refuse_races
 from aicprof.running import Setup
 
-Values = Mapping[str, Sequence[object]]
+Sweep = Mapping[str, Sequence[object]]
 MOST_TRIALS = 100_000
 
 
 def sweep(
-    setup: Setup, vary: Values, shapes: Values, fixed: Mapping[str, object], scheduler: str | None
+    setup: Setup, vary: Sweep, shapes: Sweep, fixed: Mapping[str, object], scheduler: str | None
 ) -> Tuning:
     swept = {**shapes, **vary}
     if not vary or not all(map(len, swept.values())):
@@ -35,7 +35,7 @@ def sweep(
     results = run_jobs(partial(_trial, setup, dict(fixed)), settings, "trials", scheduler)
     trials = [trial for trial, _ in results]
     if all(is_bad_input for _, is_bad_input in results):
-        raise InputError(trials[0].error)
+        raise InputError(str(trials[0].error))
     return Tuning(as_text(setup.name), setup.chip.name, dict(fixed), tuple(shapes), trials)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from aicprof.analyzers.application import Application
-from aicprof.analyzers.application.ranks import Rank, Summary
+from aicprof.analyzers.application.ranks import Rank, RankSummary
 from aicprof.analyzers.application.steps import Step
 from aicprof.analyzers.application.totals import Total
 from aicprof.analyzers.banks.conflicts import Conflict
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 # Reads every rank of a job whole, which only a diff or a gate needs. A rank that cannot be read gives the
 # reason. One that ran none of the chosen kernels is absent.
-Job = Callable[[], Mapping[int, Profile | str]]
+RankLoader = Callable[[], Mapping[int, Profile | str]]
 
 
 class Analysis:
@@ -45,7 +45,11 @@ class Analysis:
     """
 
     def __init__(
-        self, profile: Profile, peers: Sequence[Summary] = (), priced: bool = True, job: Job | None = None
+        self,
+        profile: Profile,
+        peers: Sequence[RankSummary] = (),
+        priced: bool = True,
+        job: RankLoader | None = None,
     ) -> None:
         self.profile, self.priced, self.job = profile, priced, job or _job_of_devices(profile)
         self._meter = Meter(profile)
@@ -194,7 +198,7 @@ class Analysis:
         return f"<Analysis of {self.profile.source.name}: {self.verdict}>"
 
 
-def _job_of_devices(profile: Profile) -> Job | None:
+def _job_of_devices(profile: Profile) -> RankLoader | None:
     """Where one file holds several devices, each stands for a rank."""
     devices = np.unique(profile.launches.device[profile.launches.device >= 0]).tolist()
     return partial(_by_device, profile, devices) if len(devices) > 1 else None

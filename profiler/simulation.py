@@ -8,13 +8,13 @@ from aicprof.profiler.hazards.finder import find_hazards
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.profile import Profile, Source
 from aicprof.profiler.model.program import Program
-from aicprof.profiler.timing.launches import Player
+from aicprof.profiler.timing.launches import Simulator
 from aicprof.profiler.timing.tables import timed_profile
 
 
 def simulate_program(
     program: Program, chip: Chip, source: Source, files: Mapping[str, str], with_events: bool = True
 ) -> Profile:
-    player = Player(program.reordered(program.order_made), chip)
-    profile = timed_profile(player, source, files, with_events)
-    return replace(profile, hazards=find_hazards(player.program, player.lowering))
+    simulator = Simulator(program.reordered(program.order_made), chip)
+    profile = timed_profile(simulator, source, files, with_events)
+    return replace(profile, hazards=find_hazards(simulator.program, simulator.lowering))

@@ -7,7 +7,7 @@ import numpy as np
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.kernels.floor import targets_of
 from aicprof.analyzers.quantities import duration, percent, size
-from aicprof.analyzers.timeline.bubbles import Bubble, Cause
+from aicprof.analyzers.timeline.bubbles import Bubble, StallCause
 from aicprof.analyzers.timeline.critical_path import Share
 from aicprof.profiler.model.application import Activity
 from aicprof.profiler.model.intervals import covered_within, union_length
@@ -50,7 +50,7 @@ def bubbles(analysis: Analysis) -> Section | None:
         by_pipe[f"{each.core_kind} {each.pipe}"].append(each)
     rows = []
     for pipe, own in by_pipe.items():
-        times = (sum(each.time_us for each in own if each.cause == cause.label) for cause in Cause)
+        times = (sum(each.time_us for each in own if each.cause == cause.label) for cause in StallCause)
         worst = next((each for each in own if each.location), None)
         awaited = (
             f"{worst.waits_for or worst.cause} at {worst.waits_for_location or worst.location}"
@@ -58,7 +58,7 @@ def bubbles(analysis: Analysis) -> Section | None:
             else ""
         )
         rows.append((pipe, *(number("_us", time) if time else "" for time in times), awaited))
-    headers = ("pipe", *(cause.label for cause in Cause), "waits longest for")
+    headers = ("pipe", *(cause.label for cause in StallCause), "waits longest for")
     return Section("Why the pipes idle", headers, "<>>>>><", tuple(rows), ("In µs for the mean core.",))
 
 

@@ -57,7 +57,7 @@ def bank_conflicts(analysis: Analysis, most: int) -> Section:
     elif conflicts:
         notes = ("Cycles are summed over cores. Apply one fix at a time: each moves the others' operands.",)
     elif analysis.profile.program is not None:
-        notes = ("No instruction meets a bank conflict.",)
+        notes = ("No instruction has a bank conflict.",)
     else:
         notes = ("Conflicts by line and operand need the instructions: run the kernel with aicprof run.",)
     return Section(

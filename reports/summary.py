@@ -110,7 +110,7 @@ def worth(finding: Finding) -> str:
 
 
 def advice(finding: Finding) -> str:
-    unplayed = f" No price, as {finding.unplayed}." if finding.unplayed else ""
+    unplayed = f" The gain is not estimated, because {finding.unplayed}." if finding.unplayed else ""
     return finding.advice + unplayed if finding.advises else ""
 
 

@@ -1,6 +1,5 @@
 """A damaged file gives a result or one message, and never a crash. AICPROF_FUZZ=N tries N of each."""
 
-import contextlib
 import os
 import random
 import re
@@ -33,19 +32,24 @@ def damaged(content, rng):
 
 
 def fuzz(files, use):
-    rng = random.Random(0)
+    """A reader must not pass by refusing everything, nor by ignoring its input."""
+    rng, clean, outcomes = random.Random(0), use(), set()
     for _ in range(ROUNDS):
         file = rng.choice(files)
         sound = file.read_bytes()
         file.write_bytes(damaged(sound, rng))
-        with contextlib.suppress(aicprof.InputError, aicprof.KernelError):
-            assert use()
+        try:
+            outcomes.add(use())
+        except (aicprof.InputError, aicprof.KernelError) as error:
+            outcomes.add(f"refused: {error}")
         file.write_bytes(sound)
+    assert use() == clean
+    assert outcomes - {clean}
 
 
 def read(path):
     analysis = aicprof.analyze(path)
-    return aicprof.render(analysis) and aicprof.render(aicprof.diff(analysis, analysis), "json")
+    return aicprof.render(analysis) + aicprof.render(aicprof.diff(analysis, analysis), "json")
 
 
 @pytest.mark.parametrize(
@@ -98,3 +102,16 @@ def test_a_real_profile(tmp_path, name):
     folder = shutil.copytree(next(CORPUS.glob(name)), tmp_path / "p", copy_function=shutil.copyfile)
     files = sorted(each for each in folder.rglob("*") if each.is_file() and each.stat().st_size)
     fuzz(files, lambda: read(folder))
+
+
+def refuse():
+    raise aicprof.InputError("no")
+
+
+@pytest.mark.parametrize(
+    ("reader", "error"), [(refuse, aicprof.InputError), (lambda: "the same", AssertionError)]
+)
+def test_a_reader_that_refuses_or_ignores_everything_does_not_pass(tmp_path, reader, error):
+    (path := tmp_path / "file").write_text("1, 2, 3")
+    with pytest.raises(error):
+        fuzz([path], reader)

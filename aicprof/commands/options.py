@@ -17,7 +17,7 @@ import aicprof
 from aicprof.profiler.base import progress
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.output import write_whole
-from aicprof.project import Settings, read_settings
+from aicprof.project import ProjectSettings, read_settings
 from aicprof.reports.escaping import printable
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ price_option = click.option(
     "price",
     flag_value=False,
     default=True,
-    help="Do not play the checklist's fixes for their gain.",
+    help="Do not estimate the gain of the checklist's fixes.",
 )
 output_options = group(
     format_option,
@@ -90,8 +90,8 @@ class Output:
     all_counters: bool
 
     @cached_property
-    def settings(self) -> Settings:
-        return Settings() if self.no_config else read_settings(self.config)
+    def settings(self) -> ProjectSettings:
+        return ProjectSettings() if self.no_config else read_settings(self.config)
 
     @classmethod
     def take_from(cls, options: dict[str, Any]) -> "Output":

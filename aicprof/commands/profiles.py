@@ -73,7 +73,7 @@ def diff(base: Path, new: Path, **options: Any) -> None:
 @price_option
 @output_options
 def whatif(trace: Path, speed: tuple[str, ...], saved: Path | None, price: bool, **options: Any) -> None:
-    """Play TRACE, from `run`, again with a change, and print what that gains."""
+    """Simulate TRACE, from `run`, again with a change, and print what that gains."""
     output = Output.take_from(options)
     output.check(trace, saved)
     keep_apart(saved, trace)

@@ -7,7 +7,7 @@ import numpy as np
 
 from aicprof.analyzers.application import clock, communication, conversions, fusion, memory, other_units
 from aicprof.analyzers.application.idle import Idle
-from aicprof.analyzers.application.ranks import Ranks, Summary, summarise
+from aicprof.analyzers.application.ranks import Ranks, RankSummary, summarise
 from aicprof.analyzers.application.steps import Step, by_step
 from aicprof.analyzers.application.totals import Total, operator_types, totals
 from aicprof.analyzers.metrics.breakdown import Breakdown
@@ -24,7 +24,7 @@ class Application:
     """`peers` are the ranks of its job, itself too. Without them, a profile's devices count as its ranks."""
 
     def __init__(
-        self, profile: Profile, parts: Breakdown, whole_us: float | None, peers: Sequence[Summary]
+        self, profile: Profile, parts: Breakdown, whole_us: float | None, peers: Sequence[RankSummary]
     ) -> None:
         self._profile, self._parts, self._whole_us = profile, parts, whole_us or 0
         launches = profile.launches

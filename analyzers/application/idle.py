@@ -17,7 +17,7 @@ from aicprof.profiler.model.table import Ints, Texts
 _SHORT_US = 200  # an eager framework takes about so long, at the most, for one operator
 
 
-class Cause(StrEnum):
+class IdleCause(StrEnum):
     HOST_LATE = "host_late"
     HOST_SYNC = "host_sync"
     COPY = "copy"
@@ -27,29 +27,29 @@ class Cause(StrEnum):
 
 
 MEANINGS = {
-    Cause.HOST_LATE: "The host had not launched the next task yet",
-    Cause.HOST_SYNC: "The host was late, as it had waited in a synchronous call",
-    Cause.COPY: "A copy was under way",
-    Cause.GRAPH: "Between the tasks of a replayed graph",
-    Cause.DISPATCH: "The task was launched, and had not started",
-    Cause.UNKNOWN: "The host's calls were not recorded",
+    IdleCause.HOST_LATE: "The host had not launched the next task yet",
+    IdleCause.HOST_SYNC: "The host was late, as it had waited in a synchronous call",
+    IdleCause.COPY: "A copy was under way",
+    IdleCause.GRAPH: "Between the tasks of a replayed graph",
+    IdleCause.DISPATCH: "The task was launched, and had not started",
+    IdleCause.UNKNOWN: "The host's calls were not recorded",
 }
 _RULES = {
-    Cause.HOST_LATE: (
+    IdleCause.HOST_LATE: (
         "host-late",
         "Give the host less to do for each task: capture a graph (torch.npu.graph, torch.compile), fuse "
         "operators or enlarge the batch. For a long gap, see what the host does there in the timeline.",
     ),
-    Cause.HOST_SYNC: (
+    IdleCause.HOST_SYNC: (
         "host-sync",
         "Keep values on the device: take .item(), .cpu(), nonzero and printing out of the step, or do them "
         "once in many steps.",
     ),
-    Cause.COPY: (
+    IdleCause.COPY: (
         "copies",
         "Copy from pinned memory without blocking, on a stream of its own, and a step ahead.",
     ),
-    Cause.GRAPH: (
+    IdleCause.GRAPH: (
         "graph-gaps",
         "Give the graph fewer, larger tasks and fewer waits between streams. If it was recorded as one "
         "opaque task, profile it without capture to see its kernels.",
@@ -60,7 +60,7 @@ _RULES = {
 class Gap(NamedTuple):
     start_us: float
     duration_us: float
-    cause: Cause
+    cause: IdleCause
     after: str
     before: str
 
@@ -103,19 +103,19 @@ class Idle:
         in_replay &= (following.task != begins) | (following.task < 0)
         graph = np.where(in_replay, rest, np.minimum(rest, cover(of(Activity.GRAPH), queued, end)))
         self.causes = {
-            Cause.HOST_LATE: late - blocked,
-            Cause.HOST_SYNC: blocked,
-            Cause.COPY: host_copy + copy,
-            Cause.GRAPH: graph,
-            Cause.DISPATCH: (rest - graph) * known,
-            Cause.UNKNOWN: (rest - graph) * ~known,
+            IdleCause.HOST_LATE: late - blocked,
+            IdleCause.HOST_SYNC: blocked,
+            IdleCause.COPY: host_copy + copy,
+            IdleCause.GRAPH: graph,
+            IdleCause.DISPATCH: (rest - graph) * known,
+            IdleCause.UNKNOWN: (rest - graph) * ~known,
         }
         self.by_cause_us = {cause: int(each.sum()) / PS_PER_US for cause, each in self.causes.items()}
         self._decides = {
-            Cause.HOST_LATE: known.any(),
-            Cause.HOST_SYNC: (following.call >= 0).any(),
-            Cause.COPY: (following.call >= 0).any() or copy.any(),
-            Cause.GRAPH: (launches.model >= 0).any() or graph.any(),
+            IdleCause.HOST_LATE: known.any(),
+            IdleCause.HOST_SYNC: (following.call >= 0).any(),
+            IdleCause.COPY: (following.call >= 0).any() or copy.any(),
+            IdleCause.GRAPH: (launches.model >= 0).any() or graph.any(),
         }
 
     def longest(self, most: int) -> list[Gap]:
@@ -138,7 +138,7 @@ class Idle:
             for cause, (rule, advice) in _RULES.items()
             if self._decides[cause]
         }
-        rest = {cause: self.by_cause_us[cause] for cause in (Cause.DISPATCH, Cause.UNKNOWN)}
+        rest = {cause: self.by_cause_us[cause] for cause in (IdleCause.DISPATCH, IdleCause.UNKNOWN)}
         cause = max(rest, key=rest.__getitem__)
         evidence, advice = self._evidence(cause), self._advice_without_a_cause(cause)
         return judgements | {"idle": at_stake(sum(rest.values()), whole_us, evidence, advice)}
@@ -152,7 +152,7 @@ class Idle:
             else launches.name[launch]
         )
 
-    def _evidence(self, cause: Cause) -> str:
+    def _evidence(self, cause: IdleCause) -> str:
         times = self.causes[cause]
         if not times.any():
             return (
@@ -169,7 +169,7 @@ class Idle:
             f": {MEANINGS[cause][0].lower()}{MEANINGS[cause][1:]}. "
             f"{percent(short)} of that is in gaps under {_SHORT_US} µs."
         )
-        if cause is not Cause.UNKNOWN:
+        if cause is not IdleCause.UNKNOWN:
             return (
                 f"{evidence} The longest, {duration(times.max() / PS_PER_US)}, "
                 f"is before {self._named(int(times.argmax()))}."
@@ -191,8 +191,8 @@ class Idle:
             "the device has nothing queued."
         )
 
-    def _advice_without_a_cause(self, cause: Cause) -> str:
-        if cause is Cause.DISPATCH:
+    def _advice_without_a_cause(self, cause: IdleCause) -> str:
+        if cause is IdleCause.DISPATCH:
             return (
                 "Each task costs some microseconds to start, and waits for events: launch fewer, "
                 "on fewer streams."

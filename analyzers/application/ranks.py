@@ -38,14 +38,14 @@ class Rank(NamedTuple):
     problem: str | None = None
 
 
-class Summary(NamedTuple):
+class RankSummary(NamedTuple):
     """All that is needed of one rank. A collective has its duration, and how long it moved data."""
 
     row: Rank
     collectives: dict[tuple[str, int], tuple[float, float]]
 
 
-def summarise(rank: int, launches: Launches) -> Summary:
+def summarise(rank: int, launches: Launches) -> RankSummary:
     own, seen, collectives = launches.take(launches.unit == COMMUNICATION), Counter[str](), {}
     for name, time, transit in zip(
         own.name, (own.duration_ps / PS_PER_US).tolist(), own.transit_us.tolist(), strict=True
@@ -53,13 +53,13 @@ def summarise(rank: int, launches: Launches) -> Summary:
         collectives[name, seen[name]] = time, transit
         seen[name] += 1
     steps = len(np.unique(launches.step[launches.step >= 0]))
-    return Summary(Rank(rank, steps, duration_us(launches), *breakdown(launches)), collectives)
+    return RankSummary(Rank(rank, steps, duration_us(launches), *breakdown(launches)), collectives)
 
 
 class Ranks:
     """`outside_us` is how long even the last of these ranks waited, for one that was not profiled."""
 
-    def __init__(self, summaries: Sequence[Summary]) -> None:
+    def __init__(self, summaries: Sequence[RankSummary]) -> None:
         members: dict[tuple[str, int], list[tuple[float, float, int]]] = defaultdict(list)
         for row, collectives in summaries:
             for key, times in collectives.items():

@@ -10,7 +10,7 @@ from aicprof.analyzers.changes.lines import moved_lines
 from aicprof.analyzers.kernels.groups import busiest_pipe
 from aicprof.analyzers.metrics.meter import time_name
 
-Times = Mapping[str, float]
+TimesByName = Mapping[str, float]
 ROUNDING_US = 1e-4
 _IDLE_LABELS = {f"idle: {cause}": f"idle: {text[0].lower()}{text[1:]}" for cause, text in MEANINGS.items()}
 
@@ -32,7 +32,7 @@ def by_pipe(base: Analysis, new: Analysis) -> list[Part]:
     if base.critical_path and new.critical_path:
         return _parts(base, new, lambda side: side.critical_path.by_pipe if side.critical_path else {}, "")
 
-    def of_kernels(side: Analysis) -> Times:
+    def of_kernels(side: Analysis) -> TimesByName:
         times: dict[str, float] = defaultdict(float)
         for kernel in side.kernel_groups:
             name = (
@@ -51,7 +51,7 @@ def by_cause(base: Analysis, new: Analysis) -> list[Part]:
     if (busiest := busiest_pipe(base.metrics)) and base.bubbles and new.bubbles:
         kind, pipe, _ = busiest
 
-        def of_pipe(side: Analysis) -> Times:
+        def of_pipe(side: Analysis) -> TimesByName:
             times = defaultdict(float, {f"{pipe.name} works": side.metrics[time_name(kind, pipe)] or 0})
             for each in side.bubbles.rows if side.bubbles else ():
                 if (each.core_kind, each.pipe) == (kind.prefix, pipe.name):
@@ -60,7 +60,7 @@ def by_cause(base: Analysis, new: Analysis) -> list[Part]:
 
         return _parts(base, new, of_pipe, "start-up, and all else")
 
-    def of_device(side: Analysis) -> Times:
+    def of_device(side: Analysis) -> TimesByName:
         computing, communication, overlapped, _ = side.breakdown_us
         busy = {"computing": computing or 0, "communication alone": (communication or 0) - (overlapped or 0)}
         return busy | _idle(side)
@@ -79,7 +79,7 @@ def by_line(base: Analysis, new: Analysis) -> list[Part]:
         return []
     moved = moved_lines(base.profile.files, new.profile.files)
 
-    def of_lines(side: Analysis) -> Times:
+    def of_lines(side: Analysis) -> TimesByName:
         times: dict[str, float] = defaultdict(float)
         for each in side.critical_path.by_line if side.critical_path else ():
             name = each.location or each.what
@@ -89,7 +89,7 @@ def by_line(base: Analysis, new: Analysis) -> list[Part]:
     return _parts(base, new, of_lines, "")
 
 
-def _parts(base: Analysis, new: Analysis, split: Callable[[Analysis], Times], rest: str) -> list[Part]:
+def _parts(base: Analysis, new: Analysis, split: Callable[[Analysis], TimesByName], rest: str) -> list[Part]:
     """`rest` names what the split leaves of the duration. The largest change comes first."""
     if base.duration_us is None or new.duration_us is None:
         return []

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.changes.diff import Change, Diff, kernel_label
 from aicprof.analyzers.changes.kernels import GONE
-from aicprof.analyzers.gates.rules import ANY_RULE, COUNTS, SEVERITY, Rule, require_reachable
+from aicprof.analyzers.gates.rules import ANY_RULE, COUNTS, SEVERITY, GateRule, require_reachable
 from aicprof.analyzers.metrics.glossary import MEANINGS
 from aicprof.analyzers.quantities import plural
 from aicprof.profiler.base.errors import InputError
@@ -31,7 +31,7 @@ class Skipped(NamedTuple):
 Verdict = Outcome | Skipped
 
 
-def why_skipped(rule: Rule, subject: Analysis | Diff) -> str | None:
+def why_skipped(rule: GateRule, subject: Analysis | Diff) -> str | None:
     """A project's rules serve all its commands and kernels. One whose kernel has vanished is not skipped."""
     if isinstance(subject, Analysis):
         if rule.compares:
@@ -44,7 +44,7 @@ def why_skipped(rule: Rule, subject: Analysis | Diff) -> str | None:
     return f"the base has no kernel {rule.kernel}" if rule.compares else None
 
 
-def check(rule: Rule, subject: Analysis | Diff) -> Outcome:
+def check(rule: GateRule, subject: Analysis | Diff) -> Outcome:
     """In a diff, a rule on a value or a status is about the new profile. Of a job, the worst rank counts."""
     new = subject.new if isinstance(subject, Diff) else subject
     require_reachable(rule, new.profile.source.simulated)
@@ -68,22 +68,22 @@ def check(rule: Rule, subject: Analysis | Diff) -> Outcome:
 Found = dict[int | None, tuple[float, str]]  # by rank, a value and what it means
 
 
-def _cannot_judge(rule: Rule, why: str) -> InputError:
+def _cannot_judge(rule: GateRule, why: str) -> InputError:
     return InputError(f"--fail-if {rule.text!r} cannot be judged. {why}")
 
 
-def _has_kernel(rule: Rule, analysis: Analysis) -> bool:
+def _has_kernel(rule: GateRule, analysis: Analysis) -> bool:
     profiles = (each.profile for each in (analysis, *analysis.by_rank.values()))
     return not rule.kernel or any(named(each, rule.kernel).any() for each in profiles)
 
 
-def _narrowed(rule: Rule, analysis: Analysis) -> Analysis:
+def _narrowed(rule: GateRule, analysis: Analysis) -> Analysis:
     if not rule.kernel:
         return analysis
     return Analysis(of_named(analysis.profile, rule.kernel), priced=analysis.priced)
 
 
-def _of_profile(rule: Rule, analysis: Analysis) -> Found:
+def _of_profile(rule: GateRule, analysis: Analysis) -> Found:
     ranks: dict[int | None, Analysis] = {None: analysis}
     if analysis.job and rule.metric != "slow-rank":
         ranks = {rank: each for rank, each in analysis.by_rank.items() if _has_kernel(rule, each)} or ranks
@@ -95,11 +95,11 @@ def _of_profile(rule: Rule, analysis: Analysis) -> Found:
         ranks[analysis.profile.source.rank] = analysis  # which also has the rule on the slow rank
     found = {rank: status for rank, each in ranks.items() if (status := _status(rule, each))}
     if not found:
-        raise _cannot_judge(rule, "The profile holds nothing that it is about.")
+        raise _cannot_judge(rule, "The profile has no data for this rule.")
     return found
 
 
-def _of_change(rule: Rule, diff: Diff) -> Found:
+def _of_change(rule: GateRule, diff: Diff) -> Found:
     ranks: dict[int | None, Diff] = {None: diff}
     if diff.ranks:
         having: dict[int | None, Diff] = {
@@ -118,7 +118,7 @@ def _of_change(rule: Rule, diff: Diff) -> Found:
     return {rank: _change(rule, each) for rank, each in ranks.items()}
 
 
-def _count(rule: Rule, ranks: dict[int | None, Diff]) -> tuple[float, str]:
+def _count(rule: GateRule, ranks: dict[int | None, Diff]) -> tuple[float, str]:
     if any(each.duration_us.change is None for each in ranks.values()):
         raise _cannot_judge(rule, "A duration was not recorded.")
     of_collectives = rule.metric != COUNTS[0]
@@ -143,17 +143,18 @@ def _count(rule: Rule, ranks: dict[int | None, Diff]) -> tuple[float, str]:
     ) + f"; {extent}" + f", {gone} gone" * bool(gone)
 
 
-def _change(rule: Rule, diff: Diff) -> tuple[float, str]:
+def _change(rule: GateRule, diff: Diff) -> tuple[float, str]:
     value, base = _value(rule, diff.new), _value(rule, diff.base)
     message = f"{rule.metric} went from {base:.6g} to {value:.6g}"
     if (change := Change(base, value).percent if rule.in_percent else value - base) is None:
         raise InputError(
-            f"--fail-if {rule.text!r}: {message}, which is no percentage. Give the change as a number"
+            f"--fail-if {rule.text!r}: {message}, which cannot be given as a percentage. "
+            "Give the change as a number"
         )
     return change, f"{message} ({change:+.4g}{'%' * rule.in_percent})"
 
 
-def _status(rule: Rule, analysis: Analysis) -> tuple[float, str] | None:
+def _status(rule: GateRule, analysis: Analysis) -> tuple[float, str] | None:
     """Of the whole checklist, the worst that is known. None if the profile has nothing for this rule."""
     if not (chosen := [each for each in analysis.findings if rule.metric in (ANY_RULE, each.rule)]):
         return None
@@ -165,7 +166,7 @@ def _status(rule: Rule, analysis: Analysis) -> tuple[float, str] | None:
     return SEVERITY[worst.status], message
 
 
-def _value(rule: Rule, analysis: Analysis) -> float:
+def _value(rule: GateRule, analysis: Analysis) -> float:
     value = analysis.duration_us if rule.metric == "duration_us" else analysis.metrics[rule.metric]
     if value is None:
         name, reason = analysis.profile.source.name, analysis.null_reasons[rule.metric]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from aicprof.analyzers.application import APPLICATION_RULES
 from aicprof.analyzers.metrics.glossary import MEANINGS
 from aicprof.analyzers.rules import Status
-from aicprof.analyzers.rules.checklist import CAN_FAIL, RULES
+from aicprof.analyzers.rules.checklist import RULES
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.model.hardware import COMPUTE_PIPES, COPY_PIPES
 
@@ -32,7 +32,7 @@ _HIGHEST_VALUE = 1e18
 _MEASURED_RATIO = 1.1  # a chip's counters can give a little over 1
 
 
-class Rule(NamedTuple):
+class GateRule(NamedTuple):
     """`metric` may also be a count of regressions, or a rule of the checklist."""
 
     text: str
@@ -51,12 +51,12 @@ class Rule(NamedTuple):
         return _TESTS[self.test](value, self.limit)
 
 
-def parse_rule(text: str, comparing: bool) -> Rule:
+def parse_rule(text: str, comparing: bool) -> GateRule:
     kernel, _, condition = text.rpartition(":")
     if match := _ON_STATUS.fullmatch(condition):
-        _require(text, "rule", match[1], (ANY_RULE, *RULES, *APPLICATION_RULES))
+        _require(text, "rule", match[1], (ANY_RULE, *(each.name for each in RULES), *APPLICATION_RULES))
         return require_reachable(
-            Rule(text, match[1], match[2], SEVERITY[Status(match[3])], kernel=kernel.strip())
+            GateRule(text, match[1], match[2], SEVERITY[Status(match[3])], kernel=kernel.strip())
         )
     if (match := _ON_NUMBER.fullmatch(condition)) is None:
         raise InputError(
@@ -69,16 +69,20 @@ def parse_rule(text: str, comparing: bool) -> Rule:
         raise InputError(
             f"--fail-if {text!r}: write a value as a plain number (0.9), and a change with its sign (+5%)"
         )
-    rule = Rule(text, metric, test, float(sign + number), bool(sign), bool(unit), kernel.strip())
+    rule = GateRule(text, metric, test, float(sign + number), bool(sign), bool(unit), kernel.strip())
     if rule.compares and not comparing:
         raise InputError(f"--fail-if {text!r} is about a change, which needs two profiles: use aicprof diff")
     return require_reachable(rule)
 
 
-def require_reachable(rule: Rule, is_simulated: bool = False) -> Rule:
+def require_reachable(rule: GateRule, is_simulated: bool = False) -> GateRule:
     """Refuses a rule that no profile can fail."""
     if rule.metric not in (*MEANINGS, *COUNTS):
-        highest = Status.FAIL if rule.metric in (ANY_RULE, *CAN_FAIL) else Status.WARN
+        highest = (
+            Status.FAIL
+            if rule.metric in (ANY_RULE, *(each.name for each in RULES if each.can_fail))
+            else Status.WARN
+        )
         if not any(map(rule.fails, range(SEVERITY[highest] + 1))):
             raise InputError(
                 f"--fail-if {rule.text!r} can never fail: the worst status of {rule.metric} is {highest}. "

@@ -82,7 +82,7 @@ class Kernel:
 
     @cached_property
     def replayed_us(self) -> float:
-        """The sum of all its profile's launches, played again unchanged."""
+        """The sum of all its profile's launches, simulated again unchanged."""
         assert self.profile.program is not None
         assert self.profile.chip is not None
         return times_us(self.profile.program, self.profile.chip)[1]

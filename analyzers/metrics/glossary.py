@@ -16,7 +16,7 @@ MEANINGS = {
     "mte2_ratio": "Share of core time spent copying in, over all cores",
     "parallelism": "Copy and compute pipes at work at once, on average: 1 is serial",
     "parallelism_limit": "The most parallelism that overlap alone can reach",
-    "overlap_ratio": "Share of the lesser of compute and copy time that the other hides",
+    "overlap_ratio": "Share of the shorter of compute time and copy time that overlaps with the other",
     "bank_conflict_ratio": "Share of Vector time lost to bank conflicts",
     "gm_bandwidth_gb_s": "Bytes to and from global memory, over the duration",
     "bandwidth_ratio": "That bandwidth, over the chip's rated HBM bandwidth; L2 hits can lift it above 1",
@@ -42,7 +42,7 @@ def null_reasons(profile: Profile, metrics: Metrics) -> dict[str, str]:
 def _why_null(profile: Profile, metrics: Metrics, name: str) -> str:
     kind = next((each for each in CoreKind if name.startswith(each.prefix)), None)
     if not len(profile.launches):
-        return "this is no profile of an Ascend chip, or it holds no task"
+        return "this is not a profile of an Ascend chip, or it holds no task"
     if len(profile.instruction_sums) and not len(profile.counters):
         return "the simulator's sums do not give it: put its trace.json beside them"
     if name == "duration_us":
@@ -73,7 +73,7 @@ def _why_null(profile: Profile, metrics: Metrics, name: str) -> str:
     if name.startswith("aic_vec") and not metrics["aic_vec_ratio"]:
         return "only where Cube and Vector share a core"
     if is_ours:
-        return "no pipe that it is about did any work"
+        return "the pipes that it measures did no work"
     if "cflt" in name or "conflict" in name:
         if metrics["aiv_vec_bank_cflt_ratio"] is None and metrics["aic_vec_bank_cflt_ratio"] is None:
             return f"bank conflicts were not recorded: {COLLECT_CONFLICTS}"

@@ -1,9 +1,14 @@
-"""The checklist's rules, one to a file. Each judges one kernel, and gives its evidence."""
+"""The checklist's rules, one to a file. Each judges one kernel, and gives its evidence.
 
-from collections.abc import Callable
+The checklist finds every file of this folder that has a `RULE`.
+"""
+
+from collections.abc import Callable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.metrics.breakdown import Breakdown
 from aicprof.profiler.edits.editor import Editor
 
 NOTHING_TO_CHANGE = "Nothing to change."
@@ -21,7 +26,7 @@ class Status(StrEnum):
 Edit = Callable[[Editor], object]  # it may give better advice, as text
 
 
-class Trial(NamedTuple):
+class Proposal(NamedTuple):
     """Advice, and the change that it makes to the program. `label` tells it from a rule's other trials."""
 
     advice: str
@@ -37,11 +42,29 @@ class Judgement(NamedTuple):
     advice: str = NOTHING_TO_CHANGE
     location: str | None = None
     stake_us: float | None = None
-    trials: tuple[Trial, ...] = ()
+    trials: tuple[Proposal, ...] = ()
+
+
+class Overall(NamedTuple):
+    """A rule's finding goes first among equals. `judgement` takes the place of the one about the kernels."""
+
+    judgement: Judgement | None = None
+
+
+class Rule(NamedTuple):
+    """People gate on `name`. Among equal findings a lower `order` goes first: a cause before its symptom."""
+
+    name: str
+    judge: Callable[[Kernel], Judgement]
+    order: int
+    can_fail: bool = False  # or else it only warns
+    proposes_a_change: bool = True  # to the code, whose gain can be estimated
+    checks_correctness: bool = False  # a fault then counts even in the shortest kernel, and leads the list
+    overall: Callable[[Sequence[Kernel], Breakdown], Overall | None] = lambda *_: None
 
 
 def fix(status: Status, evidence: str, advice: str, location: str | None, edit: Edit) -> Judgement:
-    return Judgement(status, evidence, advice, location, trials=(Trial(advice, edit),))
+    return Judgement(status, evidence, advice, location, trials=(Proposal(advice, edit),))
 
 
 def unknown(missing: str, how: str) -> Judgement:

@@ -7,7 +7,7 @@ import numpy as np
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.metrics.glossary import COLLECT_CONFLICTS, COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import percent
-from aicprof.analyzers.rules import Judgement, Status, Trial, unknown
+from aicprof.analyzers.rules import Judgement, Proposal, Rule, Status, unknown
 from aicprof.profiler.model.hardware import Pipe
 
 NOTABLE = 0.1  # of Vector time; where that is unknown, half as much of core time
@@ -19,7 +19,7 @@ def judge(kernel: Kernel) -> Judgement:
     lost = counters.bank_conflict_cycles + counters.group_conflict_cycles
     known = ~np.isnan(lost)
     if (kernel.busiest or kernel.blocks) and not np.nansum(counters.vec_cycles):
-        return Judgement(Status.PASS, "No Vector instruction ran, and only those meet bank conflicts.")
+        return Judgement(Status.PASS, "No Vector instruction ran, and only those can have bank conflicts.")
     if not counters.cycles[known].any():
         return unknown("bank conflicts", COLLECT_CONFLICTS)
 
@@ -39,9 +39,9 @@ def judge(kernel: Kernel) -> Judgement:
     if kernel.conflicts:
         worst = next((each for each in kernel.conflicts if each.fix.kind), kernel.conflicts[0])
         evidence += f" {worst.op} has a {worst.kind} conflict on {' and '.join(worst.operands)}."
-        search, trials = kernel.bank_fixes, tuple[Trial, ...]()
+        search, trials = kernel.bank_fixes, tuple[Proposal, ...]()
         if search and worst.fix.kind:
-            trials = (Trial(f"{worst.fix.advice}.", partial(search.apply, worst.fix)),)
+            trials = (Proposal(f"{worst.fix.advice}.", partial(search.apply, worst.fix)),)
         return Judgement(status, evidence, f"{worst.fix.advice}.{caveat}", worst.location, stake_us, trials)
     in_groups = counters.group_conflict_cycles[known].sum() / lost[known].sum()
     if in_groups >= 0.5:
@@ -56,3 +56,6 @@ def judge(kernel: Kernel) -> Judgement:
     return Judgement(
         status, evidence, f"{advice}{caveat} To find the line, {COLLECT_INSTRUCTIONS}.", None, stake_us
     )
+
+
+RULE = Rule("bank-conflicts", judge, order=130, can_fail=True)

@@ -1,5 +1,6 @@
 """What bounds the kernel, and is that a limit of the chip or one that the kernel can lift?"""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from aicprof.analyzers.metrics.breakdown import Breakdown
 from aicprof.analyzers.metrics.glossary import COLLECT_BYTES, COLLECT_PIPES
 from aicprof.analyzers.metrics.meter import ratio_name
 from aicprof.analyzers.quantities import percent
-from aicprof.analyzers.rules import Judgement, Status, unknown
+from aicprof.analyzers.rules import Judgement, Overall, Rule, Status, unknown
 from aicprof.profiler.model.hardware import COMPUTE_PIPES, Pipe
 from aicprof.profiler.model.kinds import Role
 
@@ -79,9 +80,9 @@ def judge(kernel: Kernel) -> Judgement:
         evidence += f" Global memory works at {percent(memory_share)} of what it can give."
 
     if kernel.mostly_start_up:
-        evidence += f" {percent(kernel.start_up_share)} of the task goes on starting and ending it."
+        evidence += f" {percent(kernel.start_up_share)} of the task's time is start-up and shutdown."
         advice = (
-            "The task is too small to pay for its start: fuse it with a neighbour, or launch fewer blocks."
+            "The task is too short for its start-up time: fuse it with a neighbour, or launch fewer blocks."
         )
         return Judgement(
             Status.WARN, evidence, advice, kernel.location, kernel.start_up_share * kernel.time_us
@@ -125,7 +126,7 @@ def judge(kernel: Kernel) -> Judgement:
         advice = f"Only less work for {pipe.name} helps: fewer or cheaper instructions, or a narrower type."
         return Judgement(Status.PASS, evidence, advice, location)
     if memory_share is None and pipe is not Pipe.MTE1:
-        advice = f"A busy copy pipe is no fault if memory is at its limit. To judge that, {COLLECT_BYTES}."
+        advice = f"A busy copy pipe is not a fault if memory is at its limit. To judge that, {COLLECT_BYTES}."
         return Judgement(Status.UNKNOWN, evidence, advice)
     if memory_share and memory_share >= SATURATED * (1 - kernel.start_up_share):
         evidence += f" That counts the {percent(kernel.start_up_share)} of the task that start-up takes."
@@ -148,3 +149,13 @@ def _costliest_line(kernel: Kernel, busiest: Busiest) -> str | None:
         if len(events)
         else None
     )
+
+
+def _overall(kernels: Sequence[Kernel], parts: Breakdown) -> Overall | None:
+    """The time between kernels outweighs anything within them. So does start-up."""
+    if between := between_kernels(parts):
+        return Overall(between.judgement)
+    return Overall() if kernels and kernels[0].mostly_start_up else None
+
+
+RULE = Rule("bound", judge, order=160, can_fail=True, proposes_a_change=False, overall=_overall)

@@ -5,7 +5,7 @@ import numpy as np
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import percent, size
-from aicprof.analyzers.rules import Judgement, Status, fix, unknown
+from aicprof.analyzers.rules import Judgement, Rule, Status, fix, unknown
 from aicprof.profiler.edits.editor import Editor
 from aicprof.profiler.edits.queues import queues_of, set_buffers
 from aicprof.profiler.edits.tiling import scale_tiles
@@ -106,3 +106,6 @@ def _untouched_bytes(kernel: Kernel, memory: Memory) -> dict[Buffer, int]:
         for index, buffer in kernel.buffers.items()
         if buffer.memory is memory
     }
+
+
+RULE = Rule("buffer-use", judge, order=150)

@@ -6,7 +6,7 @@ import numpy as np
 
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.quantities import duration, percent
-from aicprof.analyzers.rules import Judgement, Status, Trial, unknown
+from aicprof.analyzers.rules import Judgement, Proposal, Rule, Status, unknown
 from aicprof.profiler.edits.tiling import set_blocks
 from aicprof.profiler.model.hardware import COMPUTE_PIPES, CoreKind
 from aicprof.profiler.model.profile import Counters
@@ -63,14 +63,18 @@ def _of_one_kind(kernel: Kernel, cores: Counters, is_mixed: bool) -> Judgement:
     )
     return Judgement(
         Status.FAIL if min(in_time, _shortfall(work)) >= SEVERE else Status.WARN,
-        f"{evidence} {light.sum()} of them have {percent(work[light].mean() / work.max())} of the "
-        "fullest one's work.",
+        f"{evidence} {light.sum()} of them have {percent(work[light].mean() / work.max())} of the work of "
+        "the busiest "
+        "one.",
         advice,
         kernel.location,
         min(in_time, _shortfall(work)) * kernel.time_us,
-        (Trial(advice, partial(set_blocks, evenly=True)),),
+        (Proposal(advice, partial(set_blocks, evenly=True)),),
     )
 
 
 def _shortfall(values: Floats) -> float:
     return float(1 - values.mean() / values.max())
+
+
+RULE = Rule("core-balance", judge, order=50, can_fail=True)

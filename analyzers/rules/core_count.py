@@ -5,7 +5,7 @@ from functools import partial
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import duration, plural
-from aicprof.analyzers.rules import Judgement, Status, Trial, unknown
+from aicprof.analyzers.rules import Judgement, Proposal, Rule, Status, unknown
 from aicprof.profiler.edits.tiling import set_blocks
 from aicprof.profiler.model.hardware import CoreKind
 
@@ -45,7 +45,7 @@ def judge(kernel: Kernel) -> Judgement:
         evidence += f" The last starts {duration((used - 1) * each_us)} after the first."
     chosen = {promising[0], min(promising, key=lambda each: abs(each - promising[0] / 2))}
     trials = tuple(
-        Trial(
+        Proposal(
             f"Launch {plural(count, 'block')}, and share the same tiles among them.",
             partial(set_blocks, blocks=count),
             plural(count, "block"),
@@ -53,3 +53,6 @@ def judge(kernel: Kernel) -> Judgement:
         for count in sorted(chosen)
     )
     return Judgement(Status.WARN, evidence, trials[-1].advice, kernel.location, trials=trials)
+
+
+RULE = Rule("core-count", judge, order=40)

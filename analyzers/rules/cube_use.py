@@ -8,7 +8,7 @@ from aicprof.analyzers.kernels.floor import COMPUTE_TARGET
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.metrics.glossary import COLLECT_PIPES
 from aicprof.analyzers.quantities import percent, size
-from aicprof.analyzers.rules import Judgement, Status, fix, unknown
+from aicprof.analyzers.rules import Judgement, Rule, Status, fix, unknown
 from aicprof.analyzers.rules.buffer_use import used_bytes
 from aicprof.profiler.edits.copies import keep_in_l1
 from aicprof.profiler.model.hardware import Memory, Pipe
@@ -63,3 +63,6 @@ def _resident(kernel: Kernel, evidence: str) -> Judgement | None:
         most.location,
         partial(keep_in_l1, buffer=buffer),
     )
+
+
+RULE = Rule("cube-use", judge, order=120)

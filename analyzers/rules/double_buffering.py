@@ -7,9 +7,9 @@ from aicprof.analyzers.kernels.floor import floor_of
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.metrics.glossary import COLLECT_PIPES
 from aicprof.analyzers.quantities import percent, plural
-from aicprof.analyzers.rules import Judgement, Status, Trial, fix, unknown
+from aicprof.analyzers.rules import Judgement, Proposal, Rule, Status, fix, unknown
 from aicprof.analyzers.rules.buffer_use import halve_and_double, lacking_bytes, lone_queues
-from aicprof.analyzers.rules.pricing import WORTHWHILE
+from aicprof.analyzers.rules.gains import WORTHWHILE
 from aicprof.analyzers.rules.tile_size import FULL_SPEED_BYTES
 from aicprof.profiler.edits.editor import Editor
 from aicprof.profiler.edits.queues import set_buffers
@@ -47,7 +47,7 @@ def judge(kernel: Kernel) -> Judgement:
         )
         trials = [*_deeper(queues, 2)]
         if smaller := " Halve the tile to make room." * bool(lacking_bytes(kernel, queues)):
-            trials.append(Trial(_HALVE, halve_and_double, "half the tile with 2 buffers"))
+            trials.append(Proposal(_HALVE, halve_and_double, "half the tile with 2 buffers"))
         if not kernel.overlap_pays:
             return Judgement(Status.PASS, evidence, location=queues[0].location, trials=tuple(trials))
         return Judgement(
@@ -89,7 +89,7 @@ def judge(kernel: Kernel) -> Judgement:
     return fix(Status.WARN, evidence, advice, location, partial(set_buffers, count=2))
 
 
-def _deeper(queues: list[Buffer], least: int) -> Iterator[Trial]:
+def _deeper(queues: list[Buffer], least: int) -> Iterator[Proposal]:
     def deepen(editor: Editor, count: int) -> str:
         kept = "".join(
             f" Leave those in {memory}, which has no room." for memory in set_buffers(editor, count, queues)
@@ -97,7 +97,7 @@ def _deeper(queues: list[Buffer], least: int) -> Iterator[Trial]:
         return f"Give each {count} buffers, so that one is filled while another is used.{kept}"
 
     for count in range(least, MOST_BUFFERS + 1):
-        yield Trial("", partial(deepen, count=count), f"{count} buffers")
+        yield Proposal("", partial(deepen, count=count), f"{count} buffers")
 
 
 def _by_intensity(kernel: Kernel) -> str:
@@ -106,3 +106,6 @@ def _by_intensity(kernel: Kernel) -> str:
         return ""
     count = next((count for limit, count in _BUFFERS_BY_INTENSITY if floor.intensity < limit), 2)
     return f" At {floor.intensity:.3g} operations a byte, the rule of thumb is {count} buffers, if they fit."
+
+
+RULE = Rule("double-buffering", judge, order=60, can_fail=True)

@@ -2,7 +2,7 @@
 
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
-from aicprof.analyzers.rules import Judgement, Status, unknown
+from aicprof.analyzers.rules import Judgement, Rule, Status, unknown
 
 _STATUS = {"race": Status.FAIL, "unchecked": Status.UNKNOWN}
 
@@ -16,3 +16,6 @@ def judge(kernel: Kernel) -> Judgement:
     first, *others = found
     more = f" The list of hazards has {len(others):,} more." * bool(others)
     return Judgement(_STATUS.get(first.kind, Status.WARN), first.message + more, first.advice, first.location)
+
+
+RULE = Rule("races", judge, order=10, can_fail=True, proposes_a_change=False, checks_correctness=True)

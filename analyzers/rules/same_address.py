@@ -5,7 +5,7 @@ import numpy as np
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import percent
-from aicprof.analyzers.rules import Judgement, Status, fix, unknown
+from aicprof.analyzers.rules import Judgement, Rule, Status, fix, unknown
 from aicprof.profiler.edits.tiling import stagger
 from aicprof.profiler.timing.requests import RequestFinder, Requests
 
@@ -22,12 +22,15 @@ def judge(kernel: Kernel) -> Judgement:
     copies = Requests.concat(finder.of(each) for each in launches if len(each.blocks) >= CROWD)
     crowded = copies.take(copies.sharers >= CROWD)
     if not len(crowded):
-        return Judgement(Status.PASS, f"No line of global memory is asked for by {CROWD} cores at once.")
+        return Judgement(Status.PASS, f"No line of global memory is requested by {CROWD} cores at once.")
     share = len(crowded) / len(copies)
     evidence = f"{percent(share)} of the copies meet {crowded.sharers.mean():.0f} cores at one address."
     if share < NOTABLE:
         return Judgement(Status.PASS, evidence)
-    advice = "Start block b of n at tile b × tiles / n of its loop, and wrap round."
+    advice = "Start block b of n at tile b × tiles / n of its loop, and wrap around."
     return fix(
         Status.WARN, evidence, advice, program.forms[np.bincount(crowded.form).argmax()].location, stagger
     )
+
+
+RULE = Rule("same-address", judge, order=100)

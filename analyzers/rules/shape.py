@@ -8,7 +8,7 @@ import numpy as np
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import percent
-from aicprof.analyzers.rules import Judgement, Status, Trial, unknown
+from aicprof.analyzers.rules import Judgement, Proposal, Rule, Status, unknown
 from aicprof.profiler.edits.copies import pad_rows
 from aicprof.profiler.edits.tiling import align_tiles
 from aicprof.profiler.model.chip import Chip
@@ -32,7 +32,7 @@ def judge(kernel: Kernel) -> Judgement:
     program, chip = kernel.profile.program, kernel.profile.chip
     if program is None or chip is None:
         return unknown("how tiles and tails fall on the shape", COLLECT_INSTRUCTIONS)
-    facts, faults = [], list[tuple[float, str, str, tuple[Trial, ...]]]()
+    facts, faults = [], list[tuple[float, str, str, tuple[Proposal, ...]]]()
     useful, wasted = _line_use(kernel, program, chip)
     if useful:
         share = wasted.total() / (useful + wasted.total())
@@ -64,21 +64,21 @@ def judge(kernel: Kernel) -> Judgement:
     return Judgement(Status.WARN, evidence, advice, location, trials=trials)
 
 
-def _aligning(kernel: Kernel, program: Program, chip: Chip, location: str) -> Trial:
+def _aligning(kernel: Kernel, program: Program, chip: Chip, location: str) -> Proposal:
     line = chip.lines.size_bytes
     form = max(
         (each for each in kernel.gm_copies() if each[0].location == location), key=lambda each: each[1]
     )[0]
     (operand,) = program.global_operands(form)
     if operand.span == operand.total_bytes:
-        return Trial(
+        return Proposal(
             f"Round the tile down, and start each block's share, on a multiple of {line} B.", align_tiles
         )
     advice = (
         f"Pad the rows of {names(program, [operand.buffer])} from {operand.stride} B to "
         f"{round_up(operand.stride, line)} B."
     )
-    return Trial(advice, partial(pad_rows, buffer=operand.buffer, pitch=operand.stride))
+    return Proposal(advice, partial(pad_rows, buffer=operand.buffer, pitch=operand.stride))
 
 
 def _line_use(kernel: Kernel, program: Program, chip: Chip) -> tuple[int, Counter[str]]:
@@ -95,3 +95,6 @@ def _line_use(kernel: Kernel, program: Program, chip: Chip) -> tuple[int, Counte
                 fetched(chip, operand, case % line).size_bytes - operand.total_bytes
             )
     return useful, wasted
+
+
+RULE = Rule("shape", judge, order=140)

@@ -8,9 +8,9 @@ import numpy as np
 from aicprof.analyzers.kernels.groups import SATURATED, WORTH_OVERLAPPING, Kernel
 from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import percent, plural
-from aicprof.analyzers.rules import Judgement, Status, Trial, fix, unknown
+from aicprof.analyzers.rules import Judgement, Proposal, Rule, Status, fix, unknown
 from aicprof.profiler.edits.barriers import flags_for_barrier, remove_sync
-from aicprof.profiler.edits.editor import Editor, NotPlayableError
+from aicprof.profiler.edits.editor import CannotSimulateError, Editor
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.kinds import BETWEEN_CORES, Kind, Role
 from aicprof.profiler.model.profile import PS_PER_US, Hazard
@@ -63,7 +63,7 @@ def judge(kernel: Kernel) -> Judgement:
             else "Keep the value in UB (WholeReduceSum and the like, then Brcb), "
             "or issue the next tile's copy before reading it.",
             labels.location[worst],
-            trials=(Trial("", partial(_with_flags, locations=barriers_on_all, needless=needless)),)
+            trials=(Proposal("", partial(_with_flags, locations=barriers_on_all, needless=needless)),)
             * bool(is_barrier),
         )
 
@@ -107,5 +107,8 @@ def _with_flags(editor: Editor, locations: Sequence[str], needless: Sequence[Haz
                 else f"Remove the barrier at {location}."
             )
     if not steps:
-        raise NotPlayableError("no flag in the barrier's place does its job")
+        raise CannotSimulateError("no flag can replace the barrier")
     return " ".join(steps)
+
+
+RULE = Rule("synchronisation", judge, order=30, can_fail=True)

@@ -7,7 +7,7 @@ import numpy as np
 from aicprof.analyzers.kernels.groups import SATURATED, Kernel
 from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import percent, size
-from aicprof.analyzers.rules import Judgement, Status, Trial, unknown
+from aicprof.analyzers.rules import Judgement, Proposal, Rule, Status, unknown
 from aicprof.analyzers.rules.buffer_use import used_bytes
 from aicprof.profiler.edits.copies import join_rows
 from aicprof.profiler.edits.tiling import scale_tiles
@@ -54,13 +54,13 @@ def judge(kernel: Kernel) -> Judgement:
     )
     wanted = min(ceil_div(FULL_SPEED_BYTES, size_bytes), ceil_div(runs[form.location], len(kernel.blocks)))
     fits = chip.memory(local.memory).size_bytes // used_bytes(kernel)[local.memory]
-    trials: tuple[Trial, ...] = ()
+    trials: tuple[Proposal, ...] = ()
     if local.size_bytes >= FULL_SPEED_BYTES or local.size_bytes >= _MANY_ROWS * size_bytes:
         advice = (
             f"Its buffer holds {size(local.size_bytes)}: move many rows in one strided copy, "
             "not one copy for each."
         )
-        trials = (Trial(advice, partial(join_rows, location=form.location)),)
+        trials = (Proposal(advice, partial(join_rows, location=form.location)),)
     elif fits < 2:
         advice = (
             f"{local.memory} has no room for twice the tile: free or share some buffers, then enlarge it."
@@ -71,7 +71,7 @@ def judge(kernel: Kernel) -> Judgement:
             f"Make the tile {factor} times as large, for copies of {size(factor * size_bytes)}: "
             f"{local.memory} has room."
         )
-        trials = (Trial(advice, partial(scale_tiles, growth=factor)),)
+        trials = (Proposal(advice, partial(scale_tiles, growth=factor)),)
     status = Status.FAIL if size_bytes < TINY_BYTES else Status.WARN
     evidence += ", from which a copy runs at full speed."
     return Judgement(status, evidence, advice, form.location, trials=trials)
@@ -82,3 +82,6 @@ def _balance(kernel: Kernel) -> str:
         np.nansum(kernel.counters.busy_cycles(*pipes), axis=1).max() for pipes in (COMPUTE_PIPES, COPY_PIPES)
     )
     return f", and computing takes {compute / copy:.2g} times as long as the busiest copy pipe"
+
+
+RULE = Rule("tile-size", judge, order=70, can_fail=True)

@@ -15,7 +15,7 @@ from aicprof.profiler.model.table import UNKNOWN, Floats, Ints, Table, spread
 _OUTER = -2  # as a holder: before a block's first work on the pipe, or after its last
 
 
-class Cause(IntEnum):
+class StallCause(IntEnum):
     INSTRUCTION = 0
     NO_BUFFER = 1
     BARRIER = 2
@@ -27,7 +27,7 @@ class Cause(IntEnum):
         return ("instruction", "no free buffer", "barrier", "issue", "fill and drain")[self]
 
 
-class Stretches(Table):
+class IdleStretches(Table):
     """`holder` is the wait, barrier or scalar work that held the pipe, and `awaited` the work behind it."""
 
     launch: Ints
@@ -68,7 +68,9 @@ class Bubbles:
         parts = [each for rows in lanes.cores for each in self._of_core(rows)]
         launch, lane, start, end, holder = np.hstack([np.zeros((5, 0), np.int64), *parts])
         self.stretches = self._with_causes(
-            Stretches(launch=launch, lane=lane, start_ps=start, end_ps=end, holder=holder).take(end > start)
+            IdleStretches(launch=launch, lane=lane, start_ps=start, end_ps=end, holder=holder).take(
+                end > start
+            )
         )
 
     @cached_property
@@ -101,7 +103,7 @@ class Bubbles:
             label[idle.holder],
             label[idle.awaited],
         )
-        shape = len(CoreKind), len(Pipe), len(Cause), len(labels) + 1, len(labels) + 1
+        shape = len(CoreKind), len(Pipe), len(StallCause), len(labels) + 1, len(labels) + 1
         keys, group, counts = np.unique(
             np.ravel_multi_index(columns, shape), return_inverse=True, return_counts=True
         )
@@ -112,7 +114,7 @@ class Bubbles:
             Bubble(
                 CoreKind(kind).prefix,
                 Pipe(pipe).name,
-                Cause(cause).label,
+                StallCause(cause).label,
                 places[holder],
                 names[awaited],
                 places[awaited],
@@ -170,7 +172,7 @@ class Bubbles:
         )
         return pieces[:, holder >= 0], pieces[:, holder < 0]
 
-    def _with_causes(self, idle: Stretches) -> Stretches:
+    def _with_causes(self, idle: IdleStretches) -> IdleStretches:
         lanes, holder = self._lanes, idle.holder.clip(UNKNOWN)
         role, source = self._role[holder], lanes.source[holder]
         # Pipes are numbered as data flows, so a flag from a later one gives a buffer back.
@@ -178,8 +180,8 @@ class Bubbles:
         back |= (self._profile.labels.kind == Kind.ALLOC_TENSOR)[self._profile.events.label[holder]]
         cause = np.select(
             [idle.holder == _OUTER, holder < 0, role == Role.BARRIER, back],
-            [Cause.FILL_AND_DRAIN, Cause.ISSUE, Cause.BARRIER, Cause.NO_BUFFER],
-            Cause.INSTRUCTION,
+            [StallCause.FILL_AND_DRAIN, StallCause.ISSUE, StallCause.BARRIER, StallCause.NO_BUFFER],
+            StallCause.INSTRUCTION,
         )
         awaited = np.where(holder < 0, UNKNOWN, np.where(role == Role.WORK, holder, lanes.waited_for(holder)))
         return idle.replace(cause=cause, holder=holder, awaited=awaited)

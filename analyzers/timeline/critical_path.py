@@ -26,7 +26,7 @@ _GAPS = (START_UP, BETWEEN_CORES, BETWEEN_LAUNCHES, UNSEEN)
 _ROUNDING_PS = 2
 
 
-class Stretches(Table):
+class PathStretches(Table):
     """In time order, with no gap. Where `event` is negative, `_GAPS[~event]` says what the time went on."""
 
     event: Ints
@@ -49,7 +49,7 @@ class CriticalPath:
         self._profile, self._lanes = profile, lanes
         self._gap = _GAPS.index(START_UP if profile.program else UNSEEN)
         events, times = (np.array(each[::-1], np.int64) for each in self._walk())
-        self.stretches = Stretches(event=events, start_ps=times[:-1], end_ps=times[1:])
+        self.stretches = PathStretches(event=events, start_ps=times[:-1], end_ps=times[1:])
 
     @cached_property
     def by_line(self) -> list[Share]:

@@ -3,17 +3,20 @@
 from collections.abc import Sequence
 
 
-class InputError(Exception):
-    """The call or its input is bad. Exit status 2."""
-
-
-class KernelError(Exception):
-    """The kernel is at fault: a wrong result, an overflow, a deadlock. Exit status 1."""
+class Failure(Exception):
+    """`location` is the user's line, where there is one."""
 
     def __init__(self, message: str, location: str = "") -> None:
         super().__init__(f"{location}: {message}" if location else message)
-        self.message = message
-        self.location = location
+        self.message, self.location = message, location
+
+
+class InputError(Failure):
+    """The call or its input is bad. Exit status 2."""
+
+
+class KernelError(Failure):
+    """The kernel is at fault: a wrong result, an overflow, a deadlock. Exit status 1."""
 
 
 def wrong_result(evidence: str, warnings: Sequence[str]) -> KernelError:

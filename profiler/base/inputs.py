@@ -33,5 +33,5 @@ def read_bytes(path: Path, may_be_cut: bool = False) -> bytes:
                 FILE_SIZE.check(content.tell() / _MIB, f"{path}, unpacked,")
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         if not (may_be_cut and isinstance(error, EOFError)):
-            raise InputError(f"{path} is not a whole gzip file ({error}): copy it again") from error
+            raise InputError(f"{path} is not a complete gzip file ({error}): copy it again") from error
     return content.getvalue()

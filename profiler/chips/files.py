@@ -10,7 +10,7 @@ import msgspec
 
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.inputs import as_text
-from aicprof.profiler.model.chip import Chip, CopyPath, Count, Rate
+from aicprof.profiler.model.chip import Chip, CopyPath, PositiveInt, Rate
 from aicprof.profiler.model.hardware import Pipe
 
 DEFAULT_CHIP = "910b1"
@@ -81,7 +81,7 @@ def _check_entries(figures: dict[str, Any], known: dict[str, Any]) -> None:
     }
     tables: list[tuple[tuple[str, ...], Collection[str], Any]] = [
         (("paths",), known["paths"], CopyPath),
-        (("scalar", "queue_depth"), [pipe.name for pipe in Pipe if pipe], Count),
+        (("scalar", "queue_depth"), [pipe.name for pipe in Pipe if pipe], PositiveInt),
         (("cube", "fractal_cycles"), variants, Rate),
         (("vector", "repeat_cycles"), operations, dict),
         *((("vector", "repeat_cycles", op), variants, Rate) for op in operations),

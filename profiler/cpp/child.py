@@ -19,12 +19,13 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from aicprof.profiler.base.errors import InputError, KernelError
+from aicprof.profiler.base.spelling import in_cpp
 from aicprof.profiler.cpp.bindings import wire
 from aicprof.profiler.cpp.bindings.aclnn import SingleOperators
 from aicprof.profiler.cpp.bindings.calls import ANYWHERE, IN_A_KERNEL, Calls
 from aicprof.profiler.cpp.bindings.device_memory import DeviceMemory
 from aicprof.profiler.cpp.bindings.guards import Guards
-from aicprof.profiler.cpp.bindings.host import Host
+from aicprof.profiler.cpp.bindings.host import HostBindings
 from aicprof.profiler.cpp.bindings.local_memory import LocalMemory
 from aicprof.profiler.cpp.job import Job, Recorded
 from aicprof.profiler.cpp.stacks import Stacks
@@ -75,7 +76,7 @@ class Session:
         }
         operators = SingleOperators(self._recorder, self._memory, self._launching)
         self._host_caller = _Caller(
-            ANYWHERE | Host(self._recorder, self._memory).calls() | operators.calls() | own, {}
+            ANYWHERE | HostBindings(self._recorder, self._memory).calls() | operators.calls() | own, {}
         )
         self._host_lock = threading.RLock()  # the program may have threads of its own
         self._threads: dict[Core, int] = {}
@@ -113,9 +114,9 @@ class Session:
             with self._host_lock:
                 return function(beside) or 0
         except (InputError, KernelError) as error:
-            self._fail(type(error), str(error))
+            self._fail(error)
         except Exception as error:
-            self._fail(KernelError, f"{type(error).__name__}: {error}")
+            self._fail(KernelError(f"{type(error).__name__}: {error}"))
 
     def _learn(self, caller: _Caller, message: bytes) -> tuple[Site, Callable[[int], Any]]:
         file, line, name, given, addresses = wire.head(message)
@@ -123,7 +124,7 @@ class Session:
             self._thread.site = self._stacks.site(file, line, addresses, self._launch_location)
         if name not in caller.calls:
             current_core()
-            raise KernelError(f"{name} is the host's: a kernel cannot call it")
+            raise KernelError(f"{name} is a host function: a kernel cannot call it")
         function, arguments = caller.calls[name], [*map(wire.read, given)]
         if len(caller.known) == _MOST_KNOWN:
             caller.known.clear()
@@ -143,13 +144,15 @@ class Session:
         build, site = self._job.build, self._thread.site
         location = self._launch_location = site.location
         if not name:
-            raise KernelError("what this launches is no kernel: mark its definition __global__")
+            raise KernelError(
+                "the function that is launched here is not declared `__global__`: add that to its definition"
+            )
         expect_between(1, MAX_BLOCKS, blocks=blocks)
         mix = (cube, vector) if cube or vector else None
         if mix is None and build.cube_library:
             mix = build.likely_mix
             self._recorder.warn(
-                f"{name} names no kind of core, and the source asks for it. "
+                f"{name} does not declare its kind of core, but the source tests it. "
                 "From the calls in the source it is "
                 f"taken as __mix__{mix}: if that is wrong, mark it __vector__, __cube__ or __mix__"
             )
@@ -236,10 +239,13 @@ class Session:
         self._clock.check()
         recorder = self._recorder
         recorder.host.resources.report_leaks()
-        self._job.report(Recorded(recorder.program(), sorted(self._stacks.files), recorder.remarks()))
+        self._job.report(
+            Recorded(recorder.program(), sorted(self._stacks.files), tuple(map(in_cpp, recorder.remarks())))
+        )
 
-    def _fail(self, kind: type[Exception], message: str) -> NoReturn:
-        self._job.report(kind(": ".join(filter(None, (self._thread.site.location, message)))))
+    def _fail(self, error: InputError | KernelError) -> NoReturn:
+        location = error.location or self._thread.site.location
+        self._job.report(type(error)(in_cpp(error.message), location))
         ctypes.CDLL(None).fflush(None)
         os._exit(1)
 

@@ -12,9 +12,9 @@ from aicprof.profiler.cpp.watchdog import STUCK
 
 _SMALL_ADDRESS = 1 << 20  # no memory of the host lies this low, and every local address does
 _CAUSES = {
-    signal.SIGSEGV: "it used memory that is not its own, or overflowed its stack. Check the pointers, "
+    signal.SIGSEGV: "it accessed invalid memory, or overflowed its stack. Check the pointers, "
     "indices and recursion",
-    signal.SIGBUS: "it used memory that is not there. Check the pointers and indices",
+    signal.SIGBUS: "it accessed memory that does not exist. Check the pointers and indices",
     signal.SIGFPE: "it divided an integer by zero. Check the divisor",
     signal.SIGABRT: "it aborted, as after a failed assertion or an uncaught exception. See what it printed",
 }
@@ -29,7 +29,7 @@ def crash(job: Job) -> KernelError | None:
     number, address, in_kernel = map(int, lines[0].split())
     who, location = "the kernel" if in_kernel else "the program", _users_line(job, lines[1:])
     if number == STUCK:
-        what = "one block of the kernel" if in_kernel else "the host's code, with no launch,"
+        what = "one block of the kernel" if in_kernel else "the host code between launches"
         hint = " A block that waits for another must poll with ReadGmByPassDCache." * in_kernel
         return KernelError(
             f"{what} was still running after {job.timeout_s:g} s: look for an endless loop here, "

@@ -14,18 +14,22 @@ from aicprof.profiler.base.relay import relay
 from aicprof.profiler.cpp.building.build import Build, Sources, build
 from aicprof.profiler.cpp.crashes import crash
 from aicprof.profiler.cpp.job import Job, Recorded
-from aicprof.profiler.cpp.wording import in_ascend_c
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.recording.recorder import Recording, Settings
 
 
-def build_with(sources: Sources, params: Mapping[str, object], chip: Chip) -> tuple[dict[str, str], Build]:
+def as_defines(params: Mapping[str, object]) -> dict[str, str]:
     defines = {
         name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in params.items()
     }
     for name, value in defines.items():
         if not (name.isidentifier() and name.isascii()) or "\n" in value:
             raise InputError(f"-D {name} is not a C++ name with a value on one line: write -D NAME=VALUE")
+    return defines
+
+
+def build_with(sources: Sources, params: Mapping[str, object], chip: Chip) -> tuple[dict[str, str], Build]:
+    defines = as_defines(params)
     progress.show("compiling")
     return defines, build(sources, defines, chip)
 
@@ -58,22 +62,25 @@ def run(
         progress.show(f"running {first.name}")
         status = relay(command, os.environ | {"PYTHONPATH": paths})
         recorded = _outcome(job, status)
-    warnings = (*built.warnings, *map(in_ascend_c, recorded.warnings))
+    warnings = recorded.warnings
     if status and not settings.computes and recorded.program.launches:
-        warnings += (f"The program exited with {status}, as a check of its results would with no data.",)
-    elif status:
-        raise wrong_result(f"the program exited with {status}", warnings)
+        warnings += (
+            f"The program exited with {status}, probably because it checked results that were not computed.",
+        )
     files = {
         job.name_of(each): Path(each).read_text("utf-8-sig", "replace")
         for each in recorded.files
         if Path(each).is_file()
     }
-    return Recording(first.name, defines, recorded.program, files, warnings)
+    recording = Recording(first.name, defines, recorded.program, files, warnings, tuple(built.unused_defines))
+    if status and (settings.computes or not recorded.program.launches):
+        raise wrong_result(f"the program exited with {status}", recording.all_warnings)
+    return recording
 
 
 def _outcome(job: Job, status: int) -> Recorded:
     if isinstance(result := job.result(), Exception):
-        raise type(result)(in_ascend_c(str(result)))
+        raise result
     if error := crash(job):
         raise error
     if result is None or status < 0:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 from msgspec.structs import replace
 
-from aicprof.profiler.edits.editor import Editor, NotPlayableError
+from aicprof.profiler.edits.editor import CannotSimulateError, Editor
 from aicprof.profiler.model.hardware import COPY_PIPES, Memory, round_up
 from aicprof.profiler.model.program import Form, Operand
 
@@ -24,8 +24,8 @@ def pad_rows(editor: Editor, buffer: int, pitch: int) -> None:
     """Lays out a global matrix, whose rows are `pitch` bytes apart, with each row at the start of a line."""
     padded, old = round_up(pitch, editor.chip.lines.size_bytes), editor.buffers[buffer]
     if padded == pitch:
-        raise NotPlayableError(
-            "the rows are a whole number of lines apart, and it is the tiles that start within one"
+        raise CannotSimulateError(
+            "the rows are already aligned to memory lines, but the tiles start inside a line"
         )
     editor.buffers[buffer] = replace(old, size_bytes=(old.size_bytes // pitch + 1) * padded)
     on_it = editor.where(lambda form: any(each.buffer == buffer for each in form.operands))
@@ -70,7 +70,7 @@ def join_rows(editor: Editor, location: str) -> None:
                 kept[start + 1 : stop], joined = False, True
         draft.keep(kept)
     if not joined:
-        raise NotPlayableError("these copies do not follow each other at an even spacing")
+        raise CannotSimulateError("these copies do not follow each other at an even spacing")
 
 
 def keep_in_l1(editor: Editor, buffer: int) -> None:

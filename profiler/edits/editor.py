@@ -13,12 +13,12 @@ from aicprof.profiler.model.program import Block, Form, Instructions, Operand, P
 from aicprof.profiler.model.table import UNKNOWN, Bools, Ints
 
 
-class NotPlayableError(InputError):
+class CannotSimulateError(InputError):
     """The recorded program does not show enough to make this change. The message says why."""
 
 
 @dataclass
-class Draft:
+class EditedBlock:
     """A block's instructions. `origin` is the place of each in the recorded program, where it has one."""
 
     block: Block
@@ -27,7 +27,7 @@ class Draft:
     origin: Ints
 
     @classmethod
-    def new(cls, block: Block, form: Ints, gm_offset: Ints) -> "Draft":
+    def new(cls, block: Block, form: Ints, gm_offset: Ints) -> "EditedBlock":
         return cls(block, form, gm_offset, np.full(len(form), UNKNOWN))
 
     def keep(self, rows: Bools | Ints) -> None:
@@ -43,7 +43,7 @@ class Editor:
         self._ids = {form: index for index, form in enumerate(self.forms)}
         self._drafts = [
             [
-                Draft(block, own.form, own.gm_offset, np.arange(block.start, block.stop))
+                EditedBlock(block, own.form, own.gm_offset, np.arange(block.start, block.stop))
                 for block in launch.blocks
                 for own in [program.instructions_of(block)]
             ]
@@ -53,7 +53,7 @@ class Editor:
         self.launches = [self._drafts[index] for index in self.chosen]
 
     @property
-    def drafts(self) -> list[Draft]:
+    def drafts(self) -> list[EditedBlock]:
         return [draft for launch in self.launches for draft in launch]
 
     def form_id(self, form: Form) -> int:
@@ -97,7 +97,7 @@ class Editor:
                     placed[index] = replace(old, address=address, count=count, size_bytes=size_bytes)
                     ends.append((old.end, placed[index].end))
                 if (over := max(end for _, end in ends) - figures.size_bytes) > 0:
-                    raise NotPlayableError(f"{memory} would overflow by {over:,} B")
+                    raise CannotSimulateError(f"{memory} would overflow by {over:,} B")
         for index, buffer in placed.items():
             self.buffers[index] = buffer
 

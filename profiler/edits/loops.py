@@ -7,7 +7,7 @@ from math import ceil
 import numpy as np
 from msgspec.structs import replace
 
-from aicprof.profiler.edits.editor import Draft, Editor, NotPlayableError
+from aicprof.profiler.edits.editor import CannotSimulateError, EditedBlock, Editor
 from aicprof.profiler.lowering.actions import Action
 from aicprof.profiler.model.hardware import COPY_PIPES, ceil_div
 from aicprof.profiler.model.kinds import Kind, Role
@@ -21,11 +21,11 @@ class Loop:
     `copies` are the columns that touch global memory. `model` is the block with the most passes.
     """
 
-    def __init__(self, editor: Editor, drafts: Sequence[Draft]) -> None:
+    def __init__(self, editor: Editor, drafts: Sequence[EditedBlock]) -> None:
         self.editor, self.drafts = editor, drafts
         crosses = editor.where(lambda form: Action(form, Role.WORK).crosses_cores)
         if any(crosses[each.form].any() for each in drafts) or len({each.block.kind for each in drafts}) > 1:
-            raise NotPlayableError("its cores work together, so its tiles cannot be moved one by one")
+            raise CannotSimulateError("its cores work together, so its tiles cannot be moved one by one")
         self._gm = [editor.gm_operand(form) if form.pipe in COPY_PIPES else None for form in editor.forms]
         sites: dict[object, int] = {}
         keys = (
@@ -86,7 +86,7 @@ class Loop:
 
     def require_uniform(self) -> None:
         if (self.size_bytes != self.size_bytes[0]).any():
-            raise NotPlayableError("its tiles differ in size, and are not cut from one unbroken range")
+            raise CannotSimulateError("the tiles differ in size, and are not contiguous")
 
     def require_independent(self) -> None:
         """A loop that stores nothing sums its tiles for a later store, which blocks can share if atomic."""
@@ -95,8 +95,9 @@ class Loop:
             for forms in (self.form, self.model.form[self.body(self._model_place).stop :])
         )
         if not own and not all(each.reads for each in later):
-            raise NotPlayableError(
-                "a block's tiles all go into one result, so blocks that shared them must join theirs"
+            raise CannotSimulateError(
+                "a block's tiles all go into one result, "
+                "so more blocks would need new code to combine their results"
             )
 
     def require_alike(self) -> None:
@@ -112,7 +113,7 @@ class Loop:
             around(place) not in ([usual] if passes else [usual, []])
             for place, passes in enumerate(self.passes)
         ):
-            raise NotPlayableError("its blocks do not all run the same loop over tiles")
+            raise CannotSimulateError("its blocks do not all run the same loop over tiles")
 
     def written(
         self, gm_offset: Ints, size_bytes: Ints, growth: float = 1, after: int = 0
@@ -135,7 +136,7 @@ class Loop:
         offsets[:, self.copies] = gm_offset
         return np.array(forms, np.int64).reshape(-1, self.length)[case.ravel()].ravel(), offsets.ravel()
 
-    def new_block(self, index: int, passes: tuple[Ints, Ints]) -> Draft:
+    def new_block(self, index: int, passes: tuple[Ints, Ints]) -> EditedBlock:
         """Around the loop it does what that block did, or else what the model did."""
         place = index if index < len(self.drafts) and self.passes[index] else self._model_place
         like, body = self.drafts[place], self.body(place)
@@ -143,7 +144,7 @@ class Loop:
             np.concatenate([old[: body.start], new, old[body.stop :]])
             for old, new in zip((like.form, like.gm_offset), passes, strict=True)
         )
-        return Draft.new(replace(like.block, index=index), *columns)
+        return EditedBlock.new(replace(like.block, index=index), *columns)
 
     @cached_property
     def _turns(self) -> Ints:
@@ -164,7 +165,7 @@ class Loop:
         operand = self.editor.gm_operand(self.editor.forms[index])
         return operand if operand and operand.writes else None
 
-    def _passes(self, draft: Draft, sites: Ints) -> int:
+    def _passes(self, draft: EditedBlock, sites: Ints) -> int:
         rest = self._site[draft.form[self.first :]]
         alike = (rest[: len(rest) // self.length * self.length].reshape(-1, self.length) == sites).all(axis=1)
         return int(np.append(alike, False).argmin())
@@ -196,7 +197,7 @@ class Loop:
 def _period(sites: Ints, is_copy: Ints) -> tuple[int, int]:
     """The start and length of the pass that repeats over the most instructions, or else of the whole."""
     if not is_copy.any():
-        raise NotPlayableError("it makes no copy to or from global memory")
+        raise CannotSimulateError("it makes no copy to or from global memory")
     loops = []
     for site in np.unique(sites[is_copy]):
         places = np.flatnonzero(sites == site)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 from msgspec.structs import replace
 
-from aicprof.profiler.edits.editor import Editor, NotPlayableError
+from aicprof.profiler.edits.editor import CannotSimulateError, Editor
 from aicprof.profiler.model.hardware import Memory
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Buffer
@@ -23,7 +23,7 @@ def set_buffers(editor: Editor, count: int, only: Collection[Buffer] | None = No
     """The queues of a memory that has no room stay as they are. Gives those memories, with the reason."""
     queues = {index: each for index, each in queues_of(editor).items() if only is None or each in only}
     if not queues:
-        raise NotPlayableError(
+        raise CannotSimulateError(
             "the kernel has no queue, "
             "and the trace does not show which of its tensors and flags are meant to "
             "take turns"
@@ -35,10 +35,10 @@ def set_buffers(editor: Editor, count: int, only: Collection[Buffer] | None = No
             editor.resize(
                 {at: (count, each.size_bytes) for at, each in changing.items() if each.memory is memory}
             )
-        except NotPlayableError as error:
+        except CannotSimulateError as error:
             kept[memory] = str(error)
     if kept and len(kept) == len(memories):
-        raise NotPlayableError(" and ".join(kept.values()))
+        raise CannotSimulateError(" and ".join(kept.values()))
     take_turns(editor)
     return kept
 
@@ -68,7 +68,7 @@ def _turns(editor: Editor, forms: Ints) -> Ints:
             queue = editor.buffers[number := slots[0][0]]
             turns = ((following.get(number, 0) + step) % queue.count for step in range(queue.count))
             if (slot := next((each for each in turns if (number, each) not in held), None)) is None:
-                raise NotPlayableError(
+                raise CannotSimulateError(
                     f"the kernel holds more than {queue.count} of the queue from {queue.location} at once"
                 )
             leased[slots[0]], following[number] = slot, slot + 1

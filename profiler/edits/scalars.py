@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from aicprof.profiler.edits.editor import Editor, NotPlayableError
+from aicprof.profiler.edits.editor import CannotSimulateError, Editor
 from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BYTES, Memory, Pipe, ceil_div
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Form
@@ -18,11 +18,13 @@ def vectorise(editor: Editor) -> None:
         if form.kind is not Kind.SCALAR or form.elements < LONG_RUN:
             return form
         if any(editor.buffers[each.buffer].memory is not Memory.UB for each in form.operands):
-            raise NotPlayableError(
-                "the loop works on global memory, so it needs tiles and copies that it lacks"
+            raise CannotSimulateError(
+                "the loop works on global memory, so it first needs new code for tiles and copies"
             )
         if not all(each.dense for each in form.operands):
-            raise NotPlayableError("the loop skips elements, so no one Vector instruction stands for it")
+            raise CannotSimulateError(
+                "the loop skips elements, so no single Vector instruction can replace it"
+            )
         repeats = ceil_div(max(each.span for each in form.operands), REPEAT_BYTES)
         starts = tuple(range(0, REPEAT_BYTES, BLOCK_BYTES))
         operands = tuple(

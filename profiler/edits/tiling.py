@@ -5,16 +5,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from aicprof.profiler.edits.editor import Draft, Editor, NotPlayableError
+from aicprof.profiler.edits.editor import CannotSimulateError, EditedBlock, Editor
 from aicprof.profiler.edits.loops import Loop
 from aicprof.profiler.edits.queues import take_turns
 from aicprof.profiler.model.hardware import ceil_div
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.table import Bools, Ints
 
-_NOT_FLAT = (
-    "its tiles are not plain cuts of one unbroken range, so the trace does not show what others would do"
-)
+_NOT_FLAT = "the tiles are not contiguous, so the trace does not show what other tiles would do"
 
 
 def scale_tiles(editor: Editor, growth: float) -> None:
@@ -37,7 +35,7 @@ def set_blocks(editor: Editor, blocks: int | None = None, evenly: bool = False) 
         else:
             shares = _even_shares(loop, count)
             if len(set(shares)) - 1 <= len(drafts) < count:
-                raise NotPlayableError("its data is too short to give more blocks a line of memory each")
+                raise CannotSimulateError("its data is too short to give more blocks a line of memory each")
             drafts[:] = _recut(loop, count, 1, shares)
     take_turns(editor)
 
@@ -48,7 +46,7 @@ def align_tiles(editor: Editor) -> None:
         loop = Loop(editor, drafts)
         tile, line = int(loop.size_bytes[:, 0].max()), _line(loop)
         if tile < line:
-            raise NotPlayableError("its tiles are shorter than a line: see tile-size")
+            raise CannotSimulateError("its tiles are shorter than a line: see tile-size")
         shares = None if loop.is_dealt_in_turn else _even_shares(loop, len(drafts))
         drafts[:] = _recut(loop, len(drafts), 1, shares, tile // line * line)
     take_turns(editor)
@@ -59,7 +57,7 @@ def vectorise_tails(editor: Editor) -> None:
     for drafts in editor.launches:
         loop = Loop(editor, drafts)
         if not loop.is_scalable:
-            raise NotPlayableError(_NOT_FLAT)
+            raise CannotSimulateError(_NOT_FLAT)
         scalar = editor.where(lambda form: form.kind is Kind.SCALAR)
         for place, draft in enumerate(drafts):
             stop = loop.body(place).stop
@@ -80,7 +78,7 @@ def vectorise_tails(editor: Editor) -> None:
                     np.insert(old, stop, new)
                     for old, new in zip((draft.form, draft.gm_offset), extra, strict=True)
                 )
-                drafts[place] = Draft.new(draft.block, *columns)
+                drafts[place] = EditedBlock.new(draft.block, *columns)
     take_turns(editor)
 
 
@@ -101,11 +99,11 @@ def read_in_strips(editor: Editor, buffer: int, strips: int) -> None:
             (at for at, each in zip(loop.copies, loop.operands, strict=True) if each.buffer == buffer), None
         )
         if column is None:
-            raise NotPlayableError("the data is not read in its loop over tiles")
+            raise CannotSimulateError("the data is not read in its loop over tiles")
         distinct, rank = np.unique(offsets[:, column], return_inverse=True)
         if len(distinct) == len(offsets):
-            raise NotPlayableError(
-                "it is other cores that read the data again, and not a later pass of one loop"
+            raise CannotSimulateError(
+                "the data is read again by other cores, and not by a later pass of one loop"
             )
         return np.argsort(rank * strips // len(distinct), kind="stable")
 
@@ -117,7 +115,7 @@ def _reorder(editor: Editor, order: Callable[[Loop, int, Ints], Ints]) -> None:
         loop = Loop(editor, drafts)
         loop.require_uniform()
         if max(loop.passes) == 1:
-            raise NotPlayableError("a block has only one tile, so there is no other order")
+            raise CannotSimulateError("a block has only one tile, so there is no other order")
         for place in np.flatnonzero(loop.passes).tolist():
             offsets, draft = loop.gm_offset[loop.block == place], drafts[place]
             draft.gm_offset = draft.gm_offset.copy()
@@ -153,10 +151,12 @@ def _even_shares(loop: Loop, blocks: int) -> list[int]:
     return [min(total, line * (block * each + min(block, extra))) for block in range(blocks + 1)]
 
 
-def _recut(loop: Loop, blocks: int, growth: float, shares: list[int] | None, tile: int = 0) -> list[Draft]:
+def _recut(
+    loop: Loop, blocks: int, growth: float, shares: list[int] | None, tile: int = 0
+) -> list[EditedBlock]:
     """`shares` are the edges of the blocks' ranges. Without them the blocks take the tiles in turn."""
     if not loop.is_flat:
-        raise NotPlayableError(_NOT_FLAT)
+        raise CannotSimulateError(_NOT_FLAT)
     loop.require_alike()
     largest, total = loop.size_bytes.max(axis=0), int(loop.size_bytes[:, 0].sum())
     tile, first = tile or int(largest[0] * growth), loop.gm_offset[loop.order[0], loop.copies]
@@ -171,14 +171,14 @@ def _recut(loop: Loop, blocks: int, growth: float, shares: list[int] | None, til
     return drafts
 
 
-def _redealt(loop: Loop, blocks: int) -> list[Draft]:
+def _redealt(loop: Loop, blocks: int) -> list[EditedBlock]:
     loop.require_uniform()
     loop.require_alike()
     order = loop.order
     if len(np.unique(loop.gm_offset[:, loop.copies], axis=0)) < len(order):
-        raise NotPlayableError("its blocks take the same tiles, so there is no work to share out")
+        raise CannotSimulateError("its blocks take the same tiles, so there is no work to divide")
     if max(loop.passes) == 1 and blocks >= len(loop.drafts):
-        raise NotPlayableError("a block has only one tile, and the trace does not show how to cut it")
+        raise CannotSimulateError("a block has only one tile, and the trace does not show how to cut it")
     parts = (
         [order[block::blocks] for block in range(blocks)]
         if loop.is_dealt_in_turn

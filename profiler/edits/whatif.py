@@ -1,4 +1,4 @@
-"""Plays a trace's program again, as it is, or with a change to it or to the chip."""
+"""Simulates a trace's program again, as it is, or with a change to it or to the chip."""
 
 from collections.abc import Mapping
 from math import isfinite
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.edits.barriers import remove_sync
 from aicprof.profiler.edits.copies import bypass_l2
-from aicprof.profiler.edits.editor import Editor, NotPlayableError
+from aicprof.profiler.edits.editor import CannotSimulateError, Editor
 from aicprof.profiler.edits.queues import set_buffers
 from aicprof.profiler.hazards.finder import find_hazards
 from aicprof.profiler.lowering.steps import Lowering
@@ -38,10 +38,10 @@ class Changes(NamedTuple):
 
 def replay(profile: Profile) -> Profile:
     """Times the profile's program again, on the profile's chip."""
-    return simulate_program(*playable(profile), profile.source, profile.files)
+    return simulate_program(*program_and_chip(profile), profile.source, profile.files)
 
 
-def playable(profile: Profile) -> tuple[Program, Chip]:
+def program_and_chip(profile: Profile) -> tuple[Program, Chip]:
     if profile.program is None or profile.chip is None:
         raise InputError(
             f"{profile.source.name} holds no instructions to time again: "
@@ -50,12 +50,11 @@ def playable(profile: Profile) -> tuple[Program, Chip]:
     return profile.program, profile.chip
 
 
-def play_changed(profile: Profile, changes: Changes) -> Profile:
-    program, chip = playable(profile)
+def simulate_changed(profile: Profile, changes: Changes) -> Profile:
+    program, chip = program_and_chip(profile)
     said, notes = list[str](), list(profile.source.notes)
     if changes.chip:
-        notes = [each for each in notes if not each.startswith(f"{chip.name}: ")]
-        notes += [f"{changes.chip.name}: {changes.chip.caveat}"] * bool(changes.chip.caveat)
+        notes = [*(each for each in notes if each not in chip.notes), *changes.chip.notes]
         notes.append(
             f"The tiles and the number of blocks are those that the kernel chose on the {chip.name}."
         )
@@ -83,7 +82,7 @@ def play_changed(profile: Profile, changes: Changes) -> Profile:
         traffic = traffic_of(program, program.instructions)
         if not (once := [buffer for buffer, each in traffic.items() if each.is_read_once]):
             raise InputError(
-                "L2 bypass cannot be played: it is for inputs that are read once, and there are none"
+                "L2 bypass cannot be simulated: it is for inputs that are read once, and there are none"
             )
         bypass_l2(editor, once)
         said.append(f"with {names(program, once)} read past L2")
@@ -118,8 +117,8 @@ def _set_buffers(editor: Editor, count: int) -> list[str]:
         raise InputError(f"a queue of {count} buffers holds nothing: give at least 1")
     try:
         kept = set_buffers(editor, count)
-    except NotPlayableError as error:
-        raise InputError(f"{count} buffers cannot be played: {error}") from error
+    except CannotSimulateError as error:
+        raise InputError(f"{count} buffers cannot be simulated: {error}") from error
     return [f"The queues in {memory} keep their buffers, as {why}." for memory, why in kept.items()]
 
 
@@ -131,7 +130,8 @@ def _speeds(given: Mapping[str, float]) -> dict[str, float]:
             )
         if not (isfinite(factor) and 1 / _MOST_FACTOR <= factor <= _MOST_FACTOR):
             raise InputError(
-                f"{name}={factor:g} is no speed: give a factor from {1 / _MOST_FACTOR:g} to {_MOST_FACTOR}"
+                f"{name}={factor:g} is not a valid speed: "
+                f"give a factor from {1 / _MOST_FACTOR:g} to {_MOST_FACTOR}"
             )
     return {_PIPES[name.upper()].name: float(factor) for name, factor in given.items()}
 
@@ -141,11 +141,13 @@ def _check_fit(editor: Editor, program: Program) -> None:
     try:
         editor.resize({})
         if chip.cores.shared and any(len(dict(launch.members)) > 1 for launch in program.launches):
-            raise NotPlayableError("the kernel mixes Cube and Vector cores, which are one core there")
+            raise CannotSimulateError("the kernel mixes Cube and Vector cores, which are one core there")
         for form in program.forms:
             if not chip.has(form):
-                raise NotPlayableError(f"it has no {form.op} of {form.path or form.dtype} ({form.location})")
-    except NotPlayableError as error:
+                raise CannotSimulateError(
+                    f"it has no {form.op} of {form.path or form.dtype} ({form.location})"
+                )
+    except CannotSimulateError as error:
         raise InputError(
-            f"the trace cannot be played on the {chip.name}: {error}. Run the kernel with --chip"
+            f"the trace cannot be simulated on the {chip.name}: {error}. Run the kernel with --chip"
         ) from error

@@ -26,7 +26,7 @@ class Needs:
     telling: set[int] = field(default_factory=set)
 
 
-class Call(NamedTuple):
+class SyncCall(NamedTuple):
     """A call in the source. One line may hold several, as a template does."""
 
     location: str
@@ -36,8 +36,8 @@ class Call(NamedTuple):
 class Needless(NamedTuple):
     """Calls that must go together: a barrier, or waits with all the sets that they take."""
 
-    calls: dict[Call, Bools]  # the actions of each barrier or wait
-    sets: list[Call]
+    calls: dict[SyncCall, Bools]  # the actions of each barrier or wait
+    sets: list[SyncCall]
 
 
 def needless(actions: Sequence[Action], needs: Sequence[Needs]) -> Iterator[Needless]:
@@ -50,7 +50,7 @@ def needless(actions: Sequence[Action], needs: Sequence[Needs]) -> Iterator[Need
         for at, each in enumerate(actions)
         if not each.inserted and not each.form.parent and _is_candidate(each)
     ]
-    members: dict[Call, list[int]] = {}
+    members: dict[SyncCall, list[int]] = {}
     for index in sorted(candidates, key=lambda at: _precedence(actions[at])):
         members.setdefault(_call(actions[index]), []).append(index)
     if not members:
@@ -79,11 +79,11 @@ def needless(actions: Sequence[Action], needs: Sequence[Needs]) -> Iterator[Need
             yield Needless(masks, sorted(sets))
 
 
-def _call(action: Action) -> Call:
-    return Call(action.form.location, action.name)
+def _call(action: Action) -> SyncCall:
+    return SyncCall(action.form.location, action.name)
 
 
-def _precedence(action: Action) -> tuple[bool, bool, Call]:
+def _precedence(action: Action) -> tuple[bool, bool, SyncCall]:
     """Of two calls that stand in for each other, the dearer should go: first a barrier on all pipes."""
     return action.form.kind is not Kind.PIPE_BARRIER, action.form.pipe is not None, _call(action)
 
@@ -95,7 +95,7 @@ def _pairs(stream: Stream) -> Iterator[tuple[int, int]]:
     return (divmod(each, base) for each in np.unique(action[waits] * base + action[partner[waits]]).tolist())
 
 
-def _sharing_sets(takes: dict[Call, set[Call]]) -> Iterator[tuple[list[Call], set[Call]]]:
+def _sharing_sets(takes: dict[SyncCall, set[SyncCall]]) -> Iterator[tuple[list[SyncCall], set[SyncCall]]]:
     """A set that stayed without one of its waits would let the others through too early."""
     left = list(takes)
     while left:

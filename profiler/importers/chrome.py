@@ -126,10 +126,10 @@ class Timeline:
         try:
             document = decoder.decode(content)
         except RecursionError as error:
-            raise InputError(f"{name} is nested hundreds deep, as no timeline is: give a trace") from error
+            raise InputError(f"{name} is nested too deeply to be a timeline: give a trace") from error
         except msgspec.ValidationError as error:
             raise InputError(
-                f"{name} is JSON, and no timeline ({error}): give a trace, or its folder"
+                f"{name} is JSON, but not a timeline ({error}): give a trace, or its folder"
             ) from error
         except msgspec.DecodeError as error:
             if "truncated" not in str(error) or (document := _whole_part(content, decoder)) is None:

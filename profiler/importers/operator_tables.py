@@ -80,7 +80,7 @@ def _cores(sheet: Sheet) -> tuple[Counters, Readings]:
         cores = blocks * (sub_blocks[ran].max(initial=0) + 1) + sub_blocks
         values, counts = np.unique(cores[ran], return_counts=True)
         repeated = ran & np.isin(cores, values[counts > 1])
-        sheet.refuse(["block_id"], repeated.__getitem__, "stands twice for one core")
+        sheet.refuse(["block_id"], repeated.__getitem__, "appears twice for one core")
         tables.append(counters.replace(core=cores).take(ran))
     return Counters.concat(tables), columns.readings(np.zeros(len(sheet), np.int64))
 

@@ -43,7 +43,7 @@ class Sheet:
         except UnicodeError as error:
             raise InputError(f"{path} is not UTF-8 text: save it as CSV UTF-8") from error
         except csv.Error as error:
-            raise InputError(f"{path} is not a whole CSV table ({error}): export it again") from error
+            raise InputError(f"{path} is not a complete CSV table ({error}): export it again") from error
 
     def _read(self, text: str, anchors: Collection[str]) -> None:
         first_line, self._separator = self._find_header(text, anchors)
@@ -69,7 +69,7 @@ class Sheet:
         if twice := [
             name for name, key in zip(self.header, keys, strict=True) if key and keys.count(key) > 1
         ]:
-            raise InputError(f"{self.path}:{first_line}: the column {twice[0]!r} stands twice: remove one")
+            raise InputError(f"{self.path}:{first_line}: the column {twice[0]!r} appears twice: remove one")
         if not body:
             raise InputError(
                 f"{self.path} has a header and no rows: nothing ran on the chip while it was profiled"

@@ -137,7 +137,7 @@ def _instructions(folder: str, timeline: Timeline, origin_ps: int, notes: list[s
     }
     if lanes - {"CACHEMISS"}:
         notes.append(
-            f"These lanes are no pipe that aicprof knows, and are left out: {', '.join(sorted(lanes))}."
+            f"aicprof does not know these lanes as pipes, and leaves them out: {', '.join(sorted(lanes))}."
         )
     kept = (pipe >= 0) & ~np.isin(timeline.slices.name, _NO_INSTRUCTIONS)
     slices = timeline.slices.take(kept).shifted(timeline.origin_ps - origin_ps, "start_ps", "end_ps")

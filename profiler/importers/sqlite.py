@@ -74,7 +74,7 @@ class Database(contextlib.ExitStack):
             cursor = self._connection.execute(f"SELECT * FROM {name}")
             return Rows(f"{self.path}: {name}", [each[0] for each in cursor.description], cursor.fetchall())
         except (sqlite3.Error, UnicodeError) as error:
-            raise InputError(f"{self.path} is not a whole SQLite file ({error}): copy it again") from error
+            raise InputError(f"{self.path} is not a complete SQLite file ({error}): copy it again") from error
 
     def meanings(self, name: str, column: str = "name") -> dict[int, str]:
         rows = self.table(name)

@@ -125,7 +125,8 @@ class Visualization:
         self._basic = self._block(_Type.BASIC, _Basic)
         if self._basic is None and self.trace is None:
             raise InputError(
-                f"{path} holds no whole block about a kernel: give visualize_data.bin as msprof op wrote it"
+                f"{path} holds no complete block about a kernel: "
+                "give visualize_data.bin as msprof op wrote it"
             )
         if at < len(content):
             self.notes.append(

@@ -14,6 +14,7 @@ from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BYTES, Pipe, rou
 from aicprof.profiler.ops.flags import pipe_barrier
 from aicprof.profiler.ops.queues import spare_bytes, spare_ub
 from aicprof.profiler.ops.vector import elementwise as v
+from aicprof.profiler.ops.vector import moves
 from aicprof.profiler.ops.vector.casts import RoundMode, cast
 from aicprof.profiler.ops.vector.comparisons import CmpMode, compare_scalar, select
 from aicprof.profiler.recording.core import current_core, parts_of
@@ -27,7 +28,7 @@ NOTE = (
 )
 
 
-class Steps:
+class OperationChain:
     """Runs operations on `count` elements, each after the one before it."""
 
     def __init__(self, count: int) -> None:
@@ -76,7 +77,8 @@ class Composition:
             size = min(round_up(count * inner.itemsize, unit), room // tensors // unit * unit)
             if not size:
                 raise KernelError(
-                    f"{self.name} needs {tensors * unit} B of UB to work in, and has {room}: give it a "
+                    f"{self.name} needs {tensors * unit} B of scratch buffer in UB, and has {room}: "
+                    "give it a "
                     "larger buffer, or leave more of UB free"
                 )
             part, pool = size // inner.itemsize, spare_ub(size * tensors, uint8) if work is None else work
@@ -84,7 +86,7 @@ class Composition:
                 pool.reinterpret_cast(inner)[each * part : (each + 1) * part] for each in range(tensors)
             ]
         for first in range(0, count, max(1, part)):
-            do, y, x = Steps(min(part, count - first)), dst[first:], src[first:]
+            do, y, x = OperationChain(min(part, count - first)), dst[first:], src[first:]
             others = [each[first:] if isinstance(each, LocalTensor) else each for each in extra]
             if widens:
                 do(cast, scratch[0], x, RoundMode.CAST_NONE)
@@ -94,19 +96,19 @@ class Composition:
                 self._formula(do, y, x, scratch, *others)
 
 
-def _one_plus_exp(do: Steps, y: T, x: T, factor: float) -> None:
+def _one_plus_exp(do: OperationChain, y: T, x: T, factor: float) -> None:
     do(v.muls, y, x, factor)
     do(v.exp, y, y)
     do(v.adds, y, y, 1)
 
 
-def _sigmoid(do: Steps, y: T, x: T, t: list[T]) -> None:
+def _sigmoid(do: OperationChain, y: T, x: T, t: list[T]) -> None:
     _one_plus_exp(do, t[0], x, -1)
-    do(v.duplicate, y, 1)
+    do(moves.duplicate, y, 1)
     do(v.div, y, y, t[0])
 
 
-def _swish(do: Steps, y: T, x: T, t: list[T], beta: Number = 1) -> None:
+def _swish(do: OperationChain, y: T, x: T, t: list[T], beta: Number = 1) -> None:
     """With no scratch tensor, `y` must not be `x`, as in the vendor's library."""
     if not t and y.address == x.address:
         raise KernelError(
@@ -116,12 +118,12 @@ def _swish(do: Steps, y: T, x: T, t: list[T], beta: Number = 1) -> None:
     do(v.div, y, x, (t or [y])[0])
 
 
-def _swiglu(do: Steps, y: T, x: T, t: list[T], gate: T, beta: Number) -> None:
+def _swiglu(do: OperationChain, y: T, x: T, t: list[T], gate: T, beta: Number) -> None:
     _swish(do, t[0], gate, t, beta)
     do(v.mul, y, x, t[0])
 
 
-def _gelu(do: Steps, y: T, x: T, t: list[T]) -> None:
+def _gelu(do: OperationChain, y: T, x: T, t: list[T]) -> None:
     """x / (1 + exp(−u)) with u = √(8/π) (x + 0.044715 x³), arranged so that no exponent is positive."""
     u, numerator = t
     do(v.mul, u, x, x)
@@ -137,7 +139,7 @@ def _gelu(do: Steps, y: T, x: T, t: list[T]) -> None:
     do(v.mul, y, u, numerator)
 
 
-def _tanh(do: Steps, y: T, x: T, t: list[T]) -> None:
+def _tanh(do: OperationChain, y: T, x: T, t: list[T]) -> None:
     do(v.mins, t[0], x, 9)  # from here on a float's tanh is 1
     do(v.maxs, t[0], t[0], -9)
     do(v.muls, t[0], t[0], 2)
@@ -153,7 +155,7 @@ _ERF_P = (0.0535365699, 7.53395513, 100.940694, 1390.98783, 5045.84867, 29620.06
 _ERF_Q = (1.0, 31.0439593, 397.066515, 3015.12432, 13221.7614, 26250.1027)
 
 
-def _erf(do: Steps, y: T, x: T, t: list[T]) -> None:
+def _erf(do: OperationChain, y: T, x: T, t: list[T]) -> None:
     square, p, q = t
     do(v.mins, y, x, _ERF_BOUND)
     do(v.maxs, y, y, -_ERF_BOUND)
@@ -170,7 +172,7 @@ _SINE = tuple((-1) ** term / math.factorial(2 * term + 1) for term in range(5, -
 
 
 def _sine(quarter_turns: int) -> Callable[..., None]:
-    def formula(do: Steps, y: T, x: T, t: list[T]) -> None:
+    def formula(do: OperationChain, y: T, x: T, t: list[T]) -> None:
         k, rest, other = t
         do(v.muls, k, x, 1 / math.pi)
         if quarter_turns:
@@ -196,7 +198,7 @@ def _sine(quarter_turns: int) -> Callable[..., None]:
 
 
 def _hyperbolic(combine: Callable[..., None]) -> Callable[..., None]:
-    def formula(do: Steps, y: T, x: T, t: list[T]) -> None:
+    def formula(do: OperationChain, y: T, x: T, t: list[T]) -> None:
         do(v.muls, t[0], x, -1)
         for into, outof in ((t[0], t[0]), (y, x)):  # halved in the exponent, which overflows later
             do(v.adds, into, outof, -math.log(2))
@@ -207,7 +209,7 @@ def _hyperbolic(combine: Callable[..., None]) -> Callable[..., None]:
 
 
 def _logarithm(base: float) -> Callable[..., None]:
-    def formula(do: Steps, y: T, x: T, _: list[T]) -> None:
+    def formula(do: OperationChain, y: T, x: T, _: list[T]) -> None:
         do(v.ln, y, x)
         do(v.muls, y, y, 1 / math.log(base))
 
@@ -218,22 +220,24 @@ def _rounding(name: str, mode: RoundMode) -> Composition:
     return Composition(name, lambda do, y, x, _: do(cast, y, x, mode), wide=True)
 
 
-def _fraction(do: Steps, y: T, x: T, t: list[T]) -> None:
+def _fraction(do: OperationChain, y: T, x: T, t: list[T]) -> None:
     do(cast, t[0], x, RoundMode.CAST_TRUNC)
     do(v.sub, y, x, t[0])
 
 
-def _sign(do: Steps, y: T, x: T, t: list[T]) -> None:
+def _sign(do: OperationChain, y: T, x: T, t: list[T]) -> None:
     copy, bits = t[0], t[1].reinterpret_cast(uint8)
-    whole = Steps(round_up(do.count, REPEAT_BYTES // x.dtype.itemsize))  # Compare takes whole repeats
+    whole = OperationChain(
+        round_up(do.count, REPEAT_BYTES // x.dtype.itemsize)
+    )  # Compare takes whole repeats
     do(v.adds, copy, x, 0)
-    do(v.duplicate, y, 0)
+    do(moves.duplicate, y, 0)
     for mode, value in ((CmpMode.LE, 1), (CmpMode.GE, -1)):
         whole(compare_scalar, bits, copy, 0, mode)
         do(select, y, bits, y, value)
 
 
-def _xor(do: Steps, y: T, x: T, t: list[T], other: T) -> None:
+def _xor(do: OperationChain, y: T, x: T, t: list[T], other: T) -> None:
     do(v.bitwise_and, t[0], x, other)
     do(v.bitwise_or, y, x, other)
     do(v.bitwise_not, t[0], t[0])

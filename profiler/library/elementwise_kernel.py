@@ -9,7 +9,7 @@ from aicprof.profiler.ops.flags import PIPE_ALL, pipe_barrier
 from aicprof.profiler.ops.queries import get_block_idx, get_block_num
 from aicprof.profiler.ops.queues import TPipe
 from aicprof.profiler.ops.vector.casts import RoundMode, cast
-from aicprof.profiler.ops.vector.elementwise import duplicate
+from aicprof.profiler.ops.vector.moves import duplicate
 from aicprof.profiler.recording.dtypes import DType, bfloat16, float32
 from aicprof.profiler.recording.tensors import GlobalTensor, LocalTensor, Position
 

@@ -12,7 +12,7 @@ from aicprof.profiler.model.hardware import BLOCK_BYTES, FRACTAL_ROWS, HardEvent
 from aicprof.profiler.ops.copies import DataCopyExtParams, Nd2NzParams, data_copy, data_copy_pad
 from aicprof.profiler.ops.flags import pipe_barrier, synchronise
 from aicprof.profiler.ops.queues import spare_ub
-from aicprof.profiler.ops.vector.elementwise import duplicate
+from aicprof.profiler.ops.vector.moves import duplicate
 from aicprof.profiler.ops.vector.shuffles import trans_data_to_5hd
 from aicprof.profiler.recording.core import composite, current_core
 from aicprof.profiler.recording.dtypes import Number

@@ -17,7 +17,9 @@ from aicprof.profiler.ops.copies import DataCopyParams, data_copy
 from aicprof.profiler.ops.flags import pipe_barrier, synchronise
 from aicprof.profiler.ops.queues import spare_bytes, spare_ub
 from aicprof.profiler.ops.vector import elementwise as v
+from aicprof.profiler.ops.vector import moves
 from aicprof.profiler.ops.vector.casts import RoundMode, cast
+from aicprof.profiler.ops.vector.operation import Binary
 from aicprof.profiler.ops.vector.reductions import ReduceOrder, whole_reduce_max, whole_reduce_sum
 from aicprof.profiler.ops.vector.repeats import BinaryRepeatParams, UnaryRepeatParams
 from aicprof.profiler.ops.vector.shuffles import brcb
@@ -79,7 +81,7 @@ def broadcast(dst: T, src: T, rows: int, columns: int, axis: int, work: T | None
         for column in range(0, columns, lanes):
             strides = UnaryRepeatParams(1, 1 - axis, blocks, axis)
             into, outof = dst[first * columns + column :], source[0 if axis else column :]
-            v.copy(into, outof, mask=min(lanes, columns - column), repeat=count, params=strides)
+            moves.copy(into, outof, mask=min(lanes, columns - column), repeat=count, params=strides)
         pipe_barrier(Pipe.V)
 
 
@@ -132,11 +134,11 @@ class _Matrix:
         self._strips = [(first, min(_LANES, used - first)) for first in range(0, used, _LANES)]
         self._partial, self._spread, self._results = partial, spread, results
 
-    def reduce(self, combine: v.Binary, x: T, out: T | None, first_row: int) -> None:
+    def reduce(self, combine: Binary, x: T, out: T | None, first_row: int) -> None:
         """Leaves each row's result in a block of its own."""
         rows, partial, pitch, width = self._rows, self._partial, self._pitch, self._strips[0][1]
         if len(self._strips) > 1:
-            v.copy(partial, x, mask=width, repeat=rows, params=UnaryRepeatParams(src_rep_stride=pitch))
+            moves.copy(partial, x, mask=width, repeat=rows, params=UnaryRepeatParams(src_rep_stride=pitch))
             for first, mask in self._strips[1:]:
                 pipe_barrier(Pipe.V)
                 combine(
@@ -161,7 +163,7 @@ class _Matrix:
             into, twice = out[first_row * 2 * _PER_BLOCK :], UnaryRepeatParams(1, 0, 1, 1)
             cast(into, self._spread, RoundMode.CAST_NONE, mask=2 * _PER_BLOCK, repeat=rows, params=twice)
 
-    def apply(self, operation: v.Binary, y: T, x: T) -> None:
+    def apply(self, operation: Binary, y: T, x: T) -> None:
         strides = BinaryRepeatParams(1, 1, 0, self._pitch, self._pitch, 1)
         for first, mask in self._strips:
             operation(y[first:], x[first:], self._spread, mask=mask, repeat=self._rows, params=strides)

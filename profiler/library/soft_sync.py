@@ -12,7 +12,7 @@ from aicprof.profiler.ops.copies import DataCopyParams, data_copy
 from aicprof.profiler.ops.flags import drain, synchronise
 from aicprof.profiler.ops.queries import get_block_idx, get_block_num, get_task_ratio
 from aicprof.profiler.ops.queues import spare_ub
-from aicprof.profiler.ops.vector.elementwise import duplicate
+from aicprof.profiler.ops.vector.moves import duplicate
 from aicprof.profiler.recording.core import composite, current_core, parts_of
 from aicprof.profiler.recording.dtypes import Array, int32
 from aicprof.profiler.recording.tensors import GlobalTensor, LocalTensor

@@ -12,9 +12,9 @@ from aicprof.profiler.model.kinds import Kind
 if TYPE_CHECKING:  # it brings numpy, which `aicprof --help` does without
     from aicprof.profiler.model.program import Form
 # The upper bounds keep out TOML's `inf`.
-Count = Annotated[int, Meta(gt=0, le=2**32)]
+PositiveInt = Annotated[int, Meta(gt=0, le=2**32)]
 Rate = Annotated[float, Meta(gt=0, lt=1e12)]
-Cost = Annotated[float, Meta(ge=0, lt=1e12)]
+NonNegative = Annotated[float, Meta(ge=0, lt=1e12)]
 
 
 class Figures(Struct, frozen=True, forbid_unknown_fields=True):
@@ -22,80 +22,80 @@ class Figures(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Cores(Figures, frozen=True):
-    cube: Count
-    vector: Count
+    cube: PositiveInt
+    vector: PositiveInt
     shared: bool
 
 
-class LocalMemory(Figures, frozen=True):
-    size_bytes: Count
-    align_bytes: Count
+class MemoryFigures(Figures, frozen=True):
+    size_bytes: PositiveInt
+    align_bytes: PositiveInt
 
 
 class LocalMemories(Figures, frozen=True):
-    ub: LocalMemory
-    l1: LocalMemory
-    l0a: LocalMemory
-    l0b: LocalMemory
-    l0c: LocalMemory
-    bt: LocalMemory | None = None
-    fb: LocalMemory | None = None
+    ub: MemoryFigures
+    l1: MemoryFigures
+    l0a: MemoryFigures
+    l0b: MemoryFigures
+    l0c: MemoryFigures
+    bt: MemoryFigures | None = None
+    fb: MemoryFigures | None = None
 
 
 class Banks(Figures, frozen=True):
-    groups: Count
-    per_group: Count
-    rows: Count
-    row_bytes: Count
-    read_write_cycles: Cost
+    groups: PositiveInt
+    per_group: PositiveInt
+    rows: PositiveInt
+    row_bytes: PositiveInt
+    read_write_cycles: NonNegative
 
 
 class Scalar(Figures, frozen=True):
     issue_cycles: Rate
     access_cycles: Rate
-    cache_bytes: Count
-    cache_line_bytes: Count
-    cache_miss_ns: Cost
-    barrier_cycles: Cost
-    queue_depth: dict[Literal["MTE2", "MTE1", "V", "M", "FIX", "MTE3"], Count]
+    cache_bytes: PositiveInt
+    cache_line_bytes: PositiveInt
+    cache_miss_ns: NonNegative
+    barrier_cycles: NonNegative
+    queue_depth: dict[Literal["MTE2", "MTE1", "V", "M", "FIX", "MTE3"], PositiveInt]
 
 
 class Vector(Figures, frozen=True):
-    latency_cycles: Cost
-    min_cycles: Cost
+    latency_cycles: NonNegative
+    min_cycles: NonNegative
     repeat_cycles: dict[str, dict[str, Rate]]
 
 
 class Cube(Figures, frozen=True):
-    latency_cycles: Cost
-    setup_cycles: Cost
+    latency_cycles: NonNegative
+    setup_cycles: NonNegative
     fractal_cycles: dict[str, Rate]
 
 
 class CopyPath(Figures, frozen=True):
     bytes_per_cycle: Rate
-    latency_ns: Cost
-    issue_cycles: Cost
+    latency_ns: NonNegative
+    issue_cycles: NonNegative
 
 
 class Hbm(Figures, frozen=True):
     rated_gb_s: Rate
     reached_gb_s: Rate
-    latency_ns: Cost
+    latency_ns: NonNegative
     size_bytes: Annotated[int, Meta(gt=0)] | None = None
 
 
 class L2(Figures, frozen=True):
-    size_bytes: Count
+    size_bytes: PositiveInt
     gb_s: Rate
 
 
-class Lines(Figures, frozen=True):
-    size_bytes: Count
-    min_bytes: Count
-    miss_cycles: Cost
-    in_flight: Count
-    turn_cycles: Cost
+class LineFigures(Figures, frozen=True):
+    size_bytes: PositiveInt
+    min_bytes: PositiveInt
+    miss_cycles: NonNegative
+    in_flight: PositiveInt
+    turn_cycles: NonNegative
 
     def __post_init__(self) -> None:
         if self.size_bytes % self.min_bytes or (self.size_bytes // self.min_bytes).bit_count() > 1:
@@ -103,18 +103,18 @@ class Lines(Figures, frozen=True):
 
 
 class Task(Figures, frozen=True):
-    start_ns: Cost
-    per_core_ns: Cost
-    prologue_ns: Cost
-    cross_core_ns: Cost
+    start_ns: NonNegative
+    per_core_ns: NonNegative
+    prologue_ns: NonNegative
+    cross_core_ns: NonNegative
 
 
-class Host(Figures, frozen=True):
-    call_ns: Cost
-    launch_ns: Cost
-    allocate_ns: Cost
-    dispatch_ns: Cost
-    copy_ns: Cost
+class HostCosts(Figures, frozen=True):
+    call_ns: NonNegative
+    launch_ns: NonNegative
+    allocate_ns: NonNegative
+    dispatch_ns: NonNegative
+    copy_ns: NonNegative
     copy_gb_s: Rate
 
 
@@ -140,14 +140,19 @@ class Chip(Figures, frozen=True):
     vector: Vector
     cube: Cube
     paths: dict[str, CopyPath]
-    lines: Lines
+    lines: LineFigures
     l2: L2
     hbm: Hbm
     task: Task
-    npu_arch: Count | None = None
+    npu_arch: PositiveInt | None = None
     system_counter_mhz: Rate | None = None
-    host: Host | None = None
+    host: HostCosts | None = None
     supposed: Supposed = field(default_factory=Supposed)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """For every profile that is simulated on it."""
+        return (f"{self.name}: {self.caveat}",) * bool(self.caveat)
 
     def speed(self, pipe: Pipe | None) -> float:
         return self.supposed.speed.get((pipe or Pipe.S).name, 1)
@@ -156,8 +161,8 @@ class Chip(Figures, frozen=True):
     def issue_cycles(self) -> float:
         return self.scalar.issue_cycles / self.speed(Pipe.S)
 
-    def memory(self, memory: Memory) -> LocalMemory:
-        figures: LocalMemory | None = getattr(self.memories, memory.lower())
+    def memory(self, memory: Memory) -> MemoryFigures:
+        figures: MemoryFigures | None = getattr(self.memories, memory.lower())
         return figures or self.lacks(f"memories.{memory.lower()}")
 
     def lacks(self, key: str) -> NoReturn:

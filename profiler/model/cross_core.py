@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 
 from aicprof.profiler.model.hardware import CoreKind
 
-Token = TypeVar("Token")
+Arrival = TypeVar("Arrival")
 Member = tuple[CoreKind, int]  # a block: its kind of core, and its index among those of that kind
 
 
@@ -30,16 +30,16 @@ def teams(members: Sequence[Member]) -> list[list[int]]:
     return result
 
 
-class CrossCoreFlags(Generic[Token]):
+class CrossCoreFlags(Generic[Arrival]):
     """A wait gets the token of the set that completed its flag. Members are known by their places."""
 
     def __init__(self, members: Sequence[Member]) -> None:
         self._kinds = [kind for kind, _ in members]
         self._team = {place: team for team in teams(members) for place in team}
         self._raised: dict[tuple[int, int], Counter[int]] = defaultdict(Counter)
-        self._ready: dict[tuple[int, int], deque[Token]] = defaultdict(deque)
+        self._ready: dict[tuple[int, int], deque[Arrival]] = defaultdict(deque)
 
-    def set(self, member: int, mode: int, flag_id: int, token: Token) -> list[int]:
+    def set(self, member: int, mode: int, flag_id: int, token: Arrival) -> list[int]:
         """Gives the members whose counter went up."""
         near = range(len(self._kinds)) if mode == CrossCoreMode.ALL_OF_A_KIND else self._team[member]
         senders = [each for each in near if self._kinds[each] is self._kinds[member]]
@@ -60,5 +60,5 @@ class CrossCoreFlags(Generic[Token]):
     def is_ready(self, member: int, flag_id: int) -> bool:
         return bool(self._ready[member, flag_id])
 
-    def take(self, member: int, flag_id: int) -> Token:
+    def take(self, member: int, flag_id: int) -> Arrival:
         return self._ready[member, flag_id].popleft()

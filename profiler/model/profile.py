@@ -23,7 +23,7 @@ LONGEST_START_UP_US = 25  # in real profiles, a task with even cores outlasts th
 
 
 class WhatIf(Struct, frozen=True):
-    """What was changed in a run before it was played again, and how long it took without that."""
+    """What was changed in a run before it was simulated again, and how long it took without that."""
 
     changes: tuple[str, ...]
     base_duration_us: float

@@ -172,7 +172,7 @@ CallKind = Literal[
     "sync event",
     "sync device",
 ]
-CopyPath = Literal["to device", "to host", "within"]
+CopyDirection = Literal["to device", "to host", "within"]
 
 
 class Call(Struct, frozen=True, omit_defaults=True):
@@ -185,7 +185,7 @@ class Call(Struct, frozen=True, omit_defaults=True):
     event: int = 0
     launch: int = 0
     size_bytes: int = 0
-    path: CopyPath = "within"
+    path: CopyDirection = "within"
 
 
 class Program(Struct, frozen=True):

@@ -73,7 +73,7 @@ class TemplateParameter(Struct):
     values: list[int]
 
 
-class Operator(Struct):
+class OperatorDefinition(Struct):
     name: str
     inputs: list[Parameter]
     outputs: list[Parameter]
@@ -88,7 +88,7 @@ class Operator(Struct):
             places.append((each, place))
         if rest or any(0 < len(each.values) <= place for each, place in places):
             raise KernelError(
-                f"the tiling key of {self.name} stands for no kernel: give GET_TPL_TILING_KEY a value of "
+                f"the tiling key of {self.name} selects no kernel: give GET_TPL_TILING_KEY a value of "
                 "each parameter in ASCENDC_TPL_ARGS_DECL"
             )
         return [
@@ -131,6 +131,6 @@ class Operator(Struct):
 class Definitions(Struct):
     """A field is its struct, its type, its name, and its length if it is an array."""
 
-    operators: list[Operator]
+    operators: list[OperatorDefinition]
     fields: list[tuple[str, str, str, int]]
     classes: list[tuple[str, str]]

@@ -13,7 +13,7 @@ from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.cpp import supervisor
 from aicprof.profiler.cpp.building.build import Sources
 from aicprof.profiler.model.chip import Chip
-from aicprof.profiler.operators.definition import Definitions, Operator
+from aicprof.profiler.operators.definition import Definitions, OperatorDefinition
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.recorder import Settings
 
@@ -37,18 +37,18 @@ class Tiling(Struct):
 
 
 class HostHalf:
-    """`warnings` are those of its build."""
+    """`unused_params` are the `-D` names that its source lacks."""
 
     def __init__(self, sources: Sources, defines: Mapping[str, object], chip: Chip, timeout_s: float) -> None:
         self._sources, self._defines, self._chip, self._timeout_s = sources, defines, chip, timeout_s
-        self.warnings: Sequence[str] = ()
+        self.unused_params: Sequence[str] = ()
 
     def definitions(self) -> Definitions:
         return self._ask(Definitions)
 
     def tiling(
         self,
-        op: Operator,
+        op: OperatorDefinition,
         choice: int,
         inputs: Mapping[str, Array],
         shapes: Mapping[str, Shape],
@@ -96,9 +96,9 @@ class HostHalf:
             reply, asked = Path(folder, "reply"), Path(folder, "request")
             asked.write_bytes(request)
             arguments = [str(reply), *([str(asked), name] if name else [])]
-            self.warnings = supervisor.run(
+            self.unused_params = supervisor.run(
                 self._sources, self._defines, arguments, self._chip, Settings(), self._timeout_s
-            ).warnings
+            ).unused_params
             try:
                 return msgspec.json.decode(reply.read_bytes(), type=kind)
             except (OSError, msgspec.MsgspecError) as error:

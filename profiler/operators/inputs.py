@@ -15,7 +15,7 @@ _SPEC = re.compile(r"(\w+):([\dx×]*)(?::([-+\d.e]+?)\.\.([-+\d.e]+))?")
 
 def shape_of(text: str) -> tuple[int, ...]:
     if not re.fullmatch(r"(\d+([x×,]\d+)*)?", text):
-        raise InputError(f"{text} is no shape: write it as 64x1024")
+        raise InputError(f"{text} is not a shape: write it as 64x1024")
     return tuple(map(int, re.findall(r"\d+", text)))
 
 
@@ -48,5 +48,6 @@ def tensor_of(name: str, text: str) -> Array:
         return np.asarray(values).astype(dtype)
     except (TypeError, ValueError, MemoryError) as error:
         raise InputError(
-            f"--input {name}={text} is no tensor ({error}): write {name}=float16:64x1024, or {name}=FILE.npy"
+            f"--input {name}={text} is not a tensor ({error}): write {name}=float16:64x1024, "
+            f"or {name}=FILE.npy"
         ) from error

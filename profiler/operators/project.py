@@ -14,11 +14,12 @@ from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.chips.files import DEFAULT_CHIP, builtin_chips, load_chip
 from aicprof.profiler.cpp import supervisor
 from aicprof.profiler.cpp.bindings.data_types import numpy_type
-from aicprof.profiler.cpp.building.build import Sources, without_comments
+from aicprof.profiler.cpp.building.build import Sources, preprocess, without_comments
+from aicprof.profiler.cpp.building.tokens import Unit
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.program import Program
 from aicprof.profiler.operators import kernel_half
-from aicprof.profiler.operators.definition import Definitions, Operator
+from aicprof.profiler.operators.definition import Definitions, OperatorDefinition
 from aicprof.profiler.operators.host_half import MAIN, HostHalf, Shape
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.recorder import Recording, Settings
@@ -28,7 +29,7 @@ _SLACK_BYTES = 1 << 20  # a chip's allocations lie in large pages, so kernels th
 _FAMILIES = {"910b": DEFAULT_CHIP, "910_93": DEFAULT_CHIP}
 
 
-class Result(NamedTuple):
+class OperatorResult(NamedTuple):
     """An operator with no output works in place: then `outputs` holds its first input."""
 
     outputs: dict[str, Array]
@@ -88,7 +89,7 @@ class Project(NamedTuple):
             files, (*self.include_dirs, self.folder / "op_kernel", self.folder / "op_host"), self.folder
         )
 
-    def chosen(self, definitions: Definitions) -> Operator:
+    def chosen(self, definitions: Definitions) -> OperatorDefinition:
         found = [each for each in definitions.operators if self.operator in (None, each.name)]
         if len(found) != 1:
             names = ", ".join(each.name for each in definitions.operators)
@@ -112,13 +113,16 @@ class BuiltOperator:
         self._definitions = self._host.definitions()
         self.op = project.chosen(self._definitions)
 
+    def _tokens_of(self, file: Path) -> Unit:
+        return preprocess(self._project.sources(file), supervisor.as_defines(self._defines), self.chip)[0]
+
     def run(
         self,
         inputs: Mapping[str, Array],
         attributes: Mapping[str, object],
         shapes: Mapping[str, Shape],
         settings: Settings,
-    ) -> Result:
+    ) -> OperatorResult:
         op = self.op
         for noun, given, known in (
             ("input", inputs, op.inputs),
@@ -159,7 +163,7 @@ class BuiltOperator:
         results = [each.name for each in op.outputs or op.inputs[:1]]
 
         wrapper = kernel_half.wrapper(
-            self._project.folder / "op_kernel", self._definitions, op, choice, tiling.key
+            self._project.folder / "op_kernel", self._definitions, op, choice, tiling.key, self._tokens_of
         )
         with tempfile.TemporaryDirectory() as folder:
             for name, array in inputs.items():
@@ -186,9 +190,6 @@ class BuiltOperator:
             }
         inferred = [name for name in results if name not in shapes and name not in inputs]
         warnings = [
-            each for each in recording.warnings if not each.startswith("-D ") or each in self._host.warnings
-        ]
-        warnings += [
             f"{op.name} has no InferShape, so {name} is taken to have the shape of its inputs: "
             "--shape gives another."
             for name in assumed
@@ -198,9 +199,10 @@ class BuiltOperator:
             name=op.name,
             params=shown | {name: str(value) for name, value in attributes.items()} | recording.params,
             program=replace(recording.program, calls=()),
-            warnings=(*warnings, *_misfits(recording.program, sizes, inferred)),
+            warnings=(*recording.warnings, *warnings, *_misfits(recording.program, sizes, inferred)),
+            unused_params=tuple(name for name in recording.unused_params if name in self._host.unused_params),
         )
-        return Result(outputs, recording)
+        return OperatorResult(outputs, recording)
 
 
 def _broadcast(inputs: Mapping[str, Array], outputs: Sequence[str]) -> dict[str, Shape]:

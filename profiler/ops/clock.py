@@ -13,18 +13,18 @@ from aicprof.profiler.model.program import Program
 from aicprof.profiler.ops.marks import read_clock
 from aicprof.profiler.recording.core import current_core
 from aicprof.profiler.recording.recorder import Recorder
-from aicprof.profiler.timing.launches import Player
+from aicprof.profiler.timing.launches import Simulator
 from aicprof.profiler.timing.marks import MarkFinder
 
-Readings = dict[int, list[float]]  # for each block of a launch, in cycles from the first launch's start
+ClockReadings = dict[int, list[float]]  # for each block of a launch, in cycles from the first launch's start
 _TOLERANCE = 0.01
 
 
 class Clock:
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
-        self._expected: Readings = {}
-        self._given: list[Readings] = []  # for each launch
+        self._expected: ClockReadings = {}
+        self._given: list[ClockReadings] = []  # for each launch
         self._now = 0.0
 
     def cycles(self) -> float:
@@ -74,11 +74,11 @@ class Clock:
                     "depends on them, or on what other launches leave in L2. Trust the timeline."
                 )
 
-    def _timed(self, program: Program, origin: float) -> tuple[list[Readings], float]:
+    def _timed(self, program: Program, origin: float) -> tuple[list[ClockReadings], float]:
         """The readings of each launch, and when the last one ends."""
-        player = Player(program, self._recorder.chip)
-        finder, readings = MarkFinder(player.lowering.actions), []
-        for placements in player.launches():
+        simulator = Simulator(program, self._recorder.chip)
+        finder, readings = MarkFinder(simulator.lowering.actions), []
+        for placements in simulator.launches():
             readings.append(
                 {
                     place: [origin + time for time in finder.readings(each.run)]

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.base.spelling import call_name, field_name, worded
 from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BYTES, Memory, Pipe, ceil_div, round_up
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Form, Operand
@@ -147,9 +148,14 @@ def _plain(dst: End, dst_type: DType, src: End, src_type: DType, size: int | Dat
         blocks, dropped = divmod(as_int(size), per_block(dtype))
         if dropped:
             current_core().recorder.warn(
-                f"DataCopy moves whole {BLOCK_BYTES} B blocks, "
-                f"so it drops the last {dropped} "
-                f"of these {size} elements, as the chip does: use data_copy_pad for a tail"
+                worded(
+                    "DataCopy moves whole {} B blocks, so it drops the last {} of these {} elements, "
+                    "as the chip does: use {} for a tail",
+                    BLOCK_BYTES,
+                    dropped,
+                    size,
+                    call_name("data_copy_pad"),
+                )
             )
         size = DataCopyParams(1, blocks)
     expect_between(0, MAX_ROWS, block_count=size.block_count)
@@ -217,7 +223,12 @@ def _padded(
     rows, row_bytes, left = size.block_count, size.block_len, pad.left_padding * dtype.itemsize
     if row_bytes % dtype.itemsize:
         raise KernelError(
-            f"block_len is {row_bytes} B: make it a multiple of an element's {dtype.itemsize} B"
+            worded(
+                "{} is {} B: make it a multiple of an element's {} B",
+                field_name("block_len"),
+                row_bytes,
+                dtype.itemsize,
+            )
         )
     if not rows * row_bytes:
         return None

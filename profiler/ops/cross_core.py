@@ -1,6 +1,7 @@
 """Flags and barriers between the cores of one launch."""
 
 from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.base.spelling import MARK_AS_MIXED, worded
 from aicprof.profiler.model.cross_core import CrossCoreMode
 from aicprof.profiler.model.hardware import CoreKind, Pipe
 from aicprof.profiler.model.kinds import Kind
@@ -26,9 +27,7 @@ def cross_core_set_flag(mode: int, pipe: Pipe, flag_id: int) -> None:
             "a cross-core flag follows one pipe's work: give that pipe, such as PIPE_MTE3 or PIPE_FIX"
         )
     if mode and not core.launch.mixed:
-        raise KernelError(
-            f"mode {mode} joins the cores of one AI Core: mark the kernel @ac.kernel(mix=(1, 2))"
-        )
+        raise KernelError(worded("mode {} joins the cores of one AI Core: {}", mode, MARK_AS_MIXED))
     if mode == CrossCoreMode.VECTOR_PAIR and core.kind is CoreKind.CUBE:
         raise KernelError("mode 1 joins Vector cores: from a Cube core, use mode 0 or 2")
     _set(CrossCoreMode(mode), pipe, flag_id)

@@ -1,6 +1,7 @@
 """What a kernel can ask about where it runs."""
 
 from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.base.spelling import MARK_AS_MIXED, worded
 from aicprof.profiler.model.hardware import CoreKind
 from aicprof.profiler.recording.core import current_core, running
 
@@ -28,7 +29,7 @@ def is_aic() -> bool:
     core = current_core()
     if core.launch.mix is None:
         raise KernelError(
-            "only a kernel that names its cores can ask for their kind: mark it @ac.kernel(mix=(1, 2))"
+            worded("only a kernel that declares its cores can ask for their kind: {}", MARK_AS_MIXED)
         )
     return core.kind is CoreKind.CUBE
 

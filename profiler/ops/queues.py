@@ -6,6 +6,7 @@ from operator import index as as_int
 from numpy.typing import DTypeLike
 
 from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.base.spelling import Spelt, worded
 from aicprof.profiler.model.hardware import EVENT_IDS, Memory, Pipe, round_up
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Buffer, Flag, Form, Operand
@@ -14,8 +15,10 @@ from aicprof.profiler.recording.core import Plan, Slot, current_core, issue
 from aicprof.profiler.recording.dtypes import DType, element_type
 from aicprof.profiler.recording.tensors import LocalTensor, Position
 
-_FREE = "this tensor was freed: call free after its last use, or alloc another"
-_QUEUED = "this tensor is still in its queue: take it out with deque before using it"
+_ALLOC, _RELEASE = Spelt("alloc", "AllocTensor"), Spelt("free", "FreeTensor")
+_ENQUE, _DEQUE = Spelt("enque", "EnQue"), Spelt("deque", "DeQue")
+_FREE = worded("this tensor was freed: call {} after its last use, or {} another", _RELEASE, _ALLOC)
+_QUEUED = worded("this tensor is still in its queue: take it out with {} before using it", _DEQUE)
 _SPARE = "spare"
 
 Ends = tuple[Pipe, Pipe]  # a producer and a consumer
@@ -43,17 +46,27 @@ class TQue:
                 issue(_handover, Kind.ALLOC_TENSOR, self._buffer.producer, slot)
                 return self._tensors[slot.index]
         raise KernelError(
-            f"alloc would wait for ever: all {count} buffers of the queue from {self._buffer.location} are "
-            "in use. Free one first, or give the queue more buffers"
+            worded(
+                "{} would wait for ever: all {} buffers of the queue from {} are in use. "
+                "Free one first, or give the queue more buffers",
+                _ALLOC,
+                count,
+                self._buffer.location,
+            )
         )
 
     def enque(self, tensor: LocalTensor, between: Ends | None = None) -> None:
         """`between` gives other pipes than the queue's own, for a buffer that passes through several."""
-        slot = self._held("enque", tensor)
+        slot = self._held(_ENQUE, tensor)
         if len(self._queued) == self._buffer.depth:
             raise KernelError(
-                f"enque on a full queue: the queue from {self._buffer.location} has depth "
-                f"{self._buffer.depth}. Call deque first, or raise its depth"
+                worded(
+                    "{} on a full queue: the queue from {} has depth {}. Call {} first, or raise its depth",
+                    _ENQUE,
+                    self._buffer.location,
+                    self._buffer.depth,
+                    _DEQUE,
+                )
             )
         issue(_handover, Kind.EN_QUE, between[0] if between else self._buffer.producer, slot, between)
         self._queued.append(slot)
@@ -62,7 +75,12 @@ class TQue:
     def deque(self, between: Ends | None = None) -> LocalTensor:
         if not self._queued:
             raise KernelError(
-                f"deque on an empty queue: enque to the queue from {self._buffer.location} first"
+                worded(
+                    "{} on an empty queue: {} to the queue from {} first",
+                    _DEQUE,
+                    _ENQUE,
+                    self._buffer.location,
+                )
             )
         slot = self._queued.popleft()
         slot.barred = ""
@@ -70,7 +88,7 @@ class TQue:
         return self._tensors[slot.index]
 
     def free(self, tensor: LocalTensor) -> None:
-        slot = self._held("free", tensor)
+        slot = self._held(_RELEASE, tensor)
         issue(_handover, Kind.FREE_TENSOR, self._buffer.consumer, slot)
         slot.barred = _FREE
 
@@ -89,11 +107,15 @@ class TQue:
     def _held(self, call: str, tensor: LocalTensor) -> Slot:
         if not isinstance(tensor, LocalTensor) or tensor.slot not in self.slots:
             raise KernelError(
-                f"{call} of a tensor that is not from the queue from {self._buffer.location}: "
-                "give it to the queue that allocated it"
+                worded(
+                    "{} of a tensor that is not from the queue from {}: "
+                    "give it to the queue that allocated it",
+                    call,
+                    self._buffer.location,
+                )
             )
         if tensor.slot.barred:
-            raise KernelError(f"cannot {call}, as {tensor.slot.barred}")
+            raise KernelError(worded("cannot {}, as {}", call, tensor.slot.barred))
         return tensor.slot
 
 
@@ -173,12 +195,12 @@ def spare_bytes() -> tuple[int, int]:
 
 
 def spare_ub(size: int, dtype: DType) -> LocalTensor:
-    """Room for a library call to work in, after the kernel's own buffers. The next call takes the same."""
+    """A scratch buffer for a library call, after the kernel's own buffers. The next call takes the same."""
     (start, left), core = spare_bytes(), current_core()
     size_bytes = round_up(size * dtype.itemsize, core.chip.memories.ub.align_bytes)
     if not 0 < size_bytes <= left:
         raise KernelError(
-            f"UB overflows: this call needs room to work in, and the kernel's buffers leave {left} B. "
+            f"UB overflows: this call needs a scratch buffer, and the kernel's buffers leave {left} B. "
             "Use a smaller tile, or give it a buffer"
         )
     (slot,) = core.declare(Buffer("static", _SPARE, Memory.UB, start, size_bytes, core.locate()))

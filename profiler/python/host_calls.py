@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from aicprof.profiler.base.errors import KernelError
-from aicprof.profiler.model.program import CopyPath
+from aicprof.profiler.model.program import CopyDirection
 from aicprof.profiler.python.session import current_recorder
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.host import DEFAULT_STREAM, HostRuntime, Region
@@ -36,7 +36,7 @@ class Memory:
             or part.base is not self.whole
             or not part.flags.c_contiguous
         ):
-            raise KernelError("a part of an allocation is one unbroken range: take a slice with no step")
+            raise KernelError("a part of an allocation must be contiguous: take a slice with no step")
         return Memory(self.kind, self.origin, self.whole, part)
 
     @property
@@ -153,7 +153,7 @@ def number_of(handle: Handle | None, kind: str = "stream") -> int:
     if handle is None and kind == "stream":
         return DEFAULT_STREAM
     if not isinstance(handle, Handle) or handle.kind != kind:
-        raise KernelError(f"{handle!r} is no {kind}: give one from create_{kind}")
+        raise KernelError(f"{handle!r} is not a valid {kind}: give one from create_{kind}")
     return handle.number
 
 
@@ -182,7 +182,7 @@ def _copy(name: str, dst: Memory | Array, src: Memory | Array, stream: int | Non
     to_device, from_device = (
         isinstance(each, Memory) and each.kind == "device memory" for each in (dst, src)
     )
-    path: CopyPath = "within" if to_device and from_device else "to device" if to_device else "to host"
+    path: CopyDirection = "within" if to_device and from_device else "to device" if to_device else "to host"
     regions = [
         each.region(writes) for each, writes in ((src, False), (dst, True)) if isinstance(each, Memory)
     ]

@@ -146,7 +146,9 @@ def _parse(name: str, text: str, default: object) -> object:
             return float(text)
     except (KeyError, ValueError):
         kind = type(default).__name__
-        raise InputError(f"{name}={text} is no {kind}: give a value like its default, {default}") from None
+        raise InputError(
+            f"{name}={text} is not a valid {kind}: give a value like its default, {default}"
+        ) from None
     try:
         return ast.literal_eval(text)
     except (SyntaxError, ValueError):

@@ -17,7 +17,7 @@ from aicprof.profiler.recording.tensors import expect_between
 Function = Callable[..., None]
 
 
-class Kernel:
+class KernelFunction:
     """`kernel[blocks](*args)` or `kernel[blocks, stream](*args)` launches it. An array is a `GlobalTensor`.
 
     Launched outside a profiled run, it only computes its results.
@@ -67,14 +67,14 @@ class Kernel:
 
 
 @overload
-def kernel(function: Function) -> Kernel: ...
+def kernel(function: Function) -> KernelFunction: ...
 @overload
-def kernel(*, mix: Mix) -> Callable[[Function], Kernel]: ...
+def kernel(*, mix: Mix) -> Callable[[Function], KernelFunction]: ...
 def kernel(
     function: Function | None = None, *, mix: Mix | None = None
-) -> Kernel | Callable[[Function], Kernel]:
+) -> KernelFunction | Callable[[Function], KernelFunction]:
     """Marks a function as a kernel. It runs on the kind of core that its instructions need.
 
     With `mix=(1, 2)`, as `__mix__(1, 2)`, each block runs it on one Cube core and two Vector cores.
     """
-    return Kernel(function, mix) if function else lambda each: Kernel(each, mix)
+    return KernelFunction(function, mix) if function else lambda each: KernelFunction(each, mix)

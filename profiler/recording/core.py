@@ -19,6 +19,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from aicprof.profiler.base.errors import InputError, KernelError
+from aicprof.profiler.base.spelling import MARK_AS_MIXED, Spelt, worded
 from aicprof.profiler.model.hardware import CoreKind, Memory, Pipe
 from aicprof.profiler.model.program import Block, Buffer, Form, Operand
 from aicprof.profiler.model.table import Bools
@@ -162,10 +163,17 @@ class Core:
         if self.kind is None or (self.chip.cores.shared and kind is CoreKind.CUBE):
             self.launch.kind = kind
         elif self.kind is not kind and not self.chip.cores.shared:
-            fix = "mark the kernel @ac.kernel(mix=(1, 2)), and put" if self.launch.mix is None else "put"
+            fix = worded("{}, and put", MARK_AS_MIXED) if self.launch.mix is None else "put"
+            tests = Spelt("`if ac.is_aic()` or `if ac.is_aiv()`", "`if ASCEND_IS_AIC` or `if ASCEND_IS_AIV`")
             raise KernelError(
-                f"{part} is on {kind.label} cores, and this code runs on a {self.kind.label} core: "
-                f"{fix} each kind's work under `if ac.is_aic()` or `if ac.is_aiv()`"
+                worded(
+                    "{} is on {} cores, and this code runs on a {} core: {} each kind's work under {}",
+                    part,
+                    kind.label,
+                    self.kind.label,
+                    fix,
+                    tests,
+                )
             )
 
     def _serves(self, needs: list[tuple[CoreKind, str]], may_skip: bool) -> bool:
@@ -241,7 +249,7 @@ class Core:
 
     def require_data(self, call: str) -> None:
         if not self.recorder.computes:
-            raise InputError(f"{call} needs values that --no-data does not compute: run without it")
+            raise InputError(worded("{} needs values that --no-data does not compute: run without it", call))
 
 
 def _placed(form: Form, site: Site, parent: str) -> Form:
@@ -264,7 +272,8 @@ os.register_at_fork(after_in_child=lambda: vars(running).update(vars(_Running())
 
 def current_core() -> Core:
     if running.core is None:
-        raise KernelError("this call works only in a kernel: mark the function @ac.kernel, and launch it")
+        how = Spelt("@ac.kernel, and launch it", "__global__, and launch it with <<<...>>>")
+        raise KernelError(worded("this call works only in a kernel: mark the function {}", how))
     return running.core
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from aicprof.profiler.base.errors import KernelError
-from aicprof.profiler.model.program import Call, CallKind, CopyPath
+from aicprof.profiler.model.program import Call, CallKind, CopyDirection
 from aicprof.profiler.recording.resources import Resources
 
 DEFAULT_STREAM = 0
@@ -87,7 +87,7 @@ class HostRuntime:
         self.calls.append(Call(name, self._locate(), "launch", stream, launch=launch))
 
     def copy(
-        self, name: str, path: CopyPath, size_bytes: int, regions: Iterable[Region], stream: int | None
+        self, name: str, path: CopyDirection, size_bytes: int, regions: Iterable[Region], stream: int | None
     ) -> None:
         """With no stream it is done at once, and waits for none."""
         if stream is None:

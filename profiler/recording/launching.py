@@ -6,6 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.base.spelling import Spelt, worded
 from aicprof.profiler.model.cross_core import Member
 from aicprof.profiler.model.hardware import CoreKind
 from aicprof.profiler.model.program import Block, Launch
@@ -32,7 +33,11 @@ def record_launch(
     mixed = mix is not None and all(mix)
     if mixed and recorder.chip.cores.shared:
         raise KernelError(
-            f"on {recorder.chip.name} Cube and Vector share a core: leave mix out, and use both in one block"
+            worded(
+                "on {} Cube and Vector share a core: leave {} out, and use both in one block",
+                recorder.chip.name,
+                Spelt("mix", "__mix__"),
+            )
         )
     members = _members(count, mix or (0, 1))
     blocks: dict[int, Block] = {}

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from aicprof.profiler.base import progress
 from aicprof.profiler.base.limits import INSTRUCTIONS
+from aicprof.profiler.base.spelling import worded
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import Memory
 from aicprof.profiler.model.program import Buffer, Form, Instructions, Launch, Polls, Program, Rewrites
@@ -33,6 +34,12 @@ class Recording(NamedTuple):
     program: Program
     files: dict[str, str]
     warnings: tuple[str, ...]
+    unused_params: tuple[str, ...] = ()
+
+    @property
+    def all_warnings(self) -> tuple[str, ...]:
+        unused = (f"-D {name} changes nothing: the source has no {name}." for name in self.unused_params)
+        return (*unused, *self.warnings)
 
 
 class Allocation(NamedTuple):
@@ -107,7 +114,10 @@ class Recorder:
         self.notes[message] = None
 
     def remarks(self) -> tuple[str, ...]:
-        return (*(f"{location}: {message}" for location, message in self.warnings.items()), *self.notes)
+        return (
+            *(worded("{}: {}", location, message) for location, message in self.warnings.items()),
+            *self.notes,
+        )
 
     def queue_launch(self, call: str, stream: int) -> None:
         """Puts the last launch on a stream, with the range of each allocation that it reads, and writes."""

@@ -58,7 +58,7 @@ class Resources:
             self._warn(
                 here,
                 f"this releases {kind} before the {other} from {user.location} that needs it: "
-                "release in the reverse order of making",
+                "release them in the reverse order of creation",
             )
 
     def close(self, call: str) -> None:

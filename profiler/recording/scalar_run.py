@@ -1,6 +1,7 @@
 """Element reads and writes that follow each other, merged into one instruction."""
 
 from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.base.spelling import Spelt, call_name, worded
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Form, Operand
@@ -53,10 +54,15 @@ class ScalarRun:
         self._polled = buffer, offset, self._accesses
         if self._polls == _MOST_POLLS:
             raise KernelError(
-                f"this reads one global element {_MOST_POLLS:,} times on end, "
-                "as if waiting for another core. "
-                "The scalar unit's cache would give the same value for ever: call "
-                "invalidate_cache before each read, or use cross_core_wait_flag or sync_all"
+                worded(
+                    "this reads one global element {} times in a row, as if waiting for another core. "
+                    "The scalar unit's cache would give the same value for ever: call {} before each read, "
+                    "or use {} or {}",
+                    f"{_MOST_POLLS:,}",
+                    Spelt("invalidate_cache", "DataCacheCleanAndInvalid"),
+                    call_name("cross_core_wait_flag"),
+                    call_name("sync_all"),
+                )
             )
         self._misses += self._cache.misses(buffer, offset)
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 from numpy.typing import DTypeLike
 
 from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.base.spelling import call_name, field_name, worded
 from aicprof.profiler.model.hardware import Memory, Pipe
 from aicprof.profiler.model.program import Buffer, Operand
 from aicprof.profiler.recording.core import Slot, current_core
@@ -71,7 +72,9 @@ class Tensor:
         return self._window(self.offset + start * itemsize, (stop - start) * itemsize, self.dtype)
 
     def __setitem__(self, where: object, value: object) -> None:
-        raise KernelError("a tensor takes no assignment: use set_value(index, value), or a copy")
+        raise KernelError(
+            "a tensor element cannot be assigned with []: use set_value(index, value), or a copy"
+        )
 
     def reinterpret_cast(self, dtype: DTypeLike) -> Self:
         return self._window(self.offset, self.size_bytes, element_type(dtype))
@@ -333,7 +336,9 @@ def expect_one_type(op: str, **dtypes: DType) -> DType:
     first, *others = dtypes.values()
     if any(other != first for other in others):
         found = ", ".join(f"{name} is {dtype}" for name, dtype in dtypes.items())
-        raise KernelError(f"{op} needs operands of one type, and {found}: convert one with cast")
+        raise KernelError(
+            worded("{} needs operands of one type, and {}: convert one with {}", op, found, call_name("cast"))
+        )
     return first
 
 
@@ -346,4 +351,12 @@ def expect_between(low: int, high: int, **values: int) -> None:
     """The ranges are those of the instruction's fields, which would wrap round on the chip."""
     for name, value in values.items():
         if not low <= as_int(value) <= high:
-            raise KernelError(f"{name} is {value}: keep it from {low} to {high}, in several calls if need be")
+            raise KernelError(
+                worded(
+                    "{} is {}: keep it from {} to {}, and use several calls if necessary",
+                    field_name(name),
+                    value,
+                    low,
+                    high,
+                )
+            )

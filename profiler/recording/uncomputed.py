@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.base.spelling import call_name, worded
 from aicprof.profiler.model.program import Operand
 from aicprof.profiler.model.table import Bools
 
@@ -30,6 +31,9 @@ def scalar_access(marks: Bools, offset: int, size_bytes: int, writes: bool) -> N
         marks[offset : offset + size_bytes] = False
     elif marks[offset : offset + size_bytes].any():
         raise InputError(
-            "get_value reads a value that was not computed, as --no-data skips copies and arithmetic: "
-            "run without --no-data, on a smaller input if need be"
+            worded(
+                "{} reads a value that was not computed, as --no-data skips copies and arithmetic: "
+                "run without --no-data, on a smaller input if necessary",
+                call_name("get_value"),
+            )
         )

@@ -38,6 +38,7 @@ class Unwritten:
             self._warned = True
             self._warn(
                 f"this reads global memory that nothing wrote, at byte {offset + row * stride + within} of "
-                f"{self._name}. Here that is zeros, and on a chip anything. If it should come from a file, "
+                f"{self._name}. Here it holds zeros, but on a chip it can hold any value. "
+                "If it should come from a file, "
                 "check that the program could read that"
             )

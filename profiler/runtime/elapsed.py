@@ -8,7 +8,7 @@ _PS_PER_MS = 1e9
 
 
 def elapsed_ms(recorder: Recorder, start: int, end: int) -> float:
-    """It plays all that was recorded so far."""
+    """It simulates all that was recorded so far."""
     for event in (start, end):
         if not recorder.host.has_waited_for(event):
             raise KernelError("this event may not have happened yet: synchronise it, or its stream, first")

@@ -19,13 +19,12 @@ def check_results(command: str, recording: Recording) -> None:
             f"the check could not be started: `{command}`. Give a command that runs in this folder"
         )
     if status:
-        raise wrong_result(f"`{command}` exited with {status}", recording.warnings)
+        raise wrong_result(f"`{command}` exited with {status}", recording.all_warnings)
 
 
 def simulate(recording: Recording, chip: Chip, settings: Settings, with_events: bool) -> Profile:
-    notes = list(recording.warnings)
-    if chip.caveat:
-        notes.append(f"{chip.name}: {chip.caveat}")
+    notes = list(recording.all_warnings)
+    notes += chip.notes
     if not settings.auto_sync:
         notes.append("The compiler's own synchronisation is off, as with --cce-auto-sync=off.")
     if not settings.computes:

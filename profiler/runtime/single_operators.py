@@ -10,7 +10,7 @@ from aicprof.profiler.library.matmul_kernel import Matmul
 from aicprof.profiler.library.views import View, broadcast_shape
 from aicprof.profiler.model.hardware import FRACTAL_BYTES, CoreKind, Pipe, round_up
 from aicprof.profiler.ops.flags import pipe_barrier
-from aicprof.profiler.ops.vector import elementwise
+from aicprof.profiler.ops.vector import elementwise, moves
 from aicprof.profiler.recording.dtypes import NAMES, DType, bfloat16, float32, half, int16, int32
 from aicprof.profiler.recording.tensors import GlobalTensor, LocalTensor
 
@@ -18,20 +18,20 @@ NOTE = "Single operators run as aicprof's own kernels, which may be faster or sl
 _FLOATS = (half, bfloat16, float32)
 
 
-class Step(NamedTuple):
+class OperatorLaunch(NamedTuple):
     name: str
     kind: CoreKind
     kernel: Elementwise | Matmul
 
 
-class Plan(NamedTuple):
+class OperatorPlan(NamedTuple):
     """`steps` takes the workspace, which is None where its size is 0."""
 
     workspace_bytes: int
-    steps: Callable[[GlobalTensor | None], Sequence[Step]]
+    steps: Callable[[GlobalTensor | None], Sequence[OperatorLaunch]]
 
 
-def add(first: View, other: View, alpha: float, out: View) -> Plan:
+def add(first: View, other: View, alpha: float, out: View) -> OperatorPlan:
     def formula(result: LocalTensor, x: LocalTensor, y: LocalTensor, count: int) -> None:
         if alpha != 1:
             elementwise.muls(y, y, alpha if y.dtype in _FLOATS else int(alpha), count)
@@ -43,11 +43,11 @@ def add(first: View, other: View, alpha: float, out: View) -> Plan:
     return _elementwise("Add", formula, first, other, out)
 
 
-def mul(first: View, other: View, out: View) -> Plan:
+def mul(first: View, other: View, out: View) -> OperatorPlan:
     return _elementwise("Mul", elementwise.mul, first, other, out)
 
 
-def matmul(a: View, b: View, out: View) -> Plan:
+def matmul(a: View, b: View, out: View) -> OperatorPlan:
     """A matrix whose rows are broken, as a transposed one's are, is first packed in the workspace."""
     types = [each.data.dtype for each in (a, b, out)]
     if types[0] != types[1] or not {*types} <= {*_FLOATS}:
@@ -71,7 +71,7 @@ def matmul(a: View, b: View, out: View) -> Plan:
         for each in views
     ]
 
-    def steps(workspace: GlobalTensor | None) -> list[Step]:
+    def steps(workspace: GlobalTensor | None) -> list[OperatorLaunch]:
         packed = [
             View.packed(workspace[sum(sizes[:at]) :].reinterpret_cast(each.data.dtype), each.shape)
             if workspace is not None and sizes[at]
@@ -81,26 +81,30 @@ def matmul(a: View, b: View, out: View) -> Plan:
         left, right = (each.broadcast((*batch, *each.shape[-2:])) for each in packed[:2])
         before = [_packing(packed[at], views[at]) for at in (0, 1) if sizes[at]]
         after = [_packing(out, packed[2])] if sizes[2] else []
-        return [*before, Step("Matmul", CoreKind.CUBE, Matmul(packed[2], left, right)), *after]
+        return [*before, OperatorLaunch("Matmul", CoreKind.CUBE, Matmul(packed[2], left, right)), *after]
 
-    return Plan(sum(sizes), steps) if all(out.shape) else Plan(0, lambda _: [])
+    return OperatorPlan(sum(sizes), steps) if all(out.shape) else OperatorPlan(0, lambda _: [])
 
 
-def _elementwise(name: str, formula: Callable[..., None], first: View, other: View, out: View) -> Plan:
+def _elementwise(
+    name: str, formula: Callable[..., None], first: View, other: View, out: View
+) -> OperatorPlan:
     types = [each.data.dtype for each in (first, other, out)]
     if not ({*types} <= {*_FLOATS} or {*types} in ({int16}, {int32})):
         raise _unsupported(name, types, "half, bfloat16 and float in any mix, or all int16, or all int32")
     _require_shape(out, broadcast_shape(first.shape, other.shape))
-    return Plan(
+    return OperatorPlan(
         0,
         lambda _: (
-            [Step(name, CoreKind.VECTOR, Elementwise(formula, out, [first, other]))] if all(out.shape) else []
+            [OperatorLaunch(name, CoreKind.VECTOR, Elementwise(formula, out, [first, other]))]
+            if all(out.shape)
+            else []
         ),
     )
 
 
-def _packing(into: View, outof: View) -> Step:
-    return Step("Contiguous", CoreKind.VECTOR, Elementwise(elementwise.copy, into, [outof]))
+def _packing(into: View, outof: View) -> OperatorLaunch:
+    return OperatorLaunch("Contiguous", CoreKind.VECTOR, Elementwise(moves.copy, into, [outof]))
 
 
 def _has_rows(view: View) -> bool:

@@ -1,1 +1,1 @@
-"""Plays a `Program` on a `Chip`. Timing never touches tensor data."""
+"""Simulates a `Program` on a `Chip`. Timing never touches tensor data."""

@@ -29,11 +29,11 @@ def deadlock(
         held = {_named(actions[each.steps.action[at]]): other.index for other, each, at in waits[::-1]}
         chain = [f"block {index} is held by {name}" for name, index in reversed(held.items())]
     elif (partner := run.steps.partner[step]) == NEVER_SET:
-        fix = "no set_flag of that event and id is left for it. Add one before it, or remove this wait"
+        fix = "no SetFlag of that event and id is left for it. Add one before it, or remove this wait"
     else:
         place = actions[run.steps.action[partner]].form.location
         fix = (
-            f"its set_flag, at {place}, comes after work that is waiting for it. "
+            f"its SetFlag, at {place}, comes after work that is waiting for it. "
             "Move that set before this wait"
         )
         chain = _chain(run, actions, step)

@@ -1,4 +1,4 @@
-"""Plays the launches of a program, one after the other."""
+"""Simulates the launches of a program, one after the other."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -37,7 +37,7 @@ class _Layout(NamedTuple):
     requests: Requests
 
 
-class Player:
+class Simulator:
     """`costs` has an entry for each of `lowering.actions`."""
 
     def __init__(self, program: Program, chip: Chip) -> None:

@@ -9,7 +9,7 @@ from aicprof.profiler.model.program import Operand
 from aicprof.profiler.model.table import Ints
 
 
-class Lines(NamedTuple):
+class TouchedLines(NamedTuple):
     lines: int
     size_bytes: int
 
@@ -24,11 +24,11 @@ def global_rows(operand: Operand, gm_offset: int) -> tuple[Ints, int]:
     )
 
 
-def fetched(chip: Chip, operand: Operand, gm_offset: int) -> Lines:
+def fetched(chip: Chip, operand: Operand, gm_offset: int) -> TouchedLines:
     """A short row takes a shorter line."""
     starts, row_bytes = global_rows(operand, gm_offset)
     line = chip.lines.min_bytes
     while line < min(row_bytes, chip.lines.size_bytes):
         line *= 2
     count = int(np.sum((starts + row_bytes - 1) // line - starts // line + 1))
-    return Lines(count, count * line)
+    return TouchedLines(count, count * line)

@@ -18,7 +18,7 @@ from aicprof.profiler.timing.requests import Requests
 
 
 @dataclass(slots=True)
-class Traffic:
+class CopyTotals:
     """What one block's copies came to."""
 
     l2_hit_bytes: float = 0
@@ -60,7 +60,7 @@ class GlobalMemory:
             self._l2.access(transfer.operand, offset - within, transfer.sectors)
 
     def serve(
-        self, now: float, form: int, offset: int, sharers: int, traffic: Traffic
+        self, now: float, form: int, offset: int, sharers: int, traffic: CopyTotals
     ) -> tuple[float, float]:
         """When the last byte has passed, and the latency that a miss adds. Copies must come in time order."""
         within = offset % self._line_bytes

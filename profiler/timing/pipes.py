@@ -17,7 +17,7 @@ from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.kinds import Role
 from aicprof.profiler.timing.costs import Cost
-from aicprof.profiler.timing.memory import GlobalMemory, Traffic
+from aicprof.profiler.timing.memory import CopyTotals, GlobalMemory
 from aicprof.profiler.timing.requests import Requests
 from aicprof.profiler.timing.signals import Signal, Signals
 
@@ -70,7 +70,7 @@ class BlockRun:
     def __init__(self, machine: Machine, place: int, steps: Steps, requests: Requests, start: float) -> None:
         env, chip, _, _, behaviours, polls = machine
         self.steps, self.start, self.end = steps, start, PENDING
-        self.traffic, self.signalled = Traffic(), dict[int, Signal]()
+        self.traffic, self.signalled = CopyTotals(), dict[int, Signal]()
         self.pipe = behaviours.pipe[steps.action]
         self.issued, self.ended = Times(env, len(self.pipe)), Times(env, len(self.pipe))
         self.started = [PENDING] * len(self.pipe)

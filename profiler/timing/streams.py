@@ -18,10 +18,10 @@ SHARING_NOTE = "Launches that overlap share the cores, but are timed as if each 
 _PS_PER_NS = 1000
 _HOST = 0  # as a track
 
-Unit = tuple[object, int]  # a core, or a copy engine
+Engine = tuple[object, int]  # a core, or a copy engine
 
 
-class Slot(NamedTuple):
+class LaunchPlace(NamedTuple):
     """Where a launch runs. `cores` has the chip's core for each of the launch's own, by kind."""
 
     start_ps: int
@@ -38,22 +38,24 @@ class Schedule:
         self._chip, self._calls = chip, iter(program.calls)
         self._costs = (chip.host or chip.lacks("host")) if program.calls else None
         self._now, self._free_at = 0, defaultdict[int, int](int)
-        self._taken: list[tuple[int, int, frozenset[Unit]]] = []  # an end, a start and the units, by end
+        self._taken: list[tuple[int, int, frozenset[Engine]]] = []  # an end, a start and the units, by end
         self._tracks: dict[int, int] = {}
         self._spans: list[tuple[int, str, Activity, int, int]] = []
         self.event_ps: dict[int, int] = {}
 
-    def place(self, needs: Mapping[CoreKind, int], duration_ps: int) -> Slot:
+    def place(self, needs: Mapping[CoreKind, int], duration_ps: int) -> LaunchPlace:
         """For each launch in the order in which they were made."""
         if self._costs is None:
             self._now += duration_ps
-            return Slot(self._now - duration_ps, {kind: [*range(count)] for kind, count in needs.items()})
+            return LaunchPlace(
+                self._now - duration_ps, {kind: [*range(count)] for kind, count in needs.items()}
+            )
         call = next(self._until_launch())
         self._host(call, Activity.CALL, self._now + _ps(self._costs.launch_ns))
         units = {kind: (count, self._chip.core_count(kind)) for kind, count in needs.items()}
         start, cores = self._reserve(self._ready(call), duration_ps, units)
         self._free_at[call.stream] = start + duration_ps
-        return Slot(start, cores, call.stream, len(self._spans) - 1, self._spans[-1][3])
+        return LaunchPlace(start, cores, call.stream, len(self._spans) - 1, self._spans[-1][3])
 
     def finish(self) -> tuple[Tracks, Spans]:
         """Times count from the host's first call."""

@@ -27,9 +27,9 @@ from aicprof.profiler.model.profile import (
 )
 from aicprof.profiler.model.program import Form, Program
 from aicprof.profiler.model.table import UNKNOWN, Floats, Ints
-from aicprof.profiler.timing.launches import Placement, Player
+from aicprof.profiler.timing.launches import Placement, Simulator
 from aicprof.profiler.timing.marks import MarkFinder
-from aicprof.profiler.timing.streams import SHARING_NOTE, Schedule, Slot
+from aicprof.profiler.timing.streams import SHARING_NOTE, LaunchPlace, Schedule
 
 _UNITS = {
     frozenset([CoreKind.CUBE]): "AI_CORE",
@@ -38,12 +38,14 @@ _UNITS = {
 }
 
 
-def timed_profile(player: Player, source: Source, files: Mapping[str, str], with_events: bool) -> Profile:
-    """The player's program has its launches in the order in which the host made them."""
-    program, chip = player.program, player.chip
+def timed_profile(
+    simulator: Simulator, source: Source, files: Mapping[str, str], with_events: bool
+) -> Profile:
+    """The simulator's program has its launches in the order in which the host made them."""
+    program, chip = simulator.program, simulator.chip
     schedule = Schedule(program, chip)
-    tables, slots = _Tables(player, chip), []
-    for index, (slot, duration_ps, placements) in enumerate(_scheduled(player, schedule, chip)):
+    tables, slots = _Tables(simulator, chip), []
+    for index, (slot, duration_ps, placements) in enumerate(_scheduled(simulator, schedule, chip)):
         slots.append((slot.start_ps, duration_ps, *slot[2:]))
         tables.add_counters(index, placements)
         if with_events:
@@ -95,15 +97,17 @@ def timed_profile(player: Player, source: Source, files: Mapping[str, str], with
 def event_times_ps(program: Program, chip: Chip) -> dict[int, int]:
     """When each of the host's events last happened."""
     schedule = Schedule(program, chip)
-    for _ in _scheduled(Player(program, chip), schedule, chip):
+    for _ in _scheduled(Simulator(program, chip), schedule, chip):
         pass
     schedule.finish()
     return schedule.event_ps
 
 
-def _scheduled(player: Player, schedule: Schedule, chip: Chip) -> Iterator[tuple[Slot, int, list[Placement]]]:
+def _scheduled(
+    simulator: Simulator, schedule: Schedule, chip: Chip
+) -> Iterator[tuple[LaunchPlace, int, list[Placement]]]:
     """Each launch's place in time, its duration, and its blocks on the cores that it was given."""
-    for placements in player.launches():
+    for placements in simulator.launches():
         duration_ps = round(max(each.run.end for each in placements) * (1e6 / chip.clock_mhz))
         needs = {each.kind: each.core + 1 for each in sorted(placements, key=lambda each: each.core)}
         slot = schedule.place(needs, duration_ps)
@@ -113,20 +117,20 @@ def _scheduled(player: Player, schedule: Schedule, chip: Chip) -> Iterator[tuple
 def times_us(program: Program, chip: Chip) -> tuple[float, float]:
     """From the first launch's start to the last one's end, and the sum of the launches, with nothing else."""
     program = program.reordered(program.order_made)
-    placed = _scheduled(Player(program, chip), Schedule(program, chip), chip)
+    placed = _scheduled(Simulator(program, chip), Schedule(program, chip), chip)
     start, length = np.array([(slot.start_ps, duration_ps) for slot, duration_ps, _ in placed]).T
     return int((start + length).max() - start.min()) / PS_PER_US, int(length.sum()) / PS_PER_US
 
 
 class _Tables:
-    def __init__(self, player: Player, chip: Chip) -> None:
+    def __init__(self, simulator: Simulator, chip: Chip) -> None:
         self._chip = chip
-        actions = player.lowering.actions
+        actions = simulator.lowering.actions
         self._is_work = np.array([action.role is Role.WORK for action in actions], bool)
         self._counted = {
-            "gm_bytes": np.array([cost.gm_bytes for cost in player.costs]),
-            "bank_conflict_cycles": np.array([cost.lost.read_write for cost in player.costs]),
-            "group_conflict_cycles": np.array([sum(cost.lost[:2]) for cost in player.costs]),
+            "gm_bytes": np.array([cost.gm_bytes for cost in simulator.costs]),
+            "bank_conflict_cycles": np.array([cost.lost.read_write for cost in simulator.costs]),
+            "group_conflict_cycles": np.array([sum(cost.lost[:2]) for cost in simulator.costs]),
         }
         rows = [
             (

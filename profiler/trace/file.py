@@ -57,7 +57,7 @@ def decode_trace(content: bytes, path: Path) -> Profile | None:
         check_references(profile)
     except (ValueError, RecursionError, msgspec.MsgspecError) as error:
         raise InputError(
-            f"{path} is not a whole trace ({error}): write it again with aicprof run -o"
+            f"{path} is not a complete trace ({error}): write it again with aicprof run -o"
         ) from error
     return profile
 

@@ -1,4 +1,4 @@
-"""Checks that the rows of a loaded profile point at rows that exist, and that its program can be played."""
+"""Checks that the rows of a loaded profile point at rows that exist, and that its program is sound."""
 
 from collections import Counter
 
@@ -130,7 +130,7 @@ def _check_forms(program: Program, chip: Chip) -> None:
             if min(sizes) < 0 or max(sizes) >= _MOST_BYTES or ((each.reads or each.writes) and not touches):
                 raise ValueError(f"an operand of form {index} is out of range")
         if not chip.has(form) or not _is_well_formed(form):
-            raise ValueError(f"form {index} is no instruction of its chip")
+            raise ValueError(f"form {index} is not an instruction of its chip")
 
 
 def _is_well_formed(form: Form) -> bool:

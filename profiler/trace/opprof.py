@@ -52,7 +52,7 @@ _MOVED = {
 def write_opprof(profile: Profile, path: Path) -> Path:
     """As msprof does, it makes a folder within `path`, unless that is named like one of those."""
     if profile.source.format != "aicprof" or (chip := profile.chip) is None:
-        raise InputError(f"{profile.source.name} is no trace from aicprof run: export it --to perfetto")
+        raise InputError(f"{profile.source.name} is not a trace from aicprof run: export it --to perfetto")
     folder = (
         path
         if path.name.startswith("OPPROF")

@@ -10,12 +10,12 @@ from aicprof.profiler.model.table import UNKNOWN, Ints, Table, Texts
 STREAMS = ""  # the group of the rows that hold launches
 
 
-class Row(NamedTuple):
+class TaskLane(NamedTuple):
     group: str
     name: str
 
 
-class Bars(Table):
+class PlacedTasks(Table):
     """The launches in their order, and then the spans in theirs.
 
     A bar that overlaps another of its row without nesting in it goes to a further `layer`.
@@ -30,8 +30,8 @@ class Bars(Table):
 
 
 class Layout(NamedTuple):
-    rows: list[Row]
-    bars: Bars
+    rows: list[TaskLane]
+    bars: PlacedTasks
     row_of_track: Ints
 
 
@@ -42,10 +42,10 @@ def lay_out(profile: Profile) -> Layout:
     start_ps = np.where(launches.start_ps < 0, np.cumsum(duration_ps) - duration_ps, launches.start_ps)
     several = len({*launches.device.tolist(), *tracks.device.tolist()} - {UNKNOWN}) > 1
 
-    def stream_row(device: int, is_collective: bool, stream: int) -> tuple[tuple[int, ...], Row]:
+    def stream_row(device: int, is_collective: bool, stream: int) -> tuple[tuple[int, ...], TaskLane]:
         name = "Communication" if is_collective else f"Stream {stream}" if stream >= 0 else "Tasks"
         order = 1, device * several, is_collective, stream * (not is_collective)
-        return order, Row(STREAMS, f"Device {device} " * several + name)
+        return order, TaskLane(STREAMS, f"Device {device} " * several + name)
 
     keys, key = np.unique(
         np.array([launches.device, launches.unit == COMMUNICATION, launches.stream]),
@@ -59,7 +59,7 @@ def lay_out(profile: Profile) -> Layout:
         if stream >= 0
         else (
             (2 * (group in ("HCCL", "Communication")), groups[group], len(name), index),
-            Row(group or "Other", name),
+            TaskLane(group or "Other", name),
         )
         for index, (group, name, device, stream) in enumerate(zip(*tracks.columns().values(), strict=True))
     ]
@@ -67,7 +67,7 @@ def lay_out(profile: Profile) -> Layout:
     launch_rows, track_rows = (
         np.array([numbers[each] for each in own], np.int64) for own in (of_launches, of_tracks)
     )
-    bars = Bars(
+    bars = PlacedTasks(
         row=np.append(launch_rows[key.ravel()], track_rows[spans.track]),
         name=np.append(launches.name, spans.name),
         start_ps=np.append(start_ps, spans.start_ps),

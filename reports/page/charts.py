@@ -93,7 +93,7 @@ def sweep_chart(tuning: Tuning) -> Chart:
     return Chart(
         "Sweep",
         plot if rows else None,
-        "The best is ringed. Failed trials are not drawn." if rows else "No trial worked.",
+        "The best has a circle around it. Failed trials are not drawn." if rows else "No trial worked.",
     )
 
 

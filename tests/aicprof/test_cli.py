@@ -67,7 +67,7 @@ def test_the_kernels_own_printing_goes_to_stderr_and_defines_take_their_defaults
         ("run fill.py --fail-if 'duration_us>0'", 1, "gate failed"),
         ("run fill.py --fail-if 'aic_mte2_ratio>0.9'", 2, "no Cube core ran"),
         ("run fill.py -D tile=8", 2, "it takes size, expect"),
-        ("run fill.py -D size=big", 2, "size=big is no int"),
+        ("run fill.py -D size=big", 2, "size=big is not a valid int"),
         ("run fill.py -D size", 2, "-D size=VALUE"),
         ("run fill.py --chip 999", 2, "910b1"),
         ("run fill.py -o fill.py", 2, "would be overwritten"),

@@ -60,6 +60,6 @@ def test_the_chip_page_gives_a_chip_that_runs(tmp_path):
 def test_the_kernel_page_runs_and_names_every_call(tmp_path):
     (tmp_path / "double.py").write_text(blocks("docs/kernels.md", "python")[0])
     assert aicprof.run(tmp_path / "double.py").counters.gm_bytes.sum() == 2 * 4 << 18
-    page = (ROOT / "docs/kernels.md").read_text()
+    page = "".join((ROOT / "docs" / each).read_text() for each in ("kernels.md", "vector-operations.md"))
     calls = [name for name in ascendc.__all__ if name.islower() and callable(getattr(ascendc, name))]
     assert [name for name in calls if name.removesuffix("_max").removesuffix("_min") not in page] == []

@@ -79,7 +79,10 @@ def test_a_terminal_shows_progress_and_ctrl_c_leaves_the_old_file(folder):
     (folder / "t.json").write_text("old")
     (ours, theirs), shown = pty.openpty(), b""
     with subprocess.Popen(
-        [*COMMAND, "run", "k.py", "-o", "t.json"], stderr=theirs, env=os.environ | {"TERM": "xterm"}
+        [*COMMAND, "run", "k.py", "-o", "t.json"],
+        stderr=theirs,
+        env=os.environ | {"TERM": "xterm"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
     ) as child:
         os.close(theirs)
         while b"instructions" not in shown:

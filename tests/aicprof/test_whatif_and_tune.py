@@ -51,13 +51,13 @@ def test_a_pipe_twice_as_fast_halves_its_cycles_and_the_trace_keeps_that(tmp_pat
         (scaled, {"buffers": 7}, "UB would overflow by 32,768 B"),
         (scaled, {"buffers": 0}, "at least 1"),
         (scaled, {"speed": {"GPU": 2}}, "no pipe"),
-        (scaled, {"speed": {"V": 0}}, "no speed"),
+        (scaled, {"speed": {"V": 0}}, "not a valid speed"),
         (scaled, {}, "nothing to change"),
         (lambda: aicprof.run("add", level="task"), {"buffers": 1}, "--level instruction"),
         (lambda: aicprof.run("gelu", {"tile": 15000}, chip="310b"), {"chip": "910b1"}, "UB would overflow"),
     ],
 )
-def test_what_cannot_be_played_says_why(profile, change, why):
+def test_what_cannot_be_simulated_says_why(profile, change, why):
     with pytest.raises(aicprof.InputError, match=why):
         aicprof.whatif(profile(), **change)
 

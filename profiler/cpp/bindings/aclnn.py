@@ -18,9 +18,9 @@ from aicprof.profiler.recording.dtypes import NAMES, uint8
 from aicprof.profiler.recording.launching import record_launch
 from aicprof.profiler.recording.recorder import Recorder
 from aicprof.profiler.runtime import single_operators
-from aicprof.profiler.runtime.single_operators import Plan, Step
+from aicprof.profiler.runtime.single_operators import OperatorLaunch, OperatorPlan
 
-_PLANNERS: dict[str, Callable[..., Plan]] = {
+_PLANNERS: dict[str, Callable[..., OperatorPlan]] = {
     "aclnnAdd": single_operators.add,
     "aclnnMul": single_operators.mul,
     "aclnnMatmul": single_operators.matmul,
@@ -34,7 +34,7 @@ class _Tensor(NamedTuple):
 
 class _Executor(NamedTuple):
     name: str
-    plan: Plan
+    plan: OperatorPlan
     tensors: list[int]
 
 
@@ -124,7 +124,7 @@ class SingleOperators:
             self._launching(partial(self._record, step, name))
             recorder.queue_launch(name, stream)
 
-    def _record(self, step: Step, call: str) -> None:
+    def _record(self, step: OperatorLaunch, call: str) -> None:
         recorder, mix = self._recorder, (1, 0) if step.kind is CoreKind.CUBE else (0, 1)
         name = step.name if call.endswith(step.name) else f"{call}_{step.name}"
         blocks = step.kernel.blocks(recorder.chip.core_count(step.kind))

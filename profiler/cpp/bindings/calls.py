@@ -21,6 +21,7 @@ from aicprof.profiler.ops.vector import (
     comparisons,
     elementwise,
     gathers,
+    moves,
     reductions,
     shuffles,
     sorting,
@@ -90,14 +91,12 @@ def _copy(dst: LocalTensor, src: LocalTensor, shape: masks.Count | masks.Masked)
     """For Copy alone, the counter is of each repeat, whose blocks go on at their stride."""
     keywords = shape.keywords((dst, src))
     if isinstance(shape, masks.Count) or "mask" in keywords:
-        elementwise.copy(dst, src, **keywords)
+        moves.copy(dst, src, **keywords)
         return
     dst_block, src_block, dst_repeat, src_repeat = astuple(shape.strides)
     strides = UnaryRepeatParams(dst_block, src_block, dst_block * REPEAT_BLOCKS, src_block * REPEAT_BLOCKS)
     for step in range(0, shape.repeat * per_block(dst.dtype), per_block(dst.dtype)):
-        elementwise.copy(
-            dst[step * dst_repeat :], src[step * src_repeat :], keywords["count"], params=strides
-        )
+        moves.copy(dst[step * dst_repeat :], src[step * src_repeat :], keywords["count"], params=strides)
 
 
 def _select(
@@ -241,13 +240,9 @@ ANYWHERE: Calls = {
 }
 
 IN_A_KERNEL: Calls = {
-    **{
-        each.name: masked(each)
-        for each in vars(elementwise).values()
-        if isinstance(each, elementwise.Operation) and callable(each)
-    },
+    **{row.name: masked(row) for row in elementwise.ROWS.values()},
     "Copy": _copy,
-    "Duplicate": masked(elementwise.duplicate),
+    "Duplicate": masked(moves.duplicate),
     "Cast": masked(casts.cast),
     "Compare": masked(comparisons.compare),
     "CompareScalar": masked(comparisons.compare_scalar),

@@ -7,12 +7,12 @@ import numpy as np
 from aicprof.profiler.cpp.bindings.calls import Calls
 from aicprof.profiler.cpp.bindings.device_memory import DeviceMemory
 from aicprof.profiler.model.hardware import CoreKind, Memory
-from aicprof.profiler.model.program import CopyPath
+from aicprof.profiler.model.program import CopyDirection
 from aicprof.profiler.recording.recorder import Recorder
 from aicprof.profiler.runtime.elapsed import elapsed_ms
 
 
-class Host:
+class HostBindings:
     def __init__(self, recorder: Recorder, memory: DeviceMemory) -> None:
         self._recorder, self._memory, self._runtime = recorder, memory, recorder.host
 
@@ -62,7 +62,9 @@ class Host:
             if at and (each := memory.region(at, size, writes))
         ]
         is_inside = src is None or memory.is_on_device(src)
-        path: CopyPath = "to host" if not memory.is_on_device(dst) else "within" if is_inside else "to device"
+        path: CopyDirection = (
+            "to host" if not memory.is_on_device(dst) else "within" if is_inside else "to device"
+        )
         name = ("aclrtMemset" if src is None else "aclrtMemcpy") + "Async" * (stream is not None)
         self._runtime.copy(name, path, size, regions, stream)
         memory.lift_guards()

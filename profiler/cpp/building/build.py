@@ -15,7 +15,7 @@ import msgspec
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.output import write_whole
 from aicprof.profiler.cpp.building.cache import absent_headers, cache_folder, digest, is_whole, keep_library
-from aicprof.profiler.cpp.building.compiler import INCLUDE, Compiler, Outcome
+from aicprof.profiler.cpp.building.compiler import INCLUDE, Compiler, CompilerRun
 from aicprof.profiler.cpp.building.diagnostics import compile_error, missing_header, shown
 from aicprof.profiler.cpp.building.rewriting import Rewriting
 from aicprof.profiler.cpp.building.stand_ins import launched_by, stand_in
@@ -49,7 +49,7 @@ class Build(msgspec.Struct):
     cube_library: str
     likely_mix: tuple[int, int]
     reads_clock: bool
-    warnings: list[str]
+    unused_defines: list[str]
     inputs: dict[str, str]
     absent: list[str]
 
@@ -61,10 +61,7 @@ def without_comments(text: str) -> str:
 
 def build(sources: Sources, defines: Mapping[str, str], chip: Chip) -> Build:
     compiler, folder = Compiler(), cache_folder()
-    if (arch := chip.npu_arch or chip.lacks("npu_arch")) not in _MACROS:
-        raise InputError(f"C++ cannot be built for npu_arch {arch}: give {' or '.join(map(str, _MACROS))}")
-    soc = re.sub(r"\W", "", chip.name, flags=re.ASCII).upper()
-    macros = (f"__NPU_ARCH__={arch}", "__CCE__", f'AICPROF_SOC_NAME="Ascend{soc}"', *_MACROS[arch])
+    macros = _macros(chip)
     ours = sorted(each for each in INCLUDE.parent.rglob("*") if each.suffix in (".h", ".cpp", ".py"))
     product = digest(compiler.identity, *map(Path.read_bytes, ours))
     files, include_dirs = (
@@ -88,6 +85,20 @@ def build(sources: Sources, defines: Mapping[str, str], chip: Chip) -> Build:
     return made
 
 
+def preprocess(sources: Sources, defines: Mapping[str, str], chip: Chip) -> list[Unit]:
+    """The tokens that the compiler sees, for a Vector core."""
+    with tempfile.TemporaryDirectory() as work:
+        builder = _Builder(Compiler(), Path(work), "", sources, _macros(chip))
+        return builder.tokens(() if chip.cores.shared else _VECTOR, defines)[0]
+
+
+def _macros(chip: Chip) -> tuple[str, ...]:
+    if (arch := chip.npu_arch or chip.lacks("npu_arch")) not in _MACROS:
+        raise InputError(f"C++ cannot be built for npu_arch {arch}: give {' or '.join(map(str, _MACROS))}")
+    soc = re.sub(r"\W", "", chip.name, flags=re.ASCII).upper()
+    return (f"__NPU_ARCH__={arch}", "__CCE__", f'AICPROF_SOC_NAME="Ascend{soc}"', *_MACROS[arch])
+
+
 def _recorded(record: Path) -> Build | None:
     try:
         known = msgspec.convert(json.loads(record.read_bytes()), Build)  # msgspec takes only UTF-8 paths
@@ -108,16 +119,10 @@ class _Builder:
         self._sources, self._macros = sources, macros
         self._by_name: set[str] = set()
 
-    def build(self, defines: Mapping[str, str], kinds_apart: bool) -> Build:
-        kind = _VECTOR if kinds_apart else ()
+    def tokens(self, kind: Sequence[str], defines: Mapping[str, str]) -> tuple[list[Unit], dict[str, str]]:
+        """With those of `defines` that are constants in the source, and so no macros."""
         units = self._preprocess(kind, defines)
-        inputs = {
-            file: Path(file).read_bytes()
-            for unit in units
-            for file in sorted(unit.files)
-            if Path(file).is_file()
-        }
-        text = without_comments(b"\n".join(inputs.values()).decode("latin-1"))
+        text = _text_of(_inputs(units))
         constants = {
             name: value
             for name, value in defines.items()
@@ -130,6 +135,12 @@ class _Builder:
                 break
             constants = {name: constants[name] for name in found}
             units = units if constants else self._preprocess(kind, defines)
+        return units, constants
+
+    def build(self, defines: Mapping[str, str], kinds_apart: bool) -> Build:
+        units, constants = self.tokens(_VECTOR if kinds_apart else (), defines)
+        inputs = _inputs(units)
+        text = _text_of(inputs)
         if not any(unit.has(index, "main", "(") for unit in units for index in range(len(unit.words))):
             raise InputError(
                 f"{self._sources.files[0].name} has no main(): give the file that launches its kernel too"
@@ -143,12 +154,7 @@ class _Builder:
             ]:
                 variants.append(on_cube)
         everything = [unit for variant in variants for unit in variant]
-        inputs |= {
-            file: Path(file).read_bytes()
-            for unit in everything
-            for file in unit.files - inputs.keys()
-            if Path(file).is_file()
-        }
+        inputs = _inputs(everything) | inputs
         runtime, libraries = self._compile(
             [[Rewriting(unit, constants, self._by_name).text for unit in variant] for variant in variants]
         )
@@ -159,11 +165,7 @@ class _Builder:
             str(libraries[1]) if len(libraries) > 1 else "",
             (1, 2) if cube and vector else (1, 0) if cube else (0, 1),
             mentions(everything, "GetSystemCycle", "GetClockCycle", "clock"),
-            [
-                f"-D {name} changes nothing: the source has no {name}."
-                for name in defines
-                if not re.search(rf"\b{name}\b", text)
-            ],
+            [name for name in defines if not re.search(rf"\b{name}\b", text)],
             {file: digest(content) for file, content in inputs.items()},
             absent_headers(inputs, (*self._sources.include_dirs, *self._compiler.include_dirs)),
         )
@@ -239,11 +241,21 @@ class _Builder:
         keep_library(self._work / library.name, library)
 
 
+def _inputs(units: Iterable[Unit]) -> dict[str, bytes]:
+    return {
+        file: Path(file).read_bytes() for unit in units for file in sorted(unit.files) if Path(file).is_file()
+    }
+
+
+def _text_of(inputs: Mapping[str, bytes]) -> str:
+    return without_comments(b"\n".join(inputs.values()).decode("latin-1"))
+
+
 def _without(defines: Mapping[str, str], names: Iterable[str]) -> dict[str, str]:
     return {name: value for name, value in defines.items() if name not in names}
 
 
-def _checked(outcome: Outcome) -> Outcome:
+def _checked(outcome: CompilerRun) -> CompilerRun:
     if not outcome.succeeded:
         raise compile_error(outcome.messages)
     return outcome

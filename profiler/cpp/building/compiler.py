@@ -45,7 +45,7 @@ _CLANG_FLAGS = (
 )
 
 
-class Outcome(NamedTuple):
+class CompilerRun(NamedTuple):
     succeeded: bool
     output: str  # Latin-1
     messages: str
@@ -91,15 +91,15 @@ class Compiler:
             )
         )
 
-    def run(self, *arguments: str | Path) -> Outcome:
+    def run(self, *arguments: str | Path) -> CompilerRun:
         if self._own_flags is None:
             self._own_flags = _CLANG_FLAGS if "clang" in self._start("--version").output else _GNU_FLAGS
         return self._start(*_FLAGS, *self._own_flags, *self._extra, *arguments)
 
-    def _start(self, *arguments: str | Path) -> Outcome:
+    def _start(self, *arguments: str | Path) -> CompilerRun:
         done = subprocess.run(
             [*self._command, *arguments], capture_output=True, env=os.environ | {"LC_ALL": "C"}, check=False
         )
-        return Outcome(
+        return CompilerRun(
             not done.returncode, done.stdout.decode("latin-1"), done.stderr.decode(errors="replace")
         )

@@ -53,14 +53,10 @@ class Rewriting:
 
     def _kernel(self, index: int) -> None:
         """A definition learns to say its name and its kinds of core."""
-        unit, words, first, brace = self._unit, self._words, index, index
+        unit, words, (first, brace) = self._unit, self._words, self._unit.declaration(index)
         self._erase(index, index + 1)
-        while first > 0 and words[first - 1] not in ";{}":
-            first -= 1
         if self._is_operator and unit.has(first, "extern", '"C"'):  # it may be named div, or asinh
             self._erase(first, first + 2)
-        while brace < len(words) and words[brace] not in ";{":
-            brace = unit.past(brace)
         if not unit.has(brace, "{"):
             return
         kind, end = "0, 0", unit.past(brace)
@@ -89,7 +85,7 @@ class Rewriting:
         while not (unit.has(closing + 3, "(") and self._is_triple(closing, ">")):
             if closing >= len(self._words) or self._words[closing] == ";":
                 raise self._refuse(
-                    opening, "this launch is not whole: write kernel<<<blocks, nullptr, stream>>>(arguments)"
+                    opening, "this launch is incomplete: write kernel<<<blocks, nullptr, stream>>>(arguments)"
                 )
             closing = unit.past(closing)
         fits = f"[](auto... given_) -> decltype(void({unit.spelling(start, opening)}(given_...))) {{}}"

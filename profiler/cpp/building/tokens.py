@@ -1,7 +1,7 @@
 """The user's own tokens in a preprocessed file, which is mostly system headers and ours."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 _MARKER = re.compile(r'^# (\d+) "((?:[^"\\]|\\.)*)"([ \d]*)\n', re.MULTILINE)
@@ -66,6 +66,15 @@ class Unit:
                 return at + 1
         return len(self.words)
 
+    def declaration(self, index: int) -> tuple[int, int]:
+        """Where the declaration around a token starts, and its `;` or the `{` of its body."""
+        first = end = index
+        while first > 0 and self.words[first - 1] not in ";{}":
+            first -= 1
+        while end < len(self.words) and self.words[end] not in ";{":
+            end = self.past(end)
+        return first, end
+
     def spelling(self, start: int, end: int) -> str:
         """Those tokens on one line."""
         tokens = self.tokens[start:end]
@@ -86,3 +95,37 @@ class Unit:
 
 def mentions(units: Sequence[Unit], *names: str) -> bool:
     return any(not set(names).isdisjoint(unit.words) for unit in units)
+
+
+class Signature(NamedTuple):
+    name: Token
+    parameters: int
+    is_template: bool
+
+
+def kernels(unit: Unit) -> Iterator[Signature]:
+    """The `__global__` functions that it defines."""
+    words = unit.words
+    for index in (index for index, word in enumerate(words) if word == "__global__"):
+        head, brace = unit.declaration(index)
+        if not unit.has(brace, "{") or "void" not in words[head:brace]:
+            continue
+        opening = head + _parameter_list(words[head:brace])
+        at, end, commas = opening + 1, unit.past(opening) - 1, 0
+        while at < end:
+            at, commas = unit.past(at), commas + (words[at] == ",")
+        is_empty = words[opening + 1 : end] in ([], ["void"])
+        yield Signature(unit.tokens[opening - 1], commas + (not is_empty), "template" in words[head:opening])
+
+
+def _parameter_list(words: Sequence[str]) -> int:
+    """The bracket after the function's name, which is the first name after `void` that is no attribute."""
+    after = range(words.index("void") + 2, len(words))
+    return next(
+        (
+            at
+            for at in after
+            if words[at] == "(" and words[at - 1].isidentifier() and not words[at - 1].startswith("__")
+        ),
+        0,
+    )

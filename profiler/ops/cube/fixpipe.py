@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from aicprof.profiler.base.errors import InputError, KernelError
+from aicprof.profiler.base.spelling import field_name, worded
 from aicprof.profiler.model.hardware import BLOCK_BYTES, FRACTAL_ROWS, HardEvent, Memory, Pipe, ceil_div
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Form
@@ -87,9 +88,17 @@ def _fixpipe(
     path, pipe = path_of("Fixpipe", dst, src, dict.fromkeys(paths, Pipe.FIX))
     mode = params.quant_pre
     if (src_type, dst_type) not in (types := _TYPES[mode and mode.removeprefix("V")]):
+        written = " or ".join(f"{outof} as {into}" for outof, into in types)
         raise KernelError(
-            f"Fixpipe from {src_type} to {dst_type} is not supported with quant_pre {mode}, which writes "
-            f"{' or '.join(f'{outof} as {into}' for outof, into in types)}: give the mode for these types"
+            worded(
+                "Fixpipe from {} to {} is not supported with {} {}, which writes {}: "
+                "give the mode for these types",
+                src_type,
+                dst_type,
+                field_name("quant_pre"),
+                mode,
+                written,
+            )
         )
     m, n, side, size = params.m_size, params.n_size, FRACTAL_ROWS, dst_type.itemsize
     expect_between(0, MAX_SIDE, n_size=n)
@@ -101,7 +110,13 @@ def _fixpipe(
     if not params.nz:
         target = dst.operand("dst", n * size, m, params.dst_stride * size)
     elif n % width:
-        raise InputError(f"Fixpipe to NZ is supported only for an n_size that is a multiple of {width}")
+        raise InputError(
+            worded(
+                "Fixpipe to NZ is supported only for an {} that is a multiple of {}",
+                field_name("n_size"),
+                width,
+            )
+        )
     else:
         target = dst.operand("dst", m * width * size, n // width, params.dst_stride * BLOCK_BYTES)
     row_bytes, columns = side * src_type.itemsize, ceil_div(n, side)

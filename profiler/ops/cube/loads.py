@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from aicprof.profiler.base.errors import InputError, KernelError
+from aicprof.profiler.base.spelling import call_name, worded
 from aicprof.profiler.model.hardware import (
     BLOCK_BYTES,
     FRACTAL_BYTES,
@@ -92,7 +93,12 @@ def _load(dst: End, dst_type: DType, src: End, src_type: DType, params: LoadData
     expect_between(0, MAX_REPEATS, repeat_times=params.repeat_times)
     expect_between(0, U16, src_stride=params.src_stride, dst_gap=params.dst_gap)
     if params.if_transpose and (dtype.itemsize != 2 or pipe is not Pipe.MTE1):
-        raise KernelError("LoadData transposes only 16-bit elements from L1: use load_data_with_transpose")
+        raise KernelError(
+            worded(
+                "LoadData transposes only 16-bit elements from L1: use {}",
+                call_name("load_data_with_transpose"),
+            )
+        )
     if not (count := params.repeat_times):
         return None
     target = dst.operand("dst", FRACTAL_BYTES, count, (1 + params.dst_gap) * FRACTAL_BYTES)
@@ -150,7 +156,12 @@ def _unfold(
     if params.channel_size % width or params.k_start_pt % width:
         raise InputError(f"LoadData of an image is supported only for channels in whole blocks of {width}")
     if (turned := to_b or params.en_transpose) and dtype.itemsize < 2:
-        raise KernelError("LoadData transposes only 16-bit and 32-bit images: use load_data_with_transpose")
+        raise KernelError(
+            worded(
+                "LoadData transposes only 16-bit and 32-bit images: use {}",
+                call_name("load_data_with_transpose"),
+            )
+        )
     blocks = _image_blocks(params, width)
     rows, columns = blocks.shape
     if not turned:

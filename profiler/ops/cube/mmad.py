@@ -4,6 +4,7 @@ import numpy as np
 from msgspec import Struct
 
 from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.base.spelling import call_name, worded
 from aicprof.profiler.model.hardware import (
     FRACTAL_BYTES,
     FRACTAL_ROWS,
@@ -72,7 +73,14 @@ def _mmad(
             f"{chip.name} has no Mmad for {NAMES[dtype]}: use {', '.join(chip.cube.fractal_cycles)}"
         )
     if dst.dtype != (result := int32 if dtype in (int8, int4) else float32):
-        raise KernelError(f"Mmad of {dtype} gives {result}: make dst that type, and convert in fixpipe")
+        raise KernelError(
+            worded(
+                "Mmad of {} gives {}: make dst that type, and convert in {}",
+                dtype,
+                result,
+                call_name("fixpipe"),
+            )
+        )
     m, n, k = params.m, params.n, params.k
     expect_between(0, MAX_SIDE, m=m, n=n, k=k)
     if not m * n * k:

@@ -7,6 +7,7 @@ import contextlib
 from collections.abc import Iterator
 
 from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.base.spelling import field_name, worded
 from aicprof.profiler.model.hardware import HardEvent
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.ops.flags import library_flag
@@ -22,7 +23,7 @@ def holding(
     l0c: LocalTensor, size_bytes: int, unit_flag: int, takes: HardEvent, gives: HardEvent
 ) -> Iterator[None]:
     if unit_flag not in (_KEEP, _HAND_OVER):
-        raise KernelError(f"unit_flag is {unit_flag}: give 0, 2 or 3")
+        raise KernelError(worded("{} is {}: give 0, 2 or 3", field_name("unit_flag"), unit_flag))
     core, start = current_core(), l0c.address
     pending = core.registers.unit_flags
     for each in [

@@ -9,7 +9,7 @@ import numpy as np
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.model.hardware import Memory, ceil_div
 from aicprof.profiler.model.program import Operand
-from aicprof.profiler.ops.vector.elementwise import SOURCE_NAMES, as_element
+from aicprof.profiler.ops.vector.operation import SOURCE_NAMES, as_element
 from aicprof.profiler.ops.vector.repeats import (
     BinaryRepeatParams,
     Mask,

@@ -4,6 +4,7 @@ import numpy as np
 from msgspec import Struct
 
 from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.base.spelling import call_name, worded
 from aicprof.profiler.model.hardware import (
     BLOCK_BYTES,
     REPEAT_BLOCKS,
@@ -64,7 +65,7 @@ def gather_mask(
     """Packs the elements whose bit is 1, and gives their number. A repeat takes `count`, or 256 B."""
     core = current_core()
     if isinstance(pattern, LocalTensor):
-        core.require_data("gather_mask with a tensor of bits")
+        core.require_data(worded("{} with a tensor of bits", call_name("gather_mask")))
         core.registers.gathered = 0
         issue(_gather_mask, dst, src, pattern, params, count)
         return core.registers.gathered

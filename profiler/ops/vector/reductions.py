@@ -24,7 +24,7 @@ class ReduceOrder(StrEnum):
     ORDER_ONLY_INDEX = "ORDER_ONLY_INDEX"
 
 
-Part = Literal["Pair", "Block", "Whole"]
+ReducedPart = Literal["Pair", "Block", "Whole"]
 _VALUE = ReduceOrder.ORDER_ONLY_VALUE
 
 
@@ -57,7 +57,7 @@ _MIN = Reduction("Min", np.minimum, np.inf)
 class PartReduce:
     """Reduces each pair, block or whole repeat. `dst_rep_stride` counts in what one repeat writes."""
 
-    def __init__(self, reduction: Reduction, part: Part) -> None:
+    def __init__(self, reduction: Reduction, part: ReducedPart) -> None:
         self._reduction, self._part = reduction, part
 
     def __call__(
@@ -131,7 +131,7 @@ reduce_sum, reduce_max, reduce_min = (FullReduce(each) for each in (_SUM, _MAX, 
 
 def _parts(
     reduction: Reduction,
-    part: Part,
+    part: ReducedPart,
     order: ReduceOrder,
     dst: LocalTensor,
     src: LocalTensor,
@@ -182,7 +182,12 @@ def _used(repeats: Repeats) -> Array:
 
 
 def _locating(
-    reduction: Reduction, part: Part, order: ReduceOrder, dst: LocalTensor, src: LocalTensor, *shape: Any
+    reduction: Reduction,
+    part: ReducedPart,
+    order: ReduceOrder,
+    dst: LocalTensor,
+    src: LocalTensor,
+    *shape: Any,
 ) -> Plan | None:
     """As `_parts`, and keeps the index of the first extreme element of all."""
     if (plan := _parts(reduction, part, order, dst, src, *shape)) is None or (step := plan.compute) is None:

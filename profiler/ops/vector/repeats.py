@@ -15,6 +15,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.base.spelling import call_name, worded
 from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BLOCKS, REPEAT_BYTES, Pipe, ceil_div
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Form, Operand
@@ -152,21 +153,40 @@ class Repeats:
             len(np.unique(runs)) < runs.size,
         )
 
-    def form(self, op: str, variant: str, *operands: Operand) -> Form:
-        return vector_form(op, variant, operands, self.repeats, self.lanes, self.elements)
+    def form(self, op: str, dtype: str, *operands: Operand) -> Form:
+        return vector_form(op, dtype, operands, self.repeats, self.lanes, self.elements)
 
 
 def vector_form(
-    op: str, variant: str, operands: Sequence[Operand], repeats: int, lanes: int, elements: int
+    op: str,
+    dtype: str,
+    operands: Sequence[Operand],
+    repeats: int,
+    lanes: int,
+    elements: int,
+    cost_class: str = "",
+    more_types: Sequence[str] = (),
 ) -> Form:
+    """`more_types` take the cycles of `cost_class`, where the chip file does not list them for `op`."""
     chip = current_core().chip
-    known = chip.vector.repeat_cycles.get(op, {})
-    if variant not in known:
+    form = Form(
+        Kind.VECTOR, op, Pipe.V, tuple(operands), dtype, repeats, lanes, elements, cost_class=cost_class
+    )
+    known = dict.fromkeys([*chip.vector.repeat_cycles.get(op, {}), *more_types])
+    if dtype not in known:
         raise KernelError(
-            f"{chip.name} has no {op} for {variant}, only for {', '.join(known) or 'nothing'}: "
-            "go through one of those with cast"
+            worded(
+                "{} has no {} for {}, only for {}: convert to one of those with {}",
+                chip.name,
+                op,
+                dtype,
+                ", ".join(known) or "nothing",
+                call_name("cast"),
+            )
         )
-    return Form(Kind.VECTOR, op, Pipe.V, tuple(operands), variant, repeats, lanes, elements)
+    if not chip.has(form):
+        chip.lacks(f"vector.repeat_cycles.{op}.{dtype}")
+    return form
 
 
 def lane_by_lane(function: Callable[..., Any], dst: Walk, *sources: Walk) -> Callable[[Any], None]:

@@ -44,7 +44,7 @@ def test_a_rule_is_about_the_new_value_or_with_a_sign_about_the_change(rule, fai
         ("aic_mte2_ratio>0.9", "null in k .no Cube core ran"),
         ("aic_mte2_ratio>+5%", "null"),
         ("aiv_mte_ratio>0.9", "Did you mean aiv_mte"),
-        ("aiv_mte3_ratio>+5%", "no percentage"),
+        ("aiv_mte3_ratio>+5%", "as a percentage"),
         ("aiv_mte2_ratio>90%", "plain number"),
         ("duration_us", "not a rule"),
     ],

@@ -262,7 +262,7 @@ def test_the_list_is_sorted_by_gain_and_says_what_is_not_worth_doing():
 
 
 def test_without_pricing_nothing_is_played(monkeypatch):
-    monkeypatch.setattr("aicprof.analyzers.rules.pricing.times_us", None)
+    monkeypatch.setattr("aicprof.analyzers.rules.gains.times_us", None)
     findings = aicprof.analyze(aicprof.run("gelu", {"buffers": 1}), price=False).findings
     assert {each.gain_us for each in findings} == {None}
 

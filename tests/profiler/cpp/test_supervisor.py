@@ -25,7 +25,7 @@ def ending(code, message):
     ("case", "code", "message"),
     [
         ending("*reinterpret_cast<volatile int*>(GetBlockIdx()) = 1;", "null pointer"),
-        ending("rows[(GetBlockIdx() + 1) << 44] = 1;", "memory that is not its own"),
+        ending("rows[(GetBlockIdx() + 1) << 44] = 1;", "accessed invalid memory"),
         ending("for (volatile uint8_t i = 0; i != 1; i = i + 2) {}", "endless loop"),
         ending("while (true) PipeBarrier<PIPE_V>();", "still running after 1 s"),
         ending("while (ReadGmByPassDCache(rows) == 0) {}", "polls global memory"),
@@ -135,3 +135,13 @@ def test_the_articles_two_listings_verify_their_result(monkeypatch):
     ):
         Path(name).write_text(re.search(listing, article, re.DOTALL)[0])
     assert aicprof.run("host_main.cpp").counters.gm_bytes.sum() == 3 * 2 * 8 * 2048
+
+
+def test_a_message_names_the_calls_of_cpp_and_leaves_the_users_own_words_alone(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(aicprof.KernelError, match="`block_len == alloc` failed") as caught:
+        aicprof.run(write_program("int block_len = 1, alloc = 2; assert(block_len == alloc);"))
+    assert caught.value.location == "k.asc:5"
+    queue = "TPipe pipe; TQue<TPosition::VECIN, 1> in; pipe.InitBuffer(in, 1, 32); in.DeQue<float>();"
+    with pytest.raises(aicprof.KernelError, match="DeQue on an empty queue: EnQue to"):
+        aicprof.run(write_program(queue))

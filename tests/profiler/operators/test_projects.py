@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -79,8 +80,23 @@ def test_a_kernel_that_is_a_template_gets_the_arguments_in_its_tiling_key(capsys
     for dtype, times in ((np.float16, -100), (np.float32, 3)):
         result = repeat(x.astype(dtype), times=times)
         assert (result.dtype, result.tolist()) == (dtype, (times * x).tolist())
-    with pytest.raises(aicprof.KernelError, match="stands for no kernel"):
+    with pytest.raises(aicprof.KernelError, match="selects no kernel"):
         repeat(x.astype(np.float32), times=5)
     with pytest.raises(aicprof.KernelError, match="refused"):
         repeat(x.astype(np.float32), times=0)
     assert "times is 0" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "#if 0\n__global__ __aicore__ void scale(GM_ADDR x) {}\n#endif\n",
+        'const char* const text = "__global__ void scale(int x) {";\n',
+    ],
+)
+def test_the_kernel_is_the_one_that_the_compiler_sees(tmp_path, before):
+    source = shutil.copytree(SCALE, tmp_path / "Scale") / "op_kernel" / "scale.cpp"
+    source.write_text(
+        before + "#define ENTRY __global__\n" + source.read_text().replace("__global__", "ENTRY")
+    )
+    np.testing.assert_array_equal(aicprof.load_op(tmp_path / "Scale")(X), 2 * X)

@@ -133,7 +133,7 @@ def use_before_deque(x):
     a.get_value(0)  # here
 
 
-@fault("deadlock", "WaitFlag MTE2_V", "no set_flag")
+@fault("deadlock", "WaitFlag MTE2_V", "no SetFlag")
 def wait_for_another_id(x):
     ac.set_flag(ac.HardEvent.MTE2_V, 0)
     ac.wait_flag(ac.HardEvent.MTE2_V, 1)  # here

@@ -96,7 +96,7 @@ def test_a_large_view_is_thinned_and_says_so_while_the_profile_stays_whole(profi
 @pytest.mark.parametrize(
     ("damage", "phrase"),
     [
-        (lambda text: text[: len(text) // 2], "not a whole trace"),
+        (lambda text: text[: len(text) // 2], "not a complete trace"),
         (lambda text: "", "is empty"),
         (lambda text: re.sub(r'"version":\d+', '"version":99', text), "format 99"),
         (lambda text: text.replace('"lane":[', '"lane":[0,'), "differ in length"),

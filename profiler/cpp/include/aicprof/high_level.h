@@ -1,4 +1,4 @@
-// The high-level math and activation calls. Each may be given a buffer to work in; otherwise it takes spare
+// The high-level math and activation calls. Each may be given a scratch buffer; otherwise it takes spare
 // UB.
 #pragma once
 
@@ -9,7 +9,7 @@
 
 namespace aicprof {
 
-// Unlike other tensors, a buffer to work in ends at its size, as a call takes all of it.
+// Unlike other tensors, a scratch buffer ends at its size, as a call takes all of it.
 struct Work {
     const AscendC::LocalTensor<uint8_t>& tensor;
     void describe() const { list("Sized", tensor, tensor.GetSize()); }

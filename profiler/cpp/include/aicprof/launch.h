@@ -146,7 +146,7 @@ template <uint64_t id, auto kernel, typename... Parameters>
 void launch_named(const NamedLaunch& given, void (*)(Parameters...))
 {
     if (given.count != sizeof...(Parameters))
-        call(given.at, "Fault", "the kernel takes another number of arguments");
+        call(given.at, "Fault", "the launch gives the kernel the wrong number of arguments");
     auto body = [&] { call_untyped(kernel, given.arguments, std::index_sequence_for<Parameters...>{}); };
     start(given.at, {run_body<decltype(body)>, &body, id, Enlisted<id, decltype(body)>::ordinal},
           given.blocks, given.stream);

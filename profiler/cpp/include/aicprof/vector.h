@@ -106,57 +106,23 @@ struct Strides {
         aicprof::call(at, op, AICPROF_SPREAD arguments, aicprof::Masked{isSetMask, mask, repeat, strides}); \
     }
 #define AICPROF_IN(Type) const LocalTensor<Type>&
-#define AICPROF_UNARY(Name)                                                                              \
-    AICPROF_VECTOR(Name, #Name, (typename T), UnaryRepeatParams, (AICPROF_IN(T) dst, AICPROF_IN(T) src), \
-                   (dst, src))
-#define AICPROF_BINARY(Name, op)                               \
-    AICPROF_VECTOR(Name, op, (typename T), BinaryRepeatParams, \
-                   (AICPROF_IN(T) dst, AICPROF_IN(T) src0, AICPROF_IN(T) src1), (dst, src0, src1))
-#define AICPROF_WITH_SCALAR(Name)                                                  \
-    AICPROF_VECTOR(Name, #Name, (typename T), UnaryRepeatParams,                   \
-                   (AICPROF_IN(T) dst, AICPROF_IN(T) src, aicprof::Same<T> value), \
+// The shapes of the rows of operations.h. `Types` names T, the type of dst; `U` is that of the sources.
+#define AICPROF_UNARY(Name, op, Types, U) \
+    AICPROF_VECTOR(Name, op, Types, UnaryRepeatParams, (AICPROF_IN(T) dst, AICPROF_IN(U) src), (dst, src))
+#define AICPROF_BINARY(Name, op, Types, U)              \
+    AICPROF_VECTOR(Name, op, Types, BinaryRepeatParams, \
+                   (AICPROF_IN(T) dst, AICPROF_IN(U) src0, AICPROF_IN(U) src1), (dst, src0, src1))
+#define AICPROF_WITHSCALAR(Name, op, Types, U)                                     \
+    AICPROF_VECTOR(Name, op, Types, UnaryRepeatParams,                             \
+                   (AICPROF_IN(T) dst, AICPROF_IN(U) src, aicprof::Same<U> value), \
                    (dst, src, aicprof::Scalar{value}))
 
 namespace AscendC {
 
-AICPROF_UNARY(Exp)
-AICPROF_UNARY(Ln)
-AICPROF_UNARY(Sqrt)
-AICPROF_UNARY(Rsqrt)
-AICPROF_UNARY(Reciprocal)
-AICPROF_UNARY(Abs)
-AICPROF_UNARY(Relu)
-AICPROF_UNARY(Not)
-
-AICPROF_BINARY(Add, "Add")
-AICPROF_BINARY(Sub, "Sub")
-AICPROF_BINARY(Mul, "Mul")
-AICPROF_BINARY(Div, "Div")
-AICPROF_BINARY(Max, "Max")
-AICPROF_BINARY(Min, "Min")
-AICPROF_BINARY(And, "And")
-AICPROF_BINARY(Or, "Or")
-AICPROF_BINARY(AddRelu, "AddRelu")
-AICPROF_BINARY(SubRelu, "SubRelu")
-AICPROF_BINARY(FusedMulAdd, "FusedMulAdd")
-AICPROF_BINARY(MulAddRelu, "MulAddRelu")
-AICPROF_BINARY(FusedMulAddRelu, "MulAddRelu")
-
-AICPROF_WITH_SCALAR(Adds)
-AICPROF_WITH_SCALAR(Muls)
-AICPROF_WITH_SCALAR(Maxs)
-AICPROF_WITH_SCALAR(Mins)
-AICPROF_WITH_SCALAR(LeakyRelu)
-AICPROF_WITH_SCALAR(ShiftLeft)
-AICPROF_WITH_SCALAR(ShiftRight)
+#include "operations.h"
 
 AICPROF_VECTOR(Copy, "Copy", (typename T), CopyRepeatParams, (AICPROF_IN(T) dst, AICPROF_IN(T) src),
                (dst, src))
-AICPROF_VECTOR(MulAddDst, "MulAddDst", (typename T, typename U), BinaryRepeatParams,
-               (AICPROF_IN(T) dst, AICPROF_IN(U) src0, AICPROF_IN(U) src1), (dst, src0, src1))
-AICPROF_VECTOR(Axpy, "Axpy", (typename T, typename U), UnaryRepeatParams,
-               (AICPROF_IN(T) dst, AICPROF_IN(U) src, aicprof::Same<U> value),
-               (dst, src, aicprof::Scalar{value}))
 AICPROF_VECTOR(Cast, "Cast", (typename T, typename U), UnaryRepeatParams,
                (AICPROF_IN(T) dst, AICPROF_IN(U) src, RoundMode mode), (dst, src, mode))
 AICPROF_VECTOR(Compare, "Compare", (typename T, typename U), BinaryRepeatParams,

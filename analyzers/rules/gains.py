@@ -1,4 +1,4 @@
-"""What a piece of advice is worth: the program is changed as it says, and played again."""
+"""What a piece of advice is worth: the program is changed as it says, and simulated again."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,23 +6,23 @@ from typing import NamedTuple
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.metrics.breakdown import duration_us
 from aicprof.analyzers.quantities import duration, percent
-from aicprof.analyzers.rules import Judgement, Status, Trial
+from aicprof.analyzers.rules import Judgement, Proposal, Status
 from aicprof.profiler.base.errors import KernelError
-from aicprof.profiler.edits.editor import Editor, NotPlayableError
+from aicprof.profiler.edits.editor import CannotSimulateError, Editor
 from aicprof.profiler.timing.tables import times_us
 
 WORTHWHILE = 0.02  # of the kernel's time: less is within the model's error on a change
 _AS_GOOD = 0.01  # of that time: an earlier trial asks less of the author
 
 
-class Price(NamedTuple):
+class Estimate(NamedTuple):
     judgement: Judgement
     gain_us: float | None = None
     worthwhile: bool | None = None
     unplayed: str | None = None
 
 
-class _Played(NamedTuple):
+class _Simulated(NamedTuple):
     """The launches gain `own_us`. The run gains less where they wait for the host, or for a copy."""
 
     own_us: float
@@ -30,14 +30,14 @@ class _Played(NamedTuple):
     advice: str
 
 
-def price(kernel: Kernel, judgement: Judgement) -> Price:
+def estimate_gain(kernel: Kernel, judgement: Judgement) -> Estimate:
     """A rule that passes, but has trials, warns if one of them pays. One that does not pay never fails."""
-    results = [_play(kernel, trial) for trial in judgement.trials]
-    played = [each for each in results if not isinstance(each, str)]
-    if not played:
-        return Price(judgement, unplayed=str(results[0]))
-    most, margin = max(each.own_us for each in played), _AS_GOOD * kernel.time_us
-    own_us, gain_us, advice = next(each for each in played if each.own_us >= most - margin)
+    results = [_simulate(kernel, trial) for trial in judgement.trials]
+    simulated = [each for each in results if not isinstance(each, str)]
+    if not simulated:
+        return Estimate(judgement, unplayed=str(results[0]))
+    most, margin = max(each.own_us for each in simulated), _AS_GOOD * kernel.time_us
+    own_us, gain_us, advice = next(each for each in simulated if each.own_us >= most - margin)
     evidence = judgement.evidence + _compared(judgement.trials, results)
     if abs(own_us - gain_us) > margin:
         evidence += (
@@ -51,11 +51,11 @@ def price(kernel: Kernel, judgement: Judgement) -> Price:
     if not worthwhile:
         share = percent(abs(own_us) / kernel.time_us)
         advice = f"Not worth doing, as it would {'gain only' if own_us >= 0 else 'cost'} {share}: {advice}"
-    return Price(judgement._replace(status=status, evidence=evidence, advice=advice), gain_us, worthwhile)
+    return Estimate(judgement._replace(status=status, evidence=evidence, advice=advice), gain_us, worthwhile)
 
 
-def _play(kernel: Kernel, trial: Trial) -> _Played | str:
-    """Or why it cannot be played."""
+def _simulate(kernel: Kernel, trial: Proposal) -> _Simulated | str:
+    """Or why it cannot be simulated."""
     profile = kernel.profile
     assert profile.program is not None
     assert profile.chip is not None
@@ -63,7 +63,7 @@ def _play(kernel: Kernel, trial: Trial) -> _Played | str:
     try:
         advice = trial.edit(editor)
         run_us, sum_us = times_us(editor.program(), profile.chip)
-    except NotPlayableError as error:
+    except CannotSimulateError as error:
         return str(error)
     except KernelError:
         return "its flags do not fit the changed loop"
@@ -74,16 +74,16 @@ def _play(kernel: Kernel, trial: Trial) -> _Played | str:
     else:
         own_us = (duration_us(profile.launches, whole=False) or 0) - sum_us
         gain_us = (duration_us(profile.launches) or 0) - run_us
-    return _Played(
+    return _Simulated(
         round(own_us, 4) + 0.0, round(gain_us, 4) + 0.0, advice if isinstance(advice, str) else trial.advice
     )
 
 
-def _compared(trials: Sequence[Trial], results: Sequence[_Played | str]) -> str:
+def _compared(trials: Sequence[Proposal], results: Sequence[_Simulated | str]) -> str:
     told = [
         f"{trial.label}: {result}"
         if isinstance(result, str)
         else f"{trial.label} {'gains' if result.own_us >= 0 else 'costs'} {duration(abs(result.own_us))}"
         for trial, result in zip(trials, results, strict=True)
     ]
-    return f" Played again, {'; '.join(told)}." if len(told) > 1 else ""
+    return f" In simulation, {'; '.join(told)}." if len(told) > 1 else ""

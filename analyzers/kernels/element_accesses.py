@@ -1,0 +1,43 @@
+"""How much of a kernel's time goes on reading and writing single elements."""
+
+from collections import Counter
+
+import numpy as np
+
+from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.profiler.model.kinds import Kind
+from aicprof.profiler.timing.costs import cost_of
+
+NOTABLE = 0.1  # of the time of the slowest core
+
+
+def scalar_work(kernel: Kernel, in_tail: bool) -> tuple[float, int, str | None]:
+    """Of the block that has the most. A tail writes global memory after the last of a block's copies."""
+    program, chip = kernel.profile.program, kernel.profile.chip
+    assert program is not None
+    assert chip is not None
+    runs = {index: form for index, form in enumerate(program.forms) if form.kind is Kind.SCALAR}
+    if not runs:
+        return 0, 0, None
+    cycles, stores = np.zeros(len(program.forms)), np.zeros(len(program.forms), bool)
+    for index, form in runs.items():
+        cycles[index] = cost_of(chip, program, form).cycles
+        stores[index] = any(each.writes for each in program.global_operands(form))
+    is_copy, candidates = (
+        np.array([form.kind is Kind.COPY for form in program.forms]),
+        [],
+    )
+    for block in kernel.blocks:
+        forms = program.forms_of(block)
+        tail = (
+            stores[forms]
+            & (np.arange(len(forms)) > np.flatnonzero(is_copy[forms]).max(initial=-1))
+            & is_copy[forms].any()
+        )
+        candidates.append(forms[(cycles[forms] > 0) & (tail == in_tail)])
+    chosen = max(candidates, key=lambda forms: cycles[forms].sum()).tolist()
+    by_line = Counter[str]()
+    for index in chosen:
+        by_line[runs[index].location] += runs[index].elements
+    share = cycles[chosen].sum() / kernel.counters.cycles.max()
+    return float(share), by_line.total(), max(by_line, key=by_line.__getitem__, default=None)

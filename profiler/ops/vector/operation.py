@@ -1,0 +1,134 @@
+"""The shapes of a regular Vector operation: one that works lane by lane.
+
+Every one has two forms: `add(dst, a, b, count)`, and `add(dst, a, b, mask=, repeat=, params=)`.
+"""
+
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.ops.vector.casts import RoundMode, convert
+from aicprof.profiler.ops.vector.repeats import (
+    BinaryRepeatParams,
+    Mask,
+    RepeatParams,
+    Repeats,
+    UnaryRepeatParams,
+    lane_by_lane,
+    vector_form,
+)
+from aicprof.profiler.recording.core import Plan, current_core, issue
+from aicprof.profiler.recording.dtypes import NAMES, Array, DType, Number
+from aicprof.profiler.recording.tensors import LocalTensor, expect_alike_in_ub
+
+SOURCE_NAMES = ((), ("src",), ("src0", "src1"))
+
+
+def as_element(op: str, value: Number, dtype: DType) -> np.generic:
+    if not isinstance(value, int | float | np.generic):
+        raise KernelError(f"{op} needs a number here, not a {type(value).__name__}: read one with get_value")
+    element: np.generic = dtype.type(value)
+    return element
+
+
+@dataclass(eq=False, repr=False)
+class Operation:
+    """Its types and cycles are those that the chip file lists for its name, and those of `types`."""
+
+    name: str
+    function: Callable[..., Any]
+    _: KW_ONLY
+    accumulates: bool = False  # `dst` is its first source too
+    converts: bool = False  # `dst` may have another type: the exact result is rounded once, and saturates
+    cost_class: str = ""  # the operation whose cycles `types` take
+    types: Mapping[str, tuple[int, ...]] = field(
+        default_factory=dict
+    )  # each with the `npu_arch` that have it
+    aliases: tuple[str, ...] = ()  # its other names in C++
+
+    def __repr__(self) -> str:
+        return f"<Vector operation {self.name}>"
+
+
+def plan(
+    op: Operation,
+    count: int | None,
+    mask: Mask | None,
+    repeat: int,
+    params: RepeatParams | None,
+    dst: LocalTensor,
+    *sources: LocalTensor,
+) -> Plan | None:
+    tensors = dict(zip(SOURCE_NAMES[len(sources)], sources, strict=True))
+    source = (
+        expect_alike_in_ub(op.name, **tensors)
+        if op.converts
+        else expect_alike_in_ub(op.name, dst=dst, **tensors)
+    )
+    dtype = NAMES[source] + f"_to_{NAMES[dst.dtype]}" * (source != expect_alike_in_ub(op.name, dst=dst))
+    repeats = Repeats(max(source, dst.dtype, key=lambda each: each.itemsize), count, mask, repeat, params)
+    if not repeats.elements:
+        return None
+    into = repeats.walk("dst", dst, op.accumulates)
+    walks = [repeats.walk(name, tensor) for name, tensor in tensors.items()]
+    own = [name for name, archs in op.types.items() if current_core().chip.npu_arch in (*archs, None)]
+    operands = [into.operand, *(walk.operand for walk in walks)]
+    form = vector_form(
+        op.name, dtype, operands, repeats.repeats, repeats.lanes, repeats.elements, op.cost_class, own
+    )
+    function = functools.partial(_converted, op.function, dst.dtype) if op.converts else op.function
+    return Plan(form, lane_by_lane(function, into, *[into] * op.accumulates, *walks))
+
+
+def _converted(function: Callable[..., Array], dtype: DType, *values: Array) -> Array:
+    return convert(function(*(each.astype(np.float64) for each in values)), dtype, RoundMode.CAST_RINT)
+
+
+class Unary(Operation):
+    def __call__(
+        self,
+        dst: LocalTensor,
+        src: LocalTensor,
+        count: int | None = None,
+        *,
+        mask: Mask | None = None,
+        repeat: int = 1,
+        params: UnaryRepeatParams | None = None,
+    ) -> None:
+        issue(plan, self, count, mask, repeat, params, dst, src)
+
+
+class Binary(Operation):
+    def __call__(
+        self,
+        dst: LocalTensor,
+        src0: LocalTensor,
+        src1: LocalTensor,
+        count: int | None = None,
+        *,
+        mask: Mask | None = None,
+        repeat: int = 1,
+        params: BinaryRepeatParams | None = None,
+    ) -> None:
+        issue(plan, self, count, mask, repeat, params, dst, src0, src1)
+
+
+class WithScalar(Operation):
+    def __call__(
+        self,
+        dst: LocalTensor,
+        src: LocalTensor,
+        scalar: Number,
+        count: int | None = None,
+        *,
+        mask: Mask | None = None,
+        repeat: int = 1,
+        params: UnaryRepeatParams | None = None,
+    ) -> None:
+        issue(
+            plan, self, count, mask, repeat, params, dst, src, value=as_element(self.name, scalar, src.dtype)
+        )
