@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 import aicprof
 from aicprof.cli import main
-from tests.analyzers.rules.test_pricing import handled, scaled
+from tests.analyzers.rules.test_gains import handled, scaled
 
 
 def time_of(profile):

@@ -214,7 +214,7 @@ def unordered(program):
             nodes.append((reads, writes))
 
 
-def played(program):
+def kinds_found(program):
     def kernel(x, y):
         for op, dst, src, place in program:
             if op == "flag" and dst is src:
@@ -234,11 +234,11 @@ def played(program):
 @pytest.mark.parametrize("seed", range(12))
 def test_taking_any_one_needed_flag_from_a_correct_kernel_is_found(seed):
     program = random_steps(random.Random(seed))
-    assert "race" not in played(program)
+    assert "race" not in kinds_found(program)
     cut = [program[:at] + program[at + 1 :] for at, step in enumerate(program) if step[0] == "flag"]
     broken = [each for each in cut if next(unordered(each), None) is not None]
     assert broken
-    assert all("race" in played(each) for each in broken)
+    assert all("race" in kinds_found(each) for each in broken)
 
 
 def test_a_deadlock_is_told_as_its_cycle():

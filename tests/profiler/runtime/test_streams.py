@@ -159,7 +159,7 @@ def test_msprofs_spellings_run_a_kernel(folder, line):
     assert json.loads(result.stdout)["duration_us"] == aicprof.analyze("out").duration_us
 
 
-def test_a_price_is_the_gain_of_the_run_where_copies_hide_that_of_the_launches():
+def test_an_estimate_is_the_gain_of_the_run_where_copies_hide_that_of_the_launches():
     before = aicprof.analyze(aicprof.run("streams"))
     advised = before.findings[0]
     blocks = int(advised.advice.split()[1])

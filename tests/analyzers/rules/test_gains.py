@@ -1,4 +1,4 @@
-"""The proof of each price: follow the advice in the source, run that, and compare with the prediction."""
+"""The proof of each estimated gain: follow the advice in the source, run that, and compare with the prediction."""
 
 import re
 from functools import partial
@@ -261,7 +261,7 @@ def test_the_list_is_sorted_by_gain_and_says_what_is_not_worth_doing():
     assert (banks.worthwhile, banks.advice[:15]) == (False, "Not worth doing")
 
 
-def test_without_pricing_nothing_is_played(monkeypatch):
+def test_without_estimates_nothing_is_simulated(monkeypatch):
     monkeypatch.setattr("aicprof.analyzers.rules.gains.times_us", None)
     findings = aicprof.analyze(aicprof.run("gelu", {"buffers": 1}), price=False).findings
     assert {each.gain_us for each in findings} == {None}
@@ -298,12 +298,12 @@ def test_tiles_that_are_summed_are_shared_out_only_if_the_sum_is_stored_atomical
         assert (found.gain_us, "one result" in found.unplayed) == (None, True)
 
 
-def test_one_tile_that_cannot_be_cut_has_no_price_on_more_cores():
+def test_one_tile_that_cannot_be_cut_has_no_estimate_on_more_cores():
     found = finding(aicprof.run("matmul", {"m": 128, "n": 256, "k": 64, "cores": 1}), "core-count")
     assert (found.gain_us, "only one tile" in found.unplayed) == (None, True)
 
 
-def test_a_reduction_to_one_line_of_memory_has_no_price_on_more_cores():
+def test_a_reduction_to_one_line_of_memory_has_no_estimate_on_more_cores():
     def total(x, y):
         ac.data_copy(ub(0, x.size), x, x.size)
         ac.pipe_barrier(ac.PIPE_ALL)
