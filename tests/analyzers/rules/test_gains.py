@@ -1,4 +1,4 @@
-"""The proof of each estimated gain: follow the advice in the source, run that, and compare with the prediction."""
+"""The proof of each estimated gain: follow the advice in the source, run that, and compare."""
 
 import re
 from functools import partial
