@@ -13,6 +13,7 @@ from aicprof.analyzers.application.totals import Total
 from aicprof.analyzers.banks.conflicts import Conflict
 from aicprof.analyzers.kernels.floor import Floor, floor_of
 from aicprof.analyzers.kernels.groups import Kernel, group_kernels
+from aicprof.analyzers.kernels.ranges import duration_range_us
 from aicprof.analyzers.kernels.roofs import Roof, likely_chip, nearest_roof
 from aicprof.analyzers.metrics.breakdown import breakdown, duration_us
 from aicprof.analyzers.metrics.glossary import null_reasons
@@ -57,6 +58,7 @@ class Analysis:
         self.duration_us = (
             duration_us(profile.launches, is_whole) if len(profile.launches) else _extent_us(profile)
         )
+        self.duration_range_us = duration_range_us(profile, self.duration_us)
         self.breakdown_us = breakdown(profile.launches, is_whole)
         whole = np.zeros(len(profile.launches), np.int64), np.array([self.duration_us], float)
         (self.metrics,) = metrics_of(self._meter.by_launch_group(*whole))
@@ -64,7 +66,11 @@ class Analysis:
         self.kernel_groups = group_kernels(profile, self._meter)
         self.application = Application(profile, self.breakdown_us, self.duration_us, peers)
         self.verdict = verdict(
-            self.kernel_groups, self.duration_us, self.breakdown_us, profile.source.simulated
+            self.kernel_groups,
+            self.duration_us,
+            self.breakdown_us,
+            profile.source.simulated,
+            self.duration_range_us,
         )
         if (ranks := self.application.ranks) and ranks.slow:
             self.verdict += f" Of {len(ranks.rows):,} ranks, rank {ranks.slow.rank} is the slow one."

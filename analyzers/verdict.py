@@ -38,13 +38,21 @@ def _has_gaps(parts: Breakdown) -> bool:
     return (parts.free or 0) + (parts.communication or 0) > _NOTABLE_GAPS * (parts.computing or 0)
 
 
-def verdict(kernels: Sequence[Kernel], duration_us: float | None, parts: Breakdown, simulated: bool) -> str:
+def verdict(
+    kernels: Sequence[Kernel],
+    duration_us: float | None,
+    parts: Breakdown,
+    simulated: bool,
+    range_us: tuple[float, float] | None,
+) -> str:
     took = "An unknown time" if duration_us is None else duration(duration_us)
     if not kernels:
         return f"{took} of a trace that holds no task of an Ascend chip: it is shown as plain lanes."
     took += " (simulated)" if simulated else " (measured)" if duration_us is not None else ""
     if (launches := sum(len(kernel.launches) for kernel in kernels)) > 1:
         took += f" for {plural(launches, 'launch')}"
+    if range_us:
+        took += f", probably {duration(range_us[0])} to {duration(range_us[1])} on a chip"
     computing = [kernel for kernel in kernels if kernel.computes]
     if between := between_kernels(parts):
         return f"{took}, {between.headline}."

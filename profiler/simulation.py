@@ -11,6 +11,8 @@ from aicprof.profiler.model.program import Program
 from aicprof.profiler.timing.launches import Simulator
 from aicprof.profiler.timing.tables import timed_profile
 
+MODEL = 2  # raise it with every change that moves a simulated time
+
 
 def simulate_program(
     program: Program, chip: Chip, source: Source, files: Mapping[str, str], with_events: bool = True

@@ -26,6 +26,7 @@ def sections(diff: Diff, most: int) -> list[Section]:
         for each in diff.by_line
     ]
     found = (
+        _model_error(diff),
         kernels(diff, most),
         _ranks(diff),
         _parts("By pipe", "on the critical path" if diff.by_line else "part", diff.by_pipe, most),
@@ -76,7 +77,11 @@ def kernels(diff: Diff, most: int) -> Section | None:
     rows += [(each.name, "", "", "", *_times(each.base_us, each.new_us)) for each in rest]
     relative, absolute_us = floors = diff.floors
     note = f"A change counts from {percent(relative)} and {duration(absolute_us)}"
-    note += "." if floors is SIMULATED_FLOORS else ", and past twice the standard error of repeated launches."
+    note += (
+        "."
+        if floors is SIMULATED_FLOORS or diff.model_error
+        else ", and past twice the standard error of repeated launches."
+    )
     headers: tuple[str, ...] = ("kernel", "input shapes", "verdict", "launches", *_TIMES)
     align = "<<<>>>>"
     if not any(shapes):
@@ -108,6 +113,21 @@ def _ranks(diff: Diff) -> Section | None:
     if (shown := diff.new.profile.source.rank) is not None:
         notes.append(f"The other tables are about rank {shown}: --rank chooses another.")
     return Section("By rank", ("rank", "regressions", *_TIMES), "<>>>>", rows, tuple(notes)) if rows else None
+
+
+def _model_error(diff: Diff) -> Section | None:
+    rows = tuple(
+        (name, number(name, each.base), number(name, each.new), f"{each.percent:+z.1f}%")
+        for name, each in diff.model_error.items()
+    )
+    note = "If both ran the same launches, this is the model's error. aicprof calibrate can reduce it."
+    return (
+        Section(
+            "Simulated against measured", ("time", "measured", "simulated", "error"), "<>>>", rows, (note,)
+        )
+        if rows
+        else None
+    )
 
 
 def _parts(title: str, noun: str, parts: Sequence[Part], most: int) -> Section | None:

@@ -41,6 +41,7 @@ def _analysis(analysis: Analysis) -> dict[str, Any]:
         "source": analysis.profile.source,
         "verdict": analysis.verdict,
         "duration_us": analysis.duration_us,
+        "duration_range_us": analysis.duration_range_us,
         "metrics": analysis.metrics,
         "null_reasons": analysis.null_reasons,
         "breakdown_us": analysis.breakdown_us._asdict(),

@@ -94,7 +94,7 @@ _kernel_options = group(
         "--l2",
         type=click.Choice(["warm", "cold"]),
         default="warm",
-        help="warm (default): as an earlier run of the same launches left it. cold: empty.",
+        help="warm (default): one of many launches, back to back. cold: a lone launch, as in msprof op.",
     ),
     click.option(
         "--no-data",

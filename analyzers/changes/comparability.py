@@ -17,6 +17,13 @@ _REORDERED = 0.05  # of the launches: those of different streams may swap places
 
 def obstacles(base: Analysis, new: Analysis) -> Iterator[str]:
     before, after = base.profile.source, new.profile.source
+    if before.model and after.model and before.model != after.model:
+        yield (
+            f"The two were simulated with different versions of the timing model, {before.model} and "
+            f"{after.model}, so the change is not only the kernel's. Record both with one aicprof."
+        )
+    elif before.model and after.model and before.uncounted != after.uncounted:
+        yield "Scalar arithmetic was counted in only one of the two. Record both with the same compiler."
     if chips := _different_chips(base, new):
         yield f"The two ran on different chips: {chips}."
     if before.l2 and after.l2 and before.l2 != after.l2:

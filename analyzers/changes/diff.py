@@ -64,6 +64,19 @@ class Diff:
         self.breakdown_us = {name: Change(before, after) for name, before, after in pairs}
 
     @cached_property
+    def model_error(self) -> dict[str, Change]:
+        """Each time as measured, then as simulated. Empty unless one side is of each sort."""
+        measured, simulated = sorted((self.base, self.new), key=lambda each: each.profile.source.simulated)
+        if measured.profile.source.simulated or not simulated.profile.source.simulated:
+            return {}
+        times = {"duration_us": Change(measured.duration_us, simulated.duration_us)} | {
+            name: Change(time, simulated.metrics[name])
+            for name, time in measured.metrics.items()
+            if name.endswith("_time_us")
+        }
+        return {name: each for name, each in times.items() if each.base and each.new is not None}
+
+    @cached_property
     def checklist(self) -> list[FindingChange]:
         earlier = {finding.rule: finding for finding in self.base.findings}
         return [
@@ -164,7 +177,13 @@ class Diff:
                 "One profile is simulated and the other measured, so the change includes the model's error."
             )
         warnings += self.obstacles
-        if base.source.chip == new.source.chip and base.chip and new.chip and base.chip != new.chip:
+        if (
+            base.source.chip == new.source.chip
+            and base.chip
+            and new.chip
+            and not self.obstacles
+            and base.chip != new.chip
+        ):
             warnings.append(f"The two ran on chips of one name, {base.source.chip}, with different figures.")
         if (steps := step_ratio(base, new)) != 1:
             warnings.append(f"The new profile covers {steps:.3g} times as many steps as the base.")
@@ -203,7 +222,11 @@ class Diff:
         label += f", rank {self.new.profile.source.rank}" * bool(
             self.ranks and self.new.profile.source.rank is not None
         )
-        return f"{change_in_time(before, after)} ({label})."
+        models = [each.profile.source.model for each in (self.base, self.new)]
+        first = f"The timing model changed from version {models[0]} to {models[1]}. " * (
+            all(models) and models[0] != models[1]
+        )
+        return f"{first}{change_in_time(before, after)} ({label})."
 
     def __repr__(self) -> str:
         return f"<Diff: {self.verdict}>"

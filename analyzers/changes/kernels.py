@@ -9,7 +9,7 @@ from aicprof.profiler.model.profile import PS_PER_US, Profile
 from aicprof.profiler.model.table import Floats
 
 REGRESSED, IMPROVED, WITHIN_NOISE, SAME = "regressed", "improved", "within noise", "same"
-ADDED, GONE = "added", "gone"
+ADDED, GONE, MODEL_ERROR = "added", "gone", "within the model's error"
 SLOWER, MORE_LAUNCHES, NEW_KERNEL = "slower", "more launches", "new kernel"
 _ONE_LAUNCH = 0.01  # of the time of all kernels: from here on, a single launch is judged by itself too
 _STANDARD_ERRORS = 2
@@ -57,6 +57,8 @@ def kernel_changes(base: Profile, new: Profile, floors: Floors) -> list[KernelCh
     for identity, old_rows, new_rows, base_name in matches:
         old, now = before[old_rows], after[new_rows]
         verdict = _verdict(old, now, floors, _ONE_LAUNCH * total_us[identity.communicates])
+        if verdict == WITHIN_NOISE and base.source.simulated != new.source.simulated:
+            verdict = MODEL_ERROR
         times = float(old.sum()), float(now.sum()), float(now.sum() - old.sum())
         regression = SLOWER if verdict == REGRESSED else None
         renamed = base_name if base_name not in ("", identity.name) else None

@@ -124,8 +124,10 @@ class Kernel:
         rows = self.counters.take(self.counters.kind == self.busiest.kind)
         busy = np.nan_to_num(rows.busy_cycles(*COMPUTE_PIPES, *COPY_PIPES))
         longest = busy.max(axis=0)
-        prologue = chip.cycles(chip.task.prologue_ns) if (chip := self.profile.chip) else 0
-        idle = rows.cycles - prologue - np.fmax(longest, rows.scalar_cycles)
+        chip = self.profile.chip
+        prologue = chip.cycles(chip.task.prologue_ns) if chip else 0
+        scalar = rows.scalar_cycles - prologue * bool(chip and chip.task.prologue_is_scalar)
+        idle = rows.cycles - prologue - np.fmax(longest, scalar)
         return float(np.minimum(idle, busy.sum(axis=0) - longest).clip(0).sum() / rows.cycles.sum())
 
     @property

@@ -60,6 +60,7 @@ class Rule(NamedTuple):
     can_fail: bool = False  # or else it only warns
     proposes_a_change: bool = True  # to the code, whose gain can be estimated
     checks_correctness: bool = False  # a fault then counts even in the shortest kernel, and leads the list
+    seen_in_copies: bool = True  # whether the model is known to see its gains where copies are the bound
     overall: Callable[[Sequence[Kernel], Breakdown], Overall | None] = lambda *_: None
 
 

@@ -58,4 +58,4 @@ def judge(kernel: Kernel) -> Judgement:
     )
 
 
-RULE = Rule("bank-conflicts", judge, order=130, can_fail=True)
+RULE = Rule("bank-conflicts", judge, order=130, can_fail=True, seen_in_copies=False)

@@ -89,7 +89,7 @@ def _judged(rule: Rule, kernel: Kernel, priced: bool) -> Estimate:
     judgement = rule.judge(kernel)._replace(stake_us=None)
     if priced and kernel.blocks and judgement.trials:
         with progress.doing(f"estimating the gain of {rule.name}"):
-            return estimate_gain(kernel, judgement)
+            return estimate_gain(kernel, judgement, rule.seen_in_copies)
     if judgement.status in (Status.PASS, Status.UNKNOWN) or not rule.proposes_a_change:
         return Estimate(judgement)
     if not priced:

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.kernels.groups import SATURATED, Kernel
 from aicprof.analyzers.metrics.breakdown import duration_us
 from aicprof.analyzers.quantities import duration, percent
 from aicprof.analyzers.rules import Judgement, Proposal, Status
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.edits.editor import CannotSimulateError, Editor
+from aicprof.profiler.model.hardware import COPY_PIPES
 from aicprof.profiler.timing.tables import times_us
 
 WORTHWHILE = 0.02  # of the kernel's time: less is within the model's error on a change
@@ -30,7 +31,7 @@ class _Simulated(NamedTuple):
     advice: str
 
 
-def estimate_gain(kernel: Kernel, judgement: Judgement) -> Estimate:
+def estimate_gain(kernel: Kernel, judgement: Judgement, seen_in_copies: bool) -> Estimate:
     """A rule that passes, but has trials, warns if one of them pays. One that does not pay never fails."""
     results = [_simulate(kernel, trial) for trial in judgement.trials]
     simulated = [each for each in results if not isinstance(each, str)]
@@ -48,10 +49,23 @@ def estimate_gain(kernel: Kernel, judgement: Judgement) -> Estimate:
     status = (
         Status.WARN if judgement.status is (Status.PASS if worthwhile else Status.FAIL) else judgement.status
     )
+    if abs(own_us) < WORTHWHILE * kernel.time_us and (why := _blind_spot(kernel, seen_in_copies)):
+        advice = f"The model sees little gain, but it cannot tell, because {why}. Try it on a chip: {advice}"
+        return Estimate(judgement._replace(status=status, evidence=evidence, advice=advice), gain_us)
     if not worthwhile:
         share = percent(abs(own_us) / kernel.time_us)
         advice = f"Not worth doing, as it would {'gain only' if own_us >= 0 else 'cost'} {share}: {advice}"
     return Estimate(judgement._replace(status=status, evidence=evidence, advice=advice), gain_us, worthwhile)
+
+
+def _blind_spot(kernel: Kernel, seen_in_copies: bool) -> str | None:
+    """docs/accuracy.md has the tuning steps that gain on a chip, and not here."""
+    if kernel.profile.source.uncounted:
+        return "scalar arithmetic was not counted"
+    busiest = kernel.busiest
+    if not seen_in_copies and busiest and busiest.pipe in COPY_PIPES and busiest.ratio >= SATURATED:
+        return "it misses such gains in kernels that are bound by copies"
+    return None
 
 
 def _simulate(kernel: Kernel, trial: Proposal) -> _Simulated | str:

@@ -7,7 +7,10 @@ from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import percent
 from aicprof.analyzers.rules import Judgement, Rule, Status, fix, unknown
 from aicprof.profiler.edits.tiling import stagger
-from aicprof.profiler.timing.requests import RequestFinder, Requests
+from aicprof.profiler.model.kinds import Kind
+from aicprof.profiler.model.profile import Profile
+from aicprof.profiler.model.program import Program
+from aicprof.profiler.model.table import UNKNOWN, Ints
 
 CROWD = 8  # cores
 NOTABLE = 0.25  # of the copies
@@ -17,20 +20,34 @@ def judge(kernel: Kernel) -> Judgement:
     program, chip = kernel.profile.program, kernel.profile.chip
     if program is None or chip is None:
         return unknown("the address of each copy", COLLECT_INSTRUCTIONS)
-    finder = RequestFinder(program, chip)
-    launches = (program.launches[index] for index in kernel.launches)
-    copies = Requests.concat(finder.of(each) for each in launches if len(each.blocks) >= CROWD)
-    crowded = copies.take(copies.sharers >= CROWD)
-    if not len(crowded):
+    form, sharers = _sharers(kernel.profile, program, kernel.launches, chip.lines.size_bytes)
+    if not (crowded := sharers >= CROWD).any():
         return Judgement(Status.PASS, f"No line of global memory is requested by {CROWD} cores at once.")
-    share = len(crowded) / len(copies)
-    evidence = f"{percent(share)} of the copies meet {crowded.sharers.mean():.0f} cores at one address."
+    share = float(crowded.mean())
+    evidence = f"{percent(share)} of the copies meet {sharers[crowded].mean():.0f} cores at one address."
     if share < NOTABLE:
         return Judgement(Status.PASS, evidence)
     advice = "Start block b of n at tile b × tiles / n of its loop, and wrap around."
     return fix(
-        Status.WARN, evidence, advice, program.forms[np.bincount(crowded.form).argmax()].location, stagger
+        Status.WARN, evidence, advice, program.forms[np.bincount(form[crowded]).argmax()].location, stagger
     )
 
 
-RULE = Rule("same-address", judge, order=100)
+def _sharers(profile: Profile, program: Program, launches: Ints, line_bytes: int) -> tuple[Ints, Ints]:
+    """Each copy's form, and how many copies that start in its line overlap it in time."""
+    ends = (program.global_operands(form) if form.kind is Kind.COPY else [] for form in program.forms)
+    buffer = np.array([each[0].buffer if each else UNKNOWN for each in ends], np.int64)
+    events = profile.events.take((profile.labels.kind == Kind.COPY)[profile.events.label])
+    events = events.take(
+        np.isin(events.launch, launches) & (buffer[program.instructions.form[events.instruction]] >= 0)
+    )
+    copies = program.instructions.take(events.instruction)
+    _, line = np.unique(
+        copies.gm_offset // line_bytes * len(program.buffers) + buffer[copies.form], return_inverse=True
+    )
+    _, rank = np.unique(np.append(events.start_ps, events.end_ps), return_inverse=True)
+    start, end = line * len(rank) + rank.reshape(2, -1)
+    return copies.form, np.searchsorted(np.sort(start), end) - np.searchsorted(np.sort(end), start, "right")
+
+
+RULE = Rule("same-address", judge, order=100, seen_in_copies=False)

@@ -97,4 +97,4 @@ def _line_use(kernel: Kernel, program: Program, chip: Chip) -> tuple[int, Counte
     return useful, wasted
 
 
-RULE = Rule("shape", judge, order=140)
+RULE = Rule("shape", judge, order=140, seen_in_copies=False)

@@ -84,4 +84,4 @@ def _balance(kernel: Kernel) -> str:
     return f", and computing takes {compute / copy:.2g} times as long as the busiest copy pipe"
 
 
-RULE = Rule("tile-size", judge, order=70, can_fail=True)
+RULE = Rule("tile-size", judge, order=70, can_fail=True, seen_in_copies=False)

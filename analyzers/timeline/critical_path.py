@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aicprof.analyzers.timeline.lane_order import LaneOrder
-from aicprof.profiler.model.hardware import Pipe
+from aicprof.profiler.model.hardware import CoreKind, Pipe
 from aicprof.profiler.model.kinds import Role
 from aicprof.profiler.model.profile import PS_PER_US, Profile
 from aicprof.profiler.model.table import UNKNOWN, Ints, Table
@@ -104,11 +104,11 @@ class CriticalPath:
             if launches.end_ps[launch] > now:
                 continue
             back_to(int(launches.end_ps[launch]), ~_GAPS.index(BETWEEN_LAUNCHES))
-            event, gap = last.get(launch, UNKNOWN), self._gap
+            event, gap = last.get(launch, UNKNOWN), ~self._gap
             while event >= 0 and met_at[event] != now:
                 met_at[event] = now
                 if end[event] + _ROUNDING_PS < now:
-                    back_to(end[event], ~gap)
+                    back_to(end[event], gap)
                 if not waited[event]:
                     back_to(start[event], event)
                 event, gap = cause[event], gap_before[event]
@@ -117,7 +117,7 @@ class CriticalPath:
         return path, times
 
     def _causes(self) -> tuple[Ints, Ints, Ints]:
-        """For each event: the one before it on a path, whether it only waited for that, and what a gap is."""
+        """For each event: the one before it on a path, whether it only waited, and what fills a gap."""
         profile, lanes = self._profile, self._lanes
         events, role = profile.events, profile.labels.role[profile.events.label]
         on_scalar, lasts = lanes.pipe == Pipe.S, events.end_ps > events.start_ps
@@ -138,7 +138,13 @@ class CriticalPath:
             [lanes.source, drained, lanes.before, issuer],
             freed,
         )
-        gap = np.where(released & (profile.program is not None), _GAPS.index(BETWEEN_CORES), self._gap)
+        place = profile.lanes.core * len(CoreKind) + profile.lanes.kind
+        crosses = released & (place[events.lane] != place[events.lane[lanes.source]])
+        gap = np.full(len(events), ~self._gap)
+        if profile.program:  # within a core, the time that a flag takes belongs to its wait
+            gap = np.select(
+                [crosses, released | drains], [~_GAPS.index(BETWEEN_CORES), np.arange(len(events))], gap
+            )
         return cause, (released | drains).astype(np.int64), gap
 
 

@@ -81,6 +81,7 @@ CASES = [
     _copy("64 × 1024, off the lines", _WIDE._replace(shape=_ODD), 275.3, 259.0),
     _copy("whole matrix 4 times", _WIDE._replace(passes=4), 828.1),
     _copy("each quarter 4 times", _WIDE._replace(passes=4, strips=4), 365.7),
+    _copy("ND to NZ, 64 × 64", Reading((64, 64), to_l1=True), 300.7, 283.508),
     _copy("ND to NZ", _NZ, 230.2, 214.5),
     _copy("ND to NZ, off the lines", _NZ._replace(shape=_ODD), 438.8, 422.5),
     _copy("all cores in one order", _SHARED._replace(order="same"), 539.4, 474.7),
@@ -109,7 +110,6 @@ HELD_OUT = [
     for case in (
         _add("add on all cores, small tiles", Rung(48, 4096), 306.58, 297.14, 15.885, 8.219, 215.485, 54.33),
         _copy("64 × 64", Reading((64, 64)), 233.54, 220.772),
-        _copy("ND to NZ, 64 × 64", Reading((64, 64), to_l1=True), 300.7, 283.508),
         _copy("ND to NZ, whole matrix 4 times", _TO_L1._replace(passes=4), 899.34),
         _copy("ND to NZ, each quarter 4 times", _TO_L1._replace(passes=4, strips=4), 414.96),
         _copy("ND to NZ, all cores in one order", _SHARED_L1._replace(order="same"), 278.56, 240.198),
@@ -130,5 +130,6 @@ STEPS = [
     ("64 × 1024, off the lines", "64 × 1024"),
     ("whole matrix 4 times", "each quarter 4 times"),
     ("ND to NZ, off the lines", "ND to NZ"),
+    ("ND to NZ, 64 × 64", "ND to NZ"),
     ("all cores in one order", "each core from its own rows"),
 ]

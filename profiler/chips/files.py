@@ -1,7 +1,9 @@
 """Reads chip files. The built-in ones lie beside this module."""
 
+import json
+import re
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -15,17 +17,22 @@ from aicprof.profiler.model.hardware import Pipe
 
 DEFAULT_CHIP = "910b1"
 UNCHECKED = "this chip has not been checked against measurements."
+_OLD_MODEL = (
+    "this chip file has only the figures of version 1 of the timing model. "
+    "To use the newer ones, make it extend a built-in chip."
+)
 _LABELS = ("name", "description", "caveat")
 
 
 def builtin_chips() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+    paths = sorted(Path(__file__).parent.glob("*.toml"), key=lambda path: ("_" in path.stem, path))
+    return {path.stem: path for path in paths}
 
 
 def chip_file(chip: str | Path) -> Path:
     """The file of a built-in chip, or the user's own."""
     builtin = builtin_chips()
-    path = builtin.get(str(chip).lower(), Path(chip))
+    path = builtin.get(str(chip).lower().removeprefix("ascend"), Path(chip))
     if not path.is_file():
         raise InputError(f"no chip {str(chip)!r}: give one of {', '.join(builtin)}, or a chip file")
     return path
@@ -42,16 +49,43 @@ def load_chip(chip: str | Path = DEFAULT_CHIP) -> Chip:
                 for each in map(_figures, builtin_chips().values())
                 if _merged(each, _unlabelled(figures)) == each
             )
-            figures["caveat"] = next(same, {"caveat": UNCHECKED})["caveat"]
+            is_calibrated = "caveat" in (own := _own(path)) and "fitted" in own
+            figures["caveat"] = next(same, {"caveat": own["caveat"] if is_calibrated else UNCHECKED})[
+                "caveat"
+            ]
+            if isinstance(lines := figures.get("lines"), dict) and "turns" not in lines:
+                figures["caveat"] = _OLD_MODEL
             _check_entries(figures, _figures(builtin_chips()[DEFAULT_CHIP]))
         return msgspec.convert(figures, Chip)
     except (OSError, ValueError, msgspec.ValidationError) as error:
         raise InputError(f"{path}: {str(error).replace('$.', '')}") from error
 
 
+def changed_file(chip: str | Path, changes: dict[str, Any]) -> str:
+    """The text of a chip file that is `chip` with these figures."""
+    path = chip_file(chip)
+    own = {"extends": path.stem} if path in builtin_chips().values() else _own(path)
+    return "".join(f"{key} = {value}\n" for key, value in _flattened(_merged(own, changes)))
+
+
+def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in table.items():
+        key = prefix + (
+            name if re.fullmatch(r"\w+", name, re.ASCII) else json.dumps(name, ensure_ascii=False)
+        )
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{key}.")
+        else:
+            yield key, json.dumps(value, ensure_ascii=False)
+
+
+def _own(path: Path) -> dict[str, Any]:
+    return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+
+
 def _figures(path: Path) -> dict[str, Any]:
     """With `extends`, a file gives only what differs from a built-in chip."""
-    own = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    own = _own(path)
     if (base := own.pop("extends", None)) is None:
         return own
     if (base_path := builtin_chips().get(str(base).lower())) is None:

@@ -27,6 +27,7 @@ from aicprof.profiler.cpp.bindings.device_memory import DeviceMemory
 from aicprof.profiler.cpp.bindings.guards import Guards
 from aicprof.profiler.cpp.bindings.host import HostBindings
 from aicprof.profiler.cpp.bindings.local_memory import LocalMemory
+from aicprof.profiler.cpp.bindings.work import read_work
 from aicprof.profiler.cpp.job import Job, Recorded
 from aicprof.profiler.cpp.stacks import Stacks
 from aicprof.profiler.cpp.watchdog import watch
@@ -41,7 +42,7 @@ from aicprof.profiler.recording.sites import Site
 from aicprof.profiler.recording.tensors import expect_between
 
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p, ctypes.c_uint64)
-_TAKE_BESIDE = ("Launch", "Touch", "TouchGlobal", "TouchGlobalMore")
+_TAKE_BESIDE = ("Launch", "Touch", "TouchGlobal", "TouchGlobalMore", "IsGlobal")
 _MOST_KNOWN = 50_000  # messages; a kernel whose scalars differ on every call would fill memory with them
 _UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
@@ -67,6 +68,7 @@ class Session:
         self._runtime.aicprof_run_block.restype = ctypes.c_bool
         self._reply = (ctypes.c_int64 * 4).in_dll(self._runtime, "aicprof_reply")
         self._recorder = Recorder(job.chip, lambda: self._thread.site, job.settings)
+        self._recorder.counts_work = job.build.counts
         self._memory = DeviceMemory(self._recorder, Guards(job.guard_file))
         self._clock = Clock(self._recorder)
         own: Calls = {
@@ -119,7 +121,7 @@ class Session:
             self._fail(KernelError(f"{type(error).__name__}: {error}"))
 
     def _learn(self, caller: _Caller, message: bytes) -> tuple[Site, Callable[[int], Any]]:
-        file, line, name, given, addresses = wire.head(message)
+        file, line, name, given, work, addresses = wire.head(message)
         if file:
             self._thread.site = self._stacks.site(file, line, addresses, self._launch_location)
         if name not in caller.calls:
@@ -128,7 +130,11 @@ class Session:
         function, arguments = caller.calls[name], [*map(wire.read, given)]
         if len(caller.known) == _MOST_KNOWN:
             caller.known.clear()
-        known = caller.known[message] = self._thread.site, self._bound(name, function, arguments)
+        bound = self._bound(name, function, arguments)
+        if work:
+            done = read_work(work, lambda frames: self._stacks.lines(frames, self._launch_location))
+            bound = _after_work(current_core(), self._recorder.work_id(done), bound)
+        known = caller.known[message] = self._thread.site, bound
         return known
 
     def _bound(self, name: str, function: Callable[..., Any], arguments: list[Any]) -> Callable[[int], Any]:
@@ -191,6 +197,8 @@ class Session:
             local, self._threads[core] = LocalMemory(core, self._reply), threading.get_ident()
             own: Calls = {
                 "Touch": local.touch,
+                "IsGlobal": self._memory.holds,
+                "EndBlock": lambda: None,  # it only brings the last scalar work
                 "TouchGlobal": self._touch_global,
                 "TouchGlobalMore": self._touch_global_more,
                 "InvalidateCache": lambda address, entire: self._memory.tensor(
@@ -248,6 +256,14 @@ class Session:
         self._job.report(type(error)(in_cpp(error.message), location))
         ctypes.CDLL(None).fflush(None)
         os._exit(1)
+
+
+def _after_work(core: Core, work: int, function: Callable[[int], Any]) -> Callable[[int], Any]:
+    def call(beside: int) -> Any:
+        core.work += (len(core.forms), work)
+        return function(beside)
+
+    return call
 
 
 @contextlib.contextmanager

@@ -44,8 +44,6 @@ __attribute__((always_inline)) inline void put_stack()
         const Frame* outer;
         uintptr_t returnAddress;
     };
-    message.back() = '[';
-    message.insert(message.size() - 1, 1, ',');
     auto frame = static_cast<const Frame*>(__builtin_frame_address(0));
     for (int depth = 0; !isLate && frame < blockFrame && frame < frame->outer && depth < 64; ++depth) {
         put_integer(frame->returnAddress, false);
@@ -208,11 +206,16 @@ void end_list()
     message += ',';
 }
 
-int64_t send()
+int64_t send(bool withWork)
 {
     // The engine copies it at once, and a launch sends more before this call returns.
     thread_local std::string sent;
     message.pop_back();
+    message.pop_back();
+    message += ",[";
+    if (withWork) put_work();
+    if (message.back() == ',') message.pop_back();
+    message += "],[";
     put_stack();
     sent.swap(message);
     message.clear();
@@ -272,6 +275,11 @@ void lend(Site at, const Slot* slot, void* element, uint32_t size)
     std::memcpy(&loans.back().before, element, size);
 }
 
+bool is_lent(const void* element)
+{
+    return std::any_of(loans.rbegin(), loans.rend(), [&](const Loan& each) { return each.element == element; });
+}
+
 void report_accesses()
 {
     if (!loans.empty()) settle(loans.size());
@@ -317,7 +325,7 @@ extern "C" std::clock_t __wrap_clock()
 
 // False if the build for Cube cores lacks the launch.
 extern "C" bool aicprof_run_block(const Launch* launch, bool onCube, int64_t index, int64_t count,
-                                  int64_t ratio) noexcept
+                                  int64_t ratio)
 {
     auto run = launch->run;
     if (onCube) {
@@ -329,17 +337,18 @@ extern "C" bool aicprof_run_block(const Launch* launch, bool onCube, int64_t ind
     place = {index, count, ratio, nullptr};
     block_idx = index / ratio;
     block_num = count;
+    forget_work();
     blockFrame = __builtin_frame_address(0);
     run(launch->body);
     blockFrame = nullptr;
-    report_accesses();
+    call(Site::here("", 0), "EndBlock");
     place = {};
     return true;
 }
 
 // Never returns: the program ends the process, and the engine hears of that as a last call.
 extern "C" void aicprof_run_program(const char* library, const char* cubeLibrary, int argc, char** argv,
-                                    int file) noexcept
+                                    int file)
 {
     void* warm[1];
     backtrace(warm, 1);  // its first call loads a library, which a handler must not
@@ -351,7 +360,7 @@ extern "C" void aicprof_run_program(const char* library, const char* cubeLibrary
     for (int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGUSR1})
         sigaction(signal, &action, nullptr);
     std::setvbuf(stdout, nullptr, _IOLBF, 0);
-    std::atexit([] { aicprof_engine(R"(["",0,"Exit",[]])", 0); });
+    std::atexit([] { aicprof_engine(R"(["",0,"Exit",[],[]])", 0); });
 
     void* program = dlopen(library, RTLD_NOW);
     loadingCubeBuild = true;

@@ -27,17 +27,21 @@ class Stacks:
         self._job, self._tool = job, shutil.which("addr2line")
         self._readers: dict[bytes, subprocess.Popen[bytes]] = {}
         self._frames: dict[int, list[tuple[str, int]]] = {}
-        self._site = functools.cache(Site)
+        self._site, self._name_of = functools.cache(Site), functools.cache(job.name_of)
         self.files: set[str] = set()
 
     def site(self, file: str, line: int, addresses: Sequence[int], launch: str) -> Site:
         """The first of the user's frames is the call itself, and the last may be the kernel's launch."""
         frames = [each for address in addresses for each in self._users_frames(address)][1:]
-        self.files.update([file], (each for each, _ in frames))
-        location, *callers = (f"{self._job.name_of(each)}:{at}" for each, at in [(file, line), *frames])
+        location, *callers = self.lines([(file, line), *frames], launch)
+        return self._site(location, tuple(callers))
+
+    def lines(self, frames: Sequence[tuple[str, int]], launch: str) -> list[str]:
+        self.files.update(file for file, _ in frames)
+        location, *callers = (f"{self._name_of(file)}:{line}" for file, line in frames)
         if callers[-1:] == [launch]:
             del callers[-1]
-        return self._site(location, tuple(callers[:MOST_CALLERS]))
+        return [location, *callers[:MOST_CALLERS]]
 
     def _users_frames(self, address: int) -> list[tuple[str, int]]:
         """With those of the functions that were inlined there."""

@@ -63,6 +63,10 @@ def run(
         status = relay(command, os.environ | {"PYTHONPATH": paths})
         recorded = _outcome(job, status)
     warnings = recorded.warnings
+    if not built.counts and recorded.program.launches:
+        warnings += (
+            f"Scalar arithmetic was not counted, so the time may be much too short. {built.not_counted}",
+        )
     if status and not settings.computes and recorded.program.launches:
         warnings += (
             f"The program exited with {status}, probably because it checked results that were not computed.",
@@ -72,7 +76,9 @@ def run(
         for each in recorded.files
         if Path(each).is_file()
     }
-    recording = Recording(first.name, defines, recorded.program, files, warnings, tuple(built.unused_defines))
+    recording = Recording(
+        first.name, defines, recorded.program, files, warnings, tuple(built.unused_defines), not built.counts
+    )
     if status and (settings.computes or not recorded.program.launches):
         raise wrong_result(f"the program exited with {status}", recording.all_warnings)
     return recording

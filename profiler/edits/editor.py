@@ -10,7 +10,8 @@ from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import Memory, round_up
 from aicprof.profiler.model.program import Block, Form, Instructions, Operand, Polls, Program
-from aicprof.profiler.model.table import UNKNOWN, Bools, Ints
+from aicprof.profiler.model.scalar_work import WorkDone
+from aicprof.profiler.model.table import UNKNOWN, Bools, Ints, spread
 
 
 class CannotSimulateError(InputError):
@@ -124,9 +125,31 @@ class Editor:
         return replace(
             self._program,
             rewrites=rewrites,
+            work_done=self._work_done(form, origin),
             launches=tuple(launches),
             instructions=Instructions(form=(np.cumsum(used) - 1)[form], gm_offset=gm_offset),
             forms=tuple(self.forms[index] for index in np.flatnonzero(used)),
             buffers=tuple(self.buffers),
             polls=polls.take((polls.instruction >= 0) & (polls.write >= 0)),
         )
+
+    def _work_done(self, form: Ints, origin: Ints) -> WorkDone | None:
+        """An instruction keeps its scalar work. A new one has that of a recorded one of the same call."""
+        if (done := self._program.work_done) is None:
+            return None
+        calls: dict[tuple[object, ...], int] = {}
+        call_of = np.array(
+            [
+                calls.setdefault((each.kind, each.op, each.location, each.callers), len(calls))
+                for each in self.forms
+            ],
+            np.int64,
+        )
+        recorded = call_of[self._program.instructions.form]
+        order, counts = np.argsort(recorded, kind="stable"), np.bincount(recorded, minlength=len(calls))
+        middle = np.append(order, UNKNOWN)[np.where(counts, np.cumsum(counts) - counts + counts // 2, -1)]
+        kept = (origin >= 0) & (np.append(recorded, UNKNOWN)[origin] == call_of[form])
+        like = np.where(kept, origin, middle[call_of[form]])
+        first, after = (np.searchsorted(done.instruction, like, side) for side in ("left", "right"))
+        instruction, rows = spread(first, after - first)
+        return WorkDone(instruction=instruction, work=done.work[rows])

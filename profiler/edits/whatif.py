@@ -18,7 +18,7 @@ from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.profile import PS_PER_US, Profile, WhatIf
 from aicprof.profiler.model.program import Program
 from aicprof.profiler.model.traffic import names, traffic_of
-from aicprof.profiler.simulation import simulate_program
+from aicprof.profiler.simulation import MODEL, simulate_program
 
 _PIPES = {name.upper(): pipe for pipe in Pipe for name in (pipe.name, pipe.counter)} | {
     "VECTOR": Pipe.V,
@@ -62,7 +62,7 @@ def simulate_changed(profile: Profile, changes: Changes) -> Profile:
         said.append(f"on a {chip.name}")
     editor = Editor(program, chip)
     if changes.chip:
-        _check_fit(editor, program)
+        check_fit(program, chip)
     if not changes.needless_sync:
         found = [
             each for each in find_hazards(program, Lowering(program, chip)) if each.kind == "needless-sync"
@@ -106,6 +106,7 @@ def simulate_changed(profile: Profile, changes: Changes) -> Profile:
     source = replace(
         profile.source,
         chip=chip.name,
+        model=MODEL if changes.chip else profile.source.model,
         notes=tuple(notes),
         whatif=replace(earlier, changes=(*earlier.changes, *said)),
     )
@@ -136,10 +137,9 @@ def _speeds(given: Mapping[str, float]) -> dict[str, float]:
     return {_PIPES[name.upper()].name: float(factor) for name, factor in given.items()}
 
 
-def _check_fit(editor: Editor, program: Program) -> None:
-    chip = editor.chip
+def check_fit(program: Program, chip: Chip) -> None:
     try:
-        editor.resize({})
+        Editor(program, chip).resize({})
         if chip.cores.shared and any(len(dict(launch.members)) > 1 for launch in program.launches):
             raise CannotSimulateError("the kernel mixes Cube and Vector cores, which are one core there")
         for form in program.forms:

@@ -166,6 +166,31 @@ def _erf(do: OperationChain, y: T, x: T, t: list[T]) -> None:
     do(v.div, y, p, q)
 
 
+# erfc(x) is exp(-x²) P(x) / Q(x) from 0 to 10, within 3e-6 of its value: a least-squares fit.
+_ERFC_P = (0.00840958277, 0.0814931545, 0.365801348, 0.938044989, 1.3827814, 1.0)
+_ERFC_Q = (0.014905777, 0.144438641, 0.655878338, 1.73429305, 2.77158634, 2.51116056, 1.0)
+
+
+def _erfc(do: OperationChain, y: T, x: T, t: list[T]) -> None:
+    size, sign, p, q = t
+    do(v.mins, y, x, 10)
+    do(v.maxs, y, y, -10)
+    do(v.absolute, size, y)
+    do(v.adds, sign, size, 1e-30)
+    do(v.div, sign, y, sign)
+    do.polynomial(p, size, _ERFC_P)
+    do.polynomial(q, size, _ERFC_Q)
+    do(v.div, p, p, q)
+    do(v.mul, q, size, size)
+    do(v.muls, q, q, -1)
+    do(v.exp, q, q)
+    do(v.mul, p, p, q)
+    do(v.mul, p, p, sign)  # erfc(-x) is 2 - erfc(x)
+    do(v.muls, sign, sign, -1)
+    do(v.adds, sign, sign, 1)
+    do(v.add, y, p, sign)
+
+
 # π in parts that have few enough bits for their whole multiples to be exact (Cody and Waite).
 _PI_PARTS = (3.140625, 9.67502593994140625e-4, math.pi - 3.140625 - 9.67502593994140625e-4)
 _SINE = tuple((-1) ** term / math.factorial(2 * term + 1) for term in range(5, -1, -1))
@@ -255,6 +280,7 @@ COMPOSITIONS = {
         Composition("FasterGelu", lambda do, y, x, t: _swish(do, y, x, t, 1.702), 1),
         Composition("Tanh", _tanh, 1, wide=True),
         Composition("Erf", _erf, 3, wide=True),
+        Composition("Erfc", _erfc, 4, wide=True),
         Composition("Sin", _sine(0), 3, wide=True),
         Composition("Cos", _sine(1), 3, wide=True),
         Composition("Sinh", _hyperbolic(v.sub), 1, wide=True),

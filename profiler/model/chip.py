@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import asdict, replace
 
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.model.hardware import CoreKind, Memory, Pipe
@@ -50,7 +51,35 @@ class Banks(Figures, frozen=True):
     read_write_cycles: NonNegative
 
 
+class OperationCycles(Figures, frozen=True):
+    """Of one counted operation. `read` and `write` are those of an element, as by `GetValue`.
+
+    A read that follows a write waits a `turnaround` too.
+    """
+
+    integer: NonNegative = 0.7
+    multiply: NonNegative = 2
+    divide: NonNegative = 20
+    float: NonNegative = 4
+    load: NonNegative = 4
+    store: NonNegative = 1
+    branch: NonNegative = 2
+    read: NonNegative = 8
+    write: NonNegative = 2
+    turnaround: NonNegative = 12
+
+
+class CallCycles(Figures, frozen=True):
+    """The vendor's own arithmetic behind each kind of call."""
+
+    queue: NonNegative = 0
+    copy: NonNegative = 0
+    vector: NonNegative = 0
+
+
 class Scalar(Figures, frozen=True):
+    """`access_cycles` is for an element where arithmetic is not counted, and includes its loop."""
+
     issue_cycles: Rate
     access_cycles: Rate
     cache_bytes: PositiveInt
@@ -58,12 +87,17 @@ class Scalar(Figures, frozen=True):
     cache_miss_ns: NonNegative
     barrier_cycles: NonNegative
     queue_depth: dict[Literal["MTE2", "MTE1", "V", "M", "FIX", "MTE3"], PositiveInt]
+    operation_cycles: OperationCycles = field(default_factory=OperationCycles)
+    call_cycles: CallCycles = field(default_factory=CallCycles)
+    wake_cycles: NonNegative = 0  # from the end of what the scalar unit waits for, until it goes on
+    flag_cycles: NonNegative = 0  # from a set until a wait on another pipe sees it
 
 
 class Vector(Figures, frozen=True):
     latency_cycles: NonNegative
     min_cycles: NonNegative
     repeat_cycles: dict[str, dict[str, Rate]]
+    orders_itself: bool = False  # it waits only where data depends, and a barrier on it does nothing
 
 
 class Cube(Figures, frozen=True):
@@ -76,6 +110,7 @@ class CopyPath(Figures, frozen=True):
     bytes_per_cycle: Rate
     latency_ns: NonNegative
     issue_cycles: NonNegative
+    row_cycles: NonNegative = 0  # the least that a row takes, on a path to or from global memory
 
 
 class Hbm(Figures, frozen=True):
@@ -90,16 +125,37 @@ class L2(Figures, frozen=True):
     gb_s: Rate
 
 
+class LineTurns(Figures, frozen=True):
+    """How long a line of global memory is held for one core, before the next core can have it."""
+
+    read_cycles: NonNegative
+    write_cycles: NonNegative
+
+
 class LineFigures(Figures, frozen=True):
+    """A copy's turn takes at least `turn_cycles` for each `in_flight` of its lines.
+
+    A chip with no `turns` is of model 1, in which copies meet by their number, and not by their time.
+    """
+
     size_bytes: PositiveInt
     min_bytes: PositiveInt
     miss_cycles: NonNegative
     in_flight: PositiveInt
     turn_cycles: NonNegative
+    turns: LineTurns | None = None
 
     def __post_init__(self) -> None:
         if self.size_bytes % self.min_bytes or (self.size_bytes // self.min_bytes).bit_count() > 1:
             raise ValueError("size_bytes must be min_bytes times a power of 2")
+
+
+class Cold(Figures, frozen=True):
+    """What a lone launch adds, as each core fetches its code and its arguments for the first time."""
+
+    start_ns: NonNegative = 0
+    per_core_ns: NonNegative = 0
+    prologue_ns: NonNegative = 0
 
 
 class Task(Figures, frozen=True):
@@ -107,6 +163,8 @@ class Task(Figures, frozen=True):
     per_core_ns: NonNegative
     prologue_ns: NonNegative
     cross_core_ns: NonNegative
+    cold: Cold = field(default_factory=Cold)
+    prologue_is_scalar: bool = False  # whether it counts as time of the scalar unit, as in msprof
 
 
 class HostCosts(Figures, frozen=True):
@@ -123,6 +181,13 @@ class Supposed(Figures, frozen=True):
 
     speed: dict[str, Rate] = {}
     bank_conflicts: bool = True
+
+
+class Fitted(Figures, frozen=True):
+    """What a figure was fitted to, and the range in which that leaves it 4 times in 5."""
+
+    source: str
+    range: tuple[NonNegative, NonNegative]
 
 
 class Chip(Figures, frozen=True):
@@ -148,6 +213,13 @@ class Chip(Figures, frozen=True):
     system_counter_mhz: Rate | None = None
     host: HostCosts | None = None
     supposed: Supposed = field(default_factory=Supposed)
+    fitted: dict[str, Fitted] = {}  # by the figure's key
+    ranges: dict[str, tuple[Rate, Rate]] = {}  # by kind of kernel: the chip's time over the simulated one
+
+    def when_cold(self) -> "Chip":
+        """With the costs of a lone launch moved into those of every launch."""
+        added = {name: getattr(self.task, name) + ns for name, ns in asdict(self.task.cold).items()}
+        return replace(self, task=replace(self.task, cold=Cold(), **added))
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -47,6 +47,8 @@ class Source(Struct, frozen=True):
     only: dict[str, str] = {}
     whatif: WhatIf | None = None
     incomplete: tuple[str, ...] = ()
+    model: int | None = None  # the version of the timing model, in a profile that aicprof simulated
+    uncounted: bool = False  # whether a C++ kernel's scalar arithmetic was not counted
 
     def __post_init__(self) -> None:
         force_setattr(self, "name", as_text(self.name))

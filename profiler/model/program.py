@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from aicprof.profiler.model.hardware import EVENT_IDS, CoreKind, Memory, Pipe
 from aicprof.profiler.model.kinds import Kind, Role
+from aicprof.profiler.model.scalar_work import ScalarWork, WorkDone
 from aicprof.profiler.model.table import Ints, Table
 
 
@@ -96,6 +97,7 @@ class Form(Struct, frozen=True, omit_defaults=True):
     path: str = ""  # of a copy, such as `gm_to_ub`
     cost_class: str = ""  # the operation whose cycles it takes, on a chip that does not list it
     misses: int = 0  # in the scalar unit's cache
+    writes: int = 0  # those of a scalar run's `elements` that are written
     flag: Flag | None = None
     label: str = ""  # of a mark
     cycles: int = 0  # how far back a mark reaches
@@ -200,6 +202,8 @@ class Program(Struct, frozen=True):
     polls: Polls = field(default_factory=Polls)
     rewrites: Rewrites | None = None
     calls: tuple[Call, ...] = ()
+    works: tuple[ScalarWork, ...] = ()
+    work_done: WorkDone | None = None  # in the order of the instructions; None where it was not counted
 
     @property
     def order_made(self) -> list[int]:

@@ -26,7 +26,7 @@ from aicprof.profiler.recording.recorder import Recording, Settings
 
 _SYSTEM_WORKSPACE_BYTES = 16 << 20
 _SLACK_BYTES = 1 << 20  # a chip's allocations lie in large pages, so kernels that write past a tensor work
-_FAMILIES = {"910b": DEFAULT_CHIP, "910_93": DEFAULT_CHIP}
+_FAMILIES = {"910b": DEFAULT_CHIP}
 
 
 class OperatorResult(NamedTuple):

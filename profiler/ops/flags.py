@@ -4,7 +4,7 @@ from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.model.hardware import EVENT_IDS, HardEvent, Pipe
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Flag, Form
-from aicprof.profiler.recording.core import Plan, issue
+from aicprof.profiler.recording.core import Plan, current_core, issue
 
 PIPE_ALL = None
 PIPE_MTE2, PIPE_MTE1, PIPE_V = Pipe.MTE2, Pipe.MTE1, Pipe.V
@@ -55,7 +55,10 @@ def _flag(kind: Kind, event: str, event_id: int) -> Plan:
     )
 
 
-def _barrier(pipe: Pipe | None) -> Plan:
+def _barrier(pipe: Pipe | None) -> Plan | None:
+    core = current_core()
+    if pipe == Pipe.V and core.chip.vector.orders_itself and core.recorder.settings.auto_sync:
+        return None  # the waits that lowering adds stand for the chip's own
     return Plan(Form.of(Kind.PIPE_BARRIER, None if pipe is None else Pipe(pipe)))
 
 

@@ -22,6 +22,7 @@ from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.base.spelling import MARK_AS_MIXED, Spelt, worded
 from aicprof.profiler.model.hardware import CoreKind, Memory, Pipe
 from aicprof.profiler.model.program import Block, Buffer, Form, Operand
+from aicprof.profiler.model.scalar_work import is_notable
 from aicprof.profiler.model.table import Bools
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.polling import Polling
@@ -123,6 +124,7 @@ class Core:
     def begin_block(self, place: int, index: int) -> None:
         self.place, self.block_index = place, index
         self.forms, self.offsets = array("q"), array("q")
+        self.work: list[int] = []  # the place of an instruction, then the work before it; and so on
         self.declared: dict[int, Buffer] = {}
         self.next_address: dict[Memory, int] = {}
         self.queue_buffers = Counter[tuple[Pipe, Pipe]]()  # by producer and consumer
@@ -134,8 +136,12 @@ class Core:
                 memory.fill(0)
 
     def end_block(self) -> Block:
-        self.end_scalar_run()
         recorder, start = self.recorder, len(self.recorder.form_column)
+        if self.work[-2:-1] == [len(self.forms)] and is_notable(recorder.works[self.work[-1]]):
+            self.scalars()  # an instruction for the last work to belong to
+        self.end_scalar_run()
+        done = zip(self.work[::2], self.work[1::2], strict=True)
+        recorder.work_done += ((start + place, work) for place, work in done if place < len(self.forms))
         recorder.form_column.extend(self.forms)
         recorder.offset_column.extend(self.offsets)
         recorder.keep_count(0)

@@ -15,6 +15,7 @@ from aicprof.profiler.base.spelling import worded
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import Memory
 from aicprof.profiler.model.program import Buffer, Form, Instructions, Launch, Polls, Program, Rewrites
+from aicprof.profiler.model.scalar_work import ScalarWork, WorkDone
 from aicprof.profiler.model.table import Bools
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.host import DEFAULT_STREAM, HostRuntime, Region
@@ -35,6 +36,7 @@ class Recording(NamedTuple):
     files: dict[str, str]
     warnings: tuple[str, ...]
     unused_params: tuple[str, ...] = ()
+    uncounted: bool = False
 
     @property
     def all_warnings(self) -> tuple[str, ...]:
@@ -60,6 +62,10 @@ class Recorder:
         self.launches: list[Launch] = []
         self.polls: list[tuple[int, int]] = []
         self.rewrites: list[int] = []
+        self.counts_work = False
+        self.works: list[ScalarWork] = []
+        self.work_done: list[tuple[int, int]] = []
+        self._work_ids: dict[ScalarWork, int] = {}
         self.memory: dict[int, Array] = {}  # the bytes of each allocation
         self.form_column = array("q")
         self.offset_column = array("q")
@@ -79,6 +85,12 @@ class Recorder:
 
     def form_id(self, form: Form) -> int:
         return self._forms.setdefault(form, len(self._forms))
+
+    def work_id(self, work: ScalarWork) -> int:
+        if work not in self._work_ids:
+            self._work_ids[work] = len(self.works)
+            self.works.append(work)
+        return self._work_ids[work]
 
     def buffer_id(self, buffer: Buffer) -> int:
         return self._buffers.setdefault(buffer, len(self._buffers))
@@ -167,6 +179,9 @@ class Recorder:
             (program.polls.instruction + first).tolist(), (program.polls.write + first).tolist(), strict=True
         )
         self.rewrites += (program.rewrites.instruction + first).tolist() if program.rewrites else []
+        if (done := program.work_done) is not None:
+            self.counts_work, works = True, np.array([*map(self.work_id, program.works)], np.int64)
+            self.work_done += zip((done.instruction + first).tolist(), works[done.work].tolist(), strict=True)
         self.files |= files
         for launch in program.launches:
             blocks = (
@@ -185,6 +200,7 @@ class Recorder:
         auto_sync, warm_l2, _ = self.settings
         instructions = Instructions(form=np.array(self.form_column), gm_offset=np.array(self.offset_column))
         polls = Polls(instruction=[poll for poll, _ in self.polls], write=[write for _, write in self.polls])
+        instruction, work = np.array(self.work_done, np.int64).reshape(-1, 2).T
         forms, buffers = tuple(self._forms), tuple(self._buffers)
         rewrites = Rewrites(instruction=self.rewrites) if self.computes else None
         return Program(
@@ -197,6 +213,8 @@ class Recorder:
             polls,
             rewrites,
             tuple(self.host.calls if self.host.is_used else ()),
+            tuple(self.works),
+            WorkDone(instruction=instruction, work=work) if self.counts_work else None,
         )
 
     @contextlib.contextmanager
@@ -209,6 +227,7 @@ class Recorder:
             self.launches,
             self.polls,
             self.rewrites,
+            self.work_done,
             self.form_column,
             self.offset_column,
         )

@@ -16,7 +16,7 @@ class ScalarRun:
 
     def __init__(self, site: Site, parent: str, cache: ScalarCache) -> None:
         self.site, self.parent, self._cache = site, parent, cache
-        self._accesses = self._misses = 0
+        self._accesses = self._writes = self._misses = 0
         self._ranges: dict[tuple[int, int, bool], list[int]] = {}  # from, to, and whether with no gap
         self._polled, self._polls = (0, 0, 0), 0
 
@@ -31,6 +31,7 @@ class ScalarRun:
         gaps: bool = False,
     ) -> None:
         self._accesses += accesses
+        self._writes += accesses * writes
         known = self._ranges.get((buffer, slot, writes))
         if known is None:
             self._ranges[buffer, slot, writes] = [offset, offset + size_bytes, True]
@@ -81,4 +82,11 @@ class ScalarRun:
             )
             for (buffer, slot, writes), (low, high, dense) in self._ranges.items()
         )
-        return Form.of(Kind.SCALAR, Pipe.S, operands=operands, misses=self._misses, elements=self._accesses)
+        return Form.of(
+            Kind.SCALAR,
+            Pipe.S,
+            operands=operands,
+            misses=self._misses,
+            elements=self._accesses,
+            writes=self._writes,
+        )

@@ -32,7 +32,11 @@ def _rated(chip: Chip, program: Program, form: Form) -> Cost:
         case Kind.SCALAR:
             misses = form.misses * chip.cycles(chip.scalar.cache_miss_ns)
             fetched = form.misses * chip.scalar.cache_line_bytes
-            return Cost(form.elements * chip.scalar.access_cycles + misses, gm_bytes=fetched)
+            each, reads = chip.scalar.operation_cycles, form.elements - form.writes
+            # A run does not keep its order. In a loop, reads and writes take turns.
+            counted = reads * each.read + form.writes * each.write + min(reads, form.writes) * each.turnaround
+            cycles = form.elements * chip.scalar.access_cycles if program.work_done is None else counted
+            return Cost(cycles + misses, gm_bytes=fetched)
         case Kind.VECTOR:
             lost = lost_cycles(chip, form, banked_operands(program, form))
             free = form.repeats * chip.repeat_cycles(form)

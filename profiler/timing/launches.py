@@ -16,6 +16,8 @@ from aicprof.profiler.model.kinds import Role
 from aicprof.profiler.model.program import Block, Launch, Program
 from aicprof.profiler.timing.costs import Cost, cost_of
 from aicprof.profiler.timing.deadlock import deadlock
+from aicprof.profiler.timing.issue import IssueCosts
+from aicprof.profiler.timing.meetings import Meetings
 from aicprof.profiler.timing.memory import GlobalMemory
 from aicprof.profiler.timing.pipes import Behaviours, BlockRun, Machine, Process
 from aicprof.profiler.timing.requests import RequestFinder, Requests
@@ -41,6 +43,7 @@ class Simulator:
     """`costs` has an entry for each of `lowering.actions`."""
 
     def __init__(self, program: Program, chip: Chip) -> None:
+        chip = chip if program.warm_l2 else chip.when_cold()
         self.program, self.chip = program, chip
         self.lowering = Lowering(program, chip)
         for block in program.blocks:
@@ -49,6 +52,7 @@ class Simulator:
             cost_of(chip, program, action.form) if action.role is Role.WORK else Cost()
             for action in self.lowering.actions
         ]
+        self.issue_costs = IssueCosts(program, chip, self.lowering.actions)
         self._behaviours = Behaviours(self.lowering.actions, self.costs)
 
     def launches(self) -> Iterator[list[Placement]]:
@@ -60,17 +64,25 @@ class Simulator:
             memory.warm(layout.requests)
         for launch, layout in zip(program.launches, layouts, strict=True):
             memory.begin_launch()
-            yield self._play(launch, layout, memory)
+            yield self._simulate(launch, layout, memory)
 
     def _layout(self, launch: Launch, finder: RequestFinder) -> _Layout:
         at_once = self.chip.at_once(block.kind for block in launch.blocks)
         return _Layout(teams(launch.members), at_once, finder.of(launch))
 
-    def _play(self, launch: Launch, layout: _Layout, memory: GlobalMemory) -> list[Placement]:
+    def _simulate(self, launch: Launch, layout: _Layout, memory: GlobalMemory) -> list[Placement]:
         """Cores start one after another. Where blocks outnumber them, each takes the next when it is free."""
         env, chip, actions = simpy.Environment(), self.chip, self.lowering.actions
         signals = Signals(env, launch.members, chip.cycles(chip.task.cross_core_ns))
-        machine = Machine(env, chip, memory, signals, self._behaviours, self.program.polls_of(launch))
+        machine = Machine(
+            env,
+            chip,
+            memory,
+            Meetings(env, chip, self.program),
+            signals,
+            self._behaviours,
+            self.program.polls_of(launch),
+        )
         edges = np.searchsorted(layout.requests.block, range(len(launch.blocks) + 1))
         waiting, placed = deque(layout.teams), dict[int, Placement]()
 
@@ -80,7 +92,8 @@ class Simulator:
                 layout.requests.take(slice(edges[place], edges[place + 1])),
             )
             progress.show(f"timing {launch.name}")
-            run = BlockRun(machine, place, self.lowering.steps(block), requests, now)
+            steps = self.lowering.steps(block)
+            run = BlockRun(machine, place, steps, self.issue_costs.of(block, steps), requests, now)
             per_team = sum(each.kind is block.kind for each in launch.blocks[: len(layout.teams[0])])
             placed[place] = Placement(
                 block, chip.core_kind(block.kind), core * per_team + block.index % per_team, run

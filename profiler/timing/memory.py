@@ -85,11 +85,12 @@ class GlobalMemory:
         form, figures = self._program.forms[index], self._chip.lines
         (operand,) = self._program.global_operands(form)
         lines, size_bytes = fetched(self._chip, operand, within)
-        hit_cycles = size_bytes / self._chip.paths[form.path].bytes_per_cycle
+        path = self._chip.paths[form.path]
+        hit_cycles = max(size_bytes / path.bytes_per_cycle, operand.repeats * path.row_cycles)
         # Past L2, the vendor's measurement shows a short line taking as long as a whole one.
         whole_lines = lines if operand.bypasses_l2 else size_bytes / figures.size_bytes
         miss_cycles = max(hit_cycles, whole_lines * figures.miss_cycles) if operand.reads else hit_cycles
-        turn_cycles = figures.turn_cycles * max(1, lines / figures.in_flight)
+        turn_cycles = 0 if figures.turns else figures.turn_cycles * max(1, lines / figures.in_flight)
         sectors = self._l2.sectors(operand, within)
         own_cycles = (each / self._chip.speed(form.pipe) for each in (hit_cycles, miss_cycles))
         transfer = _Transfer._make(

@@ -17,6 +17,8 @@ from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.kinds import Role
 from aicprof.profiler.timing.costs import Cost
+from aicprof.profiler.timing.issue import Issue
+from aicprof.profiler.timing.meetings import Meetings
 from aicprof.profiler.timing.memory import CopyTotals, GlobalMemory
 from aicprof.profiler.timing.requests import Requests
 from aicprof.profiler.timing.signals import Signal, Signals
@@ -56,6 +58,7 @@ class Machine(NamedTuple):
     env: simpy.Environment
     chip: Chip
     memory: GlobalMemory
+    meetings: Meetings
     signals: Signals
     behaviours: Behaviours
     polls: dict[int, dict[int, list[tuple[int, int]]]]  # by block and instruction: the writes that it saw
@@ -67,9 +70,11 @@ class BlockRun:
     `signalled` holds, for each wait for other cores, the set or the write that ended it.
     """
 
-    def __init__(self, machine: Machine, place: int, steps: Steps, requests: Requests, start: float) -> None:
-        env, chip, _, _, behaviours, polls = machine
-        self.steps, self.start, self.end = steps, start, PENDING
+    def __init__(
+        self, machine: Machine, place: int, steps: Steps, issue: Issue, requests: Requests, start: float
+    ) -> None:
+        env, chip, _, _, _, behaviours, polls = machine
+        self.steps, self.issue, self.start, self.end = steps, issue, start, PENDING
         self.traffic, self.signalled = CopyTotals(), dict[int, Signal]()
         self.pipe = behaviours.pipe[steps.action]
         self.issued, self.ended = Times(env, len(self.pipe)), Times(env, len(self.pipe))
@@ -102,11 +107,12 @@ class BlockRun:
         yield from self._scalar_unit()
 
     def _scalar_unit(self) -> Process:
-        issued, ended, issue_cycles = self.issued, self.ended, self._chip.issue_cycles
+        issued, ended, wake_cycles = self.issued, self.ended, self._chip.scalar.wake_cycles
         issued_at, ended_at = issued.at, ended.at
         latest: dict[int, int] = {}
         now = self.start + self._chip.cycles(self._chip.task.prologue_ns)
-        for step, (pipe, ahead) in enumerate(zip(self.pipe.tolist(), self._making_room(), strict=True)):
+        rows = zip(self.pipe.tolist(), self._making_room(), self.issue.cycles.tolist(), strict=True)
+        for step, (pipe, ahead, issue_cycles) in enumerate(rows):
             if ahead >= 0:  # a full queue stops all issue
                 if ended_at[ahead] < 0:
                     yield ended.known(ahead)
@@ -128,9 +134,9 @@ class BlockRun:
                 self.signalled[step] = max(cast(Signal, each.value) for each in writes)
                 now = max(now, self.signalled[step].time)
             elif role is Role.WAIT:
-                now = yield from self._after(now, [self._partner[step]])
+                now = yield from self._after(now, [self._partner[step]], wake_cycles)
             elif role is Role.BARRIER:
-                now = yield from self._after(now, list(latest.values()))
+                now = yield from self._after(now, list(latest.values()), wake_cycles)
             now = ended_at[step] = now + cycles
             if step in ended.awaited:
                 ended.awaited.pop(step).succeed()
@@ -144,6 +150,7 @@ class BlockRun:
         copies = zip(
             requests.form.tolist(), requests.gm_offset.tolist(), requests.sharers.tolist(), strict=True
         )
+        flag_cycles = self._chip.scalar.flag_cycles
         free = done = self.start  # when it can take the next step, and when all so far have finished
         for step in queue:
             if issued_at[step] < 0:
@@ -156,12 +163,17 @@ class BlockRun:
                 if (partner := self._partner[step]) != ALREADY_SET:
                     if partner == NEVER_SET or ended_at[partner] < 0:
                         yield ended.known(partner)
-                    if free < ended_at[partner]:
-                        free = ended_at[partner]
+                    if free < ended_at[partner] + flag_cycles:
+                        free = ended_at[partner] + flag_cycles
             elif gm_bytes:
                 if env.peek() < free:  # another core may ask first
                     yield env.timeout(free - env.now)
-                served, miss_latency = serve(free, *next(copies), self.traffic)
+                form, offset, sharers = next(copies)
+                served, miss_latency = serve(free, form, offset, sharers, self.traffic)
+                if sharers > 1:
+                    served = yield from self._machine.meetings.in_turn(
+                        self._place, form, offset, free, served
+                    )
                 free, latency = max(free + cycles, served), latency + miss_latency
             elif role is work:
                 free += cycles
@@ -175,11 +187,11 @@ class BlockRun:
             if step in ended.awaited:
                 ended.awaited.pop(step).succeed()
 
-    def _after(self, now: float, steps: list[int]) -> Generator[simpy.Event, object, float]:
+    def _after(self, now: float, steps: list[int], delay: float = 0) -> Generator[simpy.Event, object, float]:
         for step in steps:
             if step == NEVER_SET or self.ended.at[step] < 0:
                 yield self.ended.known(step)
-            now = max(now, self.ended.at[step])
+            now = max(now, self.ended.at[step] + delay)
         return now
 
     def _making_room(self) -> list[int]:

@@ -1,7 +1,7 @@
-"""The copies of a launch that go to or from global memory, and which of them meet at one line.
+"""The copies of a launch that go to or from global memory.
 
-Cores that run the same loop keep in step, and holding each other up keeps them so. So copies count
-as touching a line *at once* if they are the same in number on their pipes, and start in that line.
+`sharers` counts the blocks that have a copy which starts in the same line, at any time. On a chip of model 1
+it counts only those whose copies are also the same in number on their pipes, and those are taken to meet.
 """
 
 import numpy as np
@@ -47,16 +47,14 @@ class RequestFinder:
             turns.append(sum(np.cumsum(pipe == each) * (pipe == each) for each in COPY_PIPES))
         requests = Requests.concat(parts)
         line = requests.gm_offset // self._line_bytes
-        keys = np.array(
-            [
-                line,
-                self._buffer[requests.form],
-                np.hstack(turns),
-                requests.pipe,
-                np.take(waves, requests.block),
-            ]
-        )
+        keys = np.array([line, self._buffer[requests.form]])
+        if self._chip.lines.turns is None:
+            keys = np.vstack([keys, np.hstack(turns), requests.pipe, np.take(waves, requests.block)])
         order = np.lexsort(keys)
+        is_new = np.diff(keys[:, order], prepend=UNKNOWN).any(axis=0)
+        is_another_block = is_new | (np.diff(requests.block[order], prepend=UNKNOWN) != 0)
         meeting = np.empty(len(order), np.int64)
-        meeting[order] = np.cumsum(np.diff(keys[:, order], prepend=UNKNOWN).any(axis=0))
-        return requests.replace(sharers=np.bincount(meeting)[meeting])
+        meeting[order] = np.cumsum(is_new)
+        return requests.replace(
+            sharers=np.bincount(meeting[order], is_another_block).astype(np.int64)[meeting]
+        )

@@ -26,7 +26,9 @@ from aicprof.profiler.model.profile import (
     Source,
 )
 from aicprof.profiler.model.program import Form, Program
-from aicprof.profiler.model.table import UNKNOWN, Floats, Ints
+from aicprof.profiler.model.scalar_work import is_notable
+from aicprof.profiler.model.table import UNKNOWN, Floats, Ints, spread
+from aicprof.profiler.timing.issue import Issue, line_cycles
 from aicprof.profiler.timing.launches import Placement, Simulator
 from aicprof.profiler.timing.marks import MarkFinder
 from aicprof.profiler.timing.streams import SHARING_NOTE, LaunchPlace, Schedule
@@ -132,6 +134,18 @@ class _Tables:
             "bank_conflict_cycles": np.array([cost.lost.read_write for cost in simulator.costs]),
             "group_conflict_cycles": np.array([sum(cost.lost[:2]) for cost in simulator.costs]),
         }
+        works = [work if is_notable(work) else () for work in simulator.program.works]
+        lines = [line for work in works for line in work]
+        self._line_cycles = np.array([line_cycles(chip, line) for line in lines], float)
+        self._first_line = np.cumsum([0, *map(len, works)])
+        arithmetic = (
+            Action(
+                Form(Kind.SCALAR, "Scalar arithmetic", Pipe.S, location=line.location, callers=line.callers),
+                Role.WORK,
+            )
+            for line in lines
+        )
+        self._action_count = len(actions)
         rows = [
             (
                 each.name,
@@ -142,7 +156,7 @@ class _Tables:
                 form.parent,
                 "\n".join(form.callers),
             )
-            for each in (*actions, Action(Form.of(Kind.ISSUE, Pipe.S), Role.WORK))
+            for each in (*actions, *arithmetic, Action(Form.of(Kind.ISSUE, Pipe.S), Role.WORK))
             for form in [each.form]
         ]
         distinct = {row: index for index, row in enumerate(dict.fromkeys(rows))}
@@ -163,13 +177,17 @@ class _Tables:
         return times.astype(np.int64)
 
     def add_counters(self, launch: int, placements: list[Placement]) -> None:
+        task = self._chip.task
         cores = sorted({(each.kind, each.core) for each in placements})
         sums: dict[str, Floats] = defaultdict(lambda: np.zeros(len(cores)))
         for _, kind, core, run in placements:
             row, action = cores.index((kind, core)), run.steps.action
             spans = (np.array(run.ended.at) - run.started) * self._is_work[action]
             busy = np.bincount(run.pipe, spans, len(Pipe)).astype(float)
-            busy[Pipe.S] += len(action) * self._chip.issue_cycles
+            busy[Pipe.S] += (
+                run.issue.cycles.sum() + self._chip.cycles(task.prologue_ns) * task.prologue_is_scalar
+            )
+            busy = busy.clip(max=run.end - run.start)  # against rounding
             sums["cycles"][row] += run.end - run.start
             sums["l2_hit_bytes"][row] += run.traffic.l2_hit_bytes
             sums["hbm_bytes"][row] += run.traffic.hbm_bytes
@@ -206,13 +224,23 @@ class _Tables:
             core = {"launch": launch, "kind": placement.kind, "core": placement.core}
             self.marks.append(Marks(**core, name=name, location=location, start_ps=start_ps, end_ps=end_ps))
 
+    def _lines_of(self, issue: Issue) -> tuple[Ints, Ints]:
+        """The lines of notable scalar work, and the step that each comes before."""
+        row, line = spread(self._first_line[issue.work], np.diff(self._first_line)[issue.work])
+        return line, issue.step[row]
+
     def _add_events(self, launch: int, origin_ps: int, placement: Placement) -> None:
-        """An event for each step, then one for each unbroken stretch of issue."""
+        """An event for each step, one for each stretch of issue, and one for each line of scalar work."""
         block, kind, core, run = placement
         steps, issued = run.steps, np.array(run.issued.at)
         if not len(issued):
             return
-        issue_start, issue_end = self.ps(issued - self._chip.issue_cycles), self.ps(issued)
+        line, step = self._lines_of(run.issue)
+        cycles = self._line_cycles[line]
+        before = np.cumsum(cycles) - cycles
+        start = (issued - run.issue.cycles)[step] + before - before[np.searchsorted(step, step)]
+        issue_start = self.ps(issued - run.issue.cycles + np.bincount(step, cycles, len(issued)))
+        issue_end = self.ps(issued)
         broken = (issue_start[1:] - issue_end[:-1] > 1) | (run.pipe[:-1] == Pipe.S)  # 1 ps is rounding
         first, last = np.flatnonzero(np.append(True, broken)), np.flatnonzero(np.append(broken, True))
         lane_of = np.zeros(len(Pipe), np.int64)
@@ -220,11 +248,13 @@ class _Tables:
             lane_of[pipe] = self.lanes.setdefault((kind, core, pipe), len(self.lanes))
         events = Events(
             launch=launch,
-            lane=lane_of[np.append(run.pipe, np.full(len(first), Pipe.S))],
-            label=self._label_of[np.append(steps.action, np.full(len(first), -1))],
-            start_ps=origin_ps + np.append(self.ps(np.array(run.started)), issue_start[first]),
-            end_ps=origin_ps + np.append(self.ps(np.array(run.ended.at)), issue_end[last]),
-            instruction=block.start + np.append(steps.instruction, steps.instruction[first]),
+            lane=lane_of[np.append(run.pipe, np.full(len(first) + len(line), Pipe.S))],
+            label=self._label_of[np.r_[steps.action, np.full(len(first), -1), self._action_count + line]],
+            start_ps=origin_ps + np.r_[self.ps(np.array(run.started)), issue_start[first], self.ps(start)],
+            end_ps=origin_ps
+            + np.r_[self.ps(np.array(run.ended.at)), issue_end[last], self.ps(start + cycles)],
+            instruction=block.start
+            + np.r_[steps.instruction, steps.instruction[first], steps.instruction[step]],
         )
         waits = np.flatnonzero(steps.partner >= 0)
         self.links.append(

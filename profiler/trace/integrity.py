@@ -11,6 +11,7 @@ from aicprof.profiler.model.hardware import BLOCK_BYTES, COPY_PIPES, CoreKind, P
 from aicprof.profiler.model.kinds import Kind, Role
 from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.model.program import Form, Program
+from aicprof.profiler.model.scalar_work import WorkDone
 
 _MOST_BYTES, _MOST_REPEATS = 1 << 40, 1 << 24
 
@@ -50,12 +51,14 @@ def check_references(profile: Profile) -> None:
             raise ValueError("its program does not match its chip and launches")
         if sorted(program.order_made) != [*range(launches)]:
             raise ValueError("its host does not make each launch once")
-        blocks = program.blocks
+        blocks, done = program.blocks, WorkDone() if program.work_done is None else program.work_done
         used = [operand.buffer for form in program.forms for operand in form.operands]
         references |= {
             "events.instruction": (events.instruction, len(program.instructions)),
             "polls": ((program.polls.instruction, program.polls.write), len(program.instructions)),
             "rewrites": (program.rewrites.instruction if program.rewrites else [], len(program.instructions)),
+            "work_done.instruction": (done.instruction, len(program.instructions)),
+            "work_done.work": (done.work, len(program.works)),
             "instructions.gm_offset": (program.instructions.gm_offset, _MOST_BYTES),
             "instructions.form": (program.instructions.form, len(program.forms)),
             "a block's range": ([(each.start, each.stop) for each in blocks], len(program.instructions) + 1),

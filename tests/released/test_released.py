@@ -7,11 +7,13 @@ import inspect
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import aicprof
 
 HERE = Path(__file__).parent
+MATMUL_US = 26.78812  # what that release printed for the example
 REPLAYABLE = ["trace-1-cpp", "trace-1-cube", "trace-1-streams"]
 
 
@@ -43,7 +45,9 @@ def test_a_released_trace_is_simulated_again_to_its_own_times(name, tmp_path):
     aicprof.save(saved, tmp_path / "again.json")
     for profile in (saved, aicprof.load(tmp_path / "again.json")):
         again = aicprof.replay(profile)
-        assert (again.launches, again.counters, again.marks) == (saved.launches, saved.counters, saved.marks)
+        assert (again.launches, again.marks, again.source.model) == (saved.launches, saved.marks, 1)
+        for name, cells in saved.counters.columns().items():
+            np.testing.assert_allclose(again.counters[name], cells, rtol=1e-12)
         assert again.events.end_ps.tolist() == saved.events.end_ps.tolist()
         assert (
             again.labels.name[again.events.label].tolist() == saved.labels.name[saved.events.label].tolist()
@@ -51,10 +55,19 @@ def test_a_released_trace_is_simulated_again_to_its_own_times(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["chip-1", "chip-1-whole"])
-def test_a_released_chip_file_still_is_the_chip_that_it_copied(name):
-    own, built_in = (aicprof.run("matmul", chip=chip) for chip in (HERE / f"{name}.toml", "910b1"))
-    assert own.counters == built_in.counters
-    assert own.source.notes == ()
+def test_a_released_chip_file_gives_the_time_of_its_release_and_says_that_it_is_old(name):
+    profile = aicprof.run("matmul", chip=HERE / f"{name}.toml")
+    assert aicprof.analyze(profile).duration_us == pytest.approx(MATMUL_US, abs=1e-4)
+    assert "version 1 of the timing model" in profile.source.notes[0]
+
+
+def test_a_diff_across_versions_of_the_model_says_so_first():
+    change = aicprof.diff(HERE / "trace-1-cpp.json.gz", aicprof.run("add"))
+    assert change.verdict.startswith("The timing model changed from version 1 to 2.")
+    with pytest.raises(aicprof.InputError, match="different versions of the timing model"):
+        aicprof.gate(
+            aicprof.diff(HERE / "trace-1.json.gz", aicprof.run("add", {"n": 64})), "duration_us>+9999%"
+        )
 
 
 @pytest.mark.parametrize(("module", "names"), json.loads((HERE / "names-1.json").read_text()).items())

@@ -150,6 +150,9 @@ class DeviceMemory:
         if target.array.buffer_id in self._recorder.uncomputed:
             self._recorder.uncomputed[target.array.buffer_id][part] = False
 
+    def holds(self, address: int) -> bool:
+        return (found := self._holding(address)) is not None and found.array is not None
+
     def tensor(self, address: int, dtype: DType, bypasses_l2: bool = False) -> GlobalTensor:
         """It reaches to the end of its allocation, as the size that a kernel gives is only a note."""
         found = self._holding(address)

@@ -33,13 +33,14 @@ class Message(NamedTuple):
     line: int
     name: str
     arguments: list[Any]
+    work: list[int]  # the address of a stretch's description, then how often it ran; and so on
     return_addresses: list[int]
 
 
 def head(message: bytes) -> Message:
     """With its arguments as they came. Its text is Latin-1, so that any bytes of a path pass through."""
-    file, line, name, *arguments, addresses = msgspec.json.decode(message.decode("latin-1"))
-    return Message(os.fsdecode(file.encode("latin-1")), line, name, arguments, addresses)
+    file, line, name, *arguments, work, addresses = msgspec.json.decode(message.decode("latin-1"))
+    return Message(os.fsdecode(file.encode("latin-1")), line, name, arguments, work, addresses)
 
 
 def read(value: Any) -> Any:

@@ -11,11 +11,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
+from aicprof.profiler.base import progress
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.output import write_whole
 from aicprof.profiler.cpp.building.cache import absent_headers, cache_folder, digest, is_whole, keep_library
-from aicprof.profiler.cpp.building.compiler import INCLUDE, Compiler, CompilerRun
+from aicprof.profiler.cpp.building.compiler import INCLUDE, INSTALL_CLANG, Compiler, CompilerRun, compilers
+from aicprof.profiler.cpp.building.counting import counted
 from aicprof.profiler.cpp.building.diagnostics import compile_error, missing_header, shown
 from aicprof.profiler.cpp.building.rewriting import Rewriting
 from aicprof.profiler.cpp.building.stand_ins import launched_by, stand_in
@@ -52,6 +55,8 @@ class Build(msgspec.Struct):
     unused_defines: list[str]
     inputs: dict[str, str]
     absent: list[str]
+    counts: bool
+    not_counted: str = ""  # the reason, where it does not count scalar work
 
 
 def without_comments(text: str) -> str:
@@ -60,7 +65,21 @@ def without_comments(text: str) -> str:
 
 
 def build(sources: Sources, defines: Mapping[str, str], chip: Chip) -> Build:
-    compiler, folder = Compiler(), cache_folder()
+    first, *others = compilers()
+    if not first.counts:
+        why = "unset CXX" if os.environ.get("CXX") else INSTALL_CLANG
+        return replace(_build_with(first, sources, defines, chip), not_counted=f"To count it, {why}.")
+    try:
+        return _build_with(first, sources, defines, chip)
+    except InputError as error:
+        if not others:
+            raise
+        made = _build_with(others[0], sources, defines, chip)
+        return replace(made, not_counted=f"The pinned clang could not build this source: {error}")
+
+
+def _build_with(compiler: Compiler, sources: Sources, defines: Mapping[str, str], chip: Chip) -> Build:
+    folder = cache_folder()
     macros = _macros(chip)
     ours = sorted(each for each in INCLUDE.parent.rglob("*") if each.suffix in (".h", ".cpp", ".py"))
     product = digest(compiler.identity, *map(Path.read_bytes, ours))
@@ -88,7 +107,7 @@ def build(sources: Sources, defines: Mapping[str, str], chip: Chip) -> Build:
 def preprocess(sources: Sources, defines: Mapping[str, str], chip: Chip) -> list[Unit]:
     """The tokens that the compiler sees, for a Vector core."""
     with tempfile.TemporaryDirectory() as work:
-        builder = _Builder(Compiler(), Path(work), "", sources, _macros(chip))
+        builder = _Builder(compilers()[-1], Path(work), "", sources, _macros(chip))
         return builder.tokens(() if chip.cores.shared else _VECTOR, defines)[0]
 
 
@@ -118,6 +137,7 @@ class _Builder:
         self._compiler, self._work, self._product = compiler, work, product
         self._sources, self._macros = sources, macros
         self._by_name: set[str] = set()
+        self._users: set[str] = set()
 
     def tokens(self, kind: Sequence[str], defines: Mapping[str, str]) -> tuple[list[Unit], dict[str, str]]:
         """With those of `defines` that are constants in the source, and so no macros."""
@@ -155,6 +175,7 @@ class _Builder:
                 variants.append(on_cube)
         everything = [unit for variant in variants for unit in variant]
         inputs = _inputs(everything) | inputs
+        self._users = {file for file in inputs if not Path(file).is_relative_to(INCLUDE.parents[1])}
         runtime, libraries = self._compile(
             [[Rewriting(unit, constants, self._by_name).text for unit in variant] for variant in variants]
         )
@@ -168,6 +189,7 @@ class _Builder:
             [name for name in defines if not re.search(rf"\b{name}\b", text)],
             {file: digest(content) for file, content in inputs.items()},
             absent_headers(inputs, (*self._sources.include_dirs, *self._compiler.include_dirs)),
+            self._compiler.counts,
         )
 
     def _preprocess(self, kind: Sequence[str], defines: Mapping[str, str]) -> list[Unit]:
@@ -213,9 +235,16 @@ class _Builder:
             functools.partial(self._object, text) for texts in variants for text in texts if text in wanted
         ]
         if not is_whole(runtime):
+            progress.show(
+                "compiling; the first build also makes the C++ library, which takes a minute or two"
+            )
             jobs.append(
                 lambda: self._link(
-                    runtime, INCLUDE.parent / "runtime.cpp", "-O2", "-ldl", "-Wl,-soname,libaicprof.so"
+                    runtime,
+                    *sorted(INCLUDE.parent.glob("runtime*.cpp")),
+                    "-O2",
+                    "-ldl",
+                    "-Wl,-soname,libaicprof.so",
                 )
             )
         with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -232,9 +261,19 @@ class _Builder:
         return runtime, libraries
 
     def _object(self, text: str) -> None:
-        with tempfile.NamedTemporaryFile(dir=self._work, suffix=".ii") as source:
-            Path(source.name).write_bytes(text.encode("latin-1"))
-            _checked(self._compiler.run("-c", source.name, "-o", self._work / f"{digest(text)}.o"))
+        with tempfile.TemporaryDirectory(dir=self._work) as folder:
+            # zig gives a .ii file to clang without its own target and options.
+            source = Path(folder, "source.cpp" if self._compiler.counts else "source.ii")
+            source.write_bytes(text.encode("latin-1"))
+            options = ["-c", "-o", str(self._work / f"{digest(text)}.o")]
+            if self._compiler.counts:
+                ir = Path(folder, "source.ll")
+                _checked(self._compiler.run("-S", "-emit-llvm", source, "-o", ir))
+                (source := ir).write_text(
+                    counted(ir.read_text("latin-1"), self._users.__contains__), "latin-1"
+                )
+                options += ["-Xclang", "-disable-llvm-passes"]
+            _checked(self._compiler.run(*options, source))
 
     def _link(self, library: Path, *inputs: str | Path) -> None:
         _checked(self._compiler.run("-shared", *inputs, "-o", self._work / library.name))

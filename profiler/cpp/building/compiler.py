@@ -1,5 +1,6 @@
-"""Runs g++ or clang++."""
+"""Runs the pinned clang, or else the system's g++ or clang++."""
 
+import importlib.util
 import os
 import re
 import shlex
@@ -45,6 +46,13 @@ _CLANG_FLAGS = (
 )
 
 
+_COUNTING_FLAGS = (
+    *("-O2", "-mcpu=baseline", "-gdwarf-4", "-gline-tables-only", "-fno-vectorize", "-fno-slp-vectorize"),
+    *("-fno-stack-protector", "-fno-sanitize=undefined", "-UNDEBUG", "-Wno-nullability-completeness"),
+)
+INSTALL_CLANG = "install the `cpp` extra of aicprof, as in `pip install '.[cpp]'`"
+
+
 class CompilerRun(NamedTuple):
     succeeded: bool
     output: str  # Latin-1
@@ -52,21 +60,12 @@ class CompilerRun(NamedTuple):
 
 
 class Compiler:
-    """`CXX` names one, and `CXXFLAGS` adds options."""
+    """`CXXFLAGS` adds options. Only the pinned clang `counts` scalar work, and the same on every machine."""
 
-    def __init__(self) -> None:
-        chosen = shlex.split(os.environ.get("CXX", ""))
-        found = next(filter(None, map(shutil.which, chosen[:1] or ("g++", "clang++"))), None)
-        if found is None:
-            problem = (
-                f"CXX is {chosen[0]}, which is not installed" if chosen else "no C++ compiler is installed"
-            )
-            raise InputError(
-                f"{problem}. A C++ kernel needs g++ 11 or clang++ 13, or later: install one, "
-                "as with `apt install g++` or `dnf install gcc-c++`"
-            )
-        self._command, self._extra = [found, *chosen[1:]], shlex.split(os.environ.get("CXXFLAGS", ""))
-        self._own_flags: tuple[str, ...] | None = None
+    def __init__(self, command: list[str], counts: bool = False) -> None:
+        self._command, self._extra = command, shlex.split(os.environ.get("CXXFLAGS", ""))
+        self.counts = counts
+        self._own_flags: tuple[str, ...] | None = (*_CLANG_FLAGS, *_COUNTING_FLAGS) if counts else None
 
     @property
     def include_dirs(self) -> list[Path]:
@@ -87,6 +86,7 @@ class Compiler:
                 self._command,
                 self._extra,
                 _FLAGS,
+                self.counts,
                 self.include_dirs,
             )
         )
@@ -103,3 +103,18 @@ class Compiler:
         return CompilerRun(
             not done.returncode, done.stdout.decode("latin-1"), done.stderr.decode(errors="replace")
         )
+
+
+def compilers() -> list[Compiler]:
+    """In the order in which to try them. `CXX` names the only one."""
+    if chosen := shlex.split(os.environ.get("CXX", "")):
+        if (named := shutil.which(chosen[0])) is None:
+            raise InputError(f"CXX is {chosen[0]}, which is not installed: correct it, or unset it")
+        return [Compiler([named, *chosen[1:]])]
+    found = []
+    if (package := importlib.util.find_spec("ziglang")) and package.origin:
+        found.append(Compiler([str(Path(package.origin).with_name("zig")), "c++"], counts=True))
+    found += [Compiler([path]) for path in map(shutil.which, ("g++", "clang++")) if path][:1]
+    if not found:
+        raise InputError(f"no C++ compiler is installed: {INSTALL_CLANG}")
+    return found

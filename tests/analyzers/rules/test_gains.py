@@ -257,8 +257,14 @@ def test_the_list_is_sorted_by_gain_and_says_what_is_not_worth_doing():
     findings = aicprof.analyze(aicprof.run("add", {"buffers": 1})).findings
     gains = [each.gain_us for each in findings if each.gain_us is not None]
     assert [each.gain_us for each in findings[: len(gains)]] == sorted(gains, reverse=True)
+    at_the_limit = aicprof.run("add", {"n": 1 << 26, "cores": 48, "buffers": 1}, data=False)
+    buffers = finding(at_the_limit, "double-buffering")
+    assert (buffers.worthwhile, buffers.advice[:15]) == (False, "Not worth doing")
+
+
+def test_a_gain_of_a_kind_that_the_model_is_known_to_miss_is_not_called_small():
     banks = finding(aicprof.run("add", {"n": 1 << 24, "cores": 48}), "bank-conflicts")
-    assert (banks.worthwhile, banks.advice[:15]) == (False, "Not worth doing")
+    assert (banks.worthwhile, "it cannot tell" in banks.advice) == (None, True)
 
 
 def test_without_estimates_nothing_is_simulated(monkeypatch):
@@ -267,7 +273,7 @@ def test_without_estimates_nothing_is_simulated(monkeypatch):
     assert {each.gain_us for each in findings} == {None}
 
 
-def test_advice_that_cannot_be_played_says_why():
+def test_advice_that_cannot_be_simulated_says_why():
     found = finding(rung(1, 4096, rows=64), "double-buffering")
     assert (found.gain_us, "has no queue" in found.unplayed) == (None, True)
 

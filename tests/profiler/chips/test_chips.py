@@ -5,6 +5,7 @@ import pytest
 
 import aicprof
 from aicprof import ascendc as ac
+from aicprof.analyzers.calibration.figures import value_of
 from aicprof.profiler.chips.files import builtin_chips, load_chip
 from tests.rig import inserted, launch, ub
 
@@ -24,11 +25,13 @@ def test_a_launch_gets_the_chips_cores_and_clock(name, cube, vector, mhz):
 def test_every_figure_names_its_source(name):
     lines = builtin_chips()[name].read_text().splitlines()
     figures = [line for line in lines if re.match(r"(?!format)\w+ = [^\"]", line)]
-    assert figures
+    assert figures or name == "910_93"  # which has none of its own
     assert [
         line
         for line in figures
-        if not re.search("# .*(guide|samples|mskpp|platform|msopprof|profile|fitted|assumed)", line)
+        if not re.search(
+            "# .*(guide|samples|mskpp|platform|msopprof|profile|fitted|calibrated|assumed)", line
+        )
     ] == []
 
 
@@ -96,3 +99,13 @@ def test_a_bad_file_is_refused_by_key(tmp_path, text, phrase):
 def test_a_file_must_extend_a_chip_or_be_whole(tmp_path, text, phrase):
     with pytest.raises(aicprof.InputError, match=phrase):
         load_chip(written(tmp_path, text))
+
+
+def test_a_calibrated_figure_lies_within_its_own_range():
+    outside = [
+        (chip.name, name)
+        for chip in map(load_chip, builtin_chips())
+        for name, fitted in chip.fitted.items()
+        if not fitted.range[0] <= value_of(chip, name) <= fitted.range[1]
+    ]
+    assert (outside, bool(load_chip().fitted)) == ([], True)

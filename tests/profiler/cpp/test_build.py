@@ -1,5 +1,6 @@
 import codecs
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -83,7 +84,8 @@ def test_a_second_run_compiles_nothing_until_a_header_changes(monkeypatch, capsy
 def test_with_no_compiler_it_says_which_to_install(monkeypatch):
     monkeypatch.setenv("PATH", ".")
     monkeypatch.delenv("CXX", raising=False)
-    with pytest.raises(InputError, match=r"no C\+\+ compiler.*apt install g\+\+"):
+    monkeypatch.setitem(sys.modules, "ziglang", None)
+    with pytest.raises(InputError, match=r"no C\+\+ compiler.*`cpp` extra"):
         aicprof.run("add_cpp")
 
 

@@ -103,6 +103,7 @@ def test_a_call_computes_what_numpy_does(case, expected):
     np.testing.assert_allclose(rows[2, : len(wanted)], wanted, rtol=1e-6)
 
 
+@pytest.mark.usefixtures("each_compiler")  # neither counts arithmetic
 def test_a_kernel_in_both_languages_has_the_same_results_and_pipe_times():
     python = aicprof.run("add", {"n": 100_003, "tile": 2048, "buffers": 3})
     cpp = aicprof.run("add_cpp", {"LENGTH": 100_003, "TILE": 2048, "BUFFER_NUM": 3})

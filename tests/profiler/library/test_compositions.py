@@ -18,6 +18,7 @@ FORMULAS = {
     "Gelu": lambda x: x / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))),
     "FasterGelu": lambda x: x * sigmoid(1.702 * x),
     "Erf": np.vectorize(math.erf),
+    "Erfc": np.vectorize(math.erfc),
     "Round": np.rint,
     "Frac": lambda x: x - np.trunc(x),
     **{

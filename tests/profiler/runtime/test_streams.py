@@ -142,7 +142,10 @@ def test_the_articles_workflow(folder, options, has_events):
     subprocess.run([sys.executable, "demo.py"], env=environment, check=True)
     assert bool(len(aicprof.load("profiling_result").events)) == has_events
     for line, shown in (
-        ("--analyze --output=./profiling_result", "17.17 µs"),
+        (
+            "--analyze --output=./profiling_result",
+            f"{aicprof.analyze(aicprof.run('gelu')).duration_us:.2f} µs",
+        ),
         ("--visualize --input=./profiling_result --output=./report.html", "wrote report.html"),
         ("--analyze --counters=all --output=./detailed_profile", "8 Vector cores"),
     ):

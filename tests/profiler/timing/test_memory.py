@@ -5,11 +5,13 @@ import pytest
 
 import aicprof
 from aicprof import ascendc as ac
+from aicprof.profiler.chips.files import load_chip
 from aicprof.profiler.timing.memory import GlobalMemory
 from tests.rig import launch, ub
 
 TILE = 16384  # floats: 64 KiB
 MIB = 2**20
+CHIP = load_chip()
 
 
 @pytest.fixture
@@ -32,7 +34,13 @@ def stream(x, writes=False, bypass=False):
 
 @pytest.mark.parametrize(
     ("l2", "cores", "gb_s"),
-    [("cold", 1, 84), ("cold", 4, 4 * 84), ("cold", 48, 1470), ("warm", 1, 126 * 1.85), ("warm", 48, 5200)],
+    [
+        ("cold", 1, 84),
+        ("cold", 4, 4 * 84),
+        ("cold", 48, 1470),
+        ("warm", 1, CHIP.paths["gm_to_ub"].bytes_per_cycle * 1.85),
+        ("warm", 48, 5200),
+    ],
 )
 def test_cores_add_bandwidth_until_what_they_share_is_the_limit(l2, cores, gb_s):
     profile = launch(stream, floats(192 * MIB), blocks=cores, l2=l2, data=False)
@@ -117,20 +125,35 @@ def test_only_past_l2_does_a_short_line_take_as_long_as_a_whole_one(bypass, whol
         ac.data_copy(ub(0, TILE), x, ac.DataCopyParams(100, 4, src_gap=28))
 
     busy = launch(kernel, floats(MIB), l2="cold").counters.mte2_cycles[0]
-    assert busy == pytest.approx(whole_lines * 11.3 + (107 + 75) * 1.85)
+    assert busy == pytest.approx(
+        whole_lines * 11.3 + (CHIP.paths["gm_to_ub"].latency_ns + CHIP.hbm.latency_ns) * 1.85
+    )
+
+
+def meeting(x, spread, dummies=0):
+    for _ in range(ac.get_block_idx() * dummies):
+        ac.data_copy(ub(0, 8), x[8192 + ac.get_block_idx() * 128 :], 8)
+    ac.sync_all()
+    ac.trace_start("loop")
+    for index in range(48):
+        ac.data_copy(ub(0, 128), x[(index + spread * ac.get_block_idx()) % 48 * 128 :], 128)
+    ac.pipe_barrier(ac.PIPE_ALL)
+    ac.trace_stop("loop")
+
+
+def loop_cycles(*how):
+    marks = launch(meeting, floats(MIB), *how, blocks=48).marks
+    return (marks.end_ps - marks.start_ps).mean() * CHIP.clock_mhz / 1e6
 
 
 def test_cores_that_read_one_line_at_once_take_turns():
-    def kernel(x, spread):
-        for index in range(48):
-            ac.data_copy(ub(0, 128), x[(index + spread * ac.get_block_idx()) % 48 * 128 :], 128)
+    turns = 48 * 48 * CHIP.lines.turns.read_cycles  # 48 copies, each with a turn for every core
+    assert loop_cycles(0) == pytest.approx(turns, rel=0.01)
+    assert loop_cycles(1) < turns / 20
 
-    together, apart = (
-        launch(kernel, floats(MIB), spread, blocks=48).counters.mte2_cycles.mean() for spread in (0, 1)
-    )
-    assert together - apart == pytest.approx(
-        48 * (48 * 12 - 21), rel=0.01
-    )  # 48 turns each, in place of one issue
+
+def test_cores_meet_by_time_so_earlier_copies_change_nothing():
+    assert loop_cycles(0, 1) == pytest.approx(loop_cycles(0), rel=0.01)
 
 
 @pytest.mark.parametrize("example", ["add", "softmax", "matmul"])

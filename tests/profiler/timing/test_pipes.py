@@ -11,6 +11,8 @@ from aicprof.profiler.model.kinds import Role
 from tests.rig import cycles_of, launch, ub
 
 CHIP = load_chip()
+ISSUE, FLAG, CALLS = CHIP.scalar.issue_cycles, CHIP.scalar.flag_cycles, CHIP.scalar.call_cycles
+PROLOGUE = CHIP.cycles(CHIP.task.prologue_ns)
 EVENT = ac.HardEvent
 X = np.zeros(1 << 16, np.float32)
 
@@ -30,7 +32,7 @@ def test_pipes_run_side_by_side_unless_a_flag_orders_them():
     for ordered in (False, True):
         profile = launch(kernel, X, ordered)
         (copy,), (compute,) = cycles_of(profile, "DataCopy"), cycles_of(profile, "Abs")
-        assert compute[0] == near(copy[1] if ordered else copy[0] + CHIP.scalar.issue_cycles)
+        assert compute[0] == near(copy[1] + FLAG if ordered else copy[0] + ISSUE + CALLS.vector)
         assert profile.counters.vec_cycles[0] == near(22 + 64)  # waiting is not busy
 
 
@@ -57,7 +59,7 @@ def test_a_barrier_on_all_pipes_holds_what_follows():
 
     profile = launch(kernel, X)
     assert cycles_of(profile, "Duplicate")[0, 0] == near(
-        cycles_of(profile, "DataCopy")[0, 1] + CHIP.scalar.issue_cycles
+        cycles_of(profile, "DataCopy")[0, 1] + CHIP.scalar.wake_cycles + ISSUE + CALLS.vector
     )
 
 
@@ -68,7 +70,7 @@ def test_a_wait_may_be_issued_before_its_set():
         ac.set_flag(EVENT.MTE2_V)
 
     profile = launch(kernel, X)
-    assert cycles_of(profile, "WaitFlag MTE2_V")[0, 1] == near(cycles_of(profile, "DataCopy")[0, 1])
+    assert cycles_of(profile, "WaitFlag MTE2_V")[0, 1] == near(cycles_of(profile, "DataCopy")[0, 1] + FLAG)
 
 
 @pytest.mark.parametrize("buffers", [1, 2, 3])
@@ -85,7 +87,7 @@ def test_a_queue_lets_its_producer_run_as_many_tiles_ahead_as_it_has_buffers(buf
             tiles.free(a)
 
     profile = launch(kernel, np.zeros(16, np.float16))
-    assert cycles_of(profile, "DataCopy")[buffers, 0] == near(cycles_of(profile, "Exp")[7, 1])
+    assert cycles_of(profile, "DataCopy")[buffers, 0] == near(cycles_of(profile, "Exp")[7, 1] + FLAG)
 
 
 def test_a_full_cube_queue_stops_all_issue():
@@ -98,9 +100,8 @@ def test_a_full_cube_queue_stops_all_issue():
         ac.data_copy(l1, x, 16)
 
     profile = launch(kernel, np.zeros(16, np.float16), 40)
-    issue = CHIP.scalar.issue_cycles
     assert cycles_of(profile, "DataCopy")[0, 0] == near(
-        cycles_of(profile, "Mmad")[40 - 32 - 1, 1] + 2 * issue
+        cycles_of(profile, "Mmad")[40 - 32 - 1, 1] + 2 * ISSUE + CALLS.copy
     )
 
 
@@ -119,7 +120,11 @@ def test_the_scalar_unit_pays_for_each_access_and_once_for_each_line_of_global_m
         for index in range(64):  # 4 lines of 64 B, each access in an instruction of its own
             ac.duplicate(ub(0, 8), x.get_value(index), 8)
 
-    expected = 128 * 2.2 + 63 * 2.2 + 64 * 11.3 + 4 * 180 * 1.85  # issue, barriers, accesses, misses
+    issue, misses = (
+        (128 + 63) * ISSUE + 64 * CALLS.vector,
+        4 * CHIP.cycles(CHIP.scalar.cache_miss_ns),
+    )  # 63 barriers
+    expected = PROLOGUE + issue + 64 * 11.3 + misses
     assert launch(kernel, X).counters.scalar_cycles[0] == near(expected)
 
 
@@ -142,8 +147,37 @@ def test_the_timeline_and_the_counters_tell_one_story(example):
         assert (own.start_ps[1:] >= own.end_ps[:-1] - 1).all()
         assert (np.diff(own.instruction[own.end_ps > own.start_ps]) >= 0).all()
         busy_us = (own.end_ps - own.start_ps)[profile.labels.role[own.label] == Role.WORK].sum() / 1e6
+        busy_us += CHIP.task.prologue_ns / 1000 * (lanes.pipe[lane] == Pipe.S)  # which has no event
         assert busy_us == pytest.approx(
             profile.counters[f"{Pipe(lanes.pipe[lane]).counter}_us"][lanes.core[lane]], rel=1e-3
         )
     assert (events.end_ps[profile.links.target] >= events.end_ps[profile.links.source]).all()
     assert events.end_ps.max() == profile.launches.duration_ps[0]
+
+
+def test_a_vector_result_reaches_the_scalar_unit_after_a_delay():
+    def kernel():
+        ac.duplicate(ub(0, 4096), 1, 4096)
+        ub(0, 4096).get_value(0)
+
+    profile = launch(kernel)
+    waited = cycles_of(profile, "GetValue/SetValue")[0, 0] - cycles_of(profile, "Duplicate")[0, 1]
+    assert waited == near(CHIP.scalar.wake_cycles + ISSUE)
+
+
+def test_a_lone_launch_starts_more_slowly_and_replays_to_the_same_time():
+    warm, cold = (launch(lambda: ac.duplicate(ub(0, 64), 0, 64), blocks=3, l2=l2) for l2 in ("warm", "cold"))
+    extra = CHIP.task.cold
+    added_ps = 1000 * (extra.start_ns + 2 * extra.per_core_ns + extra.prologue_ns)
+    assert cold.launches.duration_ps[0] - warm.launches.duration_ps[0] == pytest.approx(added_ps, abs=2)
+    assert aicprof.replay(cold).launches == cold.launches
+
+
+@pytest.mark.parametrize(("chip", "barriers"), [("910b1", 1), ("310b", 0)])
+def test_a_barrier_between_independent_vector_instructions_is_nothing_on_the_310b(chip, barriers):
+    def kernel():
+        ac.duplicate(ub(0, 64), 0, 64)
+        ac.pipe_barrier(ac.PIPE_V)
+        ac.duplicate(ub(256, 64), 0, 64)
+
+    assert len(launch(kernel, chip=chip).program.instructions) == 2 + barriers

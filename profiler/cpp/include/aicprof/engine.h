@@ -1,6 +1,7 @@
 // How a call reaches the engine: as a JSON list of the user's file and line, the call's name, its arguments,
-// and the return addresses that lead to it. An argument that is not a number or a text is a list too, which
-// starts with its kind. bindings/wire.py reads them. What differs on every pass, such as a global address,
+// the scalar work before it, and the return addresses that lead to it. An argument that is not a number or a
+// text is a list too, which starts with its kind.
+// bindings/wire.py reads them. What differs on every pass, such as a global address,
 // travels beside the message, so that the engine reads each distinct message once.
 #pragma once
 
@@ -37,7 +38,7 @@ void put_integer(uint64_t magnitude, bool negative);
 void put_text(const char* text);
 void put_name(const char* names, int index);
 void put_beside(uint64_t value);
-int64_t send();
+int64_t send(bool withWork = false);
 
 template <typename T>
 void put(const T& value)
@@ -110,7 +111,11 @@ extern __thread Runs runs;
 void begin_run(Site at, const Slot& slot, uint64_t offset, uint32_t size, bool writes);
 void touch_global(Site at, const void* address, uint32_t size, bool writes);
 void lend(Site at, const Slot* slot, void* element, uint32_t size);
+bool is_lent(const void* element);
 void report_accesses();
+
+void put_work();  // the scalar work since the last call
+void forget_work();
 
 inline void touch(Site at, const Slot& slot, uint64_t offset, uint32_t size, bool writes)
 {
@@ -133,7 +138,7 @@ int64_t call(Site at, const char* name, const Arguments&... arguments)
 {
     report_accesses();
     list(at.file, at.line, name, arguments...);
-    return send();
+    return send(true);
 }
 
 }  // namespace aicprof

@@ -22,10 +22,10 @@ struct Float16 {
 
     Float16() = default;
     template <typename T, typename = std::enable_if_t<std::is_convertible_v<T, double>>>
-    constexpr Float16(T value) : bits(rounded(static_cast<double>(value)))
+    [[gnu::always_inline]] constexpr Float16(T value) : bits(rounded(static_cast<double>(value)))
     {}
 
-    constexpr operator float() const
+    [[gnu::always_inline]] constexpr operator float() const
     {
         uint32_t sign = static_cast<uint32_t>(bits >> 15) << 31, rest = (bits & 0x7FFFu)
                                                                         << (23 - fractionBits);
@@ -43,7 +43,7 @@ private:
     static constexpr int BIAS = (1 << (14 - fractionBits)) - 1;
     static constexpr uint16_t INFINITE = (2 * BIAS + 1) << fractionBits;
 
-    static constexpr uint16_t rounded(double value)
+    [[gnu::always_inline]] static constexpr uint16_t rounded(double value)
     {
         uint64_t all = bits_of<uint64_t>(value), sign = all >> 48 & 0x8000,
                  fraction = (all << 12 >> 12) | 1ull << 52;

@@ -1,0 +1,50 @@
+"""A launch that was both recorded and measured."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from aicprof.analyzers.calibration.figures import scaled
+from aicprof.analyzers.kernels.ranges import kind_of
+from aicprof.profiler.model.chip import Chip
+from aicprof.profiler.model.hardware import Pipe
+from aicprof.profiler.model.profile import PS_PER_US, Profile, Source
+from aicprof.profiler.model.program import Program
+from aicprof.profiler.timing.launches import Simulator
+from aicprof.profiler.timing.tables import timed_profile
+
+TASK = "task"
+
+
+def launch_times_us(profile: Profile) -> dict[str, float]:
+    """Of the mean launch: the task's time, and each pipe's on the mean core that has it."""
+    times = {TASK: float(profile.launches.duration_ps.mean() / PS_PER_US)}
+    for pipe in Pipe:
+        if np.isfinite(own := profile.counters[f"{pipe.counter}_us"]).any():
+            times[pipe.name] = float(np.nanmean(own))
+    return times
+
+
+class Simulated(NamedTuple):
+    times_us: dict[str, float]
+    kind: str
+
+
+class Case(NamedTuple):
+    """`measured_us` has the task's time, and those of any pipes. A `group` is left out as a whole."""
+
+    name: str
+    group: str
+    program: Program
+    chip: Chip
+    measured_us: dict[str, float]
+
+    def simulate(self, factors: Mapping[str, float]) -> Simulated:
+        simulator = Simulator(self.program.reordered(self.program.order_made), scaled(self.chip, factors))
+        profile = timed_profile(simulator, Source("aicprof", True), {}, with_events=False)
+        times = launch_times_us(profile)
+        return Simulated(times, kind_of(times[TASK], profile.counters))
+
+    def error(self, simulated: Simulated, figure: str = TASK) -> float:
+        return simulated.times_us.get(figure, 0) / self.measured_us[figure] - 1

@@ -1,0 +1,53 @@
+"""The figures that a calibration may change."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec.structs import replace
+
+from aicprof.profiler.model.chip import Chip
+from aicprof.profiler.model.scalar_work import CLASSES
+
+# By its key in a chip file: by what factor a figure may plausibly be off.
+FIGURES = {
+    **{f"scalar.operation_cycles.{name}": 2.0 for name in (*CLASSES, "read", "write", "turnaround")},
+    **{f"scalar.call_cycles.{name}": 2.5 for name in ("queue", "copy", "vector")},
+    "scalar.access_cycles": 1.5,
+    "scalar.cache_miss_ns": 1.5,
+    "scalar.wake_cycles": 2.5,
+    "scalar.flag_cycles": 2.5,
+    **{f"task.{when}{name}_ns": 2.0 for when in ("", "cold.") for name in ("start", "per_core", "prologue")},
+    **{
+        f"paths.{path}.{name}": 1.3
+        for path in ("gm_to_ub", "ub_to_gm")
+        for name in ("latency_ns", "bytes_per_cycle")
+    },
+    "lines.turns.read_cycles": 1.5,
+    "lines.turns.write_cycles": 1.5,
+    "hbm.reached_gb_s": 1.3,
+    "hbm.latency_ns": 1.5,
+    "l2.gb_s": 1.3,
+}
+
+
+def _part(whole: Any, key: str) -> Any:
+    return whole.get(key) if isinstance(whole, dict) else whole and getattr(whole, key)
+
+
+def value_of(chip: Chip, name: str) -> float:
+    """0 where the chip lacks it."""
+    value: Any = functools.reduce(_part, name.split("."), chip)
+    return float(value or 0)
+
+
+def scaled(chip: Chip, factors: Mapping[str, float]) -> Chip:
+    def changed(whole: Any, keys: list[str], factor: float) -> Any:
+        if not keys:
+            return whole * factor
+        part = {keys[0]: changed(_part(whole, keys[0]), keys[1:], factor)}
+        return whole | part if isinstance(whole, dict) else replace(whole, **part)
+
+    for name, factor in factors.items():
+        chip = changed(chip, name.split("."), float(factor))
+    return chip

@@ -1,0 +1,145 @@
+"""Least squares on the logarithms of the times, with each figure held near its present value.
+
+A simulation is slow, and a time is nearly linear in each cost. So the slopes are simulated a few times, and
+the search runs on those. Every error that is reported comes from a real simulation.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aicprof.analyzers.calibration.cases import TASK, Case, Simulated
+from aicprof.analyzers.calibration.figures import FIGURES
+from aicprof.analyzers.kernels.ranges import ANY
+from aicprof.profiler.model.table import Bools, Floats
+
+Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
+
+ROUNDS = 3
+_STEP = 0.1
+_TASK_NOISE, _PIPE_NOISE = 0.05, 0.2  # the errors that count as one standard deviation
+_NOTABLE_PIPE = 0.1  # of the task's time
+_DECIDED = 0.7  # the cases decide a figure if they cut its uncertainty to this share
+_COVERED, _NORMAL_80 = 0.8, 1.28  # standard deviations that cover so much
+FEWEST_GROUPS = 4  # for a range
+
+
+class Calibration(NamedTuple):
+    """`left_out` has each case as simulated with the figures that were fitted to the other groups."""
+
+    cases: Sequence[Case]
+    factors: dict[str, float]
+    spreads: dict[str, float]  # the factor by which each figure may still be off, 4 times in 5
+    undecided: list[str]
+    before: list[Simulated]
+    after: list[Simulated]
+    left_out: list[Simulated]
+    factors_without: dict[str, dict[str, float]]
+
+
+class _Linear(NamedTuple):
+    """A row for each measured time. `slopes` are by the share that each cost grows from `at`."""
+
+    at: Floats
+    times: Floats
+    slopes: Floats
+    measured: Floats
+    weights: Floats
+    spreads: Floats
+    signs: Floats  # -1 for a rate, as time is linear in its inverse
+
+    def residuals(self, logs: Floats, rows: Bools) -> Floats:
+        times = self.times + self.slopes @ np.expm1(self.signs * (logs - self.at))
+        errors = np.log(np.maximum(times, self.times / 20) / self.measured)
+        # A large error counts by its size, not its square: it is more likely a gap in the model.
+        softened = errors / (1 + (errors / (2 * _TASK_NOISE)) ** 2) ** 0.25
+        return np.append((softened * self.weights)[rows], logs / self.spreads)
+
+
+def calibrate(
+    cases: Sequence[Case], mapped: Mapper = map, figures: Mapping[str, float] = FIGURES
+) -> Calibration:
+    # scipy comes only with an extra.
+    from scipy.optimize import least_squares  # noqa: PLC0415
+
+    names, sizes = list(figures), Counter(case.group for case in cases)
+    rows = [(place, key) for place, case in enumerate(cases) for key in _judged(case)]
+    group = np.array([cases[place].group for place, _ in rows])
+    measured = np.array([cases[place].measured_us[key] for place, key in rows])
+    noise = np.array([_TASK_NOISE if key == TASK else _PIPE_NOISE for _, key in rows])
+    weights = 1 / noise / np.sqrt([sizes[each] for each in group])  # each group counts once
+    spreads, signs = np.log([*figures.values()]), np.array([_sign(name) for name in names])
+
+    def factors(logs: Floats) -> dict[str, float]:
+        return dict(zip(names, np.exp(logs).tolist(), strict=True))
+
+    logs = np.zeros(len(names))
+    for _ in range(ROUNDS):
+        tried = list(mapped(partial(_with_each_step, factors(logs)), cases))
+        times = np.array([[each.times_us.get(key, 0) for each in tried[place]] for place, key in rows])
+        linear = _Linear(
+            logs,
+            times[:, 0].clip(1e-6),
+            (times[:, 1:] - times[:, :1]) / _STEP,
+            measured,
+            weights,
+            spreads,
+            signs,
+        )
+        found = least_squares(linear.residuals, logs, args=(np.ones(len(rows), bool),))
+        logs = found.x
+
+    jacobian = np.asarray(found.jac)
+    remaining = np.sqrt(np.diag(np.linalg.inv(jacobian.T @ jacobian))) / spreads
+    without = {
+        each: factors(least_squares(linear.residuals, logs, args=(group != each,)).x) for each in sizes
+    }
+    jobs = [(case, each) for case in cases for each in ({}, factors(logs), without[case.group])]
+    results = list(mapped(_simulate, jobs))
+    undecided = [name for name, share in zip(names, remaining, strict=True) if share > _DECIDED]
+    return Calibration(
+        cases,
+        factors(logs),
+        factors(_NORMAL_80 * remaining * spreads),
+        undecided,
+        results[::3],
+        results[1::3],
+        results[2::3],
+        without,
+    )
+
+
+def ranges_of(cases: Sequence[Case], left_out: Sequence[Simulated]) -> dict[str, tuple[float, float]]:
+    """By kind of kernel, where enough groups are of that kind. Each group counts once."""
+    ratios = np.array([1 / (1 + case.error(each)) for case, each in zip(cases, left_out, strict=True)])
+    groups, kinds = np.array([case.group for case in cases]), np.array([each.kind for each in left_out])
+    ranges = {}
+    for kind in (*sorted(set(kinds.tolist())), ANY):
+        own = (kinds == kind) | (kind == ANY)
+        if len(sizes := Counter(groups[own])) >= FEWEST_GROUPS:
+            # A new kernel falls outside all of n others 2 times in n + 1, so few groups need a wider share.
+            tail = max(0, ((1 - _COVERED) / 2 * (len(sizes) + 1) - 1) / len(sizes))
+            weights = [1 / sizes[each] for each in groups[own]]
+            low, high = np.quantile(ratios[own], [tail, 1 - tail], weights=weights, method="inverted_cdf")
+            ranges[kind] = min(1.0, float(low)), max(1.0, float(high))
+    return ranges
+
+
+def _judged(case: Case) -> list[str]:
+    return [key for key, time in case.measured_us.items() if time >= _NOTABLE_PIPE * case.measured_us[TASK]]
+
+
+def _sign(name: str) -> int:
+    return -1 if name.endswith(("gb_s", "per_cycle")) else 1
+
+
+def _with_each_step(factors: dict[str, float], case: Case) -> list[Simulated]:
+    steps = (factors | {name: factor * (1 + _STEP) ** _sign(name)} for name, factor in factors.items())
+    return [case.simulate(each) for each in (factors, *steps)]
+
+
+def _simulate(job: tuple[Case, dict[str, float]]) -> Simulated:
+    return job[0].simulate(job[1])

@@ -1,0 +1,35 @@
+"""How far a simulated time may be from the chip's, by the kind of kernel."""
+
+import numpy as np
+
+from aicprof.profiler.model.hardware import COMPUTE_PIPES, COPY_PIPES, Pipe
+from aicprof.profiler.model.profile import PS_PER_US, Counters, Profile
+
+SHORT_US = 20
+ANY = "any"
+KINDS = ("short", "scalar", "copy", "compute", ANY)
+
+
+def kind_of(duration_us: float, counters: Counters) -> str:
+    """Of one launch: short, or else named for its busiest pipe."""
+    if duration_us < SHORT_US:
+        return "short"
+    kinds = {"scalar": (Pipe.S,), "copy": COPY_PIPES, "compute": COMPUTE_PIPES}
+    return max(kinds, key=lambda kind: np.nansum(counters.busy_cycles(*kinds[kind]), axis=1).max())
+
+
+def duration_range_us(profile: Profile, duration_us: float | None) -> tuple[float, float] | None:
+    """Only the launches are uncertain in it: the time between them is taken as simulated."""
+    if not profile.is_modelled or not profile.chip or not (ranges := profile.chip.ranges) or not duration_us:
+        return None
+    if profile.source.uncounted:
+        return None
+    times_us, counters = profile.launches.duration_ps / PS_PER_US, profile.counters
+    order = np.argsort(counters.launch, kind="stable")
+    rows = np.split(order, np.searchsorted(counters.launch[order], range(1, len(times_us))))
+    kinds = [kind_of(time_us, counters.take(own)) for time_us, own in zip(times_us, rows, strict=True)]
+    if not all(kind in ranges or ANY in ranges for kind in kinds):
+        return None
+    factors = np.array([ranges.get(kind) or ranges[ANY] for kind in kinds])
+    low, high = duration_us + times_us @ (factors - 1) * min(1, duration_us / times_us.sum())
+    return float(low), float(high)

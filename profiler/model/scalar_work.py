@@ -1,0 +1,38 @@
+"""What the scalar unit computes between two calls, counted in the compiled kernel."""
+
+from msgspec import Struct
+
+from aicprof.profiler.model.table import Ints, Table
+
+NOTABLE_OPERATIONS = 32  # less than this shows as a part of issue, with no line of its own
+
+
+class LineWork(Struct, frozen=True, omit_defaults=True):
+    """Operations by class. A `miss` is an access through a pointer that the scalar unit's cache lacks."""
+
+    location: str
+    callers: tuple[str, ...] = ()
+    integer: int = 0
+    multiply: int = 0
+    divide: int = 0
+    float: int = 0
+    load: int = 0
+    store: int = 0
+    branch: int = 0
+    miss: int = 0
+
+
+CLASSES = ("integer", "multiply", "divide", "float", "load", "store", "branch")
+ScalarWork = tuple[LineWork, ...]
+
+
+def is_notable(work: ScalarWork) -> bool:
+    operations = sum(getattr(line, name) for line in work for name in CLASSES)
+    return operations >= NOTABLE_OPERATIONS or any(line.miss for line in work)
+
+
+class WorkDone(Table):
+    """A piece of work, and the instruction that it comes before. An instruction may have several."""
+
+    instruction: Ints
+    work: Ints

@@ -1,0 +1,55 @@
+"""What the scalar unit spends on each step before it can issue it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from aicprof.profiler.lowering.actions import Action
+from aicprof.profiler.lowering.steps import Steps
+from aicprof.profiler.model.chip import Chip
+from aicprof.profiler.model.hardware import Pipe
+from aicprof.profiler.model.kinds import Kind
+from aicprof.profiler.model.program import Block, Program
+from aicprof.profiler.model.scalar_work import CLASSES, LineWork, WorkDone
+from aicprof.profiler.model.table import Floats, Ints
+
+_QUEUE_CALLS = (Kind.ALLOC_TENSOR, Kind.EN_QUE, Kind.DE_QUE, Kind.FREE_TENSOR)
+
+
+class Issue(NamedTuple):
+    """`cycles` has an entry for each step, and includes the `work` that comes before some, at `step`."""
+
+    cycles: Floats
+    step: Ints
+    work: Ints
+
+
+def line_cycles(chip: Chip, line: LineWork) -> float:
+    cycles: float = sum(getattr(line, name) * getattr(chip.scalar.operation_cycles, name) for name in CLASSES)
+    return (cycles + line.miss * chip.cycles(chip.scalar.cache_miss_ns)) / chip.speed(Pipe.S)
+
+
+class IssueCosts:
+    def __init__(self, program: Program, chip: Chip, actions: list[Action]) -> None:
+        self._done = WorkDone() if program.work_done is None else program.work_done
+        self.of_work = np.array(
+            [sum(line_cycles(chip, line) for line in work) for work in program.works], float
+        )
+        self._of_action = chip.issue_cycles + np.array(
+            [_call_cycles(chip, each) for each in actions], float
+        ) / chip.speed(Pipe.S)
+
+    def of(self, block: Block, steps: Steps) -> Issue:
+        done = self._done.take(slice(*np.searchsorted(self._done.instruction, (block.start, block.stop))))
+        step = np.searchsorted(steps.instruction, done.instruction - block.start, "right") - 1
+        work_cycles = np.bincount(step, self.of_work[done.work], len(steps.action))
+        return Issue(self._of_action[steps.action] + work_cycles, step, done.work)
+
+
+def _call_cycles(chip: Chip, action: Action) -> float:
+    form, calls = action.form, chip.scalar.call_cycles
+    if form.kind in _QUEUE_CALLS:
+        return calls.queue
+    if form.kind is Kind.COPY and form.pipe in (Pipe.MTE2, Pipe.MTE3):
+        return calls.copy
+    return calls.vector if form.kind is Kind.VECTOR else 0

@@ -1,0 +1,99 @@
+"""Scalar work is counted in the compiled kernel. Each loop's operations can be counted by eye."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import aicprof
+from aicprof.profiler.chips.files import load_chip
+from aicprof.profiler.model.scalar_work import CLASSES
+from tests.profiler.cpp.rig import ROW, Cases, in_ub, write_program
+
+CHIP, CASES = load_chip(), Cases()
+DIVIDING = CASES.add(
+    in_ub("""float value = x.GetValue(0), by = y.GetValue(0);
+    for (int each = 0; each < 1000000; ++each) value /= by;
+    z.SetValue(0, value);""")
+)
+POINTER = CASES.add("""auto data = (__gm__ float*)rows; float sum = 0;
+    for (unsigned each = 0; each < 2 * ROW; ++each) sum += data[each];
+    data[3 * ROW] = sum;""")
+CONVERTING = CASES.add(
+    in_ub("""auto halves = x.ReinterpretCast<half>();
+    for (unsigned each = 0; each < ROW; ++each) y.SetValue(each, halves.GetValue(each) * 3.0f);""")
+)
+TILES = CASES.add("""TPipe pipe; TQue<TPosition::VECIN, 1> in; pipe.InitBuffer(in, 1, 256);
+    volatile int scale = 7;
+    for (int tile = 0; tile < 64; ++tile) {
+        auto local = in.AllocTensor<float>(); DataCopy(local, At<float>(rows, 0)[tile * 64], 64);
+        in.EnQue(local);
+        local = in.DeQue<float>();
+        for (int each = 0; each < 10; ++each) scale = 1000 / scale;
+        Muls(local, local, 2.0f, 64); in.FreeTensor(local);
+    }""")
+
+
+@pytest.fixture(autouse=True)
+def _the_pinned_clang(monkeypatch):
+    monkeypatch.delenv("CXX", raising=False)
+
+
+def operations(profile):
+    program, counts = profile.program, Counter()
+    for work in program.work_done.work.tolist():
+        for line in program.works[work]:
+            counts.update({name: getattr(line, name) for name in (*CLASSES, "miss")})
+    return counts
+
+
+def test_a_million_divisions_take_their_time_on_their_own_line(tmp_path):
+    aicprof.save(CASES.run(DIVIDING, np.ones((4, ROW), np.float32)), tmp_path / "t.json")
+    analysis, line = aicprof.analyze(tmp_path / "t.json"), CASES.line_of("value /= by")
+    assert operations(analysis.profile)["divide"] == 10**6
+    least_us = 10**6 * CHIP.scalar.operation_cycles.divide / CHIP.clock_mhz
+    assert least_us < analysis.duration_us < 1.1 * least_us
+    assert "bound by S" in analysis.verdict
+    assert analysis.critical_path.by_line[0][:3] == (line, "Scalar arithmetic", "S")
+    assert analysis.line_costs[line].work_us > least_us
+
+
+def test_another_chip_file_times_the_same_counts_again(tmp_path):
+    (tmp_path / "slow.toml").write_text(
+        f'extends = "910b1"\nscalar.operation_cycles.divide = {CHIP.scalar.operation_cycles.divide + 37}'
+    )
+    profile = CASES.run(DIVIDING, np.ones((4, ROW), np.float32))
+    slower = aicprof.whatif(profile, chip=tmp_path / "slow.toml")
+    assert (slower.launches.duration_ps - profile.launches.duration_ps) / 1e6 == pytest.approx(37e6 / 1850)
+
+
+def test_a_pointer_into_global_memory_misses_once_for_each_line():
+    counts = operations(CASES.run(POINTER))
+    assert (counts["load"], counts["float"], counts["miss"]) == (2 * ROW, 2 * ROW, 2 * ROW * 4 // 64 + 1)
+
+
+def test_converting_a_half_is_one_operation():
+    assert operations(CASES.run(CONVERTING))["float"] == 2 * ROW  # a conversion and a product
+
+
+def test_a_changed_program_keeps_its_scalar_work():
+    profile = CASES.run(TILES)
+    assert operations(profile)["divide"] == operations(aicprof.whatif(profile, buffers=2))["divide"] == 640
+
+
+@pytest.mark.usefixtures("each_compiler")
+def test_a_system_compiler_says_that_arithmetic_was_not_counted_and_gives_no_range():
+    analysis = aicprof.analyze(CASES.run(POINTER))
+    assert "Scalar arithmetic was not counted" in analysis.profile.source.notes[-1]
+    assert analysis.duration_range_us is None
+
+
+@pytest.mark.usefixtures("folder")
+def test_source_that_only_the_system_compiler_builds_still_runs():
+    profile = aicprof.run(
+        write_program(
+            "Duplicate(LocalTensor<float>(TPosition::VECCALC, 0, 8), 1.f, 8);",
+            head="\n#include <bits/stdc++.h>",
+        )
+    )
+    assert "The pinned clang could not build this source" in profile.source.notes[0]
