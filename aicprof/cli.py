@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from aicprof.commands.calibration import calibrate
 from aicprof.commands.kernels import run, tune
 from aicprof.commands.listings import chips, completion, examples
 from aicprof.commands.options import drop_stdout, remove_earlier_junit, tell
@@ -49,7 +50,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, analyze, report, diff, whatif, tune, export, examples, chips, completion],
+    commands=[run, analyze, report, diff, whatif, tune, calibrate, export, examples, chips, completion],
     epilog=HELP,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )

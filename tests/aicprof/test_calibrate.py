@@ -1,0 +1,87 @@
+"""The "measurements" here come from a chip file with known figures, which the fit must find again."""
+
+import json
+
+import pytest
+from click.testing import CliRunner
+
+import aicprof
+from aicprof.cli import main
+from aicprof.profiler.chips.files import load_chip
+from tests.profiler.importers.rig import table
+from tests.rig import CORPUS, needs_corpus
+
+KERNELS = {
+    "add": {"n": 1 << 17, "cores": 2},
+    "gelu": {"n": 1 << 14, "cores": 2, "buffers": 1},
+    "softmax": {"rows": 16, "cores": 2},
+    "transpose": {"rows": 128, "cols": 256, "cores": 1},
+}
+
+
+def invoke(line):
+    return CliRunner().invoke(main, line.split(), catch_exceptions=False)
+
+
+def duration_us(kernel, params, chip):
+    return aicprof.analyze(aicprof.run(kernel, params, chip=chip)).duration_us
+
+
+def test_the_fitted_chip_is_right_on_a_kernel_that_it_has_not_seen(folder):
+    (folder / "card.toml").write_text(
+        'extends = "910b1"\ntask.start_ns = 1500\npaths.gm_to_ub.bytes_per_cycle = 70'
+    )
+    cases = ""
+    for name, params in KERNELS.items():
+        aicprof.save(aicprof.run(name, params), f"{name}.json")
+        cases += f'[[case]]\ntrace = "{name}.json"\nmeasured_us = {duration_us(name, params, "card.toml")}\n'
+    (folder / "cases.toml").write_text(cases, "utf-8-sig")
+    result = invoke("calibrate cases.toml -o mine.toml")
+    assert (result.exit_code, "left out" in result.stdout) == (0, True)
+
+    unseen = "add", {"n": 1 << 16, "cores": 1, "tile": 2048, "buffers": 1}
+    real, before, after = (duration_us(*unseen, chip) for chip in ("card.toml", "910b1", "mine.toml"))
+    assert abs(after - real) < abs(before - real) / 2
+    chip = load_chip("mine.toml")
+    assert chip.scalar.operation_cycles == load_chip().scalar.operation_cycles  # no case has any
+    assert [line.split()[-1] for line in result.stdout.splitlines() if "cycles.divide" in line] == ["no"]
+    assert chip.fitted["task.start_ns"].source == "4 measured launches of 4 kernels"
+    assert chip.ranges["any"] != load_chip().ranges["any"]
+    assert "calibrated on 4 measured launches" in chip.caveat
+
+
+@pytest.mark.parametrize(
+    ("case", "phrase"),
+    [
+        ("", "has no [[case]]"),
+        ('[[case]]\ntrace = "t.json"', "needs either"),
+        ('[[case]]\ntrace = "t.json"\nmeasured_us = -1', "measured_us"),
+        ('[[case]]\ntrace = "t.json"\nmeasured = "t.json"', "is simulated"),
+        ('[[case]]\ntrace = "t.json"\nmeasured = "kernel_details.csv"', "choose one with `kernel`"),
+        ('[[case]]\ntrace = "kernel_details.csv"\nmeasured_us = 1', "holds no instructions"),
+        ('[[case]]\ntrace = "absent.json"\nmeasured_us = 1', "does not exist"),
+    ],
+)
+def test_a_bad_case_is_one_message_and_writes_nothing(folder, case, phrase):
+    aicprof.save(aicprof.run("add", {"n": 4096}), "t.json")
+    (folder / "kernel_details.csv").write_text(table(("a", "AI_CORE", 0, 5), ("b", "AI_CORE", 9, 5)))
+    (folder / "cases.toml").write_text(case)
+    result = invoke("calibrate cases.toml -o mine.toml")
+    assert (result.exit_code, phrase in result.stderr, (folder / "mine.toml").exists()) == (2, True, False)
+
+
+def test_a_simulated_time_has_the_range_of_its_kind():
+    document = json.loads(invoke("run gelu --format json --no-price").stdout)
+    low, high = load_chip().ranges["short"]
+    time_us = document["duration_us"]
+    assert document["duration_range_us"] == pytest.approx([low * time_us, high * time_us], abs=1e-3)
+    assert document["source"]["model"] == 2
+
+
+@needs_corpus
+def test_against_a_measured_profile_a_diff_shows_the_error_by_pipe_and_no_noise():
+    measured = aicprof.analyze(CORPUS / "op-matmul")
+    assert measured.duration_range_us is None
+    text = aicprof.render(aicprof.diff(measured, aicprof.run("matmul")))
+    assert "aic_mte2_time_us" in text.split("Simulated against measured")[1].split("By kernel")[0]
+    assert "noise" not in text
