@@ -7,6 +7,7 @@ import numpy as np
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.timing.costs import cost_of
+from aicprof.profiler.timing.issue import work_cycles
 
 NOTABLE = 0.1  # of the time of the slowest core
 
@@ -34,10 +35,11 @@ def scalar_work(kernel: Kernel, in_tail: bool) -> tuple[float, int, str | None]:
             & (np.arange(len(forms)) > np.flatnonzero(is_copy[forms]).max(initial=-1))
             & is_copy[forms].any()
         )
-        candidates.append(forms[(cycles[forms] > 0) & (tail == in_tail)])
-    chosen = max(candidates, key=lambda forms: cycles[forms].sum()).tolist()
+        candidates.append(block.start + np.flatnonzero((cycles[forms] > 0) & (tail == in_tail)))
+    with_loop = cycles[program.instructions.form] + work_cycles(program, chip)
+    chosen = max(candidates, key=lambda rows: with_loop[rows].sum())
     by_line = Counter[str]()
-    for index in chosen:
+    for index in program.instructions.form[chosen].tolist():
         by_line[runs[index].location] += runs[index].elements
-    share = cycles[chosen].sum() / kernel.counters.cycles.max()
+    share = with_loop[chosen].sum() / kernel.counters.cycles.max()
     return float(share), by_line.total(), max(by_line, key=by_line.__getitem__, default=None)

@@ -8,7 +8,7 @@ from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.quantities import duration, percent
 from aicprof.analyzers.rules import Judgement, Proposal, Rule, Status, unknown
 from aicprof.profiler.edits.tiling import set_blocks
-from aicprof.profiler.model.hardware import COMPUTE_PIPES, CoreKind
+from aicprof.profiler.model.hardware import COMPUTE_PIPES, CoreKind, Pipe
 from aicprof.profiler.model.profile import Counters
 from aicprof.profiler.model.table import Floats
 
@@ -41,6 +41,8 @@ def _of_one_kind(kernel: Kernel, cores: Counters, is_mixed: bool) -> Judgement:
     evidence = f"{len(cores)} {kind.label} cores take {f'{most} each' if least == most else spread}."
     # Cores with equal work still differ in time, as they get their turns at memory.
     loads = [np.nansum(cores.busy_cycles(*COMPUTE_PIPES), axis=0), np.nan_to_num(cores.gm_bytes)]
+    if kernel.busiest and kernel.busiest.pipe is Pipe.S:
+        loads.append(np.nan_to_num(cores.scalar_cycles))
     work = max((load for load in loads if load.any()), key=_shortfall, default=cores.cycles)
     if in_time < UNEVEN:
         return Judgement(Status.PASS, evidence)

@@ -15,7 +15,8 @@ def judge(kernel: Kernel) -> Judgement:
     if not accesses:
         return Judgement(Status.PASS, "The kernel reads and writes no single elements in its loop.")
     evidence = (
-        f"A core makes {accesses:,} element accesses, which take at least {percent(share)} of its time."
+        f"A core makes {accesses:,} element accesses. "
+        f"With the arithmetic around them, they take at least {percent(share)} of its time."
     )
     if share < NOTABLE:
         return Judgement(Status.PASS, evidence)

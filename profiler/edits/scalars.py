@@ -12,7 +12,7 @@ _LANES = REPEAT_BYTES // 4
 
 
 def vectorise(editor: Editor) -> None:
-    """The loop's arithmetic is not recorded: it is taken to be one operation that costs as much as Add."""
+    """The loop's arithmetic is taken to be one operation that costs as much as Add."""
 
     def as_vector(form: Form) -> Form:
         if form.kind is not Kind.SCALAR or form.elements < LONG_RUN:
@@ -39,6 +39,7 @@ def vectorise(editor: Editor) -> None:
         flag = replace(flag, source=flag.source or Pipe.V, target=flag.target or Pipe.V)
         return replace(form, pipe=form.pipe or Pipe.V, flag=flag)
 
-    editor.change_forms(as_vector)
+    if not editor.change_forms(as_vector):
+        raise CannotSimulateError(f"the kernel has no loop over at least {LONG_RUN} element accesses")
     if all(editor.forms[index].kind is not Kind.SCALAR for index in editor.used_forms()):
         editor.change_forms(flag_to_vector)

@@ -36,6 +36,7 @@ class Kind(IntEnum):
     TRACE_STOP = 19
     RECORD_METRIC = 20
     READ_CLOCK = 21
+    ARITHMETIC = 22  # only in a timeline: the scalar work before an instruction
 
     @property
     def role(self) -> Role:

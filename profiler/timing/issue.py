@@ -11,7 +11,7 @@ from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Block, Program
 from aicprof.profiler.model.scalar_work import CLASSES, LineWork, WorkDone
-from aicprof.profiler.model.table import Floats, Ints
+from aicprof.profiler.model.table import UNKNOWN, Floats, Ints
 
 _QUEUE_CALLS = (Kind.ALLOC_TENSOR, Kind.EN_QUE, Kind.DE_QUE, Kind.FREE_TENSOR)
 
@@ -29,21 +29,27 @@ def line_cycles(chip: Chip, line: LineWork) -> float:
     return (cycles + line.miss * chip.cycles(chip.scalar.cache_miss_ns)) / chip.speed(Pipe.S)
 
 
+def work_cycles(program: Program, chip: Chip) -> Floats:
+    """Of the counted work that comes before each instruction."""
+    done = WorkDone() if program.work_done is None else program.work_done
+    of_work = np.array([sum(line_cycles(chip, line) for line in work) for work in program.works], float)
+    return np.bincount(done.instruction, of_work[done.work], len(program.instructions)).astype(float)
+
+
 class IssueCosts:
     def __init__(self, program: Program, chip: Chip, actions: list[Action]) -> None:
         self._done = WorkDone() if program.work_done is None else program.work_done
-        self.of_work = np.array(
-            [sum(line_cycles(chip, line) for line in work) for work in program.works], float
-        )
-        self._of_action = chip.issue_cycles + np.array(
-            [_call_cycles(chip, each) for each in actions], float
-        ) / chip.speed(Pipe.S)
+        self._before = work_cycles(program, chip)
+        calls = np.array([_call_cycles(chip, each) for each in actions], float)
+        self._of_action = chip.issue_cycles + calls / chip.speed(Pipe.S)
 
     def of(self, block: Block, steps: Steps) -> Issue:
+        """The work comes after the steps that the compiler adds, as it often needs what they wait for."""
+        own_step = np.flatnonzero(np.diff(steps.instruction, append=UNKNOWN))
+        cycles = self._of_action[steps.action]
+        cycles[own_step] += self._before[block.start : block.stop]
         done = self._done.take(slice(*np.searchsorted(self._done.instruction, (block.start, block.stop))))
-        step = np.searchsorted(steps.instruction, done.instruction - block.start, "right") - 1
-        work_cycles = np.bincount(step, self.of_work[done.work], len(steps.action))
-        return Issue(self._of_action[steps.action] + work_cycles, step, done.work)
+        return Issue(cycles, own_step[done.instruction - block.start], done.work)
 
 
 def _call_cycles(chip: Chip, action: Action) -> float:

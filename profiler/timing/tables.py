@@ -140,7 +140,9 @@ class _Tables:
         self._first_line = np.cumsum([0, *map(len, works)])
         arithmetic = (
             Action(
-                Form(Kind.SCALAR, "Scalar arithmetic", Pipe.S, location=line.location, callers=line.callers),
+                Form(
+                    Kind.ARITHMETIC, "Scalar arithmetic", Pipe.S, location=line.location, callers=line.callers
+                ),
                 Role.WORK,
             )
             for line in lines

@@ -33,7 +33,7 @@ def instruction_details(analysis: Analysis) -> tuple[list[str], Ints, Ints, Ints
         for form, each in kernel.bank_fixes.lost.items()
     }
     texts = [_described(program, form, lost.get(form, 0)) for form in program.forms]
-    is_own = ((labels.inserted != 1) & (labels.kind != Kind.ISSUE))[events.label]
+    is_own = ((labels.inserted != 1) & ~np.isin(labels.kind, (Kind.ISSUE, Kind.ARITHMETIC)))[events.label]
     form = np.where(is_own, program.instructions.form[events.instruction], len(texts))
     has_offset = np.array(
         [bool(form.path and program.global_operands(form)) for form in program.forms] + [False]

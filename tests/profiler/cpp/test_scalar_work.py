@@ -9,6 +9,7 @@ import aicprof
 from aicprof.profiler.chips.files import load_chip
 from aicprof.profiler.model.scalar_work import CLASSES
 from tests.profiler.cpp.rig import ROW, Cases, in_ub, write_program
+from tests.rig import finding
 
 CHIP, CASES = load_chip(), Cases()
 DIVIDING = CASES.add(
@@ -32,6 +33,8 @@ TILES = CASES.add("""TPipe pipe; TQue<TPosition::VECIN, 1> in; pipe.InitBuffer(i
         for (int each = 0; each < 10; ++each) scale = 1000 / scale;
         Muls(local, local, 2.0f, 64); in.FreeTensor(local);
     }""")
+UNEVEN = CASES.add("""volatile float value = 3;
+    for (int each = 0; each < (GetBlockIdx() ? 100 : 100000); ++each) value = 1 / value;""")
 
 
 @pytest.fixture(autouse=True)
@@ -56,6 +59,7 @@ def test_a_million_divisions_take_their_time_on_their_own_line(tmp_path):
     assert "bound by S" in analysis.verdict
     assert analysis.critical_path.by_line[0][:3] == (line, "Scalar arithmetic", "S")
     assert analysis.line_costs[line].work_us > least_us
+    assert finding(analysis, "scalar-loops").status == "fail"
 
 
 def test_another_chip_file_times_the_same_counts_again(tmp_path):
@@ -97,3 +101,7 @@ def test_source_that_only_the_system_compiler_builds_still_runs():
         )
     )
     assert "The pinned clang could not build this source" in profile.source.notes[0]
+
+
+def test_cores_with_uneven_arithmetic_are_out_of_balance():
+    assert finding(CASES.run(UNEVEN, blocks=4), "core-balance").status == "fail"
