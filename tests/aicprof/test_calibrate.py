@@ -85,3 +85,15 @@ def test_against_a_measured_profile_a_diff_shows_the_error_by_pipe_and_no_noise(
     text = aicprof.render(aicprof.diff(measured, aicprof.run("matmul")))
     assert "aic_mte2_time_us" in text.split("Simulated against measured")[1].split("By kernel")[0]
     assert "noise" not in text
+
+
+@needs_corpus
+def test_a_real_profile_gives_the_task_time_of_a_case_and_one_case_gives_no_ranges(folder):
+    aicprof.save(aicprof.run("matmul", {"m": 256, "n": 256, "k": 256}, l2="cold"), "t.json")
+    (folder / "cases.toml").write_text(f'[[case]]\ntrace = "t.json"\nmeasured = "{CORPUS / "op-matmul"}"')
+    result = invoke("calibrate cases.toml -o mine.toml")
+    (row,) = (line.split() for line in result.stdout.splitlines() if line.startswith("t.json"))
+    measured_us, before, after, left_out = (float(each.rstrip("%")) for each in row[2:])
+    assert measured_us == pytest.approx(aicprof.analyze(CORPUS / "op-matmul").duration_us, abs=0.01)
+    assert abs(after) < abs(before) == pytest.approx(abs(left_out), abs=0.2)  # no other case is left
+    assert load_chip("mine.toml").ranges == load_chip().ranges
