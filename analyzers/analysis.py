@@ -206,7 +206,7 @@ class Analysis:
 
 def _job_of_devices(profile: Profile) -> RankLoader | None:
     """Where one file holds several devices, each stands for a rank."""
-    devices = np.unique(profile.launches.device[profile.launches.device >= 0]).tolist()
+    devices = profile.launches.devices
     return partial(_by_device, profile, devices) if len(devices) > 1 else None
 
 

@@ -30,7 +30,7 @@ class Application:
         launches = profile.launches
         self._has_gaps = parts.free is not None
         self.types = operator_types(launches)
-        devices = np.unique(launches.device[launches.device >= 0]).tolist()
+        devices = launches.devices
         if not peers and len(devices) > 1 and self._has_gaps:
             peers = [summarise(each, launches.take(launches.device == each)) for each in devices]
         self.ranks = Ranks(peers) if peers else None

@@ -10,7 +10,8 @@ from aicprof.profiler.edits.tiling import stagger
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.model.program import Program
-from aicprof.profiler.model.table import UNKNOWN, Ints
+from aicprof.profiler.model.table import Ints
+from aicprof.profiler.timing.requests import global_buffers
 
 CROWD = 8  # cores
 NOTABLE = 0.25  # of the copies
@@ -35,8 +36,7 @@ def judge(kernel: Kernel) -> Judgement:
 
 def _sharers(profile: Profile, program: Program, launches: Ints, line_bytes: int) -> tuple[Ints, Ints]:
     """Each copy's form, and how many copies that start in its line overlap it in time."""
-    ends = (program.global_operands(form) if form.kind is Kind.COPY else [] for form in program.forms)
-    buffer = np.array([each[0].buffer if each else UNKNOWN for each in ends], np.int64)
+    buffer = global_buffers(program)
     events = profile.events.take((profile.labels.kind == Kind.COPY)[profile.events.label])
     events = events.take(
         np.isin(events.launch, launches) & (buffer[program.instructions.form[events.instruction]] >= 0)

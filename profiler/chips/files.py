@@ -44,21 +44,22 @@ def load_chip(chip: str | Path = DEFAULT_CHIP) -> Chip:
     try:
         figures = _figures(path)
         if path not in builtin_chips().values():
-            same = (
-                each
-                for each in map(_figures, builtin_chips().values())
-                if _merged(each, _unlabelled(figures)) == each
-            )
-            is_calibrated = "caveat" in (own := _own(path)) and "fitted" in own
-            figures["caveat"] = next(same, {"caveat": own["caveat"] if is_calibrated else UNCHECKED})[
-                "caveat"
-            ]
-            if isinstance(lines := figures.get("lines"), dict) and "turns" not in lines:
-                figures["caveat"] = _OLD_MODEL
+            figures["caveat"] = _caveat(path, figures)
             _check_entries(figures, _figures(builtin_chips()[DEFAULT_CHIP]))
         return msgspec.convert(figures, Chip)
     except (OSError, ValueError, msgspec.ValidationError) as error:
         raise InputError(f"{path}: {str(error).replace('$.', '')}") from error
+
+
+def _caveat(path: Path, figures: dict[str, Any]) -> object:
+    """Of a user's chip."""
+    if isinstance(lines := figures.get("lines"), dict) and "turns" not in lines:
+        return _OLD_MODEL
+    for builtin in map(_figures, builtin_chips().values()):
+        if _merged(builtin, _unlabelled(figures)) == builtin:
+            return builtin["caveat"]
+    own = _own(path)
+    return own.get("caveat", UNCHECKED) if "fitted" in own else UNCHECKED
 
 
 def changed_file(chip: str | Path, changes: dict[str, Any]) -> str:

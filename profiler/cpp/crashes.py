@@ -1,6 +1,5 @@
 """Explains a program that crashed or was stuck, from the frames that runtime.cpp wrote as it ended."""
 
-import re
 import shutil
 import signal
 import subprocess
@@ -8,6 +7,7 @@ import subprocess
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.cpp.bindings.guards import filler_of
 from aicprof.profiler.cpp.job import Job
+from aicprof.profiler.cpp.stacks import users_frames
 from aicprof.profiler.cpp.watchdog import STUCK
 
 _SMALL_ADDRESS = 1 << 20  # no memory of the host lies this low, and every local address does
@@ -53,10 +53,7 @@ def _users_line(job: Job, frames: list[str]) -> str:
     tool, ours = shutil.which("addr2line"), (job.build.library, job.build.cube_library)
     for offset, _, library in (frame.partition(" ") for frame in frames):
         if tool and library in ours:
-            places = subprocess.run(
-                [tool, "-i", "-e", library, offset], capture_output=True, text=True, check=False
-            ).stdout
-            for file, line in re.findall(r"(?m)^(.*):([1-9]\d*)", places):
-                if job.is_users(file):
-                    return f"{job.name_of(file)}:{line}"
+            answer = subprocess.run([tool, "-i", "-e", library, offset], capture_output=True, check=False)
+            for file, line in users_frames(job, answer.stdout.splitlines()):
+                return f"{job.name_of(file)}:{line}"
     return ""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from aicprof.profiler.base.inputs import as_text
 from aicprof.profiler.cpp.building.build import Build
-from aicprof.profiler.cpp.building.compiler import INCLUDE
+from aicprof.profiler.cpp.building.compiler import is_ours
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.program import Program
 from aicprof.profiler.recording.recorder import Settings
@@ -43,7 +43,7 @@ class Job(NamedTuple):
         return as_text(Path(os.path.relpath(file, self.root)).as_posix())
 
     def is_users(self, file: str) -> bool:
-        return file in self.build.inputs and not Path(file).resolve().is_relative_to(INCLUDE.parents[1])
+        return file in self.build.inputs and not is_ours(file)
 
     def report(self, result: Recorded | Exception) -> None:
         (self.folder / "partial").write_bytes(pickle.dumps(result))

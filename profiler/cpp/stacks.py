@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from aicprof.profiler.cpp.job import Job
 from aicprof.profiler.recording.sites import MOST_CALLERS, Site
@@ -18,6 +18,12 @@ class _Symbol(ctypes.Structure):
     """`Dl_info` of the C library."""
 
     _fields_ = (("library", ctypes.c_char_p), ("base", ctypes.c_void_p), ("rest", ctypes.c_void_p * 2))
+
+
+def users_frames(job: Job, answer: Iterable[bytes]) -> list[tuple[str, int]]:
+    """The user's own files and lines among those that addr2line printed, the innermost first."""
+    frames = ((os.fsdecode(match[1]), int(match[2])) for match in map(_FRAME.match, answer) if match)
+    return [each for each in frames if job.is_users(each[0])]
 
 
 class Stacks:
@@ -58,8 +64,7 @@ class Stacks:
                 if self._tool and symbol.base and is_users
                 else []
             )
-            frames = ((os.fsdecode(match[1]), int(match[2])) for match in map(_FRAME.match, lines) if match)
-            self._frames[address] = [each for each in frames if self._job.is_users(each[0])]
+            self._frames[address] = users_frames(self._job, lines)
         return self._frames[address]
 
     def _ask(self, library: bytes, offset: int) -> list[bytes]:

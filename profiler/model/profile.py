@@ -93,6 +93,10 @@ class Launches(Table):
     transit_us: Floats
 
     @property
+    def devices(self) -> list[int]:
+        return [*np.unique(self.device[self.device >= 0]).tolist()]
+
+    @property
     def end_ps(self) -> Ints:
         return self.start_ps + self.duration_ps
 

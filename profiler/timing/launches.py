@@ -52,7 +52,7 @@ class Simulator:
             cost_of(chip, program, action.form) if action.role is Role.WORK else Cost()
             for action in self.lowering.actions
         ]
-        self.issue_costs = IssueCosts(program, chip, self.lowering.actions)
+        self._issue_costs = IssueCosts(program, chip, self.lowering.actions)
         self._behaviours = Behaviours(self.lowering.actions, self.costs)
 
     def launches(self) -> Iterator[list[Placement]]:
@@ -93,7 +93,7 @@ class Simulator:
             )
             progress.show(f"timing {launch.name}")
             steps = self.lowering.steps(block)
-            run = BlockRun(machine, place, steps, self.issue_costs.of(block, steps), requests, now)
+            run = BlockRun(machine, place, steps, self._issue_costs.of(block, steps), requests, now)
             per_team = sum(each.kind is block.kind for each in launch.blocks[: len(layout.teams[0])])
             placed[place] = Placement(
                 block, chip.core_kind(block.kind), core * per_team + block.index % per_team, run

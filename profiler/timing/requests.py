@@ -24,11 +24,16 @@ class Requests(Table):
     sharers: Ints
 
 
+def global_buffers(program: Program) -> Ints:
+    """For each form, the buffer in global memory that it copies to or from, if any."""
+    ends = (program.global_operands(form) if form.pipe in COPY_PIPES else [] for form in program.forms)
+    return np.array([each[0].buffer if each else UNKNOWN for each in ends], np.int64)
+
+
 class RequestFinder:
     def __init__(self, program: Program, chip: Chip) -> None:
         self._program, self._chip, self._line_bytes = program, chip, chip.lines.size_bytes
-        ends = [program.global_operands(form) if form.pipe in COPY_PIPES else [] for form in program.forms]
-        self._buffer = np.array([each[0].buffer if each else UNKNOWN for each in ends], np.int64)
+        self._buffer = global_buffers(program)
         self._pipe = np.array([form.pipe or 0 for form in program.forms], np.int64)
 
     def of(self, launch: Launch) -> Requests:
@@ -36,7 +41,7 @@ class RequestFinder:
         for index, team in enumerate(teams(launch.members)):
             for place in team:
                 waves[place] = index // at_once  # how many others its core runs before it
-        parts, turns = [], []
+        parts = []
         for place, (block, wave) in enumerate(zip(launch.blocks, waves, strict=True)):
             own = self._program.instructions_of(block)
             own = own.take(self._buffer[own.form] >= 0)
@@ -44,11 +49,14 @@ class RequestFinder:
             parts.append(
                 Requests(block=place, pipe=pipe, form=own.form, gm_offset=own.gm_offset, progress=progress)
             )
-            turns.append(sum(np.cumsum(pipe == each) * (pipe == each) for each in COPY_PIPES))
         requests = Requests.concat(parts)
         line = requests.gm_offset // self._line_bytes
         keys = np.array([line, self._buffer[requests.form]])
         if self._chip.lines.turns is None:
+            turns = [
+                sum(np.cumsum(part.pipe == each) * (part.pipe == each) for each in COPY_PIPES)
+                for part in parts
+            ]
             keys = np.vstack([keys, np.hstack(turns), requests.pipe, np.take(waves, requests.block)])
         order = np.lexsort(keys)
         is_new = np.diff(keys[:, order], prepend=UNKNOWN).any(axis=0)

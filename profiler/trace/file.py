@@ -6,7 +6,6 @@ from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
-from msgspec.structs import replace
 
 from aicprof.profiler.base import progress
 from aicprof.profiler.base.errors import InputError
@@ -56,8 +55,6 @@ def decode_trace(content: bytes, path: Path) -> Profile | None:
         saved = from_version_1(document.aicprof.profile) if version == 1 else document.aicprof.profile
         profile = msgspec.json.decode(saved, type=Profile, dec_hook=_decode_table)
         check_references(profile)
-        if profile.is_modelled and profile.source.model is None:
-            profile = replace(profile, source=replace(profile.source, model=1))
     except (ValueError, RecursionError, msgspec.MsgspecError) as error:
         raise InputError(
             f"{path} is not a complete trace ({error}): write it again with aicprof run -o"

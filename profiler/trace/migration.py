@@ -15,8 +15,11 @@ _BY_PIPE = {Pipe.V: Kind.VECTOR, Pipe.M: Kind.CUBE}
 def from_version_1(saved: Raw) -> bytes:
     """Version 1 knew an instruction's kind only by its name, and used three fields for several things."""
     profile = msgspec.json.decode(saved, type=dict[str, Raw])
+    source = msgspec.json.decode(profile.get("source", b"{}"), type=dict[str, Any])
+    if source.get("format") == "aicprof":  # the timing model had no number yet
+        profile["source"] = Raw(msgspec.json.encode(source | {"model": 1}))
     if (program := msgspec.json.decode(profile.get("program", b"null"), type=dict[str, Raw] | None)) is None:
-        return bytes(saved)
+        return msgspec.json.encode(profile)
     try:
         forms = [*map(_form, msgspec.json.decode(program["forms"], type=list[dict[str, Any]]))]
         kinds = {(form["op"], form.get("location", "")): form["kind"] for form in forms}

@@ -17,7 +17,14 @@ from aicprof.profiler.base import progress
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.output import write_whole
 from aicprof.profiler.cpp.building.cache import absent_headers, cache_folder, digest, is_whole, keep_library
-from aicprof.profiler.cpp.building.compiler import INCLUDE, INSTALL_CLANG, Compiler, CompilerRun, compilers
+from aicprof.profiler.cpp.building.compiler import (
+    INCLUDE,
+    INSTALL_CLANG,
+    Compiler,
+    CompilerRun,
+    compilers,
+    is_ours,
+)
 from aicprof.profiler.cpp.building.counting import counted
 from aicprof.profiler.cpp.building.diagnostics import compile_error, missing_header, shown
 from aicprof.profiler.cpp.building.rewriting import Rewriting
@@ -55,8 +62,11 @@ class Build(msgspec.Struct):
     unused_defines: list[str]
     inputs: dict[str, str]
     absent: list[str]
-    counts: bool
     not_counted: str = ""  # the reason, where it does not count scalar work
+
+    @property
+    def counts(self) -> bool:
+        return not self.not_counted
 
 
 def without_comments(text: str) -> str:
@@ -142,7 +152,7 @@ class _Builder:
     def tokens(self, kind: Sequence[str], defines: Mapping[str, str]) -> tuple[list[Unit], dict[str, str]]:
         """With those of `defines` that are constants in the source, and so no macros."""
         units = self._preprocess(kind, defines)
-        text = _text_of(_inputs(units))
+        text = _text_of(_inputs(units)) if defines else ""
         constants = {
             name: value
             for name, value in defines.items()
@@ -173,9 +183,9 @@ class _Builder:
                 each.words for each in on_cube
             ]:
                 variants.append(on_cube)
+                inputs = _inputs(on_cube) | inputs
         everything = [unit for variant in variants for unit in variant]
-        inputs = _inputs(everything) | inputs
-        self._users = {file for file in inputs if not Path(file).is_relative_to(INCLUDE.parents[1])}
+        self._users = {file for file in inputs if not is_ours(file)}
         runtime, libraries = self._compile(
             [[Rewriting(unit, constants, self._by_name).text for unit in variant] for variant in variants]
         )
@@ -189,7 +199,6 @@ class _Builder:
             [name for name in defines if not re.search(rf"\b{name}\b", text)],
             {file: digest(content) for file, content in inputs.items()},
             absent_headers(inputs, (*self._sources.include_dirs, *self._compiler.include_dirs)),
-            self._compiler.counts,
         )
 
     def _preprocess(self, kind: Sequence[str], defines: Mapping[str, str]) -> list[Unit]:

@@ -53,6 +53,10 @@ _COUNTING_FLAGS = (
 INSTALL_CLANG = "install the `cpp` extra of aicprof, as in `pip install '.[cpp]'`"
 
 
+def is_ours(file: str) -> bool:
+    return Path(file).resolve().is_relative_to(INCLUDE.parents[1])
+
+
 class CompilerRun(NamedTuple):
     succeeded: bool
     output: str  # Latin-1
