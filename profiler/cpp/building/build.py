@@ -244,9 +244,10 @@ class _Builder:
             functools.partial(self._object, text) for texts in variants for text in texts if text in wanted
         ]
         if not is_whole(runtime):
-            progress.show(
-                "compiling; the first build also makes the C++ library, which takes a minute or two"
-            )
+            if self._compiler.counts:
+                progress.show(
+                    "compiling; the first build also makes the C++ library, which takes a minute or two"
+                )
             jobs.append(
                 lambda: self._link(
                     runtime,

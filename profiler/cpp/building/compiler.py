@@ -22,6 +22,7 @@ _FLAGS = (
         "-g1",
         "-fPIC",
         "-fno-omit-frame-pointer",
+        "-fno-plt",  # the stack of a program that is stopped in a PLT stub cannot be read
         "-pthread",
         "-fno-strict-aliasing",
         "-fwrapv",
@@ -39,6 +40,7 @@ _FLAGS = (
 _GNU_FLAGS = ("-fpermissive", "-fno-gnu-unique")
 _CLANG_FLAGS = (
     *("-mllvm", "-enable-tail-merge=0", "-mllvm", "-simplifycfg-sink-common=0"),  # calls keep their lines
+    *("-mllvm", "-use-unknown-locations=Disable"),  # no instruction is left without a line
     "-Qunused-arguments",
     "-Wno-gnu-line-marker",
     "-Wno-unknown-warning-option",

@@ -42,7 +42,8 @@ def counted(ir: str, is_users: Callable[[str], bool]) -> str:
     def description(counts: dict[Place, Counter[str]]) -> str:
         return f"ptr @aicprof.work.{texts.setdefault(json.dumps([*counts.items()]), len(texts))}"
 
-    lines, stretch = list[str](), defaultdict[Place, Counter[str]](Counter)
+    # Our calls stand on the user's line too, so that a loop that is stopped in one of them has a line.
+    lines, stretch, at = list[str](), defaultdict[Place, Counter[str]](Counter), ""
     for line in ir.split("\n"):
         if match := _INSTRUCTION.fullmatch(line):
             opcode, rest = match.groups()
@@ -50,16 +51,17 @@ def counted(ir: str, is_users: Callable[[str], bool]) -> str:
                 opcode = intrinsic[1]
             node = re.search(r"!dbg (!\d+)", rest)
             place = place_of(node[1], opcode in _IN_A_CONVERSION) if node else ()
-            if place and (name := _class_of(opcode, rest)):
+            if node and place and (name := _class_of(opcode, rest)):
                 stretch[place][name] += 1
+                at = node[0]
                 if name in ("load", "store") and (pointer := _POINTER.search(rest)):
                     miss = description({place: Counter(miss=1)})
-                    lines.append(f"  call void @aicprof_reach(ptr {pointer[1]}, {miss})")
+                    lines.append(f"  call void @aicprof_reach(ptr {pointer[1]}, {miss}), {at}")
             if opcode in _ENDS and stretch:
-                lines.append(f"  call void @aicprof_count({description(stretch)})")
+                lines.append(f"  call void @aicprof_count({description(stretch)}), {at}")
                 stretch.clear()
         lines.append(line)
-    lines += ["declare void @aicprof_count(ptr)", "declare void @aicprof_reach(ptr, ptr)"]
+    lines += [f"declare void @aicprof_{each} nonlazybind" for each in ("count(ptr)", "reach(ptr, ptr)")]
     for text, number in texts.items():  # as `Work` in runtime_work.cpp
         array, spelt = f"[{len(text) + 1} x i8]", text.replace("\\", "\\5C").replace('"', "\\22")
         lines.append(
