@@ -25,7 +25,10 @@ def judge(kernel: Kernel) -> Judgement:
         f"It launches {plural(blocks, 'block')}, "
         f"and the chip has {plural(cores, f'{chip.core_kind(kind).label} core')}."
     )
-    time_us, each_us = kernel.time_us / len(kernel.launches), chip.task.per_core_ns / 1000
+    time_us, each_us = (
+        kernel.time_us / len(kernel.launches),
+        (chip.task.per_core_ns + chip.task.per_peer_ns) / 1000,
+    )
     fixed_us, used = (chip.task.start_ns + chip.task.prologue_ns) / 1000, min(blocks, cores)
     waves = -(-blocks // cores)
     work_us = used * max(

@@ -7,6 +7,7 @@ import click
 
 from benchmarks.accuracy import llm_step, tables
 from benchmarks.accuracy.cases import CASES, HELD_OUT
+from benchmarks.accuracy.scalar_loops import LOOPS, Loop
 
 ROOT = Path(__file__).parents[2]
 
@@ -27,6 +28,7 @@ def main(corpus: Path, write: bool) -> None:
     tasks, left_out = llm_step.measured_tasks(corpus) if has_corpus else ({}, 0)
     with ProcessPoolExecutor() as pool:
         running = {case.name: pool.submit(case.simulate) for case in CASES + HELD_OUT}
+        loops = pool.map(Loop.simulate, LOOPS)
         both = {
             task: (pool.submit(task.simulate, "warm"), pool.submit(task.simulate, "cold")) for task in tasks
         }
@@ -41,6 +43,7 @@ def main(corpus: Path, write: bool) -> None:
         for group in dict.fromkeys(case.group for case in CASES + HELD_OUT)
     }
     parts |= {"steps": tables.steps(results), "summary": tables.summary(results)}
+    parts["scalar-loops"] = tables.scalar_loops(loops)
     parts["held-out-summary"] = tables.held_out_summary(results)
     if checks:
         parts |= {"tasks": tables.check_rows(checks), "task-summary": tables.check_summary(checks, left_out)}

@@ -1,7 +1,8 @@
 """The measurements that the vendor publishes with its samples for the 910B1, each with its kernel.
 
-They come from cannmirror/asc-devkit at 0da921b, examples/01_simd_cpp_api/05_best_practices. Times are
-in µs, and all but `task` are means over the cores.
+They come from cannmirror/asc-devkit at 0da921b, examples/01_simd_cpp_api/05_best_practices. They were
+measured by `msprof op`, so they are simulated cold. Times are in µs, and all but `task` are means over the
+cores.
 """
 
 from collections.abc import Callable
@@ -33,7 +34,7 @@ class Case(NamedTuple):
     data: bool = False
 
     def simulate(self) -> Times:
-        analysis = aicprof.analyze(aicprof.run(self.launch, level="task", data=self.data))
+        analysis = aicprof.analyze(aicprof.run(self.launch, level="task", data=self.data, l2="cold"))
         metrics = analysis.metrics
         kind = CoreKind.VECTOR if metrics[CORE_TIME[CoreKind.VECTOR]] else CoreKind.CUBE
         times = {"task": analysis.duration_us, "core": metrics[CORE_TIME[kind]]}
@@ -104,7 +105,7 @@ CASES = [
 
 _TO_L1, _SHARED_L1 = _WIDE._replace(to_l1=True), Reading((256, 64), (6144, 512), to_l1=True)
 
-# Other rows of the same samples. No figure is fitted to these: keep it so.
+# Other rows of the same samples. No figure is fitted to their task times: keep it so.
 HELD_OUT = [
     case._replace(group="held-out")
     for case in (

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from aicprof.profiler.chips.files import load_chip
 from benchmarks.accuracy.cases import CASES, HELD_OUT, STEPS, Times
 from benchmarks.accuracy.llm_step import Measured, Task
+from benchmarks.accuracy.scalar_loops import LOOPS
 
 Results = Mapping[str, Times]  # by case name
 L2_910B4_BYTES = load_chip("910b4").l2.size_bytes
@@ -122,6 +123,13 @@ def rows_of(results: Results, group: str) -> str:
 def steps(results: Results) -> str:
     rows = [(*step, f"{real:.1%}", f"{simulated:.1%}") for step, (real, simulated) in gains(results).items()]
     return _table(("from", "to", "time saved on the chip", "simulated"), rows)
+
+
+def scalar_loops(simulated: Iterable[float]) -> str:
+    rows = [
+        (loop.name, loop.like, cell(loop.cycles, each)) for loop, each in zip(LOOPS, simulated, strict=True)
+    ]
+    return _table(("loop", "of the kind of", "cycles for each element"), rows)
 
 
 def check_summary(checks: Sequence[Check], left_out: int) -> str:

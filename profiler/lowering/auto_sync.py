@@ -23,7 +23,7 @@ _WITH_SCALAR = [
 
 
 class AutoSync:
-    """`actions` are those of the program's forms."""
+    """`actions` are those of the program's forms. With the compiler's part off, only V waits for V."""
 
     def __init__(self, program: Program, actions: Sequence[Action]) -> None:
         self._actions, self._footprints = actions, footprints(program)
@@ -32,7 +32,7 @@ class AutoSync:
         )
         self._concerns = {
             pair: np.array([_concerns(each, pair) for each in actions], bool)
-            for pair in [(Pipe.V, Pipe.V), *_WITH_SCALAR]
+            for pair in [(Pipe.V, Pipe.V), *_WITH_SCALAR * program.auto_sync]
         }
 
     def insertions(self, forms: Ints) -> list[tuple[int, Form]]:

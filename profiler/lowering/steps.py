@@ -47,7 +47,8 @@ class Lowering:
         key = block.kind, forms.tobytes()  # most blocks of a launch differ only in their global offsets
         if key not in self._lowered:
             action, instruction = forms, np.arange(len(forms))
-            if self._program.auto_sync and (block.kind is CoreKind.VECTOR or self._chip.cores.shared):
+            syncs = self._program.auto_sync or self._chip.vector.orders_itself
+            if syncs and (block.kind is CoreKind.VECTOR or self._chip.cores.shared):
                 added = self._auto_sync.insertions(forms)
                 places = [place for place, _ in added]
                 action = np.insert(action, places, [self._insert(form) for _, form in added])

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
 
 from msgspec import Meta, Struct, field
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.model.hardware import CoreKind, Memory, Pipe
@@ -114,15 +114,25 @@ class CopyPath(Figures, frozen=True):
 
 
 class Hbm(Figures, frozen=True):
+    """A write takes `turnaround` of its time longer among reads, as the bus must change direction.
+
+    `request_ns` is the least that a line takes which bypasses L2. Without it, a short line takes its core as
+    long as a whole one, and writes do not wait behind such lines.
+    """
+
     rated_gb_s: Rate
     reached_gb_s: Rate
     latency_ns: NonNegative
     size_bytes: Annotated[int, Meta(gt=0)] | None = None
+    turnaround: NonNegative = 0
+    request_ns: NonNegative = 0
 
 
 class L2(Figures, frozen=True):
     size_bytes: PositiveInt
     gb_s: Rate
+    write_wait: NonNegative = 0  # the share of the queue at HBM that a write waits for, though L2 takes it
+    starts_clean: bool = False  # whether a warm run finds the writes of the run before it already in HBM
 
 
 class LineTurns(Figures, frozen=True):
@@ -151,7 +161,10 @@ class LineFigures(Figures, frozen=True):
 
 
 class Cold(Figures, frozen=True):
-    """What a lone launch adds, as each core fetches its code and its arguments for the first time."""
+    """What a lone launch adds, as each core fetches its code and its arguments for the first time.
+
+    The cores fetch the same lines in turn, so each of them waits `per_core_ns` for every other.
+    """
 
     start_ns: NonNegative = 0
     per_core_ns: NonNegative = 0
@@ -164,6 +177,7 @@ class Task(Figures, frozen=True):
     prologue_ns: NonNegative
     cross_core_ns: NonNegative
     cold: Cold = field(default_factory=Cold)
+    per_peer_ns: NonNegative = 0  # what every core waits for each other core, before any starts
     prologue_is_scalar: bool = False  # whether it counts as time of the scalar unit, as in msprof
 
 
@@ -218,8 +232,13 @@ class Chip(Figures, frozen=True):
 
     def when_cold(self) -> "Chip":
         """With the costs of a lone launch moved into those of every launch."""
-        added = {name: getattr(self.task, name) + ns for name, ns in asdict(self.task.cold).items()}
-        return replace(self, task=replace(self.task, cold=Cold(), **added))
+        task, cold = self.task, self.task.cold
+        added = {
+            "start_ns": task.start_ns + cold.start_ns,
+            "prologue_ns": task.prologue_ns + cold.prologue_ns,
+            "per_peer_ns": task.per_peer_ns + cold.per_core_ns,
+        }
+        return replace(self, task=replace(task, cold=Cold(), **added))
 
     @property
     def notes(self) -> tuple[str, ...]:

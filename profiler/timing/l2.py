@@ -43,6 +43,10 @@ class L2Cache:
         covered = first[:, None] + np.arange((after - first).max())
         return np.unique(covered[covered < after[:, None]])
 
+    def write_back(self) -> None:
+        for states in self._states.values():
+            np.minimum(states, _CLEAN, out=states)
+
     def access(self, operand: Operand, base: int, sectors: Sectors) -> tuple[float, int]:
         """Gives the share that missed, and the dirty bytes evicted. `sectors` count from byte `base`."""
         states = self._states[operand.buffer][base // self.sector_bytes :]

@@ -60,8 +60,8 @@ class Simulator:
         program = self.program
         memory, finder = GlobalMemory(self.chip, program), RequestFinder(program, self.chip)
         layouts = [self._layout(launch, finder) for launch in program.launches]
-        for layout in layouts if program.warm_l2 else ():
-            memory.warm(layout.requests)
+        if program.warm_l2:
+            memory.warm(layout.requests for layout in layouts)
         for launch, layout in zip(program.launches, layouts, strict=True):
             memory.begin_launch()
             yield self._simulate(launch, layout, memory)
@@ -100,15 +100,18 @@ class Simulator:
             )
             return env.process(run.run())
 
+        cores = min(len(waiting), layout.at_once)
+        first_ns = chip.task.start_ns + (cores - 1) * chip.task.per_peer_ns
+
         def core(index: int, team: list[int]) -> Process:
-            now = chip.cycles(chip.task.start_ns + index * chip.task.per_core_ns)
+            now = chip.cycles(first_ns + index * chip.task.per_core_ns)
             while team:
                 yield env.all_of([start(place, index, now) for place in team])
                 now = max(placed[place].run.end for place in team)
                 yield env.timeout(max(0, now - env.now))
                 team = waiting.popleft() if waiting else []
 
-        for index in range(min(len(waiting), layout.at_once)):
+        for index in range(cores):
             env.process(core(index, waiting.popleft()))
         env.run()
         if stuck := [(each.block, each.run) for each in placed.values() if each.run.end < 0]:

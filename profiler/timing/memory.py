@@ -5,6 +5,7 @@ asked before it, and ends when the slowest part is done. That shares the bandwid
 every flow's rate would, at a tenth of the cost.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -35,6 +36,7 @@ class _Transfer(NamedTuple):
     hit_cycles: float
     miss_cycles: float
     turn_cycles: float
+    least_hbm_cycles: float
 
 
 class GlobalMemory:
@@ -44,20 +46,24 @@ class GlobalMemory:
         self._l2_rate = chip.bytes_per_cycle(chip.l2.gb_s)
         self._hbm_rate = chip.bytes_per_cycle(chip.hbm.reached_gb_s)
         self._miss_latency = chip.cycles(chip.hbm.latency_ns)
+        self._write_wait, self._turnaround = chip.l2.write_wait, chip.hbm.turnaround
         self._transfers: dict[tuple[int, int], _Transfer] = {}
         self.begin_launch()
 
     def begin_launch(self) -> None:
         """Time starts from 0 again, and L2 keeps what it holds."""
-        self._l2_free_at = self._hbm_free_at = 0.0
+        self._l2_free_at = self._hbm_free_at = self._reads_until = self._bypasses_until = 0.0
 
-    def warm(self, requests: Requests) -> None:
+    def warm(self, launches: Iterable[Requests]) -> None:
         """Leaves L2 as a run of these copies would, with all cores advancing evenly."""
-        ordered = requests.take(np.argsort(requests.progress, kind="stable"))
-        for form, offset in zip(ordered.form.tolist(), ordered.gm_offset.tolist(), strict=True):
-            within = offset % self._line_bytes
-            transfer = self._transfers.get((form, within)) or self._transfer(form, within)
-            self._l2.access(transfer.operand, offset - within, transfer.sectors)
+        for requests in launches:
+            ordered = requests.take(np.argsort(requests.progress, kind="stable"))
+            for form, offset in zip(ordered.form.tolist(), ordered.gm_offset.tolist(), strict=True):
+                within = offset % self._line_bytes
+                transfer = self._transfers.get((form, within)) or self._transfer(form, within)
+                self._l2.access(transfer.operand, offset - within, transfer.sectors)
+        if self._chip.l2.starts_clean:
+            self._l2.write_back()
 
     def serve(
         self, now: float, form: int, offset: int, sharers: int, traffic: CopyTotals
@@ -65,8 +71,8 @@ class GlobalMemory:
         """When the last byte has passed, and the latency that a miss adds. Copies must come in time order."""
         within = offset % self._line_bytes
         transfer = self._transfers.get((form, within)) or self._transfer(form, within)
-        operand, sectors, size_bytes, fetched_bytes, hit_cycles, miss_cycles, turn_cycles = transfer
-        missed, hbm_bytes = self._l2.access(operand, offset - within, sectors)
+        operand, sectors, size_bytes, fetched_bytes, hit_cycles, miss_cycles, turn_cycles, least = transfer
+        missed, evicted = self._l2.access(operand, offset - within, sectors)
         traffic.l2_hit_bytes += size_bytes * (1 - missed)
         if not operand.reads and not operand.bypasses_l2:
             missed = 0  # a write takes its sector without fetching it, unless it is atomic
@@ -74,11 +80,22 @@ class GlobalMemory:
         own_cycles = hit_cycles + missed * (miss_cycles - hit_cycles)
         self._l2_free_at = max(now, self._l2_free_at) + fetched_bytes / self._l2_rate
         done = max(now + max(own_cycles, (sharers > 1) * sharers * turn_cycles), self._l2_free_at)
-        if from_hbm := hbm_bytes + missed * fetched_bytes:
-            traffic.hbm_bytes += from_hbm
-            self._hbm_free_at = max(now, self._hbm_free_at) + from_hbm / self._hbm_rate
-        if from_hbm or operand.reads:  # reads are answered in order, so a hit waits behind earlier misses
+        own = missed * fetched_bytes
+        read, written = (own, float(evicted)) if operand.reads else (0, own + evicted)
+        if read or written:
+            traffic.hbm_bytes += read + written
+            if read or now < self._reads_until:
+                written *= 1 + self._turnaround
+            cycles = max((read + written) / self._hbm_rate, missed * least)
+            self._hbm_free_at = max(now, self._hbm_free_at) + cycles
+            if read:
+                self._reads_until = self._hbm_free_at + self._miss_latency
+                if least:
+                    self._bypasses_until = self._hbm_free_at
+        if read or written or operand.reads:  # reads are answered in order, so a hit waits behind misses
             done = max(done, self._hbm_free_at)
+        else:  # L2 takes this write, but reads that bypass it hold the way there until HBM answers
+            done = max(done, self._bypasses_until, now + self._write_wait * (self._hbm_free_at - now))
         return done, self._miss_latency if missed else 0
 
     def _transfer(self, index: int, within: int) -> _Transfer:
@@ -87,14 +104,24 @@ class GlobalMemory:
         lines, size_bytes = fetched(self._chip, operand, within)
         path = self._chip.paths[form.path]
         hit_cycles = max(size_bytes / path.bytes_per_cycle, operand.repeats * path.row_cycles)
-        # Past L2, the vendor's measurement shows a short line taking as long as a whole one.
-        whole_lines = lines if operand.bypasses_l2 else size_bytes / figures.size_bytes
-        miss_cycles = max(hit_cycles, whole_lines * figures.miss_cycles) if operand.reads else hit_cycles
+        request_cycles = self._chip.cycles(self._chip.hbm.request_ns) * operand.bypasses_l2
+        missing = (lines if operand.bypasses_l2 else size_bytes / figures.size_bytes) * figures.miss_cycles
+        if request_cycles:  # a short line saves only the time of its missing bytes on the link
+            missing -= (lines * figures.size_bytes - size_bytes) / path.bytes_per_cycle
+        miss_cycles = max(hit_cycles, missing) if operand.reads else hit_cycles
         turn_cycles = 0 if figures.turns else figures.turn_cycles * max(1, lines / figures.in_flight)
         sectors = self._l2.sectors(operand, within)
         own_cycles = (each / self._chip.speed(form.pipe) for each in (hit_cycles, miss_cycles))
         transfer = _Transfer._make(
-            (operand, sectors, operand.total_bytes, size_bytes, *own_cycles, turn_cycles)
+            (
+                operand,
+                sectors,
+                operand.total_bytes,
+                size_bytes,
+                *own_cycles,
+                turn_cycles,
+                lines * request_cycles,
+            )
         )
         self._transfers[index, within] = transfer
         return transfer

@@ -6,6 +6,7 @@ import pytest
 from aicprof import ascendc as ac
 from benchmarks.accuracy import add_ladder, llm_step, relayout, tables
 from benchmarks.accuracy.cases import CASES, HELD_OUT
+from benchmarks.accuracy.scalar_loops import LOOPS, Loop
 from tests.rig import CORPUS, ROOT, needs_corpus
 
 SLOW = ("1 × 64", "8192³")
@@ -34,6 +35,10 @@ def test_the_published_table_is_todays(results):
         for figure, time in case.measured.items()
     ]
     assert [each for each in cells if each not in page] == []
+
+
+def test_the_published_scalar_loops_are_todays():
+    assert tables.scalar_loops(map(Loop.simulate, LOOPS)) in (ROOT / "docs/accuracy.md").read_text()
 
 
 def test_the_benchmarks_add_computes_its_sum():

@@ -39,5 +39,6 @@ def holding(
         library_flag(Kind.SET_FLAG, gives, 1 + start)
         core.recorder.note(
             "A unit flag is timed as a flag after the whole Mmad or Fixpipe. The chip overlaps the two, "
-            "so it may be faster by up to one Mmad at each end of a Fixpipe."
+            "so it may be faster by up to one Mmad at each end of a Fixpipe. msprof also counts the wait as "
+            "Fixpipe's time, and aicprof does not."
         )
