@@ -61,6 +61,7 @@ class OperationCycles(Figures, frozen=True):
     multiply: NonNegative = 2
     divide: NonNegative = 20
     float: NonNegative = 4
+    compare: NonNegative = 12
     load: NonNegative = 4
     store: NonNegative = 1
     branch: NonNegative = 2

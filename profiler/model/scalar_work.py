@@ -8,7 +8,10 @@ NOTABLE_OPERATIONS = 32  # less than this shows as a part of issue, with no line
 
 
 class LineWork(Struct, frozen=True, omit_defaults=True):
-    """Operations by class. A `miss` is an access through a pointer that the scalar unit's cache lacks."""
+    """Operations by class. A `miss` is an access through a pointer that the scalar unit's cache lacks.
+
+    A `compare` is one of floats. It stands for a branch on data, which must wait for the floats.
+    """
 
     location: str
     callers: tuple[str, ...] = ()
@@ -16,13 +19,14 @@ class LineWork(Struct, frozen=True, omit_defaults=True):
     multiply: int = 0
     divide: int = 0
     float: int = 0
+    compare: int = 0
     load: int = 0
     store: int = 0
     branch: int = 0
     miss: int = 0
 
 
-CLASSES = ("integer", "multiply", "divide", "float", "load", "store", "branch")
+CLASSES = ("integer", "multiply", "divide", "float", "compare", "load", "store", "branch")
 ScalarWork = tuple[LineWork, ...]
 
 

@@ -52,7 +52,7 @@ def counted(ir: str, is_users: Callable[[str], bool]) -> str:
             node = re.search(r"!dbg (!\d+)", rest)
             place = place_of(node[1], opcode in _IN_A_CONVERSION) if node else ()
             if node and place and (name := _class_of(opcode, rest)):
-                stretch[place][name] += 1
+                stretch[place]["compare" if opcode == "fcmp" and place_of(node[1], False) else name] += 1
                 at = node[0]
                 if name in ("load", "store") and (pointer := _POINTER.search(rest)):
                     miss = description({place: Counter(miss=1)})
