@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         report,
         save,
         whatif,
+        write_sarif,
     )
     from aicprof.kernel_api import load_op, run, tune
     from aicprof.operators import Operator
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Analysis", "Diff", "InputError", "KernelError", "Operator", "Profile", "Tuning",
     "analyze", "diff", "export", "gate", "load", "load_op", "render", "replay", "report", "run", "save",
-    "tune", "whatif",
+    "tune", "whatif", "write_sarif",
 ]  # fmt: skip
 _RUN_KERNELS = ("Operator", "load_op", "run", "tune")
 

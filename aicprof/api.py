@@ -24,12 +24,14 @@ from aicprof.profiler.trace.opprof import write_opprof
 from aicprof.profiler.trace.view import write_perfetto
 from aicprof.reports.json_document import as_json
 from aicprof.reports.markdown import as_markdown
+from aicprof.reports.sarif import as_sarif, results_of
 from aicprof.reports.summary import caveats, summarise
 from aicprof.reports.terminal import as_text
 
 __all__ = [
     "Analysis", "Diff", "InputError", "KernelError", "Profile", "Tuning",
     "analyze", "diff", "export", "gate", "load", "render", "replay", "report", "save", "whatif",
+    "write_sarif",
 ]  # fmt: skip
 
 Subject = Analysis | Profile | str | Path
@@ -78,19 +80,22 @@ def analyze(
     chip: str | Path | None = None,
     scheduler: str | None = None,
     price: bool = True,
+    ignore: Sequence[str] = (),
 ) -> Analysis:
     """A folder of several ranks gives the first one's analysis, with a comparison of them all.
 
     `chip` names the one that a real profile ran on. `scheduler` is the address of a Dask cluster. With
-    `price`, the fixes that the checklist advises are simulated when it is first read.
+    `price`, the fixes that the checklist advises are simulated when it is first read. `ignore` silences
+    hazards, each as KIND, FILE:LINE or KIND@FILE:LINE.
     """
     if (
         isinstance(profile, Analysis)
+        and not ignore
         and (step, rank, kernel, chip) == (None,) * 4
         and (price or not profile.priced)
     ):
         return profile
-    selection = Selection(step, kernel, None if chip is None else load_chip(chip))
+    selection = Selection(step, kernel, None if chip is None else load_chip(chip), tuple(ignore))
     if isinstance(profile, str | Path):
         if rank is not None:
             return Analysis(selection.of(load(profile, rank=rank)), priced=price)
@@ -146,6 +151,11 @@ def report(
 ) -> None:
     """Writes the HTML page of a profile, a diff or a sweep."""
     write_whole(Path(path), render(result, "html", gate=gate).encode())
+
+
+def write_sarif(result: Subject, path: str | Path, *, folder: str | Path = ".") -> None:
+    """Writes the hazards and the advice as SARIF. `folder` is the one that holds the kernel's source."""
+    write_whole(Path(path), as_sarif([*results_of(analyze(result))], Path(folder)))
 
 
 def _in_notebook(result: Analysis | Profile | Diff | Tuning) -> str:

@@ -40,11 +40,15 @@ def tune(
     *,
     shapes: Mapping[str, Sequence[object]] | None = None,
     scheduler: str | None = None,
+    ignore: Sequence[str] = (),
     **options: Unpack[Options],
 ) -> Tuning:
-    """Runs every combination of `vary`, for every combination of `shapes`, in other processes."""
+    """Runs every combination of `vary`, for every combination of `shapes`, in other processes.
+
+    A trial fails on a hazard that is an error, unless `ignore` silences that.
+    """
     setup = Setup.of(kernel, **options)
-    return sweep(setup, vary, shapes or {}, params or {}, scheduler)
+    return sweep(setup, vary, shapes or {}, params or {}, scheduler, ignore)
 
 
 def load_op(

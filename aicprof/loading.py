@@ -11,6 +11,7 @@ from aicprof.analyzers.application.ranks import Rank, RankSummary, summarise
 from aicprof.jobs import run_jobs
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.inputs import as_text
+from aicprof.profiler.hazards.silencing import silenced
 from aicprof.profiler.importers.archives import archive_of, unpacked
 from aicprof.profiler.importers.discovery import find_runs
 from aicprof.profiler.importers.runs import Run
@@ -59,13 +60,15 @@ def load_with_peers(path: Path, step: int | None, scheduler: str | None) -> tupl
 
 
 class Selection(NamedTuple):
-    """The part of a profile that is asked for, and the chip that it ran on."""
+    """The part of a profile that is asked for, the chip that it ran on, and the hazards to silence."""
 
     step: int | None = None
     kernel: str | None = None
     chip: Chip | None = None
+    ignore: tuple[str, ...] = ()
 
     def of(self, profile: Profile) -> Profile:
+        profile = silenced(profile, self.ignore)
         if self.step is not None:
             profile = of_step(profile, self.step)
         if self.kernel is not None:

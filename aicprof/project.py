@@ -26,6 +26,7 @@ class ProjectSettings(Struct, rename="kebab", forbid_unknown_fields=True):
     fail_if: tuple[str, ...] = ()
     budgets_us: dict[str, Amount] = {}
     noise: Noise | None = None
+    ignore: tuple[str, ...] = ()
 
     @property
     def rules(self) -> tuple[str, ...]:

@@ -14,7 +14,8 @@ from aicprof.analyzers.tuning import Trial, Tuning
 from aicprof.jobs import run_jobs
 from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.base.inputs import as_text
-from aicprof.profiler.runtime.profiling import refuse_races
+from aicprof.profiler.hazards.silencing import Silence, silenced
+from aicprof.profiler.runtime.profiling import refuse_errors
 from aicprof.running import Setup
 
 Sweep = Mapping[str, Sequence[object]]
@@ -22,9 +23,16 @@ MOST_TRIALS = 100_000
 
 
 def sweep(
-    setup: Setup, vary: Sweep, shapes: Sweep, fixed: Mapping[str, object], scheduler: str | None
+    setup: Setup,
+    vary: Sweep,
+    shapes: Sweep,
+    fixed: Mapping[str, object],
+    scheduler: str | None,
+    ignore: Sequence[str] = (),
 ) -> Tuning:
     swept = {**shapes, **vary}
+    for rule in ignore:
+        Silence.parse(rule)
     if not vary or not all(map(len, swept.values())):
         raise InputError("there is nothing to vary: give --vary NAME=A,B,C")
     if twice := (vary.keys() & shapes.keys()) | (swept.keys() & fixed.keys()):
@@ -32,22 +40,24 @@ def sweep(
     grid = itertools.islice(itertools.product(*swept.values()), MOST_TRIALS + 1)
     if len(settings := [dict(zip(swept, each, strict=True)) for each in grid]) > MOST_TRIALS:
         raise InputError(f"that makes over {MOST_TRIALS:,} trials: sweep fewer values")
-    results = run_jobs(partial(_trial, setup, dict(fixed)), settings, "trials", scheduler)
+    results = run_jobs(partial(_trial, setup, dict(fixed), tuple(ignore)), settings, "trials", scheduler)
     trials = [trial for trial, _ in results]
     if all(is_bad_input for _, is_bad_input in results):
         raise InputError(str(trials[0].error))
     return Tuning(as_text(setup.name), setup.chip.name, dict(fixed), tuple(shapes), trials)
 
 
-def _trial(setup: Setup, fixed: dict[str, object], setting: dict[str, object]) -> tuple[Trial, bool]:
+def _trial(
+    setup: Setup, fixed: dict[str, object], ignore: Sequence[str], setting: dict[str, object]
+) -> tuple[Trial, bool]:
     params = {name: str(value) for name, value in setting.items() if isinstance(value, int | float)}
     try:
-        with _silenced():
+        with _quiet():
             setup.build(fixed | setting | params)
             with _alone_in(Path.cwd()) if setup.check else contextlib.nullcontext():
                 recording = setup.record(fixed | setting | params)
             profile = setup.simulate(recording, with_events=False)
-        refuse_races(profile)
+        refuse_errors(silenced(profile, ignore))
     except (InputError, KernelError) as error:
         return Trial(setting, error=as_text(str(error))), isinstance(error, InputError)
     return Trial(setting, duration_us(profile.launches, True)), False
@@ -65,7 +75,7 @@ def _alone_in(folder: Path) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _silenced() -> Iterator[None]:
+def _quiet() -> Iterator[None]:
     with (
         tempfile.TemporaryFile("w") as sink,
         contextlib.redirect_stdout(sink),

@@ -3,37 +3,30 @@
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.banks.use import conflicting_blocks
 from aicprof.analyzers.quantities import percent
-from aicprof.profiler.model.profile import Hazard
+from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.timing.banks import BlockPlace
 from aicprof.reports.sections import Cell, Row, Section, line_link
-
-_HAZARD_NAMES = {
-    "race": "race",
-    "unchecked": "not checked",
-    "flag-left-set": "flag left set",
-    "unwritten-read": "read before it is written",
-}
 
 
 def faults(analysis: Analysis) -> list[Hazard]:
     """The hazards that can make a result wrong."""
-    return [each for each in analysis.profile.hazards or () if each.kind in _HAZARD_NAMES]
+    return [each for each in analysis.profile.hazards or () if each.is_error or each.is_warning]
 
 
 def hazards(analysis: Analysis, most: int) -> Section | None:
     found = faults(analysis)
     rows = tuple(
         (
-            Cell(_HAZARD_NAMES[each.kind], "bad" if each.kind == "race" else ""),
+            Cell(each.kind, "bad" if each.is_error else ""),
             line_link(each.other_location),
             line_link(each.location),
             each.message,
-            each.advice,
+            each.fix,
         )
         for each in found[:most]
     )
     notes = (f"The first {most} of {len(found):,}; the JSON output has all.",) * (len(found) > most)
-    headers = ("hazard", "first access", "then", "what happens", "fix")
+    headers = ("hazard", "earlier line", "line", "what happens", "fix")
     return Section("Hazards", headers, "<<<<<", rows, notes) if rows else None
 
 

@@ -121,11 +121,7 @@ def caveats(result: Analysis | Diff | Tuning) -> list[str]:
     if isinstance(result, Analysis):
         ranks = result.application.ranks.rows if result.application.ranks else []
         unread = (f"Rank {each.rank} is left out: {each.problem}" for each in ranks if each.problem)
-        hazards = (
-            f"{each.location}: {each.message} {each.advice}"
-            for each in result.profile.hazards or ()
-            if each.kind in ("unchecked", "flag-left-set", "unwritten-read")
-        )
+        hazards = (each.text for each in result.profile.hazards or () if each.is_warning)
         return [*result.profile.source.notes, *unread, *hazards]
     return [
         *result.warnings,

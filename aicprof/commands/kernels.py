@@ -18,16 +18,19 @@ from aicprof.commands.options import (
     format_option,
     group,
     html_option,
+    ignore_options,
     keep_apart,
     output_options,
     price_option,
     scheduler_option,
     show,
+    take_ignored,
     tell,
 )
 from aicprof.commands.status import Interrupting
 from aicprof.examples import example_files
 from aicprof.profiler.base.errors import InputError, KernelError
+from aicprof.profiler.base.output import write_whole
 from aicprof.profiler.chips.files import DEFAULT_CHIP
 from aicprof.profiler.cpp import DEFAULT_TIMEOUT_S
 
@@ -135,20 +138,29 @@ def run(
     KERNEL is a Python file with a main(), the C++ files (.asc, .cpp) of a program with one, the folder of an
     operator project, or the name of an example. This executes that code, with your rights.
     """
-    from aicprof.profiler.runtime.profiling import refuse_races
+    from aicprof.profiler.runtime.profiling import refuse_errors
+    from aicprof.reports.sarif import as_sarif, result_of
 
     output, inputs = Output.take_from(options), (*map(Path, kernel), Path(options["chip"] or DEFAULT_CHIP))
     output.check(trace, *inputs)
     keep_apart(trace, *inputs)
-    with contextlib.redirect_stdout(Interrupting()):
-        profile = aicprof.run(kernel, _params(kernel, defines), **options)
+    first = Path(kernel[0])
+    folder = first if first.is_dir() else first.parent
+    try:
+        with contextlib.redirect_stdout(Interrupting()):
+            profile = aicprof.run(kernel, _params(kernel, defines), **options)
+    except KernelError as error:
+        if output.sarif:
+            write_whole(output.sarif, as_sarif([result_of(error)], folder))
+        raise
     if trace:
         aicprof.save(profile, trace)
         tell(f"wrote {trace}")
+    analysis = aicprof.analyze(profile, price=price, ignore=output.ignored)
     try:
-        output.emit(aicprof.analyze(profile, price=price))
+        output.emit(analysis, folder)
     finally:
-        refuse_races(profile)
+        refuse_errors(analysis.profile)
 
 
 @click.command(cls=_PassingOn)
@@ -163,6 +175,7 @@ def run(
     metavar="NAME=A,B,C",
     help="Find the best for each of these. Repeatable.",
 )
+@ignore_options
 @scheduler_option
 @format_option
 @html_option
@@ -177,7 +190,10 @@ def tune(
 ) -> None:
     """Run KERNEL with every combination of some parameters, and find the fastest."""
     keep_apart(html, *map(Path, kernel), Path(options["chip"] or DEFAULT_CHIP))
-    tuning = aicprof.tune(kernel, _values(vary), _params(kernel, defines), shapes=_values(shapes), **options)
+    ignore = take_ignored(options)
+    tuning = aicprof.tune(
+        kernel, _values(vary), _params(kernel, defines), shapes=_values(shapes), ignore=ignore, **options
+    )
     show(aicprof.render(tuning, format, colour=sys.stdout.isatty()))
     if html:
         aicprof.report(tuning, html)

@@ -47,6 +47,15 @@ price_option = click.option(
     default=True,
     help="Do not estimate the gain of the checklist's fixes.",
 )
+ignore_options = group(
+    click.option(
+        "--ignore",
+        multiple=True,
+        metavar="KIND|FILE:LINE",
+        help="Silence hazards of this kind, on this line, or both, as race@add.cpp:12. Repeatable.",
+    ),
+    click.option("--no-config", is_flag=True, help="Take no settings from pyproject.toml."),
+)
 output_options = group(
     format_option,
     html_option,
@@ -59,13 +68,14 @@ output_options = group(
         "'duration_us>+5%' or 'regressions>0'. Repeatable.",
     ),
     click.option("--junit", type=OUTPUT, help="Write the rules' results as JUnit XML."),
+    click.option("--sarif", type=OUTPUT, help="Write the hazards and the advice as SARIF."),
     click.option(
         "--config", type=INPUT, help="Take rules and budgets from this file, not the nearest pyproject.toml."
     ),
     click.option(
         "--all-counters", is_flag=True, help="Print each core's figures, and all other counters, too."
     ),
-    click.option("--no-config", is_flag=True, help="Take none."),
+    ignore_options,
 )
 selection_options = group(
     click.option("--step", type=int, help="Only this step."),
@@ -85,6 +95,8 @@ class Output:
     html: Path | None
     fail_if: tuple[str, ...]
     junit: Path | None
+    sarif: Path | None
+    ignore: tuple[str, ...]
     config: Path | None
     no_config: bool
     all_counters: bool
@@ -93,6 +105,10 @@ class Output:
     def settings(self) -> ProjectSettings:
         return ProjectSettings() if self.no_config else read_settings(self.config)
 
+    @property
+    def ignored(self) -> tuple[str, ...]:
+        return *self.ignore, *self.settings.ignore
+
     @classmethod
     def take_from(cls, options: dict[str, Any]) -> "Output":
         return cls(**{name: options.pop(name) for name in cls.__annotations__})
@@ -100,10 +116,12 @@ class Output:
     def check(self, *others: Path | None, comparing: bool = False) -> None:
         """Finds a bad rule or path before the work is done."""
         from aicprof.analyzers.gates.rules import parse_rule
+        from aicprof.profiler.hazards.silencing import Silence
 
         if self.config and self.no_config:
             raise InputError("--config and --no-config contradict each other: give one of them")
-        if self.config and not self.settings.rules and not (comparing and self.settings.noise):
+        settings = self.settings
+        if self.config and not (settings.rules or settings.ignore or (comparing and settings.noise)):
             raise InputError(f"{self.config} has no rule: write fail-if or budgets-us under [tool.aicprof]")
         if self.junit and not self.fail_if and not self.settings.rules:
             raise InputError("--junit has no rule to report: give one with --fail-if, or in pyproject.toml")
@@ -111,15 +129,20 @@ class Output:
             parse_rule(rule, comparing)
         for rule in self.settings.rules:
             parse_rule(rule, comparing=True)
-        for output, rest in ((self.html, (self.junit, *others)), (self.junit, others)):
-            keep_apart(output, *rest)
+        for rule in self.ignored:
+            Silence.parse(rule)
+        outputs = self.html, self.junit, self.sarif
+        for index, output in enumerate(outputs, 1):
+            keep_apart(output, *outputs[index:], *others)
 
-    def emit(self, result: "Analysis | Diff") -> None:
+    def emit(self, result: "Analysis | Diff", folder: Path) -> None:
+        """`folder` is where the kernel's source probably is."""
         from aicprof.analyzers.gates.judging import Skipped, Verdict, why_skipped
         from aicprof.analyzers.gates.rules import parse_rule
         from aicprof.reports.junit import as_junit
 
         warn(result)
+        self._emit_hazards(result.new if isinstance(result, aicprof.Diff) else result, folder)
         reasons = {
             rule: why_skipped(parse_rule(rule, comparing=True), result) for rule in self.settings.rules
         }
@@ -140,6 +163,20 @@ class Output:
         if failed := [each for each in outcomes if each.failed]:
             tell("gate failed: " + "; ".join(f"{each.rule} ({each.message})" for each in failed))
             sys.exit(1)
+
+    def _emit_hazards(self, analysis: "Analysis", folder: Path) -> None:
+        from aicprof.profiler.hazards.silencing import Silence
+
+        for rule in self.ignore:
+            if not any(map(Silence.parse(rule).covers, analysis.profile.hazards or ())):
+                tell(f"warning: --ignore {rule} changes nothing: there is no such hazard.")
+        if self.sarif:
+            aicprof.write_sarif(analysis, self.sarif, folder=folder)
+
+
+def take_ignored(options: dict[str, Any]) -> tuple[str, ...]:
+    """For a command that has `ignore_options` alone."""
+    return *options.pop("ignore"), *(() if options.pop("no_config") else read_settings(None).ignore)
 
 
 def remove_earlier_junit(arguments: Sequence[str]) -> None:

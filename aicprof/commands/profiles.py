@@ -10,10 +10,12 @@ from aicprof.commands.options import (
     INPUT,
     OUTPUT,
     Output,
+    ignore_options,
     keep_apart,
     output_options,
     price_option,
     selection_options,
+    take_ignored,
     tell,
     warn,
 )
@@ -28,17 +30,19 @@ def analyze(profile: Path, **options: Any) -> None:
     """Print the metrics and the tuning checklist of PROFILE."""
     output = Output.take_from(options)
     output.check(profile)
-    output.emit(aicprof.analyze(profile, **options))
+    output.emit(aicprof.analyze(profile, ignore=output.ignored, **options), profile.parent)
 
 
 @click.command()
 @click.argument("profile", type=INPUT)
 @click.option("-o", "--output", type=OUTPUT, default="report.html", show_default=True)
 @selection_options
+@ignore_options
 def report(profile: Path, output: Path, **selection: Any) -> None:
     """Write the HTML report of PROFILE: one file that works offline."""
     keep_apart(output, profile)
-    analysis = aicprof.analyze(profile, **selection)
+    ignore = take_ignored(selection)
+    analysis = aicprof.analyze(profile, ignore=ignore, **selection)
     warn(analysis)
     aicprof.report(analysis, output)
     tell(f"wrote {output}")
@@ -54,7 +58,8 @@ def diff(base: Path, new: Path, **options: Any) -> None:
     output = Output.take_from(options)
     output.check(base, new, comparing=True)
     noise = (given.percent, given.absolute_us) if (given := output.settings.noise) else None
-    output.emit(aicprof.diff(*(aicprof.analyze(each, **options) for each in (base, new)), noise=noise))
+    sides = (aicprof.analyze(each, ignore=output.ignored, **options) for each in (base, new))
+    output.emit(aicprof.diff(*sides, noise=noise), new.parent)
 
 
 @click.command()
@@ -88,7 +93,7 @@ def whatif(trace: Path, speed: tuple[str, ...], saved: Path | None, price: bool,
     if saved:
         aicprof.save(profile, saved)
         tell(f"wrote {saved}")
-    output.emit(aicprof.analyze(profile, price=price))
+    output.emit(aicprof.analyze(profile, price=price, ignore=output.ignored), trace.parent)
 
 
 @click.command()

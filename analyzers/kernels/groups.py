@@ -12,14 +12,8 @@ from aicprof.analyzers.banks.conflicts import Conflict, find_conflicts
 from aicprof.analyzers.banks.fixes import FixSearch
 from aicprof.analyzers.metrics.meter import CORE_TIME, Meter, Metrics, metrics_of, ratio_name
 from aicprof.profiler.model.hardware import COMPUTE_PIPES, COPY_PIPES, CoreKind, Pipe
-from aicprof.profiler.model.profile import (
-    COMMUNICATION,
-    LONGEST_START_UP_US,
-    PS_PER_US,
-    Counters,
-    Hazard,
-    Profile,
-)
+from aicprof.profiler.model.hazard import Hazard
+from aicprof.profiler.model.profile import COMMUNICATION, LONGEST_START_UP_US, PS_PER_US, Counters, Profile
 from aicprof.profiler.model.program import Block, Buffer, Form, Instructions
 from aicprof.profiler.model.table import Ints, spread
 from aicprof.profiler.model.traffic import Traffic, traffic_of

@@ -1,21 +1,38 @@
-"""Is all data that pipes or cores share put in order? If not, the kernel is right only by luck."""
+"""Would the kernel hang or go wrong on the chip? If so, it is right here only by luck."""
 
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
+from aicprof.analyzers.quantities import plural
 from aicprof.analyzers.rules import Judgement, Rule, Status, unknown
-
-_STATUS = {"race": Status.FAIL, "unchecked": Status.UNKNOWN}
+from aicprof.profiler.model.hazard import KINDS
 
 
 def judge(kernel: Kernel) -> Judgement:
     if kernel.profile.hazards is None:
         return unknown("flags and barriers", COLLECT_INSTRUCTIONS)
-    found = [each for each in kernel.hazards if each.kind != "needless-sync"]
-    if not found:
-        return Judgement(Status.PASS, "Flags and barriers order every access to shared bytes.")
+    faults = [each for each in kernel.hazards if not KINDS[each.kind].advisory]
+    if not (found := [each for each in faults if not each.silenced]):
+        return Judgement(Status.PASS, _checked(kernel, len(faults)))
     first, *others = found
     more = f" The list of hazards has {len(others):,} more." * bool(others)
-    return Judgement(_STATUS.get(first.kind, Status.WARN), first.message + more, first.advice, first.location)
+    status = Status.FAIL if first.is_error else Status.UNKNOWN if first.kind == "unchecked" else Status.WARN
+    return Judgement(status, first.message + more, first.fix, first.location)
+
+
+def _checked(kernel: Kernel, silenced: int) -> str:
+    source = kernel.profile.source
+    if source.model == 1:
+        unseen = "scattered element accesses, pointers, the scalar unit's cache, and the rules of each call"
+    else:
+        unseen = "accesses through pointers, which only the pinned clang shows" * source.uncounted
+    said = (
+        f"No hazard was found, apart from {plural(silenced, 'hazard')} that you ignore."
+        if silenced
+        else "Flags and barriers order every access to shared bytes."
+        if not unseen
+        else "Flags and barriers order the accesses that were checked."
+    )
+    return said + f" Not checked: {unseen}." * bool(unseen)
 
 
 RULE = Rule("races", judge, order=10, can_fail=True, proposes_a_change=False, checks_correctness=True)

@@ -12,8 +12,9 @@ from aicprof.analyzers.rules import Judgement, Proposal, Rule, Status, fix, unkn
 from aicprof.profiler.edits.barriers import flags_for_barrier, remove_sync
 from aicprof.profiler.edits.editor import CannotSimulateError, Editor
 from aicprof.profiler.model.hardware import Pipe
+from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.kinds import BETWEEN_CORES, Kind, Role
-from aicprof.profiler.model.profile import PS_PER_US, Hazard
+from aicprof.profiler.model.profile import PS_PER_US
 
 SEVERE = 0.3  # of core time that overlap could save
 IN_A_LOOP = 2  # times for each block
@@ -37,7 +38,8 @@ def judge(kernel: Kernel) -> Judgement:
     held_share = held / PS_PER_US / (kernel.counters.time_us.sum() or 1)
     worst = int(held.argmax())
     needless = sorted(
-        (each for each in kernel.hazards if each.kind == "needless-sync"), key=lambda each: -each.count
+        (each for each in kernel.hazards if each.kind == "needless-sync" and not each.silenced),
+        key=lambda each: -each.count,
     )
     barriers_on_all = [
         labels.location[each]

@@ -80,7 +80,7 @@ def run(
         first.name, defines, recorded.program, files, warnings, tuple(built.unused_defines), not built.counts
     )
     if status and (settings.computes or not recorded.program.launches):
-        raise wrong_result(f"the program exited with {status}", recording.all_warnings)
+        raise wrong_result(f"the program exited with {status}", recording.clues)
     return recording
 
 

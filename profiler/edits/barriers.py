@@ -9,8 +9,8 @@ from aicprof.profiler.hazards.finder import find_hazards
 from aicprof.profiler.lowering.actions import Action
 from aicprof.profiler.lowering.steps import Lowering
 from aicprof.profiler.model.hardware import EVENT_IDS, Pipe
+from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.kinds import Kind
-from aicprof.profiler.model.profile import Hazard
 from aicprof.profiler.model.program import Flag, Form
 
 

@@ -14,17 +14,15 @@ from aicprof.profiler.hazards.order import Stream
 from aicprof.profiler.hazards.sharing import Accesses, Pairs, TooLargeError, Use
 from aicprof.profiler.lowering.steps import Lowering
 from aicprof.profiler.model.hardware import Pipe, core_name
+from aicprof.profiler.model.hazard import KINDS, Hazard
 from aicprof.profiler.model.kinds import Kind, Role
-from aicprof.profiler.model.profile import Hazard
 from aicprof.profiler.model.program import Launch, Program
 from aicprof.profiler.model.table import Bools, Ints
 
-_KINDS = ("race", "unchecked", "flag-left-set", "unwritten-read", "needless-sync")
-
 
 def find_hazards(program: Program, lowering: Lowering, with_needless: bool = True) -> tuple[Hazard, ...]:
-    """Races come first."""
-    finder, found = _Finder(program, lowering), list[Hazard]()
+    """Errors come first."""
+    finder, found = _Finder(program, lowering), list(program.hazards)
     for launch in program.launches:
         progress.show(f"checking {launch.name} for races")
         try:
@@ -45,11 +43,12 @@ def find_hazards(program: Program, lowering: Lowering, with_needless: bool = Tru
             each.location,
             each.other_location,
             each.sync,
+            each.page,
             each.callers,
             each.other_callers,
         )
         merged[key] = replace(merged[key], count=merged[key].count + each.count) if key in merged else each
-    return tuple(sorted(merged.values(), key=lambda each: _KINDS.index(each.kind)))
+    return tuple(sorted(merged.values(), key=lambda each: list(KINDS).index(each.kind)))
 
 
 class _Local:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from aicprof.profiler.hazards.sharing import Use
 from aicprof.profiler.model.hardware import HardEvent, Memory, Pipe
-from aicprof.profiler.model.profile import Hazard
+from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.program import Buffer, Form
 from aicprof.profiler.model.traffic import named
 

@@ -13,6 +13,7 @@ from aicprof.profiler.base.inputs import as_text
 from aicprof.profiler.model.application import Arrows, CallTotals, Samples, Spans, Tracks, Transfers
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import Pipe
+from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.program import Program
 from aicprof.profiler.model.table import Floats, Ints, Table, Texts
 
@@ -229,24 +230,6 @@ class Marks(Table):
             depth = next((row for row, time in enumerate(rows) if time <= self.start_ps[index]), len(rows))
             rows[depth : depth + 1], depths[index] = [self.end_ps[index]], depth
         return depths
-
-
-class Hazard(Struct, frozen=True):
-    """A fault of synchronisation. `count` is over all blocks. `sync` names the flag or barrier concerned.
-
-    `callers` are the lines through which `location` was reached, the innermost first.
-    """
-
-    kind: Literal["race", "unchecked", "flag-left-set", "unwritten-read", "needless-sync"]
-    kernel: str
-    location: str
-    message: str
-    advice: str
-    count: int
-    other_location: str = ""
-    sync: str = ""
-    callers: tuple[str, ...] = ()
-    other_callers: tuple[str, ...] = ()
 
 
 class Profile(Struct, frozen=True):

@@ -13,6 +13,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from aicprof.profiler.model.hardware import EVENT_IDS, CoreKind, Memory, Pipe
+from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.kinds import Kind, Role
 from aicprof.profiler.model.scalar_work import ScalarWork, WorkDone
 from aicprof.profiler.model.table import Ints, Table
@@ -204,6 +205,7 @@ class Program(Struct, frozen=True):
     calls: tuple[Call, ...] = ()
     works: tuple[ScalarWork, ...] = ()
     work_done: WorkDone | None = None  # in the order of the instructions; None where it was not counted
+    hazards: tuple[Hazard, ...] = ()  # those that showed while it was recorded
 
     @property
     def order_made(self) -> list[int]:

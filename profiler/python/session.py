@@ -15,7 +15,7 @@ from aicprof.profiler.chips.files import DEFAULT_CHIP, load_chip
 from aicprof.profiler.python.locations import Locations
 from aicprof.profiler.recording.core import running
 from aicprof.profiler.recording.recorder import Recorder, Recording
-from aicprof.profiler.runtime.profiling import refuse_races, simulate
+from aicprof.profiler.runtime.profiling import refuse_errors, simulate
 from aicprof.profiler.trace.file import write_trace
 
 RESULT_FOLDER, RESULT_FILE = "profiling_result", "trace.json"
@@ -61,6 +61,6 @@ def _save_script(recorder: Recorder, name: str, path: Path, with_events: bool) -
         path.parent.mkdir(parents=True, exist_ok=True)
         write_trace(profile, path)
         print(f"aicprof: wrote {path}", file=sys.stderr)
-        refuse_races(profile)
+        refuse_errors(profile)
     except (InputError, KernelError, OSError) as error:
         print(f"aicprof: {error}", file=sys.stderr)

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 from array import array
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, MutableSequence
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from aicprof.profiler.base.limits import INSTRUCTIONS
 from aicprof.profiler.base.spelling import worded
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import Memory
+from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.program import Buffer, Form, Instructions, Launch, Polls, Program, Rewrites
 from aicprof.profiler.model.scalar_work import ScalarWork, WorkDone
 from aicprof.profiler.model.table import Bools
@@ -43,6 +45,11 @@ class Recording(NamedTuple):
         unused = (f"-D {name} changes nothing: the source has no {name}." for name in self.unused_params)
         return (*unused, *self.warnings)
 
+    @property
+    def clues(self) -> tuple[str, ...]:
+        """To why a result is wrong."""
+        return *(each.text for each in self.program.hazards), *self.all_warnings
+
 
 class Allocation(NamedTuple):
     buffer: int
@@ -71,6 +78,7 @@ class Recorder:
         self.offset_column = array("q")
         self.warnings: dict[str, str] = {}
         self.notes: dict[str, None] = {}
+        self.hazards = Counter[Hazard]()
         self.files: dict[str, str] = {}
         self.host = HostRuntime(
             self.locate, lambda location, message: self.warnings.setdefault(location, message)
@@ -183,6 +191,7 @@ class Recorder:
             self.counts_work, works = True, np.array([*map(self.work_id, program.works)], np.int64)
             self.work_done += zip((done.instruction + first).tolist(), works[done.work].tolist(), strict=True)
         self.files |= files
+        self.hazards.update({replace(each, count=0): each.count for each in program.hazards})
         for launch in program.launches:
             blocks = (
                 replace(
@@ -215,6 +224,7 @@ class Recorder:
             tuple(self.host.calls if self.host.is_used else ()),
             tuple(self.works),
             WorkDone(instruction=instruction, work=work) if self.counts_work else None,
+            tuple(replace(each, count=count) for each, count in self.hazards.items()),
         )
 
     @contextlib.contextmanager
@@ -231,10 +241,10 @@ class Recorder:
             self.form_column,
             self.offset_column,
         )
-        lengths, forms = [len(log) for log in logs], dict(self._forms)
+        lengths, forms, hazards = [len(log) for log in logs], dict(self._forms), self.hazards.copy()
         yield
         for now, then in zip(arrays, saved, strict=True):
             now[...] = then
         for log, length in zip(logs, lengths, strict=True):
             del log[length:]
-        self._forms = forms
+        self._forms, self.hazards = forms, hazards

@@ -7,7 +7,7 @@ from aicprof.profiler.model.profile import Profile, Source
 from aicprof.profiler.recording.recorder import Recording, Settings
 from aicprof.profiler.simulation import MODEL, simulate_program
 
-_RACES_TOLD = 5
+_ERRORS_TOLD = 5
 _NOT_STARTED = (126, 127)  # the shell's status for a command that it cannot find or run
 
 
@@ -19,7 +19,7 @@ def check_results(command: str, recording: Recording) -> None:
             f"the check could not be started: `{command}`. Give a command that runs in this folder"
         )
     if status:
-        raise wrong_result(f"`{command}` exited with {status}", recording.all_warnings)
+        raise wrong_result(f"`{command}` exited with {status}", recording.clues)
 
 
 def simulate(recording: Recording, chip: Chip, settings: Settings, with_events: bool) -> Profile:
@@ -43,10 +43,10 @@ def simulate(recording: Recording, chip: Chip, settings: Settings, with_events: 
     return simulate_program(recording.program, chip, source, recording.files, with_events)
 
 
-def refuse_races(profile: Profile) -> None:
-    if races := [each for each in profile.hazards or () if each.kind == "race"]:
-        told = [f"{each.location}: race: {each.message} {each.advice}" for each in races[:_RACES_TOLD]]
-        more = len(races) - len(told)
+def refuse_errors(profile: Profile) -> None:
+    if errors := [each for each in profile.hazards or () if each.is_error]:
+        told = [each.text for each in errors[:_ERRORS_TOLD]]
+        more = len(errors) - len(told)
         raise KernelError(
             "\n".join(told + [f"The JSON output has {more} more, under `hazards`."] * (more > 0))
         )

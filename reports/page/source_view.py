@@ -24,7 +24,7 @@ def listings(analysis: Analysis) -> dict[str, list[Line]]:
     texts = {name: text.rstrip("\n").split("\n") for name, text in analysis.profile.files.items()}
     numbers, races = dict[str, set[int]](), defaultdict[str, dict[str, None]](dict)
     for each in analysis.profile.hazards or ():
-        if each.kind == "race" and each.other_location:
+        if each.kind == "race" and each.is_error and each.other_location:
             races[each.location][each.other_location] = races[each.other_location][each.location] = None
     for location in [*sorted(costs, key=lambda each: -costs[each].work_us), *races]:
         name, _, number = location.rpartition(":")
