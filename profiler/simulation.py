@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from aicprof.profiler.hazards import wording
 from aicprof.profiler.hazards.finder import find_hazards
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.profile import Profile, Source
@@ -19,4 +20,5 @@ def simulate_program(
 ) -> Profile:
     simulator = Simulator(program.reordered(program.order_made), chip)
     profile = timed_profile(simulator, source, files, with_events)
-    return replace(profile, hazards=find_hazards(simulator.program, simulator.lowering))
+    overflows = (wording.overflow(*key, count) for key, count in simulator.overflows.items())
+    return replace(profile, hazards=(*overflows, *find_hazards(simulator.program, simulator.lowering)))

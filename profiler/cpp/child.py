@@ -16,14 +16,13 @@ from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
-import numpy as np
-
 from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.base.spelling import in_cpp
 from aicprof.profiler.cpp.bindings import wire
 from aicprof.profiler.cpp.bindings.aclnn import SingleOperators
 from aicprof.profiler.cpp.bindings.calls import ANYWHERE, IN_A_KERNEL, Calls
 from aicprof.profiler.cpp.bindings.device_memory import DeviceMemory
+from aicprof.profiler.cpp.bindings.global_elements import GlobalElements
 from aicprof.profiler.cpp.bindings.guards import Guards
 from aicprof.profiler.cpp.bindings.host import HostBindings
 from aicprof.profiler.cpp.bindings.local_memory import LocalMemory
@@ -35,16 +34,23 @@ from aicprof.profiler.model.hardware import CoreKind
 from aicprof.profiler.ops.clock import Clock
 from aicprof.profiler.ops.queries import get_task_ratio
 from aicprof.profiler.recording.core import Core, current_core, running
-from aicprof.profiler.recording.dtypes import uint8
 from aicprof.profiler.recording.launching import MAX_BLOCKS, MIXES, record_launch
 from aicprof.profiler.recording.recorder import Recorder
 from aicprof.profiler.recording.sites import Site
 from aicprof.profiler.recording.tensors import expect_between
 
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p, ctypes.c_uint64)
-_TAKE_BESIDE = ("Launch", "Touch", "TouchGlobal", "TouchGlobalMore", "IsGlobal")
+_TAKE_BESIDE = (
+    "Launch",
+    "Touch",
+    "TouchMore",
+    "TouchGlobal",
+    "TouchGlobalMore",
+    "IsGlobal",
+    "BypassCache",
+    "InvalidateCache",
+)
 _MOST_KNOWN = 50_000  # messages; a kernel whose scalars differ on every call would fill memory with them
-_UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
 
 class _Caller(NamedTuple):
@@ -64,7 +70,7 @@ class Session:
         self._job, self._thread, self._stacks = job, _Thread(), Stacks(job)
         self._launch_location = ""
         self._runtime = ctypes.CDLL(job.build.runtime, ctypes.RTLD_GLOBAL)
-        self._runtime.aicprof_run_block.argtypes = ctypes.c_void_p, ctypes.c_bool, *[ctypes.c_int64] * 3
+        self._runtime.aicprof_run_block.argtypes = ctypes.c_void_p, ctypes.c_bool, *[ctypes.c_int64] * 4
         self._runtime.aicprof_run_block.restype = ctypes.c_bool
         self._reply = (ctypes.c_int64 * 4).in_dll(self._runtime, "aicprof_reply")
         self._recorder = Recorder(job.chip, lambda: self._thread.site, job.settings)
@@ -146,7 +152,9 @@ class Session:
         before, (dtype, bypasses_l2), after = arguments[:index], arguments[index], arguments[index + 1 :]
         return lambda beside: function(*before, self._memory.tensor(beside, dtype, bypasses_l2), *after)
 
-    def _launch(self, launch: int, name: str, cube: int, vector: int, blocks: int, stream: int) -> None:
+    def _launch(
+        self, launch: int, name: str, cube: int, vector: int, is_plain: bool, blocks: int, stream: int
+    ) -> None:
         build, site = self._job.build, self._thread.site
         location = self._launch_location = site.location
         if not name:
@@ -176,7 +184,8 @@ class Session:
                 blocks,
                 mix,
                 lambda core: self._block(launch, core, cores),
-                True,
+                lenient=True,
+                unscheduled=is_plain,
             )
             self._threads.clear()
             self._thread.core, self._thread.site = None, site
@@ -197,13 +206,9 @@ class Session:
             local, self._threads[core] = LocalMemory(core, self._reply), threading.get_ident()
             own: Calls = {
                 "Touch": local.touch,
-                "IsGlobal": self._memory.holds,
+                "TouchMore": local.touch_more,
                 "EndBlock": lambda: None,  # it only brings the last scalar work
-                "TouchGlobal": self._touch_global,
-                "TouchGlobalMore": self._touch_global_more,
-                "InvalidateCache": lambda address, entire: self._memory.tensor(
-                    address, uint8
-                ).invalidate_cache(entire),
+                **GlobalElements(self._memory).calls(),
                 "GetClockCycle": lambda: round(self._clock.cycles()),
                 "GetSystemCycle": self._clock.system_ticks,
             }
@@ -212,33 +217,16 @@ class Session:
         local.begin_block()
         on_cube = core.kind is CoreKind.CUBE and bool(self._job.build.cube_library)
         if not self._runtime.aicprof_run_block(
-            launch, on_cube, core.block_index, core.launch.block_count, get_task_ratio()
+            launch,
+            on_cube,
+            core.block_index,
+            core.launch.block_count,
+            get_task_ratio(),
+            core.launch.coherence.changes.buffer_info()[0],
         ):
             raise InputError(
                 "this launch is not compiled for Cube cores: move it out of the #if on their macros"
             )
-
-    def _touch_global(self, address: int, size_bytes: int, writes: bool, is_reference: bool) -> int:
-        """Gives the length of the line in which C++ may count further accesses by itself, or 0.
-
-        A reference that is given the value that it held looks like a read, so it raises no warning.
-        """
-        tensor = self._memory.tensor(address, _UNSIGNED[size_bytes])
-        if is_reference and (watcher := self._recorder.unwritten.get(tensor.array.buffer_id)):
-            watcher.access(tensor.offset, size_bytes, False)
-        tensor.touch(0, writes)
-        line = self._job.chip.scalar.cache_line_bytes
-        return line if self._recorder.computes and tensor.size_bytes >= line else 0
-
-    def _touch_global_more(
-        self, address: int, size_bytes: int, writes: bool, accesses: int, gaps: bool
-    ) -> None:
-        tensor = self._memory.tensor(address, uint8)
-        current_core().scalars().touch(
-            tensor.array.buffer_id, 0, tensor.offset, size_bytes, writes, accesses, gaps
-        )
-        if (writes or not gaps) and (watcher := self._recorder.unwritten.get(tensor.array.buffer_id)):
-            watcher.access(tensor.offset, size_bytes, not writes)
 
     def _exit(self) -> None:
         if self._thread.core:

@@ -26,7 +26,7 @@ int64_t aicprof_reply[4];
 
 namespace aicprof {
 
-__thread Runs runs;
+__thread bool isLate;
 __thread Place place;
 
 namespace {
@@ -35,8 +35,6 @@ thread_local std::string message;
 __thread uint64_t beside;
 
 __thread const void* blockFrame;  // the frame that runs the kernel's block, which all the kernel's lie below
-__thread bool isLate;             // an access is being reported after its call has returned
-
 // Ends the message with the return addresses that lead from the kernel to here. stacks.py finds their lines.
 __attribute__((always_inline)) inline void put_stack()
 {
@@ -56,71 +54,9 @@ __attribute__((always_inline)) inline void put_stack()
 struct Answer {
     const char* name;
     int cube, vector;
+    bool isPlain;
 };
 __thread Answer* asking;
-
-// What operator() gives is a plain reference. It counts as written if it has changed a few accesses later.
-struct Loan {
-    Site at;
-    Slot slot;
-    bool isLocal;
-    void* element;
-    uint32_t size;
-    uint64_t before;
-};
-constexpr size_t MOST_LOANS = 64;
-thread_local std::vector<Loan> loans;
-
-void settle(size_t count)
-{
-    isLate = true;
-    for (size_t each = 0; each < count; ++each) {
-        const Loan& loan = loans[each];
-        bool written = std::memcmp(loan.element, &loan.before, loan.size) != 0;
-        if (loan.isLocal) {
-            touch(loan.at, loan.slot, static_cast<uint8_t*>(loan.element) - loan.slot.data, loan.size,
-                  written);
-        } else {
-            put_beside(reinterpret_cast<uintptr_t>(loan.element));
-            list(loan.at.file, loan.at.line, "TouchGlobal", loan.size, written, true);
-            send();
-        }
-    }
-    isLate = false;
-    loans.erase(loans.begin(), loans.begin() + count);
-}
-
-// Only the first access to a line of the scalar unit's cache goes to the engine, which says how long a line
-// is if the others may be counted here.
-struct Line {
-    uintptr_t start, size, first, end, last;
-    uint64_t accesses;
-    bool writes, gaps;
-};
-constexpr size_t MOST_LINES = 8;
-thread_local std::vector<Line> lines;
-
-void report_line(size_t index)
-{
-    Line line = lines[index];
-    lines.erase(lines.begin() + index);
-    if (line.accesses == 0) return;
-    put_beside(line.first);
-    list("", 0, "TouchGlobalMore", line.end - line.first, line.writes, line.accesses, line.gaps);
-    send();
-}
-
-void report_runs()
-{
-    for (int each = 0; each < runs.count; ++each) {
-        const Run& run = runs.open[each];
-        if (run.accesses == 0) continue;
-        list("", 0, "TouchMore", run.buffer, run.index, run.first, run.end - run.first, run.writes,
-             run.accesses, run.gaps);
-        send();
-    }
-    runs.count = 0;
-}
 
 bool loadingCubeBuild;
 std::map<uint64_t, std::vector<void (*)(void*)>>
@@ -229,67 +165,9 @@ Slot declared()
             static_cast<uint32_t>(reply[2]), static_cast<uint32_t>(reply[3])};
 }
 
-void begin_run(Site at, const Slot& slot, uint64_t offset, uint32_t size, bool writes)
+bool only_asked(const char* name, int cube, int vector, bool isPlain)
 {
-    if (runs.count == MOST_RUNS) report_runs();
-    put_beside(offset);
-    list(at.file, at.line, "Touch", slot.buffer, slot.index, size, writes);
-    if (send() != 0)
-        runs.open[runs.count++] = {slot.buffer, slot.index, writes, false, offset, offset + size, 0};
-}
-
-void touch_global(Site at, const void* element, uint32_t size, bool writes)
-{
-    auto address = reinterpret_cast<uintptr_t>(element);
-    for (size_t each = lines.size(); each-- > 0;) {
-        Line& line = lines[each];
-        if (address - line.start >= line.size) {
-            if (line.end == address && line.writes == writes)
-                report_line(each);  // so that the engine sees no gap
-            continue;
-        }
-        // The engine sees a read that follows a write, and one that is repeated, as by a loop that waits.
-        if (line.writes == writes && address != line.last && address + size <= line.start + line.size) {
-            line.gaps |= address > line.end || address + size < line.first;
-            line.first = std::min(line.first, address);
-            line.end = std::max(line.end, address + size);
-            line.last = address;
-            ++line.accesses;
-            return;
-        }
-        if (line.writes || !writes) report_line(each);
-    }
-    if (lines.size() == MOST_LINES) report_line(0);
-    put_beside(address);
-    list(at.file, at.line, "TouchGlobal", size, writes, false);
-    if (uintptr_t length = send()) {
-        lines.push_back(
-            {address / length * length, length, address, address + size, address, 0, writes, false});
-    }
-}
-
-void lend(Site at, const Slot* slot, void* element, uint32_t size)
-{
-    if (loans.size() == MOST_LOANS) settle(MOST_LOANS / 2);
-    loans.push_back({at, slot ? *slot : Slot{}, slot != nullptr, element, size, 0});
-    std::memcpy(&loans.back().before, element, size);
-}
-
-bool is_lent(const void* element)
-{
-    return std::any_of(loans.rbegin(), loans.rend(), [&](const Loan& each) { return each.element == element; });
-}
-
-void report_accesses()
-{
-    if (!loans.empty()) settle(loans.size());
-    while (!lines.empty()) report_line(0);
-    report_runs();
-}
-
-bool only_asked(const char* name, int cube, int vector)
-{
-    if (asking != nullptr) *asking = {name, cube, vector};
+    if (asking != nullptr) *asking = {name, cube, vector, isPlain};
     return asking != nullptr;
 }
 
@@ -300,7 +178,7 @@ void start(Site at, const Launch& launch, int64_t blocks, const void* stream)
     launch.run(launch.body);
     asking = nullptr;
     put_beside(reinterpret_cast<uintptr_t>(&launch));
-    call(at, "Launch", answer.name, answer.cube, answer.vector, blocks, stream);
+    call(at, "Launch", answer.name, answer.cube, answer.vector, answer.isPlain, blocks, stream);
 }
 
 int enlist(uint64_t id, void (*run)(void*))
@@ -325,7 +203,7 @@ extern "C" std::clock_t __wrap_clock()
 
 // False if the build for Cube cores lacks the launch.
 extern "C" bool aicprof_run_block(const Launch* launch, bool onCube, int64_t index, int64_t count,
-                                  int64_t ratio)
+                                  int64_t ratio, const int64_t* changes)
 {
     auto run = launch->run;
     if (onCube) {
@@ -334,10 +212,10 @@ extern "C" bool aicprof_run_block(const Launch* launch, bool onCube, int64_t ind
         run = twins[launch->ordinal];
     }
     give_signal_stack();
-    place = {index, count, ratio, nullptr};
+    place = {index, count, ratio, nullptr, false};
     block_idx = index / ratio;
     block_num = count;
-    forget_work();
+    forget_work(changes);
     blockFrame = __builtin_frame_address(0);
     run(launch->body);
     blockFrame = nullptr;

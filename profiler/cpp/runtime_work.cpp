@@ -18,18 +18,26 @@ struct Done {
 };
 thread_local std::vector<Done> done;
 
-// The scalar unit's cache, as pointers into global memory use it.
+// The scalar unit's cache, as pointers into global memory use it. The engine knows of the reads in `seen`,
+// and needs to hear of them again only after one of its `changes`.
+struct Cached {
+    uintptr_t line;
+    uint64_t seen;
+    int64_t changes;
+};
 constexpr uintptr_t LINE_BYTES = 64, LINES = 512, PAGE_BYTES = 4096;
-__thread uintptr_t cached[LINES];
+__thread Cached cached[LINES];
+__thread const int64_t* changes;
 thread_local std::unordered_map<uintptr_t, bool> globalPages;
 
 }  // namespace
 
-void forget_work()
+void forget_work(const int64_t* ofLaunch)
 {
+    changes = ofLaunch;
     done.clear();
     globalPages.clear();
-    std::fill_n(cached, LINES, 0);
+    std::fill_n(cached, LINES, Cached{});
 }
 
 void put_work()
@@ -49,22 +57,33 @@ extern "C" void aicprof_count(Work* work)
     ++own[work->hint].times;
 }
 
-extern "C" void aicprof_reach(const void* pointer, Work* miss)
+extern "C" void aicprof_reach(const void* pointer, uint64_t size, int writes, const char* file, int number,
+                              Work* miss)
 {
-    if (place.count == 0) return;
+    if (place.count == 0 || size == 0) return;
     auto address = reinterpret_cast<uintptr_t>(pointer);
-    uintptr_t line = address / LINE_BYTES, &held = cached[line % LINES];
     bool onStack = address - reinterpret_cast<uintptr_t>(&address) < 1 << 16;
-    if (onStack || held == line || is_lent(pointer)) return;
-    auto [page, isNew] = globalPages.try_emplace(address / PAGE_BYTES);
-    if (isNew) {
-        put_beside(address);
-        list("", 0, "IsGlobal");
-        page->second = send() != 0;
+    if (onStack || use_loan(pointer, writes)) return;
+    const uintptr_t line = address / LINE_BYTES, within = address % LINE_BYTES;
+    Cached& held = cached[line % LINES];
+    if (held.line != line) {
+        auto [page, isNew] = globalPages.try_emplace(address / PAGE_BYTES);
+        if (isNew) {
+            put_beside(address);
+            list("", 0, "IsGlobal");
+            page->second = send() != 0;
+        }
+        if (!page->second) return;
+        held = {line, 0, *changes};
+        aicprof_count(miss);
     }
-    if (!page->second) return;
-    held = line;
-    aicprof_count(miss);
+    if (held.changes != *changes) held = {line, 0, *changes};
+    if (!writes && within + size <= LINE_BYTES) {
+        const uint64_t bytes = ~uint64_t{0} >> (64 - size) << within;
+        if ((bytes & ~held.seen) == 0) return;
+        held.seen |= bytes;
+    }
+    touch_global(Site::here(file, number), pointer, size, writes, Through::pointer);
 }
 
 }  // namespace aicprof

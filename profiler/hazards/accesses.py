@@ -14,7 +14,6 @@ from aicprof.profiler.hazards.sharing import (
     cells,
     is_sure,
     pairs,
-    ranges,
     require_few,
 )
 from aicprof.profiler.model.hardware import COPY_PIPES, Memory
@@ -43,9 +42,17 @@ def local_sharing(program: Program, stream: Stream) -> Sharing:
                 if memory is Memory.GM or not (operand.reads if use is Use.READ else operand.writes):
                     continue
                 base = (list(Memory).index(memory) << _SPACE_BITS) + program.address(operand)
-                key = base, operand.span, operand.size_bytes, operand.repeats, operand.stride, operand.starts
+                key = (
+                    base,
+                    operand.span,
+                    operand.size_bytes,
+                    operand.repeats,
+                    operand.stride,
+                    operand.starts,
+                    operand.pieces,
+                )
                 if key not in regions:
-                    start, end = ranges(operand)
+                    start, end = operand.ranges()
                     spans.append((np.full(len(start), len(regions)), base + start, base + end))
                     regions[key] = len(regions)
                 rows.append((index, operand.buffer, use, is_sure(form, operand), regions[key]))
@@ -113,7 +120,7 @@ def _global_ranges(
     program: Program, operands: Sequence[Operand], row: Ints, offset: Ints
 ) -> tuple[Ints, Ints, Ints]:
     """Those that overlap another, each with its access."""
-    own = [ranges(operand) for operand in operands]
+    own = [operand.ranges() for operand in operands]
     counts = np.array([len(start) for start, _ in own])
     require_few(counts[row])
     owner, piece = spread((np.cumsum(counts) - counts)[row], counts[row])

@@ -10,7 +10,7 @@ from aicprof.profiler.lowering.actions import Action
 from aicprof.profiler.model.cross_core import CrossCoreFlags, CrossCoreMode, teams
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.kinds import Role
-from aicprof.profiler.model.program import Launch, Program
+from aicprof.profiler.model.program import Form, Launch, Program
 from aicprof.profiler.model.table import Bools, Ints
 
 
@@ -45,6 +45,7 @@ class CrossOrder:
         self.telling: list[list[int]] = [[] for _ in streams]
         self._waits: list[list[int]] = [[] for _ in streams]
         self._clocks: dict[int, Known] = {}
+        self._last_set: dict[tuple[int, int], Form] = {}
         self._told: dict[Hashable, Known] = {}
         running = [self._follow(place, sorted(steps)) for place, steps in enumerate(chosen) if steps]
         self._moves, moves = 0, -1
@@ -58,8 +59,21 @@ class CrossOrder:
         for place, clocks in self._clocks.items():
             rows = np.flatnonzero(then == place)
             waits = np.searchsorted(self._waits[place], then_step[rows])
-            result[rows] = clocks[waits, first[rows], first_pipe[rows]] >= first_step[rows]
+            known = clocks[waits, first[rows]]
+            # The scalar unit has ended a step before it issues the next to any pipe.
+            latest = np.where(
+                first_pipe[rows] == Pipe.S, known.max(axis=1), known[np.arange(len(rows)), first_pipe[rows]]
+            )
+            result[rows] = latest >= first_step[rows]
         return result
+
+    def never_taken(self) -> Counter[Form]:
+        """The last set of each flag that has raised a counter, which no wait has lowered again."""
+        return Counter(
+            self._last_set[place, flag_id]
+            for (place, flag_id), left in self._flags.counters()
+            for _ in range(left)
+        )
 
     def progress(self, place: int, steps: Ints) -> Ints:
         """It grows along every chain of waits, so it sorts the steps of all blocks into a possible order."""
@@ -93,6 +107,9 @@ class CrossOrder:
                     team = None if flag.mode == CrossCoreMode.ALL_OF_A_KIND else self._team[place]
                     raised[channel := (flag.mode, flag.id, team, self._members[place][0])] += 1
                     joined = self._told.setdefault((channel, raised[channel]), clock)
-                    self._flags.set(place, flag.mode or 0, flag.id, np.maximum(joined, clock, out=joined))
+                    for receiver in self._flags.set(
+                        place, flag.mode or 0, flag.id, np.maximum(joined, clock, out=joined)
+                    ):
+                        self._last_set[receiver, flag.id] = action.form
             self._moves += 1
         self._clocks[place] = np.array(clocks)

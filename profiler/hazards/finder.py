@@ -11,7 +11,9 @@ from aicprof.profiler.hazards.accesses import Sharing, global_sharing, local_sha
 from aicprof.profiler.hazards.cross_order import CrossOrder
 from aicprof.profiler.hazards.needless import Needs, needless
 from aicprof.profiler.hazards.order import Stream
+from aicprof.profiler.hazards.packed_rows import packed_rows
 from aicprof.profiler.hazards.sharing import Accesses, Pairs, TooLargeError, Use
+from aicprof.profiler.hazards.wording import is_small_mmad
 from aicprof.profiler.lowering.steps import Lowering
 from aicprof.profiler.model.hardware import Pipe, core_name
 from aicprof.profiler.model.hazard import KINDS, Hazard
@@ -60,7 +62,7 @@ class _Local:
         first, then = accesses.step[found.first], accesses.step[found.then]
         self.needs.first.append(first)
         self.needs.then.append(then)
-        self.open = _select(found, _at_stake(accesses, found) & ~self.orders(first, then))
+        self.open = _select(found, _at_stake(program, accesses, found) & ~self.orders(first, then))
 
     def orders(self, first: Ints, then: Ints) -> Bools:
         """Either way round, as a wait may stand before its set."""
@@ -71,6 +73,7 @@ class _Local:
 class _Finder:
     def __init__(self, program: Program, lowering: Lowering) -> None:
         self._program, self._lowering, self._actions = program, lowering, lowering.actions
+        self._has_calls = any(form.kind is Kind.CALL for form in program.forms)
         self._locals: dict[int, _Local] = {}
         self._runs: list[
             tuple[str, _Local, int]
@@ -88,6 +91,13 @@ class _Finder:
             self._runs.append((launch.name, local, blocks := own.count(local)))
             yield from self._left_set(launch.name, local.needs.stream, blocks)
             yield from self._unwritten(launch.name, local.sharing, blocks)
+        yield from packed_rows(program, launch)
+        for form, count in cross.never_taken().items():
+            message = f"{form.call} is still set when the launch ends, as no core waits for it."
+            advice = "Give each set a CrossCoreWaitFlag."
+            yield Hazard(
+                "flag-left-set", launch.name, form.location, message, advice, count, page="CrossCoreSetFlag"
+            )
         for place, local in enumerate(own):
             local.needs.telling.update(cross.telling[place])
             if len(local.open.first):
@@ -103,7 +113,9 @@ class _Finder:
             ordered[rows] = own[place].orders(first, then)
             own[place].needs.first.append(first)
             own[place].needs.then.append(then)
-        yield from self._races(launch, accesses, _select(found, _at_stake(accesses, found) & ~ordered), cross)
+        yield from self._races(
+            launch, accesses, _select(found, _at_stake(program, accesses, found) & ~ordered), cross
+        )
 
     def needless(self) -> Iterator[Hazard]:
         for found in needless(self._actions, [each.needs for each in self._locals.values()]):
@@ -132,11 +144,18 @@ class _Finder:
                 launch.name,
                 (forms[first.form[row]], forms[then.form[row]]),
                 uses,
+                int(then.buffer[row]),
                 buffer,
                 None if one_core == other_core else (one_core, other_core),
                 count,
+                self._has_calls,
             )
-            if self._program.rewrites is None and buffer.kind == "global" and {*uses} == {Use.WRITE}:
+            if not (first.sure[row] and then.sure[row]):
+                advice = (
+                    "The accesses are too scattered to tell whether they really meet. Check a smaller input."
+                )
+                race = replace(race, kind="unchecked", advice=advice)
+            elif self._program.rewrites is None and buffer.kind == "global" and {*uses} == {Use.WRITE}:
                 advice = "That is a race unless both write the same: run it with data to see."
                 race = replace(race, kind="unchecked", advice=advice)
             yield race
@@ -161,6 +180,7 @@ class _Finder:
                     advice,
                     count * blocks,
                     sync=action.name,
+                    page="SetFlag/WaitFlag",
                 )
 
     def _unwritten(self, kernel: str, sharing: Sharing, blocks: int) -> Iterator[Hazard]:
@@ -172,15 +192,17 @@ class _Finder:
             yield Hazard("unwritten-read", kernel, form.location, message, advice, count * blocks)
 
 
-def _at_stake(accesses: Accesses, found: Pairs) -> Bools:
-    """Within a core, the scalar unit and the Cube keep their own order, and a scalar read is over at once.
-
-    The vendor's samples show that Fixpipe finds the scales which its own pipe has just loaded. Two atomic
-    writes need no order, though a barrier between them is not needless: it fixes how their sum rounds.
+def _at_stake(program: Program, accesses: Accesses, found: Pairs) -> Bools:
+    """Within a core, the scalar unit keeps its own order, and a scalar read is over at once. So does the
+    Cube, but not after a small Mmad. The vendor's samples show that Fixpipe finds the scales which its own
+    pipe has just loaded. Two atomic writes need no order, though a barrier between them is not needless: it
+    fixes how their sum rounds.
     """
     first, then = found.first, found.then
     pipe, one_core = accesses.pipe[first], accesses.block[first] == accesses.block[then]
     in_order = (pipe == accesses.pipe[then]) & np.isin(pipe, (Pipe.S, Pipe.M))
+    if (pipe == Pipe.M).any():
+        in_order &= ~np.array([*map(is_small_mmad, program.forms)])[accesses.form[first]]
     in_order |= (pipe == Pipe.S) & (accesses.use[first] == Use.READ)
     in_order |= (pipe == Pipe.FIX) & (accesses.pipe[then] == Pipe.FIX) & (accesses.use[then] == Use.READ)
     in_order |= accesses.step[first] == accesses.step[then]
@@ -188,9 +210,7 @@ def _at_stake(accesses: Accesses, found: Pairs) -> Bools:
         (accesses.repeats[then] == 1) & (accesses.use[first] == Use.WRITE) & (accesses.use[then] == Use.WRITE)
     )
     commute |= (accesses.use[first] == Use.ATOMIC) & (accesses.use[then] == Use.ATOMIC)
-    stake: Bools = ~commute & (
-        found.seen & (accesses.sure[first] & accesses.sure[then]).astype(bool) & ~(in_order & one_core)
-    )
+    stake: Bools = ~commute & found.seen & ~(in_order & one_core)
     return stake
 
 

@@ -27,7 +27,7 @@ class Use(IntEnum):
 
 
 class Accesses(Table):
-    """`sure` is 0 for scattered scalar accesses, of which only the range is known. `block` is a place.
+    """`sure` is 0 for scalar accesses so scattered that only their range is known. `block` is a place.
 
     `repeats` is 1 for a write to global memory that changed nothing which its launch had written.
     """
@@ -51,18 +51,7 @@ class Pairs(NamedTuple):
 
 
 def is_sure(form: Form, operand: Operand) -> bool:
-    return form.kind is not Kind.SCALAR or operand.dense
-
-
-def ranges(operand: Operand) -> tuple[Ints, Ints]:
-    """Where the operand's unbroken runs of bytes start and end, from its offset."""
-    if operand.starts == (0,) and (operand.repeats == 1 or operand.stride == operand.size_bytes):
-        return np.zeros(1, np.int64), np.array([min(operand.span, operand.total_bytes)])
-    starts = np.unique(operand.runs())
-    starts = starts[starts < operand.span]
-    ends = np.minimum(starts + operand.size_bytes, operand.span)
-    apart = starts[1:] > ends[:-1]
-    return starts[np.append(True, apart)[: len(starts)]], ends[np.append(apart, True)[: len(ends)]]
+    return form.kind is not Kind.SCALAR or operand.dense or bool(operand.pieces)
 
 
 def require_few(pieces: Ints) -> None:

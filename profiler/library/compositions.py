@@ -12,7 +12,9 @@ from typing import Any
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BYTES, Pipe, round_up
 from aicprof.profiler.ops.flags import pipe_barrier
+from aicprof.profiler.ops.overlaps import forbid_overlap
 from aicprof.profiler.ops.queues import spare_bytes, spare_ub
+from aicprof.profiler.ops.support import require_call
 from aicprof.profiler.ops.vector import elementwise as v
 from aicprof.profiler.ops.vector import moves
 from aicprof.profiler.ops.vector.casts import RoundMode, cast
@@ -26,6 +28,7 @@ NOTE = (
     "High-level calls are timed as aicprof's own sequences of basic operations, which may be longer or "
     "shorter than those of the vendor's library."
 )
+_IN_PLACE = ("Gelu", "FasterGelu", "Round", "Trunc")  # the reference allows dst on src only for these
 
 
 class OperationChain:
@@ -64,6 +67,17 @@ class Composition:
     ) -> None:
         dtype = expect_alike_in_ub(self.name, dst=dst, src=src)
         current_core().recorder.note(NOTE)
+        require_call(self.name)
+        used = count * dtype.itemsize
+        if self.name not in _IN_PLACE:
+            forbid_overlap(self.name, dst=(dst, used), src=(src, used), in_place=True)
+        if work is not None and self._scratch:
+            forbid_overlap(
+                self.name,
+                sharedTmpBuffer=(work, min(work.size_bytes, used)),
+                dst=(dst, used),
+                src=(src, used),
+            )
         widens = (wide or self._wide) and dtype == half
         inner, tensors = float32 if widens else dtype, self._scratch + widens
         part, scratch = count, []

@@ -11,7 +11,9 @@ from aicprof.profiler.library.compositions import NOTE
 from aicprof.profiler.model.hardware import BLOCK_BYTES, FRACTAL_ROWS, HardEvent, Pipe, ceil_div
 from aicprof.profiler.ops.copies import DataCopyExtParams, Nd2NzParams, data_copy, data_copy_pad
 from aicprof.profiler.ops.flags import pipe_barrier, synchronise
+from aicprof.profiler.ops.overlaps import forbid_overlap
 from aicprof.profiler.ops.queues import spare_ub
+from aicprof.profiler.ops.support import require_call
 from aicprof.profiler.ops.vector.moves import duplicate
 from aicprof.profiler.ops.vector.shuffles import trans_data_to_5hd
 from aicprof.profiler.recording.core import composite, current_core
@@ -49,6 +51,7 @@ class SliceInfo(NamedTuple):
 @composite("DataCopy")
 def nd_to_nz_in_ub(dst: Tensor, src: Tensor, params: Nd2NzParams) -> None:
     """A copy for each column. Columns of floats are 16 elements wide here, not one block."""
+    require_call("DataCopy from ND to NZ into UB")
     size = src.dtype.itemsize
     width = max(FRACTAL_ROWS, BLOCK_BYTES // size)
     for matrix, first in itertools.product(range(params.nd_num), range(0, params.d_value, width)):
@@ -102,7 +105,9 @@ def transpose_images(
     One transposition gives each element a block of its own, in NHWC order. A second gathers 16 of those
     into a block of the result.
     """
-    side = FRACTAL_ROWS
+    side, size_bytes = FRACTAL_ROWS, images * channels * pixels * src.dtype.itemsize
+    require_call("Transpose between NCHW and NHWC")
+    forbid_overlap("Transpose", dst=(dst, size_bytes), src=(src, size_bytes))
     if src.dtype.itemsize != 2 or pixels % side:
         raise InputError(
             "Transpose between NCHW and NHWC is supported only for 16-bit elements, "

@@ -1,7 +1,7 @@
 """The kernel behind aclnnMatmul: any sizes, in batches, of matrices whose rows are unbroken."""
 
 from aicprof.profiler.library.views import View
-from aicprof.profiler.model.hardware import FRACTAL_BYTES, FRACTAL_ROWS, ceil_div, round_up
+from aicprof.profiler.model.hardware import FRACTAL_BYTES, FRACTAL_ROWS, SMALL_MMAD, Pipe, ceil_div, round_up
 from aicprof.profiler.ops.copies import Nd2NzParams, data_copy
 from aicprof.profiler.ops.cube.fixpipe import FixpipeParams, fixpipe
 from aicprof.profiler.ops.cube.loads import (
@@ -11,6 +11,7 @@ from aicprof.profiler.ops.cube.loads import (
     load_data_with_transpose,
 )
 from aicprof.profiler.ops.cube.mmad import MmadParams, mmad
+from aicprof.profiler.ops.flags import pipe_barrier
 from aicprof.profiler.ops.queries import get_block_idx, get_block_num
 from aicprof.profiler.ops.queues import TPipe
 from aicprof.profiler.recording.dtypes import float32, per_block
@@ -63,6 +64,8 @@ class Matmul:
                 mmad(
                     total, a2, b2, MmadParams(max(m, 2), n, k, not first)
                 )  # one row would be read as a vector
+                if ceil_div(m, FRACTAL_ROWS) * ceil_div(n, FRACTAL_ROWS) < SMALL_MMAD:
+                    pipe_barrier(Pipe.M)
                 queues[2].free(a2)
                 queues[3].free(b2)
             totals.enque(total)

@@ -15,7 +15,9 @@ from aicprof.profiler.model.hardware import (
 )
 from aicprof.profiler.ops.copies import DataCopyParams, data_copy
 from aicprof.profiler.ops.flags import pipe_barrier, synchronise
+from aicprof.profiler.ops.overlaps import forbid_overlap
 from aicprof.profiler.ops.queues import spare_bytes, spare_ub
+from aicprof.profiler.ops.support import require_call
 from aicprof.profiler.ops.vector import elementwise as v
 from aicprof.profiler.ops.vector import moves
 from aicprof.profiler.ops.vector.casts import RoundMode, cast
@@ -28,6 +30,7 @@ from aicprof.profiler.recording.dtypes import Number, float32, uint8
 from aicprof.profiler.recording.tensors import LocalTensor, expect_alike_in_ub
 
 T = LocalTensor
+Shape = tuple[int, int]
 _LANES, _PER_BLOCK = REPEAT_BYTES // 4, BLOCK_BYTES // 4  # of floats
 _MOST_ROWS = 248  # whole blocks of results, within the 255 repeats of an instruction
 
@@ -62,9 +65,26 @@ def create_vec_index(
 
 
 @composite("Broadcast")
-def broadcast(dst: T, src: T, rows: int, columns: int, axis: int, work: T | None = None) -> None:
+def broadcast(dst: T, src: T, shape: Shape, src_shape: Shape, axis: int, work: T | None = None) -> None:
     """To a matrix, from one row (axis 0) or one column (axis 1). Rows must be whole blocks."""
-    per_block = BLOCK_BYTES // expect_alike_in_ub("Broadcast", dst=dst, src=src).itemsize
+    size, (rows, columns) = expect_alike_in_ub("Broadcast", dst=dst, src=src).itemsize, shape
+    per_block, count = BLOCK_BYTES // size, src_shape[0] * src_shape[1]
+    require_call("Broadcast")
+    forbid_overlap("Broadcast", dst=(dst, rows * columns * size), src=(src, count * size))
+    if count == rows * columns:
+        moves.copy(dst, src, count)
+        pipe_barrier(Pipe.V)
+        return
+    if count == 1:
+        moves.duplicate(dst, src.get_value(0), rows * columns)
+        pipe_barrier(Pipe.V)
+        return
+    if src_shape != ((rows, 1) if axis else (1, columns)):
+        raise KernelError(
+            f"Broadcast cannot make {[*shape]} from {[*src_shape]} along axis {axis}: "
+            "src must be 1 long on that "
+            "axis, and as long as dst on the other"
+        )
     if columns % per_block:
         raise InputError(
             f"Broadcast is supported only for rows of whole blocks: pad them to {per_block} elements"
@@ -98,6 +118,14 @@ def softmax(
             f"SoftMax has rows of {columns}, and uses {used}: make them whole blocks, and no shorter"
         )
     current_core().recorder.note(NOTE)
+    if work is not None:
+        whole = rows * columns * dtype.itemsize
+        forbid_overlap(
+            "SoftMax",
+            sharedTmpBuffer=(work, min(work.size_bytes, REPEAT_BYTES)),
+            dst=(dst, whole),
+            src=(src, whole),
+        )
     # Each row takes a repeat of partial results, a block of its result and that result; halves a copy as
     # floats too.
     row_floats = _LANES + _PER_BLOCK + 1 + columns * (dtype != float32)

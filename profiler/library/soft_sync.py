@@ -12,6 +12,7 @@ from aicprof.profiler.ops.copies import DataCopyParams, data_copy
 from aicprof.profiler.ops.flags import drain, synchronise
 from aicprof.profiler.ops.queries import get_block_idx, get_block_num, get_task_ratio
 from aicprof.profiler.ops.queues import spare_ub
+from aicprof.profiler.ops.support import require_call
 from aicprof.profiler.ops.vector.moves import duplicate
 from aicprof.profiler.recording.core import composite, current_core, parts_of
 from aicprof.profiler.recording.dtypes import Array, int32
@@ -33,6 +34,7 @@ def on_vector_cores(call: Callable[..., None]) -> Callable[..., None]:
 
 def _await(flags: GlobalTensor, count: int, done: Callable[[Array], bool]) -> None:
     core, size_bytes = current_core(), ((count - 1) * _FLAG + 1) * int32.itemsize
+    require_call(core.parent)
     core.require_data("synchronising through global memory")
     if size_bytes > flags.size_bytes:
         raise flags.out_of_bounds("the workspace", size_bytes)
@@ -85,6 +87,7 @@ def soft_sync_all(workspace: GlobalTensor, ub: LocalTensor, cores: int, aiv_only
 def init_block_order(workspace: GlobalTensor, ub: LocalTensor) -> None:
     """For `WaitPreBlock` and `NotifyNextBlock`, which keep the number of the round in UB, after the flags."""
     size = get_block_num() * _FLAG
+    require_call("InitDetermineComputeWorkspace")
     drain()
     if get_block_idx() == 0:
         _fill(workspace, ub, 0, size)
@@ -109,6 +112,7 @@ def wait_previous_block(workspace: GlobalTensor, ub: LocalTensor) -> None:
 @composite("NotifyNextBlock")
 def notify_next_block(workspace: GlobalTensor, ub: LocalTensor) -> None:
     size, own = get_block_num() * _FLAG, get_block_idx() * _FLAG
+    require_call("NotifyNextBlock")
     drain()
     this_round = ub.get_value(size)
     if own + _FLAG == size:
@@ -129,6 +133,7 @@ def _fill(workspace: GlobalTensor, ub: LocalTensor, value: int, size: int) -> No
 def await_count(counter: GlobalTensor, count: int) -> None:
     """Half of a `GroupBarrier`, whose cores each read a counter of their own."""
     _await(counter, 1, lambda values: values[0] >= count)
+    counter.invalidate_cache()
     counter.get_value(0)
 
 

@@ -1,7 +1,8 @@
 """The synchronisation that the vendor's compiler adds on Vector cores.
 
 Wherever data depends, it puts a barrier between two Vector instructions, and a set and a wait
-between the scalar unit and any other pipe. It leaves the order between other pipes to the kernel.
+between the scalar unit and any other pipe. It leaves the order between other pipes to the kernel, and
+sees one function at a time: nothing is added across a call that is not inlined.
 """
 
 from collections.abc import Sequence
@@ -25,7 +26,7 @@ _WITH_SCALAR = [
 class AutoSync:
     """`actions` are those of the program's forms. With the compiler's part off, only V waits for V."""
 
-    def __init__(self, program: Program, actions: Sequence[Action]) -> None:
+    def __init__(self, program: Program, actions: Sequence[Action], vector_orders_itself: bool) -> None:
         self._actions, self._footprints = actions, footprints(program)
         self._is_scalar_work = np.array(
             [each.role is Role.WORK and each.pipe is Pipe.S for each in actions], bool
@@ -34,6 +35,9 @@ class AutoSync:
             pair: np.array([_concerns(each, pair) for each in actions], bool)
             for pair in [(Pipe.V, Pipe.V), *_WITH_SCALAR * program.auto_sync]
         }
+        self._within_vector = "DataDependency" if vector_orders_itself else Kind.PIPE_BARRIER.op
+        if vector_orders_itself:  # it knows nothing of functions
+            self._concerns[Pipe.V, Pipe.V] &= np.array([each.role is not Role.MARK for each in actions], bool)
 
     def insertions(self, forms: Ints) -> list[tuple[int, Form]]:
         """The forms to add to a block, each with the index of the instruction that it goes before."""
@@ -46,15 +50,21 @@ class AutoSync:
         added: list[tuple[int, Form]] = []
         unordered = _NOTHING  # what `first` has touched since `then` last waited for it
         in_flight: dict[Flag, Footprint] = {}
+        callers: list[Footprint] = []
         places = np.flatnonzero(self._concerns[first, then][forms])
         for place, index in zip(places.tolist(), forms[places].tolist(), strict=True):
             form, role, _, flag, _ = self._actions[index]
             if role is Role.WORK:
                 if form.pipe is then and self._footprints[index].depends_on(unordered):
-                    added += [(place, each.at(form)) for each in _ordering(first, then)]
+                    added += [(place, each.at(form)) for each in self._ordering(first, then)]
                     unordered = _NOTHING
                 if form.pipe is first:
                     unordered = unordered.joined(self._footprints[index])
+            elif form.kind is Kind.CALL:
+                callers.append(unordered)
+                unordered = _NOTHING
+            elif form.kind is Kind.RETURN:
+                unordered = callers.pop() if callers else _NOTHING
             elif flag is None:  # a barrier
                 unordered = _NOTHING
             elif role is Role.SET:
@@ -63,6 +73,12 @@ class AutoSync:
                 unordered = _NOTHING
         return added
 
+    def _ordering(self, first: Pipe, then: Pipe) -> list[Form]:
+        if first is then:
+            return [Form(Kind.PIPE_BARRIER, self._within_vector, first)]
+        flag = Flag(first, then, _COMPILER_EVENT_ID)
+        return [Form.of(Kind.SET_FLAG, first, flag=flag), Form.of(Kind.WAIT_FLAG, then, flag=flag)]
+
 
 def _concerns(action: Action, pair: tuple[Pipe, Pipe]) -> bool:
     match action.role:
@@ -70,12 +86,7 @@ def _concerns(action: Action, pair: tuple[Pipe, Pipe]) -> bool:
             return action.pipe in pair
         case Role.BARRIER:
             return action.form.pipe is None or (action.pipe, action.pipe) == pair
+        case Role.MARK:
+            return action.form.kind in (Kind.CALL, Kind.RETURN)
         case _:
             return action.flag is not None and (action.flag.source, action.flag.target) == pair
-
-
-def _ordering(first: Pipe, then: Pipe) -> list[Form]:
-    if first is then:
-        return [Form.of(Kind.PIPE_BARRIER, first)]
-    flag = Flag(first, then, _COMPILER_EVENT_ID)
-    return [Form.of(Kind.SET_FLAG, first, flag=flag), Form.of(Kind.WAIT_FLAG, then, flag=flag)]

@@ -58,7 +58,9 @@ class Lowering:
 
     @cached_property
     def _auto_sync(self) -> AutoSync:
-        return AutoSync(self._program, self.actions[: len(self._program.forms)])
+        return AutoSync(
+            self._program, self.actions[: len(self._program.forms)], self._chip.vector.orders_itself
+        )
 
     def _insert(self, form: Form) -> int:
         if form not in self._inserted:

@@ -13,6 +13,7 @@ from aicprof.profiler.model.hardware import CoreKind
 
 Arrival = TypeVar("Arrival")
 Member = tuple[CoreKind, int]  # a block: its kind of core, and its index among those of that kind
+MOST_COUNTED = 15
 
 
 class CrossCoreMode(IntEnum):
@@ -56,6 +57,10 @@ class CrossCoreFlags(Generic[Arrival]):
         for each in receivers:
             self._ready[each, flag_id].append(token)
         return receivers
+
+    def counters(self) -> list[tuple[tuple[int, int], int]]:
+        """By member and flag id."""
+        return [(key, len(tokens)) for key, tokens in self._ready.items()]
 
     def is_ready(self, member: int, flag_id: int) -> bool:
         return bool(self._ready[member, flag_id])

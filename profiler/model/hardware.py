@@ -96,6 +96,7 @@ REPEAT_BLOCKS = 8
 REPEAT_BYTES = BLOCK_BYTES * REPEAT_BLOCKS
 FRACTAL_ROWS = 16
 FRACTAL_BYTES = BLOCK_BYTES * FRACTAL_ROWS
+SMALL_MMAD = 10  # fractals of its result. After an Mmad of fewer, the next on that result needs a barrier
 
 
 def ceil_div(value: int, unit: int) -> int:

@@ -37,6 +37,8 @@ class Kind(IntEnum):
     RECORD_METRIC = 20
     READ_CLOCK = 21
     ARITHMETIC = 22  # only in a timeline: the scalar work before an instruction
+    CALL = 23  # of a function that is not inlined
+    RETURN = 24
 
     @property
     def role(self) -> Role:
@@ -55,7 +57,15 @@ _ROLES = {
         Role.SET: (Kind.SET_FLAG, Kind.CROSS_CORE_SET_FLAG, Kind.EN_QUE, Kind.FREE_TENSOR),
         Role.WAIT: (Kind.WAIT_FLAG, Kind.CROSS_CORE_WAIT_FLAG, Kind.DE_QUE, Kind.ALLOC_TENSOR, Kind.POLL),
         Role.BARRIER: (Kind.PIPE_BARRIER, Kind.DRAIN, Kind.SYNC_ALL),
-        Role.MARK: (Kind.MARK, Kind.TRACE_START, Kind.TRACE_STOP, Kind.RECORD_METRIC, Kind.READ_CLOCK),
+        Role.MARK: (
+            Kind.MARK,
+            Kind.TRACE_START,
+            Kind.TRACE_STOP,
+            Kind.RECORD_METRIC,
+            Kind.READ_CLOCK,
+            Kind.CALL,
+            Kind.RETURN,
+        ),
     }.items()
     for kind in kinds
 }

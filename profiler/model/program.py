@@ -6,7 +6,7 @@ conflicts) is worked out once for it.
 """
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from msgspec import Struct, field
@@ -16,7 +16,7 @@ from aicprof.profiler.model.hardware import EVENT_IDS, CoreKind, Memory, Pipe
 from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.kinds import Kind, Role
 from aicprof.profiler.model.scalar_work import ScalarWork, WorkDone
-from aicprof.profiler.model.table import Ints, Table
+from aicprof.profiler.model.table import Ints, Table, spread
 
 
 class Buffer(Struct, frozen=True, omit_defaults=True):
@@ -38,13 +38,23 @@ class Buffer(Struct, frozen=True, omit_defaults=True):
         return self.address + self.count * self.size_bytes
 
 
+class Pieces(NamedTuple):
+    """`repeats` stretches of `size_bytes`, each `stride` after the one before."""
+
+    start: int
+    size_bytes: int
+    repeats: int
+    stride: int
+
+
 class Operand(Struct, frozen=True, omit_defaults=True):
     """The bytes that an instruction touches in one slot of one buffer.
 
-    Each of `repeats` steps lies `stride` bytes after the one before, and touches `size_bytes` at
-    each of `starts`. Nothing from `span` on is touched, which cuts the last repeat of a tail short.
-    All are counted from `offset`; a global operand adds its instruction's `gm_offset`.
-    A run of scalar accesses keeps only their range, and is `dense` if it touched all of that.
+    Each of `repeats` steps lies `stride` bytes after the one before, and touches `size_bytes` at each of
+    `starts`. Nothing from `span` on is touched, which cuts the last repeat of a tail short. All are counted
+    from `offset`; a global operand adds its instruction's `gm_offset`. A run of scalar accesses has their
+    range. It is `dense` if it touched all of that, and otherwise has `pieces`, unless they are too many. Its
+    `location` is that of its first access, where the form has another.
     """
 
     name: str
@@ -60,10 +70,27 @@ class Operand(Struct, frozen=True, omit_defaults=True):
     writes: bool = False
     bypasses_l2: bool = False
     dense: bool = False
+    pieces: tuple[Pieces, ...] = ()
+    location: str = ""
 
     def runs(self) -> Ints:
         """Where each run of bytes starts, from `offset`: a row for each repeat."""
         return np.add.outer(np.arange(self.repeats) * self.stride, self.starts)
+
+    def ranges(self) -> tuple[Ints, Ints]:
+        """Where its unbroken runs of bytes start and end, from `offset`."""
+        if self.pieces:
+            first, size_bytes, repeats, stride = np.array(self.pieces, np.int64).T
+            row, step = spread(np.zeros_like(repeats), repeats)
+            starts = first[row] + step * stride[row]
+            return starts, starts + size_bytes[row]
+        if self.starts == (0,) and (self.repeats == 1 or self.stride == self.size_bytes):
+            return np.zeros(1, np.int64), np.array([min(self.span, self.total_bytes)])
+        starts = np.unique(self.runs())
+        starts = starts[starts < self.span]
+        ends = np.minimum(starts + self.size_bytes, self.span)
+        apart = starts[1:] > ends[:-1]
+        return starts[np.append(True, apart)[: len(starts)]], ends[np.append(apart, True)[: len(ends)]]
 
     @property
     def total_bytes(self) -> int:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from numpy.typing import DTypeLike
 
 from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.ops.support import require_call, require_type
 from aicprof.profiler.recording.core import Plan, current_core
 from aicprof.profiler.recording.dtypes import NAMES, Array, element_type
 from aicprof.profiler.recording.registers import Atomic
@@ -21,7 +22,12 @@ def set_atomic(how: Literal["add", "max", "min"] | None, dtype: DTypeLike = np.f
     """`None` goes back to plain copies."""
     if NAMES[element := element_type(dtype)] not in _TYPES:
         raise KernelError(f"the chip has no atomic copy of {element}: use {', '.join(_TYPES)}")
-    current_core().registers.atomic = None if how is None else Atomic(_COMBINE[how], element)
+    core = current_core()
+    if how is not None:
+        require_call(call := f"SetAtomic{how.title()}")
+        require_type(call, NAMES[element])
+        core.registers.atomic_since = core.site()
+    core.registers.atomic = None if how is None else Atomic(_COMBINE[how], element)
 
 
 def atomically(

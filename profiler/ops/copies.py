@@ -8,12 +8,22 @@ from msgspec import Struct
 
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.base.spelling import call_name, field_name, worded
-from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BYTES, Memory, Pipe, ceil_div, round_up
+from aicprof.profiler.model.hardware import (
+    BLOCK_BYTES,
+    REPEAT_BLOCKS,
+    REPEAT_BYTES,
+    Memory,
+    Pipe,
+    ceil_div,
+    round_up,
+)
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Form, Operand
 from aicprof.profiler.ops.atomics import atomically
+from aicprof.profiler.ops.overlaps import Elements, check_overlap, forbid_rewriting, may_meet
+from aicprof.profiler.ops.support import require_type
 from aicprof.profiler.recording.core import Plan, current_core, issue
-from aicprof.profiler.recording.dtypes import Array, DType, Number, float32, half, per_block
+from aicprof.profiler.recording.dtypes import NAMES, Array, DType, Number, float32, half, per_block
 from aicprof.profiler.recording.tensors import (
     GlobalArray,
     GlobalTensor,
@@ -24,7 +34,7 @@ from aicprof.profiler.recording.tensors import (
     expect_one_type,
 )
 
-MAX_ROWS = 4095
+MAX_ROWS, _MOST_ROW_BYTES = 4095, 2**21 - 1
 U16, U32 = 2**16 - 1, 2**32 - 1
 
 End = LocalTensor | GlobalArray
@@ -99,6 +109,7 @@ def data_copy(dst: Tensor, src: Tensor, size: int | DataCopyParams | Nd2NzParams
     elif size.nd_num == 1:
         issue_copy(_nd_to_nz, dst, src, size)
     else:
+        expect_between(0, MAX_ROWS, nd_num=size.nd_num)
         for matrix in range(size.nd_num):
             into, outof = matrix * size.dst_nz_matrix_stride, matrix * size.src_nd_matrix_stride
             issue_copy(_nd_to_nz, dst[into:], src[outof:], size)
@@ -166,6 +177,12 @@ def _plain(dst: End, dst_type: DType, src: End, src_type: DType, size: int | Dat
     target = dst.operand("dst", row_bytes, rows, row_bytes + size.dst_gap * BLOCK_BYTES)
     source = src.operand("src", row_bytes, rows, row_bytes + size.src_gap * BLOCK_BYTES)
     dst_rows, src_rows = rows_of(dst, target), rows_of(src, source)
+    if (
+        isinstance(dst, LocalTensor)
+        and isinstance(src, LocalTensor)
+        and may_meet(dst.address, target.span, src.address, source.span)
+    ):
+        check_overlap("DataCopy", "src", _blocks(dst, target), _blocks(src, source), by_lane=True)
 
     def compute(offset: int | None) -> None:
         dst_rows(offset)[...] = src_rows(offset)
@@ -174,6 +191,11 @@ def _plain(dst: End, dst_type: DType, src: End, src_type: DType, size: int | Dat
         (Kind.VECTOR, rows * ceil_div(row_bytes, REPEAT_BYTES)) if pipe is Pipe.V else (Kind.COPY, rows)
     )
     return Plan(Form(kind, "DataCopy", pipe, (target, source), repeats=repeats, path=path), compute)
+
+
+def _blocks(tensor: LocalTensor, rows: Operand) -> Elements:
+    addresses = (tensor.address + rows.runs() + np.arange(0, rows.size_bytes, BLOCK_BYTES)).ravel()
+    return Elements(addresses, BLOCK_BYTES, np.arange(len(addresses)) // REPEAT_BLOCKS)
 
 
 def _into_table(dst: LocalTensor, src: LocalTensor, size: int | DataCopyParams, path: str) -> Plan | None:
@@ -216,7 +238,14 @@ def _padded(
         raise KernelError("a copy to global memory takes no padding: leave that argument out")
     pad = pad or DataCopyPadExtParams()
     expect_between(0, MAX_ROWS, block_count=size.block_count)
-    expect_between(0, U32, block_len=size.block_len, src_gap=size.src_gap, dst_gap=size.dst_gap)
+    expect_between(0, _MOST_ROW_BYTES, block_len=size.block_len)
+    expect_between(0, U32, src_gap=size.src_gap, dst_gap=size.dst_gap)
+    require_type("DataCopyPad", NAMES.get(dtype, ""))
+    if dtype.itemsize == 8 and pad.is_pad and pad.padding_value:
+        message = "DataCopyPad pads 64-bit elements only with 0."
+        current_core().report(
+            "invalid-argument", message, "Pad with 0, and fill in the value afterwards.", "DataCopyPad"
+        )
     expect_between(
         0, BLOCK_BYTES // dtype.itemsize, left_padding=pad.left_padding, right_padding=pad.right_padding
     )
@@ -268,6 +297,7 @@ def _nd_to_nz(
     starts = tuple(range(0, columns * column_stride, column_stride))
     target = dst.operand("dst", BLOCK_BYTES, rows, params.dst_nz_n_stride * BLOCK_BYTES, starts)
     source = src.operand("src", row_bytes, rows, params.src_d_value * itemsize)
+    forbid_rewriting("DataCopy", target)
     src_rows = rows_of(src, source)
     into: Array = np.ndarray(
         (rows, columns, BLOCK_BYTES), np.uint8, dst.data, 0, (target.stride, column_stride, 1)

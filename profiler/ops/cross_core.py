@@ -6,11 +6,13 @@ from aicprof.profiler.model.cross_core import CrossCoreMode
 from aicprof.profiler.model.hardware import CoreKind, Pipe
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Flag, Form
+from aicprof.profiler.ops.support import require_call
 from aicprof.profiler.recording.core import Plan, composite, current_core, issue, running
 from aicprof.profiler.recording.tensors import expect_between
 
 FLAG_IDS = 16
 _ALL, _TO_CUBE, _TO_VECTOR = range(FLAG_IDS, FLAG_IDS + 3)  # the barrier's own, which no kernel can be using
+_SYNC_ALL_IDS = {True: (14,), False: (11, 12, 13)}  # those that it takes on the chip, by `aiv_only`
 
 
 def cross_core_set_flag(mode: int, pipe: Pipe, flag_id: int) -> None:
@@ -19,9 +21,8 @@ def cross_core_set_flag(mode: int, pipe: Pipe, flag_id: int) -> None:
     Mode 0 joins all cores of this kind; mode 1 the Vector cores of one AI Core; mode 2 goes from a
     Cube core to its Vector cores, or from all of those to it.
     """
-    expect_between(0, FLAG_IDS - 1, flag_id=flag_id)
+    core, flag_id = current_core(), _own_id("CrossCoreSetFlag", flag_id)
     expect_between(0, 2, mode=mode)
-    core = current_core()
     if pipe in (None, Pipe.S):
         raise KernelError(
             "a cross-core flag follows one pipe's work: give that pipe, such as PIPE_MTE3 or PIPE_FIX"
@@ -35,14 +36,24 @@ def cross_core_set_flag(mode: int, pipe: Pipe, flag_id: int) -> None:
 
 def cross_core_wait_flag(flag_id: int) -> None:
     """Holds all issue until the flag is complete."""
-    expect_between(0, FLAG_IDS - 1, flag_id=flag_id)
-    _wait(flag_id)
+    _wait(_own_id("CrossCoreWaitFlag", flag_id))
 
 
 @composite("SyncAll")
 def sync_all(aiv_only: bool = True) -> None:
     """A barrier on all cores. In a mixed kernel, Cube cores take part only if not `aiv_only`."""
     core = current_core()
+    _require("SyncAll")
+    if not aiv_only and not core.launch.mixed:
+        core.report(
+            "invalid-sync",
+            "SyncAll<false> waits for both Cube and Vector cores, and this kernel has only one kind. "
+            "It hangs on "
+            "the chip.",
+            "Call SyncAll<true>.",
+            "SyncAll",
+        )
+    core.registers.sync_all_ids.update(_SYNC_ALL_IDS[aiv_only])
     issue(_drain)
     if not core.launch.mixed or (aiv_only and core.kind is CoreKind.VECTOR):
         _set(CrossCoreMode.ALL_OF_A_KIND, Pipe.MTE3, _ALL)
@@ -57,16 +68,41 @@ def sync_all(aiv_only: bool = True) -> None:
         _set(CrossCoreMode.CUBE_AND_VECTOR, Pipe.MTE3, _TO_VECTOR)
 
 
+def _require(call: str) -> None:
+    require_call(call)
+    if (core := current_core()).launch.unscheduled:
+        mix = "(1, 0)" if core.kind is CoreKind.CUBE else "(0, 1)"
+        message = (
+            f"{call} needs the unit that carries flags between cores. "
+            "The reference says that a kernel which is declared for one kind of core runs without it."
+        )
+        core.report("discouraged", message, f"Declare the kernel __mix__{mix}.", call)
+
+
+def _own_id(call: str, flag_id: int) -> int:
+    core = current_core()
+    _require(call)
+    if flag_id >= FLAG_IDS and core.launch.lenient:
+        message = f"{call} has the id {flag_id}. The chip keeps only its lowest 4 bits, as is done here."
+        core.report("discouraged", message, f"Use the ids 0 to {FLAG_IDS - 1}.", call)
+        flag_id %= FLAG_IDS
+    expect_between(0, FLAG_IDS - 1, flag_id=flag_id)
+    if flag_id not in core.registers.cross_core_ids:
+        core.registers.cross_core_ids[flag_id] = core.site()
+    return flag_id
+
+
 def _set(mode: CrossCoreMode, pipe: Pipe, flag_id: int) -> None:
     issue(_plan, Kind.CROSS_CORE_SET_FLAG, Flag(Pipe(pipe), Pipe.S, int(flag_id), mode.value))
     core = current_core()
-    core.launch.turns.flags.set(core.place, mode, flag_id, None)
+    core.launch.coherence.changes[0] += 1
+    core.launch.turns.flags.set(core.place, mode, flag_id, core.launch.coherence.now)
 
 
 def _wait(flag_id: int) -> None:
     issue(_plan, Kind.CROSS_CORE_WAIT_FLAG, Flag(Pipe.S, Pipe.S, int(flag_id)))
     core = current_core()
-    core.launch.turns.wait(core.place, flag_id, core.locate())
+    core.has_waited(core.launch.turns.wait(core.place, flag_id, core.locate()))
     running.core = core
 
 

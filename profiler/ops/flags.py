@@ -9,16 +9,19 @@ from aicprof.profiler.recording.core import Plan, current_core, issue
 PIPE_ALL = None
 PIPE_MTE2, PIPE_MTE1, PIPE_V = Pipe.MTE2, Pipe.MTE1, Pipe.V
 PIPE_M, PIPE_FIX, PIPE_MTE3 = Pipe.M, Pipe.FIX, Pipe.MTE3
+_BARRIERS = (HardEvent.V_V, HardEvent.FIX_FIX)  # the library makes a barrier of these, with no id
 
 
 def set_flag(event: HardEvent, event_id: int = 0) -> None:
     """Raises the flag once the first pipe has finished all its earlier work."""
-    issue(_user_flag, Kind.SET_FLAG, event, event_id)
+    if (form := issue(_user_flag, Kind.SET_FLAG, event, event_id)) is not None and event not in _BARRIERS:
+        current_core().events.set(event, event_id, form)
 
 
 def wait_flag(event: HardEvent, event_id: int = 0) -> None:
     """Holds the second pipe until the flag is raised, and lowers it."""
-    issue(_user_flag, Kind.WAIT_FLAG, event, event_id)
+    if issue(_user_flag, Kind.WAIT_FLAG, event, event_id) is not None:
+        current_core().events.wait(event, event_id)
 
 
 def pipe_barrier(pipe: Pipe | None) -> None:

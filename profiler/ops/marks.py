@@ -31,3 +31,8 @@ def read_clock() -> None:
 
 def _plan(kind: Kind, name: str, cycles: int = 0) -> Plan:
     return Plan(Form.of(kind, Pipe.S, label=name, cycles=cycles))
+
+
+def call_or_return(enters: bool) -> None:
+    """At the ends of a function that is not inlined."""
+    issue(_plan, Kind.CALL if enters else Kind.RETURN, "")

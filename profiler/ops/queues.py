@@ -7,7 +7,7 @@ from numpy.typing import DTypeLike
 
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.base.spelling import Spelt, worded
-from aicprof.profiler.model.hardware import EVENT_IDS, Memory, Pipe, round_up
+from aicprof.profiler.model.hardware import EVENT_IDS, HardEvent, Memory, Pipe, round_up
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Buffer, Flag, Form, Operand
 from aicprof.profiler.ops.flags import synchronise
@@ -20,8 +20,10 @@ _ENQUE, _DEQUE = Spelt("enque", "EnQue"), Spelt("deque", "DeQue")
 _FREE = worded("this tensor was freed: call {} after its last use, or {} another", _RELEASE, _ALLOC)
 _QUEUED = worded("this tensor is still in its queue: take it out with {} before using it", _DEQUE)
 _SPARE = "spare"
-
+_RESERVED_BYTES, _RESERVED_USED_BYTES = 8192, 128
 Ends = tuple[Pipe, Pipe]  # a producer and a consumer
+_EVENTS = {(one, other): f"{one.name}_{other.name}" for one in Pipe for other in Pipe if one is not other}
+MOST_BUFFERS = 64  # of a TPipe
 
 
 class TQue:
@@ -33,6 +35,9 @@ class TQue:
         self._tensors = [LocalTensor.on(slot, 0, self._buffer.size_bytes, dtype) for slot in slots]
         self._queued: deque[Slot] = deque()
         self._next = 0
+        self._name = f"the queue from {self._buffer.location}"
+        self._flags: dict[Slot, tuple[str, int]] = {}  # the event and id that each buffer holds now
+        self._ends: Ends = self._buffer.producer or Pipe.S, self._buffer.consumer or Pipe.S
         for slot in slots:
             slot.barred = _FREE
 
@@ -44,6 +49,7 @@ class TQue:
             if slot.barred is _FREE:
                 slot.barred, self._next = "", slot.index + 1
                 issue(_handover, Kind.ALLOC_TENSOR, self._buffer.producer, slot)
+                self._lower(slot)
                 return self._tensors[slot.index]
         raise KernelError(
             worded(
@@ -68,7 +74,9 @@ class TQue:
                     _DEQUE,
                 )
             )
-        issue(_handover, Kind.EN_QUE, between[0] if between else self._buffer.producer, slot, between)
+        ends = between or self._ends
+        if issue(_handover, Kind.EN_QUE, ends[0], slot, between) is not None:
+            self._raise(slot, _EVENTS.get(ends))
         self._queued.append(slot)
         slot.barred = _QUEUED
 
@@ -85,11 +93,13 @@ class TQue:
         slot = self._queued.popleft()
         slot.barred = ""
         issue(_handover, Kind.DE_QUE, between[1] if between else self._buffer.consumer, slot, between)
+        self._lower(slot)
         return self._tensors[slot.index]
 
     def free(self, tensor: LocalTensor) -> None:
         slot = self._held(_RELEASE, tensor)
-        issue(_handover, Kind.FREE_TENSOR, self._buffer.consumer, slot)
+        if issue(_handover, Kind.FREE_TENSOR, self._buffer.consumer, slot) is not None:
+            self._raise(slot, _EVENTS.get(self._ends[::-1]))
         slot.barred = _FREE
 
     @property
@@ -99,10 +109,19 @@ class TQue:
 
     def retire(self, drained: bool) -> None:
         """Before its memory is used for something else, the producer waits until the consumer is done."""
-        producer, consumer = self._buffer.producer or Pipe.S, self._buffer.consumer or Pipe.S
-        current_core().queue_buffers[producer, consumer] -= self._buffer.count
+        producer, consumer = self._ends
+        for slot in self.slots:
+            self._lower(slot)
         if self._next and not drained and producer is not consumer:
             synchronise(f"{consumer.name}_{producer.name}")
+
+    def _raise(self, slot: Slot, event: str | None) -> None:
+        if event:
+            self._flags[slot] = event, current_core().events.hold(event, self._name)
+
+    def _lower(self, slot: Slot) -> None:
+        if flag := self._flags.pop(slot, None):
+            current_core().events.release(*flag)
 
     def _held(self, call: str, tensor: LocalTensor) -> Slot:
         if not isinstance(tensor, LocalTensor) or tensor.slot not in self.slots:
@@ -136,6 +155,10 @@ class TPipe:
             position, buffers, size, element_type(dtype), depth, (position.producer, position.consumer)
         )
 
+    def fetch_event_id(self, event: HardEvent) -> int:
+        """The lowest id that no queue holds now, for a flag whose wait follows at once."""
+        return current_core().events.fetch(event)
+
     def buffer(self, position: Position, size: int, dtype: DTypeLike) -> LocalTensor:
         """`InitBuffer` and `Get` of a `TBuf`: plain memory, with no synchronisation."""
         return make_buffer(position, size, element_type(dtype))
@@ -154,12 +177,6 @@ def make_queue(
         raise KernelError(f"a queue of {buffers} buffers and depth {depth} holds nothing: give at least 1")
     core, place = current_core(), _place(position, size, dtype, buffers, address)
     slots = core.declare(Buffer("queue", *place, as_int(buffers), as_int(depth), *ends))
-    core.queue_buffers[ends] += buffers
-    if (taken := core.queue_buffers[ends]) > EVENT_IDS:
-        core.recorder.warn(
-            f"{taken} queue buffers share the {EVENT_IDS} event ids between {ends[0].name} and "
-            f"{ends[1].name}, which a chip may run out of: merge queues, or use fewer buffers"
-        )
     return TQue(slots, dtype)
 
 
@@ -194,6 +211,24 @@ def spare_bytes() -> tuple[int, int]:
     return start, core.chip.memories.ub.size_bytes - start
 
 
+def check_reserved_ub(call: str) -> None:
+    """For a call that keeps a few bytes at a fixed place near the top of UB, whatever lies there."""
+    core = current_core()
+    start, own_end = core.chip.memories.ub.size_bytes - _RESERVED_BYTES, core.next_address.get(Memory.UB, 0)
+    live = (each for each in core.declared.values() if each.kind == "static" or each.end <= own_end)
+    there = [each for each in live if each.memory is Memory.UB and each.end > start and each.name != _SPARE]
+    if buffer := min(there, key=lambda each: each.address, default=None):
+        is_hit = buffer.address < start + _RESERVED_USED_BYTES
+        core.report(
+            "reserved-ub" if is_hit else "discouraged",
+            f"{call} keeps the top {_RESERVED_BYTES // 1024} KiB of UB for itself, "
+            "and writes to their start. "
+            f"The buffer from {buffer.location} lies {'on' if is_hit else 'just after'} those bytes.",
+            f"Keep all buffers under {start // 1024} KiB.",
+            call,
+        )
+
+
 def spare_ub(size: int, dtype: DType) -> LocalTensor:
     """A scratch buffer for a library call, after the kernel's own buffers. The next call takes the same."""
     (start, left), core = spare_bytes(), current_core()
@@ -215,5 +250,14 @@ def _place(
         raise KernelError(f"a buffer of {size} elements holds nothing: give it at least one")
     core, name = current_core(), position.memory
     size_bytes = round_up(as_int(size) * dtype.itemsize, core.chip.memory(name).align_bytes)
-    address = reserve(name, size_bytes, as_int(count)) if address is None else address
+    if address is None:
+        address, core.buffer_count = (
+            reserve(name, size_bytes, as_int(count)),
+            core.buffer_count + as_int(count),
+        )
+        if core.buffer_count > MOST_BUFFERS:
+            message = f"The TPipe has room to record {MOST_BUFFERS} buffers, and this asks for more."
+            core.report(
+                "too-many-buffers", message, "Merge buffers, and take parts of them by offset.", "InitBuffer"
+            )
     return position.name, name, address, size_bytes, core.locate()

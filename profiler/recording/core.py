@@ -10,7 +10,7 @@ import functools
 import os
 import threading
 from array import array
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, ParamSpec, Protocol, TypeVar
@@ -21,17 +21,20 @@ from msgspec.structs import replace
 from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.base.spelling import MARK_AS_MIXED, Spelt, worded
 from aicprof.profiler.model.hardware import CoreKind, Memory, Pipe
+from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.program import Block, Buffer, Form, Operand
 from aicprof.profiler.model.scalar_work import is_notable
 from aicprof.profiler.model.table import Bools
+from aicprof.profiler.recording.coherence import Coherence
 from aicprof.profiler.recording.dtypes import Array
+from aicprof.profiler.recording.event_ids import EventIds
 from aicprof.profiler.recording.polling import Polling
 from aicprof.profiler.recording.recorder import Recorder
 from aicprof.profiler.recording.registers import Registers
+from aicprof.profiler.recording.reporting import Reporter
 from aicprof.profiler.recording.rewrites import RewriteWatch
 from aicprof.profiler.recording.scalar_cache import ScalarCache
 from aicprof.profiler.recording.scalar_run import ScalarRun
-from aicprof.profiler.recording.sites import Site
 from aicprof.profiler.recording.turns import Turns
 from aicprof.profiler.recording.uncomputed import global_marker, local_marker
 
@@ -75,8 +78,8 @@ class _Prepared(NamedTuple):
     form: int
     compute: Callable[[Any], None] | None
     slots: tuple[Slot, ...]
-    gm_span: int
-    gm_target: Operand | None
+    gm: Operand | None
+    hazards: tuple[Hazard, ...]
 
 
 @dataclass
@@ -85,17 +88,25 @@ class Launching:
 
     A `lenient` one lets pass what the chip and the vendor's library do, as real kernels rely on it. A call
     for the other kind of core does nothing in a mixed kernel, and such a flag or barrier does nothing in any.
-    An access past a tensor only warns, unless it writes into another.
+    An access past a tensor only warns, unless it writes into another. It is `unscheduled` if it is declared
+    as a plain Vector or Cube kernel.
     """
 
     recorder: Recorder
+    report: Reporter
+    coherence: Coherence
     block_count: int
     mix: tuple[int, int] | None
     turns: Turns
     kind: CoreKind | None
     lenient: bool = False
+    unscheduled: bool = False
     polling: Polling = field(default_factory=Polling)
     rewrites: RewriteWatch | None = None
+    # By buffer, then by block and instruction: reads through pointers, while nothing has written that buffer.
+    reads_aside: dict[int, dict[tuple[int, int], ScalarRun]] = field(
+        default_factory=lambda: defaultdict(dict)
+    )
 
     @property
     def mixed(self) -> bool:
@@ -108,7 +119,7 @@ class Core:
     def __init__(self, launch: Launching, kind: CoreKind | None) -> None:
         self.launch, self._own_kind = launch, kind
         self.recorder, self.chip, self.locate = launch.recorder, launch.recorder.chip, launch.recorder.locate
-        self.site, self.parent = launch.recorder.site, ""
+        self.site, self.parent, self.report = launch.recorder.site, "", launch.report
         self.plans: dict[Hashable, _Prepared | tuple[()]] = {}
         self.memories: dict[Memory, Array] = {}
         self.slots: dict[int, list[Slot]] = {}
@@ -127,10 +138,11 @@ class Core:
         self.work: list[int] = []  # the place of an instruction, then the work before it; and so on
         self.declared: dict[int, Buffer] = {}
         self.next_address: dict[Memory, int] = {}
-        self.queue_buffers = Counter[tuple[Pipe, Pipe]]()  # by producer and consumer
+        self.buffer_count = 0  # of the TPipe
+        self.events = EventIds(self.report, self.recorder.site_of, self.launch.lenient)
         self.registers, self.gm_writes = Registers(), self.launch.polling.writes[place]
         self.scalar_run: ScalarRun | None = None
-        self.scalar_cache = ScalarCache(self.chip.scalar)
+        self.scalar_cache = ScalarCache(self.chip.scalar, self.launch.coherence, place, self.site)
         for memory in (*self.memories.values(), self._uncomputed):
             if memory is not None:
                 memory.fill(0)
@@ -190,7 +202,7 @@ class Core:
             self.require(kind, part)
         return True
 
-    def prepare(self, plan: Plan, site: Site) -> _Prepared | tuple[()]:
+    def prepare(self, plan: Plan, hazards: list[Hazard]) -> _Prepared | tuple[()]:
         form = plan.form
         pipes = (form.flag.source, form.flag.target) if form.flag else (form.pipe,)
         needs = [(_PIPE_KINDS[pipe], f"the {pipe.name} pipe") for pipe in pipes if pipe in _PIPE_KINDS]
@@ -205,11 +217,11 @@ class Core:
         if gm is not None and gm.buffer in self.recorder.unwritten:
             compute = self.recorder.unwritten[gm.buffer].watching(gm, compute)
         return _Prepared(
-            self.recorder.form_id(_placed(form, site, self.parent)),
+            self.recorder.form_id(self.placed(form)),
             compute,
             tuple(slot for operand, slot in local if operand.reads or operand.writes),
-            gm.span if gm else 0,
-            gm if gm and gm.writes else None,
+            gm,
+            tuple(hazards),
         )
 
     def _marker(self, form: Form) -> Callable[[Any], None] | None:
@@ -222,13 +234,13 @@ class Core:
 
     def scalars(self) -> ScalarRun:
         if self.scalar_run is None:
-            self.scalar_run = ScalarRun(self.site(), self.parent, self.scalar_cache)
+            self.scalar_run = ScalarRun(self.site(), self.parent, self.locate)
         return self.scalar_run
 
     def end_scalar_run(self) -> None:
         if self.scalar_run is not None:
             run, self.scalar_run = self.scalar_run, None
-            form = _placed(run.form(), run.site, run.parent)
+            form = run.form()
             for each in form.operands:
                 if each.writes and each.buffer not in self.slots:
                     self.wrote(len(self.forms), each, 0)
@@ -244,7 +256,26 @@ class Core:
         self.offsets.append(0)
 
     def append_here(self, form: Form) -> None:
-        self.append(_placed(form, self.site(), self.parent))
+        self.append(self.placed(form))
+
+    def placed(self, form: Form) -> Form:
+        site = self.site()
+        return replace(form, location=site.location, callers=site.callers, parent=self.parent)
+
+    def has_waited(self, horizon: int | None = None) -> None:
+        """For other cores. Without a horizon, it comes after all that has been recorded."""
+        self.scalar_cache.comes_after(self.launch.coherence.now if horizon is None else horizon)
+
+    def use_barred(self, slot: Slot) -> None:
+        """On the chip a queue's tensor is only an address. The check for races covers its order."""
+        if not self.launch.lenient:
+            raise KernelError(slot.barred)
+        message = (
+            f"This uses a tensor of the queue from {slot.buffer.location} after its FreeTensor, "
+            "or before its "
+            "DeQue. That is safe only while nothing else uses the buffer."
+        )
+        self.report("use-after-free", message, "Use it between DeQue and FreeTensor.", "FreeTensor")
 
     def pause(self, is_ready: Callable[[], bool], may_go_on: bool) -> bool:
         """Lets the other blocks run, as `Turns.pause` does."""
@@ -256,10 +287,6 @@ class Core:
     def require_data(self, call: str) -> None:
         if not self.recorder.computes:
             raise InputError(worded("{} needs values that --no-data does not compute: run without it", call))
-
-
-def _placed(form: Form, site: Site, parent: str) -> Form:
-    return replace(form, location=site.location, callers=site.callers, parent=parent)
 
 
 class _Running:
@@ -314,8 +341,10 @@ def composite(call: str) -> Callable[[Callable[_Arguments, _Result]], Callable[_
 
 def issue(
     planner: Callable[..., Plan | None], *args: Hashable, gm: GlobalWindow | None = None, value: Any = None
-) -> None:
-    """Records and computes one instruction. A planner returns None where the chip would do nothing."""
+) -> int | None:
+    """Records and computes one instruction, and gives its form. A planner returns None where the chip would
+    do nothing.
+    """
     core = running.core or current_core()
     site = core.site()
     key = (site, core.parent, planner, args)
@@ -327,19 +356,23 @@ def issue(
             f"an argument is a {odd}: give tensors and numbers, and a bit mask as a tuple of two words"
         ) from None
     if prepared is None:
-        if (plan := planner(*args)) is None:
-            return
-        prepared = core.plans[key] = core.prepare(plan, site)
+        with core.report.holding() as found:
+            plan = planner(*args)
+        if plan is None:
+            return None
+        prepared = core.plans[key] = core.prepare(plan, found)
     if not prepared:
-        return
-    form, compute, slots, gm_span, gm_target = prepared
+        return None
+    form, compute, slots, operand, hazards = prepared
     for slot in slots:
         if slot.barred:
-            raise KernelError(slot.barred)
+            core.use_barred(slot)
+    for hazard in hazards:
+        core.recorder.hazards[hazard] += 1
     offset = 0
     if gm is not None:
-        if gm_span > gm.size_bytes:
-            gm.overrun(gm_span, gm_target is not None)
+        if operand and operand.span > gm.size_bytes:
+            gm.overrun(operand.span, operand.writes)
         value = offset = gm.offset
     if core.scalar_run is not None:
         core.end_scalar_run()
@@ -349,5 +382,11 @@ def issue(
         core.recorder.keep_count(len(core.forms))
     if compute is not None:
         compute(value)
-    if gm_target is not None:
-        core.wrote(len(core.forms) - 1, gm_target, offset)
+    if operand is not None:
+        coherence = core.launch.coherence
+        if operand.reads and coherence.unflushed:
+            coherence.memory_is_read(core.place, core.scalar_cache.horizon, operand, offset)
+        if operand.writes:
+            core.wrote(len(core.forms) - 1, operand, offset)
+            coherence.copy_writes(core.place, core.scalar_cache.horizon, operand, offset, form)
+    return form

@@ -10,8 +10,10 @@ from aicprof.profiler.base.spelling import Spelt, worded
 from aicprof.profiler.model.cross_core import Member
 from aicprof.profiler.model.hardware import CoreKind
 from aicprof.profiler.model.program import Block, Launch
+from aicprof.profiler.recording.coherence import Coherence
 from aicprof.profiler.recording.core import Core, Launching, running
 from aicprof.profiler.recording.recorder import Recorder
+from aicprof.profiler.recording.reporting import Reporter
 from aicprof.profiler.recording.rewrites import RewriteWatch
 from aicprof.profiler.recording.turns import Turns
 
@@ -29,6 +31,7 @@ def record_launch(
     mix: Mix | None,
     body: Callable[[Core], None],
     lenient: bool = False,
+    unscheduled: bool = False,
 ) -> None:
     mixed = mix is not None and all(mix)
     if mixed and recorder.chip.cores.shared:
@@ -53,10 +56,16 @@ def record_launch(
             with np.errstate(all="ignore"):  # the chip gives infinity and NaN in silence
                 body(core)
             blocks[place] = core.end_block()
+            core.registers.check_left(core.report)
 
     first_kind = members[0][0] if mix else None
     watch = RewriteWatch(recorder.memory) if recorder.computes else None
-    launch = Launching(recorder, count, mix, Turns(members, work), first_kind, lenient, rewrites=watch)
+    report = Reporter(recorder, name)
+    coherence = Coherence(recorder.chip.scalar.cache_line_bytes, report, recorder.site_of)
+    turns = Turns(members, work)
+    launch = Launching(
+        recorder, report, coherence, count, mix, turns, first_kind, lenient, unscheduled, rewrites=watch
+    )
     try:
         launch.turns.run()
     finally:
@@ -72,6 +81,14 @@ def record_launch(
         (blocks[reader].start + poll, blocks[writer].start + write)
         for reader, poll, writer, write in launch.polling.waits
     ]
+    coherence.end_launch(has_several_cores=recorder.chip.cores.vector > 1)
+    if reads := [
+        (*key, run.form())
+        for buffer, runs in launch.reads_aside.items()
+        if coherence.is_written(buffer)
+        for key, run in runs.items()
+    ]:
+        recorder.insert(reads)
 
 
 def _members(count: int, mix: Mix) -> list[Member]:

@@ -28,6 +28,7 @@ class Poller(Protocol):
 
     def pause(self, is_ready: Callable[[], bool], may_go_on: bool) -> bool: ...
     def end_scalar_run(self) -> None: ...
+    def has_waited(self) -> None: ...
     def append_here(self, form: Form) -> None: ...
 
 
@@ -70,6 +71,7 @@ class Polling:
                     break
         if sources:
             core.end_scalar_run()
+            core.has_waited()
             self.waits += [(core.place, len(core.forms), *source) for source in sources]
             core.append_here(Form.of(Kind.POLL, Pipe.S))
 
@@ -78,8 +80,8 @@ def _touches(operand: Operand, offset: int, size_bytes: int) -> bool:
     start = offset - operand.offset
     if not -size_bytes < start < operand.span:
         return False
-    runs = operand.runs()
-    return bool(((runs < start + size_bytes) & (start < runs + operand.size_bytes)).any())
+    starts, ends = operand.ranges()
+    return bool(((starts < start + size_bytes) & (start < ends)).any())
 
 
 def _never_written(core: Poller) -> KernelError:

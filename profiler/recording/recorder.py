@@ -1,10 +1,11 @@
 """Collects the launches of one run into a `Program`."""
 
+import bisect
 import contextlib
 import itertools
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, MutableSequence
+from collections.abc import Callable, Iterator, Mapping, MutableSequence, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,6 +85,7 @@ class Recorder:
             self.locate, lambda location, message: self.warnings.setdefault(location, message)
         )
         self._forms: dict[Form, int] = {}
+        self._sites: list[Site] = []
         self._buffers: dict[Buffer, int] = {}
         self._allocations: dict[int, Allocation] = {}
         self._numbers = itertools.count()
@@ -92,7 +94,12 @@ class Recorder:
         return self.site().location
 
     def form_id(self, form: Form) -> int:
-        return self._forms.setdefault(form, len(self._forms))
+        if (index := self._forms.setdefault(form, len(self._forms))) == len(self._sites):
+            self._sites.append(Site(form.location, form.callers))
+        return index
+
+    def site_of(self, form: int) -> Site:
+        return self._sites[form]
 
     def work_id(self, work: ScalarWork) -> int:
         if work not in self._work_ids:
@@ -138,6 +145,35 @@ class Recorder:
             *(worded("{}: {}", location, message) for location, message in self.warnings.items()),
             *self.notes,
         )
+
+    def insert(self, added: Sequence[tuple[int, int, Form]]) -> None:
+        """Into the last launch. Each is a block's place, the instruction that it goes before, and a form."""
+        launch = self.launches[-1]
+        blocks, counts = launch.blocks, Counter(place for place, _, _ in added)
+        order = sorted(range(len(blocks)), key=lambda place: (blocks[place].start, blocks[place].stop))
+        rank = {place: index for index, place in enumerate(order)}
+        added = sorted(added, key=lambda each: (rank[each[0]], each[1]))
+        at = [blocks[place].start + before for place, before, _ in added]
+        for column, values in (
+            (self.form_column, [self.form_id(form) for _, _, form in added]),
+            (self.offset_column, 0),
+        ):
+            column[at[0] :] = array("q", np.insert(column[at[0] :], np.subtract(at, at[0]), values).tobytes())
+
+        def moved(index: int) -> int:
+            return index + bisect.bisect(at, index)
+
+        self.rewrites[:] = map(moved, self.rewrites)
+        self.polls[:] = ((moved(poll), moved(write)) for poll, write in self.polls)
+        self.work_done[:] = ((moved(index), work) for index, work in self.work_done)
+        before = dict(
+            zip(order, itertools.accumulate((counts[each] for each in order), initial=0), strict=False)
+        )
+        grown = (
+            replace(each, start=each.start + before[place], stop=each.stop + before[place] + counts[place])
+            for place, each in enumerate(blocks)
+        )
+        self.launches[-1] = replace(launch, blocks=tuple(grown))
 
     def queue_launch(self, call: str, stream: int) -> None:
         """Puts the last launch on a stream, with the range of each allocation that it reads, and writes."""
@@ -240,6 +276,7 @@ class Recorder:
             self.work_done,
             self.form_column,
             self.offset_column,
+            self._sites,
         )
         lengths, forms, hazards = [len(log) for log in logs], dict(self._forms), self.hazards.copy()
         yield

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aicprof.profiler.recording.dtypes import Array, DType
+from aicprof.profiler.recording.reporting import Reporter
+from aicprof.profiler.recording.sites import NOWHERE, Site
 
 FULL_MASK = 2**128 - 1
 
@@ -27,10 +29,40 @@ class UnitFlag(NamedTuple):
 class Registers:
     mask: int = FULL_MASK
     mask_counts: bool = False  # whether `mask` is a number of elements, and not a bit for each
+    mask_left_by: str = ""  # the call whose own steps have left a mask that is not known
+    counting_since: Site = NOWHERE
     atomic: Atomic | None = None
+    atomic_since: Site = NOWHERE
+    deq_scale: float | None = None
+    cross_core_ids: dict[int, Site] = field(default_factory=dict)  # the kernel's own
+    sync_all_ids: set[int] = field(default_factory=set)  # those that SyncAll takes on the chip
     pad_bytes: bytes | None = None
     compared: Array = field(default_factory=lambda: np.zeros(16, np.uint8))
     reduced: Any = 0  # the last whole sum, or the index of the last maximum or minimum
     gathered: int = 0
     unit_flags: list[UnitFlag] = field(default_factory=list)
     fixpipe: dict[str, Any] = field(default_factory=dict)
+
+    def check_left(self, report: Reporter) -> None:
+        """As a block ends."""
+        if self.mask_counts:
+            message = "The mask is still in counter mode when the block ends."
+            report(
+                "discouraged",
+                message,
+                "Call SetMaskNorm after its last use.",
+                "SetMaskCount",
+                self.counting_since,
+            )
+        if self.atomic:
+            message = "Copies to global memory are still atomic when the block ends."
+            report(
+                "discouraged",
+                message,
+                "Call SetAtomicNone after the last of them.",
+                "SetAtomicAdd",
+                self.atomic_since,
+            )
+        for number in self.sync_all_ids & self.cross_core_ids.keys():
+            message = f"SyncAll uses the flag {number} between cores too, so one may take the other's set."
+            report("discouraged", message, "Use the ids 0 to 10.", "SyncAll", self.cross_core_ids[number])

@@ -1,33 +1,55 @@
 """The cache through which the scalar unit reaches global memory. It starts each block empty."""
 
+from collections.abc import Callable
+
 from aicprof.profiler.model.chip import Scalar
+from aicprof.profiler.recording.coherence import CachedLine, Coherence
+from aicprof.profiler.recording.sites import Site
 
 
 class ScalarCache:
-    def __init__(self, figures: Scalar) -> None:
-        self._line_bytes = figures.cache_line_bytes
+    """`horizon` is as in coherence.py."""
+
+    def __init__(self, figures: Scalar, coherence: Coherence, place: int, site: Callable[[], Site]) -> None:
+        self.line_bytes, self.horizon = figures.cache_line_bytes, 0
         self._capacity = figures.cache_bytes // figures.cache_line_bytes
-        self._lines: dict[tuple[int, int], None] = {}  # the oldest first
+        self._coherence, self._place, self._site = coherence, place, site
+        self._lines: dict[tuple[int, int], CachedLine] = {}  # the oldest first
         self._dropped: set[tuple[int, int]] = set()
 
     def invalidate(self, buffer: int, offset: int, entire: bool) -> None:
-        lines = {(buffer, offset // self._line_bytes), *(self._lines if entire else ())}
+        lines = {(buffer, offset // self.line_bytes), *(self._lines if entire else ())}
         self._dropped |= lines
-        for line in lines:
-            self._lines.pop(line, None)
+        self._coherence.changes[0] += 1
+        for key in lines:
+            self._evict(key)
+
+    def comes_after(self, horizon: int) -> None:
+        self.horizon = max(self.horizon, horizon)
+        self._coherence.changes[0] += 1
 
     def refetches(self, buffer: int, offset: int) -> bool:
         """Whether this is the first read of a line since the kernel invalidated it."""
-        if not self._dropped or (line := (buffer, offset // self._line_bytes)) not in self._dropped:
+        if not self._dropped or (line := (buffer, offset // self.line_bytes)) not in self._dropped:
             return False
         self._dropped.remove(line)
         return True
 
-    def misses(self, buffer: int, offset: int) -> bool:
-        line = buffer, offset // self._line_bytes
-        if line in self._lines:
-            return False
-        self._lines[line] = None
-        if len(self._lines) > self._capacity:
-            del self._lines[next(iter(self._lines))]
-        return True
+    def access(self, buffer: int, number: int, mask: int, writes: bool) -> bool:
+        """To the bytes of a line that `mask` has bits for. Gives whether it misses."""
+        coherence, horizon = self._coherence, self.horizon
+        misses = (line := self._lines.get((buffer, number))) is None
+        if line is None:
+            line = CachedLine(self._place, buffer, number, self._site(), horizon, coherence.now, horizon)
+            self._lines[buffer, number] = line
+            if len(self._lines) > self._capacity:
+                self._evict(next(iter(self._lines)))
+        if writes:
+            coherence.write(line, horizon, mask, self._site)
+        else:
+            coherence.read(line, horizon, mask)
+        return misses
+
+    def _evict(self, key: tuple[int, int]) -> None:
+        if (line := self._lines.pop(key, None)) and line.dirty:
+            self._coherence.write_back(line, self.horizon)

@@ -13,3 +13,6 @@ class Site:
 
     def __init__(self, location: str, callers: tuple[str, ...] = ()) -> None:
         self.location, self.callers = location, callers
+
+
+NOWHERE = Site("")

@@ -12,6 +12,7 @@ from aicprof.profiler.model.hardware import Memory, Pipe
 from aicprof.profiler.model.program import Buffer, Operand
 from aicprof.profiler.recording.core import Slot, current_core
 from aicprof.profiler.recording.dtypes import Array, DType, Number, element_type
+from aicprof.profiler.recording.global_elements import touch_element
 from aicprof.profiler.recording.uncomputed import scalar_access
 
 
@@ -189,11 +190,7 @@ class GlobalTensor(Tensor):
         if writes:
             array.check_writable()
         core, offset = current_core(), self._check_index(index)
-        if not writes and core.scalar_cache.refetches(array.buffer_id, offset):
-            core.launch.polling.poll(core, array.buffer_id, offset, array.data[offset : offset + itemsize])
-        core.scalars().touch_global(array.buffer_id, offset, itemsize, writes)
-        if array.buffer_id in core.recorder.unwritten:
-            core.recorder.unwritten[array.buffer_id].access(offset, itemsize, not writes)
+        touch_element(core, array.buffer_id, offset, array.data[offset : offset + itemsize], writes, False)
         if not core.recorder.computes:
             scalar_access(core.recorder.uncomputed[array.buffer_id], offset, itemsize, writes)
 
@@ -295,7 +292,7 @@ class LocalTensor(Tensor):
     def touch(self, index: int, writes: bool) -> None:
         slot = self.slot
         if slot.barred:
-            raise KernelError(slot.barred)
+            current_core().use_barred(slot)
         if slot.buffer.memory is not Memory.UB:
             raise KernelError(
                 f"the scalar unit cannot reach {self.memory}: use a tensor in UB or global memory"

@@ -29,7 +29,7 @@ class Turns:
     """`work` runs on each thread, and records blocks for as long as `next_block` gives one."""
 
     def __init__(self, members: Sequence[Member], work: Callable[[], None]) -> None:
-        self.flags = CrossCoreFlags[None](members)
+        self.flags = CrossCoreFlags[int](members)
         self._members, self._work = members, work
         self._waits_at: dict[int, str] = {}
         self._started = 0
@@ -56,7 +56,8 @@ class Turns:
         self._started += 1
         return self._started - 1
 
-    def wait(self, block: int, flag_id: int, location: str) -> None:
+    def wait(self, block: int, flag_id: int, location: str) -> int:
+        """Gives the token of the set that completed the flag."""
         self._waits_at[block] = f"flag {flag_id} at {location}"
         if not self.flags.is_ready(block, flag_id) and not self.pause(
             block, lambda: self.flags.is_ready(block, flag_id)
@@ -69,13 +70,14 @@ class Turns:
             raise KernelError(
                 f"deadlock in {name} {index}: it waits for a cross-core flag that the other cores never "
                 f"complete, and {len(self._waiting)} more are waiting. Every core that takes part must "
-                "set the flag, or reach the barrier, as often as this one waits"
+                "set the flag, or reach the barrier, as often as this one waits (vendor's page: "
+                "CrossCoreWaitFlag)"
                 + "".join(
                     f"\n  {core_name(*self._members[each])} waits for {at}" for at, each in others.items()
                 )
             )
-        self.flags.take(block, flag_id)
         del self._waits_at[block]
+        return self.flags.take(block, flag_id)
 
     def pause(self, block: int, is_ready: Callable[[], bool], may_go_on: bool = False) -> bool:
         """Lets the others run until the block is ready, or until none of them can, which gives False."""

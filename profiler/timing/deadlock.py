@@ -37,8 +37,9 @@ def deadlock(
             "Move that set before this wait"
         )
         chain = _chain(run, actions, step)
+    page = "CrossCoreWaitFlag" if wait.crosses_cores else "SetFlag/WaitFlag"
     what = f"deadlock in block {block.index}: {wait.name} holds the {wait.pipe.name} pipe for ever"
-    return KernelError("\n  ".join([f"{what}, as {fix}", *chain]), wait.form.location)
+    return KernelError("\n  ".join([f"{what}, as {fix} (vendor's page: {page})", *chain]), wait.form.location)
 
 
 def _pending(run: BlockRun) -> list[int]:

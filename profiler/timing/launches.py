@@ -1,6 +1,6 @@
 """Simulates the launches of a program, one after the other."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.cross_core import teams
 from aicprof.profiler.model.hardware import CoreKind
 from aicprof.profiler.model.kinds import Role
-from aicprof.profiler.model.program import Block, Launch, Program
+from aicprof.profiler.model.program import Block, Form, Launch, Program
 from aicprof.profiler.timing.costs import Cost, cost_of
 from aicprof.profiler.timing.deadlock import deadlock
 from aicprof.profiler.timing.issue import IssueCosts
@@ -40,11 +40,15 @@ class _Layout(NamedTuple):
 
 
 class Simulator:
-    """`costs` has an entry for each of `lowering.actions`."""
+    """`costs` has an entry for each of `lowering.actions`.
+
+    `overflows` counts the sets, by kernel, that took the counter of a flag between cores past its range.
+    """
 
     def __init__(self, program: Program, chip: Chip) -> None:
         chip = chip if program.warm_l2 else chip.when_cold()
         self.program, self.chip = program, chip
+        self.overflows = Counter[tuple[str, Form]]()
         self.lowering = Lowering(program, chip)
         for block in program.blocks:
             self.lowering.steps(block)
@@ -116,4 +120,6 @@ class Simulator:
         env.run()
         if stuck := [(each.block, each.run) for each in placed.values() if each.run.end < 0]:
             raise deadlock(stuck, actions, layout.at_once if waiting else None)
+        for _, place, step in signals.overflows():
+            self.overflows[launch.name, actions[placed[place].run.steps.action[step]].form] += 1
         return [placed[place] for place in range(len(placed))]

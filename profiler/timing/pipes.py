@@ -126,7 +126,7 @@ class BlockRun:
             role, cycles, _, _, cross_core = self._table[self._action[step]]
             self.started[step] = now
             if cross_core:
-                self.signalled[step] = yield from self._machine.signals.wait(self._place, cross_core)
+                self.signalled[step] = yield from self._machine.signals.wait(self._place, cross_core, now)
                 now = max(now, self.signalled[step].time)
             elif role is Role.WAIT and step in self._polls:
                 writes = [self._machine.signals.written(each) for each in self._polls[step]]

@@ -1,11 +1,14 @@
 """Flags and polls between cores, in time. A wait holds the scalar unit, and so all issue."""
 
-from collections.abc import Generator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Generator, Sequence
+from itertools import chain, repeat
+from math import inf
 from typing import NamedTuple
 
 import simpy
 
-from aicprof.profiler.model.cross_core import CrossCoreFlags, Member
+from aicprof.profiler.model.cross_core import MOST_COUNTED, CrossCoreFlags, Member
 from aicprof.profiler.model.program import Flag
 
 
@@ -23,6 +26,8 @@ class Signals:
         self._flags = CrossCoreFlags[Signal](members)
         self._waiting: dict[tuple[int, int], simpy.Event] = {}
         self._written: dict[tuple[int, int], simpy.Event] = {}
+        self._counted = defaultdict[tuple[int, int], list[Signal]](list)  # by block and flag id
+        self._taken = defaultdict[tuple[int, int], list[float]](list)
 
     def written(self, write: tuple[int, int]) -> simpy.Event:
         """Fires with a `Signal` once a block's instruction has written what another polls."""
@@ -34,12 +39,26 @@ class Signals:
         def arrive(_: simpy.Event) -> None:
             arrival = signal._replace(time=signal.time + self._latency)
             for block in self._flags.set(signal.block, flag.mode or 0, flag.id, arrival):
+                self._counted[block, flag.id].append(signal)
                 if (waiter := self._waiting.pop((block, flag.id), None)) is not None:
                     waiter.succeed()
 
         self._env.timeout(max(0, signal.time - self._env.now)).callbacks.append(arrive)
 
-    def wait(self, block: int, flag: Flag) -> Generator[simpy.Event, object, Signal]:
+    def wait(self, block: int, flag: Flag, now: float) -> Generator[simpy.Event, object, Signal]:
         if not self._flags.is_ready(block, flag.id):
             yield self._waiting.setdefault((block, flag.id), self._env.event())
-        return self._flags.take(block, flag.id)
+        signal = self._flags.take(block, flag.id)
+        self._taken[block, flag.id].append(max(now, signal.time))
+        return signal
+
+    def overflows(self) -> Collection[Signal]:
+        """The sets that found a counter full."""
+        return {
+            signal
+            for key, signals in self._counted.items()
+            for signal, room_at in zip(
+                signals[MOST_COUNTED:], chain(self._taken[key], repeat(inf)), strict=False
+            )
+            if signal.time < room_at
+        }

@@ -129,6 +129,13 @@ def _check_forms(program: Program, chip: Chip) -> None:
     for index, form in enumerate(program.forms):
         for each in form.operands:
             sizes = each.offset, each.span, each.size_bytes, each.repeats, each.stride, *each.starts
+            if not all(
+                min(piece) >= 0
+                and piece.repeats <= each.span
+                and piece.start + (piece.repeats - 1) * piece.stride + piece.size_bytes <= each.span
+                for piece in each.pieces
+            ):
+                raise ValueError(f"the pieces of form {index} are out of range")
             touches = each.span and each.size_bytes and each.repeats and each.starts
             if min(sizes) < 0 or max(sizes) >= _MOST_BYTES or ((each.reads or each.writes) and not touches):
                 raise ValueError(f"an operand of form {index} is out of range")

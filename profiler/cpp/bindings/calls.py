@@ -7,15 +7,16 @@ import numpy as np
 from msgspec.structs import astuple, replace
 
 from aicprof.profiler.base.errors import InputError, KernelError
-from aicprof.profiler.cpp.bindings import masks
+from aicprof.profiler.cpp.bindings import masks, sync
 from aicprof.profiler.cpp.bindings.masks import masked
 from aicprof.profiler.cpp.bindings.wire import TYPES
 from aicprof.profiler.cpp.building.diagnostics import SEE
-from aicprof.profiler.library import compositions, layouts, rows, soft_sync
-from aicprof.profiler.model.hardware import REPEAT_BLOCKS, HardEvent, Memory, Pipe
-from aicprof.profiler.ops import atomics, copies, cross_core, flags, marks
+from aicprof.profiler.library import compositions, layouts, rows
+from aicprof.profiler.model.hardware import REPEAT_BLOCKS, Memory
+from aicprof.profiler.ops import atomics, copies, marks
 from aicprof.profiler.ops.cube import fixpipe, loads
 from aicprof.profiler.ops.cube import mmad as cube
+from aicprof.profiler.ops.support import is_310b, require_call
 from aicprof.profiler.ops.vector import (
     casts,
     comparisons,
@@ -23,34 +24,26 @@ from aicprof.profiler.ops.vector import (
     gathers,
     moves,
     reductions,
+    shifts,
     shuffles,
     sorting,
 )
+from aicprof.profiler.ops.vector.operation import WithScalar
 from aicprof.profiler.ops.vector.repeats import UnaryRepeatParams
 from aicprof.profiler.recording.core import current_core
 from aicprof.profiler.recording.dtypes import per_block
 from aicprof.profiler.recording.tensors import GlobalTensor, LocalTensor, Tensor
 
 Calls = dict[str, Callable[..., Any]]
+# What the other template argument of a high-level call does on the chip. For all others it is only reserved.
+_OPTIONS = {
+    **dict.fromkeys(("Sin", "Cos"), "isReuseSource. On the chip, src holds no useful value after it."),
+    **dict.fromkeys(("Gelu", "FasterGelu"), "highPerformance. On the chip it is faster, and less precise."),
+}
+_ROUNDED_SHIFT = WithScalar("ShiftRight", shifts.right_rounded)
 
 
-def _pipe(name: str) -> Pipe | None:
-    return None if name == "PIPE_ALL" else Pipe[name.removeprefix("PIPE_")]
-
-
-def _barrier(name: str) -> None:
-    if (pipe := _pipe(name)) is not Pipe.S:  # the scalar unit is in order anyway
-        flags.pipe_barrier(pipe)
-
-
-def _flag_between(sets: bool, source: str, target: str, event_id: int) -> None:
-    event = "_".join(each.removeprefix("PIPE_") for each in (source, target))
-    if event not in HardEvent.__members__:
-        raise KernelError(f"the chip has no flag from {source} to {target}: go through a third pipe")
-    (flags.set_flag if sets else flags.wait_flag)(HardEvent(event), event_id)
-
-
-def _init_soc_state() -> None:
+def init_soc_state() -> None:
     masks.reset_mask()
     atomics.set_atomic(None)
 
@@ -89,7 +82,11 @@ def _data_copy_pad(
 
 def _copy(dst: LocalTensor, src: LocalTensor, shape: masks.Count | masks.Masked) -> None:
     """For Copy alone, the counter is of each repeat, whose blocks go on at their stride."""
-    keywords = shape.keywords((dst, src))
+    keywords = (
+        shape.keywords((dst, src))
+        if isinstance(shape, masks.Masked)
+        else masks.Count(shape.elements, True).keywords(())
+    )
     if isinstance(shape, masks.Count) or "mask" in keywords:
         moves.copy(dst, src, **keywords)
         return
@@ -100,9 +97,23 @@ def _copy(dst: LocalTensor, src: LocalTensor, shape: masks.Count | masks.Masked)
 
 
 def _select(
-    dst: LocalTensor, bits: LocalTensor, src0: LocalTensor, src1: Any, same_bits: bool, **shape: Any
+    dst: LocalTensor,
+    bits: LocalTensor,
+    src0: LocalTensor,
+    src1: Any,
+    mode: str,
+    shape: masks.Count | masks.Masked,
 ) -> None:
-    comparisons.select(dst, bits, src0, src1, same_bits=same_bits, **shape)
+    """Its `isSetMask` is only reserved, so it always sets the mask."""
+    if isinstance(src1, LocalTensor) == (mode == "VSEL_TENSOR_SCALAR_MODE"):
+        given, right = (
+            ("tensor", "TENSOR_TENSOR") if isinstance(src1, LocalTensor) else ("scalar", "TENSOR_SCALAR")
+        )
+        message = f"Select has a {given} as src1, which {mode} does not take."
+        current_core().report("invalid-argument", message, f"Use VSEL_{right}_MODE.", "Select")
+    keywords = shape._replace(sets_mask=True).keywords((dst, src0))
+    same_bits = mode == "VSEL_CMPMASK_SPR" and isinstance(src1, LocalTensor)
+    comparisons.select(dst, bits, src0, src1, same_bits=same_bits, **keywords)
 
 
 def _compare_to_register(
@@ -126,18 +137,21 @@ def _reduce_parts(
     _PARTS[part, how](dst, src, order=order, **shape)
 
 
-def _reduce(reduction: reductions.FullReduce) -> Callable[..., None]:
+def _reduce(name: str, reduction: reductions.FullReduce) -> Callable[..., None]:
     def call(
         dst: LocalTensor, src: LocalTensor, work: LocalTensor, index: bool, params: Any = None, **shape: Any
     ) -> None:
-        strides = {"src_rep_stride": params.src_rep_stride} if "mask" in shape else {}
+        strides = {"src_rep_stride": params.src_rep_stride} if "mask" in shape and params else {}
         reduction(dst, src, work, index=index and reduction is not reductions.reduce_sum, **shape, **strides)
+        if reduction is not reductions.reduce_sum or params:
+            current_core().registers.mask_left_by = name
 
     return masked(call)
 
 
 def _accumulated(type_name: str) -> int:
     core = current_core()
+    require_call("GetAccVal")
     core.require_data("GetAccVal")
     return int.from_bytes(np.array(core.registers.reduced, TYPES[type_name]).tobytes(), "little")
 
@@ -151,10 +165,26 @@ def _gather_mask(
     count: int,
 ) -> int:
     masks.set_mask_mode(False)
+    masks.set_mask(count)
     return gathers.gather_mask(dst, src, pattern, params, count if counts else None)
 
 
-def _transpose_at(type_name: str, dst: tuple[int, ...], src: tuple[int, ...], *shape: int) -> None:
+def _gather(
+    dst: LocalTensor, src: LocalTensor, offsets: LocalTensor, base: int, shape: masks.Count | masks.Masked
+) -> None:
+    """The count form is the mask form twice, for the whole repeats and for the rest."""
+    lanes = masks.lanes_of((dst,))
+    gathers.gather(dst, src, offsets, base, **shape.keywords((dst,)))
+    if isinstance(shape, masks.Count) and not is_310b():
+        masks.set_leading_mask(shape.elements % lanes or lanes)
+
+
+def _shift_right_rounded(*operands: Any, **shape: Any) -> None:
+    require_call("ShiftRight with roundEn")
+    _ROUNDED_SHIFT(*operands, **shape)
+
+
+def _transpose_at(type_name: str, dst: tuple[int, ...], src: tuple[int, ...], *shape: Any) -> None:
     """The lists hold addresses in UB. Of buffers that overlap, the latest holds them."""
     core, lists = current_core(), []
     slots = [
@@ -181,6 +211,7 @@ def _transpose_images(dst: LocalTensor, src: LocalTensor, work: LocalTensor, kin
         shuffles.transpose(dst, src)
     elif kind != "TRANSPOSE_TYPE_NONE":
         layouts.transpose_images(dst, src, work, kind == "TRANSPOSE_NCHW2NHWC", *shape)
+        current_core().registers.mask_left_by = "Transpose"
 
 
 def _mmad(
@@ -197,7 +228,12 @@ def _set_fixpipe(**settings: Any) -> None:
     current_core().registers.fixpipe |= settings
 
 
-def _set_fixpipe_scales(scales: LocalTensor) -> None:
+def _set_fixpipe_scales(scales: LocalTensor, clears_unit_flags: bool) -> None:
+    if clears_unit_flags:
+        current_core().recorder.note(
+            "SetFixPipeConfig does not clear unit flags here. "
+            "Parts of L0C that no Fixpipe takes are not checked."
+        )
     if scales.memory is Memory.FB:  # a tensor in L0C is given only to clear the unit flags
         _set_fixpipe(scales=scales)
 
@@ -208,7 +244,9 @@ def _fixpipe_as_set(dst: Tensor, src: LocalTensor, params: fixpipe.FixpipeParams
     fixpipe.fixpipe(dst, src, replace(params, **settings), scales)
 
 
-def _compose(name: str, wide: bool, work: LocalTensor | None, *operands: Any) -> None:
+def _compose(name: str, wide: bool, has_option: bool, work: LocalTensor | None, *operands: Any) -> None:
+    if has_option and name in _OPTIONS:
+        current_core().recorder.note(f"{name} is computed and timed as if it had no {_OPTIONS[name]}")
     masks.reset_mask()
     compositions.COMPOSITIONS[name](*operands, work=work, wide=wide)
 
@@ -244,33 +282,35 @@ IN_A_KERNEL: Calls = {
     "Copy": _copy,
     "Duplicate": masked(moves.duplicate),
     "Cast": masked(casts.cast),
-    "Compare": masked(comparisons.compare),
-    "CompareScalar": masked(comparisons.compare_scalar),
+    "Compare": masks.unmasked(comparisons.compare),
+    "CompareScalar": masks.unmasked(comparisons.compare_scalar),
     "CompareToRegister": masked(_compare_to_register),
     "GetCmpMask": comparisons.get_cmp_mask,
-    "Select": masked(_select),
+    "Select": _select,
+    "ShiftRightRounded": masked(_shift_right_rounded),
+    "SetDeqScale": casts.set_deq_scale,
     "SetMaskMode": masks.set_mask_mode,
     "SetVectorMask": masks.set_mask,
     "SetLeadingMask": masks.set_leading_mask,
     "ReduceParts": masked(_reduce_parts),
-    "ReduceSum": _reduce(reductions.reduce_sum),
-    "ReduceMax": _reduce(reductions.reduce_max),
-    "ReduceMin": _reduce(reductions.reduce_min),
+    "ReduceSum": _reduce("ReduceSum", reductions.reduce_sum),
+    "ReduceMax": _reduce("ReduceMax", reductions.reduce_max),
+    "ReduceMin": _reduce("ReduceMin", reductions.reduce_min),
     "GetAccVal": _accumulated,
-    "Brcb": shuffles.brcb,
+    "Brcb": masks.leaving(masks.fill_mask, shuffles.brcb),
     "Transpose": shuffles.transpose,
     "TransposeImages": _transpose_images,
     "TransDataTo5HD": shuffles.trans_data_to_5hd,
     "TransDataTo5HDAt": _transpose_at,
-    "Gather": masked(gathers.gather),
-    "Gatherb": gathers.gather_blocks,
+    "Gather": _gather,
+    "Gatherb": masks.leaving(masks.fill_mask, gathers.gather_blocks),
     "GatherMask": _gather_mask,
     "Sort32": sorting.sort32,
     "MrgSort": sorting.merge_sort,
-    "CreateVecIndex": rows.create_vec_index,
+    "CreateVecIndex": masks.leaving_unknown("CreateVecIndex", rows.create_vec_index),
     "Compose": _compose,
-    "Broadcast": rows.broadcast,
-    "SoftMax": rows.softmax,
+    "Broadcast": masks.leaving_unknown("Broadcast", rows.broadcast),
+    "SoftMax": masks.leaving_unknown("SoftMax", rows.softmax),
     "DataCopy": _data_copy,
     "DataCopySlices": layouts.copy_slices,
     "DataCopyPad": _data_copy_pad,
@@ -287,23 +327,10 @@ IN_A_KERNEL: Calls = {
     ),
     "SetFixpipeScale": lambda word: _set_fixpipe(deq_scalar=word),
     "SetFixpipeScales": _set_fixpipe_scales,
-    "InitSocState": _init_soc_state,
-    "SetFlag": flags.set_flag,
-    "WaitFlag": flags.wait_flag,
-    "FlagBetween": _flag_between,
-    "PipeBarrier": _barrier,
-    "CrossCoreSetFlag": lambda mode, pipe, flag_id: cross_core.cross_core_set_flag(
-        mode, _pipe(pipe) or Pipe.S, flag_id
-    ),
-    "CrossCoreWaitFlag": cross_core.cross_core_wait_flag,
-    "SyncAll": cross_core.sync_all,
-    "SoftSyncAll": soft_sync.on_vector_cores(soft_sync.soft_sync_all),
-    "IBFlip": soft_sync.on_vector_cores(soft_sync.ib_flip),
-    "InitBlockOrder": soft_sync.on_vector_cores(soft_sync.init_block_order),
-    "WaitPreBlock": soft_sync.on_vector_cores(soft_sync.wait_previous_block),
-    "NotifyNextBlock": soft_sync.on_vector_cores(soft_sync.notify_next_block),
-    "AwaitCount": soft_sync.on_vector_cores(soft_sync.await_count),
-    "CountUp": soft_sync.on_vector_cores(soft_sync.count_up),
+    "InitSocState": init_soc_state,
+    **sync.CALLS,
+    "Note": lambda message: current_core().recorder.note(message),
+    "Hazard": lambda *what: current_core().report(*what),
     "DumpTensor": _dump,
     "RecordMetric": marks.record_metric,
     "Mark": _mark(marks.mark),

@@ -6,15 +6,17 @@ from collections.abc import Callable
 import numpy as np
 
 from aicprof.profiler.base.errors import InputError, KernelError
-from aicprof.profiler.cpp.bindings.calls import Calls
+from aicprof.profiler.cpp.bindings.calls import Calls, init_soc_state
 from aicprof.profiler.cpp.bindings.wire import slot_of
 from aicprof.profiler.cpp.building.diagnostics import SEE
-from aicprof.profiler.model.hardware import Memory, Pipe
+from aicprof.profiler.model.hardware import CoreKind, HardEvent, Memory, Pipe
 from aicprof.profiler.ops import queues
 from aicprof.profiler.ops.flags import drain
 from aicprof.profiler.recording.core import Core, Slot
 from aicprof.profiler.recording.dtypes import uint8
 from aicprof.profiler.recording.tensors import LocalTensor, Position
+
+_PIPES_OWN_FLAGS = 3  # from M to MTE1: it sets them as it starts, and waits for them as it ends
 
 # The pipes of a queue from one position to another, where they are not those of the position that holds it.
 _ENDS = {
@@ -68,6 +70,7 @@ class LocalMemory:
             "ResetPool": lambda where, start, end: self._retire(
                 lambda slot: slot.buffer.memory is _position(where).memory and start <= slot.address < end
             ),
+            "InitPipe": self._init_pipe,
             "ResetPipe": self._reset_pipe,
             "AllocTensor": lambda number: self._queue(number).alloc().slot.index,
             "EnQue": lambda number, tensor, *ends: self._queue(number).enque(
@@ -79,7 +82,6 @@ class LocalMemory:
             "FreeTensor": lambda number, tensor: self._queue(number).free(tensor),
             "Occupancy": lambda number, which: self._queue(number).occupancy[which],
             "FreeAllEvent": lambda number: self._retire(lambda slot: slot in self._queue(number).slots),
-            "TouchMore": lambda *run: self._core.scalars().touch(*run),
         }
 
     def touch(self, offset: int, buffer: int, index: int, size_bytes: int, writes: bool) -> bool:
@@ -91,6 +93,15 @@ class LocalMemory:
             whole = LocalTensor.on(slot, 0, offset + size_bytes, whole.dtype)
         whole.touch(offset // size_bytes, writes)
         return self._core.recorder.computes
+
+    def touch_more(
+        self, address: int, buffer: int, index: int, writes: bool, accesses: int, count: int
+    ) -> None:
+        """`address` is that of `count` pieces, each a start and an end."""
+        edges, run = (ctypes.c_uint64 * (2 * count)).from_address(address)[:], self._core.scalars()
+        for start, end in zip(edges[::2], edges[1::2], strict=True):
+            run.touch(buffer, index, start, end - start, writes, accesses)
+            accesses = 0
 
     def _give(self, slot: Slot) -> None:
         self._reply[:] = [slot.buffer_id, slot.data.ctypes.data, slot.address, slot.buffer.size_bytes]
@@ -122,8 +133,28 @@ class LocalMemory:
             self._live.remove(queue)
             queue.retire(drained)
 
+    def _init_pipe(self, has_another: bool) -> None:
+        """A new TPipe ends whatever an earlier one of this block has left."""
+        core = self._core
+        if has_another:
+            core.report(
+                "invalid-sync" if core.next_address else "discouraged",
+                "This makes a TPipe while another still exists. On the chip the two share their flags, "
+                "and may hang.",
+                "Use one TPipe, or call Destroy on the first.",
+                "TPipe constructor",
+            )
+        self._reset_pipe(drains=True)
+        if core.kind is CoreKind.CUBE or core.chip.cores.shared:
+            for _ in range(_PIPES_OWN_FLAGS):
+                core.events.hold(HardEvent.M_MTE1, "the TPipe")
+
     def _reset_pipe(self, drains: bool) -> None:
+        """`Destroy` drains, and `Reset` does not."""
         if drains and self._core.next_address:
             drain()
         self._retire(lambda _: True, drains)
-        self._core.next_address = dict[Memory, int]()
+        self._core.next_address, self._core.buffer_count = dict[Memory, int](), 0
+        self._core.events.release_all()
+        if not drains:
+            init_soc_state()

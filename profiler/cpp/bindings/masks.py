@@ -1,9 +1,13 @@
-"""Ascend C keeps a Vector call's mask in a register. The engine takes it as an argument."""
+"""Ascend C keeps a Vector call's mask in a register. The engine takes it as an argument.
+
+Each call uses the register, and leaves it, as the vendor's library does.
+"""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from aicprof.profiler.model.hardware import REPEAT_BYTES
+from aicprof.profiler.ops.support import is_310b
 from aicprof.profiler.ops.vector.repeats import RepeatParams
 from aicprof.profiler.recording.core import current_core
 from aicprof.profiler.recording.registers import FULL_MASK
@@ -16,9 +20,12 @@ class Count(NamedTuple):
     elements: int
     sets_mask: bool
 
-    def keywords(self, _: tuple[Any, ...]) -> dict[str, Any]:
-        if self.sets_mask:  # the vendor's library ends such a call so
-            reset_mask()
+    def keywords(self, operands: tuple[Any, ...]) -> dict[str, Any]:
+        if is_310b():  # whose count forms have nothing to do with the register
+            return {"count": self.elements}
+        if not self.sets_mask:  # the count is then only a placeholder
+            return _from_register(operands, 1, None)
+        reset_mask()
         return {"count": self.elements}
 
 
@@ -29,35 +36,59 @@ class Masked(NamedTuple):
     strides: RepeatParams
 
     def keywords(self, operands: tuple[Any, ...]) -> dict[str, Any]:
-        registers = current_core().registers
         if self.sets_mask and isinstance(self.mask, tuple):
             set_mask(*self.mask)
         elif self.sets_mask and isinstance(self.mask, int):
             set_leading_mask(self.mask)
-        if registers.mask_counts:
-            return {"count": registers.mask & _WORD, "params": self.strides}
-        # The chip ignores bits beyond the elements of a repeat.
-        lanes = REPEAT_BYTES // max(each.dtype.itemsize for each in operands if isinstance(each, LocalTensor))
-        bits = registers.mask & (1 << lanes) - 1
-        return {"mask": (bits & _WORD, bits >> 64), "repeat": self.repeat, "params": self.strides}
+        return _from_register(operands, self.repeat, self.strides)
+
+
+def lanes_of(operands: tuple[Any, ...]) -> int:
+    return REPEAT_BYTES // max(each.dtype.itemsize for each in operands if isinstance(each, LocalTensor))
+
+
+def _from_register(operands: tuple[Any, ...], repeat: int, strides: RepeatParams | None) -> dict[str, Any]:
+    core = current_core()
+    registers = core.registers
+    if call := registers.mask_left_by:
+        message = f"This call takes its mask from the register, which {call} has changed for its own steps."
+        core.report("unknown-mask", message, f"Call SetVectorMask again after {call}.", "SetVectorMask")
+    if registers.mask_counts:
+        return {"count": registers.mask & _WORD, "params": strides}
+    bits = registers.mask & (1 << lanes_of(operands)) - 1  # the chip ignores the others
+    return {"mask": (bits & _WORD, bits >> 64), "repeat": repeat, "params": strides}
 
 
 def reset_mask() -> None:
     registers = current_core().registers
-    registers.mask, registers.mask_counts = FULL_MASK, False
+    registers.mask, registers.mask_counts, registers.mask_left_by = FULL_MASK, False, ""
 
 
 def set_mask(low: int, high: int = 0) -> None:
-    current_core().registers.mask = low & _WORD | high << 64
+    registers = current_core().registers
+    registers.mask, registers.mask_left_by = low & _WORD | high << 64, ""
 
 
 def set_leading_mask(count: int) -> None:
-    registers = current_core().registers
-    registers.mask = count if registers.mask_counts else (1 << min(max(count, 0), 128)) - 1
+    core = current_core()
+    if not core.registers.mask_counts:
+        set_mask(*reversed(divmod((1 << min(max(count, 0), 128)) - 1, _WORD + 1)))
+        return
+    if count > 1 and not is_310b():
+        core.report(
+            "invalid-argument",
+            f"The mask is in counter mode, but a mask given as a number sets {count} bits. "
+            "The chip takes those "
+            "as a far larger count.",
+            f"Give the count as the array {{{count}, 0}}, or with SetVectorMask<T, MaskMode::COUNTER>.",
+            "SetVectorMask",
+        )
+    set_mask(count)
 
 
 def set_mask_mode(counts: bool) -> None:
-    current_core().registers.mask_counts = counts
+    core = current_core()
+    core.registers.mask_counts, core.registers.counting_since = counts, core.site()
 
 
 def masked(operation: Callable[..., None]) -> Callable[..., None]:
@@ -67,3 +98,33 @@ def masked(operation: Callable[..., None]) -> Callable[..., None]:
         operation(*arguments[:-1], **arguments[-1].keywords(arguments))
 
     return call
+
+
+def unmasked(operation: Callable[..., None]) -> Callable[..., None]:
+    """As `masked`, for a call that works on whole repeats and leaves the register alone."""
+
+    def call(*arguments: Any) -> None:
+        shape = arguments[-1]
+        if isinstance(shape, Count):
+            operation(*arguments[:-1], count=shape.elements)
+        else:
+            operation(*arguments[:-1], mask=0, repeat=shape.repeat, params=shape.strides)
+
+    return call
+
+
+def leaving(effect: Callable[[], None], operation: Callable[..., None]) -> Callable[..., None]:
+    def call(*arguments: Any) -> None:
+        operation(*arguments)
+        effect()
+
+    return call
+
+
+def leaving_unknown(name: str, operation: Callable[..., None]) -> Callable[..., None]:
+    return leaving(lambda: setattr(current_core().registers, "mask_left_by", name), operation)
+
+
+def fill_mask() -> None:
+    """`ResetMask`, which leaves the mode as it is."""
+    set_mask(_WORD, _WORD)

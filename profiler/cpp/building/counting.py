@@ -6,6 +6,7 @@ description, and a call that tells the runtime each time that it runs. The text 
 
 import functools
 import json
+import os
 import posixpath
 import re
 from collections import Counter, defaultdict
@@ -33,11 +34,18 @@ _ENDS = ("br", "switch", "ret", "call", "invoke", "unreachable", "resume", "indi
 _INSTRUCTION = re.compile(r'  (?:%(?:"[^"]*"|\S+) = )?(?:(?:must|no)?tail )?(\w+) ?(.*)')
 _NODE = re.compile(r"^(!\d+) = (?:distinct )?!DI\w+\((.*)\)$", re.MULTILINE)
 _FIELD = re.compile(r'(\w+): ("[^"]*"|[^,]*)')
-_POINTER = re.compile(r", ptr (%[\w.]+), align")
+_ACCESS = re.compile(r"(?:volatile )?(?:<(\d+) x )?(\w+).*?, ptr (%[\w.]+), align")
+_BULK = re.compile(
+    r"@llvm\.mem\w+[\w.]*\(ptr [^,]*?([%@][^ ,]+), (?:ptr [^,]*?([%@][^ ,]+)|i8 [^,]*), i64 (\S+),"
+)
+_BITS = {"ptr": 64, "double": 64, "float": 32, "half": 16, "bfloat": 16}
+# Whose code an instruction may be in, to belong to the user's line that it was inlined at.
+_OWN, _CONVERTED, _ANY_BUT_OURS = range(3)
 
 
 def counted(ir: str, is_users: Callable[[str], bool]) -> str:
     place_of, texts = _places(ir, is_users), dict[str, int]()
+    files = dict[str, int]()
 
     def description(counts: dict[Place, Counter[str]]) -> str:
         return f"ptr @aicprof.work.{texts.setdefault(json.dumps([*counts.items()]), len(texts))}"
@@ -50,24 +58,45 @@ def counted(ir: str, is_users: Callable[[str], bool]) -> str:
             if opcode == "call" and (intrinsic := re.search(r"@llvm\.(\w+)", rest)):
                 opcode = intrinsic[1]
             node = re.search(r"!dbg (!\d+)", rest)
-            place = place_of(node[1], opcode in _IN_A_CONVERSION) if node else ()
+            place = place_of(node[1], _CONVERTED if opcode in _IN_A_CONVERSION else _OWN) if node else ()
             if node and place and (name := _class_of(opcode, rest)):
-                stretch[place]["compare" if opcode == "fcmp" and place_of(node[1], False) else name] += 1
+                stretch[place]["compare" if opcode == "fcmp" and place_of(node[1], _OWN) else name] += 1
                 at = node[0]
-                if name in ("load", "store") and (pointer := _POINTER.search(rest)):
-                    miss = description({place: Counter(miss=1)})
-                    lines.append(f"  call void @aicprof_reach(ptr {pointer[1]}, {miss}), {at}")
+            if node and (reached := place_of(node[1], _ANY_BUT_OURS)):
+                for pointer, size, writes in _accesses(opcode, rest):
+                    (file, number), miss = reached[0], description({reached: Counter(miss=1)})
+                    site = f"ptr @aicprof.file.{files.setdefault(file, len(files))}, i32 {number}"
+                    arguments = f"ptr {pointer}, i64 {size}, i32 {int(writes)}, {site}, {miss}"
+                    lines.append(f"  call void @aicprof_reach({arguments}), {node[0]}")
             if opcode in _ENDS and stretch:
                 lines.append(f"  call void @aicprof_count({description(stretch)}), {at}")
                 stretch.clear()
         lines.append(line)
-    lines += [f"declare void @aicprof_{each} nonlazybind" for each in ("count(ptr)", "reach(ptr, ptr)")]
+    lines += [
+        f"declare void @aicprof_{each} nonlazybind"
+        for each in ("count(ptr)", "reach(ptr, i64, i32, ptr, i32, ptr)")
+    ]
     for text, number in texts.items():  # as `Work` in runtime_work.cpp
         array, spelt = f"[{len(text) + 1} x i8]", text.replace("\\", "\\5C").replace('"', "\\22")
         lines.append(
             f'@aicprof.work.{number} = private global {{i32, {array}}} {{i32 0, {array} c"{spelt}\\00"}}'
         )
+    for file, number in files.items():
+        path = os.fsencode(file) + b"\0"
+        spelt = "".join(f"\\{each:02X}" for each in path)
+        lines.append(f'@aicprof.file.{number} = private constant [{len(path)} x i8] c"{spelt}"')
     return "\n".join([*lines, ""])
+
+
+def _accesses(opcode: str, rest: str) -> list[tuple[str, int | str, bool]]:
+    """Each pointer that it goes through, with the bytes and whether it writes them."""
+    if opcode in ("load", "store") and (match := _ACCESS.match(rest)):
+        bits = _BITS.get(match[2]) or int(re.sub(r"\D", "", match[2]) or 8)
+        return [(match[3], int(match[1] or 1) * -(-bits // 8), opcode == "store")]
+    if opcode.startswith("mem") and (match := _BULK.search(rest)):
+        ends = (match[2], False), (match[1], True)
+        return [(pointer, match[3], writes) for pointer, writes in ends if pointer and pointer[0] == "%"]
+    return []
 
 
 def _class_of(opcode: str, rest: str) -> str | None:
@@ -80,7 +109,7 @@ def _class_of(opcode: str, rest: str) -> str | None:
     return _CLASSES.get(opcode)
 
 
-def _places(ir: str, is_users: Callable[[str], bool]) -> Callable[[str, bool], Place]:
+def _places(ir: str, is_users: Callable[[str], bool]) -> Callable[[str, int], Place]:
     """From the name of a location's node to its place, which is empty unless its own line is the user's."""
     nodes = dict(_NODE.findall(ir))
 
@@ -106,9 +135,16 @@ def _places(ir: str, is_users: Callable[[str], bool]) -> Callable[[str, bool], P
         )
 
     @functools.cache
-    def place(node: str, may_convert: bool) -> Place:
+    def place(node: str, within: int) -> Place:
         frames = chain(node)
-        while may_convert and frames[1:] and frames[0][0].endswith(_CONVERSIONS):
+        while frames[1:] and not is_users(file := frames[0][0]):
+            is_ours = "/include/aicprof/" in file
+            if not (
+                within >= _CONVERTED
+                if file.endswith(_CONVERSIONS)
+                else within == _ANY_BUT_OURS and not is_ours
+            ):
+                break
             frames = frames[1:]
         own = tuple(each for each in frames if each[1] and is_users(each[0]))
         return own if own[:1] == frames[:1] else ()

@@ -9,10 +9,11 @@ from collections.abc import Collection, Mapping
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.cpp.building.tokens import Unit
 
-_KINDS = {"__vector__": "0, 1", "__cube__": "1, 0"}
+# The Cube and Vector cores of a block, and whether the kernel is declared for one kind of core alone.
+_KINDS = {"__vector__": "0, 1, true", "__cube__": "1, 0, true"}
 _TASK_TYPES = {
-    **dict.fromkeys(("AIV_ONLY", "MIX_AIV_1_0", "VECTORCORE"), "0, 1"),
-    **dict.fromkeys(("AIC_ONLY", "MIX_AIC_1_0"), "1, 0"),
+    **dict.fromkeys(("AIV_ONLY", "VECTORCORE"), _KINDS["__vector__"]),
+    **{"AIC_ONLY": _KINDS["__cube__"], "MIX_AIV_1_0": "0, 1", "MIX_AIC_1_0": "1, 0"},
     **{"MIX_AIC_1_1": "1, 1", "MIX_AIC_1_2": "1, 2", "AICORE": "0, 0"},
 }
 _HERE = "::aicprof::Site::here()"
@@ -34,6 +35,8 @@ class Rewriting:
                 self._erase(index, index + 1 if word in _KINDS else unit.past(index + 1))
             elif self._is_triple(index, "<") and self._words[index - 1] != "operator":
                 self._launch(index)
+            elif word in ("noinline", "__noinline__"):
+                self._not_inlined(index)
             elif word in ("constexpr", "const") and constants:
                 self._constants(index, constants)
         self.text = unit.edited(self._before, self._instead)
@@ -78,6 +81,21 @@ class Rewriting:
                 f'}} extern "C" void aicprof_launch_{name}(const ::aicprof::NamedLaunch& given) '
                 f"{{ ::aicprof::launch_named<{self._id(index)}, {name}>(given, {name}); }}"
             )
+
+    def _not_inlined(self, index: int) -> None:
+        """It learns to say when it is entered and left. The attribute may be on an earlier declaration."""
+        unit, words = self._unit, self._words
+        if words[index] == "__noinline__" and words[index - 1] not in ("(", ",", "::"):
+            self._instead[index] = "__attribute__((noinline))"
+        first, end = unit.declaration(index)
+        name = _function_name(unit, first, end)
+        bodies = [end] if unit.has(end, "{") else []
+        for at in (at for at in range(end, len(words) - 1) if not bodies and unit.has(at, name, "(")):
+            start, brace = unit.declaration(at)
+            is_call = at == start or any(each in words[start:at] for each in ("(", "=", "return", ".", "->"))
+            bodies += [brace] * (unit.has(brace, "{") and not is_call)
+        if not {"constexpr", "__global__"} & {*words[first:end]}:
+            self._instead |= dict.fromkeys(bodies, "{ ::aicprof::NotInlined aicprof_call_;")
 
     def _launch(self, opening: int) -> None:
         """`kernel<<<how>>>(arguments)` becomes `launch(fits, kernel, how)(arguments)`."""
@@ -144,3 +162,10 @@ class Rewriting:
 
 def _ends_a_scope(word: str) -> bool:
     return word == ">" or (word.isidentifier() and word not in ("else", "do", "return"))
+
+
+def _function_name(unit: Unit, first: int, end: int) -> str:
+    at = first
+    while at < end and not (unit.has(at + 1, "(") and unit.words[at] not in ("__attribute__", "decltype")):
+        at = unit.past(at)
+    return unit.words[at]

@@ -13,6 +13,7 @@ from aicprof.profiler.model.program import Form
 from aicprof.profiler.ops.copies import U16, U32, End, issue_copy, path_of, rows_of
 from aicprof.profiler.ops.cube.mmad import MAX_SIDE
 from aicprof.profiler.ops.cube.unit_flags import holding
+from aicprof.profiler.ops.overlaps import forbid_rewriting
 from aicprof.profiler.recording.core import Plan
 from aicprof.profiler.recording.dtypes import Array, DType, bfloat16, float32, half, int8, int32, uint8
 from aicprof.profiler.recording.tensors import LocalTensor, Tensor, expect_between
@@ -119,6 +120,7 @@ def _fixpipe(
         )
     else:
         target = dst.operand("dst", m * width * size, n // width, params.dst_stride * BLOCK_BYTES)
+    forbid_rewriting("Fixpipe", target)
     row_bytes, columns = side * src_type.itemsize, ceil_div(n, side)
     source = src.operand("src", m * row_bytes, columns, params.src_stride * row_bytes, align_bytes=row_bytes)
     operands, words = [target, source], np.array([params.deq_scalar % 2**64], np.uint64)

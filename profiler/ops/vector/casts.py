@@ -7,8 +7,9 @@ import numpy as np
 
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.model.hardware import Memory
+from aicprof.profiler.ops.support import is_310b, require_call
 from aicprof.profiler.ops.vector.repeats import Mask, Repeats, UnaryRepeatParams, lane_by_lane
-from aicprof.profiler.recording.core import Plan, issue
+from aicprof.profiler.recording.core import Plan, current_core, issue
 from aicprof.profiler.recording.dtypes import (
     NAMES,
     Array,
@@ -45,7 +46,24 @@ _TO_WHOLE: dict[RoundMode, Callable[[Array], Array]] = {
 _NEED_A_MODE = {
     *("half_to_int16", "half_to_int32", "bfloat16_to_int32", "int64_to_float", "float_to_float"),
     *("float_to_int16", "float_to_int32", "float_to_int64", "float_to_bfloat16"),
+}  # And nothing else for these. With another mode, the library issues no instruction.
+_HAVE_NO_MODE = {
+    *(
+        "int4_to_half",
+        "int8_to_half",
+        "uint8_to_half",
+        "int16_to_float",
+        "half_to_float",
+        "bfloat16_to_float",
+    ),
+    *("int32_to_int16", "int32_to_int64", "int64_to_int32"),
 }
+
+
+def set_deq_scale(scale: float) -> None:
+    """`cast` from int32 to half multiplies by it."""
+    require_call("SetDeqScale")
+    current_core().registers.deq_scale = float(half.type(scale))
 
 
 def cast(
@@ -77,6 +95,17 @@ def _plan(
         mode is RoundMode.CAST_ODD and (src.dtype, dst.dtype) != (float32, half)
     ):
         raise KernelError(f"Cast {variant} has no {mode}: use CAST_RINT, or another way to round")
+    core, scales = current_core(), variant == "int32_to_half" and not is_310b()
+    if mode is not RoundMode.CAST_NONE and (
+        variant in _HAVE_NO_MODE or (variant == "int32_to_half" and not scales)
+    ):
+        message = f"Cast {variant} has no {mode}. On the chip it then converts nothing."
+        core.report("invalid-argument", message, "Use CAST_NONE.", "Cast")
+    if scales and core.registers.deq_scale is None:
+        message = "Cast int32_to_half multiplies by a scale, and none has been set."
+        core.report(
+            "invalid-argument", message, "Call SetDeqScale first, with 1.0 for a plain conversion.", "Cast"
+        )
     repeats = Repeats(max(dst.dtype, src.dtype, key=lambda each: each.itemsize), count, mask, repeat, params)
     if not repeats.elements:
         return None
@@ -87,10 +116,18 @@ def _plan(
         for name, each in (("dst", dst), ("src", src))
     )
     form = repeats.form("Cast", variant, into.operand, outof.operand)
+    into.check_against("Cast", outof)
+    if scales:
+        return Plan(form, lane_by_lane(_dequantised, into, outof))
     rounding = RoundMode.CAST_RINT if mode is RoundMode.CAST_NONE else mode
     if src.dtype == int4:
         return Plan(form, lane_by_lane(unpack_int4, into, outof))
     return Plan(form, lane_by_lane(lambda values: convert(values, dst.dtype, rounding), into, outof))
+
+
+def _dequantised(values: Array) -> Array:
+    scale = current_core().registers.deq_scale
+    return (values * (1.0 if scale is None else scale)).astype(half)
 
 
 def _pairs(repeats: Repeats, params: UnaryRepeatParams | None) -> Repeats:

@@ -9,6 +9,9 @@ import numpy as np
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.model.hardware import Memory, ceil_div
 from aicprof.profiler.model.program import Operand
+from aicprof.profiler.ops.overlaps import Elements, check_overlap, may_meet
+from aicprof.profiler.ops.queues import check_reserved_ub
+from aicprof.profiler.ops.support import is_310b, require_call
 from aicprof.profiler.ops.vector.operation import SOURCE_NAMES, as_element
 from aicprof.profiler.ops.vector.repeats import (
     BinaryRepeatParams,
@@ -35,8 +38,6 @@ _TESTS: dict[CmpMode, Callable[[Array, Any], Array]] = {
     CmpMode.GE: np.greater_equal,
     CmpMode.NE: np.not_equal,
 }
-
-_ROUNDS_UP = 3002  # the architecture whose library compares a last, partial repeat; the others' drops it
 
 
 def compare(
@@ -77,6 +78,7 @@ def compare_to_register(
     params: BinaryRepeatParams | None = None,
 ) -> None:
     """Compares one repeat, for `get_cmp_mask`."""
+    require_call("Compare into the register")
     issue(_compare, "Compare", mode, None, 0, 1, params, None, src0, src1)
 
 
@@ -85,6 +87,7 @@ def get_cmp_mask(dst: LocalTensor) -> None:
 
 
 def _stored_bits(dst: LocalTensor) -> Plan:
+    require_call("GetCmpMask")
     expect_in(Memory.UB, "GetCmpMask", dst=dst)
     core = current_core()
     size = len(core.registers.compared)
@@ -146,13 +149,13 @@ def _compare(
 ) -> Plan | None:
     tensors = dict(zip(SOURCE_NAMES[len(sources)], sources, strict=True))
     dtype = expect_alike_in_ub(op, **tensors)
-    if dtype == int32 and mode != CmpMode.EQ:
+    if dtype == int32 and mode != CmpMode.EQ and not is_310b():
         raise KernelError(f"{op} of int32 has only EQ: cast to float for {mode}")
     repeats = Repeats(dtype, count, mask, repeat, params)
     if mask is not None:
         repeats = Repeats(dtype, None, repeats.lanes, repeat, params)
     if tail := repeats.elements % repeats.lanes:
-        core, rounds_up = current_core(), current_core().chip.npu_arch == _ROUNDS_UP
+        core, rounds_up = current_core(), is_310b()  # its library compares a last, partial repeat
         message = f"{op} works on whole repeats: round the count {count} up to a multiple of {repeats.lanes}"
         if not rounds_up and not core.launch.lenient:
             raise KernelError(message)
@@ -165,7 +168,13 @@ def _compare(
     operands, test, core = [walk.operand for walk in walks], _TESTS[CmpMode(mode)], current_core()
     if dst is not None:
         expect_in(Memory.UB, op, dst=dst)
-        operands.insert(0, _bit_operand("dst", dst, repeats))
+        operands.insert(0, target := _bit_operand("dst", dst, repeats))
+        places = np.arange(target.span)
+        written = Elements(dst.address + places, 1, places // target.stride)
+        for walk in (
+            each for each in walks if may_meet(dst.address, target.span, each.address, each.operand.span)
+        ):
+            check_overlap(op, walk.operand.name, written, walk.elements(), by_lane=False)
 
     def compute(scalar: Number | None) -> None:
         bits = np.packbits(
@@ -194,6 +203,9 @@ def _select(
         return None
     into, *walks = (repeats.walk(name, tensor) for name, tensor in tensors.items())
     chooser = bits.operand("bits", repeats.lanes // 8) if same_bits else _bit_operand("bits", bits, repeats)
+    into.check_against("Select", *walks)
+    if not same_bits and not is_310b() and current_core().parent in ("", "Sign"):
+        check_reserved_ub(current_core().parent or "Select")
     packed = bits.data[: chooser.span]
 
     def compute(scalar: Number | None) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from aicprof.profiler.ops.vector import shifts
 from aicprof.profiler.ops.vector.operation import Binary, Unary, WithScalar
 from aicprof.profiler.recording.dtypes import Array
 
@@ -26,16 +27,16 @@ def _fused(a: Array, b: Array, c: Array) -> Array:
     return a.astype(np.float64) * b + c
 
 
-add = Binary("Add", np.add)
-sub = Binary("Sub", np.subtract)
-mul = Binary("Mul", np.multiply)
+add = Binary("Add", np.add, chains=True)
+sub = Binary("Sub", np.subtract, chains=True)
+mul = Binary("Mul", np.multiply, chains=True)
 div = Binary("Div", np.divide)
-maximum = Binary("Max", np.maximum)
-minimum = Binary("Min", np.minimum)
-bitwise_and = Binary("And", np.bitwise_and)
-bitwise_or = Binary("Or", np.bitwise_or)
-add_relu = Binary("AddRelu", _add_relu)
-sub_relu = Binary("SubRelu", _sub_relu)
+maximum = Binary("Max", np.maximum, chains=True)
+minimum = Binary("Min", np.minimum, chains=True)
+bitwise_and = Binary("And", np.bitwise_and, bitwise=True)
+bitwise_or = Binary("Or", np.bitwise_or, bitwise=True)
+add_relu = Binary("AddRelu", _add_relu, chains=True)
+sub_relu = Binary("SubRelu", _sub_relu, chains=True)
 
 _TO_BYTES = {"half_to_int8": A2_AND_310B, "half_to_uint8": A2_AND_310B}
 _NARROWED = {"half_to_int8": A2_AND_310B, "float_to_half": A2_AND_310B, "int16_to_int8": A2}
@@ -58,14 +59,14 @@ muls = WithScalar("Muls", np.multiply)
 maxs = WithScalar("Maxs", np.maximum)
 mins = WithScalar("Mins", np.minimum)
 leaky_relu = WithScalar("LeakyRelu", lambda x, slope: np.where(x >= 0, x, x * slope))
-shift_left = WithScalar("ShiftLeft", np.left_shift)
-shift_right = WithScalar("ShiftRight", np.right_shift)
+shift_left = WithScalar("ShiftLeft", shifts.left)
+shift_right = WithScalar("ShiftRight", shifts.right)
 
 exp = Unary("Exp", np.exp)
 ln = Unary("Ln", np.log)
 sqrt = Unary("Sqrt", np.sqrt)
-rsqrt = Unary("Rsqrt", lambda x: 1 / np.sqrt(x, dtype=np.float32))
-reciprocal = Unary("Reciprocal", np.reciprocal)
+rsqrt = Unary("Rsqrt", lambda x: 1 / np.sqrt(x, dtype=np.float32), coarse="Sqrt and Div")
+reciprocal = Unary("Reciprocal", np.reciprocal, coarse="Div")
 absolute = Unary("Abs", np.abs)
 relu = Unary("Relu", lambda x: np.maximum(x, 0))
 bitwise_not = Unary("Not", np.invert)

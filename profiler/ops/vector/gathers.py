@@ -13,9 +13,17 @@ from aicprof.profiler.model.hardware import (
     ceil_div,
     round_up,
 )
-from aicprof.profiler.ops.vector.repeats import Mask, Repeats, UnaryRepeatParams, vector_form
+from aicprof.profiler.ops.support import is_310b
+from aicprof.profiler.ops.vector.repeats import (
+    MAX_REPEATS,
+    Mask,
+    Repeats,
+    UnaryRepeatParams,
+    Walk,
+    vector_form,
+)
 from aicprof.profiler.recording.core import Plan, current_core, issue
-from aicprof.profiler.recording.dtypes import Array
+from aicprof.profiler.recording.dtypes import Array, half
 from aicprof.profiler.recording.tensors import LocalTensor, expect_alike_in_ub, expect_between, expect_in
 
 # Each of the built-in patterns keeps one element in every so many, from a first one.
@@ -87,6 +95,13 @@ def _indices(op: str, offsets: Array, unit: int, src: LocalTensor) -> Array:
     return offsets // unit
 
 
+def _forbid_gathering_dst(op: str, into: Walk, addresses: Array) -> None:
+    near = addresses[(into.address <= addresses) & (addresses < into.address + into.operand.span)]
+    if len(near) and np.isin(near, into.elements().address).any():
+        message = f"{op} takes elements from where its dst lies, which the reference does not allow."
+        current_core().report("overlap", message, "Give dst a buffer of its own.", op)
+
+
 def _gather(
     dst: LocalTensor,
     src: LocalTensor,
@@ -99,9 +114,14 @@ def _gather(
 ) -> Plan | None:
     dtype = expect_alike_in_ub("Gather", dst=dst, src=src)
     expect_in(Memory.UB, "Gather", offsets=offsets)
-    repeats = Repeats(dtype, count, mask, repeat, params)
+    repeats = Repeats(max(dtype, half, key=lambda each: each.itemsize), count, mask, repeat, params)
     if not repeats.elements:
         return None
+    if repeats.elements // repeats.lanes > MAX_REPEATS and not is_310b():
+        message = (
+            f"Gather takes at most {MAX_REPEATS} whole repeats. On the chip, a larger count wraps round."
+        )
+        current_core().report("invalid-argument", message, "Gather it in several calls.", "Gather")
     into, words = repeats.walk("dst", dst), offsets.reinterpret_cast(np.uint32)
     places = np.arange(repeats.elements)
     if repeats.active is not None:
@@ -114,7 +134,9 @@ def _gather(
 
     def compute(_: None) -> None:
         wanted = words.elements[places].astype(np.int64) + base
-        into.write(src.elements[_indices("Gather", wanted, dtype.itemsize, src)])
+        indices = _indices("Gather", wanted, dtype.itemsize, src)
+        _forbid_gathering_dst("Gather", into, src.address + wanted)
+        into.write(src.elements[indices])
 
     return Plan(repeats.form("Gather", _variant(dst), *operands), compute)
 
@@ -137,6 +159,7 @@ def _gather_blocks(
 
     def compute(_: None) -> None:
         wanted = _indices("Gatherb", words.elements[: repeat * REPEAT_BLOCKS], BLOCK_BYTES, src)
+        _forbid_gathering_dst("Gatherb", into, src.address + wanted.astype(np.int64) * BLOCK_BYTES)
         into.write(blocks[wanted].view(dtype).reshape(repeat, -1))
 
     return Plan(repeats.form("Gatherb", _variant(dst), *operands), compute)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.ops.support import is_310b
 from aicprof.profiler.ops.vector.casts import RoundMode, convert
 from aicprof.profiler.ops.vector.repeats import (
     BinaryRepeatParams,
@@ -23,7 +24,7 @@ from aicprof.profiler.ops.vector.repeats import (
 )
 from aicprof.profiler.recording.core import Plan, current_core, issue
 from aicprof.profiler.recording.dtypes import NAMES, Array, DType, Number
-from aicprof.profiler.recording.tensors import LocalTensor, expect_alike_in_ub
+from aicprof.profiler.recording.tensors import LocalTensor, expect_alike_in_ub, expect_one_type
 
 SOURCE_NAMES = ((), ("src",), ("src0", "src1"))
 
@@ -48,6 +49,9 @@ class Operation:
     types: Mapping[str, tuple[int, ...]] = field(
         default_factory=dict
     )  # each with the `npu_arch` that have it
+    chains: bool = False  # with a repeat stride of 0, `src1` may be what the repeat before it wrote
+    bitwise: bool = False  # on the 2201 its count form takes 32-bit elements too, but counts 16-bit ones
+    coarse: str = ""  # where the chip's result is much less precise than its type: what to use in its place
     aliases: tuple[str, ...] = ()  # its other names in C++
 
     def __repr__(self) -> str:
@@ -63,6 +67,16 @@ def plan(
     dst: LocalTensor,
     *sources: LocalTensor,
 ) -> Plan | None:
+    if op.bitwise and count is not None and NAMES[dst.dtype] in ("int32", "uint32") and not is_310b():
+        message = f"{op.name} has no 32-bit form. It counts 16-bit elements, so it does only half of these."
+        current_core().report(
+            "discouraged", message, "Use ReinterpretCast to 16 bits, with twice the count.", op.name
+        )
+        expect_one_type(op.name, dst=dst.dtype, src0=sources[0].dtype, src1=sources[1].dtype)
+        dst, sources = (
+            dst.reinterpret_cast(np.uint16),
+            tuple(each.reinterpret_cast(np.uint16) for each in sources),
+        )
     tensors = dict(zip(SOURCE_NAMES[len(sources)], sources, strict=True))
     source = (
         expect_alike_in_ub(op.name, **tensors)
@@ -75,6 +89,14 @@ def plan(
         return None
     into = repeats.walk("dst", dst, op.accumulates)
     walks = [repeats.walk(name, tensor) for name, tensor in tensors.items()]
+    into.check_against(op.name, *walks, chains=op.chains and dtype in ("half", "float", "int32"))
+    if op.coarse and current_core().recorder.computes and not current_core().parent:
+        tolerance = "0.1%" if dtype == "half" else "0.01%"
+        message = (
+            f"{op.name} is exact here, but on the chip it is off by over {tolerance}. "
+            "A check that passes here may fail there."
+        )
+        current_core().report("coarse-result", message, f"Where that matters, use {op.coarse}.", op.name)
     own = [name for name, archs in op.types.items() if current_core().chip.npu_arch in (*archs, None)]
     operands = [into.operand, *(walk.operand for walk in walks)]
     form = vector_form(

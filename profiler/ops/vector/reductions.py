@@ -5,10 +5,20 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BLOCKS, HardEvent, Pipe
+from aicprof.profiler.model.hardware import (
+    BLOCK_BYTES,
+    REPEAT_BLOCKS,
+    REPEAT_BYTES,
+    HardEvent,
+    Pipe,
+    ceil_div,
+    round_up,
+)
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Form
 from aicprof.profiler.ops.flags import pipe_barrier, synchronise
+from aicprof.profiler.ops.overlaps import Elements, check_overlap, may_meet
+from aicprof.profiler.ops.support import is_310b, require_call
 from aicprof.profiler.ops.vector.repeats import Mask, Repeats, UnaryRepeatParams, Walk
 from aicprof.profiler.recording.core import Plan, current_core, issue, parts_of
 from aicprof.profiler.recording.dtypes import NAMES, Array
@@ -26,6 +36,7 @@ class ReduceOrder(StrEnum):
 
 ReducedPart = Literal["Pair", "Block", "Whole"]
 _VALUE = ReduceOrder.ORDER_ONLY_VALUE
+_MOST_HALF = 65504
 
 
 class Reduction(NamedTuple):
@@ -107,6 +118,9 @@ class FullReduce:
         index: bool = False,
     ) -> None:
         with parts_of(f"Reduce{self._reduction.name}"):
+            if self._reduction is not _SUM or mask is not None or is_310b():
+                repeats = repeat if count is None else count * src.dtype.itemsize // REPEAT_BYTES
+                self._check_scratch(work, repeats, index)
             if self._reduction is _SUM and mask is None:
                 issue(_accumulated_sum, dst, src, count)
                 for event in (HardEvent.V_S, HardEvent.S_V, HardEvent.S_MTE3):
@@ -124,6 +138,21 @@ class FullReduce:
                 issue(_stored_index, dst)
                 synchronise(HardEvent.S_V)
                 synchronise(HardEvent.S_MTE3)
+
+    def _check_scratch(self, work: LocalTensor, repeats: int, index: bool) -> None:
+        """The chip always writes an index beside each maximum. To find the index, it keeps every round."""
+        size, is_sum = work.dtype.itemsize, self._reduction is _SUM
+        rounds = [max(repeats, 1) * size * (1 if is_sum else 2)]
+        while index and not is_sum and rounds[-1] > 2 * size:
+            rounds.append(ceil_div(rounds[-1], REPEAT_BYTES) * 2 * size)
+        needed = sum(round_up(each, BLOCK_BYTES) for each in rounds)
+        if needed > round_up(work.size_bytes, BLOCK_BYTES):
+            core = current_core()
+            message = (
+                f"{core.parent} needs {needed} B of scratch buffer, and has {work.size_bytes}. "
+                "On the chip it writes past its end."
+            )
+            core.report("scratch-too-small", message, f"Give it {needed} B, or use src itself.", core.parent)
 
 
 reduce_sum, reduce_max, reduce_min = (FullReduce(each) for each in (_SUM, _MAX, _MIN))
@@ -147,11 +176,13 @@ def _parts(
         return None
     source, used = repeats.walk("src", src), _used(repeats)
 
-    # A part with no active lane writes nothing. An index that stands alone has 32 bits.
+    # A part with no active lane writes nothing, except on the 310B. An index that stands alone has 32 bits.
+    require_call(f"ReduceOrder {ReduceOrder(order)}")
     size, fields = dtype.itemsize, ReduceOrder(order).split("_")[1:]
     results = {"Pair": repeats.lanes // 2, "Block": REPEAT_BLOCKS, "Whole": 1}[part]
     each = 4 // size if order == ReduceOrder.ORDER_ONLY_INDEX else 1 if order == _VALUE else 2
-    rows, parts = np.nonzero(used.reshape(repeats.repeats, results, -1).any(axis=2))
+    is_used = used.reshape(repeats.repeats, results, -1).any(axis=2)
+    rows, parts = np.nonzero(is_used | (is_310b() and repeats.active is not None))
     stride = each * results * (params.dst_rep_stride if params else 1)
     places, unit = rows * stride + parts, each * results * size
     span = (int(places.max()) + each) * size
@@ -159,10 +190,15 @@ def _parts(
         "dst", unit, repeats.repeats, stride * size, span=span, align_bytes=min(unit, BLOCK_BYTES)
     )
     form = repeats.form(op, NAMES[dtype], target, source.operand)
+    if may_meet(dst.address, span, source.address, source.operand.span):
+        written = Elements(dst.address + places * size, each * size, rows)
+        check_overlap(op, "src", written, source.elements(), by_lane=False)
+    empty = np.clip(reduction.neutral, -_MOST_HALF, _MOST_HALF) if size == 2 else reduction.neutral
 
     def compute(_: None) -> None:
         values = reduction.filled(repeats, source)
         reduced = reduction.tree(values.reshape(repeats.repeats, results, -1))
+        reduced[~is_used] = empty
         if order == ReduceOrder.ORDER_ONLY_INDEX:
             dst.elements[places + each - 1] = 0
         else:

@@ -20,6 +20,8 @@ from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BLOCKS, REPEAT_B
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Form, Operand
 from aicprof.profiler.model.table import Ints
+from aicprof.profiler.ops.overlaps import Elements, check_overlap, may_meet
+from aicprof.profiler.ops.support import lacking_types
 from aicprof.profiler.recording.core import current_core
 from aicprof.profiler.recording.dtypes import Array, DType
 from aicprof.profiler.recording.tensors import LocalTensor, expect_between
@@ -76,6 +78,32 @@ class Walk(NamedTuple):
         own = slice(index * self.lanes, (index + 1) * self.lanes)
         return self._replace(pick=own if isinstance(self.pick, slice) else self.pick[own])
 
+    def elements(self) -> Elements:
+        size_bytes = self.view.dtype.itemsize
+        places = np.arange(self.view.shape[-1])[self.pick] * size_bytes + self.address
+        if self.view.ndim == 1:
+            return Elements(places, size_bytes, np.arange(len(places)) // self.lanes)
+        repeats = np.arange(len(self.view))
+        return Elements(
+            np.add.outer(repeats * self.operand.stride, places).ravel(),
+            size_bytes,
+            repeats.repeat(len(places)),
+        )
+
+    def check_against(self, op: str, *sources: "Walk", chains: bool = False) -> None:
+        """For the result of a call that works lane by lane. `chains` is as in `Operation`."""
+        for source in sources:
+            own, other = self.operand, source.operand
+            in_place = (self.address, self.view.dtype.itemsize) == (
+                source.address,
+                source.view.dtype.itemsize,
+            )
+            if may_meet(self.address, own.span, source.address, other.span) and (
+                not in_place or self.strided or source.strided
+            ):
+                may_chain = chains and other.name == "src1" and 0 in (own.stride, other.stride)
+                check_overlap(op, other.name, self.elements(), source.elements(), True, may_chain)
+
     @property
     def strided(self) -> bool:
         return self.view.ndim == 2 or not isinstance(self.pick, slice)
@@ -96,7 +124,8 @@ class Repeats:
             self.elements = as_int(count)
             self.repeats = ceil_div(self.elements, self.lanes)
         elif count is None and mask is not None:
-            expect_between(0, MAX_REPEATS, repeat=repeat)
+            # A call of several instructions, such as ReduceSum, takes more repeats than one of them.
+            expect_between(0, MAX_STRIDE if current_core().parent else MAX_REPEATS, repeat=repeat)
             self.active, self.repeats = self._active_lanes(mask), as_int(repeat)
             self.elements = self.repeats * len(self.active)
         else:
@@ -172,7 +201,8 @@ def vector_form(
     form = Form(
         Kind.VECTOR, op, Pipe.V, tuple(operands), dtype, repeats, lanes, elements, cost_class=cost_class
     )
-    known = dict.fromkeys([*chip.vector.repeat_cycles.get(op, {}), *more_types])
+    listed = dict.fromkeys([*chip.vector.repeat_cycles.get(op, {}), *more_types])
+    known = [each for each in listed if each not in lacking_types(op)]
     if dtype not in known:
         raise KernelError(
             worded(

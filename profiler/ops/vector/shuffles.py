@@ -2,10 +2,14 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.model.hardware import BLOCK_BYTES, FRACTAL_ROWS, REPEAT_BLOCKS, REPEAT_BYTES, Memory
 from aicprof.profiler.model.program import Operand
 from aicprof.profiler.model.table import Ints
+from aicprof.profiler.ops.overlaps import Elements, check_overlap, forbid_overlap, may_meet
+from aicprof.profiler.ops.support import require_call
 from aicprof.profiler.ops.vector.repeats import (
     MAX_REPEATS,
     MAX_STRIDE,
@@ -13,7 +17,7 @@ from aicprof.profiler.ops.vector.repeats import (
     UnaryRepeatParams,
     vector_form,
 )
-from aicprof.profiler.recording.core import Plan, issue
+from aicprof.profiler.recording.core import Plan, current_core, issue
 from aicprof.profiler.recording.dtypes import NAMES, Array
 from aicprof.profiler.recording.tensors import (
     LocalTensor,
@@ -32,7 +36,9 @@ def brcb(
     dst_rep_stride: int = REPEAT_BLOCKS,
 ) -> None:
     """Each repeat takes 8 elements of `src`, and fills a block of `dst` with each."""
-    issue(_brcb, dst, src, repeat, UnaryRepeatParams(dst_blk_stride or 1, 1, dst_rep_stride))
+    issue(
+        _brcb, dst, src, repeat, UnaryRepeatParams(dst_blk_stride or 1, 1, dst_rep_stride), not dst_blk_stride
+    )
 
 
 def transpose(dst: LocalTensor, src: LocalTensor) -> None:
@@ -48,22 +54,42 @@ def trans_data_to_5hd(
     repeat: int = 1,
     dst_rep_stride: int = 0,
     src_rep_stride: int = 0,
+    dst_high_half: bool = False,
+    src_high_half: bool = False,
 ) -> None:
     """Each repeat reads 16 blocks as the rows of a matrix, and writes its transpose to 16 blocks.
 
     Each list gives the blocks of the first repeat, within one buffer; strides are in blocks. As on
-    the chip, a lone repeat starts one stride on, so give it strides of 0.
+    the chip, a lone repeat starts one stride on, so give it strides of 0. Of 8-bit elements, it takes
+    one half of each block.
     """
-    issue(_transpose, "TransDataTo5HD", tuple(dst), tuple(src), repeat, dst_rep_stride, src_rep_stride)
+    issue(
+        _transpose,
+        "TransDataTo5HD",
+        tuple(dst),
+        tuple(src),
+        repeat,
+        dst_rep_stride,
+        src_rep_stride,
+        (dst_high_half, src_high_half),
+    )
 
 
-def _brcb(dst: LocalTensor, src: LocalTensor, repeat: int, params: UnaryRepeatParams) -> Plan | None:
+def _brcb(
+    dst: LocalTensor, src: LocalTensor, repeat: int, params: UnaryRepeatParams, had_no_stride: bool
+) -> Plan | None:
+    require_call("Brcb")
+    if had_no_stride:
+        message = "Brcb has a dstBlkStride of 0, which the reference leaves undefined. Here it is taken as 1."
+        current_core().report("discouraged", message, "Give it 1.", "Brcb")
     dtype = expect_alike_in_ub("Brcb", dst=dst, src=src)
     repeats = Repeats(dtype, None, REPEAT_BYTES // dtype.itemsize, repeat, params)
     if not repeats.elements:
         return None
     into, taken_bytes = repeats.walk("dst", dst), REPEAT_BLOCKS * dtype.itemsize
     source = src.operand("src", taken_bytes, repeats.repeats, taken_bytes)
+    if not current_core().parent:
+        forbid_overlap("Brcb", dst=(dst, into.operand.span), src=(src, source.span))
     values = src.elements[: repeat * REPEAT_BLOCKS].reshape(repeat, REPEAT_BLOCKS)
 
     def compute(_: None) -> None:
@@ -79,6 +105,7 @@ def _transpose(
     repeat: int,
     dst_rep_stride: int,
     src_rep_stride: int,
+    high_halves: tuple[bool, bool] = (False, False),
 ) -> Plan | None:
     expect_between(0, MAX_REPEATS, repeat=repeat)
     expect_between(0, MAX_STRIDE, dst_rep_stride=dst_rep_stride, src_rep_stride=src_rep_stride)
@@ -89,8 +116,24 @@ def _transpose(
     dtype = expect_one_type(op, dst=dst[0].dtype, src=src[0].dtype)
     lanes = FRACTAL_ROWS * BLOCK_BYTES // dtype.itemsize
 
+    into, outof = (
+        slice(high * FRACTAL_ROWS, (high + 1) * FRACTAL_ROWS) if dtype.itemsize == 1 else slice(None)
+        for high in high_halves
+    )
+    written, read = (
+        Elements(
+            each[0].slot.address + operand.offset + operand.runs().ravel(),
+            BLOCK_BYTES,
+            np.arange(repeat).repeat(FRACTAL_ROWS),
+        )
+        for each, operand in ((dst, target), (src, source))
+    )
+    if may_meet(int(written.address.min()), target.span, int(read.address.min()), source.span):
+        check_overlap(op, "src", written, read, by_lane=False)
+
     def compute(_: None) -> None:
-        dst_blocks[dst_rows] = src_blocks[src_rows].swapaxes(1, 2).reshape(repeat, FRACTAL_ROWS, -1)
+        rows = src_blocks[src_rows][..., outof]
+        dst_blocks[dst_rows, into] = rows.swapaxes(1, 2).reshape(repeat, FRACTAL_ROWS, -1)
 
     return Plan(vector_form(op, NAMES[dtype], (target, source), repeat, lanes, repeat * lanes), compute)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.model.hardware import Memory, ceil_div
+from aicprof.profiler.ops.overlaps import forbid_overlap
 from aicprof.profiler.ops.vector.repeats import MAX_REPEATS, vector_form
 from aicprof.profiler.recording.core import Plan, issue
 from aicprof.profiler.recording.dtypes import NAMES, Array, DType
@@ -73,6 +74,7 @@ def _merge(
     for (name, run), length in zip(sources.items(), lengths, strict=True):
         if length:
             operands.append(run.operand(name, length * _PAIR_BYTES, repeat, stride, align_bytes=_PAIR_BYTES))
+            forbid_overlap("MrgSort", dst=(dst, operands[0].span), src=(run, operands[-1].span))
             parts.append(np.ndarray((repeat, length), np.uint64, run.data, 0, (stride, _PAIR_BYTES)))
     into = dst.reinterpret_cast(np.uint64).elements
 

@@ -111,8 +111,13 @@ void LoadDataWithTranspose(const LocalTensor<T>& dst, const LocalTensor<T>& src,
 
 struct MmadParams {
     MmadParams() {}
-    MmadParams(uint16_t rows, uint16_t columns, uint16_t depth, bool adds, int32_t, bool, bool, bool)
-        : m(rows), n(columns), k(depth), isBias(adds)
+    MmadParams(uint16_t rows, uint16_t columns, uint16_t depth, bool adds, int32_t offset, bool sparse,
+               bool winogradA, bool winogradB)
+        : m(rows),
+          n(columns),
+          k(depth),
+          isBias(adds),
+          isForOlderChips_(offset || sparse || winogradA || winogradB)
     {}
     MmadParams(uint16_t rows, uint16_t columns, uint16_t depth, uint8_t flag, bool fromTable, bool fromZero)
         : m(rows), n(columns), k(depth), unitFlag(flag), cmatrixSource(fromTable), cmatrixInitVal(fromZero)
@@ -120,6 +125,7 @@ struct MmadParams {
     uint16_t m = 0, n = 0, k = 0;
     uint8_t unitFlag = 0;
     bool isBias = false, kDirectionAlign = false, cmatrixSource = false, cmatrixInitVal = true;
+    bool isForOlderChips_ = false;
     void describe() const
     {
         aicprof::list("MmadParams", m, n, k, cmatrixInitVal && !isBias, unitFlag, kDirectionAlign);
@@ -136,6 +142,8 @@ template <typename T, typename U, typename S>
 void Mmad(const LocalTensor<T>& dst, const LocalTensor<U>& a, const LocalTensor<S>& b,
           const MmadParams& params, AICPROF_AT)
 {
+    if (params.isForOlderChips_)
+        aicprof::call(at, "Unsupported", "Mmad with fmOffset, enSsparse or Winograd");
     if (params.cmatrixSource && !params.cmatrixInitVal) {
         Mmad(dst, a, b, LocalTensor<T>(TPosition::C2, 0, AlignUp(params.n, BLOCK_CUBE), at), params, at);
     } else {
@@ -143,10 +151,13 @@ void Mmad(const LocalTensor<T>& dst, const LocalTensor<U>& a, const LocalTensor<
     }
 }
 
-// These choose the order in which Mmad goes through its fractals, which the model does not tell apart.
-inline void SetMMRowMajor() {}
-inline void SetMMColumnMajor() {}
-inline void SetMMLayoutTransform(bool) {}
+inline void SetMMLayoutTransform(bool changesOrder, AICPROF_AT)
+{
+    if (changesOrder)
+        aicprof::call(at, "Note", "The order in which Mmad goes through its fractals is not modelled.");
+}
+inline void SetMMRowMajor(AICPROF_AT) { SetMMLayoutTransform(true, at); }
+inline void SetMMColumnMajor(AICPROF_AT) { SetMMLayoutTransform(true, at); }
 
 enum class CO2Layout : uint8_t { NZ, ROW_MAJOR };
 struct FixpipeConfig {
@@ -248,9 +259,9 @@ inline void SetFixpipePreQuantFlag(uint64_t scale, AICPROF_AT)
     aicprof::call(at, "SetFixpipeScale", scale);
 }
 template <typename T>
-void SetFixPipeConfig(const LocalTensor<T>& scales, bool /* clears the unit flags */ = false, AICPROF_AT)
+void SetFixPipeConfig(const LocalTensor<T>& scales, bool clearsUnitFlags = false, AICPROF_AT)
 {
-    aicprof::call(at, "SetFixpipeScales", scales);
+    aicprof::call(at, "SetFixpipeScales", scales, clearsUnitFlags);
 }
 
 }  // namespace AscendC

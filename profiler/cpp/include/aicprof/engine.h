@@ -98,8 +98,9 @@ Slot declared();  // the first slot of the buffer that the last call made
 // goes to the engine; the others are counted here, and reported before the next call.
 struct Run {
     int32_t buffer, index;
-    bool writes, gaps;
-    uint64_t first, end, accesses;
+    bool writes;
+    uint64_t first, end;  // of the piece that is still growing
+    uint64_t accesses;
 };
 constexpr int MOST_RUNS = 32;
 struct Runs {
@@ -108,14 +109,18 @@ struct Runs {
 };
 extern __thread Runs runs;
 
+AICPROF_ENUM(enum class, Through, call, reference, pointer)
+
 void begin_run(Site at, const Slot& slot, uint64_t offset, uint32_t size, bool writes);
-void touch_global(Site at, const void* address, uint32_t size, bool writes);
+void begin_piece(int run, uint64_t offset);
+void touch_global(Site at, const void* address, uint64_t size, bool writes, Through how = Through::call);
 void lend(Site at, const Slot* slot, void* element, uint32_t size);
-bool is_lent(const void* element);
+bool use_loan(const void* element, bool writes);  // false if it is none
 void report_accesses();
 
 void put_work();  // the scalar work since the last call
-void forget_work();
+void forget_work(const int64_t* changes);
+extern __thread bool isLate;  // an access is being reported after its call has returned
 
 inline void touch(Site at, const Slot& slot, uint64_t offset, uint32_t size, bool writes)
 {
@@ -123,7 +128,7 @@ inline void touch(Site at, const Slot& slot, uint64_t offset, uint32_t size, boo
     for (int each = 0; each < own.count && offset + size <= slot.size; ++each) {
         Run& run = own.open[each];
         if (run.buffer == slot.buffer && run.index == slot.index && run.writes == writes) {
-            run.gaps |= offset > run.end || offset + size < run.first;
+            if (offset > run.end || offset + size < run.first) begin_piece(each, offset);
             run.first = offset < run.first ? offset : run.first;
             run.end = offset + size > run.end ? offset + size : run.end;
             ++run.accesses;
@@ -141,4 +146,12 @@ int64_t call(Site at, const char* name, const Arguments&... arguments)
     return send(true);
 }
 
+// For a call whose address differs on every pass.
+template <typename... Arguments>
+int64_t call_on(const volatile void* address, Site at, const char* name, const Arguments&... arguments)
+{
+    report_accesses();
+    put_beside(reinterpret_cast<uintptr_t>(address));
+    return call(at, name, arguments...);
+}
 }  // namespace aicprof

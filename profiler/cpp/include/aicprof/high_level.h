@@ -19,28 +19,28 @@ struct Work {
 
 namespace AscendC {
 
-#define AICPROF_MATH(Name, Flags, wide)                                                            \
-    template <typename T, AICPROF_SPREAD Flags>                                                    \
-    void Name(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_WORK work, uint32_t count, AICPROF_AT) \
-    {                                                                                              \
-        aicprof::call(at, "Compose", #Name, wide, aicprof::Work{work}, dst, src, count);           \
-    }                                                                                              \
-    template <typename T, AICPROF_SPREAD Flags>                                                    \
-    void Name(AICPROF_IN(T) dst, AICPROF_IN(T) src, uint32_t count, AICPROF_AT)                    \
-    {                                                                                              \
-        aicprof::call(at, "Compose", #Name, wide, nullptr, dst, src, count);                       \
-    }                                                                                              \
-    template <typename T, AICPROF_SPREAD Flags>                                                    \
-    void Name(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_WORK work, AICPROF_AT)                 \
-    {                                                                                              \
-        aicprof::call(at, "Compose", #Name, wide, aicprof::Work{work}, dst, src, src.GetSize());   \
-    }                                                                                              \
-    template <typename T, AICPROF_SPREAD Flags>                                                    \
-    void Name(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_AT)                                    \
-    {                                                                                              \
-        aicprof::call(at, "Compose", #Name, wide, nullptr, dst, src, src.GetSize());               \
+#define AICPROF_MATH(Name, Flags, wide, other)                                                          \
+    template <typename T, AICPROF_SPREAD Flags>                                                         \
+    void Name(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_WORK work, uint32_t count, AICPROF_AT)      \
+    {                                                                                                   \
+        aicprof::call(at, "Compose", #Name, wide, other, aicprof::Work{work}, dst, src, count);         \
+    }                                                                                                   \
+    template <typename T, AICPROF_SPREAD Flags>                                                         \
+    void Name(AICPROF_IN(T) dst, AICPROF_IN(T) src, uint32_t count, AICPROF_AT)                         \
+    {                                                                                                   \
+        aicprof::call(at, "Compose", #Name, wide, other, nullptr, dst, src, count);                     \
+    }                                                                                                   \
+    template <typename T, AICPROF_SPREAD Flags>                                                         \
+    void Name(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_WORK work, AICPROF_AT)                      \
+    {                                                                                                   \
+        aicprof::call(at, "Compose", #Name, wide, other, aicprof::Work{work}, dst, src, src.GetSize()); \
+    }                                                                                                   \
+    template <typename T, AICPROF_SPREAD Flags>                                                         \
+    void Name(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_AT)                                         \
+    {                                                                                                   \
+        aicprof::call(at, "Compose", #Name, wide, other, nullptr, dst, src, src.GetSize());             \
     }
-#define AICPROF_PLAIN_MATH(Name) AICPROF_MATH(Name, (bool isReuseSource = false), false)
+#define AICPROF_PLAIN_MATH(Name) AICPROF_MATH(Name, (bool isReuseSource = false), false, isReuseSource)
 AICPROF_PLAIN_MATH(Sigmoid)
 AICPROF_PLAIN_MATH(Silu)
 AICPROF_PLAIN_MATH(Tanh)
@@ -59,8 +59,9 @@ AICPROF_PLAIN_MATH(Round)
 AICPROF_PLAIN_MATH(Trunc)
 AICPROF_PLAIN_MATH(Frac)
 AICPROF_PLAIN_MATH(Sign)
-AICPROF_MATH(Gelu, (bool highPrecision = false, bool highPerformance = false), highPrecision)
-AICPROF_MATH(FasterGelu, (bool highPrecision = false, bool highPerformance = false), highPrecision)
+AICPROF_MATH(Gelu, (bool highPrecision = false, bool highPerformance = false), highPrecision, highPerformance)
+AICPROF_MATH(FasterGelu, (bool highPrecision = false, bool highPerformance = false), highPrecision,
+             highPerformance)
 #undef AICPROF_PLAIN_MATH
 #undef AICPROF_MATH
 
@@ -69,13 +70,14 @@ AICPROF_MATH(FasterGelu, (bool highPrecision = false, bool highPerformance = fal
     template <typename T, bool isReuseSource = false>                                                        \
     void Name(AICPROF_IN(T) dst, AICPROF_SPREAD before, AICPROF_WORK work, AICPROF_SPREAD after, AICPROF_AT) \
     {                                                                                                        \
-        aicprof::call(at, "Compose", #Name, false, aicprof::Work{work}, dst, src, count,                     \
+        aicprof::call(at, "Compose", #Name, false, false, aicprof::Work{work}, dst, src, count,              \
                       AICPROF_SPREAD arguments);                                                             \
     }                                                                                                        \
     template <typename T, bool isReuseSource = false>                                                        \
     void Name(AICPROF_IN(T) dst, AICPROF_SPREAD before, AICPROF_SPREAD after, AICPROF_AT)                    \
     {                                                                                                        \
-        aicprof::call(at, "Compose", #Name, false, nullptr, dst, src, count, AICPROF_SPREAD arguments);      \
+        aicprof::call(at, "Compose", #Name, false, false, nullptr, dst, src, count,                          \
+                      AICPROF_SPREAD arguments);                                                             \
     }
 AICPROF_MATH(ClampMax, (AICPROF_IN(T) src), (aicprof::Same<T> bound, uint32_t count),
              (aicprof::Scalar{bound}))
@@ -87,18 +89,26 @@ AICPROF_MATH(SwiGLU, (AICPROF_IN(T) src, AICPROF_IN(T) gate, float beta), (uint3
 AICPROF_MATH(Xor, (AICPROF_IN(T) src, AICPROF_IN(T) other), (uint32_t count), (other))
 #undef AICPROF_MATH
 
-template <typename T, int32_t dims, int32_t axis, bool isReuseSource = false>
-void Broadcast(AICPROF_IN(T) dst, AICPROF_IN(T) src, const uint32_t dstShape[], const uint32_t[], AICPROF_AT)
+template <typename T, int32_t dims, int32_t axis, typename Work>
+void BroadcastOf_(aicprof::Site at, AICPROF_IN(T) dst, AICPROF_IN(T) src, const uint32_t to[],
+                  const uint32_t from[], Work work)
 {
-    aicprof::call(at, "Broadcast", dst, src, dims == 1 ? 1 : dstShape[0], dstShape[dims - 1],
-                  dims == 1 ? 1 : axis);
+    static_assert((dims == 1 || dims == 2) && axis >= 0 && axis < dims, "Broadcast takes one or two axes");
+    const uint32_t shapes[] = {dims == 1 ? 1 : to[0], to[dims - 1], dims == 1 ? 1 : from[0], from[dims - 1]};
+    aicprof::call(at, "Broadcast", dst, src, aicprof::Each{shapes, 2}, aicprof::Each{shapes + 2, 2},
+                  dims == 1 ? 1 : axis, work);
 }
 template <typename T, int32_t dims, int32_t axis, bool isReuseSource = false>
-void Broadcast(AICPROF_IN(T) dst, AICPROF_IN(T) src, const uint32_t dstShape[], const uint32_t[],
+void Broadcast(AICPROF_IN(T) dst, AICPROF_IN(T) src, const uint32_t dstShape[], const uint32_t srcShape[],
+               AICPROF_AT)
+{
+    BroadcastOf_<T, dims, axis>(at, dst, src, dstShape, srcShape, nullptr);
+}
+template <typename T, int32_t dims, int32_t axis, bool isReuseSource = false>
+void Broadcast(AICPROF_IN(T) dst, AICPROF_IN(T) src, const uint32_t dstShape[], const uint32_t srcShape[],
                AICPROF_WORK work, AICPROF_AT)
 {
-    aicprof::call(at, "Broadcast", dst, src, dims == 1 ? 1 : dstShape[0], dstShape[dims - 1],
-                  dims == 1 ? 1 : axis, aicprof::Work{work});
+    BroadcastOf_<T, dims, axis>(at, dst, src, dstShape, srcShape, aicprof::Work{work});
 }
 #define BroadCast Broadcast
 

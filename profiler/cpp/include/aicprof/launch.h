@@ -30,8 +30,22 @@ namespace aicprof {
 struct Place {
     int64_t index, count, ratio;
     void* pipe;
+    bool pipeIsLive;
 };
 extern __thread Place place;
+
+// Stands first in a function that is not inlined.
+struct NotInlined {
+    NotInlined(AICPROF_AT) : site(at)
+    {
+        if (place.count != 0) call(site, "CallOrReturn", true);
+    }
+    ~NotInlined()
+    {
+        if (place.count != 0) call(site, "CallOrReturn", false);
+    }
+    Site site;
+};
 
 struct Launch {
     void (*run)(void*);
@@ -41,7 +55,7 @@ struct Launch {
 };
 
 // Each kernel begins with this. A launch first calls it only to learn its name and its kinds of core.
-bool only_asked(const char* name, int cube, int vector);
+bool only_asked(const char* name, int cube, int vector, bool isPlain = false);
 void start(Site at, const Launch& launch, int64_t blocks, const void* stream);
 
 // Source that tells Cube from Vector cores when it is compiled is built for each. A launch finds its twin in

@@ -102,6 +102,9 @@ public:
     template <typename Address>
     void place(aicprof::Site at, uint32_t count, uint32_t bytes, Address address)
     {
+        if constexpr (!std::is_integral_v<decltype(mask)> || mask != decltype(mask){})
+            aicprof::call(at, "Note",
+                          "The last template argument of a queue, its mask or config, is not modelled.");
         declare(at, from, to, true, depth, count, bytes, address);
     }
 
@@ -247,6 +250,12 @@ class TBufPool {
     template <typename Queue>
     bool InitBuffer(Queue& queue, uint8_t count, uint32_t bytes, AICPROF_AT)
     {
+        if ((pool_.buffers_ += count) > mostBuffers) {
+            aicprof::call(at, "Hazard", "too-many-buffers",
+                          "This TBufPool has no room to record more buffers.",
+                          "Raise its second template argument, which is 4 by default and 16 at most.",
+                          "TBufPool InitBuffer");
+        }
         queue.place(at, count, bytes, pool_.take(at, uint64_t{count} * aicprof::whole_blocks(bytes)));
         return true;
     }
@@ -272,12 +281,21 @@ class TBufPool {
 class TPipe {
 public:
     TPipe(AICPROF_AT) { Init(at); }
+    ~TPipe()
+    {
+        if (aicprof::place.pipe == this) aicprof::place.pipeIsLive = false;
+    }
     void Init(AICPROF_AT)
     {
+        aicprof::call(at, "InitPipe", aicprof::place.pipeIsLive && aicprof::place.pipe != this);
         aicprof::place.pipe = this;
-        Destroy(at);  // whatever an earlier TPipe of this block left
+        aicprof::place.pipeIsLive = true;
     }
-    void Destroy(AICPROF_AT) { aicprof::call(at, "ResetPipe", true); }
+    void Destroy(AICPROF_AT)
+    {
+        aicprof::call(at, "ResetPipe", true);
+        aicprof::place.pipeIsLive = false;
+    }
     void Reset(AICPROF_AT) { aicprof::call(at, "ResetPipe", false); }
 
     template <typename Queue>
@@ -306,31 +324,25 @@ public:
         return true;
     }
 
-    // The engine keeps the flags of queues apart from these.
-    TEventID FetchEventID(HardEvent event)
+    TEventID FetchEventID(HardEvent event, AICPROF_AT)
     {
-        return static_cast<TEventID>(__builtin_ctz(~taken_[static_cast<int>(event)]));
+        return static_cast<TEventID>(aicprof::call(at, "FetchEventID", event));
     }
     template <HardEvent event>
-    TEventID FetchEventID()
+    TEventID FetchEventID(AICPROF_AT)
     {
-        return FetchEventID(event);
+        return FetchEventID(event, at);
     }
     template <HardEvent event>
-    TEventID AllocEventID()
+    TEventID AllocEventID(AICPROF_AT)
     {
-        TEventID id = FetchEventID(event);
-        taken_[static_cast<int>(event)] |= 1u << id;
-        return id;
+        return static_cast<TEventID>(aicprof::call(at, "AllocEventID", event));
     }
     template <HardEvent event>
-    void ReleaseEventID(TEventID id)
+    void ReleaseEventID(TEventID id, AICPROF_AT)
     {
-        taken_[static_cast<int>(event)] &= ~(1u << id);
+        aicprof::call(at, "ReleaseEventID", event, id);
     }
-
-private:
-    uint32_t taken_[static_cast<int>(HardEvent::MAX)] = {};
 };
 
 template <typename T, TPosition position>

@@ -64,13 +64,14 @@ void TransDataTo5HD(const LocalTensor<T> (&dst)[16], const LocalTensor<T> (&src)
                     const TransDataTo5HDParams& p, AICPROF_AT)
 {
     aicprof::call(at, "TransDataTo5HD", aicprof::Each{dst, 16}, aicprof::Each{src, 16}, p.repeatTimes,
-                  p.dstRepStride, p.srcRepStride);
+                  p.dstRepStride, p.srcRepStride, p.dstHighHalf, p.srcHighHalf);
 }
 template <typename T>
 void TransDataTo5HD(const uint64_t dst[], const uint64_t src[], const TransDataTo5HDParams& p, AICPROF_AT)
 {
     aicprof::call(at, "TransDataTo5HDAt", aicprof::type_name<T>(), aicprof::Each{dst, 16},
-                  aicprof::Each{src, 16}, p.repeatTimes, p.dstRepStride, p.srcRepStride);
+                  aicprof::Each{src, 16}, p.repeatTimes, p.dstRepStride, p.srcRepStride, p.dstHighHalf,
+                  p.srcHighHalf);
 }
 
 template <typename T>
@@ -156,6 +157,9 @@ template <typename T>
 void MrgSort(AICPROF_IN(T) dst, const MrgSortSrcList<T>& src, const MrgSort4Info& p, AICPROF_AT)
 {
     if (p.ifExhaustedSuspension) aicprof::call(at, "Unsupported", "MrgSort with ifExhaustedSuspension");
+    if (p.validBit != 3 && p.validBit != 7 && p.validBit != 15)
+        aicprof::call(at, "Fault",
+                      "MrgSort takes the first two, three or four lists: give a validBit of 3, 7 or 15");
     const LocalTensor<T> runs[] = {src.src1, src.src2, src.src3, src.src4};
     size_t count = __builtin_popcount(p.validBit & 15);
     aicprof::call(at, "MrgSort", dst, aicprof::Each{runs, count}, aicprof::Each{p.elementLengths, count},

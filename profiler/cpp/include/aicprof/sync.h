@@ -127,25 +127,28 @@ enum class CacheLine : uint8_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
 enum class DcciDst : uint8_t { CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC };
 enum class MemDsbT : uint8_t { ALL, DDR, UB, SEQ };
 
-template <typename T, CacheLine lines, DcciDst = DcciDst::CACHELINE_OUT>
+template <typename T, CacheLine lines, DcciDst memory = DcciDst::CACHELINE_OUT>
 void DataCacheCleanAndInvalid(const GlobalTensor<T>& tensor, AICPROF_AT)
 {
-    aicprof::call(at, "InvalidateCache", tensor.address_, lines == CacheLine::ENTIRE_DATA_CACHE);
+    if (memory == DcciDst::CACHELINE_UB || memory == DcciDst::CACHELINE_ATOMIC) {
+        aicprof::call(at, "Hazard", "invalid-argument",
+                      "DataCacheCleanAndInvalid with this DcciDst does nothing for global memory.",
+                      "Use DcciDst::CACHELINE_OUT.", "DataCacheCleanAndInvalid");
+    } else {
+        aicprof::call_on(tensor.address_, at, "InvalidateCache", lines == CacheLine::ENTIRE_DATA_CACHE);
+    }
 }
 template <typename T>
 T ReadGmByPassDCache(T* address, AICPROF_AT)
 {
-    aicprof::call(at, "InvalidateCache", address, false);
-    aicprof::touch_global(at, address, sizeof(T), false);
+    aicprof::call_on(address, at, "BypassCache", sizeof(T), false);
     return *address;
 }
 template <typename T>
 void WriteGmByPassDCache(T* address, aicprof::Same<T> value, AICPROF_AT)
 {
-    aicprof::call(at, "InvalidateCache", address, false);
-    aicprof::touch_global(at, address, sizeof(T), true);
+    aicprof::call_on(address, at, "BypassCache", sizeof(T), true);
     *address = value;
-    aicprof::call(at, "InvalidateCache", address, false);
 }
 template <MemDsbT>
 void DataSyncBarrier(AICPROF_AT)

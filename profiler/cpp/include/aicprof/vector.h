@@ -9,7 +9,7 @@ enum class MaskMode : uint8_t { NORMAL, COUNTER };
 AICPROF_ENUM(enum class, RoundMode, CAST_NONE, CAST_RINT, CAST_FLOOR, CAST_CEIL, CAST_ROUND, CAST_TRUNC,
              CAST_ODD)
 AICPROF_ENUM(enum class, CMPMODE, LT, GT, EQ, LE, GE, NE)
-enum class SELMODE : uint8_t { VSEL_CMPMASK_SPR, VSEL_TENSOR_SCALAR_MODE, VSEL_TENSOR_TENSOR_MODE };
+AICPROF_ENUM(enum class, SELMODE, VSEL_CMPMASK_SPR, VSEL_TENSOR_SCALAR_MODE, VSEL_TENSOR_TENSOR_MODE)
 
 struct UnaryRepeatParams {
     constexpr UnaryRepeatParams() {}
@@ -136,10 +136,20 @@ AICPROF_VECTOR(Compares, "CompareScalar", (typename T, typename U), UnaryRepeatP
                (dst, src, aicprof::Scalar{value}, mode))
 AICPROF_VECTOR(Select, "Select", (typename T, typename U), BinaryRepeatParams,
                (AICPROF_IN(T) dst, AICPROF_IN(U) bits, AICPROF_IN(T) src0, AICPROF_IN(T) src1, SELMODE mode),
-               (dst, bits, src0, src1, mode == SELMODE::VSEL_CMPMASK_SPR))
+               (dst, bits, src0, src1, mode))
 AICPROF_VECTOR(Select, "Select", (typename T, typename U), BinaryRepeatParams,
-               (AICPROF_IN(T) dst, AICPROF_IN(U) bits, AICPROF_IN(T) src0, aicprof::Same<T> value, SELMODE),
-               (dst, bits, src0, aicprof::Scalar{value}, false))
+               (AICPROF_IN(T) dst, AICPROF_IN(U) bits, AICPROF_IN(T) src0, aicprof::Same<T> value,
+                SELMODE mode),
+               (dst, bits, src0, aicprof::Scalar{value}, mode))
+
+template <typename T, bool isSetMask = true>
+void ShiftRight(AICPROF_IN(T) dst, AICPROF_IN(T) src, aicprof::Same<T> bits, aicprof::Mask mask,
+                uint8_t repeat, const UnaryRepeatParams& strides, bool rounds, AICPROF_AT)
+{
+    aicprof::call(at, rounds ? "ShiftRightRounded" : "ShiftRight", dst, src, aicprof::Scalar{bits},
+                  aicprof::Masked{isSetMask, mask, repeat, strides});
+}
+inline void SetDeqScale(half scale, AICPROF_AT) { aicprof::call(at, "SetDeqScale", aicprof::Scalar{scale}); }
 
 template <typename T, bool isSetMask = true>
 void Compare(AICPROF_IN(T) src0, AICPROF_IN(T) src1, CMPMODE mode, aicprof::Mask mask,
