@@ -37,7 +37,7 @@ from aicprof.profiler.ops.queries import (
     is_aiv,
 )
 from aicprof.profiler.ops.queues import TPipe, TQue
-from aicprof.profiler.ops.vector.casts import RoundMode, cast
+from aicprof.profiler.ops.vector.casts import RoundMode, cast, set_deq_scale
 from aicprof.profiler.ops.vector.comparisons import CmpMode, compare, compare_scalar, select
 from aicprof.profiler.ops.vector.elementwise import (
     absolute,
@@ -188,6 +188,7 @@ __all__ = [
     "reduce_sum",
     "select",
     "set_atomic",
+    "set_deq_scale",
     "set_flag",
     "sync_all",
     "trace_start",

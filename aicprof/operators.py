@@ -38,7 +38,7 @@ class Operator:
         inputs = {name: np.asarray(each) for name, each in given.items() if each is not None}
         shapes = {name: tuple(shape) for name, shape in (output_shapes or {}).items()}
         outputs, self._last = self._built.run(inputs, named, shapes, Settings())
-        for warning in self._last.all_warnings:
+        for warning in self._last.clues:
             print(f"warning: {warning}", file=sys.stderr)
         current_recorder().adopt(self._last.program, self._last.files, self._built.chip)
         return next(iter(outputs.values())) if len(outputs) == 1 else tuple(outputs.values())

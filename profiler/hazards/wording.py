@@ -49,6 +49,8 @@ def race(
         advice = f"Add PipeBarrier<PIPE_{source.name if source is target else 'ALL'}> before {before}."
     else:
         advice = f"Add SetFlag<{event}> after {after}, and WaitFlag<{event}> before {before}."
+        if buffer.kind in ("queue", "plain"):
+            advice += " Take its id from the TPipe."
         if first.pipe and then.pipe and first.pipe > then.pipe:
             advice += " If that wait is in the next pass of a loop, set the flag once before the loop too."
     sync, page = (

@@ -41,6 +41,7 @@ class Registers:
     reduced: Any = 0  # the last whole sum, or the index of the last maximum or minimum
     gathered: int = 0
     unit_flags: list[UnitFlag] = field(default_factory=list)
+    handed_to_fixpipe: set[tuple[int, int]] = field(default_factory=set)  # ever, as a start and an end
     fixpipe: dict[str, Any] = field(default_factory=dict)
 
     def check_left(self, report: Reporter) -> None:

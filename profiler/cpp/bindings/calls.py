@@ -14,7 +14,7 @@ from aicprof.profiler.cpp.building.diagnostics import SEE
 from aicprof.profiler.library import compositions, layouts, rows
 from aicprof.profiler.model.hardware import REPEAT_BLOCKS, Memory
 from aicprof.profiler.ops import atomics, copies, marks
-from aicprof.profiler.ops.cube import fixpipe, loads
+from aicprof.profiler.ops.cube import fixpipe, loads, unit_flags
 from aicprof.profiler.ops.cube import mmad as cube
 from aicprof.profiler.ops.support import is_310b, require_call
 from aicprof.profiler.ops.vector import (
@@ -230,10 +230,7 @@ def _set_fixpipe(**settings: Any) -> None:
 
 def _set_fixpipe_scales(scales: LocalTensor, clears_unit_flags: bool) -> None:
     if clears_unit_flags:
-        current_core().recorder.note(
-            "SetFixPipeConfig does not clear unit flags here. "
-            "Parts of L0C that no Fixpipe takes are not checked."
-        )
+        unit_flags.clear()
     if scales.memory is Memory.FB:  # a tensor in L0C is given only to clear the unit flags
         _set_fixpipe(scales=scales)
 

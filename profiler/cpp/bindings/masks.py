@@ -122,7 +122,11 @@ def leaving(effect: Callable[[], None], operation: Callable[..., None]) -> Calla
 
 
 def leaving_unknown(name: str, operation: Callable[..., None]) -> Callable[..., None]:
-    return leaving(lambda: setattr(current_core().registers, "mask_left_by", name), operation)
+    def forget() -> None:
+        reset_mask()
+        current_core().registers.mask_left_by = name
+
+    return leaving(forget, operation)
 
 
 def fill_mask() -> None:

@@ -88,14 +88,9 @@ class Rewriting:
         if words[index] == "__noinline__" and words[index - 1] not in ("(", ",", "::"):
             self._instead[index] = "__attribute__((noinline))"
         first, end = unit.declaration(index)
-        name = _function_name(unit, first, end)
-        bodies = [end] if unit.has(end, "{") else []
-        for at in (at for at in range(end, len(words) - 1) if not bodies and unit.has(at, name, "(")):
-            start, brace = unit.declaration(at)
-            is_call = at == start or any(each in words[start:at] for each in ("(", "=", "return", ".", "->"))
-            bodies += [brace] * (unit.has(brace, "{") and not is_call)
-        if not {"constexpr", "__global__"} & {*words[first:end]}:
-            self._instead |= dict.fromkeys(bodies, "{ ::aicprof::NotInlined aicprof_call_;")
+        bodies = [end] if unit.has(end, "{") else _definitions(unit, _function_name(unit, first, end), end)
+        if len(bodies) == 1 and not {"constexpr", "__global__"} & {*words[first:end]}:
+            self._instead[bodies[0]] = "{ ::aicprof::NotInlined aicprof_call_;"
 
     def _launch(self, opening: int) -> None:
         """`kernel<<<how>>>(arguments)` becomes `launch(fits, kernel, how)(arguments)`."""
@@ -166,6 +161,25 @@ def _ends_a_scope(word: str) -> bool:
 
 def _function_name(unit: Unit, first: int, end: int) -> str:
     at = first
-    while at < end and not (unit.has(at + 1, "(") and unit.words[at] not in ("__attribute__", "decltype")):
-        at = unit.past(at)
+    while at < end:
+        if not unit.has(at + 1, "("):
+            at += 1
+        elif unit.words[at] in ("__attribute__", "decltype"):
+            at = unit.past(at + 1)
+        else:
+            break
     return unit.words[at]
+
+
+def _definitions(unit: Unit, name: str, after: int) -> list[int]:
+    """The opening braces of the later functions of that name."""
+    found = []
+    for at in (at for at in range(after, len(unit.words)) if unit.has(at, name, "(")):
+        start, brace = unit.declaration(at)
+        if (
+            unit.has(brace, "{")
+            and at > start
+            and not {"=", "return", ".", "->", "if", "for", "while"} & {*unit.words[start:at]}
+        ):
+            found.append(brace)
+    return found

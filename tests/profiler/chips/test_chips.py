@@ -43,13 +43,17 @@ def test_on_a_shared_core_every_ratio_is_an_aic_one(example):
     assert {value for name, value in analysis.metrics.items() if name.startswith("aiv")} == {None}
 
 
-def test_a_shared_core_runs_both_kinds_of_work_in_one_block_with_the_compilers_barriers():
+@pytest.mark.parametrize("auto_sync", [True, False])
+def test_a_shared_core_runs_both_kinds_of_work_in_one_block_and_its_vector_unit_orders_itself(auto_sync):
     def kernel(x):
         ac.data_copy(ac.LocalTensor(ac.A1, 0, 64, x.dtype), x, 64)
         for _ in range(2):
             ac.exp(ub(240 * 1024, 64), ub(0, 64), 64)
+            ac.pipe_barrier(ac.PIPE_V)
 
-    assert inserted(launch(kernel, np.zeros(64, np.float32), chip="310b")) == ["PipeBarrier V"]
+    profile = launch(kernel, np.zeros(64, np.float32), chip="310b", auto_sync=auto_sync)
+    assert inserted(profile) == ["DataDependency V"]
+    assert not any("PipeBarrier" in name for name in profile.labels.name)
 
 
 def written(tmp_path, text):

@@ -30,8 +30,8 @@ def in_ub(code):
 class Cases:
     """Kernel bodies that one compilation serves. `rows` is their global memory."""
 
-    def __init__(self, kind="__vector__"):
-        self._kind, self._bodies = kind, []
+    def __init__(self, kind="__vector__", head=""):
+        self._kind, self._head, self._bodies = kind, head, []
 
     @functools.cached_property
     def _folder(self):
@@ -42,16 +42,27 @@ class Cases:
         return len(self._bodies) - 1
 
     def run(self, case, rows=None, blocks=1, **options):
-        """Changes `rows` as the kernel does, and gives the profile."""
+        """Changes `rows` as the kernel does, and gives the profile. A `case` of -1 launches them all."""
         rows = np.zeros((4, ROW), np.float32) if rows is None else rows
         kernels = [
             f"__global__ {self._kind} void case{each}([[maybe_unused]] GM_ADDR rows)\n{{\n{body}\n}}\n"
             for each, body in enumerate(self._bodies)
         ]
-        launches = [f"if (which == {each}) case{each}<<<blocks>>>(rows);\n" for each in range(len(kernels))]
+        launches = [
+            f"if (which == {each} || which < 0) case{each}<<<blocks>>>(rows);\n"
+            for each in range(len(kernels))
+        ]
         with contextlib.chdir(self._folder):
             Path("cases.h").write_text(
-                "".join([*kernels, "void Launch(int which, int blocks, uint8_t* rows) {\n", *launches, "}"])
+                "".join(
+                    [
+                        self._head,
+                        *kernels,
+                        "void Launch(int which, int blocks, uint8_t* rows) {\n",
+                        *launches,
+                        "}",
+                    ]
+                )
             )
             shutil.copy(Path(__file__).with_name("program.asc"), ".")
             rows.tofile("rows.bin")

@@ -9,7 +9,7 @@ from aicprof import ascendc as ac
 from aicprof.examples import example_files
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.ops.atomics import set_atomic
-from tests.rig import launch, source_at, ub
+from tests.rig import finding, launch, source_at, ub
 
 N = 64
 
@@ -107,8 +107,9 @@ def atomic(x, y):
         (atomic, False),
         (
             lambda x, y: [y.set_value(at, 1 + ac.get_block_idx()) for at in range(ac.get_block_idx(), N, 2)],
-            False,
+            True,  # the two write the same lines of the cache
         ),
+        (lambda x, y: [y.set_value(at, 1) for at in range(16 * ac.get_block_idx(), N, 32)], False),
         (lambda x, y: y.set_value(0, 1 + ac.get_block_idx()), True),
     ],
 )
@@ -166,6 +167,7 @@ def test_a_barrier_that_fixes_the_order_of_an_atomic_sum_is_not_needless():
         atomic(x, y)
         ac.pipe_barrier(ac.PIPE_MTE3)
         ac.data_copy(y, ub(0, N), N)
+        set_atomic(None)
 
     assert hazards(kernel)[1] == {}
 
@@ -253,3 +255,42 @@ def test_a_deadlock_is_told_as_its_cycle():
     _, first, second = str(error.value).split("\n")
     assert ("WaitFlag MTE2_V" in first[:20], "on MTE2 behind WaitFlag V_MTE2" in first) == (True, True)
     assert "on V behind WaitFlag MTE2_V" in second
+
+
+@pytest.mark.parametrize("fetches", [False, True])
+def test_in_python_an_id_that_a_queue_holds_only_warns(fetches):
+    def kernel(x, y):
+        pipe, event = ac.TPipe(), ac.HardEvent.V_MTE2
+        queue = pipe.queue(ac.VECIN, 1, N, np.float32)
+        queue.free(queue.alloc())
+        number = pipe.fetch_event_id(event) if fetches else 0
+        ac.set_flag(event, number)
+        ac.wait_flag(event, number)
+
+    assert ("discouraged" in hazards(kernel)[1]) != fetches
+
+
+def test_a_hazard_of_a_call_in_a_loop_counts_every_pass_and_survives_a_replay(tmp_path):
+    def kernel(x, y):
+        ac.duplicate(ub(0, 2 * N), 1, 2 * N)
+        for _ in range(5):
+            ac.adds(ub(32, N), ub(0, N), 1, N)
+
+    profile, found = hazards(kernel, blocks=3)
+    assert found["overlap"].count == 15
+    aicprof.save(profile, tmp_path / "k.json")
+    assert aicprof.whatif(tmp_path / "k.json", speed={"V": 2}).hazards == profile.hazards
+
+
+def test_accesses_too_scattered_to_keep_are_named_as_not_checked(monkeypatch):
+    def kernel(x, y):
+        if ac.get_block_idx():
+            store(y[N:], 1)
+        else:
+            for at in (0, 5, 7, 4 * N - 1):
+                y.get_value(at)
+
+    assert hazards(kernel, blocks=2)[1] == {}
+    monkeypatch.setattr("aicprof.profiler.recording.scalar_run.MOST_PATTERNS", 1)
+    profile, found = hazards(kernel, blocks=2)
+    assert (found.keys(), finding(profile, "races").status) == ({"unchecked"}, "unknown")

@@ -74,5 +74,5 @@ def test_softmax_gives_each_row_its_maximum_and_its_sum(count, columns, used, dt
 def test_broadcast_repeats_a_row_or_a_column(shape):
     x, y = np.arange(max(shape), dtype=np.float32).reshape(shape), np.zeros((300, 80), np.float32)
     padded = np.resize(x, 304)
-    on_ub(lambda y, x: rows.broadcast(y, x, 300, 80, shape.index(1)), y, padded)
+    on_ub(lambda y, x: rows.broadcast(y, x, (300, 80), shape, shape.index(1)), y, padded)
     np.testing.assert_array_equal(y, np.broadcast_to(x, y.shape))

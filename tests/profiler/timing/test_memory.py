@@ -58,7 +58,7 @@ def test_cores_add_bandwidth_until_what_they_share_is_the_limit(l2, cores, gb_s)
         (1, "warm", False, True, 0, 1),
         (1, "cold", True, False, 0, 0),
         (3, "cold", True, False, 0, 2),
-        (3, "warm", True, False, 0, 3),
+        (3, "warm", True, False, 0, 2),
         (1, "warm", True, False, 1, 0),
         (1, "warm", True, True, 0, 1),
     ],
@@ -67,7 +67,7 @@ def test_cores_add_bandwidth_until_what_they_share_is_the_limit(l2, cores, gb_s)
         *(
             "a write fetches nothing",
             "only evicted writes reach HBM",
-            "the earlier run's writes are still dirty",
+            "the earlier run's writes are already in HBM",
         ),
         *("a dirty line is written again for free", "a bypassed write goes straight out"),
     ],
@@ -117,8 +117,8 @@ def test_rows_are_fetched_in_whole_lines(start, row_bytes, fetched_bytes):
     assert profile.counters.hbm_bytes[0] == 10 * fetched_bytes
 
 
-@pytest.mark.parametrize(("bypass", "whole_lines"), [(False, 25), (True, 100)])
-def test_only_past_l2_does_a_short_line_take_as_long_as_a_whole_one(bypass, whole_lines):
+@pytest.mark.parametrize(("bypass", "cycles"), [(False, 11.3 / 4), (True, 11.3 - 384 / 105)])
+def test_past_l2_a_short_line_saves_only_the_time_of_its_missing_bytes_on_the_link(bypass, cycles):
     def kernel(x):
         if bypass:
             x.set_l2_cache_hint(ac.CacheMode.CACHE_MODE_DISABLE)
@@ -126,8 +126,45 @@ def test_only_past_l2_does_a_short_line_take_as_long_as_a_whole_one(bypass, whol
 
     busy = launch(kernel, floats(MIB), l2="cold").counters.mte2_cycles[0]
     assert busy == pytest.approx(
-        whole_lines * 11.3 + (CHIP.paths["gm_to_ub"].latency_ns + CHIP.hbm.latency_ns) * 1.85
+        100 * cycles + (CHIP.paths["gm_to_ub"].latency_ns + CHIP.hbm.latency_ns) * 1.85
     )
+
+
+def read_and_write(x, y, bypass):
+    if bypass:
+        x.set_l2_cache_hint(ac.CacheMode.CACHE_MODE_DISABLE)
+    for offset in range(ac.get_block_idx() * TILE, x.size, ac.get_block_num() * TILE):
+        ac.data_copy(ub(0, TILE), x[offset:], TILE)
+        ac.data_copy(y[offset:], ub(4 * TILE, TILE), TILE)
+
+
+def test_hbm_is_slower_where_writes_mix_with_reads(small_l2):
+    x, y = floats(96 * MIB), floats(96 * MIB)
+    profile = launch(read_and_write, x, y, False, blocks=48, chip=small_l2, l2="cold", data=False)
+    hbm_us = (96 + 95 * (1 + CHIP.hbm.turnaround)) * MIB / 1470e3  # 1 MiB stays in L2
+    assert aicprof.analyze(profile).duration_us == pytest.approx(hbm_us, rel=0.05)
+
+
+def test_a_write_that_l2_takes_waits_longer_behind_reads_that_bypass_it():
+    def write_cycles(bypass):
+        profile = launch(
+            read_and_write, floats(24 * MIB), floats(24 * MIB), bypass, blocks=48, l2="cold", data=False
+        )
+        return profile.counters.mte3_cycles.mean()
+
+    assert write_cycles(False) < write_cycles(True)
+
+
+def test_cores_of_a_lone_launch_meet_as_those_of_a_warm_one_do():
+    def kernel(x):
+        x.set_l2_cache_hint(ac.CacheMode.CACHE_MODE_DISABLE)
+        for offset in range(0, 64 * 128 * 256, 128 * 256):
+            ac.data_copy(ub(0, TILE), x[offset:], ac.DataCopyParams(128, 4, src_gap=28))
+
+    warm, cold = (
+        launch(kernel, floats(9 * MIB), blocks=48, l2=l2).counters.mte2_cycles for l2 in ("warm", "cold")
+    )
+    assert cold == pytest.approx(warm)
 
 
 def meeting(x, spread, dummies=0):
