@@ -25,7 +25,7 @@ struct Cached {
     uint64_t seen;
     int64_t changes;
 };
-constexpr uintptr_t LINE_BYTES = 64, LINES = 512, PAGE_BYTES = 4096;
+constexpr uintptr_t LINE_BYTES = 64, LINES = 512, PAGE_BYTES = 4096, NO_LINE = UINTPTR_MAX;
 __thread Cached cached[LINES];
 __thread const int64_t* changes;
 thread_local std::unordered_map<uintptr_t, bool> globalPages;
@@ -37,7 +37,7 @@ void forget_work(const int64_t* ofLaunch)
     changes = ofLaunch;
     done.clear();
     globalPages.clear();
-    std::fill_n(cached, LINES, Cached{});
+    std::fill_n(cached, LINES, Cached{NO_LINE, 0, 0});
 }
 
 void put_work()

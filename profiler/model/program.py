@@ -38,7 +38,7 @@ class Buffer(Struct, frozen=True, omit_defaults=True):
         return self.address + self.count * self.size_bytes
 
 
-class Pieces(NamedTuple):
+class Stretches(NamedTuple):
     """`repeats` stretches of `size_bytes`, each `stride` after the one before."""
 
     start: int
@@ -70,7 +70,7 @@ class Operand(Struct, frozen=True, omit_defaults=True):
     writes: bool = False
     bypasses_l2: bool = False
     dense: bool = False
-    pieces: tuple[Pieces, ...] = ()
+    pieces: tuple[Stretches, ...] = ()
     location: str = ""
 
     def runs(self) -> Ints:

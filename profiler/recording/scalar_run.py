@@ -8,7 +8,7 @@ from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.base.spelling import Spelt, call_name, worded
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.kinds import Kind
-from aicprof.profiler.model.program import Form, Operand, Pieces
+from aicprof.profiler.model.program import Form, Operand, Stretches
 from aicprof.profiler.recording.sites import Site
 
 _MOST_POLLS = 100_000
@@ -99,7 +99,7 @@ def _merged(pieces: Collection[tuple[int, int]]) -> list[list[int]]:
     return merged
 
 
-def _patterns(pieces: list[list[int]]) -> tuple[Pieces, ...]:
+def _patterns(pieces: list[list[int]]) -> tuple[Stretches, ...]:
     patterns: list[list[int]] = []
     for start, end in pieces:
         offset, last = start - pieces[0][0], patterns[-1] if patterns else [0] * 4
@@ -108,4 +108,4 @@ def _patterns(pieces: list[list[int]]) -> tuple[Pieces, ...]:
             last[2:] = count + 1, (offset - first) // count
         else:
             patterns.append([offset, end - start, 1, 0])
-    return tuple(map(Pieces._make, patterns)) if len(patterns) <= MOST_PATTERNS else ()
+    return tuple(map(Stretches._make, patterns)) if len(patterns) <= MOST_PATTERNS else ()

@@ -75,4 +75,9 @@ def test_every_released_name_and_argument_is_still_there(module, names):
     for name, parameters in names.items():
         found = functools.reduce(getattr, name.split("."), importlib.import_module(module))
         if parameters is not None:
-            assert [*inspect.signature(found).parameters][: len(parameters)] == parameters, name
+            now = [  # a new argument that only a keyword can give may stand anywhere
+                each.name
+                for each in inspect.signature(found).parameters.values()
+                if each.name in parameters or each.kind is not each.KEYWORD_ONLY
+            ]
+            assert now[: len(parameters)] == parameters, name
