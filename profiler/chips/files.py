@@ -12,6 +12,7 @@ import msgspec
 
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.inputs import as_text
+from aicprof.profiler.chips.names import builtin_name
 from aicprof.profiler.model.chip import Chip, CopyPath, PositiveInt, Rate
 from aicprof.profiler.model.hardware import Pipe
 
@@ -32,7 +33,7 @@ def builtin_chips() -> dict[str, Path]:
 def chip_file(chip: str | Path) -> Path:
     """The file of a built-in chip, or the user's own."""
     builtin = builtin_chips()
-    path = builtin.get(str(chip).lower().removeprefix("ascend"), Path(chip))
+    path = builtin.get(builtin_name(str(chip)) or "", Path(chip))
     if not path.is_file():
         raise InputError(f"no chip {str(chip)!r}: give one of {', '.join(builtin)}, or a chip file")
     return path

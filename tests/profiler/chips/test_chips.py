@@ -113,3 +113,19 @@ def test_a_calibrated_figure_lies_within_its_own_range():
         if not fitted.range[0] <= value_of(chip, name) <= fitted.range[1]
     ]
     assert (outside, bool(load_chip().fitted)) == ([], True)
+
+
+@pytest.mark.parametrize(
+    ("name", "chip"),
+    [
+        *[
+            ("Ascend910B3", "910b3"),
+            ("ascend910b", "910b1"),
+            ("Ascend910_9382", "910b2"),
+            ("dav-2201", "910b1"),
+        ],
+        *[("Ascend910_9391", "910_93"), ("Ascend310B4", "310b"), ("Ascend910B4-1", "910_9362")],
+    ],
+)
+def test_a_chip_is_found_by_the_names_that_people_use(name, chip):
+    assert load_chip(name).name == chip
