@@ -29,15 +29,15 @@ if TYPE_CHECKING:
         whatif,
         write_sarif,
     )
-    from aicprof.kernel_api import load_op, run, tune
-    from aicprof.operators import Operator
+    from aicprof.kernel_api import load_kernel, load_op, run, tune
+    from aicprof.operators import Kernel, Operator
 
 __all__ = [
-    "Analysis", "Diff", "InputError", "KernelError", "Operator", "Profile", "Tuning",
-    "analyze", "diff", "export", "gate", "load", "load_op", "render", "replay", "report", "run", "save",
-    "tune", "whatif", "write_sarif",
+    "Analysis", "Diff", "InputError", "Kernel", "KernelError", "Operator", "Profile", "Tuning",
+    "analyze", "diff", "export", "gate", "load", "load_kernel", "load_op", "render", "replay", "report",
+    "run", "save", "tune", "whatif", "write_sarif",
 ]  # fmt: skip
-_RUN_KERNELS = ("Operator", "load_op", "run", "tune")
+_RUN_KERNELS = ("Kernel", "Operator", "load_kernel", "load_op", "run", "tune")
 
 if not TYPE_CHECKING:
 

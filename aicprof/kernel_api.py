@@ -5,13 +5,16 @@ from pathlib import Path
 from typing import Literal, Unpack
 
 from aicprof.analyzers.tuning import Tuning
-from aicprof.operators import Operator
+from aicprof.operators import Kernel, Operator
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.chips.files import load_chip
 from aicprof.profiler.cpp import DEFAULT_TIMEOUT_S
 from aicprof.profiler.model.profile import Profile
-from aicprof.profiler.operators.project import BuiltOperator, Project
+from aicprof.profiler.operators.bare import BareKernel
+from aicprof.profiler.operators.built import BuiltOperator
+from aicprof.profiler.operators.project import Project
 from aicprof.running import KernelSource, Options, Setup
+from aicprof.targets import KernelLaunch
 from aicprof.tuning import sweep
 
 
@@ -65,3 +68,20 @@ def load_op(
     return Operator(
         BuiltOperator(project, params or {}, project.chip() if chip is None else load_chip(chip), timeout_s)
     )
+
+
+def load_kernel(
+    files: str | Path | Sequence[str | Path],
+    name: str,
+    params: Mapping[str, object] | None = None,
+    *,
+    chip: str | Path | None = None,
+    include_dirs: Sequence[str | Path] = (),
+    timeout_s: float = DEFAULT_TIMEOUT_S,
+) -> Kernel:
+    """A `__global__` function of C++ files that need no main. A template is named with its arguments."""
+    setup = Setup.of(files, chip=chip, include_dirs=include_dirs, launch=name)
+    if not isinstance(setup.host, KernelLaunch):
+        raise InputError("give the name of the kernel")
+    sources = setup.host.sources
+    return Kernel(BareKernel(sources.files, name, params or {}, sources.include_dirs, setup.chip, timeout_s))

@@ -1,53 +1,87 @@
-"""An operator project as a function of numpy arrays."""
+"""An operator project, or a kernel with no host, as a function of arrays."""
 
+import functools
 import sys
-from collections.abc import Mapping, Sequence
-
-import numpy as np
-from numpy.typing import ArrayLike
+from collections.abc import Callable, Mapping
 
 from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.profile import Profile
-from aicprof.profiler.operators.project import BuiltOperator
+from aicprof.profiler.operators.bare import BareKernel
+from aicprof.profiler.operators.built import BuiltOperator
+from aicprof.profiler.operators.call import Call
 from aicprof.profiler.python.session import current_recorder
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.recorder import Recording, Settings
 from aicprof.profiler.runtime.profiling import simulate
 
+Output = Array | list[Array]
 
-class Operator:
-    """Takes inputs in their order or by name, and attributes by name. Several outputs come as a tuple."""
 
-    def __init__(self, built: BuiltOperator) -> None:
-        self._built, self.name = built, built.op.name
+class _Profiled:
+    def __init__(self, name: str, chip: Chip, auto_sync: bool) -> None:
+        self.name, self._chip, self._settings = name, chip, Settings(auto_sync)
         self._last: Recording | None = None
 
-    def __call__(
-        self,
-        *arrays: ArrayLike | None,
-        output_shapes: Mapping[str, Sequence[int]] | None = None,
-        **named: object,
-    ) -> Array | tuple[Array, ...]:
-        """`output_shapes` overrule those that the project infers."""
-        names = [each.name for each in self._built.op.inputs]
-        if len(arrays) > len(names):
-            raise InputError(f"{self.name} takes {', '.join(names)}: give its attributes by name")
-        given = dict(zip(names, arrays, strict=False)) | {
-            name: named.pop(name) for name in names if name in named
-        }
-        inputs = {name: np.asarray(each) for name, each in given.items() if each is not None}
-        shapes = {name: tuple(shape) for name, shape in (output_shapes or {}).items()}
-        outputs, self._last = self._built.run(inputs, named, shapes, Settings())
-        for warning in self._last.clues:
+    def _keep(self, recording: Recording) -> None:
+        known, self._last = self._last.warnings if self._last else (), recording
+        for warning in (each for each in recording.clues if each not in known):
             print(f"warning: {warning}", file=sys.stderr)
-        current_recorder().adopt(self._last.program, self._last.files, self._built.chip)
-        return next(iter(outputs.values())) if len(outputs) == 1 else tuple(outputs.values())
+        current_recorder().adopt(recording.program, recording.files, self._chip)
 
     def profile(self) -> Profile:
         """Of the last call."""
         if self._last is None:
             raise InputError(f"{self.name} has not been called yet: call it first")
-        return simulate(self._last, self._built.chip, Settings(), with_events=True)
+        return simulate(self._last, self._chip, self._settings, with_events=True)
 
     def __repr__(self) -> str:
-        return f"<Operator {self.name} on {self._built.chip.name}>"
+        return f"<{type(self).__name__} {self.name} on {self._chip.name}>"
+
+
+class Operator(_Profiled):
+    """Takes inputs in their order or by name, and attributes by name. Several outputs come as a tuple."""
+
+    def __init__(self, built: BuiltOperator) -> None:
+        super().__init__(built.op.name, built.chip, built.build_files.auto_sync)
+        self._built = built
+
+    def __call__(
+        self,
+        *arrays: object,
+        output_shapes: Mapping[str, object] | None = None,
+        layouts: Mapping[str, str] | None = None,
+        **named: object,
+    ) -> Output | tuple[Output, ...]:
+        """`output_shapes` overrule those that the project infers. A list of tensors is a list of arrays."""
+        op = self._built.op
+        names = [each.name for each in op.inputs]
+        if len(arrays) > len(names):
+            raise InputError(f"{self.name} takes {', '.join(names)}: give its attributes by name")
+        given = dict(zip(names, arrays, strict=False)) | {
+            name: named.pop(name) for name in names if name in named
+        }
+        inputs = {name: each for name, each in given.items() if each is not None}
+        call = Call.of(op, inputs, named, output_shapes or {}, layouts or {})
+        outputs, recording = self._built.run(call, self._settings)
+        self._keep(recording)
+        lists = {each.name for each in op.parameters if each.is_list}
+        results = [members if name in lists else members[0] for name, members in outputs.items()]
+        return results[0] if len(results) == 1 else tuple(results)
+
+
+class Kernel(_Profiled):
+    """`kernel[blocks](arguments)` launches it. Arrays are changed in place."""
+
+    def __init__(self, built: BareKernel) -> None:
+        super().__init__(built.name, built.chip, built.build_files.auto_sync)
+        self._built = built
+
+    def __getitem__(self, blocks: int) -> Callable[..., None]:
+        return functools.partial(self._launch, blocks)
+
+    def __call__(self, *_: object) -> None:
+        raise InputError(f"give {self.name} its number of blocks, as in kernel[8](x, y)")
+
+    def _launch(self, blocks: int, *arguments: object) -> None:
+        self._keep(self._built.run(blocks, arguments, self._settings))

@@ -55,11 +55,16 @@ def _kernels(_: click.Context, __: click.Parameter, begun: str) -> list[Completi
     return examples or [CompletionItem(begun, "file")]
 
 
-def _pairs(flag: str, name: str, metavar: str, help: str) -> Callable[[Command], Command]:
-    def read(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+def _pairs(
+    flag: str, name: str, metavar: str, help: str, keeps_all: bool = False
+) -> Callable[[Command], Command]:
+    def read(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, object]:
         if bad := [each for each in given if "=" not in each]:
             raise click.BadParameter(f"{bad[0]} is not {metavar}")
-        return dict(each.split("=", 1) for each in given)
+        pairs = [each.split("=", 1) for each in given]
+        return {
+            key: [each for same, each in pairs if same == key] if keeps_all else last for key, last in pairs
+        }
 
     return click.option(flag, name, multiple=True, metavar=metavar, callback=read, help=f"{help} Repeatable.")
 
@@ -84,14 +89,25 @@ _kernel_options = group(
         "inputs",
         "NAME=TYPE:SHAPE|FILE.npy",
         "An input of an operator project, as x=float16:64x1024.",
+        keeps_all=True,
     ),
     _pairs("--attr", "attrs", "NAME=VALUE", "One of its attributes."),
     _pairs("--shape", "output_shapes", "NAME=SHAPE", "The shape of an output, where it infers a wrong one."),
+    _pairs("--layout", "layouts", "NAME=LAYOUT", "The layout of a tensor, such as NHWC or FRACTAL_NZ."),
     click.option("--op", metavar="NAME", help="Which of its operators."),
+    click.option("--launch", metavar="NAME", help="Launch this kernel of files that have no main()."),
+    click.option("--blocks", type=click.IntRange(1), metavar="N", help="On so many blocks."),
+    click.option(
+        "--arg",
+        "arguments",
+        multiple=True,
+        metavar="VALUE",
+        help="Its next argument: a number, TYPE:SHAPE, FILE.npy, null, or a struct as JSON. Repeatable.",
+    ),
     click.option(
         "--auto-sync/--no-auto-sync",
-        default=True,
-        help="Add the synchronisation that the vendor's compiler adds (default).",
+        default=None,
+        help="Add the synchronisation of the vendor's compiler. By default on, or as a project builds.",
     ),
     click.option(
         "--l2",
@@ -136,7 +152,8 @@ def run(
     """Run KERNEL on a model of the chip, and analyse it.
 
     KERNEL is a Python file with a main(), the C++ files (.asc, .cpp) of a program with one, the folder of an
-    operator project, or the name of an example. This executes that code, with your rights.
+    operator project, or the name of an example. With --launch, C++ needs no main().
+    This executes that code, with your rights.
     """
     from aicprof.profiler.runtime.profiling import refuse_errors
     from aicprof.reports.sarif import as_sarif, result_of

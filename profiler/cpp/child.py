@@ -80,9 +80,11 @@ class Session:
         own: Calls = {
             "Launch": self._launch,
             "Exit": self._exit,
+            "Undefined": self._undefined,
+            "Note": self._recorder.note,
             "Argument": lambda index, size: self._memory.allocate(job.argument_names[index], size),
         }
-        operators = SingleOperators(self._recorder, self._memory, self._launching)
+        operators = SingleOperators(self._recorder, self._memory, self._launching, job.operators)
         self._host_caller = _Caller(
             ANYWHERE | HostBindings(self._recorder, self._memory).calls() | operators.calls() | own, {}
         )
@@ -128,7 +130,7 @@ class Session:
 
     def _learn(self, caller: _Caller, message: bytes) -> tuple[Site, Callable[[int], Any]]:
         file, line, name, given, work, addresses = wire.head(message)
-        if file:
+        if file or line < 0:
             self._thread.site = self._stacks.site(file, line, addresses, self._launch_location)
         if name not in caller.calls:
             current_core()
@@ -205,6 +207,7 @@ class Session:
         if core not in cores:
             local, self._threads[core] = LocalMemory(core, self._reply), threading.get_ident()
             own: Calls = {
+                "Note": self._recorder.note,
                 "Touch": local.touch,
                 "TouchMore": local.touch_more,
                 "EndBlock": lambda: None,  # it only brings the last scalar work
@@ -228,6 +231,13 @@ class Session:
                 "this launch is not compiled for Cube cores: move it out of the #if on their macros"
             )
 
+    def _undefined(self, name: str) -> None:
+        failures = "".join(f"\nA shared file was left out: {each}" for each in self._job.build.left_out)
+        raise InputError(
+            f"the host code calls {name}, which neither its repository nor aicprof defines "
+            "for this chip" + failures
+        )
+
     def _exit(self) -> None:
         if self._thread.core:
             raise KernelError("a kernel cannot end the program: return from it")
@@ -236,7 +246,12 @@ class Session:
         recorder = self._recorder
         recorder.host.resources.report_leaks()
         self._job.report(
-            Recorded(recorder.program(), sorted(self._stacks.files), tuple(map(in_cpp, recorder.remarks())))
+            Recorded(
+                recorder.program(),
+                sorted(self._stacks.files),
+                recorder.files,
+                tuple(map(in_cpp, recorder.remarks())),
+            )
         )
 
     def _fail(self, error: InputError | KernelError) -> NoReturn:

@@ -2,21 +2,36 @@
 
 import os
 import pickle
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from aicprof.profiler.base.inputs import as_text
 from aicprof.profiler.cpp.building.build import Build
 from aicprof.profiler.cpp.building.compiler import is_ours
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.program import Program
-from aicprof.profiler.recording.recorder import Settings
+from aicprof.profiler.recording.dtypes import Array
+from aicprof.profiler.recording.recorder import Recording, Settings
 
 
 class Recorded(NamedTuple):
     program: Program
     files: list[str]
+    adopted_files: dict[str, str]  # those of the operator projects that it called, with their texts
     warnings: tuple[str, ...]
+
+
+class CustomOperator(Protocol):
+    """An operator project, as its aclnn calls reach it. A tensor is an array, and a list of them a list."""
+
+    def names(self) -> list[str]: ...
+
+    def workspace_bytes(self, arguments: Sequence[Any]) -> int: ...
+
+    def run(
+        self, arguments: Sequence[Any], settings: Settings
+    ) -> tuple[Mapping[str, Sequence[Array]], Recording]: ...
 
 
 class Job(NamedTuple):
@@ -29,7 +44,8 @@ class Job(NamedTuple):
     chip: Chip
     settings: Settings
     timeout_s: float
-    argument_names: tuple[str, ...] = ()  # of an operator's kernel
+    argument_names: tuple[str, ...]  # of an operator's kernel
+    operators: Mapping[str, CustomOperator]  # by the names of their aclnn calls
 
     @property
     def guard_file(self) -> Path:

@@ -38,8 +38,10 @@ class Stacks:
 
     def site(self, file: str, line: int, addresses: Sequence[int], launch: str) -> Site:
         """The first of the user's frames is the call itself, and the last may be the kernel's launch."""
-        frames = [each for address in addresses for each in self._users_frames(address)][1:]
-        location, *callers = self.lines([(file, line), *frames], launch)
+        frames = [each for address in addresses for each in self._users_frames(address)]
+        if not file and not frames:  # it was called through a pointer, and the stack cannot be read
+            return self._site(launch)
+        location, *callers = self.lines([(file, line), *frames[1:]] if file else frames, launch)
         return self._site(location, tuple(callers))
 
     def lines(self, frames: Sequence[tuple[str, int]], launch: str) -> list[str]:

@@ -11,9 +11,10 @@ from pathlib import Path
 from aicprof.profiler.base import progress
 from aicprof.profiler.base.errors import InputError, KernelError, wrong_result
 from aicprof.profiler.base.relay import relay
-from aicprof.profiler.cpp.building.build import Build, Sources, build
+from aicprof.profiler.cpp.building.build import Build, build
+from aicprof.profiler.cpp.building.sources import Sources
 from aicprof.profiler.cpp.crashes import crash
-from aicprof.profiler.cpp.job import Job, Recorded
+from aicprof.profiler.cpp.job import CustomOperator, Job, Recorded
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.recording.recorder import Recording, Settings
 
@@ -42,6 +43,7 @@ def run(
     settings: Settings,
     timeout_s: float,
     argument_names: Sequence[str] = (),
+    operators: Mapping[str, CustomOperator] | None = None,
 ) -> Recording:
     first, (defines, built) = sources.files[0], build_with(sources, params, chip)
     with tempfile.TemporaryDirectory() as folder:
@@ -54,6 +56,7 @@ def run(
             settings,
             timeout_s,
             tuple(argument_names),
+            operators or {},
         )
         (job.folder / "job").write_bytes(pickle.dumps(job))
         # The child finds modules where this process does, and not in the user's folder.
@@ -67,11 +70,15 @@ def run(
         warnings += (
             f"Scalar arithmetic was not counted, so the time may be much too short. {built.not_counted}",
         )
+    if built.empty_headers:
+        warnings += (
+            f"The source compiles without {', '.join(built.empty_headers)}, which aicprof did not find.",
+        )
     if status and not settings.computes and recorded.program.launches:
         warnings += (
             f"The program exited with {status}, probably because it checked results that were not computed.",
         )
-    files = {
+    files = recorded.adopted_files | {
         job.name_of(each): Path(each).read_text("utf-8-sig", "replace")
         for each in recorded.files
         if Path(each).is_file()

@@ -35,15 +35,10 @@ _LANES, _PER_BLOCK = REPEAT_BYTES // 4, BLOCK_BYTES // 4  # of floats
 _MOST_ROWS = 248  # whole blocks of results, within the 255 repeats of an instruction
 
 
-@composite("CreateVecIndex")
-def create_vec_index(
-    dst: T, first: Number, count: int, blk_stride: int = 1, rep_stride: int = REPEAT_BLOCKS, lanes: int = 0
+def _count_up(
+    dst: T, first: Number, count: int, blk_stride: int, rep_stride: int, lanes: int, step: Number
 ) -> None:
-    """`first`, `first + 1` and so on, for `count` elements or, with `lanes`, for so many of each of `count`
-    repeats.
-
-    The scalar unit writes one block, and each later block or repeat is the one before it plus a constant.
-    """
+    """The scalar unit writes one block, and each later block or repeat is the last plus a constant."""
     per_block = BLOCK_BYTES // dst.dtype.itemsize
     per_repeat = per_block * REPEAT_BLOCKS
     widths = (
@@ -52,16 +47,35 @@ def create_vec_index(
     if not widths:
         return
     for index in range(min(per_block, widths[0])):
-        dst.set_value(index, dst.dtype.type(first) + dst.dtype.type(index))
+        dst.set_value(index, dst.dtype.type(first) + dst.dtype.type(index * float(step)))
     synchronise(HardEvent.S_V)
     for block in range(1, ceil_div(widths[0], per_block)):
         into, outof = (dst[each * blk_stride * per_block :] for each in (block, block - 1))
-        v.adds(into, outof, per_block, min(per_block, widths[0] - block * per_block))
+        v.adds(into, outof, per_block * float(step), min(per_block, widths[0] - block * per_block))
         pipe_barrier(Pipe.V)
     for repeat, width in enumerate(widths[1:], 1):
         into, outof = (dst[each * rep_stride * per_block :] for each in (repeat, repeat - 1))
-        v.adds(into, outof, per_repeat, mask=width, params=UnaryRepeatParams(blk_stride, blk_stride))
+        v.adds(
+            into,
+            outof,
+            per_repeat * float(step),
+            mask=width,
+            params=UnaryRepeatParams(blk_stride, blk_stride),
+        )
         pipe_barrier(Pipe.V)
+
+
+@composite("CreateVecIndex")
+def create_vec_index(
+    dst: T, first: Number, count: int, blk_stride: int = 1, rep_stride: int = REPEAT_BLOCKS, lanes: int = 0
+) -> None:
+    """`first`, `first + 1` and so on: `count` elements, or `lanes` of each of `count` repeats."""
+    _count_up(dst, first, count, blk_stride, rep_stride, lanes, 1)
+
+
+@composite("ArithProgression")
+def arange(dst: T, first: Number, step: Number, count: int) -> None:
+    _count_up(dst, first, count, 1, REPEAT_BLOCKS, 0, step)
 
 
 @composite("Broadcast")
@@ -91,8 +105,10 @@ def broadcast(dst: T, src: T, shape: Shape, src_shape: Shape, axis: int, work: T
         )
     current_core().recorder.note(NOTE)
     blocks, lanes = columns // per_block, per_block * REPEAT_BLOCKS
-    for first in range(0, rows, _MOST_ROWS):
-        count, source = min(_MOST_ROWS, rows - first), src
+    room = (spare_bytes()[1] if work is None else work.size_bytes) // REPEAT_BYTES * REPEAT_BLOCKS
+    at_once = min(_MOST_ROWS, max(room // per_block, 1) * per_block) if axis else _MOST_ROWS
+    for first in range(0, rows, at_once):
+        count, source = min(at_once, rows - first), src
         if axis:
             size = round_up(count, REPEAT_BLOCKS) * per_block
             source = spare_ub(size, src.dtype) if work is None else work.reinterpret_cast(src.dtype)

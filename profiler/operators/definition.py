@@ -1,20 +1,17 @@
 """What a project's host half says of its operators."""
 
 import ast
-from collections.abc import Mapping
 from enum import IntEnum
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from msgspec import Struct
 
-from aicprof.profiler.base.errors import InputError, KernelError
-from aicprof.profiler.cpp.bindings.data_types import code_of, kernel_type, numpy_type
+from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.recording.dtypes import Array
 
 _ELEMENTS = {"int": np.int64, "float": np.float32, "bool": np.bool_, "string": np.uint8}
 _ACCEPTED = {"int": "iub", "float": "iuf", "bool": "iub"}  # numpy's kinds
-_PLAIN_FORMATS = (0, 1, 2, 27, 30)  # NCHW, NHWC, ND and their 5-D kin
 
 
 class Option(IntEnum):
@@ -25,15 +22,25 @@ class Option(IntEnum):
 
 
 class Parameter(Struct):
-    """The n-th of the `types` of all parameters go together."""
+    """The n-th of the `types` of all parameters go together, unless it takes `any_type` of its own.
+
+    `type_of` and `shape_of` name an input that it follows. An output starts as its `initial` value.
+    """
 
     name: str
     option: Option
     types: list[int]
     formats: list[int]
+    any_type: bool
+    any_format: bool
+    type_of: str
+    shape_of: str
+    form: Literal["tensor", "scalar", "scalars", "values", "shaped by the kernel"]
+    initial: list[float]
 
-    def type_at(self, choice: int) -> int:
-        return self.types[min(choice, len(self.types) - 1)]
+    @property
+    def is_list(self) -> bool:
+        return self.option is Option.DYNAMIC
 
 
 class Attribute(Struct):
@@ -65,67 +72,24 @@ class Attribute(Struct):
         return values.astype(_ELEMENTS[element])
 
 
-class TemplateParameter(Struct):
-    """So many `bits` of the tiling key hold its argument, or that one's place in `values`."""
-
-    bits: int
-    is_type: bool
-    values: list[int]
-
-
 class OperatorDefinition(Struct):
+    """As it is for one chip. `kernel_file` and `kernel_name` are empty unless it names them."""
+
     name: str
     inputs: list[Parameter]
     outputs: list[Parameter]
     attributes: list[Attribute]
-    template: list[TemplateParameter]
     infers_shapes: bool
+    has_tiling: bool
+    chips: list[str]
+    kernel_file: str
+    kernel_name: str
 
-    def template_arguments(self, key: int) -> list[str]:
-        places, rest = [], key
-        for each in self.template:
-            rest, place = divmod(rest, 1 << each.bits)
-            places.append((each, place))
-        if rest or any(0 < len(each.values) <= place for each, place in places):
-            raise KernelError(
-                f"the tiling key of {self.name} selects no kernel: give GET_TPL_TILING_KEY a value of "
-                "each parameter in ASCENDC_TPL_ARGS_DECL"
-            )
-        return [
-            kernel_type(place) if each.is_type else str(each.values[place] if each.values else place)
-            for each, place in places
-        ]
-
-    def choice_for(self, inputs: Mapping[str, Array]) -> int:
-        """Which of its combinations of types these inputs are."""
-        every = [*self.inputs, *self.outputs]
-        if odd := [each.name for each in every if each.option is Option.DYNAMIC or not each.types]:
-            raise InputError(
-                f"{odd[0]} of {self.name} is a list of tensors, or names no type, which is not supported"
-            )
-        if missing := [
-            each.name for each in self.inputs if each.option is Option.REQUIRED and each.name not in inputs
-        ]:
-            raise InputError(
-                f"{self.name} needs {missing[0]}: give it, as with --input {missing[0]}=float16:64x1024"
-            )
-        given = [each for each in self.inputs if each.name in inputs]
-        choices = [
-            choice
-            for choice in range(max((len(each.types) for each in every), default=1))
-            if all(each.formats[choice] in _PLAIN_FORMATS for each in every if choice < len(each.formats))
-        ]
-        for choice in choices:
-            if all(each.type_at(choice) == code_of(inputs[each.name].dtype) for each in given):
-                return choice
-        takes = dict.fromkeys(
-            ", ".join(numpy_type(each.type_at(choice)).name for each in given) for choice in choices
-        )
-        raise InputError(
-            f"{self.name} does not take {', '.join(inputs[each.name].dtype.name for each in given)} as "
-            f"{', '.join(each.name for each in given)}. In plain layouts it takes: "
-            f"{'; '.join(takes) or 'nothing'}"
-        )
+    @property
+    def parameters(self) -> list[Parameter]:
+        """An output that is named as an input is that input."""
+        names = {each.name for each in self.inputs}
+        return [*self.inputs, *(each for each in self.outputs if each.name not in names)]
 
 
 class Definitions(Struct):

@@ -11,28 +11,31 @@ from msgspec import Struct
 
 from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.cpp import supervisor
-from aicprof.profiler.cpp.building.build import Sources
+from aicprof.profiler.cpp.bindings.data_types import numpy_type
+from aicprof.profiler.cpp.building.sources import Sources
 from aicprof.profiler.model.chip import Chip
+from aicprof.profiler.operators.choices import Choice, Kind
 from aicprof.profiler.operators.definition import Definitions, OperatorDefinition
+from aicprof.profiler.operators.layouts import Shape, storage_shape, stored
+from aicprof.profiler.operators.template_keys import TemplateParameter
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.recorder import Settings
 
 MAIN = Path(__file__).with_name("operator_host.cpp")
 Reply = TypeVar("Reply")
-Shape = tuple[int, ...]
-
-
-class _Dims(Struct):
-    dims: Shape
 
 
 class Tiling(Struct):
+    """`choice` is the one whose types the project infers. `shapes` has those of each output's tensors."""
+
     inferred: bool
     tiled: bool
+    choice: int
     blocks: int
     key: int
+    template: list[TemplateParameter]
     workspace_bytes: int
-    shapes: list[_Dims | None]
+    shapes: list[list[Shape | None]]
     data: list[int]
 
 
@@ -40,8 +43,9 @@ class HostHalf:
     """`unused_params` are the `-D` names that its source lacks."""
 
     def __init__(self, sources: Sources, defines: Mapping[str, object], chip: Chip, timeout_s: float) -> None:
-        self._sources, self._defines, self._chip, self._timeout_s = sources, defines, chip, timeout_s
+        self.sources, self._defines, self._chip, self._timeout_s = sources, defines, chip, timeout_s
         self.unused_params: Sequence[str] = ()
+        self.warnings: Sequence[str] = ()
 
     def definitions(self) -> Definitions:
         return self._ask(Definitions)
@@ -49,42 +53,35 @@ class HostHalf:
     def tiling(
         self,
         op: OperatorDefinition,
-        choice: int,
-        inputs: Mapping[str, Array],
-        shapes: Mapping[str, Shape],
+        choices: Sequence[Choice],
+        inputs: Mapping[str, Sequence[Array]],
+        shapes: Mapping[str, Sequence[Shape | None]],
         attributes: Sequence[Array],
     ) -> Tiling:
-        """An output with no shape gets the one that the project infers."""
+        """An output whose shape is None gets the one that the project infers."""
         parts = []
         for each in op.inputs:
-            given = inputs.get(each.name)
-            parts += (
-                _tensor(each.type_at(choice), None, b"")
-                if given is None
-                else _tensor(each.type_at(choice), given.shape, given.tobytes())
-            )
+            kind, given = choices[0][each.name], inputs.get(each.name, ())
+            parts.append(_numbers(len(given)))
+            parts += (_tensor(kind, array.shape, stored(array, kind.layout)) for array in given)
         for each in op.outputs:
-            parts += _tensor(each.type_at(choice), shapes.get(each.name), b"")
-        for values in attributes:
-            parts += [
-                _numbers(len(values), values.nbytes + 8),
-                values.tobytes(),
-                bytes(8),
-            ]  # zeros end a text
+            parts.append(_numbers(len(shapes[each.name])))
+            parts += (_tensor(choices[0][each.name], shape, b"") for shape in shapes[each.name])
+        for values in attributes:  # zeros end a text
+            parts += [_numbers(len(values), values.nbytes + 8), values.tobytes(), bytes(8)]
+        parts.append(
+            _numbers(len(choices), *(choice[each.name].type for choice in choices for each in op.outputs))
+        )
         tiling = self._ask(Tiling, b"".join(parts), op.name)
-        if unknown := [
-            each.name
-            for each, shape in zip(op.outputs, tiling.shapes, strict=True)
-            if shape is None or min(shape.dims, default=0) < 0
-        ]:
-            raise InputError(
-                f"{op.name} infers no shape for {unknown[0]}: give it, as with --shape {unknown[0]}=64x1024"
-            )
+        if not tiling.inferred:
+            raise KernelError(f"the shape inference of {op.name} refused these inputs")
+        for each, found in zip(op.outputs, tiling.shapes, strict=True):
+            if any(shape is None or min(shape, default=0) < 0 for shape in found):
+                raise InputError(
+                    f"{op.name} infers no shape for {each.name}: give it, as with --shape {each.name}=64x1024"
+                )
         if not tiling.tiled:
-            raise KernelError(
-                f"the {'tiling function' if tiling.inferred else 'shape inference'} of {op.name} refused "
-                "these inputs, or it has none"
-            )
+            raise KernelError(f"the tiling function of {op.name} refused these inputs")
         if not tiling.blocks:
             raise KernelError(
                 f"the tiling function of {op.name} gave no blocks: call SetBlockDim with at least 1"
@@ -96,9 +93,10 @@ class HostHalf:
             reply, asked = Path(folder, "reply"), Path(folder, "request")
             asked.write_bytes(request)
             arguments = [str(reply), *([str(asked), name] if name else [])]
-            self.unused_params = supervisor.run(
-                self._sources, self._defines, arguments, self._chip, Settings(), self._timeout_s
-            ).unused_params
+            ran = supervisor.run(
+                self.sources, self._defines, arguments, self._chip, Settings(), self._timeout_s
+            )
+            self.unused_params, self.warnings = ran.unused_params, ran.warnings
             try:
                 return msgspec.json.decode(reply.read_bytes(), type=kind)
             except (OSError, msgspec.MsgspecError) as error:
@@ -107,8 +105,10 @@ class HostHalf:
                 ) from error
 
 
-def _tensor(code: int, shape: Shape | None, data: bytes) -> list[bytes]:
-    return [_numbers(shape is not None, code, len(shape or ()), *(shape or ()), len(data)), data]
+def _tensor(kind: Kind, shape: Shape | None, data: bytes) -> bytes:
+    lying = () if shape is None else storage_shape(shape, numpy_type(kind.type), kind.layout)
+    dims = (len(shape or ()), *(shape or ()), len(lying), *lying)
+    return _numbers(shape is not None, *kind, *dims, len(data)) + data
 
 
 def _numbers(*values: int) -> bytes:

@@ -1,5 +1,6 @@
-"""Tensors as a command line gives them."""
+"""Tensors as a command line or a Python program gives them."""
 
+import json
 import re
 import zlib
 from pathlib import Path
@@ -7,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from aicprof.profiler.base.errors import InputError
-from aicprof.profiler.recording.dtypes import Array
+from aicprof.profiler.operators.dlpack import from_dlpack
+from aicprof.profiler.recording.dtypes import Array, DType
 
 _SPELLINGS = {"half": "float16", "fp16": "float16", "float": "float32", "fp32": "float32", "bf16": "bfloat16"}
 _SPEC = re.compile(r"(\w+):([\dx×]*)(?::([-+\d.e]+?)\.\.([-+\d.e]+))?")
@@ -19,8 +21,24 @@ def shape_of(text: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d+", text)))
 
 
-def tensor_of(name: str, text: str) -> Array:
-    """`FILE.npy`, or `TYPE:SHAPE[:LOW..HIGH]` for random values that depend only on the name and that."""
+def type_named(name: str) -> DType:
+    try:
+        return np.dtype(_SPELLINGS.get(name, name))
+    except TypeError as error:
+        raise InputError(f"{name} is not a type: write one such as float16, bfloat16 or int32") from error
+
+
+def as_array(name: str, given: object) -> Array:
+    """It shares the memory of what is given, where that has any."""
+    return (
+        from_dlpack(name, given)
+        if hasattr(given, "__dlpack__") and not isinstance(given, np.ndarray)
+        else np.asarray(given)
+    )
+
+
+def tensor_of(name: str, text: str, place: int = 0) -> Array:
+    """`FILE.npy`, `TYPE:[VALUES]`, or `TYPE:SHAPE[:LOW..HIGH]` for seeded random values."""
     if text.endswith(".npy"):
         try:
             return np.asarray(np.load(Path(text)))
@@ -29,14 +47,19 @@ def tensor_of(name: str, text: str) -> Array:
                 f"{text} cannot be read ({error}): give an array that numpy.save wrote"
             ) from error
     try:
+        if listed := re.fullmatch(r"(\w+):(\[.*\])", text):
+            return np.array(json.loads(listed[2]), type_named(listed[1]))
         if (spec := _SPEC.fullmatch(text)) is None:
             raise ValueError("it is neither TYPE:SHAPE nor a .npy file")
-        dtype, shape = np.dtype(_SPELLINGS.get(spec[1], spec[1])), shape_of(spec[2])
-        random, is_whole = np.random.default_rng(zlib.crc32(name.encode())), dtype.kind in "iub"
+        dtype, shape = type_named(spec[1]), shape_of(spec[2])
+        random, is_whole = (
+            np.random.default_rng(zlib.crc32(name.encode()) + place),
+            dtype.kind in "iub" or dtype.name == "int4",
+        )
         low, high = (
             (float(spec[3]), float(spec[4]))
             if spec[3]
-            else (0, 1 if dtype.kind == "b" else 9)
+            else (0, {"bool": 1, "int4": 7}.get(dtype.name, 9))
             if is_whole
             else (-1, 1)
         )
@@ -46,8 +69,7 @@ def tensor_of(name: str, text: str) -> Array:
             else random.uniform(low, high, shape)
         )
         return np.asarray(values).astype(dtype)
-    except (TypeError, ValueError, MemoryError) as error:
+    except (TypeError, ValueError, MemoryError, OverflowError) as error:
         raise InputError(
-            f"--input {name}={text} is not a tensor ({error}): write {name}=float16:64x1024, "
-            f"or {name}=FILE.npy"
+            f"{name}={text} is not a tensor ({error}): write it as float16:64x1024, or give a .npy file"
         ) from error

@@ -2,6 +2,7 @@
 //   REPLY                  writes the definitions of the project's operators, as JSON
 //   REPLY REQUEST NAME     infers shapes and tiles for one call
 #include <fstream>
+#include <iomanip>
 #include <iterator>
 
 #include "register/op_def_registry.h"
@@ -12,14 +13,20 @@ namespace {
 std::ofstream reply;
 
 template <typename Values, typename Write>
-void list(const char* key, const Values& values, Write write)
+void items(const Values& values, Write write)
 {
-    reply << '"' << key << "\":[";
+    reply << '[';
     for (auto each = std::begin(values); each != std::end(values); ++each) {
         if (each != std::begin(values)) reply << ',';
         write(*each);
     }
     reply << ']';
+}
+
+template <typename Values, typename Write>
+void list(const char* key, const Values& values, Write write)
+{
+    reply << '"' << key << "\":", items(values, write);
 }
 
 template <typename Values>
@@ -33,30 +40,49 @@ void bytes(const char* key, const std::string& text)
     numbers(key, std::vector<uint8_t>(text.begin(), text.end()));
 }
 
+void text(const char* key, const std::string& value) { reply << '"' << key << "\":" << std::quoted(value); }
+
 void describe_tensor(const ops::OpParamDef& tensor)
 {
-    reply << R"({"name":")" << tensor.name << R"(","option":)" << tensor.option << ',';
-    numbers("types", tensor.types), reply << ',', numbers("formats", tensor.formats), reply << '}';
+    reply << '{', text("name", tensor.name), reply << R"(,"option":)" << tensor.option << ',';
+    numbers("types", tensor.types), reply << ',', numbers("formats", tensor.formats);
+    reply << R"(,"any_type":)" << tensor.anyType << R"(,"any_format":)" << tensor.anyFormat << ',';
+    text("type_of", tensor.typeOf), reply << ',', text("shape_of", tensor.shapeOf), reply << ',';
+    text("form", tensor.form), reply << ',';
+    list("initial", tensor.initial, [](double each) { reply << std::setprecision(17) << each; });
+    reply << '}';
 }
 
-void describe_operator(const ops::OpDef& op)
+// With what its definition says for this chip. A 910_93 runs what is built for the 910B.
+ops::OpDef for_this_chip(ops::OpDef op, ops::OpAICoreConfig& config)
 {
-    reply << R"({"name":")" << op.name_ << "\",";
+    std::string family = AICPROF_SOC_FAMILY;
+    std::transform(family.begin(), family.end(), family.begin(), ::tolower);
+    auto own = op.core_.configs.find(family);
+    if (own == op.core_.configs.end() && family == "ascend910_93") own = op.core_.configs.find("ascend910b");
+    if (own != op.core_.configs.end()) config = own->second;
+    for (const ops::OpParamDef& each : config.inputs_) op.Input(each.name.c_str()) = each;
+    for (const ops::OpParamDef& each : config.outputs_) op.Output(each.name.c_str()) = each;
+    if (auto beside = aicprof::op::functions_of(op.name_).tiling) op.core_.tiling = beside;
+    return op;
+}
+
+void describe_operator(ops::OpDef (*define)())
+{
+    ops::OpAICoreConfig config;
+    const ops::OpDef op = for_this_chip(define(), config);
+    reply << '{', text("name", op.name_), reply << ',';
     list("inputs", op.inputs_, describe_tensor), reply << ',';
     list("outputs", op.outputs_, describe_tensor), reply << ',';
     list("attributes", op.attrs_, [](const ops::OpAttrDef& each) {
-        reply << R"({"name":")" << each.name << R"(","kind":")" << each.kind << R"(","option":)"
-              << each.option << ',';
-        bytes("default", each.bytes), reply << '}';
+        reply << '{', text("name", each.name), reply << ',', text("kind", each.kind);
+        reply << R"(,"option":)" << each.option << ',', bytes("default", each.bytes), reply << '}';
     });
-    auto own = aicprof_templates.size() == 1 ? aicprof_templates.begin() : aicprof_templates.find(op.name_);
-    reply << ',';
-    list("template", own == aicprof_templates.end() ? aicprof::op::Template() : own->second,
-         [](const auto& each) {
-             reply << R"({"bits":)" << each.bits << R"(,"is_type":)" << (each.isType ? "true," : "false,");
-             numbers("values", each.values), reply << '}';
-         });
-    reply << R"(,"infers_shapes":)" << (op.inferShape_ != nullptr ? "true}" : "false}");
+    reply << ',', list("chips", op.core_.configs, [](const auto& each) { reply << std::quoted(each.first); });
+    reply << ',', text("kernel_file", config.extras_["opFile.value"]);
+    reply << ',', text("kernel_name", config.extras_["opInterface.value"]);
+    reply << R"(,"has_tiling":)" << (op.core_.tiling != nullptr) << R"(,"infers_shapes":)"
+          << (aicprof::op::functions_of(op.name_).inferShape != nullptr) << '}';
 }
 
 void describe()
@@ -86,24 +112,73 @@ struct Request : std::ifstream {
         read(value.data(), value.size());
         return value;
     }
-    gert::Tensor tensor()
+    gert::Shape shape()
     {
-        gert::Tensor result;
-        result.given_ = number();
-        result.type_ = static_cast<ge::DataType>(number());
-        for (int64_t dims = number(); dims > 0; --dims) result.shape_.AppendDim(number());
-        result.data_ = text();
+        gert::Shape result;
+        for (int64_t dims = number(); dims > 0; --dims) result.AppendDim(number());
         return result;
     }
+    // Those of one input or output of the definition.
+    gert::AnchorInstanceInfo tensors(std::vector<gert::Tensor>& all)
+    {
+        const gert::AnchorInstanceInfo place{all.size(), static_cast<size_t>(number())};
+        while (all.size() < place.start_ + place.count_) {
+            gert::Tensor& each = all.emplace_back();
+            each.isShaped_ = number();
+            each.type_ = static_cast<ge::DataType>(number());
+            each.format_ = static_cast<ge::Format>(number());
+            each.origin_ = shape(), each.storage_ = shape();
+            each.data_ = contents.emplace_back(text()).data();
+        }
+        return place;
+    }
+    std::deque<std::string> contents;
 };
+
+// Of the rows of output types that fit the inputs, the one that the project infers, or else the first.
+int64_t choose_types(const aicprof::op::Functions& functions, gert::Node& node, Request& request)
+{
+    std::vector<std::vector<ge::DataType>> rows(request.number());
+    for (auto& row : rows) {
+        for (const auto& place : node.outputPlaces_)
+            row.insert(row.end(), place.count_, static_cast<ge::DataType>(request.number()));
+    }
+    gert::InferDataTypeContext inference{node};
+    if (rows.size() == 1 || !functions.inferType || functions.inferType(&inference) != ge::GRAPH_SUCCESS)
+        return 0;
+    std::vector<ge::DataType> inferred;
+    for (const gert::Tensor& each : inference.outputs_) inferred.push_back(each.type_);
+    const size_t found = std::find(rows.begin(), rows.end(), inferred) - rows.begin();
+    if (found == rows.size()) return 0;
+    return node.outputs_ = inference.outputs_, found;
+}
+
+bool is_shaped(const gert::Node& node)
+{
+    return std::all_of(node.outputs_.begin(), node.outputs_.end(),
+                       [](const gert::Tensor& each) { return each.isShaped_ && each.GetShapeSize() >= 0; });
+}
+
+bool infer_shapes(const aicprof::op::Functions& functions, gert::Node& node)
+{
+    if (functions.inferShape == nullptr || is_shaped(node)) return true;
+    gert::InferShapeContext inference{node, {}};
+    if (functions.inferShape(&inference) != ge::GRAPH_SUCCESS) return false;
+    for (size_t index = 0; index < node.outputs_.size(); ++index) {
+        gert::Tensor& each = node.outputs_[index];
+        if (!each.isShaped_) each = inference.outputs_[index], each.storage_ = each.origin_;
+    }
+    return true;
+}
 
 void tile(const ops::OpDef& op, Request request)
 {
-    gert::InferShapeContext inference;
     gert::TilingContext context;
     context.name_ = op.name_;
-    for (size_t each = 0; each < op.inputs_.size(); ++each) context.inputs_.push_back(request.tensor());
-    for (size_t each = 0; each < op.outputs_.size(); ++each) context.outputs_.push_back(request.tensor());
+    for (size_t each = 0; each < op.inputs_.size(); ++each)
+        context.inputPlaces_.push_back(request.tensors(context.inputs_));
+    for (size_t each = 0; each < op.outputs_.size(); ++each)
+        context.outputPlaces_.push_back(request.tensors(context.outputs_));
     for (const ops::OpAttrDef& each : op.attrs_) {
         auto& value = context.attrs_.values_.emplace_back();
         value.isList = each.kind.rfind("list", 0) == 0;
@@ -111,29 +186,32 @@ void tile(const ops::OpDef& op, Request request)
         value.bytes_ = request.text();
     }
 
-    auto given = [](const gert::Tensor& each) { return each.given_; };
-    bool infers =
-        op.inferShape_ != nullptr && !std::all_of(context.outputs_.begin(), context.outputs_.end(), given);
-    static_cast<gert::Node&>(inference) = context;
-    bool inferred = !infers || op.inferShape_(&inference) == ge::GRAPH_SUCCESS;
-    for (size_t each = 0; each < context.outputs_.size(); ++each) {
-        if (!context.outputs_[each].given_) context.outputs_[each] = inference.outputs_[each];
-    }
-    bool shaped = inferred && std::all_of(context.outputs_.begin(), context.outputs_.end(), given);
-    const aicprof::op::Functions& beside = aicprof::op::functions[op.name_];
-    context.compileInfo_ = beside.compileInfo;
-    bool parsed = beside.parse == nullptr || beside.parse(&context) == ge::GRAPH_SUCCESS;
-    bool tiled =
-        shaped && parsed && op.core_.tiling != nullptr && op.core_.tiling(&context) == ge::GRAPH_SUCCESS;
+    const aicprof::op::Functions& functions = aicprof::op::functions_of(op.name_);
+    const int64_t choice = choose_types(functions, context, request);
+    const bool inferred = infer_shapes(functions, context);
+    context.compileInfo_ = functions.compileInfo;
+    gert::TilingParseContext parsing{context};
+    const bool tiled = inferred && is_shaped(context) &&
+                       (functions.parse == nullptr || functions.parse(&parsing) == ge::GRAPH_SUCCESS) &&
+                       op.core_.tiling(&context) == ge::GRAPH_SUCCESS;
+    for (const auto& [own, memory] : aicprof::op::attached) std::memcpy(memory, own.first, own.second);
+    aicprof::op::attached.clear();
 
-    reply << std::boolalpha << R"("inferred":)" << inferred << R"(,"tiled":)" << tiled << R"(,"blocks":)"
-          << context.blocks_ << R"(,"key":)" << context.key_ << R"(,"workspace_bytes":)"
+    reply << R"("inferred":)" << inferred << R"(,"tiled":)" << tiled << R"(,"choice":)" << choice
+          << R"(,"blocks":)" << context.blocks_ << R"(,"key":)" << context.key_ << R"(,"workspace_bytes":)"
           << context.workspaces_[0] << ',';
-    list("shapes", context.outputs_, [](const gert::Tensor& each) {
-        if (!each.given_) return void(reply << "null");
-        reply << '{',
-            numbers("dims", std::vector(&each.shape_[0], &each.shape_[0] + each.shape_.GetDimNum())),
-            reply << '}';
+    list("template", aicprof::op::usedTemplate, [](const auto& each) {
+        reply << '{', text("name", each.name);
+        reply << R"(,"bits":)" << each.bits << R"(,"is_type":)" << each.isType << ',';
+        numbers("values", each.values), reply << '}';
+    });
+    reply << ',', list("shapes", context.outputPlaces_, [&](const gert::AnchorInstanceInfo& place) {
+        const gert::Tensor* first = context.outputs_.data() + place.start_;
+        items(std::vector(first, first + place.count_), [](const gert::Tensor& each) {
+            if (!each.isShaped_) return void(reply << "null");
+            const int64_t* dims = &each.origin_[0];
+            items(std::vector(dims, dims + each.origin_.GetDimNum()), [](int64_t size) { reply << size; });
+        });
     });
     reply << ',', bytes("data", context.tiling_.bytes_.substr(0, context.tiling_.size_));
 }
@@ -143,16 +221,12 @@ void tile(const ops::OpDef& op, Request request)
 int main(int count, char** arguments)
 {
     reply.open(arguments[1]);
-    for (ops::OpDef& each : aicprof::op::definitions) {
-        const aicprof::op::Functions& beside = aicprof::op::functions[each.name_];
-        if (beside.inferShape != nullptr) each.SetInferShape(beside.inferShape);
-        if (beside.tiling != nullptr) each.AICore().SetTiling(beside.tiling);
-    }
-    reply << '{';
+    reply << std::boolalpha << '{';
     if (count == 2) describe();
-    for (const ops::OpDef& each : aicprof::op::definitions) {
-        if (count > 2 && each.name_ == std::string(arguments[3]))
-            tile(each, Request(arguments[2], std::ios::binary));
+    for (auto define : aicprof::op::definitions) {
+        ops::OpAICoreConfig config;
+        if (count > 2 && define().name_ == std::string(arguments[3]))
+            tile(for_this_chip(define(), config), Request(arguments[2], std::ios::binary));
     }
     reply << '}';
     reply.close();

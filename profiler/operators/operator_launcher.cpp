@@ -1,34 +1,41 @@
-// The main() of an operator project's kernel half: FOLDER BLOCKS, then a size for each argument of the
-// kernel. An argument starts as the file of its number in FOLDER, if there is one, and ends there. Size -1 is
-// null.
+// The main() of a kernel that has none: FOLDER BLOCKS, then the size of each buffer. A buffer starts as the
+// file of its number in FOLDER, if there is one. It ends in NUMBER.out, if that is there. The file `links`
+// has three numbers for each address that a buffer holds: that buffer, the offset in it, and the buffer that
+// it points to.
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <string>
 #include <vector>
 
 #include "aicprof/engine.h"
 
-void aicprof_launch_operator(int blocks, uint8_t** arguments);
+void aicprof_launch_operator(int blocks, uint8_t** buffers);
 
 int main(int count, char** given)
 {
     const auto nowhere = aicprof::Site::here("", 0);
-    std::vector<uint8_t*> arguments(count - 3);
-    auto file = [&](size_t index) { return std::string(given[1]) + "/" + std::to_string(index); };
-    for (size_t index = 0; index < arguments.size(); ++index) {
-        int64_t size = std::atoll(given[3 + index]);
-        if (size < 0) continue;
-        arguments[index] = reinterpret_cast<uint8_t*>(aicprof::call(nowhere, "Argument", index, size));
-        if (FILE* content = std::fopen(file(index).c_str(), "rb")) {
-            size_t read = std::fread(arguments[index], 1, size, content);
-            aicprof::call(nowhere, "Copied", arguments[index], nullptr, read, false);
+    std::vector<uint8_t*> buffers(count - 3);
+    auto open = [&](const std::string& name, const char* mode) {
+        return std::fopen((std::string(given[1]) + "/" + name).c_str(), mode);
+    };
+    for (size_t index = 0; index < buffers.size(); ++index) {
+        const int64_t size = std::atoll(given[3 + index]);
+        buffers[index] = reinterpret_cast<uint8_t*>(aicprof::call(nowhere, "Argument", index, size));
+        if (FILE* content = open(std::to_string(index), "rb")) {
+            size_t read = std::fread(buffers[index], 1, size, content);
+            aicprof::call(nowhere, "Copied", buffers[index], nullptr, read, false);
             std::fclose(content);
         }
     }
-    aicprof_launch_operator(std::atoi(given[2]), arguments.data());
-    for (size_t index = 0; index + 2 < arguments.size(); ++index) {  // all but the workspace and the tiling
-        if (FILE* content = arguments[index] ? std::fopen(file(index).c_str(), "wb") : nullptr) {
-            std::fwrite(arguments[index], 1, std::atoll(given[3 + index]), content);
+    FILE* links = open("links", "rb");
+    for (int64_t link[3]; std::fread(link, sizeof link, 1, links) == 1;)
+        std::memcpy(buffers[link[0]] + link[1], &buffers[link[2]], sizeof(uint8_t*));
+    std::fclose(links);
+    aicprof_launch_operator(std::atoi(given[2]), buffers.data());
+    for (size_t index = 0; index < buffers.size(); ++index) {
+        if (FILE* content = open(std::to_string(index) + ".out", "r+b")) {
+            std::fwrite(buffers[index], 1, std::atoll(given[3 + index]), content);
             std::fclose(content);
         }
     }

@@ -196,13 +196,31 @@ class Recorder:
                     regions[key] = known._replace(start=min(low, known.start), end=max(high, known.end))
         self.host.launched(call, len(self.launches) - 1, stream, regions.values())
 
-    def adopt(self, program: Program, files: Mapping[str, str], chip: Chip) -> None:
-        """Takes in the launches that another process recorded, on memory of their own."""
+    def adopt(
+        self,
+        program: Program,
+        files: Mapping[str, str],
+        chip: Chip,
+        same: Mapping[str, int] | None = None,
+        queued: tuple[str, int] = ("", DEFAULT_STREAM),
+    ) -> None:
+        """Takes in the launches that another process recorded.
+
+        Their memory is their own, but for the buffers whose names are in `same`. `queued` is the host's call
+        and its stream.
+        """
         if chip != self.chip:
             self.note(f"An operator that was built for the {chip.name} is left out: profile with that chip.")
             return
+        if self.settings.auto_sync and not program.auto_sync:
+            self.note(
+                "An operator whose build turns the compiler's synchronisation off is timed with it on here: "
+                "give --no-auto-sync."
+            )
         ids = [
-            self.buffer_id(replace(each, address=next(self._numbers)) if each.kind == "global" else each)
+            same[each.name]
+            if same and each.kind == "global" and each.name in same
+            else self.buffer_id(replace(each, address=next(self._numbers)) if each.kind == "global" else each)
             for each in program.buffers
         ]
         forms = np.array(
@@ -239,7 +257,7 @@ class Recorder:
                 for each in launch.blocks
             )
             self.launches.append(replace(launch, blocks=tuple(blocks)))
-            self.queue_launch(launch.name, DEFAULT_STREAM)
+            self.queue_launch(queued[0] or launch.name, queued[1])
 
     def program(self) -> Program:
         auto_sync, warm_l2, _ = self.settings

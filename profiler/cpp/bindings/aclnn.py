@@ -1,18 +1,16 @@
-"""The calls of single operators: tensors, scalars, and the two phases."""
+"""The two phases of an aclnn call: of our own single operators, and of the user's operator projects."""
 
-import itertools
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.cpp.bindings.calls import Calls
-from aicprof.profiler.cpp.bindings.data_types import numpy_type
+from aicprof.profiler.cpp.bindings.descriptions import Descriptions, DeviceTensor
 from aicprof.profiler.cpp.bindings.device_memory import DeviceMemory
-from aicprof.profiler.library.views import View
+from aicprof.profiler.cpp.job import CustomOperator
 from aicprof.profiler.model.hardware import CoreKind
 from aicprof.profiler.recording.dtypes import NAMES, uint8
 from aicprof.profiler.recording.launching import record_launch
@@ -27,105 +25,124 @@ _PLANNERS: dict[str, Callable[..., OperatorPlan]] = {
 }
 
 
-class _Tensor(NamedTuple):
-    view: View
-    address: int
-
-
 class _Executor(NamedTuple):
+    """`plan` is None for an operator project."""
+
     name: str
-    plan: OperatorPlan
-    tensors: list[int]
+    arguments: list[Any]
+    workspace_bytes: int
+    plan: OperatorPlan | None = None
 
 
 class SingleOperators:
-    """Each tensor, scalar and executor is a number. `launching` wraps the recording of a launch."""
+    """`launching` wraps the recording of a launch."""
 
     def __init__(
-        self, recorder: Recorder, memory: DeviceMemory, launching: Callable[[Callable[[], None]], None]
+        self,
+        recorder: Recorder,
+        memory: DeviceMemory,
+        launching: Callable[[Callable[[], None]], None],
+        projects: Mapping[str, CustomOperator],
     ) -> None:
-        self._recorder, self._memory, self._launching = recorder, memory, launching
-        self._resources, self._handles = recorder.host.resources, itertools.count(1)
-        self._tensors: dict[int, _Tensor] = {}
-        self._scalars: dict[int, float] = {}
+        self._recorder, self._memory, self._launching, self._projects = recorder, memory, launching, projects
+        self._descriptions = Descriptions(recorder.host.resources, memory)
         self._executors: dict[int, _Executor] = {}
 
     def calls(self) -> Calls:
-        return {
-            "aclCreateTensor": self._create_tensor,
-            "aclCreateScalar": self._create_scalar,
-            "DestroyDescription": lambda kind, handle: (
-                self._resources.release(kind, handle) if handle else None
-            ),
+        return self._descriptions.calls() | {
             "PlanOperator": self._plan,
-            "WorkspaceSize": lambda executor: self._executors[executor].plan.workspace_bytes,
+            "WorkspaceSize": lambda executor: self._executors[executor].workspace_bytes,
             "RunOperator": self._run,
         }
 
-    def _create_tensor(
-        self,
-        shape: tuple[int, ...],
-        code: int,
-        strides: tuple[int, ...],
-        offset: int,
-        storage: tuple[int, ...],
-        address: int,
-    ) -> int:
-        if (dtype := numpy_type(code)) not in NAMES:
-            raise InputError(f"aicprof has no single operator on {dtype}")
-        if min((*shape, *strides, offset)) < 0:
-            raise KernelError("a size, a stride or the offset is negative: give none below 0")
-        start = address + offset * dtype.itemsize
-        view = View.packed(self._memory.tensor(start, dtype), shape)
-        view = view._replace(strides=strides or view.strides)
-        if storage and offset + view.reach > math.prod(storage):
-            raise KernelError(
-                f"the shape {[*shape]} with strides {[*view.strides]} and offset {offset} reaches element "
-                f"{offset + view.reach - 1}, and the storage {[*storage]} has {math.prod(storage)}: "
-                "correct the strides"
+    def _plan(self, name: str, *operands: tuple[str, Any]) -> int:
+        project, arguments = self._projects.get(name), list[Any]()
+        for kind, value in operands:
+            if kind in ("value", "double"):
+                arguments.append(value if kind == "value" else float(np.uint64(value).view(np.float64)))
+            else:
+                arguments.append(self._descriptions.get(kind, value) if value or not project else None)
+        if project:
+            sizes = list[int]()
+            self._launching(lambda: sizes.append(project.workspace_bytes([*map(_host_view, arguments)])))
+            executor = _Executor(name, arguments, sizes[0])
+        else:
+            if odd := {each.view.data.dtype for each in _tensors(arguments)} - NAMES.keys():
+                raise InputError(f"aicprof has no single operator on {odd.pop()}")
+            plan = _PLANNERS[name](
+                *(each.view if isinstance(each, DeviceTensor) else float(each) for each in arguments)
             )
-        size_bytes = max(offset + view.reach, math.prod(storage) if storage else 0) * dtype.itemsize
-        self._memory.check_access(address, size_bytes, size_bytes)
-        self._tensors[handle := next(self._handles)] = _Tensor(view, address)
-        self._resources.make("tensor", handle, ("device memory", self._memory.start_of(address)))
-        return handle
-
-    def _create_scalar(self, code: int, bits: int) -> int:
-        value = np.array([bits], np.uint64).view(numpy_type(code))[0]
-        self._scalars[handle := next(self._handles)] = float(value)
-        self._resources.make("scalar", handle)
-        return handle
-
-    def _plan(self, name: str, *handles: int) -> int:
-        arguments: list[View | float] = []
-        for each in handles:
-            self._resources.require("scalar" if each in self._scalars else "tensor", each)
-            arguments.append(self._scalars[each] if each in self._scalars else self._tensors[each].view)
-        tensors = [each for each in handles if each in self._tensors]
-        self._executors[handle := next(self._handles)] = _Executor(name, _PLANNERS[name](*arguments), tensors)
+            executor = _Executor(name, arguments, plan.workspace_bytes, plan)
+        self._executors[handle := next(self._descriptions.handles)] = executor
         self._recorder.host.log(f"{name}GetWorkspaceSize")
         return handle
 
     def _run(self, name: str, workspace: int, size_bytes: int, handle: int, stream: int) -> None:
         if (executor := self._executors.pop(handle, None)) is None or executor.name != name:
             raise KernelError(f"an executor serves one call: take a new one from {name}GetWorkspaceSize")
-        if (needed := executor.plan.workspace_bytes) > (size_bytes if workspace else 0):
+        if (needed := executor.workspace_bytes) > (size_bytes if workspace else 0):
             raise KernelError(
                 f"this needs a workspace of {needed} B: allocate what {name}GetWorkspaceSize gave"
             )
-        for each in executor.tensors:
-            self._memory.check_access(self._tensors[each].address, 0, 0)
+        for each in _tensors(executor.arguments):
+            self._memory.check_access(each.address, 0, 0)
         if needed:
             self._memory.check_access(workspace, needed, needed)
         recorder = self._recorder
         recorder.host.stream(stream)
+        if executor.plan is None:
+            self._run_project(executor, stream)
+            return
         recorder.note(single_operators.NOTE)
         for step in executor.plan.steps(self._memory.tensor(workspace, uint8) if needed else None):
             self._launching(partial(self._record, step, name))
             recorder.queue_launch(name, stream)
+
+    def _run_project(self, executor: _Executor, stream: int) -> None:
+        """It runs in a process of its own. A tensor that starts its allocation is then known as that."""
+        project, recorder, ran = self._projects[executor.name], self._recorder, list[Any]()
+        given = dict(zip(project.names(), executor.arguments, strict=True))
+        self._launching(
+            lambda: ran.extend(project.run([*map(_host_view, given.values())], recorder.settings))
+        )
+        outputs, recording = ran[:2]
+        for name, results in outputs.items():
+            for tensor, result in zip(_tensors([given[name]]), results, strict=False):
+                _host_view(tensor)[...] = result
+                start = tensor.address - self._memory.start_of(tensor.address)
+                self._memory.filled(
+                    tensor.address,
+                    None,
+                    tensor.view.data.offset - start + tensor.view.reach * result.itemsize,
+                )
+        same = {
+            name: each.view.data.array.buffer_id
+            for name, each in given.items()
+            if isinstance(each, DeviceTensor) and not each.view.data.offset
+        }
+        recorder.adopt(recording.program, recording.files, recorder.chip, same, (executor.name, stream))
+        for warning in recording.warnings:
+            recorder.note(warning)
 
     def _record(self, step: OperatorLaunch, call: str) -> None:
         recorder, mix = self._recorder, (1, 0) if step.kind is CoreKind.CUBE else (0, 1)
         name = step.name if call.endswith(step.name) else f"{call}_{step.name}"
         blocks = step.kernel.blocks(recorder.chip.core_count(step.kind))
         record_launch(recorder, name, recorder.locate(), blocks, mix, lambda _: step.kernel())
+
+
+def _tensors(arguments: list[Any]) -> list[DeviceTensor]:
+    members = (each for given in arguments for each in (given if isinstance(given, list) else [given]))
+    return [each for each in members if isinstance(each, DeviceTensor)]
+
+
+def _host_view(argument: Any) -> Any:
+    """A tensor as an array on its memory."""
+    if isinstance(argument, list):
+        return [*map(_host_view, argument)]
+    if not isinstance(argument, DeviceTensor):
+        return argument
+    data, shape, strides = argument.view
+    return np.ndarray(
+        shape, data.dtype, data.array.data, data.offset, [each * data.dtype.itemsize for each in strides]
+    )

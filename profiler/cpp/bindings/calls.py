@@ -14,7 +14,7 @@ from aicprof.profiler.cpp.building.diagnostics import SEE
 from aicprof.profiler.library import compositions, layouts, rows
 from aicprof.profiler.model.hardware import REPEAT_BLOCKS, Memory
 from aicprof.profiler.ops import atomics, copies, marks
-from aicprof.profiler.ops.cube import fixpipe, loads, unit_flags
+from aicprof.profiler.ops.cube import fills, fixpipe, loads, unit_flags
 from aicprof.profiler.ops.cube import mmad as cube
 from aicprof.profiler.ops.support import is_310b, require_call
 from aicprof.profiler.ops.vector import (
@@ -30,7 +30,7 @@ from aicprof.profiler.ops.vector import (
 )
 from aicprof.profiler.ops.vector.operation import WithScalar
 from aicprof.profiler.ops.vector.repeats import UnaryRepeatParams
-from aicprof.profiler.recording.core import current_core
+from aicprof.profiler.recording.core import Slot, current_core
 from aicprof.profiler.recording.dtypes import per_block
 from aicprof.profiler.recording.tensors import GlobalTensor, LocalTensor, Tensor
 
@@ -184,22 +184,25 @@ def _shift_right_rounded(*operands: Any, **shape: Any) -> None:
     _ROUNDED_SHIFT(*operands, **shape)
 
 
-def _transpose_at(type_name: str, dst: tuple[int, ...], src: tuple[int, ...], *shape: Any) -> None:
-    """The lists hold addresses in UB. Of buffers that overlap, the latest holds them."""
-    core, lists = current_core(), []
-    slots = [
-        slot
-        for each in reversed(core.declared)
-        for slot in core.slots[each]
-        if slot.buffer.memory is Memory.UB
-    ]
-    for addresses in (dst, src):
-        holding = (
+def slot_holding(first: int, last: int) -> Slot | None:
+    """Those addresses in UB. Of buffers that overlap, the latest holds them."""
+    core = current_core()
+    slots = (slot for each in reversed(core.declared) for slot in core.slots[each])
+    return next(
+        (
             slot
             for slot in slots
-            if slot.address <= min(addresses) <= max(addresses) < slot.address + slot.buffer.size_bytes
-        )
-        if (slot := next(holding, None)) is None:
+            if slot.buffer.memory is Memory.UB
+            and slot.address <= first <= last < slot.address + slot.buffer.size_bytes
+        ),
+        None,
+    )
+
+
+def _transpose_at(type_name: str, dst: tuple[int, ...], src: tuple[int, ...], *shape: Any) -> None:
+    lists = []
+    for addresses in (dst, src):
+        if (slot := slot_holding(min(addresses), max(addresses))) is None:
             raise KernelError("TransDataTo5HD needs the 16 addresses of each list to lie in one buffer of UB")
         whole = LocalTensor.on(slot, 0, slot.buffer.size_bytes, TYPES["uint8"])
         lists.append([whole[each - slot.address :].reinterpret_cast(TYPES[type_name]) for each in addresses])
@@ -264,6 +267,10 @@ def _fault(message: str) -> None:
     raise KernelError(message)
 
 
+def _refuse(message: str) -> None:
+    raise InputError(message)
+
+
 def _mark(make: Callable[[str], None]) -> Callable[[int | str], None]:
     return lambda name: make(name if isinstance(name, str) else f"{name} ({name:#x})")
 
@@ -272,6 +279,7 @@ ANYWHERE: Calls = {
     "Fault": _fault,
     "Assertion": lambda condition: _fault(f"the assertion `{condition}` failed"),
     "Unsupported": _unsupported,
+    "Refuse": _refuse,
 }
 
 IN_A_KERNEL: Calls = {
@@ -305,6 +313,7 @@ IN_A_KERNEL: Calls = {
     "Sort32": sorting.sort32,
     "MrgSort": sorting.merge_sort,
     "CreateVecIndex": masks.leaving_unknown("CreateVecIndex", rows.create_vec_index),
+    "ArithProgression": masks.leaving_unknown("ArithProgression", rows.arange),
     "Compose": _compose,
     "Broadcast": masks.leaving_unknown("Broadcast", rows.broadcast),
     "SoftMax": masks.leaving_unknown("SoftMax", rows.softmax),
@@ -314,6 +323,7 @@ IN_A_KERNEL: Calls = {
     "SetPadValue": _set_pad_value,
     "InitOutput": layouts.fill_global,
     "SetAtomic": lambda how, type_name: atomics.set_atomic(how, TYPES[type_name]),
+    "Fill": fills.fill,
     "LoadData": loads.load_data,
     "LoadDataWithTranspose": loads.load_data_with_transpose,
     "Mmad": _mmad,
@@ -326,7 +336,6 @@ IN_A_KERNEL: Calls = {
     "SetFixpipeScales": _set_fixpipe_scales,
     "InitSocState": init_soc_state,
     **sync.CALLS,
-    "Note": lambda message: current_core().recorder.note(message),
     "Hazard": lambda *what: current_core().report(*what),
     "DumpTensor": _dump,
     "RecordMetric": marks.record_metric,

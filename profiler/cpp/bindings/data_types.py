@@ -22,6 +22,7 @@ _TYPES: dict[int, tuple[DType, str]] = {
         (12, "bool", "bool"),
         (16, "complex64", "int64_t"),
         (27, bfloat16.name, "bfloat16_t"),
+        (29, "int4", "int4b_t"),
     )
 }
 
@@ -30,6 +31,10 @@ def numpy_type(code: int) -> DType:
     if code not in _TYPES:
         raise InputError(f"aicprof does not have the data type numbered {code}")
     return _TYPES[code][0]
+
+
+def is_known(code: int) -> bool:
+    return code in _TYPES
 
 
 def kernel_type(code: int) -> str:

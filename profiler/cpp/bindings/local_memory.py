@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from aicprof.profiler.base.errors import InputError, KernelError
-from aicprof.profiler.cpp.bindings.calls import Calls, init_soc_state
+from aicprof.profiler.cpp.bindings.calls import Calls, init_soc_state, slot_holding
 from aicprof.profiler.cpp.bindings.wire import slot_of
 from aicprof.profiler.cpp.building.diagnostics import SEE
 from aicprof.profiler.model.hardware import CoreKind, HardEvent, Memory, Pipe
@@ -63,6 +63,7 @@ class LocalMemory:
             "InitBuffer": lambda where, size, address: self._give(
                 queues.make_buffer(_position(where), size, uint8, address).slot
             ),
+            "SlotAt": self._slot_at,
             "InitQueue": self._init_queue,
             "InitBufPool": lambda where, size: queues.reserve(_position(where).memory, size),
             "PoolOverflow": self._pool_overflow,
@@ -79,7 +80,7 @@ class LocalMemory:
             "DeQue": lambda number, *ends: (
                 self._queue(number).deque(_ends(*ends) if ends else None).slot.index
             ),
-            "FreeTensor": lambda number, tensor: self._queue(number).free(tensor),
+            "FreeTensor": self._free,
             "Occupancy": lambda number, which: self._queue(number).occupancy[which],
             "FreeAllEvent": lambda number: self._retire(lambda slot: slot in self._queue(number).slots),
         }
@@ -106,6 +107,12 @@ class LocalMemory:
     def _give(self, slot: Slot) -> None:
         self._reply[:] = [slot.buffer_id, slot.data.ctypes.data, slot.address, slot.buffer.size_bytes]
 
+    def _slot_at(self, address: int) -> int:
+        if (slot := slot_holding(address, address)) is None:
+            raise KernelError("this pointer is in no buffer of UB: take it from GetPhyAddr")
+        self._give(slot)
+        return slot.index
+
     def _init_queue(
         self, source: str, target: str, depth: int, count: int, size: int, address: int | None
     ) -> int:
@@ -121,6 +128,16 @@ class LocalMemory:
         if not 0 <= number < len(self._queues):
             raise KernelError("this queue has no buffers: give it some with InitBuffer first")
         return self._queues[number]
+
+    def _free(self, number: int, tensor: LocalTensor) -> None:
+        """On the chip a buffer holds its own state, so another queue of its kind frees it too."""
+        queue = self._queue(number)
+        owner = next((each for each in self._live if tensor.slot in each.slots), queue)
+        if owner is not queue and owner.slots[0].buffer.consumer == queue.slots[0].buffer.consumer:
+            message = "This frees a tensor through a queue that did not allocate it."
+            self._core.report("discouraged", message, "Give it to its own queue.", "FreeTensor")
+            queue = owner
+        queue.free(tensor)
 
     def _pool_overflow(self, wanted: int, used: int, size: int) -> None:
         raise KernelError(

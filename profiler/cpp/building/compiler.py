@@ -34,7 +34,7 @@ _FLAGS = (
         "-fno-optimize-sibling-calls",
         "-Wno-narrowing",
     ),
-    *("-Wno-unknown-pragmas", "-Wfatal-errors"),
+    "-Wno-unknown-pragmas",
 )
 # The vendor's compiler is a clang, which lets more pass than g++ does.
 _GNU_FLAGS = ("-fpermissive", "-fno-gnu-unique")
@@ -42,7 +42,9 @@ _CLANG_FLAGS = (
     *("-mllvm", "-enable-tail-merge=0", "-mllvm", "-simplifycfg-sink-common=0"),  # calls keep their lines
     *("-mllvm", "-use-unknown-locations=Disable"),  # no instruction is left without a line
     "-Qunused-arguments",
+    "-ferror-limit=500",
     "-Wno-gnu-line-marker",
+    "-Wno-missing-template-arg-list-after-template-kw",
     "-Wno-unknown-warning-option",
     "-Wno-parentheses-equality",
 )
@@ -63,6 +65,10 @@ class CompilerRun(NamedTuple):
     succeeded: bool
     output: str  # Latin-1
     messages: str
+
+    @property
+    def failure(self) -> str:
+        return "" if self.succeeded else f"{self.messages}\n"
 
 
 class Compiler:

@@ -1,11 +1,15 @@
-"""Makes one message, at the user's line, out of what a compiler or a linker printed."""
+"""Makes one message out of what a compiler or a linker printed: the first error, and all that is missing."""
 
+import functools
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.cpp.building.compiler import INCLUDE
+from aicprof.profiler.cpp.building.sources import code_in
 
 _PLACE = r"(?m)^(/.*?):(\d+):"
 _INCLUSION = r"(?m)^(?:In file included|\s+) from (/.*?):(\d+)[:,]"
@@ -13,16 +17,22 @@ _ERROR = re.compile(r"(?m)^(?:(.*?):(\d+):(?:\d+:)?|.*?:) (?:fatal )?error: (.*)
 _MISSING_HEADER = re.compile(r"fatal error: (?:(.*): No such file or directory|'(.*)' file not found)")
 _UNKNOWN_NAME = re.compile(  # as g++ says it, then as clang++ does
     r"'(?P<a>[\w:]+)' (?:is not a member of|was not declared|has not been declared|does not name a|in namesp)"
-    r"|(?:no (?:member|type|template) named|undeclared identifier|unknown type name) '(?P<b>\w+)'"
+    r"|(?:no (?:member|type|template) named|undeclared identifier|unknown type name|no arguments to)"
+    r" '(?P<b>\w+)'"
+)
+_OWNER = re.compile(
+    r"(?:member of| in(?: namespace)?) '(?:const )?([\w:]+)|'(?:const )?(?:class|struct) ([\w:]+).*' has no"
 )
 _NO_OVERLOAD = re.compile(r"no matching (?:member )?function for call to '(?:[^(']*::)?(\w+)")
 _MATMUL = re.compile(
     r"\b(matmul(_tiling)?::|Matmul(Type|Impl)?\s*<|(REGIST_MATMUL_OBJ|TCubeTiling|CubeFormat|MatmulConfig|matmul_tiling)\b)"
 )
-_OURS = re.compile(r"'AscendC\b|class AscendC::|struct AscendC::|platform_ascendc")
+_OURS = re.compile(r"(AscendC|platform_ascendc|gert|ge|fe|ops::Op\w+|Ops::Base|aicprof)\b")
 _LINKING = re.compile(
     r"(?m)^(?:.*?(/[^:\n]*):(\d+): ?)?.*?(undefined reference to|multiple definition of) [`'](.*?)'"
 )
+_LLD = re.compile(r"(undefined|duplicate) symbol: (.*)(?:\n>>> \w+ \w+ .*?\((/[^:\n]*):(\d+)\))?")
+_MOST_LISTED = 40
 SEE = "docs/ascend-c.md lists what is supported"
 
 
@@ -36,48 +46,118 @@ def shown(file: str) -> str:
     return file if near.startswith("../../") else near
 
 
+class _Error(NamedTuple):
+    """`lack` is the header, name or form of a call that it is about, if it is of that kind."""
+
+    place: str
+    text: str
+    source: str
+    lack: str
+
+
 def compile_error(messages: str) -> InputError:
-    if link := _LINKING.search(messages):
-        fix = (
-            "give the file that defines it too"
-            if "undefined" in link[3]
-            else "give only one file that defines it"
-        )
-        return InputError(
-            (f"{shown(link[1])}:{link[2]}: " if link[1] else "") + f"{link[3]} {link[4]}: {fix}"
-        )
-    if (error := _ERROR.search(messages)) is None:
+    if not (errors := [*_link_errors(messages)] or [*_errors(messages)]):
         return InputError(f"the compiler failed: {messages.strip()[-500:]}")
-    # For an error in a template of ours, g++ says how it got there before it, and clang++ after it.
-    trail = messages[: error.start()].rsplit(" warning: ", 1)[-1] + messages[error.end() :]
-    places = [(error[1] or "", error[2] or ""), *re.findall(_PLACE, trail), *re.findall(_INCLUSION, trail)]
-    own = (
-        each for each in places if each[0].startswith("/") and not each[0].startswith((str(INCLUDE), "/usr/"))
+    first, lacks = errors[0], dict[str, str]()
+    for each in errors:
+        lacks.setdefault(each.lack, each.place)
+    others = [
+        f"{lack} ({place})" if place else lack
+        for lack, place in lacks.items()
+        if lack not in ("", first.lack)
+    ]
+    message = (
+        f"{first.place}: " * bool(first.place)
+        + first.text
+        + f"\n    {first.source[:200]}" * bool(first.source)
     )
-    file, line = next(own, places[0])
-    if not Path(file).is_file():
-        return InputError(f"the compiler failed: {error[3]}")
-    source = "".join(
-        Path(file).read_text("utf-8-sig", "replace").split("\n")[int(line) - 1 : int(line)]
-    ).strip()
-    return InputError(f"{shown(file)}:{line}: {_explained(error[3], source, messages)}\n    {source[:200]}")
+    return InputError(also_missing(message, others))
 
 
-def _explained(error: str, source: str, messages: str) -> str:
-    if header := missing_header(messages):
-        return f"there is no header {header}: if it is yours, give its folder with -I. If it is CANN's, {SEE}"
-    if _MATMUL.search(source):
-        return "the high-level Matmul API is not supported yet: use LoadData, Mmad and Fixpipe"
-    if unknown := _UNKNOWN_NAME.search(error):
-        name = unknown["a"] or unknown["b"]
-        if _OURS.search(error) or name.startswith(("AscendC::", "acl", "ACL_")):
-            return f"aicprof does not have {name}: {SEE}"
-        return (
-            f"{name} is not declared. If it is a setting, give it with -D {name}=VALUE. "
-            f"If it is CANN's, aicprof does not have it: {SEE}"
+def also_missing(message: str, lacks: list[str]) -> str:
+    listed = [*lacks[:_MOST_LISTED], *[f"and {len(lacks) - _MOST_LISTED} more"] * (len(lacks) > _MOST_LISTED)]
+    head = "\nThese are missing too:"
+    return message + head * (bool(lacks) and head not in message) + "".join(f"\n  {each}" for each in listed)
+
+
+@functools.cache
+def our_words() -> dict[str, str]:
+    """Each word of our headers, with the first that has it."""
+    found: dict[str, str] = {}
+    for file in sorted(INCLUDE.rglob("*.h"), reverse=True):
+        found |= dict.fromkeys(re.findall(r"\w+", code_in(file)), file.relative_to(INCLUDE).as_posix())
+    return found
+
+
+def _link_errors(messages: str) -> Iterator[_Error]:
+    found = _LINKING.findall(messages) or [
+        (file, line, what, name) for what, name, file, line in _LLD.findall(messages)
+    ]
+    for file, line, what, name in found:
+        place = f"{shown(file)}:{line}" if file else ""
+        if "undefined" in what:
+            yield _Error(place, f"undefined reference to {name}: give the file that defines it too", "", name)
+        else:
+            yield _Error(place, f"multiple definition of {name}: give only one file that defines it", "", "")
+
+
+def _errors(messages: str) -> Iterator[_Error]:
+    errors, spoilt = [*_ERROR.finditer(messages)], set[str]()
+    for at, error in enumerate(errors):
+        # For an error in a template of ours, g++ says how it got there before it, and clang++ after it.
+        before = messages[errors[at - 1].end() if at else 0 : error.start()].rsplit(" warning: ", 1)[-1]
+        after = messages[error.end() : errors[at + 1].start() if at + 1 < len(errors) else None]
+        trail = after + before if " note: in instantiation" in after else before + after
+        places = [
+            (error[1] or "", error[2] or ""),
+            *re.findall(_PLACE, trail),
+            *re.findall(_INCLUSION, trail),
+        ]
+        own = (
+            each
+            for each in places
+            if each[0].startswith("/") and not each[0].startswith((str(INCLUDE), "/usr/"))
         )
-    if (call := _NO_OVERLOAD.search(error)) and any(
-        re.search(rf"\b{call[1]}\b", each.read_text()) for each in INCLUDE.rglob("*.h")
-    ):
-        return f"aicprof has no form of {call[1]} that takes these arguments: check their types. {SEE}"
-    return error[:400]
+        file, line = next(own, places[0])
+        if not Path(file).is_file():
+            yield _Error("", f"the compiler failed: {error[3]}", "", "")
+            continue
+        lines = Path(file).read_text("utf-8-sig", "replace").split("\n")
+        source = "".join(lines[int(line) - 1 : int(line)]).strip()
+        text, lack = _explained(error[3], source, missing_header(error[0]))
+        yield _Error(f"{shown(file)}:{line}", text, source, "" if lack in spoilt else lack)
+        spoilt.update(re.findall(r"[\w>*&] +[*&]?(\w+) *[=;,({\[)]", source))  # what a bad line declares
+
+
+def _explained(error: str, source: str, header: str | None) -> tuple[str, str]:
+    if header:
+        advice = f"if it is yours, give its folder with -I. If it is CANN's, {SEE}"
+        return f"there is no header {header}: {advice}", header
+    if _MATMUL.search(source):
+        advice = "use LoadData, Mmad and Fixpipe"
+        return f"the high-level Matmul API is not supported yet: {advice}", "the Matmul API"
+    if unknown := _UNKNOWN_NAME.search(error):
+        owner = _OWNER.search(error)
+        return _unknown(unknown["a"] or unknown["b"], (owner[1] or owner[2]) if owner else "", source)
+    if (call := _NO_OVERLOAD.search(error)) and call[1] in our_words():
+        text = f"aicprof has no form of {call[1]} that takes these arguments: check their types. {SEE}"
+        return text, f"this form of {call[1]}"
+    return error[:400], ""
+
+
+def _unknown(name: str, owner: str, source: str) -> tuple[str, str]:
+    path, _, word = name.rpartition("::")
+    owner = owner or path
+    if owner.startswith("std"):
+        return f"std::{word} is not declared: include its standard header", f"std::{word}"
+    if _OURS.match(owner) and (owner != "AscendC" or word not in our_words()):
+        return f"aicprof does not have {word} in {owner}: {SEE}", f"{owner}::{word}"
+    if owner and not _OURS.match(owner):
+        return f"{owner} has no {word}", f"{owner}::{word}"
+    if word in our_words() and word[0].isupper():
+        return f"{word} is not declared here: include its header, and check its namespace", ""
+    if word.startswith(("acl", "ACL_")):
+        return f"aicprof does not have {word}: {SEE}", word
+    is_setting = word.isupper() and not re.search(rf"\b{word}\s*[(<]", source)
+    advice = f" If it is a setting, give it with -D {word}=VALUE." * is_setting
+    return f"{word} is not declared.{advice} If it is CANN's, aicprof does not have it: {SEE}", word

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Collection, Mapping
 
 from aicprof.profiler.base.errors import InputError
-from aicprof.profiler.cpp.building.tokens import Unit
+from aicprof.profiler.cpp.building.tokens import LAUNCHER, Unit
 
 # The Cube and Vector cores of a block, and whether the kernel is declared for one kind of core alone.
 _KINDS = {"__vector__": "0, 1, true", "__cube__": "1, 0, true"}
@@ -15,6 +15,7 @@ _TASK_TYPES = {
     **dict.fromkeys(("AIV_ONLY", "VECTORCORE"), _KINDS["__vector__"]),
     **{"AIC_ONLY": _KINDS["__cube__"], "MIX_AIV_1_0": "0, 1", "MIX_AIC_1_0": "1, 0"},
     **{"MIX_AIC_1_1": "1, 1", "MIX_AIC_1_2": "1, 2", "AICORE": "0, 0"},
+    **dict.fromkeys(("MIX_AICORE", "MIX_VECTOR_CORE"), "0, 0"),  # these say something only to a 310P
 }
 _HERE = "::aicprof::Site::here()"
 
@@ -26,7 +27,7 @@ class Rewriting:
         self._unit, self._words, self._by_name = unit, unit.words, by_name
         self._before: dict[int, str] = {}
         self._instead: dict[int, str] = {}
-        self._is_operator = "aicprof_launch_operator" in self._words
+        self._is_operator = LAUNCHER in self._words
         self.replaced: set[str] = set()
         for index, word in enumerate(self._words):
             if word == "__global__":
@@ -63,7 +64,8 @@ class Rewriting:
         if not unit.has(brace, "{"):
             return
         kind, end = "0, 0", unit.past(brace)
-        for at in range(first, end):
+        launcher = range(words.index(LAUNCHER), len(words)) if self._is_operator else ()
+        for at in (*range(first, end), *launcher):  # a launcher may name the kinds that a tiling key selects
             if words[at] == "__mix__":
                 kind = unit.spelling(at + 2, unit.past(at + 1) - 1)
             elif words[at] == "KERNEL_TASK_TYPE_DEFAULT":

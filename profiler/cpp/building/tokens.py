@@ -13,6 +13,7 @@ _TOKEN = re.compile(
       | \w+ | :: | -> | \S""",
     re.MULTILINE | re.VERBOSE,
 )
+LAUNCHER = "aicprof_launch_operator"  # the function that we write to launch a kernel that has no main
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
@@ -75,6 +76,18 @@ class Unit:
             end = self.past(end)
         return first, end
 
+    def arguments(self, opening: int) -> list[list[str]]:
+        """What stands between the commas within this bracket."""
+        found, at, end, angles = [list[str]()], opening + 1, self.past(opening) - 1, 0
+        while at < end:
+            angles += (self.words[at] == "<") - (self.words[at] == ">")
+            if self.words[at] == "," and angles <= 0:
+                found.append([])
+            else:
+                found[-1] += self.words[at : self.past(at)]
+            at = self.past(at)
+        return [each for each in found if each]
+
     def spelling(self, start: int, end: int) -> str:
         """Those tokens on one line."""
         tokens = self.tokens[start:end]
@@ -98,9 +111,12 @@ def mentions(units: Sequence[Unit], *names: str) -> bool:
 
 
 class Signature(NamedTuple):
+    """Each parameter is its tokens."""
+
     name: Token
-    parameters: int
+    parameters: list[list[str]]
     is_template: bool
+    start: int
 
 
 def kernels(unit: Unit) -> Iterator[Signature]:
@@ -111,11 +127,8 @@ def kernels(unit: Unit) -> Iterator[Signature]:
         if not unit.has(brace, "{") or "void" not in words[head:brace]:
             continue
         opening = head + _parameter_list(words[head:brace])
-        at, end, commas = opening + 1, unit.past(opening) - 1, 0
-        while at < end:
-            at, commas = unit.past(at), commas + (words[at] == ",")
-        is_empty = words[opening + 1 : end] in ([], ["void"])
-        yield Signature(unit.tokens[opening - 1], commas + (not is_empty), "template" in words[head:opening])
+        parameters = [each for each in unit.arguments(opening) if each != ["void"]]
+        yield Signature(unit.tokens[opening - 1], parameters, "template" in words[head:opening], index)
 
 
 def _parameter_list(words: Sequence[str]) -> int:

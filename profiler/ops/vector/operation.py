@@ -50,7 +50,7 @@ class Operation:
         default_factory=dict
     )  # each with the `npu_arch` that have it
     chains: bool = False  # with a repeat stride of 0, `src1` may be what the repeat before it wrote
-    bitwise: bool = False  # on the 2201 its count form takes 32-bit elements too, but counts 16-bit ones
+    bitwise: bool = False  # on the 2201 its count form takes other integers too, but counts 16-bit ones
     coarse: str = ""  # where the chip's result is much less precise than its type: what to use in its place
     aliases: tuple[str, ...] = ()  # its other names in C++
 
@@ -67,10 +67,18 @@ def plan(
     dst: LocalTensor,
     *sources: LocalTensor,
 ) -> Plan | None:
-    if op.bitwise and count is not None and NAMES[dst.dtype] in ("int32", "uint32") and not is_310b():
-        message = f"{op.name} has no 32-bit form. It counts 16-bit elements, so it does only half of these."
+    if (
+        op.bitwise
+        and count is not None
+        and dst.dtype.kind in "iu"
+        and dst.dtype.itemsize in (1, 4)
+        and not is_310b()
+    ):
+        done, fix = ("only half of these", "twice") if dst.dtype.itemsize == 4 else ("twice as many", "half")
+        message = f"{op.name} has no {8 * dst.dtype.itemsize}-bit form. "
+        message += f"It counts 16-bit elements, so it does {done}."
         current_core().report(
-            "discouraged", message, "Use ReinterpretCast to 16 bits, with twice the count.", op.name
+            "discouraged", message, f"Use ReinterpretCast to 16 bits, with {fix} the count.", op.name
         )
         expect_one_type(op.name, dst=dst.dtype, src0=sources[0].dtype, src1=sources[1].dtype)
         dst, sources = (

@@ -53,6 +53,22 @@ def every(period, first, values, others):
             "Select(z, bits, x, y, SELMODE::VSEL_TENSOR_TENSOR_MODE, 128);",
             lambda x, y, z: np.minimum(x, y)[:128],
         ),
+        vector("ArithProgression(z, 2, -0.5f, 150);", lambda x, y, z: [*(2 - np.arange(150) / 2), z[150]]),
+        vector(
+            "AscendCUtils::SetMask<float>(AscendCUtils::GetC0Count(4));"
+            "Add<float, false>(z, x, y, MASK_PLACEHOLDER, 1, {}); ResetMask();",
+            lambda x, y, z: [*(x + y)[:8], z[8]],
+        ),
+        vector(
+            "DataCopyGM2UBImpl((float*)z.GetPhyAddr(), (float*)rows + ROW, DataCopyParams{1, 2, 0, 0});",
+            lambda x, y, z: [*y[:16], z[16]],
+        ),
+        vector(
+            "z.SetValue(0, ScalarCast<float, int32_t, RoundMode::CAST_RINT>(2.5f));"
+            "z.SetValue(1, ScalarCast<float, int32_t, RoundMode::CAST_ROUND>(-2.5f));"
+            "z.SetValue(2, Cast<float, half, RoundMode::CAST_ODD>(2048.5f));",
+            lambda x, y, z: [2, -3, 2050],
+        ),
         vector("ReduceSum(z, x, w, 1000);", lambda x, y, z: [x[:1000].sum()]),
         vector(
             "ReduceMax(z, x, w, 200, true); z.SetValue(1, z.ReinterpretCast<uint32_t>().GetValue(1));",
@@ -233,6 +249,21 @@ FUSED = MIXED.add(f"""
     PipeBarrier<PIPE_ALL>();
     DataCopy(At<half>(rows, 3)[128 * GetSubBlockIdx()], part, 128);
 #endif""")
+
+
+FILLED = CUBE.add("""
+    LocalTensor<half> a(TPosition::A1, 0, 256);
+    DataCopy(a, At<half>(rows, 0), 256);
+    PipeBarrier<PIPE_ALL>();
+    InitConstValue(a, {2, 1, 2, 7});
+    PipeBarrier<PIPE_ALL>();
+    DataCopy(At<half>(rows, 1), a, 256);""")
+
+
+def test_blocks_of_l1_are_filled_with_a_value():
+    rows = small_integers(np.float16)
+    assert aicprof.render(aicprof.analyze(CUBE.run(FILLED, rows)))
+    np.testing.assert_array_equal(rows[1, :112], [*every(48, 16, np.full(96, 7), rows[0]), *rows[0, 96:112]])
 
 
 def product_of(rows):

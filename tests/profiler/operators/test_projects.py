@@ -100,3 +100,13 @@ def test_the_kernel_is_the_one_that_the_compiler_sees(tmp_path, before):
         before + "#define ENTRY __global__\n" + source.read_text().replace("__global__", "ENTRY")
     )
     np.testing.assert_array_equal(aicprof.load_op(tmp_path / "Scale")(X), 2 * X)
+
+
+def test_an_authors_driver_runs_with_the_project_beside_it(capsys):
+    driver = SCALE.with_name("driver.cpp")
+    profile = aicprof.run(driver)
+    assert capsys.readouterr().out == "5.5 6 6.5 5\n"
+    assert (profile.source.chip, profile.launches.name.tolist(), profile.hazards) == ("310b", ["scale"], ())
+    assert {"driver.cpp", "op_kernel/scale.cpp"} <= profile.files.keys()
+    with pytest.raises(aicprof.KernelError, match="may still be using it: call aclrtSynchronizeStream"):
+        aicprof.run([driver, SCALE], args=["early"])

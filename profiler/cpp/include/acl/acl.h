@@ -3,6 +3,7 @@
 
 #include <cstring>
 #include <string>
+#include <vector>
 
 #include "../aicprof/engine.h"
 #include "../aicprof/graph_types.h"
@@ -214,6 +215,55 @@ enum aclDataType {
     ACL_UINT64,
     ACL_DOUBLE,
     ACL_BOOL,
-    ACL_BF16 = 27
+    ACL_COMPLEX64 = 16,
+    ACL_BF16 = 27,
+    ACL_INT4 = 29
 };
-inline size_t aclDataTypeSize(aclDataType type) { return aicprof::graph::GetSizeByDataType(type); }
+enum aclFormat {
+    ACL_FORMAT_UNDEFINED = -1,
+    ACL_FORMAT_NCHW,
+    ACL_FORMAT_NHWC,
+    ACL_FORMAT_ND,
+    ACL_FORMAT_NDHWC = 27,
+    ACL_FORMAT_NCDHW = 30,
+    ACL_FORMAT_NCL = 47
+};
+inline size_t aclDataTypeSize(aclDataType type) { return aicprof::graph::bits_in(type) / 8; }
+
+// These only hold what they are given, for the program to ask later.
+struct aclDataBuffer {
+    void* data;
+    size_t size;
+};
+inline aclDataBuffer* aclCreateDataBuffer(void* data, size_t size) { return new aclDataBuffer{data, size}; }
+inline void* aclGetDataBufferAddr(const aclDataBuffer* buffer) { return buffer->data; }
+inline size_t aclGetDataBufferSizeV2(const aclDataBuffer* buffer) { return buffer->size; }
+inline aclError aclDestroyDataBuffer(const aclDataBuffer* buffer) { return delete buffer, ACL_SUCCESS; }
+
+struct aclTensorDesc {
+    aclDataType type;
+    std::vector<int64_t> dims;
+    aclFormat format;
+};
+inline aclTensorDesc* aclCreateTensorDesc(aclDataType type, int rank, const int64_t* dims, aclFormat format)
+{
+    return new aclTensorDesc{type, {dims, dims + rank}, format};
+}
+inline void aclDestroyTensorDesc(const aclTensorDesc* desc) { delete desc; }
+inline aclDataType aclGetTensorDescType(const aclTensorDesc* desc) { return desc->type; }
+inline aclFormat aclGetTensorDescFormat(const aclTensorDesc* desc) { return desc->format; }
+inline size_t aclGetTensorDescNumDims(const aclTensorDesc* desc) { return desc->dims.size(); }
+inline aclError aclGetTensorDescDimV2(const aclTensorDesc* desc, size_t axis, int64_t* size)
+{
+    return axis < desc->dims.size() ? aicprof::give(size, desc->dims[axis]) : ACL_ERROR_INVALID_PARAM;
+}
+inline size_t aclGetTensorDescElementCount(const aclTensorDesc* desc)
+{
+    size_t count = 1;
+    for (int64_t each : desc->dims) count *= each;
+    return count;
+}
+inline size_t aclGetTensorDescSize(const aclTensorDesc* desc)
+{
+    return (aclGetTensorDescElementCount(desc) * aicprof::graph::bits_in(desc->type) + 7) / 8;
+}

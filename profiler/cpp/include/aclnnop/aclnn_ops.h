@@ -7,8 +7,14 @@ using aclnnStatus = int32_t;
 constexpr aclnnStatus ACLNN_SUCCESS = 0;
 struct aclTensor;
 struct aclScalar;
+struct aclTensorList;
+struct aclIntArray;
+struct aclFloatArray;
+struct aclBoolArray;
 struct aclOpExecutor;
-enum aclFormat { ACL_FORMAT_UNDEFINED = -1, ACL_FORMAT_NCHW, ACL_FORMAT_NHWC, ACL_FORMAT_ND };
+
+inline aclnnStatus aclnnInit(const char* config, AICPROF_AT) { return aclInit(config, at); }
+inline aclnnStatus aclnnFinalize(AICPROF_AT) { return aclFinalize(at); }
 
 inline aclTensor* aclCreateTensor(const int64_t* shape, uint64_t dims, aclDataType type,
                                   const int64_t* strides, int64_t offset, aclFormat, const int64_t* storage,
@@ -34,12 +40,62 @@ inline aclnnStatus aclDestroyScalar(const aclScalar* scalar, AICPROF_AT)
     return aicprof::host(at, "DestroyDescription", "scalar", scalar);
 }
 
+inline aclTensorList* aclCreateTensorList(const aclTensor* const* tensors, uint64_t count, AICPROF_AT)
+{
+    return reinterpret_cast<aclTensorList*>(
+        aicprof::call(at, "aclCreateTensorList", aicprof::Each{tensors, count}));
+}
+inline aclnnStatus aclDestroyTensorList(const aclTensorList* list, AICPROF_AT)
+{
+    return aicprof::host(at, "DestroyDescription", "list of tensors", list);
+}
+
+namespace aicprof {
+
+template <typename T>
+struct Described {
+    const char* kind;
+    T value;
+    void describe() const { list("Tuple", kind, value); }
+};
+
+template <typename T>
+Described<T> operand(T value)
+{
+    return {"value", value};
+}
+inline Described<uint64_t> operand(double value) { return {"double", __builtin_bit_cast(uint64_t, value)}; }
+inline Described<const void*> operand(const aclTensor* tensor) { return {"tensor", tensor}; }
+inline Described<const void*> operand(aclTensor* tensor) { return {"tensor", tensor}; }
+inline Described<const void*> operand(const aclScalar* scalar) { return {"scalar", scalar}; }
+inline Described<const void*> operand(const aclTensorList* tensors) { return {"list of tensors", tensors}; }
+
+}  // namespace aicprof
+
+#define AICPROF_ARRAY(Array, Element, code)                                                              \
+    inline acl##Array* aclCreate##Array(const Element* values, uint64_t count, AICPROF_AT)               \
+    {                                                                                                    \
+        const aicprof::Each bytes{reinterpret_cast<const uint8_t*>(values), count * sizeof *values};     \
+        return reinterpret_cast<acl##Array*>(aicprof::call(at, "aclCreateArray", int{code}, bytes));     \
+    }                                                                                                    \
+    inline aclnnStatus aclDestroy##Array(const acl##Array* array, AICPROF_AT)                            \
+    {                                                                                                    \
+        return aicprof::host(at, "DestroyDescription", "list of values", array);                         \
+    }                                                                                                    \
+    namespace aicprof {                                                                                  \
+    inline Described<const void*> operand(const acl##Array* array) { return {"list of values", array}; } \
+    }
+AICPROF_ARRAY(IntArray, int64_t, ACL_INT64)
+AICPROF_ARRAY(FloatArray, float, ACL_FLOAT)
+AICPROF_ARRAY(BoolArray, bool, ACL_BOOL)
+#undef AICPROF_ARRAY
+
 namespace aicprof {
 
 template <typename... Operands>
 aclnnStatus plan(Site at, const char* name, uint64_t* size, aclOpExecutor** executor, Operands... operands)
 {
-    give(executor, call(at, "PlanOperator", name, operands...));
+    give(executor, call(at, "PlanOperator", name, operand(operands)...));
     return give(size, call(at, "WorkspaceSize", *executor));
 }
 
@@ -73,4 +129,3 @@ inline aclnnStatus aclnnMatmulGetWorkspaceSize(const aclTensor* self, const aclT
 AICPROF_RUN(aclnnAdd)
 AICPROF_RUN(aclnnMul)
 AICPROF_RUN(aclnnMatmul)
-#undef AICPROF_RUN

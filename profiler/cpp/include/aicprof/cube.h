@@ -109,6 +109,28 @@ void LoadDataWithTranspose(const LocalTensor<T>& dst, const LocalTensor<T>& src,
     aicprof::call(at, "LoadDataWithTranspose", dst, src, params);
 }
 
+template <typename T>
+struct InitConstValueParams {
+    InitConstValueParams() {}
+    InitConstValueParams(uint16_t repeat, uint16_t blocks, uint16_t gap, T value)
+        : repeatTimes(repeat), blockNum(blocks), dstGap(gap), initValue(value)
+    {}
+    uint16_t repeatTimes = 0, blockNum = 0, dstGap = 0;
+    T initValue = 0;
+};
+
+template <typename T>
+void Fill(const LocalTensor<T>& dst, const InitConstValueParams<aicprof::Same<T>>& p, AICPROF_AT)
+{
+    aicprof::call(at, "Fill", dst, aicprof::Scalar{p.initValue}, p.repeatTimes, p.blockNum, p.dstGap);
+}
+template <typename T>
+void InitConstValue(const LocalTensor<T>& dst, const InitConstValueParams<aicprof::Same<T>>& params,
+                    AICPROF_AT)
+{
+    Fill(dst, params, at);
+}
+
 struct MmadParams {
     MmadParams() {}
     MmadParams(uint16_t rows, uint16_t columns, uint16_t depth, bool adds, int32_t offset, bool sparse,

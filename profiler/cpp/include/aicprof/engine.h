@@ -18,6 +18,8 @@ public:
     {
         return Site(file, line);
     }
+    // The innermost of the user's lines on the stack.
+    static constexpr Site of_caller() { return Site("", -1); }
     const char* file;
     int line;
 

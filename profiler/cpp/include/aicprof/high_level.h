@@ -39,7 +39,8 @@ namespace AscendC {
     void Name(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_AT)                                         \
     {                                                                                                   \
         aicprof::call(at, "Compose", #Name, wide, other, nullptr, dst, src, src.GetSize());             \
-    }
+    }                                                                                                   \
+    AICPROF_ADDRESSABLE(Name)
 #define AICPROF_PLAIN_MATH(Name) AICPROF_MATH(Name, (bool isReuseSource = false), false, isReuseSource)
 AICPROF_PLAIN_MATH(Sigmoid)
 AICPROF_PLAIN_MATH(Silu)
@@ -111,6 +112,18 @@ void Broadcast(AICPROF_IN(T) dst, AICPROF_IN(T) src, const uint32_t dstShape[], 
     BroadcastOf_<T, dims, axis>(at, dst, src, dstShape, srcShape, aicprof::Work{work});
 }
 #define BroadCast Broadcast
+
+template <typename T>
+void ArithProgression(AICPROF_IN(T) dst, aicprof::Same<T> first, aicprof::Same<T> step, int32_t count,
+                      AICPROF_AT)
+{
+    aicprof::call(at, "ArithProgression", dst, aicprof::Scalar{first}, aicprof::Scalar{step}, count);
+}
+template <typename T>
+void Arange(AICPROF_IN(T) dst, aicprof::Same<T> first, aicprof::Same<T> step, int32_t count, AICPROF_AT)
+{
+    ArithProgression(dst, first, step, count, at);
+}
 
 struct SoftMaxShapeInfo {
     uint32_t srcM = 0, srcK = 0, oriSrcM = 0, oriSrcK = 0;

@@ -1,10 +1,19 @@
 // Ascend C's constants and enums, and what a kernel can ask about where it runs.
 #pragma once
 
+#include <cfloat>
+#include <climits>
+
 #include "launch.h"
 #include "numbers.h"
 
 #define GM_ADDR uint8_t*
+#ifndef likely
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#endif
+#ifndef unlikely
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#endif
 #define ASCEND_IS_AIC constexpr(g_coreType == AscendC::AIC)
 #define ASCEND_IS_AIV constexpr(g_coreType == AscendC::AIV)
 #define ASCEND_IS_NOT_AIC constexpr(g_coreType != AscendC::AIC)
@@ -42,9 +51,14 @@ constexpr std::common_type_t<A, B> max(const A& a, const B& b)
     return static_cast<std::common_type_t<A, B>>(a) < static_cast<std::common_type_t<A, B>>(b) ? b : a;
 }
 
+namespace aicprof {
+inline uint8_t* workspace = nullptr;
+}
+inline uint8_t* GetSysWorkSpacePtr() { return aicprof::workspace; }
+
 namespace AscendC {
 
-using ::int4b_t;
+using ::GetSysWorkSpacePtr, ::int4b_t;
 using TEventID = int8_t;
 using TTagType = int32_t;
 
@@ -78,7 +92,8 @@ constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
 
 // The library keeps no part of the workspace for itself here, so the user's part is all of it.
 inline uint8_t* GetUserWorkspace(uint8_t* workspace) { return workspace; }
-inline void SetSysWorkspace(uint8_t*) {}
+inline void SetSysWorkspace(uint8_t* workspace) { aicprof::workspace = workspace; }
+inline void SetSysWorkspaceForce(uint8_t* workspace) { SetSysWorkspace(workspace); }
 
 constexpr uint32_t DivCeil(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
 constexpr uint32_t Ceil(uint32_t a, uint32_t b) { return DivCeil(a, b); }

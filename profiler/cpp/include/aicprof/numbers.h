@@ -78,6 +78,8 @@ struct Int4 {
 
 using half = aicprof::Float16<10>;
 using bfloat16_t = aicprof::Float16<7>;
+using float16_t = half;
+using float32_t = float;
 using int4b_t = aicprof::Int4;
 
 namespace aicprof {

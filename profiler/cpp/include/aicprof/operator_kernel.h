@@ -20,15 +20,58 @@
 #define DT_DOUBLE 11
 #define DT_BOOL 12
 #define DT_COMPLEX64 16
+#define DT_COMPLEX128 17
 #define DT_BF16 27
+#define DT_UNDEFINED 28
+#define DT_INT4 29
+#define DT_COMPLEX32 33
+#define DT_HIFLOAT8 34
+#define DT_FLOAT8_E5M2 35
+#define DT_FLOAT8_E4M3FN 36
+#define DT_FLOAT8_E8M0 37
+#define DT_FLOAT4_E2M1 40
+#define DT_FLOAT4_E1M2 41
+#define C_DT_FLOAT DT_FLOAT
+#define C_DT_FLOAT16 DT_FLOAT16
+#define C_DT_INT8 DT_INT8
+#define C_DT_INT32 DT_INT32
+#define C_DT_UINT8 DT_UINT8
+#define C_DT_INT16 DT_INT16
+#define C_DT_UINT16 DT_UINT16
+#define C_DT_UINT32 DT_UINT32
+#define C_DT_INT64 DT_INT64
+#define C_DT_UINT64 DT_UINT64
+#define C_DT_DOUBLE DT_DOUBLE
+#define C_DT_BOOL DT_BOOL
+#define C_DT_COMPLEX64 DT_COMPLEX64
+#define C_DT_COMPLEX128 DT_COMPLEX128
+#define C_DT_BF16 DT_BF16
+#define C_DT_INT4 DT_INT4
+#define FORMAT_NCHW 0
+#define FORMAT_NHWC 1
+#define FORMAT_ND 2
+#define FORMAT_NC1HWC0 3
+#define FORMAT_FRACTAL_Z 4
+#define FORMAT_NDHWC 27
+#define FORMAT_FRACTAL_NZ 29
+#define FORMAT_NCDHW 30
+#define FORMAT_NDC1HWC0 32
 
 // Reading the tiling is a part of every task's start, which the chip's file has a figure for.
 #define GET_TILING_DATA_WITH_STRUCT(Struct, name, address) \
     Struct name;                                           \
-    __builtin_memcpy(static_cast<void*>(&name), address, sizeof name)
+    __builtin_memcpy(static_cast<void*>(&name), address, sizeof name);
 #define GET_TILING_DATA(name, address) GET_TILING_DATA_WITH_STRUCT(AicprofTilingData, name, address)
 #define GET_TILING_DATA_MEMBER(Struct, member, name, address) \
     auto name = reinterpret_cast<const Struct*>(address)->member
+#define GET_TILING_DATA_PTR_WITH_STRUCT(Struct, name, address) \
+    const Struct* name = reinterpret_cast<const Struct*>(address)
+#define REGISTER_NONE_TILING
 #define REGISTER_TILING_DEFAULT(Struct) using AicprofTilingData [[maybe_unused]] = Struct
 #define REGISTER_TILING_FOR_TILINGKEY(...)  // the kernel names that struct again as it reads it
 #define TILING_KEY_IS(key) (TILING_KEY_VAR == (key))
+
+#define KERNEL_TASK_TYPE(key, type)     \
+    if (TILING_KEY_IS(key)) {           \
+        KERNEL_TASK_TYPE_DEFAULT(type); \
+    }

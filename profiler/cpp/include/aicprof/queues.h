@@ -140,6 +140,11 @@ public:
     {
         return tensor<T>(aicprof::call(at, "DeQue", queue_, source, target));
     }
+    TBufHandle DeQue(AICPROF_AT) { return DeQue<uint8_t>(at).slot_.data; }
+    void FreeBuffer(TBufHandle buffer, AICPROF_AT)
+    {
+        FreeTensor(tensor<uint8_t>((buffer - first_.slot_.data) / first_.bytes_), at);
+    }
     template <typename T>
     void DeQue(LocalTensor<T>& into, AICPROF_AT)
     {

@@ -239,24 +239,4 @@ private:
     uint32_t head_ = 0;
 };
 
-// A list of tensors in global memory. Its first word is the offset of their addresses; descriptions lie
-// between.
-class ListTensorDesc {
-public:
-    ListTensorDesc() {}
-    ListTensorDesc(void* data, uint32_t = ~0u, uint32_t = ~0u) { Init(data); }
-    void Init(void* data, uint32_t = ~0u, uint32_t = ~0u)
-    {
-        words_.SetGlobalBuffer(static_cast<uint64_t*>(data));
-    }
-    template <typename T>
-    T* GetDataPtr(uint32_t index, AICPROF_AT) const
-    {
-        return reinterpret_cast<T*>(words_.GetValue(words_.GetValue(0, at) / sizeof(uint64_t) + index, at));
-    }
-
-private:
-    GlobalTensor<uint64_t> words_;
-};
-
 }  // namespace AscendC

@@ -105,17 +105,32 @@ struct Strides {
     {                                                                                                       \
         aicprof::call(at, op, AICPROF_SPREAD arguments, aicprof::Masked{isSetMask, mask, repeat, strides}); \
     }
+// Kernels give operations to their templates as pointers to functions, whose type lacks our last parameter.
+// No call picks this form, as only the type of such a pointer gives R.
+#define AICPROF_ADDRESSABLE(Name)                                                 \
+    template <typename T = void, auto... flags, typename R, typename... Operands> \
+    R Name(Operands... operands)                                                  \
+    {                                                                             \
+        if constexpr (std::is_void_v<T>) {                                        \
+            Name(operands..., aicprof::Site::of_caller());                        \
+        } else {                                                                  \
+            Name<T, flags...>(operands..., aicprof::Site::of_caller());           \
+        }                                                                         \
+    }
 #define AICPROF_IN(Type) const LocalTensor<Type>&
 // The shapes of the rows of operations.h. `Types` names T, the type of dst; `U` is that of the sources.
-#define AICPROF_UNARY(Name, op, Types, U) \
-    AICPROF_VECTOR(Name, op, Types, UnaryRepeatParams, (AICPROF_IN(T) dst, AICPROF_IN(U) src), (dst, src))
-#define AICPROF_BINARY(Name, op, Types, U)              \
-    AICPROF_VECTOR(Name, op, Types, BinaryRepeatParams, \
-                   (AICPROF_IN(T) dst, AICPROF_IN(U) src0, AICPROF_IN(U) src1), (dst, src0, src1))
+#define AICPROF_UNARY(Name, op, Types, U)                                                                  \
+    AICPROF_VECTOR(Name, op, Types, UnaryRepeatParams, (AICPROF_IN(T) dst, AICPROF_IN(U) src), (dst, src)) \
+    AICPROF_ADDRESSABLE(Name)
+#define AICPROF_BINARY(Name, op, Types, U)                                                         \
+    AICPROF_VECTOR(Name, op, Types, BinaryRepeatParams,                                            \
+                   (AICPROF_IN(T) dst, AICPROF_IN(U) src0, AICPROF_IN(U) src1), (dst, src0, src1)) \
+    AICPROF_ADDRESSABLE(Name)
 #define AICPROF_WITHSCALAR(Name, op, Types, U)                                     \
     AICPROF_VECTOR(Name, op, Types, UnaryRepeatParams,                             \
                    (AICPROF_IN(T) dst, AICPROF_IN(U) src, aicprof::Same<U> value), \
-                   (dst, src, aicprof::Scalar{value}))
+                   (dst, src, aicprof::Scalar{value}))                             \
+    AICPROF_ADDRESSABLE(Name)
 
 namespace AscendC {
 
@@ -203,5 +218,33 @@ void SetVectorMask(int32_t count, AICPROF_AT)
     aicprof::call(at, mode == MaskMode::COUNTER ? "SetVectorMask" : "SetLeadingMask", count);
 }
 inline void ResetMask(AICPROF_AT) { SetVectorMask<half>(FULL_MASK, FULL_MASK, at); }
+
+// The scalar unit's own conversion.
+template <typename T, typename U, RoundMode mode>
+U ScalarCast(T value)
+{
+    static_assert(std::is_same_v<T, float>, "a scalar cast takes a float");
+    if constexpr (std::is_same_v<U, half>) {
+        static_assert(mode == RoundMode::CAST_ODD, "a scalar is cast to half only with CAST_ODD");
+        half near = value;
+        if (near != value && value == value && near.bits % 2 == 0)
+            near.bits += std::fabs(near) < std::fabs(value) ? 1 : -1;
+        return near;
+    } else {
+        static_assert(
+            std::is_same_v<U, int32_t> && mode >= RoundMode::CAST_RINT && mode <= RoundMode::CAST_ROUND,
+            "a scalar is cast to int32_t with CAST_RINT, CAST_FLOOR, CAST_CEIL or CAST_ROUND");
+        const double whole = mode == RoundMode::CAST_RINT    ? std::nearbyint(value)
+                             : mode == RoundMode::CAST_FLOOR ? std::floor(value)
+                             : mode == RoundMode::CAST_CEIL  ? std::ceil(value)
+                                                             : std::round(value);
+        return whole == whole ? static_cast<U>(max(min(whole, INT32_MAX), INT32_MIN)) : 0;
+    }
+}
+template <typename T, typename U, RoundMode mode>
+U Cast(T value)
+{
+    return ScalarCast<T, U, mode>(value);
+}
 
 }  // namespace AscendC

@@ -1,73 +1,102 @@
-// The logging, checks and rounding that host code takes from the vendor's libraries of operators.
+// What host code takes from the vendor's libraries of operators: facts of the chip, and shape inference.
 #pragma once
 
-#include "op_def_registry.h"
-
-namespace aicprof::op {
-
-template <typename... Any>
-void ignore(const Any&...)
-{}
-
-template <typename Who, typename... Values>
-void log_error(const Who&, const char* format, Values... values)
-{
-    int (*const untyped)(const char*, ...) = ::printf;
-    untyped(format, values...), std::puts("");
-}
-
-}  // namespace aicprof::op
-
-#define OP_LOGD(...) ::aicprof::op::ignore(__VA_ARGS__)
-#define OP_LOGI OP_LOGD
-#define OP_LOGW OP_LOGD
-#define OP_LOGE(...) ::aicprof::op::log_error(__VA_ARGS__)
-#define OP_CHECK_IF(condition, log, then) \
-    do {                                  \
-        if (condition) {                  \
-            log;                          \
-            then;                         \
-        }                                 \
-    } while (false)
-#define OP_CHECK_NULL_WITH_CONTEXT(context, pointer) \
-    OP_CHECK_IF((pointer) == nullptr, OP_LOGE(context, "%s is null", #pointer), return ge::GRAPH_FAILED)
-
-#define EOK 0
-inline int memset_s(void* to, size_t room, int value, size_t size)
-{
-    return std::memset(to, value, std::min(room, size)), size > room;
-}
-inline int memcpy_s(void* to, size_t room, const void* from, size_t size)
-{
-    return std::memcpy(to, from, std::min(room, size)), size > room;
-}
+#include "../tiling/platform/platform_ascendc.h"
+#include "op_log.h"
+#include "op_math.h"
 
 namespace Ops::Base {
 
-template <typename T>
-T FloorDiv(T value, T unit)
+inline uint32_t GetAivCoreNum(const void*) { return platform_ascendc::PlatformAscendC().GetCoreNumAiv(); }
+inline uint32_t GetAicCoreNum(const void*) { return platform_ascendc::PlatformAscendC().GetCoreNumAic(); }
+inline uint32_t GetWorkspaceSize(const void*)
 {
-    return unit == 0 ? value : value / unit;
+    return platform_ascendc::PlatformAscendC().GetLibApiWorkSpaceSize();
 }
-template <typename T>
-T CeilDiv(T value, T unit)
+inline uint32_t GetUbSize(const void*)
 {
-    return unit == 0 ? value : value / unit + (value % unit != 0);
+    uint64_t size = 0;
+    platform_ascendc::PlatformAscendC().GetCoreMemSize(platform_ascendc::CoreMemType::UB, size);
+    return static_cast<uint32_t>(size);
 }
-template <typename T>
-T FloorAlign(T value, T unit)
+constexpr uint32_t GetCacheLineSize(const void*) { return 256; }  // the vendor's answer on every chip
+
+template <typename Rank, typename Axis>
+bool CheckAxisBounds(Rank rank, Axis axis)
 {
-    return FloorDiv(value, unit) * unit;
+    return -static_cast<int64_t>(rank) <= axis && axis < static_cast<int64_t>(rank);
 }
-template <typename T>
-T CeilAlign(T value, T unit)
+inline void SetUnknownRank(gert::Shape& shape) { shape = {ge::UNKNOWN_DIM_NUM}; }
+inline bool IsUnknownRank(const gert::Shape& shape) { return shape == gert::Shape{ge::UNKNOWN_DIM_NUM}; }
+inline void SetUnknownShape(int64_t rank, gert::Shape& shape)
 {
-    return CeilDiv(value, unit) * unit;
+    for (shape.SetScalar(); rank > 0; --rank) shape.AppendDim(ge::UNKNOWN_DIM);
+}
+inline bool IsUnknownShape(const gert::Shape& shape)
+{
+    return std::count(&shape[0], &shape[0] + shape.GetDimNum(), ge::UNKNOWN_DIM) > 0;
+}
+
+inline bool BroadcastShape(const std::vector<const gert::Shape*>& shapes, gert::Shape* result)
+{
+    std::vector<int64_t> dims;
+    for (const gert::Shape* shape : shapes) {
+        const size_t rank = shape->GetDimNum();
+        dims.insert(dims.begin(), std::max(rank, dims.size()) - dims.size(), 1);
+        for (size_t axis = 0; axis < rank; ++axis) {
+            int64_t &size = dims[dims.size() - rank + axis], other = shape->GetDim(axis);
+            if (size != 1 && other != 1 && size != other) return false;
+            if (size == 1) size = other;
+        }
+    }
+    result->SetScalar();
+    for (int64_t each : dims) result->AppendDim(each);
+    return true;
+}
+inline bool BroadcastShape(const gert::Shape* a, const gert::Shape* b, gert::Shape* result)
+{
+    return BroadcastShape({a, b}, result);
+}
+inline ge::graphStatus InferShape4Broadcast(gert::InferShapeContext* context, size_t inputs)
+{
+    std::vector<const gert::Shape*> shapes;
+    for (size_t each = 0; each < inputs; ++each) shapes.push_back(context->GetInputShape(each));
+    return BroadcastShape(shapes, context->GetOutputShape(0)) ? ge::GRAPH_SUCCESS : ge::GRAPH_FAILED;
+}
+inline ge::graphStatus InferShape4Broadcast(gert::InferShapeContext* context)
+{
+    return InferShape4Broadcast(context, 2);
+}
+inline ge::graphStatus InferShape4Elewise(gert::InferShapeContext* context)
+{
+    for (size_t each = 0; each < context->GetComputeNodeOutputNum(); ++each)
+        *context->GetOutputShape(each) = *context->GetInputShape(0);
+    return ge::GRAPH_SUCCESS;
+}
+
+// The whole numbers that an input holds.
+inline bool GetConstIntToShape(const gert::Node* context, int64_t index, gert::Shape& values)
+{
+    const gert::Tensor* tensor = context->GetInputTensor(index);
+    if (tensor == nullptr) return false;
+    const ge::DataType type = tensor->GetDataType();
+    const bool isWide = type == ge::DT_INT64 || type == ge::DT_UINT64;
+    if (!isWide && type != ge::DT_INT32 && type != ge::DT_UINT32) return false;
+    values.SetScalar();
+    for (int64_t at = 0; at < tensor->GetShapeSize(); ++at)
+        values.AppendDim(isWide ? tensor->GetData<int64_t>()[at] : tensor->GetData<int32_t>()[at]);
+    return true;
 }
 template <typename Context>
-uint32_t GetUbBlockSize(Context*)
+bool GetConstIntToShape(const Context* context, int64_t index, gert::Shape& values)
 {
-    return 32;
+    return GetConstIntToShape(static_cast<const gert::Node*>(context), index, values);
+}
+template <typename Context, typename T>
+bool GetConstInt(const Context* context, int64_t index, T& value)
+{
+    gert::Shape values;
+    return GetConstIntToShape(context, index, values) && (value = static_cast<T>(values[0]), true);
 }
 
 }  // namespace Ops::Base

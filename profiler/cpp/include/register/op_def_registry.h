@@ -10,30 +10,55 @@ namespace ops {
 
 enum Option { IGNORE, OPTIONAL, REQUIRED, DYNAMIC };
 enum class DependScope { ALL, TILING };
+enum class FollowType { ALL, DTYPE, FORMAT, SHAPE };
+enum class FormatCheckOption { DEFAULT, STRICT };
+enum class CommentSection { CATEGORY, BRIEF, CONSTRAINTS, RESTRICTIONS, SEE, THIRDPARTYFWKCOMPAT };
+enum class ScalarType { UINT64, INT64, UINT32, INT32, UINT16, INT16, UINT8, INT8, FLOAT32, FLOAT16 };
 
-// A setting that changes nothing in how one call of the kernel runs.
-#define AICPROF_PASS(Self, name) \
-    template <typename... Any>   \
-    Self& name(const Any&...)    \
-    {                            \
-        return *this;            \
-    }
+struct ScalarVar {
+    ScalarType type;
+    double value;
+};
 
 struct OpParamDef {
     OpParamDef& ParamType(Option given) { return option = given, *this; }
     OpParamDef& DataType(std::vector<ge::DataType> given) { return types = given, *this; }
-    OpParamDef& DataTypeList(std::vector<ge::DataType> given) { return DataType(given); }
+    OpParamDef& DataTypeList(std::vector<ge::DataType> given) { return anyType = true, DataType(given); }
     OpParamDef& Format(std::vector<ge::Format> given) { return formats = given, *this; }
-    OpParamDef& FormatList(std::vector<ge::Format> given) { return Format(given); }
+    OpParamDef& FormatList(std::vector<ge::Format> given) { return anyFormat = true, Format(given); }
+    OpParamDef& Follow(const char* other, FollowType what = FollowType::ALL)
+    {
+        if (what == FollowType::ALL || what == FollowType::DTYPE) typeOf = other;
+        if (what == FollowType::ALL || what == FollowType::SHAPE) shapeOf = other;
+        return *this;
+    }
+    OpParamDef& To(const char* other) { return typeOf = types.empty() ? other : "", *this; }
+    OpParamDef& To(ge::DataType type) { return types.empty() ? DataTypeList({type}) : *this; }
+    OpParamDef& InitValue(uint64_t value) { return initial = {static_cast<double>(value)}, *this; }
+    OpParamDef& InitValue(const ScalarVar& value) { return initial = {value.value}, *this; }
+    OpParamDef& InitValue(const std::vector<ScalarVar>& values)
+    {
+        for (const ScalarVar& each : values) initial.push_back(each.value);
+        return *this;
+    }
+    OpParamDef& OutputShapeDependOnCompute() { return form = "shaped by the kernel", *this; }
+    OpParamDef& Scalar() { return form = "scalar", *this; }
+    OpParamDef& ScalarList() { return form = "scalars", *this; }
+    OpParamDef& ValueDepend(Option, DependScope = DependScope::ALL) { return form = "values", *this; }
     OpParamDef& UnknownShapeFormat(std::vector<ge::Format>) { return *this; }
-    AICPROF_PASS(OpParamDef, ValueDepend)
+    OpParamDef& DataTypeForBinQuery(std::vector<ge::DataType>) { return *this; }
+    OpParamDef& FormatForBinQuery(std::vector<ge::Format>) { return *this; }
     AICPROF_PASS(OpParamDef, AutoContiguous)
     AICPROF_PASS(OpParamDef, IgnoreContiguous)
+    AICPROF_PASS(OpParamDef, Version)
+    AICPROF_PASS(OpParamDef, Comment)
 
-    std::string name;
+    std::string name, typeOf, shapeOf, form = "tensor";
     Option option = REQUIRED;
     std::vector<ge::DataType> types;
     std::vector<ge::Format> formats;
+    bool anyType = false, anyFormat = false;
+    std::vector<double> initial;
 };
 
 struct OpAttrDef {
@@ -47,6 +72,12 @@ struct OpAttrDef {
     }
     OpAttrDef& ListInt(std::vector<int64_t> values = {}) { return set("list of int", values); }
     OpAttrDef& ListFloat(std::vector<float> values = {}) { return set("list of float", values); }
+    OpAttrDef& ListBool(std::vector<bool> values = {})
+    {
+        return set("list of bool", std::vector<uint8_t>(values.begin(), values.end()));
+    }
+    AICPROF_PASS(OpAttrDef, Version)
+    AICPROF_PASS(OpAttrDef, Comment)
 
     template <typename T>
     OpAttrDef& set(const char* given, const std::vector<T>& values)
@@ -60,52 +91,12 @@ struct OpAttrDef {
     Option option = REQUIRED;
 };
 
-struct OpAICoreConfig {
-    AICPROF_PASS(OpAICoreConfig, DynamicCompileStaticFlag)
-    AICPROF_PASS(OpAICoreConfig, DynamicFormatFlag)
-    AICPROF_PASS(OpAICoreConfig, DynamicRankSupportFlag)
-    AICPROF_PASS(OpAICoreConfig, DynamicShapeSupportFlag)
-    AICPROF_PASS(OpAICoreConfig, NeedCheckSupportFlag)
-    AICPROF_PASS(OpAICoreConfig, PrecisionReduceFlag)
-    AICPROF_PASS(OpAICoreConfig, ExtendCfgInfo)
-};
-#undef AICPROF_PASS
-
-struct OpAICoreDef {
-    OpAICoreDef& SetTiling(ge::graphStatus (*function)(gert::TilingContext*))
-    {
-        return tiling = function, *this;
-    }
-    OpAICoreDef& AddConfig(const char* /* read from the source */, const OpAICoreConfig& = {})
-    {
-        return *this;
-    }
-
-    ge::graphStatus (*tiling)(gert::TilingContext*) = nullptr;
-};
-
-class OpDef {
-public:
-    explicit OpDef(const char* name) : name_(name) {}
+struct OpTensors {
     OpParamDef& Input(const char* name) { return named(inputs_, name); }
     OpParamDef& Output(const char* name) { return named(outputs_, name); }
-    OpAttrDef& Attr(const char* name) { return named(attrs_, name); }
-    OpAICoreDef& AICore() { return core_; }
-    OpDef& SetInferShape(ge::graphStatus (*function)(gert::InferShapeContext*))
-    {
-        return inferShape_ = function, *this;
-    }
-    OpDef& SetInferDataType(ge::graphStatus (*)(gert::InferDataTypeContext*)) { return *this; }
 
-    const char* name_;
-    std::deque<OpParamDef> inputs_, outputs_;
-    std::deque<OpAttrDef> attrs_;
-    OpAICoreDef core_;
-    ge::graphStatus (*inferShape_)(gert::InferShapeContext*) = nullptr;
-
-private:
     template <typename T>
-    static T& named(std::deque<T>& all, const char* name)
+    static T& named(std::deque<T>& all, const std::string& name)
     {
         for (T& each : all) {
             if (each.name == name) return each;
@@ -113,13 +104,72 @@ private:
         all.emplace_back().name = name;
         return all.back();
     }
+
+    std::deque<OpParamDef> inputs_, outputs_;
+};
+
+// What differs on one chip.
+struct OpAICoreConfig : OpTensors {
+    OpAICoreConfig(const char* /* the chip is named again when this is added */ = nullptr) {}
+    OpAICoreConfig& ExtendCfgInfo(const char* key, const char* value) { return extras_[key] = value, *this; }
+    AICPROF_PASS(OpAICoreConfig, DynamicCompileStaticFlag)
+    AICPROF_PASS(OpAICoreConfig, DynamicFormatFlag)
+    AICPROF_PASS(OpAICoreConfig, DynamicRankSupportFlag)
+    AICPROF_PASS(OpAICoreConfig, DynamicShapeSupportFlag)
+    AICPROF_PASS(OpAICoreConfig, NeedCheckSupportFlag)
+    AICPROF_PASS(OpAICoreConfig, PrecisionReduceFlag)
+
+    std::map<std::string, std::string> extras_;
+};
+
+struct OpAICoreDef {
+    OpAICoreDef& SetTiling(ge::graphStatus (*function)(gert::TilingContext*))
+    {
+        return tiling = function, *this;
+    }
+    OpAICoreDef& AddConfig(const char* soc, const OpAICoreConfig& config = {})
+    {
+        return configs[soc] = config, *this;
+    }
+    AICPROF_PASS(OpAICoreDef, SetCheckSupport)
+    AICPROF_PASS(OpAICoreDef, SetOpSelectFormat)
+    AICPROF_PASS(OpAICoreDef, LaunchWithZeroEleOutputTensors)
+
+    ge::graphStatus (*tiling)(gert::TilingContext*) = nullptr;
+    std::map<std::string, OpAICoreConfig> configs;
+};
+
+class OpDef : public OpTensors {
+public:
+    explicit OpDef(const char* name) : name_(name) {}
+    OpAttrDef& Attr(const char* name) { return named(attrs_, name); }
+    OpAICoreDef& AICore() { return core_; }
+    OpDef& SetInferShape(ge::graphStatus (*function)(gert::InferShapeContext*))
+    {
+        return aicprof::op::functions_of(name_).InferShape(function), *this;
+    }
+    OpDef& SetInferDataType(ge::graphStatus (*function)(gert::InferDataTypeContext*))
+    {
+        return aicprof::op::functions_of(name_).InferDataType(function), *this;
+    }
+    AICPROF_PASS(OpDef, SetInferShapeRange)
+    AICPROF_PASS(OpDef, FormatMatchMode)
+    AICPROF_PASS(OpDef, EnableFallBack)
+    AICPROF_PASS(OpDef, Comment)
+
+    const char* name_;
+    std::deque<OpAttrDef> attrs_;
+    OpAICoreDef core_;
 };
 
 }  // namespace ops
 
 namespace aicprof::op {
-inline std::vector<ops::OpDef> definitions;
-}
+
+// They are made in main, as a definition may read constants that stand after it.
+inline std::vector<ops::OpDef (*)()> definitions;
+
+}  // namespace aicprof::op
 
 #define OP_ADD(Name, ...) \
-    static const bool aicprof_added_##Name = (::aicprof::op::definitions.push_back(Name(#Name)), true)
+    AICPROF_AT_START = ::aicprof::op::definitions.emplace_back([]() -> ::ops::OpDef { return Name(#Name); })

@@ -1,33 +1,59 @@
 // The types, shapes and tensors that an operator's host code works with.
 #pragma once
 
-#include <algorithm>
-#include <cassert>
-#include <cmath>
-#include <cstdint>
-#include <cstdio>
-#include <cstring>
-#include <functional>
-#include <iostream>
-#include <map>
-#include <string>
-#include <vector>
-
 #include "../aicprof/graph_types.h"
+#include "standard.h"
+
+#define VAR_UNUSED __attribute__((unused))
+#define AICPROF_EACH(name, number, bits) C_DT_##name = number,
+enum C_DataType { AICPROF_DATA_TYPES(AICPROF_EACH) };
+#undef AICPROF_EACH
+#define AICPROF_EACH(name, number) C_FORMAT_##name = number,
+enum C_Format { AICPROF_FORMATS(AICPROF_EACH) };
+#undef AICPROF_EACH
 
 namespace ge {
 
 using graphStatus = uint32_t;
+using Status = uint32_t;
+using char_t = char;
+using float32_t = float;
 constexpr graphStatus GRAPH_SUCCESS = 0, GRAPH_FAILED = 0xFFFFFFFF, GRAPH_PARAM_INVALID = 50331649;
+constexpr Status SUCCESS = 0, FAILED = 0xFFFFFFFF;
+constexpr int64_t UNKNOWN_DIM = -1, UNKNOWN_DIM_NUM = -2;
 using ::aicprof::graph::DataType, ::aicprof::graph::Format;
 using namespace ::aicprof::graph;
+
+constexpr int32_t GetPrimaryFormat(int32_t format) { return format & 0xFF; }
+constexpr int64_t GetSizeInBytes(int64_t count, DataType type) { return (count * bits_in(type) + 7) / 8; }
+
+struct AscendString {
+    AscendString(const char* text = "") : text_(text) {}
+    const char* GetString() const { return text_.c_str(); }
+    size_t GetLength() const { return text_.size(); }
+    bool operator==(const AscendString& other) const { return text_ == other.text_; }
+    std::string text_;
+};
 
 struct TypeUtils {
     static bool GetDataTypeLength(DataType type, uint32_t& length)
     {
-        length = GetSizeByDataType(type);
-        return true;
+        return length = GetSizeByDataType(type), bits_in(type) > 0;
     }
+    static std::string DataTypeToSerialString(DataType type)
+    {
+#define AICPROF_EACH(name, number, bits) type == number ? "DT_" #name:
+        return AICPROF_DATA_TYPES(AICPROF_EACH) "DT_UNDEFINED";
+#undef AICPROF_EACH
+    }
+    static std::string FormatToSerialString(Format format)
+    {
+#define AICPROF_EACH(name, number) format == number ? #name:
+        return AICPROF_FORMATS(AICPROF_EACH) "RESERVED";
+#undef AICPROF_EACH
+    }
+    static AscendString DataTypeToAscendString(DataType type) { return DataTypeToSerialString(type).c_str(); }
+    static AscendString FormatToAscendString(Format format) { return FormatToSerialString(format).c_str(); }
 };
 
 class Shape {
@@ -37,6 +63,10 @@ public:
     size_t GetDimNum() const { return dims_.size(); }
     int64_t GetDim(size_t index) const { return index < dims_.size() ? dims_[index] : 0; }
     std::vector<int64_t> GetDims() const { return dims_; }
+    int64_t GetShapeSize() const
+    {
+        return std::accumulate(dims_.begin(), dims_.end(), int64_t{!dims_.empty()}, std::multiplies<>());
+    }
 
 private:
     std::vector<int64_t> dims_;
@@ -61,7 +91,7 @@ public:
     int64_t GetDim(size_t index) const { return index < kMaxDimNum ? dims_[index] : kInvalidDimValue; }
     void SetDim(size_t index, int64_t size)
     {
-        if (index < kMaxDimNum) dims_[index] = size;
+        if (index < kMaxDimNum) dims_[index] = size, count_ = std::max(count_, index + 1);
     }
     Shape& AppendDim(int64_t size)
     {
@@ -89,32 +119,57 @@ private:
     int64_t dims_[kMaxDimNum] = {};
 };
 
-// Only plain layouts are run, so the shape in memory is the original one.
+// The shape that the caller means, and the one in memory.
 struct StorageShape {
-    const Shape& GetOriginShape() const { return shape_; }
-    const Shape& GetStorageShape() const { return shape_; }
-    Shape shape_;
+    StorageShape() {}
+    StorageShape(std::initializer_list<int64_t> origin, std::initializer_list<int64_t> storage)
+        : origin_(origin), storage_(storage)
+    {}
+    const Shape& GetOriginShape() const { return origin_; }
+    const Shape& GetStorageShape() const { return storage_; }
+    const Shape& GetShape() const { return storage_; }
+    Shape& MutableOriginShape() { return origin_; }
+    Shape& MutableStorageShape() { return storage_; }
+    bool operator==(const StorageShape& other) const
+    {
+        return origin_ == other.origin_ && storage_ == other.storage_;
+    }
+    bool operator!=(const StorageShape& other) const { return !(*this == other); }
+    Shape origin_, storage_;
 };
 
-struct Tensor : StorageShape {
-    const StorageShape& GetShape() const { return *this; }
-    int64_t GetShapeSize() const { return shape_.GetShapeSize(); }
-    size_t GetSize() const { return GetShapeSize() * ge::GetSizeByDataType(type_); }
-    ge::DataType GetDataType() const { return type_; }
+struct StorageFormat {
     ge::Format GetStorageFormat() const { return format_; }
-    ge::Format GetOriginFormat() const { return format_; }
+    ge::Format GetOriginFormat() const { return format_ == ge::FORMAT_FRACTAL_NZ ? ge::FORMAT_ND : format_; }
+    ge::Format format_ = ge::FORMAT_ND;
+};
+
+struct Tensor : StorageShape, StorageFormat {
+    const StorageShape& GetShape() const { return *this; }
+    const StorageFormat& GetFormat() const { return *this; }
+    int64_t GetShapeSize() const { return storage_.GetShapeSize(); }
+    size_t GetSize() const { return ge::GetSizeInBytes(GetShapeSize(), type_); }
+    ge::DataType GetDataType() const { return type_; }
     template <typename T>
     const T* GetData() const
     {
-        return reinterpret_cast<const T*>(data_.data());
+        return reinterpret_cast<const T*>(data_);
     }
-    const void* GetAddr() const { return data_.data(); }
+    const void* GetAddr() const { return data_; }
 
-    bool given_ = false;
+    bool isShaped_ = false;
     ge::DataType type_ = ge::DT_UNDEFINED;
-    ge::Format format_ = ge::FORMAT_ND;
-    std::string data_;
+    const char* data_ = nullptr;
 };
 using CompileTimeTensorDesc = Tensor;
+
+template <typename T>
+struct Range {
+    T* GetMin() const { return least_; }
+    T* GetMax() const { return most_; }
+    void SetMin(T* least) { least_ = least; }
+    void SetMax(T* most) { most_ = most; }
+    T *least_ = nullptr, *most_ = nullptr;
+};
 
 }  // namespace gert

@@ -7,13 +7,14 @@ namespace aicprof::op {
 
 // With `values`, the key holds an argument's place among them, and otherwise the argument.
 struct TemplateParameter {
+    const char* name;
     unsigned bits;
     bool isType;
     std::vector<uint64_t> values;
 };
 using Template = std::vector<TemplateParameter>;
 constexpr uint64_t NO_KEY = ~uint64_t{0};
-
+inline Template usedTemplate;  // by the tiling function, or else the last that was declared
 // From a form of 1 and a list; or from another form, a count of ranges, their ends, and a list.
 inline std::vector<uint64_t> declared_values(const std::vector<uint64_t>& given)
 {
@@ -29,11 +30,12 @@ inline std::vector<uint64_t> declared_values(const std::vector<uint64_t>& given)
 template <typename... Arguments>
 uint64_t template_key(const Template& parameters, Arguments... arguments)
 {
+    usedTemplate = parameters;
     std::vector<uint64_t> given{static_cast<uint64_t>(arguments)...};
     if (given.size() != parameters.size()) return NO_KEY;
     uint64_t key = 0;
     for (size_t index = given.size(); index-- > 0;) {
-        const auto& [bits, isType, values] = parameters[index];
+        const auto& [name, bits, isType, values] = parameters[index];
         uint64_t place = std::find(values.begin(), values.end(), given[index]) - values.begin();
         uint64_t held = values.empty() ? given[index] : place;
         if (held >> bits != 0 || (!values.empty() && place == values.size())) return NO_KEY;
@@ -43,5 +45,3 @@ uint64_t template_key(const Template& parameters, Arguments... arguments)
 }
 
 }  // namespace aicprof::op
-
-inline std::map<std::string, aicprof::op::Template> aicprof_templates;

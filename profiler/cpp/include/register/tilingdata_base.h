@@ -1,7 +1,7 @@
 // A tiling struct is a plain one. Each field also says what it is, so that the kernel gets the same struct.
 #pragma once
 
-#include "contexts.h"
+#include "op_impl_registry.h"
 
 namespace aicprof::op {
 
@@ -12,26 +12,38 @@ struct Field {
 inline std::vector<Field> fields;
 inline std::map<std::string, const char*> tilingClasses;
 
+// From the address and size of a struct to the memory that SetDataPtr made it stand for.
+inline std::map<std::pair<const void*, size_t>, void*> attached;
+
 inline bool declare(const Field& field) { return fields.push_back(field), true; }
 
 template <typename Own>
 struct TilingDef {
+    ~TilingDef()
+    {
+        if (auto own = attached.extract({this, sizeof(Own)})) SaveToBuffer(own.mapped(), sizeof(Own));
+    }
     size_t GetDataSize() const { return sizeof(Own); }
     void SaveToBuffer(void* buffer, size_t room) const
     {
-        std::memcpy(buffer, this, std::min(room, sizeof(Own)));
+        std::memcpy(buffer, static_cast<const void*>(this), std::min(room, sizeof(Own)));
     }
+    void SetDataPtr(void* buffer) { attached[{this, sizeof(Own)}] = buffer; }
 };
 
 }  // namespace aicprof::op
 
+namespace optiling {}
+
 #define AICPROF_FIELD(type, name, length) \
     static inline const bool name##_declared = ::aicprof::op::declare({owner_, #type, #name, length});
 
-#define BEGIN_TILING_DATA_DEF(Name)                \
-    struct Name : ::aicprof::op::TilingDef<Name> { \
+#define BEGIN_TILING_DATA_DEF(Name)                           \
+    struct alignas(8) Name : ::aicprof::op::TilingDef<Name> { \
         static constexpr const char* owner_ = #Name;
-#define END_TILING_DATA_DEF }
+#define END_TILING_DATA_DEF \
+    }                       \
+    ;
 #define TILING_DATA_FIELD_DEF(type, name)            \
     type name##_ = {};                               \
     void set_##name(type value) { name##_ = value; } \
@@ -46,4 +58,4 @@ struct TilingDef {
     type name = {};                              \
     AICPROF_FIELD(type, name, 0)
 #define REGISTER_TILING_DATA_CLASS(op_type, Name) \
-    static const bool aicprof_tiling_##op_type = (::aicprof::op::tilingClasses[#op_type] = #Name);
+    AICPROF_AT_START = (::aicprof::op::tilingClasses[#op_type] = #Name);

@@ -3,11 +3,21 @@
 
 #include "../../aicprof/engine.h"
 
+// clang-format off
+enum class NpuArch : uint32_t {
+    DAV_1001 = 1001, DAV_2002 = 2002, DAV_2201 = 2201, DAV_3002 = 3002, DAV_3003 = 3003, DAV_3004 = 3004,
+    DAV_3102 = 3102, DAV_3103 = 3103, DAV_3113 = 3113, DAV_3510 = 3510, DAV_5102 = 5102, DAV_9201 = 9201,
+    DAV_RESV = 0xFFFF
+};
+
 namespace platform_ascendc {
-
 AICPROF_ENUM(enum class, CoreMemType, L0_A, L0_B, L0_C, L1, L2, UB, HBM, FB, BT)
-enum class SocVersion { ASCEND910, ASCEND910B, ASCEND310P, ASCEND310B, ASCEND950 };
-
+enum class SocVersion {
+    ASCEND910, ASCEND910B, ASCEND310P, ASCEND310B, ASCEND950, ASCEND910_55, AS31XM1, ASCEND031, ASCEND035,
+    ASCEND310, ASCEND610, ASCEND610Lite, ASCEND910_93, BS9SX1A, BS9SX2A, MC61AM21A, MC62CM12A, KIRINX90,
+    KIRIN9030, ASCEND910_95 = ASCEND950, RESERVED_VERSION = 99999
+};
+// clang-format on
 class PlatformAscendC {
 public:
     explicit PlatformAscendC(const void* /* the chip is the one that is profiled */ = nullptr) {}
@@ -24,14 +34,20 @@ public:
     {
         size = aicprof::call(at, "MemorySize", memory);
     }
-    SocVersion GetSocVersion() const
+    uint32_t GetCoreNumVector() const { return 0; }  // only the 310P has such cores
+    NpuArch GetCurNpuArch() const { return static_cast<NpuArch>(AICPROF_NPU_ARCH); }
+    SocVersion GetSocVersion() const  // the 910_93 gives ASCEND910B too
     {
-        return __NPU_ARCH__ == 3002 ? SocVersion::ASCEND310B : SocVersion::ASCEND910B;
+        return AICPROF_NPU_ARCH == 3002 ? SocVersion::ASCEND310B : SocVersion::ASCEND910B;
     }
     uint32_t CalcTschBlockDim(uint32_t slices, uint32_t cubes, uint32_t vectors) const
     {
         uint32_t ratio = cubes == 0 || cubes > vectors ? 1 : vectors / cubes;
         return (slices + ratio - 1) / ratio;
+    }
+    uint32_t CalcTschNumBlocks(uint32_t slices, uint32_t cubes, uint32_t vectors) const
+    {
+        return CalcTschBlockDim(slices, cubes, vectors);
     }
     uint32_t GetLibApiWorkSpaceSize() const { return 16 << 20; }
 };

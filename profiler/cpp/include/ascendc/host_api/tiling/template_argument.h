@@ -9,35 +9,45 @@
 #define ASCENDC_TPL_UI_RANGE 0
 #define ASCENDC_TPL_UI_LIST 1
 #define ASCENDC_TPL_UI_MIX 2
-#define ASCENDC_TPL_SEL(...)  // which kernels the vendor's build makes ahead of time
+#define ASCENDC_TPL_AIV_ONLY 0
+#define ASCENDC_TPL_AIC_ONLY 1
+#define ASCENDC_TPL_MIX_AIV_1_0 4
+#define ASCENDC_TPL_MIX_AIC_1_0 5
+#define ASCENDC_TPL_MIX_AIC_1_1 6
+#define ASCENDC_TPL_MIX_AIC_1_2 7
+#define ASCENDC_TPL_AICORE 8
+#define ASCENDC_TPL_VECTORCORE 9
 
 #ifdef AICPROF_OPERATOR_KERNEL
+// operators/template_keys.py reads the selections from the tokens. Nothing uses them, so they are not
+// compiled.
 #define ASCENDC_TPL_ARGS_DECL(...)
+#define ASCENDC_TPL_SEL(...) aicprof_selections{__VA_ARGS__};
+#define ASCENDC_TPL_ARGS_SEL(...) aicprof_selection(__VA_ARGS__)
+#define ASCENDC_TPL_UINT_SEL(name, ...) aicprof_ranges(#name, __VA_ARGS__)
+#define ASCENDC_TPL_BOOL_SEL(name, ...) aicprof_values(#name, __VA_ARGS__)
+#define ASCENDC_TPL_DTYPE_SEL ASCENDC_TPL_BOOL_SEL
+#define ASCENDC_TPL_DATATYPE_SEL ASCENDC_TPL_BOOL_SEL
+#define ASCENDC_TPL_FORMAT_SEL ASCENDC_TPL_BOOL_SEL
+#define ASCENDC_TPL_SHARED_KERNEL_TYPE_SEL(name, ...) aicprof_cores_by(#name, __VA_ARGS__)
+#define ASCENDC_TPL_KERNEL_TYPE_SEL(type) aicprof_cores(type)
+#define ASCENDC_TPL_TILING_STRUCT_SEL(Struct) aicprof_struct(Struct)
 #else
 #include "../../../register/template_keys.h"
 
 // Only whole numbers are packed by their place among the declared values, so the others need none.
-#define ASCENDC_TPL_DATATYPE_DECL(...) \
-    ::aicprof::op::TemplateParameter   \
-    {                                  \
-        8, true, {}                    \
-    }
-#define ASCENDC_TPL_DTYPE_DECL(...)  \
-    ::aicprof::op::TemplateParameter \
-    {                                \
-        8, false, {}                 \
-    }
+#define AICPROF_TEMPLATE_PARAMETER(...) \
+    ::aicprof::op::TemplateParameter { __VA_ARGS__ }
+#define ASCENDC_TPL_DATATYPE_DECL(name, ...) AICPROF_TEMPLATE_PARAMETER(#name, 8, true, {})
+#define ASCENDC_TPL_DTYPE_DECL(name, ...) AICPROF_TEMPLATE_PARAMETER(#name, 8, false, {})
 #define ASCENDC_TPL_FORMAT_DECL ASCENDC_TPL_DTYPE_DECL
 #define ASCENDC_TPL_KERNEL_TYPE_DECL ASCENDC_TPL_DTYPE_DECL
-#define ASCENDC_TPL_BOOL_DECL(...)   \
-    ::aicprof::op::TemplateParameter \
-    {                                \
-        1, false, {}                 \
-    }
+#define ASCENDC_TPL_BOOL_DECL(name, ...) AICPROF_TEMPLATE_PARAMETER(#name, 1, false, {})
 #define ASCENDC_TPL_UINT_DECL(name, bits, ...) \
-    ::aicprof::op::TemplateParameter { bits, false, ::aicprof::op::declared_values({__VA_ARGS__}) }
-#define ASCENDC_TPL_ARGS_DECL(op, ...) \
-    [[maybe_unused]] static const auto& aicprof_template = (aicprof_templates[#op] = {__VA_ARGS__})
+    AICPROF_TEMPLATE_PARAMETER(#name, bits, false, ::aicprof::op::declared_values({__VA_ARGS__}))
+#define ASCENDC_TPL_ARGS_DECL(Name, ...) \
+    [[maybe_unused]] static const auto aicprof_template = ::aicprof::op::usedTemplate = {__VA_ARGS__};
+#define ASCENDC_TPL_SEL(...)
 #define GET_TPL_TILING_KEY(...) ::aicprof::op::template_key(aicprof_template, __VA_ARGS__)
 #define ASCENDC_TPL_SEL_PARAM(context, ...) (context)->SetTilingKey(GET_TPL_TILING_KEY(__VA_ARGS__))
 #endif

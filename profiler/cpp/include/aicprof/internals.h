@@ -1,0 +1,110 @@
+// Parts of the vendor's library that its reference leaves out, and that its own operators use.
+#pragma once
+
+#include "copies.h"
+#include "shuffles.h"
+
+namespace AscendC {
+
+constexpr uint8_t B8_BYTE_SIZE = 1, B16_BYTE_SIZE = 2, B32_BYTE_SIZE = 4, B64_BYTE_SIZE = 8,
+                  DEFAULT_DATA_COPY_NBURST = 1, DEFAULT_DATA_COPY_STRIDE = 0;
+constexpr int32_t ONE_BYTE_BIT_SIZE = 8, DEFAULT_C0_SIZE = 32, DEFAULT_BLOCK_SIZE = 256, HALF_FACTOR = 2,
+                  TOTAL_VEC_LOCAL_SIZE = 184 << 10;
+constexpr uint32_t ONE_BLK_FLOAT_NUM = 8, ONE_BLK_HALF_NUM = 16, ONE_REPEAT_FLOAT_SIZE = 64,
+                   ONE_REPEAT_HALF_SIZE = 128, BRCB_BROADCAST_NUMBER = 8, TOTAL_L0A_SIZE = 64 << 10,
+                   TOTAL_L0B_SIZE = 64 << 10, TOTAL_L0C_SIZE = 128 << 10,
+                   TOTAL_UB_SIZE = (AICPROF_NPU_ARCH == 2201 ? 192 : 248) << 10,
+                   TOTAL_L1_SIZE = AICPROF_NPU_ARCH == 2201 ? (512 << 10) - 128 : 1 << 20;
+
+using TrueType = std::true_type;
+using FalseType = std::false_type;
+
+struct AscendCUtils {
+    static constexpr int32_t GetBitSize(int32_t bytes) { return bytes * 8; }
+    static constexpr int32_t GetC0Size() { return ONE_BLK_SIZE; }
+    static constexpr int32_t GetC0Count(int32_t bytes) { return ONE_BLK_SIZE / bytes; }
+    static constexpr int32_t GetDefaultBlockNum() { return DEFAULT_BLK_NUM; }
+
+    template <typename T, bool isSetMask = true>
+    static void SetMask(uint64_t high, uint64_t low, AICPROF_AT)
+    {
+        if (isSetMask) SetVectorMask<T>(high, low, at);
+    }
+    template <typename T, bool isSetMask = true>
+    static void SetMask(int32_t count, AICPROF_AT)
+    {
+        if (isSetMask) SetVectorMask<T>(min(count, 128), at);
+    }
+    template <typename T>
+    static void SetMaskCount(AICPROF_AT)
+    {
+        AscendC::SetMaskCount(at);
+    }
+    template <typename T>
+    static void SetMaskNorm(AICPROF_AT)
+    {
+        AscendC::SetMaskNorm(at);
+    }
+    static void ResetMask(AICPROF_AT) { AscendC::ResetMask(at); }
+};
+
+}  // namespace AscendC
+
+namespace aicprof {
+
+// From what GetPhyAddr gave, to the end of the buffer that holds it.
+template <typename T>
+AscendC::LocalTensor<T> in_ub(Site at, const T* pointer)
+{
+    const uint64_t address = reinterpret_cast<uintptr_t>(pointer);
+    const int64_t index = call(at, "SlotAt", address);
+    Window window;
+    window.slot_ = declared();
+    window.slot_.index = static_cast<int32_t>(index);
+    window.offset_ = address - window.slot_.address;
+    window.bytes_ = static_cast<uint32_t>(window.slot_.size - window.offset_);
+    window.position_ = AscendC::TPosition::VECCALC;
+    return AscendC::LocalTensor<T>(window);
+}
+
+template <typename T>
+AscendC::GlobalTensor<T> in_gm(T* pointer)
+{
+    AscendC::GlobalTensor<T> tensor;
+    return tensor.SetGlobalBuffer(pointer), tensor;
+}
+
+}  // namespace aicprof
+
+namespace AscendC {
+
+template <typename T, typename Rows, typename Pad>
+void DataCopyPadGm2UBImpl(T* dst, T* src, const Rows& rows, const Pad& pad, AICPROF_AT)
+{
+    DataCopyPad(aicprof::in_ub(at, dst), aicprof::in_gm(src), rows, pad, at);
+}
+template <typename T, typename Rows>
+void DataCopyPadUB2GMImpl(T* dst, T* src, const Rows& rows, AICPROF_AT)
+{
+    DataCopyPad(aicprof::in_gm(dst), aicprof::in_ub(at, src), rows, at);
+}
+template <typename T>
+void DataCopyGM2UBImpl(T* dst, T* src, const DataCopyParams& rows, AICPROF_AT)
+{
+    DataCopy(aicprof::in_ub(at, dst), aicprof::in_gm(src), rows, at);
+}
+template <typename T>
+void DataCopyUB2GMImpl(T* dst, T* src, const DataCopyParams& rows, AICPROF_AT)
+{
+    DataCopy(aicprof::in_gm(dst), aicprof::in_ub(at, src), rows, at);
+}
+template <typename T>
+void TransDataTo5HDImpl(T* const dst[], T* const src[], const TransDataTo5HDParams& params, AICPROF_AT)
+{
+    uint64_t into[16], from[16];
+    for (int row = 0; row < 16; ++row)
+        into[row] = reinterpret_cast<uintptr_t>(dst[row]), from[row] = reinterpret_cast<uintptr_t>(src[row]);
+    TransDataTo5HD<T>(into, from, params, at);
+}
+
+}  // namespace AscendC

@@ -1,0 +1,32 @@
+import pytest
+
+from aicprof.profiler.cpp.building.pruning import pruned
+from aicprof.profiler.cpp.building.tokens import Unit
+
+# Each case is used by `use()`. A `kept` must stay, and a `gone` must go.
+CASES = [
+    "void gone(); void use() { kept; }",
+    "template <int n = (1 > 0), class T = A<B>> struct S { kept }; struct T2 { gone }; void use() { S<>(); }",
+    "struct A { A(); void f(); }; A::A() : x{1}, y(2) { kept } void A::f() { kept } void use() { A a; }",
+    "struct A { void f(); }; void A::f() { gone } A::~A() { gone } void use() { b.f(); }",
+    "template <class T> A<T>& A<T>::operator=(int) { gone } bool operator<(B, B) { kept } void use() {}",
+    "namespace n { void f(); void g() { gone } } void n::f() { kept } void use() { f(); }",
+    'extern "C" { int a = kept, b = 1 << 2; int c[2] = {gone}; } void use() { b; }',
+    "using U = gone; using V = kept; typedef struct { kept } W; enum { kept }; void use() { V v; }",
+    "template <> struct S<int> { kept }; template <> void f<int>(int) { kept } void use() { S<f> s; }",
+    "struct { kept } x; __attribute__((always_inline)) inline int f() { kept } void use() { f(); }",
+    "TORCH_LIBRARY(x, m) { gone } namespace py = gone; void use() {}",
+    "constexpr int a = 1 < 2; int b = kept; void use() { b; }",
+    "const int K = 2; void use() { if ((1ULL == (K)) || (1ULL == (3UL))) { gone } }",
+    "void use() { if ((1ULL == (2))) { gone } else if ((1ULL == (1))) { kept } }",
+    "void use() { if ((1ULL == (2)) || other) { kept } if ((1ULL == (unknown))) { kept } }",
+]
+
+
+@pytest.mark.parametrize("source", CASES)
+def test_only_what_the_launch_reaches_is_left(source):
+    unit = pruned(Unit(f'# 1 "/k.cpp"\n{source}\nvoid aicprof_launch_operator() {{ use(); }}\n', "/ours"))
+    assert "gone" not in unit.words
+    assert unit.words.count("kept") == source.count("kept")
+    assert unit.words.count("{") == unit.words.count("}")
+    assert unit.tokens[-1].line == 2

@@ -1,0 +1,89 @@
+import shlex
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+import aicprof
+from aicprof.cli import main
+
+X = [np.arange(-5.0, 7.0, dtype=np.float32).reshape(3, 4), np.full(5, -2, np.float32)]
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    root = tmp_path_factory.mktemp("operators") / "repository"
+    return shutil.copytree(Path(__file__).with_name("repository"), root) / "math" / "abs_each"
+
+
+@pytest.fixture(scope="module")
+def abs_each(project):
+    return aicprof.load_op(project)
+
+
+def test_an_operator_takes_what_it_needs_from_its_repository_and_says_so(abs_each):
+    y, seen = abs_each(X)
+    assert [(each.dtype, each.tolist()) for each in y] == [
+        (np.float16, (abs(each) + 3).tolist()) for each in X
+    ]
+    assert seen.tolist() == [2, 7]
+    profile = abs_each.profile()
+    notes = " ".join(profile.source.notes)
+    assert "common/inc/op_host, common/src/op_host, math/shared/op_kernel" in notes
+    assert "From CMakeLists.txt: -D SHIFT=3." in notes
+    assert not profile.program.auto_sync
+
+
+def test_a_call_through_a_pointer_has_the_users_line(abs_each, project):
+    abs_each(X)
+    lines = (project.parent / "shared/op_kernel/walk.h").read_text().split("\n")
+    number = next(at for at, line in enumerate(lines, 1) if "step(x" in line)
+    places = {each.location for each in abs_each.profile().program.forms if each.op == "Abs"}
+    assert places == {f"../shared/op_kernel/walk.h:{number}"}
+
+
+def test_the_project_infers_the_type_of_an_output(abs_each):
+    assert abs_each(X, whole=True)[0][1].dtype == np.int32
+
+
+def test_a_tensor_in_fractals_reaches_the_kernel_as_it_lies_there(abs_each):
+    x = np.arange(16 * 16, dtype=np.float32).reshape(16, 16)
+    (y,), _ = abs_each([x], layouts={"x": "FRACTAL_NZ"})
+    np.testing.assert_array_equal(y.ravel(), np.concatenate([x[:, :8].ravel(), x[:, 8:].ravel()]) + 3)
+
+
+def test_what_is_missing_stops_only_the_tiling_key_that_needs_it_and_all_of_it_is_named(abs_each):
+    with pytest.raises(
+        aicprof.InputError, match=r"(?s)MicroAPI.*missing too:.*Conv9D \(.*abs_each.cpp:\d+\)"
+    ):
+        abs_each(X, key=2)
+    with pytest.raises(aicprof.InputError, match="calls optiling::TileForAnotherChip, which neither"):
+        abs_each(X, key=3)
+    with pytest.raises(aicprof.KernelError, match="chose the key 4, and no TILING_KEY_IS"):
+        abs_each(X, key=4)
+
+
+def test_with_no_input_it_lists_what_it_takes_and_a_command_that_runs(project):
+    result = CliRunner().invoke(main, ["run", str(project)])
+    assert result.exit_code == 2
+    assert "Inputs: x (a list)" in result.stderr
+    assert "whole (bool, by default false), key (int, by default 1)" in result.stderr
+    command = shlex.split(result.stderr.strip().split("\n")[-1].replace("64x1024", "2x8"))[1:]
+    result = CliRunner().invoke(main, [*command, "--input", "x=float32:[1,2]", "--format", "json"])
+    assert result.exit_code == 0, result.stderr
+    assert "float32:2x8,float32:2" in result.stdout
+
+
+def test_a_host_that_fails_names_what_the_kernel_lacks_too(project, tmp_path):
+    copy = shutil.copytree(project.parents[1], tmp_path / "copy") / "math" / "abs_each"
+    (copy / "op_host" / "more.cpp").write_text(
+        '#include "a/absent.h"\n#include "b/absent.h"\nvoid f() { ge::Missing(); std::unique_ptr<int> p; }\n'
+    )
+    with pytest.raises(aicprof.InputError) as caught:
+        aicprof.load_op(copy)
+    assert all(
+        each in str(caught.value) for each in ("a/absent.h", "b/absent.h", "ge", "std::unique_ptr", "Conv9D")
+    )
+    assert "-D" not in str(caught.value)
