@@ -116,9 +116,7 @@ class Setup(NamedTuple):
                 host = KernelLaunch(source, launch, blocks, arguments)
         chosen, syncs, notes = as_built(host, chip)
         settings = Settings(syncs if auto_sync is None else auto_sync, l2 == "warm", data)
-        notes += ["The project's build files turn the compiler's synchronisation off."] * (
-            auto_sync is None and not syncs
-        )
+        notes += ["The project's build files give --cce-auto-sync=off."] * (auto_sync is None and not syncs)
         return cls(host, chosen, settings, check, timeout_s, tuple(notes))
 
     @property

@@ -50,7 +50,10 @@ class CppProgram(NamedTuple):
                 "and whether it needs arguments after --"
             )
         unused = () if operators else (each for each in recording.unused_params if each not in said.variables)
-        called = (f"{each.operator} is that of {each.folder.name}." for each in self.projects.values())
+        called = (
+            f"{header} was made from the project {each.folder.name}."
+            for header, each in self.projects.items()
+        )
         return recording._replace(
             warnings=(*recording.warnings, *said.notes(), *called), unused_params=tuple(unused)
         )

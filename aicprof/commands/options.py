@@ -211,7 +211,7 @@ def keep_apart(output: Path | None, *others: Path | None) -> None:
 def warn(result: "Analysis | Diff") -> None:
     from aicprof.reports.summary import caveats
 
-    for caveat in caveats(result):
+    for caveat in dict.fromkeys(caveats(result)):
         tell(f"warning: {caveat}")
 
 

@@ -27,6 +27,7 @@ from aicprof.profiler.cpp.bindings.guards import Guards
 from aicprof.profiler.cpp.bindings.host import HostBindings
 from aicprof.profiler.cpp.bindings.local_memory import LocalMemory
 from aicprof.profiler.cpp.bindings.work import read_work
+from aicprof.profiler.cpp.building.diagnostics import also_missing
 from aicprof.profiler.cpp.job import Job, Recorded
 from aicprof.profiler.cpp.stacks import Stacks
 from aicprof.profiler.cpp.watchdog import watch
@@ -81,6 +82,7 @@ class Session:
             "Launch": self._launch,
             "Exit": self._exit,
             "Undefined": self._undefined,
+            "LeftOut": self._left_out,
             "Note": self._recorder.note,
             "Argument": lambda index, size: self._memory.allocate(job.argument_names[index], size),
         }
@@ -167,6 +169,9 @@ class Session:
         mix = (cube, vector) if cube or vector else None
         if mix is None and build.cube_library:
             mix = build.likely_mix
+        if (
+            not (cube or vector) and mix is not None and mix[0]
+        ):  # with no Mmad, it is plainly for Vector cores
             self._recorder.warn(
                 f"{name} does not declare its kind of core, but the source tests it. "
                 "From the calls in the source it is "
@@ -231,11 +236,14 @@ class Session:
                 "this launch is not compiled for Cube cores: move it out of the #if on their macros"
             )
 
+    def _left_out(self, label: str) -> None:
+        self._thread.site = Site("")  # the message has its own
+        raise InputError(also_missing(self._job.build.left_out[label], self._job.build.empty_headers))
+
     def _undefined(self, name: str) -> None:
-        failures = "".join(f"\nA shared file was left out: {each}" for each in self._job.build.left_out)
+        errors = "".join(f"\nA part was left out: {each}" for each in self._job.build.left_out.values())
         raise InputError(
-            f"the host code calls {name}, which neither its repository nor aicprof defines "
-            "for this chip" + failures
+            f"the host code calls {name}, which neither its repository nor aicprof defines{errors}"
         )
 
     def _exit(self) -> None:

@@ -70,9 +70,14 @@ def run(
         warnings += (
             f"Scalar arithmetic was not counted, so the time may be much too short. {built.not_counted}",
         )
+    if built.left_out:
+        places = ", ".join(each.partition(": ")[0] for each in built.left_out.values())
+        warnings += (
+            f"Host code that does not compile here was left out, as at {places}. None of it was needed.",
+        )
     if built.empty_headers:
         warnings += (
-            f"The source compiles without {', '.join(built.empty_headers)}, which aicprof did not find.",
+            f"These headers were not found, and were taken as empty: {', '.join(built.empty_headers)}.",
         )
     if status and not settings.computes and recorded.program.launches:
         warnings += (
@@ -105,6 +110,8 @@ def _outcome(job: Job, status: int) -> Recorded:
         hint = (
             "this machine may have run out of memory"
             if status == -signal.SIGKILL
+            else "it may have written past an array on its stack"
+            if status == -signal.SIGSEGV
             else "return from main, or call exit"
         )
         raise KernelError(f"the program {how}: {hint}")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aicprof.profiler.base.errors import InputError, KernelError
+from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.library.compositions import NOTE
 from aicprof.profiler.model.hardware import (
     BLOCK_BYTES,
@@ -21,6 +21,7 @@ from aicprof.profiler.ops.support import require_call
 from aicprof.profiler.ops.vector import elementwise as v
 from aicprof.profiler.ops.vector import moves
 from aicprof.profiler.ops.vector.casts import RoundMode, cast
+from aicprof.profiler.ops.vector.gathers import GatherMaskParams, gather_mask
 from aicprof.profiler.ops.vector.operation import Binary
 from aicprof.profiler.ops.vector.reductions import ReduceOrder, whole_reduce_max, whole_reduce_sum
 from aicprof.profiler.ops.vector.repeats import BinaryRepeatParams, UnaryRepeatParams
@@ -80,11 +81,12 @@ def arange(dst: T, first: Number, step: Number, count: int) -> None:
 
 @composite("Broadcast")
 def broadcast(dst: T, src: T, shape: Shape, src_shape: Shape, axis: int, work: T | None = None) -> None:
-    """To a matrix, from one row (axis 0) or one column (axis 1). Rows must be whole blocks."""
+    """To a matrix, from one row (axis 0) or one column (axis 1)."""
     size, (rows, columns) = expect_alike_in_ub("Broadcast", dst=dst, src=src).itemsize, shape
     per_block, count = BLOCK_BYTES // size, src_shape[0] * src_shape[1]
     require_call("Broadcast")
-    forbid_overlap("Broadcast", dst=(dst, rows * columns * size), src=(src, count * size))
+    in_place = src_shape[1] == columns  # then src is the first rows of dst
+    forbid_overlap("Broadcast", in_place=in_place, dst=(dst, rows * columns * size), src=(src, count * size))
     if count == rows * columns:
         moves.copy(dst, src, count)
         pipe_barrier(Pipe.V)
@@ -96,29 +98,40 @@ def broadcast(dst: T, src: T, shape: Shape, src_shape: Shape, axis: int, work: T
     if src_shape != ((rows, 1) if axis else (1, columns)):
         raise KernelError(
             f"Broadcast cannot make {[*shape]} from {[*src_shape]} along axis {axis}: "
-            "src must be 1 long on that "
-            "axis, and as long as dst on the other"
-        )
-    if columns % per_block:
-        raise InputError(
-            f"Broadcast is supported only for rows of whole blocks: pad them to {per_block} elements"
+            "src must be 1 long on that axis, and as long as dst on the other"
         )
     current_core().recorder.note(NOTE)
-    blocks, lanes = columns // per_block, per_block * REPEAT_BLOCKS
-    room = (spare_bytes()[1] if work is None else work.size_bytes) // REPEAT_BYTES * REPEAT_BLOCKS
-    at_once = min(_MOST_ROWS, max(room // per_block, 1) * per_block) if axis else _MOST_ROWS
-    for first in range(0, rows, at_once):
-        count, source = min(at_once, rows - first), src
+    # A row takes a block of scratch if it is spread from one value, and its own length if it is packed later.
+    padded = round_up(columns, per_block)
+    row_bytes = axis * BLOCK_BYTES + (padded != columns) * padded * size
+    room = spare_bytes()[1] if work is None else work.size_bytes
+    at_once = (
+        max(min(_MOST_ROWS, room // max(row_bytes, 1)) // per_block, 1) * per_block
+        if row_bytes
+        else _MOST_ROWS
+    )
+    held = min(at_once, round_up(rows, REPEAT_BLOCKS))
+    pool = (
+        dst
+        if not row_bytes
+        else spare_ub(held * row_bytes // size, src.dtype)
+        if work is None
+        else work.reinterpret_cast(src.dtype)
+    )
+    for first in range(int(dst.address == src.address and not row_bytes), rows, at_once):
+        count, target = min(at_once, rows - first), dst[first * columns :]
         if axis:
-            size = round_up(count, REPEAT_BLOCKS) * per_block
-            source = spare_ub(size, src.dtype) if work is None else work.reinterpret_cast(src.dtype)
-            brcb(source, src[first:], ceil_div(count, REPEAT_BLOCKS))
+            brcb(pool, src[first:], ceil_div(count, REPEAT_BLOCKS))
             pipe_barrier(Pipe.V)
-        for column in range(0, columns, lanes):
-            strides = UnaryRepeatParams(1, 1 - axis, blocks, axis)
-            into, outof = dst[first * columns + column :], source[0 if axis else column :]
-            moves.copy(into, outof, mask=min(lanes, columns - column), repeat=count, params=strides)
+        into = target if padded == columns else pool[axis * held * per_block :]
+        strides, lanes = UnaryRepeatParams(1, 1 - axis, padded // per_block, axis), per_block * REPEAT_BLOCKS
+        for column in range(0, padded, lanes):
+            source = pool if axis else src[column:]
+            moves.copy(into[column:], source, mask=min(lanes, columns - column), repeat=count, params=strides)
         pipe_barrier(Pipe.V)
+        if padded != columns:
+            gather_mask(target, into, 7, GatherMaskParams(1, count, padded // per_block), columns)
+            pipe_barrier(Pipe.V)
 
 
 @composite("SoftMax")

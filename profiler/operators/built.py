@@ -1,7 +1,8 @@
 """One operator of a project, from its inputs to its results."""
 
+import contextlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,12 +49,18 @@ class BuiltOperator:
         self._repository = project.repository()
         self.build_files = project.build_files(supervisor.as_defines(defines), chip)
         self._host = HostHalf(self._repository.host_sources(host_half.MAIN), defines, chip, timeout_s)
-        try:
+        with self._naming_all():
             self._definitions = self._host.definitions()
-        except InputError as error:
-            calls = kernel_half.unknown_calls(sources_in(project.folder / "op_kernel"), self._tokens_of)
-            raise InputError(also_missing(error.message, calls), error.location) from error
         self.op = project.chosen(self._definitions)
+
+    @contextlib.contextmanager
+    def _naming_all(self) -> Iterator[None]:
+        """Where the host half lacks something, the kernel is never compiled to say what that lacks."""
+        try:
+            yield
+        except InputError as error:
+            calls = kernel_half.unknown_calls(sources_in(self._project.folder / "op_kernel"), self._tokens_of)
+            raise InputError(also_missing(error.message, calls), error.location) from error
 
     def _sources(self, *files: Path) -> Sources:
         return self._repository.kernel_sources(*files)._replace(macros=self.build_files.macros)
@@ -63,9 +70,10 @@ class BuiltOperator:
 
     def tiling(self, call: Call) -> tuple[Choice, Tiling]:
         op = self.op
+        needed = (Option.REQUIRED,) if call.inputs else (Option.REQUIRED, Option.DYNAMIC)
         if missing := [
-            each.name for each in op.inputs if each.option is Option.REQUIRED and each.name not in call.inputs
-        ] or [each.name for each in op.inputs[:1] if not call.inputs]:
+            each.name for each in op.inputs if each.option in needed and each.name not in call.inputs
+        ]:
             command = ["aicprof", "run", shown(str(self._project.folder))]
             command += ["--op", op.name] * bool(self._project.operator)
             raise InputError(f"{op.name} needs {', '.join(missing)}.\n{usage(op, command)}")
@@ -73,7 +81,9 @@ class BuiltOperator:
             raise InputError(f"{op.name} has no tiling function for the {self.chip.name} in its repository")
         choices = choices_for(op, call.types, call.layouts)
         values = [each.values(call.attributes.get(each.name)) for each in op.attributes]
-        tiling = self._host.tiling(op, choices, call.inputs, call.output_shapes(op), values)
+        with self._naming_all():
+            tiling = self._host.tiling(op, choices, call.inputs, call.output_shapes(op), values)
+        host_half.check(op, tiling)
         return choices[tiling.choice], tiling
 
     def run(self, call: Call, settings: Settings) -> OperatorResult:

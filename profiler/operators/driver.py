@@ -31,7 +31,7 @@ def projects_of(sources: Sources, folders: Sequence[Path]) -> dict[str, Project]
         for header, name in _HEADER.findall(code_in(file)):
             if any((each / header).is_file() for each in (file.parent, *sources.include_dirs)):
                 continue
-            near = () if leads_to(header, False) else file.resolve().parents[:-1][:_LEVELS]
+            near = () if leads_to(header, sources.role) else file.resolve().parents[:-1][:_LEVELS]
             if project := next(_defining(name, folders or near), None):
                 found[header] = project._replace(include_dirs=sources.include_dirs)
     if folders and not found:

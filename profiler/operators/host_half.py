@@ -72,21 +72,7 @@ class HostHalf:
         parts.append(
             _numbers(len(choices), *(choice[each.name].type for choice in choices for each in op.outputs))
         )
-        tiling = self._ask(Tiling, b"".join(parts), op.name)
-        if not tiling.inferred:
-            raise KernelError(f"the shape inference of {op.name} refused these inputs")
-        for each, found in zip(op.outputs, tiling.shapes, strict=True):
-            if any(shape is None or min(shape, default=0) < 0 for shape in found):
-                raise InputError(
-                    f"{op.name} infers no shape for {each.name}: give it, as with --shape {each.name}=64x1024"
-                )
-        if not tiling.tiled:
-            raise KernelError(f"the tiling function of {op.name} refused these inputs")
-        if not tiling.blocks:
-            raise KernelError(
-                f"the tiling function of {op.name} gave no blocks: call SetBlockDim with at least 1"
-            )
-        return tiling
+        return self._ask(Tiling, b"".join(parts), op.name)
 
     def _ask(self, kind: type[Reply], request: bytes = b"", name: str = "") -> Reply:
         with tempfile.TemporaryDirectory() as folder:
@@ -103,6 +89,22 @@ class HostHalf:
                 raise KernelError(
                     "the project's host code ended the program before it had answered"
                 ) from error
+
+
+def check(op: OperatorDefinition, tiling: Tiling) -> None:
+    if not tiling.inferred:
+        raise KernelError(f"the shape inference of {op.name} refused these inputs")
+    for each, found in zip(op.outputs, tiling.shapes, strict=True):
+        if any(shape is None or min(shape, default=0) < 0 for shape in found):
+            raise InputError(
+                f"{op.name} infers no shape for {each.name}: give it, as with --shape {each.name}=64x1024"
+            )
+    if not tiling.tiled:
+        raise KernelError(f"the tiling function of {op.name} refused these inputs")
+    if not tiling.blocks:
+        raise KernelError(
+            f"the tiling function of {op.name} gave no blocks: call SetBlockDim with at least 1"
+        )
 
 
 def _tensor(kind: Kind, shape: Shape | None, data: bytes) -> bytes:

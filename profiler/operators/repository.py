@@ -66,34 +66,47 @@ class Repository:
         """Its own, the shared ones that name it, and those beside a header that any of these includes."""
         files = sources_in(self.folder / "op_host")
         files += (each for each in sources_in(self.folder / "op_graph") if "infer" in each.name)
-        names = "|".join(re.findall(r"OP_ADD\s*\(\s*(\w+)", "".join(map(code_in, files))))
-        if self._dependencies and names:
-            shared = (
-                each for same in self._files.values() for each in same if self._dependencies & {*each.parts}
-            )
-            folders = {
-                parent for each in shared for parent in each.parents if parent.name in self._dependencies
-            }
-            for folder in sorted(folders):
-                theirs = {each: code_in(each) for each in sources_in(folder) if "op_kernel" not in each.parts}
-                naming = [each for each, code in theirs.items() if re.search(rf"\(\s*({names})\s*[,)]", code)]
-                is_operator = any("OP_ADD" in code for code in theirs.values())
-                files += (
-                    naming
-                    if is_operator
-                    else (each for each in theirs if each.parent in {one.parent for one in naming})
-                )
-        required = len(files := [*dict.fromkeys(files)])
+        files += self._naming("".join(map(code_in, files)))
         while True:
             headers, reached = self._reached(files, Role.HOST)
             if not (
                 more := {source for each in reached for source in self._implementations(each)} - {*files}
             ):
-                sources = Sources(
-                    (*files, main), self._include_dirs, self.folder, Role.HOST, tuple(headers.items())
-                )
-                return sources._replace(optional=tuple(files[required:]))
+                own = (*dict.fromkeys(files), main)
+                return Sources(own, self._include_dirs, self.folder, Role.HOST, tuple(headers.items()))
             files += sorted(more)
+
+    def _naming(self, own: str) -> Iterator[Path]:
+        """The sources that register functions for the operators in `own` code, and those beside them.
+
+        They are of its dependencies or, if it has no tiling itself, of the folders beside it.
+        """
+        names = "|".join(re.findall(r"OP_ADD\s*\(\s*(\w+)", own))
+        if not names or (not self._dependencies and re.search(r"IMPL_OP_OPTILING|SetTiling\b", own)):
+            return
+        shared = (
+            parent
+            for same in self._files.values()
+            for each in same
+            if self._dependencies & {*each.parts}
+            for parent in each.parents
+        )
+        folders = {each for each in shared if each.name in self._dependencies}
+        if "IMPL_OP_OPTILING" not in own and self.folder != self.root:
+            folders.update(each.parent for each in self.folder.parent.glob("*/op_host"))
+        for folder in sorted(folders - {self.folder}):
+            theirs = {each: code_in(each) for each in sources_in(folder) if "op_kernel" not in each.parts}
+            naming = [
+                each
+                for each, code in theirs.items()
+                if re.search(rf"[A-Z]{{2}}\s*\(\s*({names})\s*[,)]", code)
+            ]
+            is_operator = any("OP_ADD" in code for code in theirs.values())
+            yield from (
+                naming
+                if is_operator
+                else (each for each in theirs if each.parent in {one.parent for one in naming})
+            )
 
     def _implementations(self, header: Path) -> Iterator[Path]:
         """Of a header in a repository's `inc`, one may lie in the `src` beside that."""
@@ -157,9 +170,7 @@ class Repository:
 
         wanted = short(Path(name))
         found = [each for each in self._files.get(wanted[-1], ()) if short(each)[-len(wanted) :] == wanted]
-        if leads_to(
-            name, role is Role.HOST
-        ):  # a repository's own goes first only where its build would find it
+        if leads_to(name, role):  # a repository's own goes first only where its build would find it
             found = [each for each in found if each.as_posix().endswith((f"/inc/{name}", f"/include/{name}"))]
         elif len(wanted) == 1 and len(found) > 1:
             found = [each for each in found if is_near(each) or is_shared(each)]

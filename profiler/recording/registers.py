@@ -40,6 +40,8 @@ class Registers:
     compared: Array = field(default_factory=lambda: np.zeros(16, np.uint8))
     reduced: Any = 0  # the last whole sum, or the index of the last maximum or minimum
     gathered: int = 0
+    hf32: bool = False
+    hf32_ties_to_zero: bool = False
     unit_flags: list[UnitFlag] = field(default_factory=list)
     handed_to_fixpipe: set[tuple[int, int]] = field(default_factory=set)  # ever, as a start and an end
     fixpipe: dict[str, Any] = field(default_factory=dict)

@@ -14,6 +14,8 @@ RELEASED_BY = {
     "context": "aclrtDestroyContext",
     "tensor": "aclDestroyTensor",
     "scalar": "aclDestroyScalar",
+    "list of values": "aclDestroyIntArray or its kin",
+    "list of tensors": "aclDestroyTensorList",
 }
 
 

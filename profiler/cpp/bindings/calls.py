@@ -327,6 +327,8 @@ IN_A_KERNEL: Calls = {
     "LoadData": loads.load_data,
     "LoadDataWithTranspose": loads.load_data_with_transpose,
     "Mmad": _mmad,
+    "SetHF32Mode": cube.set_hf32_mode,
+    "SetHF32TransMode": cube.set_hf32_trans_mode,
     "Fixpipe": fixpipe.fixpipe,
     "FixpipeAsSet": _fixpipe_as_set,
     "SetFixpipeMatrices": lambda count, src, dst: _set_fixpipe(

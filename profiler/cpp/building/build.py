@@ -15,18 +15,22 @@ from msgspec.structs import replace
 
 from aicprof.profiler.base import progress
 from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.base.inputs import as_text
 from aicprof.profiler.base.output import write_whole
 from aicprof.profiler.cpp.building.absent import stubs_for
 from aicprof.profiler.cpp.building.cache import absent_headers, cache_folder, digest, is_whole, keep_library
 from aicprof.profiler.cpp.building.compiler import INCLUDE, INSTALL_CLANG, Compiler, compilers, is_ours
 from aicprof.profiler.cpp.building.counting import counted
 from aicprof.profiler.cpp.building.diagnostics import compile_error
+from aicprof.profiler.cpp.building.mending import mended
 from aicprof.profiler.cpp.building.preprocessing import Preprocessor, inputs_of, text_of, without
 from aicprof.profiler.cpp.building.pruning import pruned
 from aicprof.profiler.cpp.building.rewriting import Rewriting
 from aicprof.profiler.cpp.building.sources import CUBE, VECTOR, Role, Sources
-from aicprof.profiler.cpp.building.tokens import mentions
+from aicprof.profiler.cpp.building.tokens import Unit, mentions
 from aicprof.profiler.model.chip import Chip
+
+_MOST_MENDINGS = 12
 
 
 class Build(msgspec.Struct):
@@ -44,7 +48,7 @@ class Build(msgspec.Struct):
     unused_defines: list[str]
     inputs: dict[str, str]
     absent: list[str]
-    left_out: list[str]  # the first error of each optional file that was left out
+    left_out: dict[str, str]  # by its label, the message for each file of a host that was mended
     empty_headers: list[str]  # they are nowhere, and the source compiles without them
     not_counted: str = ""  # the reason, where it does not count scalar work
 
@@ -109,7 +113,7 @@ class _Builder:
         self._kinds_apart = not chip.cores.shared and not self._is_host
         self._counts = compiler.counts and not self._is_host
         self._preprocessor = Preprocessor(compiler, work, sources, chip)
-        self._users, self._left_out = set[str](), list[str]()
+        self._users, self._left_out = set[str](), dict[str, str]()
 
     def build(self, defines: Mapping[str, str]) -> Build:
         preprocessor, sources = self._preprocessor, self._sources
@@ -169,12 +173,11 @@ class _Builder:
             own = sorted(INCLUDE.parent.glob("runtime*.cpp"))
             jobs.append(lambda: self._linked(runtime, *own, "-O2", "-ldl", "-Wl,-soname,libaicprof.so"))
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            failures = dict(zip([*wanted, ""], pool.map(lambda job: job(), jobs), strict=False))
-        for file, text in zip(self._sources.files, [*variants[0]], strict=True):
-            if file in self._sources.optional and (failure := failures.pop(text, "")):
-                self._left_out.append(str(compile_error(failure)).partition("\n")[0])
-                variants[0].remove(text)
-        errors, missing = "".join(failures.values()), "\n".join(self._preprocessor.missing.values())
+            errors = "".join(pool.map(lambda job: job(), jobs))
+        missing = "\n".join(self._preprocessor.missing.values())
+        for path in (self._object_of(text).with_suffix(".errors") for text in variants[0]):
+            if path.exists():
+                self._left_out[path.stem] = path.read_text()
         if errors or (missing and self._sources.role is Role.PROGRAM):
             raise compile_error(f"{missing}\n{errors}")
         for texts, library in zip(variants, libraries, strict=True):
@@ -189,7 +192,17 @@ class _Builder:
         return self._work / f"{digest(text)}.o"
 
     def _compiled(self, text: str) -> str:
-        """What the compiler said, if it failed."""
+        """What the compiler said, if it failed. A host is mended, and keeps that beside its object."""
+        made = self._object_of(text)
+        first = failure = self._attempt(text, made)
+        for _ in range(_MOST_MENDINGS * self._is_host):
+            if not failure or (text := mended(Unit(text, str(INCLUDE)), failure, made.stem) or "") == "":
+                break
+            write_whole(made.with_suffix(".errors"), as_text(str(compile_error(first))).encode())
+            failure = self._attempt(text, made)
+        return failure and first
+
+    def _attempt(self, text: str, made: Path) -> str:
         with tempfile.TemporaryDirectory(dir=self._work) as folder:
             # zig gives a .ii file to clang without its own target and options.
             source = Path(folder, "source.cpp" if self._compiler.counts else "source.ii")
@@ -203,7 +216,7 @@ class _Builder:
                     counted(ir.read_text("latin-1"), self._users.__contains__), "latin-1"
                 )
                 options = ["-Xclang", "-disable-llvm-passes"]
-            return self._made(self._object_of(text), "-c", *options, source)
+            return self._made(made, "-c", *options, source)
 
     def _link(self, library: Path, *inputs: str | Path) -> None:
         """Without -z defs a missing function would go unnoticed until it is called."""

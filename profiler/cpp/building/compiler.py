@@ -37,7 +37,7 @@ _FLAGS = (
     "-Wno-unknown-pragmas",
 )
 # The vendor's compiler is a clang, which lets more pass than g++ does.
-_GNU_FLAGS = ("-fpermissive", "-fno-gnu-unique")
+_GNU_FLAGS = ("-fpermissive", "-fno-gnu-unique", "-fdiagnostics-column-unit=byte")
 _CLANG_FLAGS = (
     *("-mllvm", "-enable-tail-merge=0", "-mllvm", "-simplifycfg-sink-common=0"),  # calls keep their lines
     *("-mllvm", "-use-unknown-locations=Disable"),  # no instruction is left without a line

@@ -107,11 +107,12 @@ def _errors(messages: str) -> Iterator[_Error]:
         # For an error in a template of ours, g++ says how it got there before it, and clang++ after it.
         before = messages[errors[at - 1].end() if at else 0 : error.start()].rsplit(" warning: ", 1)[-1]
         after = messages[error.end() : errors[at + 1].start() if at + 1 < len(errors) else None]
+        includers = re.findall(_INCLUSION, before)  # clang++ starts with the outermost
         trail = after + before if " note: in instantiation" in after else before + after
         places = [
             (error[1] or "", error[2] or ""),
             *re.findall(_PLACE, trail),
-            *re.findall(_INCLUSION, trail),
+            *includers[:: -1 if before.count("In file included") > 1 else 1],
         ]
         own = (
             each

@@ -12,7 +12,7 @@ from aicprof.profiler.base.output import write_whole
 from aicprof.profiler.cpp.building.compiler import INCLUDE, Compiler, compilers
 from aicprof.profiler.cpp.building.diagnostics import compile_error, missing_header, shown
 from aicprof.profiler.cpp.building.rewriting import Rewriting
-from aicprof.profiler.cpp.building.sources import VECTOR, Role, Sources, without_comments
+from aicprof.profiler.cpp.building.sources import VECTOR, Sources, without_comments
 from aicprof.profiler.cpp.building.stand_ins import launched_by, stand_in
 from aicprof.profiler.cpp.building.tokens import Unit
 from aicprof.profiler.model.chip import Chip
@@ -74,7 +74,7 @@ class Preprocessor:
         outcome = self._compiler.run(*command)
         while (header := missing_header(outcome.messages)) and header not in tried:
             tried.add(header)
-            if (text := stand_in(header, self._sources.role is Role.HOST)) is None:
+            if (text := stand_in(header, self._sources.role)) is None:
                 self.missing.setdefault(header, outcome.messages)
             self.by_name.update(filter(None, [launched_by(header)]))
             self._write(header, text or "")

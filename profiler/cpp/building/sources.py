@@ -35,7 +35,6 @@ class Sources(NamedTuple):
     role: Role = Role.PROGRAM
     headers: tuple[tuple[str, Path], ...] = ()
     macros: tuple[str, ...] = ()
-    optional: tuple[Path, ...] = ()  # those of a host's `files` that are left out if they do not compile
 
     def absolute(self) -> "Sources":
         files, folders = (

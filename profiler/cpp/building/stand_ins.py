@@ -2,6 +2,8 @@
 
 import re
 
+from aicprof.profiler.cpp.building.sources import Role
+
 _KERNEL = (
     r"(basic_api|adv_api|lib|utils/(debug|std)|impl|dav_c220)/.*|kernel_tiling/kernel_tiling\.h"
     r"|kernel_(operator_\w+|\w+_intf|tensor|tpipe|common|utils|type|log|macros|event|reg)\.h"
@@ -9,16 +11,19 @@ _KERNEL = (
 _SHARED = r"(op_common/)?"
 # A host half and a kernel may get different things under one name.
 _LEAD_TO = {
-    r"acl/acl_(base|rt)\.h": "acl/acl.h",
+    r"acl/acl_(base|rt|op|op_compiler)\.h": "acl/acl.h",
     r"aclnnop/aclnn_(add|mul|matmul)\.h|aclnn/(acl_meta|aclnn_base)\.h": "aclnnop/aclnn_ops.h",
     r"graph/operator_reg\.h": "register/op_proto.h",
     r"(external/)?(register|graph|exe_graph)/.*|runtime/\w+\.h": "register/op_def_registry.h",
     _SHARED + r"op_kernel/(math|platform)_util\.h": "register/op_math.h",
+    _SHARED + r"op_host/tiling_base_class\.h": "register/op_tiling_class.h",
+    r"tiling/\w+/\w+_tiling\w*\.h": "tiling/tiling_api.h",
     _SHARED + r"op_host/tiling_base_util\.h": "register/op_tiling_util.h",
     _SHARED
     + r"(op_host/)?(log/(log|error_code)|(util/)?(math|platform|shape|const)_util|infershape_\w+_util)\.h"
     r"|securec\.h": "register/op_common.h",
-    r"(base/|toolchain/)?(alog_pub|dlog_pub|err_msg|slog|log_types)\.h": "register/system_log.h",
+    r"(base/|toolchain/|error_manager/)?"
+    r"(alog_pub|dlog_pub|error_manager|err_msg|slog|log_types)\.h": "register/system_log.h",
     r"platform/(platform_\w+|soc_spec)\.h": "tiling/platform/platform_infos.h",
 }
 _TORCH = r"(torch|torch_npu|ATen|c10|pybind11)/.*|Python\.h"
@@ -36,17 +41,19 @@ def launched_by(header: str) -> str | None:
     return match[1] if (match := re.fullmatch(r"aclrtlaunch_(\w+)\.h", header)) else None
 
 
-def leads_to(header: str, on_host: bool) -> str | None:
+def leads_to(header: str, role: Role) -> str | None:
     if ".." in header:
         return None
     if re.fullmatch(_KERNEL, header):
-        return "tiling/tiling_api.h" if on_host else "kernel_operator.h"
+        return "tiling/tiling_api.h" if role is Role.HOST else "kernel_operator.h"
+    if role is Role.KERNEL and header in ("graph/c_types.h", "graph/types.h"):
+        return "aicprof/operator_kernel.h"
     return next((ours for names, ours in _LEAD_TO.items() if re.fullmatch(names, header)), None)
 
 
-def stand_in(header: str, on_host: bool) -> str | None:
+def stand_in(header: str, role: Role) -> str | None:
     if kernel := launched_by(header):
         return _LAUNCHER.format(kernel)
     if re.fullmatch(_TORCH, header):  # for bindings, which are left out as no kernel calls them
         return "".join(f"namespace {each} {{}}\n" for each in _TORCH_NAMESPACES)
-    return (ours := leads_to(header, on_host)) and f'#include "{ours}"\n'
+    return (ours := leads_to(header, role)) and f'#include "{ours}"\n'

@@ -53,25 +53,45 @@ def mmad(
     dst: LocalTensor, a: LocalTensor, b: LocalTensor, params: MmadParams, bias: LocalTensor | None = None
 ) -> None:
     """C = A × B, or C += A × B. With `m` of 1 the chip reads A as a plain row, not as fractals."""
+    hf32 = current_core().registers.hf32 and a.dtype == float32, current_core().registers.hf32_ties_to_zero
     if not params.unit_flag:
-        issue(_mmad, dst, a, b, params, bias)
+        issue(_mmad, dst, a, b, params, bias, *hf32)
         return
     size_bytes = round_up(params.m, FRACTAL_ROWS) * round_up(params.n, FRACTAL_ROWS) * dst.dtype.itemsize
     with holding(dst, size_bytes, params.unit_flag, HardEvent.FIX_M, HardEvent.M_FIX):
-        issue(_mmad, dst, a, b, params, bias)
+        issue(_mmad, dst, a, b, params, bias, *hf32)
+
+
+def set_hf32_mode(enabled: bool) -> None:
+    """Floats are rounded to 11 bits of fraction before they are multiplied, which doubles the speed."""
+    current_core().registers.hf32 = enabled
+
+
+def set_hf32_trans_mode(ties_to_zero: bool) -> None:
+    current_core().registers.hf32_ties_to_zero = ties_to_zero
+
+
+def _as_hf32(values: Array, ties_to_zero: bool) -> Array:
+    bits = values.view(np.uint32)
+    rounded: Array = (bits + 0x7FF + (bits >> 12 & (not ties_to_zero))) >> 12 << 12
+    return np.where(np.isfinite(values), rounded.view(float32), values)
 
 
 def _mmad(
-    dst: LocalTensor, a: LocalTensor, b: LocalTensor, params: MmadParams, bias: LocalTensor | None
+    dst: LocalTensor,
+    a: LocalTensor,
+    b: LocalTensor,
+    params: MmadParams,
+    bias: LocalTensor | None,
+    hf32: bool,
+    ties_to_zero: bool,
 ) -> Plan | None:
     expect_in(Memory.L0C, "Mmad", dst=dst)
     expect_in(Memory.L0A, "Mmad", a=a)
     expect_in(Memory.L0B, "Mmad", b=b)
     dtype, chip = expect_one_type("Mmad", a=a.dtype, b=b.dtype), current_core().chip
     if NAMES[dtype] not in chip.cube.fractal_cycles:
-        raise KernelError(
-            f"{chip.name} has no Mmad for {NAMES[dtype]}: use {', '.join(chip.cube.fractal_cycles)}"
-        )
+        raise KernelError(f"{chip.name} has no Mmad for {NAMES[dtype]}: use half, bfloat16, float or int8")
     if dst.dtype != (result := int32 if dtype in (int8, int4) else float32):
         raise KernelError(
             worded(
@@ -109,6 +129,8 @@ def _mmad(
             (unpack_int4(each) if dtype == int4 else each.view(dtype)).astype(exact)
             for each in (a_bytes, b_bytes)
         )
+        if hf32:
+            left, right = _as_hf32(left, ties_to_zero), _as_hf32(right, ties_to_zero)
         left = (
             left[None]
             if m == 1
@@ -121,7 +143,8 @@ def _mmad(
         else:
             np.add(start, product, out=c_rows)
 
+    timed_as = "hf32" if hf32 and "hf32" in chip.cube.fractal_cycles else NAMES[dtype]
     form = Form(
-        Kind.CUBE, "Mmad", Pipe.M, tuple(operands), NAMES[dtype], m1 * n1 * k1, side * side * depth, m * n * k
+        Kind.CUBE, "Mmad", Pipe.M, tuple(operands), timed_as, m1 * n1 * k1, side * side * depth, m * n * k
     )
     return Plan(form, compute)

@@ -55,7 +55,7 @@ def test_a_kernel_is_launched_by_name_through_its_generated_header(capsys):
 
 
 @pytest.mark.parametrize(
-    ("chip", "printed"), [("910b4", "2201 20 40 196608\n"), ("310b", "3002 1 1 253952\n")]
+    ("chip", "printed"), [("910b4", "2201 20 40 196352\n"), ("310b", "3002 1 1 253952\n")]
 )
 def test_the_macros_and_the_platform_describe_the_chip(capsys, chip, printed):
     main = """auto* chip = platform_ascendc::PlatformAscendCManager::GetInstance(); uint64_t ub;
@@ -129,3 +129,11 @@ def test_utf16_source_is_refused_by_its_cause():
     path.write_text(path.read_text(), "utf-16")
     with pytest.raises(InputError, match="save it as UTF-8"):
         aicprof.run(path)
+
+
+def test_one_message_names_all_that_is_missing(folder):
+    source = '#include "a.h"\n#include "b.h"\nAscendC::Conv9D(1);\nint n = TILE;\nstd::regex r;'
+    with pytest.raises(
+        InputError, match=r"(?s)header a\.h.*b\.h \(k.asc:6.*Conv9D \(k.asc:7.*TILE.*std::regex"
+    ):
+        aicprof.run(write_program(source))

@@ -69,6 +69,14 @@ def every(period, first, values, others):
             "z.SetValue(2, Cast<float, half, RoundMode::CAST_ODD>(2048.5f));",
             lambda x, y, z: [2, -3, 2050],
         ),
+        vector(
+            "uint32_t to[] = {20, 5}, from[] = {20, 1}; Broadcast<float, 2, 1>(z, x, to, from);",
+            lambda x, y, z: x[:20].repeat(5),
+        ),
+        vector(
+            "uint32_t to[] = {9, 70}, from[] = {1, 70}; Broadcast<float, 2, 0>(z, x, to, from);",
+            lambda x, y, z: np.tile(x[:70], 9),
+        ),
         vector("ReduceSum(z, x, w, 1000);", lambda x, y, z: [x[:1000].sum()]),
         vector(
             "ReduceMax(z, x, w, 200, true); z.SetValue(1, z.ReinterpretCast<uint32_t>().GetValue(1));",
@@ -266,6 +274,22 @@ def test_blocks_of_l1_are_filled_with_a_value():
     np.testing.assert_array_equal(rows[1, :112], [*every(48, 16, np.full(96, 7), rows[0]), *rows[0, 96:112]])
 
 
+HF32 = CUBE.add("""
+    LocalTensor<float> a(TPosition::A2, 0, 128), b(TPosition::B2, 0, 128), c(TPosition::CO1, 0, 256);
+    LoadData(a, At<float>(rows, 0), {0, 1, 1, 0, 0, false, 0});
+    LoadData(b, At<float>(rows, 1), {0, 1, 1, 0, 0, false, 0});
+    PipeBarrier<PIPE_ALL>(), SetHF32Mode(HF32Mode::ENABLE);
+    Mmad(c, a, b, {16, 16, 8, 0, false, true}), PipeBarrier<PIPE_ALL>();
+    Fixpipe(At<float>(rows, 2), c, FixpipeParamsV220(16, 16, 16, 16, false));""")
+
+
+def test_hf32_rounds_the_operands_to_11_bits():
+    rows = np.zeros((4, ROW), np.float32)
+    rows[0, ::8], rows[1, :128] = 1, np.repeat(1 + np.arange(16) / 4096, 8)
+    CUBE.run(HF32, rows)
+    assert ((rows[2, :8] - 1) * 4096).tolist() == [0, 0, 2, 4, 4, 4, 6, 8]
+
+
 def product_of(rows):
     return (rows[0, :256].reshape(16, 16) @ rows[1, :256].reshape(16, 16)).ravel()
 
@@ -308,3 +332,14 @@ def test_a_fault_names_the_users_line(case, code, message):
     with pytest.raises(KernelError, match=message) as caught:
         VECTOR.run(case)
     assert VECTOR.line_of(code) in str(caught.value)
+
+
+IN_PLACE = VECTOR.add(
+    in_ub("uint32_t to[] = {4, 16}, from[] = {1, 16}; Broadcast<float, 2, 0>(z, z, to, from);")
+)
+
+
+def test_a_row_that_is_broadcast_onto_itself_is_no_error():
+    rows = small_integers()
+    assert [each.kind for each in VECTOR.run(IN_PLACE, rows).hazards] == ["discouraged"]
+    np.testing.assert_array_equal(rows[2, :64], np.tile(small_integers()[2, :16], 4))

@@ -76,14 +76,21 @@ def test_with_no_input_it_lists_what_it_takes_and_a_command_that_runs(project):
     assert "float32:2x8,float32:2" in result.stdout
 
 
-def test_a_host_that_fails_names_what_the_kernel_lacks_too(project, tmp_path):
+def test_host_code_that_does_not_compile_matters_only_where_it_is_reached(project, tmp_path):
     copy = shutil.copytree(project.parents[1], tmp_path / "copy") / "math" / "abs_each"
     (copy / "op_host" / "more.cpp").write_text(
-        '#include "a/absent.h"\n#include "b/absent.h"\nvoid f() { ge::Missing(); std::unique_ptr<int> p; }\n'
+        '#include "a/absent.h"\n#include "register/op_def_registry.h"\n'
+        "struct Other : Absent { Lacking field; int f() { return field.g(); } };\n"
+        "namespace optiling {\nge::graphStatus TileForAnotherChip(gert::TilingContext* context) {\n"
+        "if (context->GetInputTensor(0)->GetShapeSize() == 1)"
+        "{ auto x = ge::Missing(); unique_ptr<int> p; }\n"
+        "context->SetTilingKey(1);\nreturn context->SetBlockDim(2); } }\n"
     )
+    abs_each = aicprof.load_op(copy)
+    abs_each(X, key=3)
+    assert abs_each.profile().launches.blocks.tolist() == [2]
+    assert "does not compile here was left out" in " ".join(abs_each.profile().source.notes)
     with pytest.raises(aicprof.InputError) as caught:
-        aicprof.load_op(copy)
-    assert all(
-        each in str(caught.value) for each in ("a/absent.h", "b/absent.h", "ge", "std::unique_ptr", "Conv9D")
-    )
+        abs_each([np.ones(1, np.float32)], key=3)
+    assert all(each in str(caught.value) for each in ("ge::Missing", "unique_ptr", "a/absent.h", "Conv9D"))
     assert "-D" not in str(caught.value)

@@ -93,10 +93,17 @@ void LoadData(const LocalTensor<T>& dst, const Src<T>& src, const LoadData2DPara
     if (params.addrMode != 0) aicprof::call(at, "Unsupported", "LoadData with addrMode 1");
     aicprof::call(at, "LoadData", dst, src, params);
 }
-template <typename T>
+struct IsResetLoad3dConfig {
+    bool isSetFMatrix = true, isSetPadding = true;
+};
+inline constexpr IsResetLoad3dConfig IS_RESER_LOAD3D_DEFAULT_CONFIG;
+
+template <typename T, const IsResetLoad3dConfig& config = IS_RESER_LOAD3D_DEFAULT_CONFIG>
 void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src,
               const LoadData3DParamsV2<aicprof::Same<T>>& params, AICPROF_AT)
 {
+    if (!config.isSetFMatrix || !config.isSetPadding)
+        aicprof::call(at, "Unsupported", "LoadData with an image or a padding that an earlier call set");
     if (params.enSmallK || params.fMatrixCtrl)
         aicprof::call(at, "Unsupported", "LoadData with enSmallK or fMatrixCtrl");
     aicprof::call(at, "LoadData", dst, src, params);
@@ -171,6 +178,19 @@ void Mmad(const LocalTensor<T>& dst, const LocalTensor<U>& a, const LocalTensor<
     } else {
         aicprof::call(at, "Mmad", dst, a, b, params);
     }
+}
+
+enum class HF32Mode { DISABLE, ENABLE };
+enum class HF32TransMode { NEAREST_EVEN, NEAREST_ZERO };
+template <typename Flag>
+void SetHF32Mode(Flag mode, AICPROF_AT)
+{
+    aicprof::call(at, "SetHF32Mode", static_cast<bool>(mode));
+}
+template <typename Flag>
+void SetHF32TransMode(Flag mode, AICPROF_AT)
+{
+    aicprof::call(at, "SetHF32TransMode", static_cast<bool>(mode));
 }
 
 inline void SetMMLayoutTransform(bool changesOrder, AICPROF_AT)

@@ -47,6 +47,13 @@ struct NotInlined {
     Site site;
 };
 
+// Stands in a host half for statements that did not compile.
+[[noreturn]] inline void left_out(const char* label)
+{
+    call(Site::here("", 0), "LeftOut", label);
+    __builtin_trap();
+}
+
 struct Launch {
     void (*run)(void*);
     void* body;

@@ -18,7 +18,8 @@ using graphStatus = uint32_t;
 using Status = uint32_t;
 using char_t = char;
 using float32_t = float;
-constexpr graphStatus GRAPH_SUCCESS = 0, GRAPH_FAILED = 0xFFFFFFFF, GRAPH_PARAM_INVALID = 50331649;
+constexpr graphStatus GRAPH_SUCCESS = 0, GRAPH_FAILED = 0xFFFFFFFF, GRAPH_PARAM_INVALID = 50331649,
+                      GRAPH_NULL_PTR = 50331538, GRAPH_PARAM_OUT_OF_RANGE = 50331644;
 constexpr Status SUCCESS = 0, FAILED = 0xFFFFFFFF;
 constexpr int64_t UNKNOWN_DIM = -1, UNKNOWN_DIM_NUM = -2;
 using ::aicprof::graph::DataType, ::aicprof::graph::Format;

@@ -35,8 +35,10 @@ struct TilingDef {
 
 namespace optiling {}
 
-#define AICPROF_FIELD(type, name, length) \
-    static inline const bool name##_declared = ::aicprof::op::declare({owner_, #type, #name, length});
+// It uses the type, so that a field that is left out for its type is not declared either.
+#define AICPROF_FIELD(type, name, length)      \
+    static inline const bool name##_declared = \
+        sizeof(type) > 0 && ::aicprof::op::declare({owner_, #type, #name, length});
 
 #define BEGIN_TILING_DATA_DEF(Name)                           \
     struct alignas(8) Name : ::aicprof::op::TilingDef<Name> { \

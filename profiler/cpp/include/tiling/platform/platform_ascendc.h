@@ -32,7 +32,9 @@ public:
     uint32_t GetCoreNum(AICPROF_AT) const { return GetCoreNumAiv(at); }
     void GetCoreMemSize(CoreMemType memory, uint64_t& size, AICPROF_AT) const
     {
-        size = aicprof::call(at, "MemorySize", memory);
+        const bool isCut =
+            AICPROF_NPU_ARCH == 2201 && (memory == CoreMemType::UB || memory == CoreMemType::L1);
+        size = aicprof::call(at, "MemorySize", memory) - (isCut ? 256 : 0);  // which the library keeps
     }
     uint32_t GetCoreNumVector() const { return 0; }  // only the 310P has such cores
     NpuArch GetCurNpuArch() const { return static_cast<NpuArch>(AICPROF_NPU_ARCH); }

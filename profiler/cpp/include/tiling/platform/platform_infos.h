@@ -18,9 +18,9 @@ public:
     {
         return type == "AiCore" || type == "CubeCore" ? chip_.GetCoreNumAic() : chip_.GetCoreNumAiv();
     }
-    void GetLocalMemSize(LocalMemType memory, uint64_t& size) const
+    void GetLocalMemSize(LocalMemType memory, uint64_t& size, AICPROF_AT) const
     {
-        chip_.GetCoreMemSize(static_cast<platform_ascendc::CoreMemType>(memory), size);
+        size = aicprof::call(at, "MemorySize", static_cast<platform_ascendc::CoreMemType>(memory));
     }
 
     bool GetPlatformRes(const std::string& section, const std::string& key, std::string& value,
