@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -62,6 +62,19 @@ class BuiltOperator:
             calls = kernel_half.unknown_calls(sources_in(self._project.folder / "op_kernel"), self._tokens_of)
             raise InputError(also_missing(error.message, calls), error.location) from error
 
+    def _of_any_sources(self, ask: Callable[[HostHalf], Tiling]) -> Tiling:
+        """Some tiling asks the code for another chip, which declines. That is compiled only if it must be."""
+        try:
+            return ask(self._host)
+        except InputError:
+            sources = self._repository.host_sources(host_half.MAIN, of_all_chips=True)
+            if sources.files != self._host.sources.files:
+                with contextlib.suppress(InputError):
+                    tiling = ask(whole := HostHalf(sources, self._defines, self.chip, self._timeout_s))
+                    self._host = whole
+                    return tiling
+            raise
+
     def _sources(self, *files: Path) -> Sources:
         return self._repository.kernel_sources(*files)._replace(macros=self.build_files.macros)
 
@@ -82,7 +95,9 @@ class BuiltOperator:
         choices = choices_for(op, call.types, call.layouts)
         values = [each.values(call.attributes.get(each.name)) for each in op.attributes]
         with self._naming_all():
-            tiling = self._host.tiling(op, choices, call.inputs, call.output_shapes(op), values)
+            tiling = self._of_any_sources(
+                lambda host: host.tiling(op, choices, call.inputs, call.output_shapes(op), values)
+            )
         host_half.check(op, tiling)
         return choices[tiling.choice], tiling
 

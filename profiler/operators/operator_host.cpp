@@ -175,8 +175,11 @@ void tile(const ops::OpDef& op, Request request)
 {
     gert::TilingContext context;
     context.name_ = op.name_;
-    for (size_t each = 0; each < op.inputs_.size(); ++each)
+    for (const ops::OpParamDef& each : op.inputs_) {
         context.inputPlaces_.push_back(request.tensors(context.inputs_));
+        if (each.option != ops::DYNAMIC && context.inputPlaces_.back().count_ == 0)
+            context.inputs_.emplace_back();
+    }
     for (size_t each = 0; each < op.outputs_.size(); ++each)
         context.outputPlaces_.push_back(request.tensors(context.outputs_));
     for (const ops::OpAttrDef& each : op.attrs_) {

@@ -19,14 +19,17 @@ _NOT_OURS = re.compile(r"(?:^|/)(?:op_api/|examples/|aclnn_)")
 _OTHER_CHIPS = re.compile(r"(?:^|[/_])(?:arch(?:3[15-9]|20|[4-9]\d)|apt|regbase|ascend950|950)(?:$|[/_.])")
 
 
-def sources_in(folder: Path) -> list[Path]:
+def sources_in(folder: Path, of_all_chips: bool = False) -> list[Path]:
     """With those in its folders, but for other chips' and the hand-written aclnn calls."""
     names = {
         each: each.relative_to(folder).as_posix() for each in _walk(folder) if each.suffix in (".cpp", ".cc")
     }
-    return sorted(
-        each for each, name in names.items() if not (_OTHER_CHIPS.search(name) or _NOT_OURS.search(name))
+    others = (
+        each
+        for each, name in names.items()
+        if _NOT_OURS.search(name) or (_OTHER_CHIPS.search(name) and not of_all_chips)
     )
+    return sorted(names.keys() - others)
 
 
 def _walk(folder: Path) -> Iterator[Path]:
@@ -62,9 +65,9 @@ class Repository:
         headers, _ = self._reached(files, Role.KERNEL)
         return Sources(files, self._include_dirs, self.folder, Role.KERNEL, tuple(headers.items()))
 
-    def host_sources(self, main: Path) -> Sources:
+    def host_sources(self, main: Path, of_all_chips: bool = False) -> Sources:
         """Its own, the shared ones that name it, and those beside a header that any of these includes."""
-        files = sources_in(self.folder / "op_host")
+        files = sources_in(self.folder / "op_host", of_all_chips)
         files += (each for each in sources_in(self.folder / "op_graph") if "infer" in each.name)
         files += self._naming("".join(map(code_in, files)))
         while True:

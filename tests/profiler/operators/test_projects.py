@@ -78,12 +78,12 @@ def test_a_call_within_a_profiled_script_is_one_of_its_launches(scale):
 def test_a_kernel_that_is_a_template_gets_the_arguments_in_its_tiling_key(capsys):
     repeat, x = aicprof.load_op(SCALE.with_name("Repeat")), np.arange(5)
     for dtype, times in ((np.float16, -100), (np.float32, 3)):
-        result = repeat(x.astype(dtype), times=times)
+        result = repeat(None, x.astype(dtype), times=times)
         assert (result.dtype, result.tolist()) == (dtype, (times * x).tolist())
     with pytest.raises(aicprof.KernelError, match="selects no kernel"):
-        repeat(x.astype(np.float32), times=5)
+        repeat(None, x.astype(np.float32), times=5)
     with pytest.raises(aicprof.KernelError, match="refused"):
-        repeat(x.astype(np.float32), times=0)
+        repeat(None, x.astype(np.float32), times=0)
     assert "times is 0" in capsys.readouterr().out
 
 

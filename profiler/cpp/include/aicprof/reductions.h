@@ -72,6 +72,7 @@ T GetAccVal(AICPROF_AT)
     __builtin_memcpy(static_cast<void*>(&value), &bits, sizeof(T));
     return value;
 }
+inline int64_t GetAccVal(AICPROF_AT) { return __builtin_bit_cast(uint32_t, GetAccVal<float>(at)); }
 template <typename T>
 T GetReduceRepeatSumSpr(AICPROF_AT)
 {

@@ -80,8 +80,8 @@ struct AnchorInstanceInfo {
     size_t start_, count_;
 };
 
-// A plain index counts the tensors that are there. That of a Required, Optional or Dynamic call counts the
-// inputs of the definition.
+// A plain index counts tensors, and as in an aclnn call an optional input that is left out keeps its place.
+// The index of a Required, Optional or Dynamic call counts the inputs of the definition.
 struct Node {
     const Node* GetComputeNodeInfo() const { return this; }
     const RuntimeAttrs* GetAttrs() const { return &attrs_; }
@@ -98,7 +98,10 @@ struct Node {
     const AnchorInstanceInfo* GetIrInputInstanceInfo(size_t index) const { return at(inputPlaces_, index); }
     const AnchorInstanceInfo* GetIrOutputInstanceInfo(size_t index) const { return at(outputPlaces_, index); }
 
-    const Tensor* GetInputTensor(size_t index) const { return at(inputs_, index); }
+    const Tensor* GetInputTensor(size_t index) const
+    {
+        return index < inputs_.size() && inputs_[index].isShaped_ ? &inputs_[index] : nullptr;
+    }
     const Tensor* GetDynamicInputTensor(size_t index, size_t member) const
     {
         const AnchorInstanceInfo* place = GetInputInstanceInfo(index);

@@ -6,6 +6,18 @@
 #include "op_impl_registry.h"
 #include "tilingdata_base.h"
 
+// Only a graph asks an operator whether it supports a node, so such a function is never run.
+namespace ge {
+class Operator;
+}
+namespace optiling {
+struct OpCheckFuncHelper {
+    OpCheckFuncHelper(const char*, const char*, const void*) {}
+};
+}  // namespace optiling
+#define FUNC_CHECK_SUPPORTED "check_supported"
+#define FUNC_OP_SELECT_FORMAT "op_select_format"
+
 namespace ops {
 
 enum Option { IGNORE, OPTIONAL, REQUIRED, DYNAMIC };
@@ -131,6 +143,8 @@ struct OpAICoreDef {
     {
         return configs[soc] = config, *this;
     }
+    const void* GetCheckSupport() const { return nullptr; }
+    const void* GetOpSelectFormat() const { return nullptr; }
     AICPROF_PASS(OpAICoreDef, SetCheckSupport)
     AICPROF_PASS(OpAICoreDef, SetOpSelectFormat)
     AICPROF_PASS(OpAICoreDef, LaunchWithZeroEleOutputTensors)

@@ -18,15 +18,15 @@ static ge::graphStatus Tile(gert::TilingContext* context)
 {
     int64_t times = *context->GetAttrs()->GetInt(0);
     OP_CHECK_IF(times == 0, OP_LOGE(context, "times is %ld", times), return ge::GRAPH_FAILED);
-    context->GetTilingData<RepeatTiling>()->count = context->GetInputTensor(0)->GetShapeSize();
+    context->GetTilingData<RepeatTiling>()->count = context->GetInputTensor(1)->GetShapeSize();
     context->SetBlockDim(context->GetCompileInfo<Machine>()->blocks);
-    return ASCENDC_TPL_SEL_PARAM(context, context->GetInputDesc(0)->GetDataType(), std::abs(times),
+    return ASCENDC_TPL_SEL_PARAM(context, context->GetRequiredInputDesc(1)->GetDataType(), std::abs(times),
                                  times < 0);
 }
 
 static ge::graphStatus Infer(gert::InferShapeContext* context)
 {
-    *context->GetOutputShape(0) = *context->GetInputShape(0);
+    *context->GetOutputShape(0) = *context->GetInputShape(1);
     return ge::GRAPH_SUCCESS;
 }
 
@@ -37,6 +37,7 @@ namespace ops {
 struct Repeat : OpDef {
     explicit Repeat(const char* name) : OpDef(name)
     {
+        Input("unused").ParamType(OPTIONAL).DataType({ge::DT_INT32, ge::DT_INT32});
         Input("x").DataType({ge::DT_FLOAT16, ge::DT_FLOAT});
         Output("y").DataType({ge::DT_FLOAT16, ge::DT_FLOAT});
         Attr("times").Int();

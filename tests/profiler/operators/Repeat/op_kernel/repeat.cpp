@@ -2,7 +2,7 @@
 #include "repeat_key.h"
 
 template <typename T, int TIMES, bool NEGATES>
-__global__ __aicore__ void repeat(GM_ADDR x, GM_ADDR y, GM_ADDR, GM_ADDR tiling)
+__global__ __aicore__ void repeat(GM_ADDR, GM_ADDR x, GM_ADDR y, GM_ADDR, GM_ADDR tiling)
 {
     REGISTER_TILING_DEFAULT(RepeatTiling);
     GET_TILING_DATA(data, tiling);
