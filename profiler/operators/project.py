@@ -93,7 +93,7 @@ class Project(NamedTuple):
         """The likeliest first."""
         folder = self.folder / "op_kernel"
         named = [folder / each for each in self._kernel_setting("KERNEL_SRC", chip)]
-        named += sorted(folder.rglob(f"{op.kernel_file}.cpp")) if op.kernel_file else []
+        named += (each for each in sources_in(folder) if each.stem == op.kernel_file)
         others = sorted(
             sources_in(folder),
             key=lambda each: (not same_name(each.stem.removesuffix("_kernel"), op.name), len(each.parts)),

@@ -53,6 +53,7 @@ struct AbsEach : OpDef {
         Attr("whole").AttrType(OPTIONAL).Bool(false);
         Attr("key").AttrType(OPTIONAL).Int(1);
         OpAICoreConfig own;
+        own.ExtendCfgInfo("opFile.value", "abs_each");
         own.Input("x")
             .ParamType(DYNAMIC)
             .DataType({ge::DT_FLOAT, ge::DT_FLOAT})
