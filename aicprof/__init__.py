@@ -30,14 +30,14 @@ if TYPE_CHECKING:
         write_sarif,
     )
     from aicprof.kernel_api import load_kernel, load_op, run, tune
-    from aicprof.operators import Kernel, Operator
+    from aicprof.operators import LoadedKernel, Operator
 
 __all__ = [
-    "Analysis", "Diff", "InputError", "Kernel", "KernelError", "Operator", "Profile", "Tuning",
+    "Analysis", "Diff", "InputError", "KernelError", "LoadedKernel", "Operator", "Profile", "Tuning",
     "analyze", "diff", "export", "gate", "load", "load_kernel", "load_op", "render", "replay", "report",
     "run", "save", "tune", "whatif", "write_sarif",
 ]  # fmt: skip
-_RUN_KERNELS = ("Kernel", "Operator", "load_kernel", "load_op", "run", "tune")
+_RUN_KERNELS = ("LoadedKernel", "Operator", "load_kernel", "load_op", "run", "tune")
 
 if not TYPE_CHECKING:
 

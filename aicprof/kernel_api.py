@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal, Unpack
 
 from aicprof.analyzers.tuning import Tuning
-from aicprof.operators import Kernel, Operator
+from aicprof.operators import LoadedKernel, Operator
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.chips.files import load_chip
 from aicprof.profiler.cpp import DEFAULT_TIMEOUT_S
@@ -78,10 +78,12 @@ def load_kernel(
     chip: str | Path | None = None,
     include_dirs: Sequence[str | Path] = (),
     timeout_s: float = DEFAULT_TIMEOUT_S,
-) -> Kernel:
+) -> LoadedKernel:
     """A `__global__` function of C++ files that need no main. A template is named with its arguments."""
     setup = Setup.of(files, chip=chip, include_dirs=include_dirs, launch=name)
     if not isinstance(setup.host, KernelLaunch):
         raise InputError("give the name of the kernel")
     sources = setup.host.sources
-    return Kernel(BareKernel(sources.files, name, params or {}, sources.include_dirs, setup.chip, timeout_s))
+    return LoadedKernel(
+        BareKernel(sources.files, name, params or {}, sources.include_dirs, setup.chip, timeout_s)
+    )

@@ -9,7 +9,7 @@ from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.operators.bare import BareKernel
 from aicprof.profiler.operators.built import BuiltOperator
-from aicprof.profiler.operators.call import Call
+from aicprof.profiler.operators.call import Operands
 from aicprof.profiler.python.session import current_recorder
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.recorder import Recording, Settings
@@ -62,7 +62,7 @@ class Operator(_Profiled):
             name: named.pop(name) for name in names if name in named
         }
         inputs = {name: each for name, each in given.items() if each is not None}
-        call = Call.of(op, inputs, named, output_shapes or {}, layouts or {})
+        call = Operands.of(op, inputs, named, output_shapes or {}, layouts or {})
         outputs, recording = self._built.run(call, self._settings)
         self._keep(recording)
         lists = {each.name for each in op.parameters if each.is_list}
@@ -70,7 +70,7 @@ class Operator(_Profiled):
         return results[0] if len(results) == 1 else tuple(results)
 
 
-class Kernel(_Profiled):
+class LoadedKernel(_Profiled):
     """`kernel[blocks](arguments)` launches it. Arrays are changed in place."""
 
     def __init__(self, built: BareKernel) -> None:

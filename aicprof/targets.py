@@ -15,7 +15,7 @@ from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.operators import driver
 from aicprof.profiler.operators.bare import BareKernel
 from aicprof.profiler.operators.built import BuiltOperator
-from aicprof.profiler.operators.call import Call
+from aicprof.profiler.operators.call import Operands
 from aicprof.profiler.operators.inputs import tensor_of
 from aicprof.profiler.operators.project import Project
 from aicprof.profiler.recording.recorder import Recording, Settings
@@ -84,7 +84,7 @@ class OperatorCall(NamedTuple):
                 (self.shapes, op.outputs),
             )
         )
-        call = Call.of(op, inputs, attributes, shapes, self.layouts)
+        call = Operands.of(op, inputs, attributes, shapes, self.layouts)
         built = BuiltOperator(self.project, defines, chip, timeout_s) if defines else built
         return built.run(call, settings).recording
 

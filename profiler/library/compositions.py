@@ -1,113 +1,23 @@
 """The vendor's high-level math and activation calls, as sequences of basic Vector operations.
 
-Each is a formula on `x`, into `y`, with scratch tensors `t`. They take about as many steps of each kind as
-the vendor's library, but are not its code. Where scratch memory is short, they work through the data in
-parts.
+They take about as many steps of each kind as the vendor's library, but are not its code.
 """
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable
 
 from aicprof.profiler.base.errors import KernelError
-from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BYTES, Pipe, round_up
-from aicprof.profiler.ops.flags import pipe_barrier
-from aicprof.profiler.ops.overlaps import forbid_overlap
-from aicprof.profiler.ops.queues import spare_bytes, spare_ub
-from aicprof.profiler.ops.support import require_call
+from aicprof.profiler.library import inverses, powers
+from aicprof.profiler.library.chains import Composition, OperationChain
+from aicprof.profiler.model.hardware import REPEAT_BYTES, round_up
 from aicprof.profiler.ops.vector import elementwise as v
 from aicprof.profiler.ops.vector import moves
 from aicprof.profiler.ops.vector.casts import RoundMode, cast
 from aicprof.profiler.ops.vector.comparisons import CmpMode, compare_scalar, select
-from aicprof.profiler.recording.core import current_core, parts_of
-from aicprof.profiler.recording.dtypes import Number, float32, half, uint8
-from aicprof.profiler.recording.tensors import LocalTensor, expect_alike_in_ub
+from aicprof.profiler.recording.dtypes import Number, uint8
+from aicprof.profiler.recording.tensors import LocalTensor
 
 T = LocalTensor
-NOTE = (
-    "High-level calls are timed as aicprof's own sequences of basic operations, which may be longer or "
-    "shorter than those of the vendor's library."
-)
-_IN_PLACE = ("Gelu", "FasterGelu", "Round", "Trunc")  # the reference allows dst on src only for these
-
-
-class OperationChain:
-    """Runs operations on `count` elements, each after the one before it."""
-
-    def __init__(self, count: int) -> None:
-        self.count = count
-
-    def __call__(self, operation: Callable[..., None], *operands: Any) -> None:
-        operation(*operands, self.count)
-        pipe_barrier(Pipe.V)
-
-    def polynomial(self, y: T, x: T, coefficients: Sequence[float]) -> None:
-        """By Horner's rule, the highest power first."""
-        self(v.muls, y, x, coefficients[0])
-        for coefficient in coefficients[1:-1]:
-            self(v.adds, y, y, coefficient)
-            self(v.mul, y, y, x)
-        self(v.adds, y, y, coefficients[-1])
-
-
-class Composition:
-    """`scratch` is how many tensors the formula needs. One that is `wide` computes halves as floats."""
-
-    def __init__(self, name: str, formula: Callable[..., None], scratch: int = 0, wide: bool = False) -> None:
-        self.name, self._formula, self._scratch, self._wide = name, formula, scratch, wide
-
-    def __call__(
-        self, dst: T, src: T, count: int, *extra: Number | T, work: T | None = None, wide: bool = False
-    ) -> None:
-        with parts_of(self.name):
-            self._record(dst, src, count, extra, work, wide)
-
-    def _record(
-        self, dst: T, src: T, count: int, extra: Sequence[Number | T], work: T | None, wide: bool
-    ) -> None:
-        dtype = expect_alike_in_ub(self.name, dst=dst, src=src)
-        current_core().recorder.note(NOTE)
-        require_call(self.name)
-        used = count * dtype.itemsize
-        if self.name not in _IN_PLACE:
-            forbid_overlap(self.name, dst=(dst, used), src=(src, used), in_place=True)
-        if work is not None and self._scratch:
-            forbid_overlap(
-                self.name,
-                sharedTmpBuffer=(work, min(work.size_bytes, used)),
-                dst=(dst, used),
-                src=(src, used),
-            )
-        widens = (wide or self._wide) and dtype == half
-        inner, tensors = float32 if widens else dtype, self._scratch + widens
-        part, scratch = count, []
-        if tensors and count:
-            room = spare_bytes()[1] if work is None else work.size_bytes
-            unit = (
-                REPEAT_BYTES
-                if room >= tensors * REPEAT_BYTES
-                else BLOCK_BYTES * inner.itemsize // dtype.itemsize
-            )
-            size = min(round_up(count * inner.itemsize, unit), room // tensors // unit * unit)
-            if not size:
-                raise KernelError(
-                    f"{self.name} needs {tensors * unit} B of scratch buffer in UB, and has {room}: "
-                    "give it a "
-                    "larger buffer, or leave more of UB free"
-                )
-            part, pool = size // inner.itemsize, spare_ub(size * tensors, uint8) if work is None else work
-            scratch = [
-                pool.reinterpret_cast(inner)[each * part : (each + 1) * part] for each in range(tensors)
-            ]
-        for first in range(0, count, max(1, part)):
-            do, y, x = OperationChain(min(part, count - first)), dst[first:], src[first:]
-            others = [each[first:] if isinstance(each, LocalTensor) else each for each in extra]
-            if widens:
-                do(cast, scratch[0], x, RoundMode.CAST_NONE)
-                self._formula(do, scratch[0], scratch[0], scratch[1:], *others)
-                do(cast, y, scratch[0], RoundMode.CAST_NONE)
-            else:
-                self._formula(do, y, x, scratch, *others)
 
 
 def _one_plus_exp(do: OperationChain, y: T, x: T, factor: float) -> None:
@@ -236,6 +146,45 @@ def _sine(quarter_turns: int) -> Callable[..., None]:
     return formula
 
 
+def _tan(do: OperationChain, y: T, x: T, t: list[T]) -> None:
+    """The cosine is the sine of what is left to 90°, which stays exact near there."""
+    k, rest, other, sine = t
+    do(v.muls, k, x, 1 / math.pi)
+    do(cast, k, k, RoundMode.CAST_RINT)
+    for index, part in enumerate(_PI_PARTS):
+        do(v.muls, other, k, part)
+        do(v.sub, rest, rest if index else x, other)
+    do(v.absolute, k, rest)
+    do(v.muls, k, k, -1)
+    do(v.adds, k, k, _PI_PARTS[0] / 2)
+    do(v.adds, k, k, (math.pi - _PI_PARTS[0]) / 2)
+    for into, angle in ((sine, rest), (rest, k)):
+        do(v.mul, other, angle, angle)
+        do.polynomial(into, other, _SINE)
+        do(v.mul, into, into, angle)
+    do(v.div, y, sine, rest)
+
+
+def _geglu(do: OperationChain, y: T, x: T, t: list[T], gate: T) -> None:
+    do(v.mul, t[0], gate, gate)
+    do(v.adds, t[0], t[0], 1 / 0.044715)
+    do(v.mul, t[0], t[0], gate)
+    _one_plus_exp(do, t[0], t[0], -0.044715 * math.sqrt(8 / math.pi))
+    do(v.div, t[0], gate, t[0])
+    do(v.mul, y, x, t[0])
+
+
+def _reglu(do: OperationChain, y: T, x: T, t: list[T], gate: T) -> None:
+    do(v.maxs, t[0], gate, 0)
+    do(v.mul, y, x, t[0])
+
+
+def _axpy(do: OperationChain, y: T, x: T, t: list[T], other: T, factor: Number) -> None:
+    """`x` is dst as it was."""
+    do(v.muls, t[0], other, float(factor))
+    do(v.add, y, x, t[0])
+
+
 def _hyperbolic(combine: Callable[..., None]) -> Callable[..., None]:
     def formula(do: OperationChain, y: T, x: T, t: list[T]) -> None:
         do(v.muls, t[0], x, -1)
@@ -311,5 +260,11 @@ COMPOSITIONS = {
         Composition("Frac", _fraction, 1, wide=True),
         Composition("Sign", _sign, 2),
         Composition("Xor", _xor, 1),
+        Composition("Tan", _tan, 4, wide=True),
+        Composition("GeGLU", _geglu, 1, wide=True),
+        Composition("ReGlu", _reglu, 1, wide=True),
+        Composition("Axpy", _axpy, 1, wide=True),
+        *inverses.ROWS,
+        *powers.ROWS,
     )
-}
+} | {"PowerOfScalar": powers.POWER_OF_SCALAR}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aicprof.profiler.base.errors import InputError, KernelError
-from aicprof.profiler.library.compositions import NOTE
+from aicprof.profiler.library.chains import NOTE
 from aicprof.profiler.model.hardware import BLOCK_BYTES, FRACTAL_ROWS, HardEvent, Pipe, ceil_div
 from aicprof.profiler.ops.copies import DataCopyExtParams, Nd2NzParams, data_copy, data_copy_pad
 from aicprof.profiler.ops.flags import pipe_barrier, synchronise

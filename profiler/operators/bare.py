@@ -20,7 +20,7 @@ from aicprof.profiler.cpp.building.tokens import kernels
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.operators import launcher
 from aicprof.profiler.operators.inputs import as_array
-from aicprof.profiler.operators.launcher import Buffer
+from aicprof.profiler.operators.launcher import Argument
 from aicprof.profiler.operators.repository import Repository
 from aicprof.profiler.operators.structs import NAME_KEY, struct_for
 from aicprof.profiler.recording.dtypes import Array
@@ -84,7 +84,9 @@ class BareKernel:
             if not isinstance(each, is_plain)
         }
         spans = _spans(arrays)
-        buffers = [Buffer(" and ".join(held), len(memory), memory.tobytes(), True) for memory, held in spans]
+        buffers = [
+            Argument(" and ".join(held), len(memory), memory.tobytes(), True) for memory, held in spans
+        ]
         addresses = {
             name: f"given[{at + 1}] + {offset}"
             for at, (_, held) in enumerate(spans)
@@ -107,7 +109,7 @@ class BareKernel:
                     if field not in given and not has_default
                 ]:
                     warnings.append(f"{name} gives no {', '.join(unset)} of {struct.name}, so 0 is taken.")
-                buffers.append(Buffer(name, _STRUCT_BYTES))
+                buffers.append(Argument(name, _STRUCT_BYTES))
                 texts.append(f"passed{call}fields{place}_, given[{len(buffers)}])")
             elif given is None or name in arrays:
                 dtype = arrays[name].dtype.name if name in arrays else ""
@@ -118,7 +120,7 @@ class BareKernel:
                 texts.append(f"number{call}given[0], {len(values)})")
                 values.append(given)
         content = np.array([*map(_record, values)], _NUMBER).tobytes()
-        buffers.insert(0, Buffer("numbers", len(content), content))
+        buffers.insert(0, Argument("numbers", len(content), content))
 
         launch = launcher.launching(
             self._kernel.name, self._callee, [f"::aicprof::bare::{each}" for each in texts], before

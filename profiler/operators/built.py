@@ -18,11 +18,11 @@ from aicprof.profiler.cpp.building.sources import Sources, family_of
 from aicprof.profiler.cpp.building.tokens import Unit
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.operators import host_half, kernel_half, launcher, layouts
-from aicprof.profiler.operators.call import Call
+from aicprof.profiler.operators.call import Operands
 from aicprof.profiler.operators.choices import Choice, choices_for
 from aicprof.profiler.operators.definition import Option, Parameter
 from aicprof.profiler.operators.host_half import HostHalf, Tiling
-from aicprof.profiler.operators.launcher import Buffer
+from aicprof.profiler.operators.launcher import Argument
 from aicprof.profiler.operators.layouts import Shape
 from aicprof.profiler.operators.project import Project
 from aicprof.profiler.operators.repository import sources_in
@@ -81,7 +81,7 @@ class BuiltOperator:
     def _tokens_of(self, file: Path) -> Unit:
         return preprocess(self._sources(file), supervisor.as_defines(self._defines), self.chip)[0]
 
-    def tiling(self, call: Call) -> tuple[Choice, Tiling]:
+    def tiling(self, call: Operands) -> tuple[Choice, Tiling]:
         op = self.op
         needed = (Option.REQUIRED,) if call.inputs else (Option.REQUIRED, Option.DYNAMIC)
         if missing := [
@@ -101,14 +101,14 @@ class BuiltOperator:
         host_half.check(op, tiling)
         return choices[tiling.choice], tiling
 
-    def run(self, call: Call, settings: Settings) -> OperatorResult:
+    def run(self, call: Operands, settings: Settings) -> OperatorResult:
         op, (choice, tiling) = self.op, self.tiling(call)
         shapes = {
             each.name: [shape or () for shape in found]
             for each, found in zip(op.outputs, tiling.shapes, strict=True)
         }
         shapes |= {name: [each.shape for each in arrays] for name, arrays in call.inputs.items()}
-        results, buffers, places = op.outputs or op.inputs[:1], list[Buffer](), dict[str, int]()
+        results, buffers, places = op.outputs or op.inputs[:1], list[Argument](), dict[str, int]()
         for each in (each for each in op.parameters if shapes.get(each.name)):
             places[each.name] = len(buffers)
             is_result = any(each.name == result.name for result in results)
@@ -121,9 +121,9 @@ class BuiltOperator:
         ]
         computed = [each.name for each in op.outputs if each.form == "shaped by the kernel"]
         for buffer in (
-            *[Buffer("output shapes", 8 * _SHAPE_WORDS * len(computed), is_result=True)] * bool(computed),
-            Buffer("workspace", tiling.workspace_bytes + _SYSTEM_WORKSPACE_BYTES),
-            Buffer("tiling", len(tiling.data), bytes(tiling.data)),
+            *[Argument("output shapes", 8 * _SHAPE_WORDS * len(computed), is_result=True)] * bool(computed),
+            Argument("workspace", tiling.workspace_bytes + _SYSTEM_WORKSPACE_BYTES),
+            Argument("tiling", len(tiling.data), bytes(tiling.data)),
         ):
             arguments.append(f"given[{len(buffers)}]")
             buffers.append(buffer)
@@ -204,14 +204,14 @@ def _buffers(
     arrays: Sequence[Array] | None,
     is_result: bool,
     first: int,
-) -> list[Buffer]:
+) -> list[Argument]:
     """Of one input or output, from the place `first` on. A list starts with one that describes the others."""
     dtype, layout = numpy_type(choice[parameter.name].type), choice[parameter.name].layout
     if arrays is None and parameter.initial:
         arrays = [np.full(shape, parameter.initial[0]).astype(dtype) for shape in shapes]
     lying = [layouts.storage_shape(shape, dtype, layout) for shape in shapes]
     buffers = [
-        Buffer(
+        Argument(
             f"{parameter.name}[{place}]" if parameter.is_list else parameter.name,
             layouts.size_bytes(shape, dtype),
             None if arrays is None else layouts.stored(arrays[place], layout),
@@ -224,4 +224,4 @@ def _buffers(
     header = layouts.list_header(lying)
     links = [(len(header) + 8 * place, first + 1 + place) for place in range(len(shapes))]
     content = header + bytes(8 * len(shapes))
-    return [Buffer(parameter.name, len(content), content, links=links), *buffers]
+    return [Argument(parameter.name, len(content), content, links=links), *buffers]

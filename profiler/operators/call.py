@@ -14,7 +14,7 @@ from aicprof.profiler.operators.layouts import NZ, PLAIN, Shape, format_named
 from aicprof.profiler.recording.dtypes import Array, DType
 
 
-class Call(NamedTuple):
+class Operands(NamedTuple):
     """Each input and output is a list of tensors, mostly of one. `types` may have some of outputs too."""
 
     inputs: dict[str, list[Array]]
@@ -31,7 +31,7 @@ class Call(NamedTuple):
         attributes: Mapping[str, object],
         shapes: Mapping[str, object],
         layouts: Mapping[str, str],
-    ) -> "Call":
+    ) -> "Operands":
         """A tensor or a shape may be text, as the command line gives it."""
         for noun, given, known in (
             ("input", inputs, op.inputs),

@@ -13,25 +13,25 @@ from aicprof.profiler.recording.dtypes import DType
 _MOST_CHOICES = 256
 
 
-class Kind(NamedTuple):
+class TensorKind(NamedTuple):
     type: int
     layout: int
 
 
-Choice = dict[str, Kind]
+Choice = dict[str, TensorKind]
 
 
-def combinations(op: OperatorDefinition) -> Iterator[dict[str, list[Kind]]]:
+def combinations(op: OperatorDefinition) -> Iterator[dict[str, list[TensorKind]]]:
     """In each, a parameter may be any of its kinds. One whose type aicprof lacks has none."""
     counts = (len(each.types) for each in op.parameters if not each.any_type)
     for row in range(max(counts, default=1)):
         yield {each.name: _kinds(each, row) for each in op.parameters if each.types}
 
 
-def _kinds(parameter: Parameter, row: int) -> list[Kind]:
+def _kinds(parameter: Parameter, row: int) -> list[TensorKind]:
     types = parameter.types if parameter.any_type else parameter.types[: row + 1][-1:]
     layouts = parameter.formats if parameter.any_format else parameter.formats[: row + 1][-1:]
-    return [Kind(code, layout) for code in types if is_known(code) for layout in layouts or [ND]]
+    return [TensorKind(code, layout) for code in types if is_known(code) for layout in layouts or [ND]]
 
 
 def choices_for(

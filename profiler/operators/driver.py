@@ -11,7 +11,7 @@ from aicprof.profiler.cpp.building.stand_ins import leads_to
 from aicprof.profiler.cpp.job import CustomOperator
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.operators.built import BuiltOperator
-from aicprof.profiler.operators.call import Call
+from aicprof.profiler.operators.call import Operands
 from aicprof.profiler.operators.definition import OperatorDefinition
 from aicprof.profiler.operators.launcher import saved
 from aicprof.profiler.operators.project import Project, same_name
@@ -31,7 +31,7 @@ def projects_of(sources: Sources, folders: Sequence[Path]) -> dict[str, Project]
         for header, name in _HEADER.findall(code_in(file)):
             if any((each / header).is_file() for each in (file.parent, *sources.include_dirs)):
                 continue
-            near = () if leads_to(header, sources.role) else file.resolve().parents[:-1][:_LEVELS]
+            near = () if leads_to(header, sources.purpose) else file.resolve().parents[:-1][:_LEVELS]
             if project := next(_defining(name, folders or near), None):
                 found[header] = project._replace(include_dirs=sources.include_dirs)
     if folders and not found:
@@ -73,14 +73,14 @@ class _Operator(NamedTuple):
         syncs = settings.auto_sync and self.built.build_files.auto_sync
         return self.built.run(self._call(arguments), settings._replace(auto_sync=syncs))
 
-    def _call(self, arguments: Sequence[Any]) -> Call:
+    def _call(self, arguments: Sequence[Any]) -> Operands:
         op = self.built.op
         given = {name: each for name, each in zip(self.names(), arguments, strict=True) if each is not None}
         inputs, attributes = (
             {each.name: given[each.name] for each in side if each.name in given}
             for side in (op.inputs, op.attributes)
         )
-        call = Call.of(op, inputs, attributes, {}, {})
+        call = Operands.of(op, inputs, attributes, {}, {})
         for each in (each for each in op.outputs if each.name in given):
             members = given[each.name] if each.is_list else [given[each.name]]
             call.shapes[each.name], call.types[each.name] = (

@@ -14,7 +14,7 @@ from aicprof.profiler.cpp import supervisor
 from aicprof.profiler.cpp.bindings.data_types import numpy_type
 from aicprof.profiler.cpp.building.sources import Sources
 from aicprof.profiler.model.chip import Chip
-from aicprof.profiler.operators.choices import Choice, Kind
+from aicprof.profiler.operators.choices import Choice, TensorKind
 from aicprof.profiler.operators.definition import Definitions, OperatorDefinition
 from aicprof.profiler.operators.layouts import Shape, storage_shape, stored
 from aicprof.profiler.operators.template_keys import TemplateParameter
@@ -107,7 +107,7 @@ def check(op: OperatorDefinition, tiling: Tiling) -> None:
         )
 
 
-def _tensor(kind: Kind, shape: Shape | None, data: bytes) -> bytes:
+def _tensor(kind: TensorKind, shape: Shape | None, data: bytes) -> bytes:
     lying = () if shape is None else storage_shape(shape, numpy_type(kind.type), kind.layout)
     dims = (len(shape or ()), *(shape or ()), len(lying), *lying)
     return _numbers(shape is not None, *kind, *dims, len(data)) + data

@@ -26,7 +26,7 @@ PRELUDE = '#include "aicprof/operator_kernel.h"'
 _SLACK_BYTES = 1 << 20  # a chip's allocations lie in large pages, so kernels that write past a tensor work
 
 
-class Buffer(NamedTuple):
+class Argument(NamedTuple):
     """`links` are the offsets at which it holds an address, each with the buffer that this points to."""
 
     name: str
@@ -57,7 +57,7 @@ def launch(
     sources: Sources,
     defines: Mapping[str, object],
     blocks: int,
-    buffers: Sequence[Buffer],
+    buffers: Sequence[Argument],
     chip: Chip,
     settings: Settings,
     timeout_s: float,
@@ -82,7 +82,7 @@ def launch(
     return recording._replace(program=replace(recording.program, calls=())), results
 
 
-def misfits(program: Program, buffers: Sequence[Buffer], inferred: Sequence[str] = ()) -> list[str]:
+def misfits(program: Program, buffers: Sequence[Argument], inferred: Sequence[str] = ()) -> list[str]:
     """Writes past a buffer's end. Many projects keep the template's InferShape, which is then wrong."""
     sizes = {each.name: each.size_bytes for each in buffers}
     reach = dict.fromkeys(sizes, (0, ""))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from aicprof.profiler.cpp.building.cmake import CMakeFile
 from aicprof.profiler.cpp.building.compiler import INCLUDE
-from aicprof.profiler.cpp.building.sources import HEADERS, Role, Sources, code_in
+from aicprof.profiler.cpp.building.sources import HEADERS, Purpose, Sources, code_in
 from aicprof.profiler.cpp.building.stand_ins import leads_to
 
 _INCLUDED = re.compile(r'(?m)^\s*#\s*include\s*(["<])([^">\n]+\.\w+)[">]')
@@ -62,8 +62,8 @@ class Repository:
         return by_name
 
     def kernel_sources(self, *files: Path) -> Sources:
-        headers, _ = self._reached(files, Role.KERNEL)
-        return Sources(files, self._include_dirs, self.folder, Role.KERNEL, tuple(headers.items()))
+        headers, _ = self._reached(files, Purpose.KERNEL)
+        return Sources(files, self._include_dirs, self.folder, Purpose.KERNEL, tuple(headers.items()))
 
     def host_sources(self, main: Path, of_all_chips: bool = False) -> Sources:
         """Its own, the shared ones that name it, and those beside a header that any of these includes."""
@@ -71,12 +71,12 @@ class Repository:
         files += (each for each in sources_in(self.folder / "op_graph") if "infer" in each.name)
         files += self._naming("".join(map(code_in, files)))
         while True:
-            headers, reached = self._reached(files, Role.HOST)
+            headers, reached = self._reached(files, Purpose.HOST)
             if not (
                 more := {source for each in reached for source in self._implementations(each)} - {*files}
             ):
                 own = (*dict.fromkeys(files), main)
-                return Sources(own, self._include_dirs, self.folder, Role.HOST, tuple(headers.items()))
+                return Sources(own, self._include_dirs, self.folder, Purpose.HOST, tuple(headers.items()))
             files += sorted(more)
 
     def _naming(self, own: str) -> Iterator[Path]:
@@ -126,7 +126,7 @@ class Repository:
             if is_near and not (_OTHER_CHIPS.search(name) or _NOT_OURS.search(name)):
                 yield each
 
-    def _reached(self, files: Sequence[Path], role: Role) -> tuple[dict[str, Path], set[Path]]:
+    def _reached(self, files: Sequence[Path], purpose: Purpose) -> tuple[dict[str, Path], set[Path]]:
         """The headers that the compiler would not find, and all files that any branch of an #if includes."""
         headers, reached, waiting = dict[str, Path](), set(files), [*files]
         for file in waiting:
@@ -138,14 +138,14 @@ class Repository:
                     and not (INCLUDE / name).is_file()
                     and not Path("/usr/include", name).is_file()
                 ):
-                    found = self._elsewhere(name, file, role)
+                    found = self._elsewhere(name, file, purpose)
                     headers |= {name: found} if found else {}
                 if found and (found := Path(os.path.normpath(found.absolute()))) not in reached:
                     reached.add(found)
                     waiting.append(found)
         return headers, reached
 
-    def _elsewhere(self, name: str, includer: Path, role: Role) -> Path | None:
+    def _elsewhere(self, name: str, includer: Path, purpose: Purpose) -> Path | None:
         """The vendor's build copies each op_kernel under its operator's name, so a path may lack that."""
 
         def short(path: Path) -> tuple[str, ...]:
@@ -158,7 +158,9 @@ class Repository:
             return path.is_relative_to(self.folder) or bool(self._dependencies & {*path.parts})
 
         def rank(path: Path) -> tuple[object, ...]:
-            is_of_this_half = ("op_kernel" in path.parts or "kernel" in path.parts) == (role is Role.KERNEL)
+            is_of_this_half = ("op_kernel" in path.parts or "kernel" in path.parts) == (
+                purpose is Purpose.KERNEL
+            )
             is_for_another = bool(_OTHER_CHIPS.search(path.relative_to(self.root).as_posix()))
             is_as_written = path.as_posix().endswith(f"/{name}") and "/" in name
             together = len(os.path.commonpath([path, includer]))
@@ -173,7 +175,7 @@ class Repository:
 
         wanted = short(Path(name))
         found = [each for each in self._files.get(wanted[-1], ()) if short(each)[-len(wanted) :] == wanted]
-        if leads_to(name, role):  # a repository's own goes first only where its build would find it
+        if leads_to(name, purpose):  # a repository's own goes first only where its build would find it
             found = [each for each in found if each.as_posix().endswith((f"/inc/{name}", f"/include/{name}"))]
         elif len(wanted) == 1 and len(found) > 1:
             found = [each for each in found if is_near(each) or is_shared(each)]

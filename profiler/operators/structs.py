@@ -10,14 +10,14 @@ from aicprof.profiler.cpp.building.tokens import Unit
 NAME_KEY = "struct"  # no field can have this name
 
 
-class Struct(NamedTuple):
+class TilingStruct(NamedTuple):
     """`fields` says of each whether it has a default."""
 
     name: str
     fields: dict[str, bool]
 
 
-def struct_for(unit: Unit, parameter: list[str], name: str, given: Mapping[str, Any]) -> Struct:
+def struct_for(unit: Unit, parameter: list[str], name: str, given: Mapping[str, Any]) -> TilingStruct:
     """The one that is named, by the dict or by the parameter's type; or else the one with those fields."""
     structs, keys = [*_structs(unit)], given.keys() - {NAME_KEY}
     named = [str(given[NAME_KEY]).rpartition("::")[2]] if NAME_KEY in given else parameter[:-1]
@@ -37,7 +37,7 @@ def struct_for(unit: Unit, parameter: list[str], name: str, given: Mapping[str, 
     return found[0]
 
 
-def _structs(unit: Unit) -> Iterator[Struct]:
+def _structs(unit: Unit) -> Iterator[TilingStruct]:
     words = unit.words
     for each in declarations(unit):
         head = words[each.start : each.end]
@@ -49,7 +49,7 @@ def _structs(unit: Unit) -> Iterator[Struct]:
             continue
         brace = each.start + head.index("{")
         name = each.names[0] if each.names else head[-2]
-        yield Struct("::".join((*each.scope, name)), dict(_fields(unit, brace)))
+        yield TilingStruct("::".join((*each.scope, name)), dict(_fields(unit, brace)))
 
 
 def _fields(unit: Unit, brace: int) -> Iterator[tuple[str, bool]]:

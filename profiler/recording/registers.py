@@ -40,6 +40,7 @@ class Registers:
     compared: Array = field(default_factory=lambda: np.zeros(16, np.uint8))
     reduced: Any = 0  # the last whole sum, or the index of the last maximum or minimum
     gathered: int = 0
+    merged: list[int] = field(default_factory=lambda: [0] * 4)
     hf32: bool = False
     hf32_ties_to_zero: bool = False
     unit_flags: list[UnitFlag] = field(default_factory=list)

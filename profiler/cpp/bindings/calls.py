@@ -7,11 +7,11 @@ import numpy as np
 from msgspec.structs import astuple, replace
 
 from aicprof.profiler.base.errors import InputError, KernelError
-from aicprof.profiler.cpp.bindings import masks, sync
+from aicprof.profiler.cpp.bindings import library, masks, sync
 from aicprof.profiler.cpp.bindings.masks import masked
 from aicprof.profiler.cpp.bindings.wire import TYPES
 from aicprof.profiler.cpp.building.diagnostics import SEE
-from aicprof.profiler.library import compositions, layouts, rows
+from aicprof.profiler.library import layouts
 from aicprof.profiler.model.hardware import REPEAT_BLOCKS, Memory
 from aicprof.profiler.ops import atomics, copies, marks
 from aicprof.profiler.ops.cube import fills, fixpipe, loads, unit_flags
@@ -35,11 +35,6 @@ from aicprof.profiler.recording.dtypes import per_block
 from aicprof.profiler.recording.tensors import GlobalTensor, LocalTensor, Tensor
 
 Calls = dict[str, Callable[..., Any]]
-# What the other template argument of a high-level call does on the chip. For all others it is only reserved.
-_OPTIONS = {
-    **dict.fromkeys(("Sin", "Cos"), "isReuseSource. On the chip, src holds no useful value after it."),
-    **dict.fromkeys(("Gelu", "FasterGelu"), "highPerformance. On the chip it is faster, and less precise."),
-}
 _ROUNDED_SHIFT = WithScalar("ShiftRight", shifts.right_rounded)
 
 
@@ -244,13 +239,6 @@ def _fixpipe_as_set(dst: Tensor, src: LocalTensor, params: fixpipe.FixpipeParams
     fixpipe.fixpipe(dst, src, replace(params, **settings), scales)
 
 
-def _compose(name: str, wide: bool, has_option: bool, work: LocalTensor | None, *operands: Any) -> None:
-    if has_option and name in _OPTIONS:
-        current_core().recorder.note(f"{name} is computed and timed as if it had no {_OPTIONS[name]}")
-    masks.reset_mask()
-    compositions.COMPOSITIONS[name](*operands, work=work, wide=wide)
-
-
 def _dump(tensor: LocalTensor | GlobalTensor, number: int, count: int) -> None:
     core = current_core()
     data = tensor.data if isinstance(tensor, LocalTensor) else tensor.array.data[tensor.offset :]
@@ -312,11 +300,11 @@ IN_A_KERNEL: Calls = {
     "GatherMask": _gather_mask,
     "Sort32": sorting.sort32,
     "MrgSort": sorting.merge_sort,
-    "CreateVecIndex": masks.leaving_unknown("CreateVecIndex", rows.create_vec_index),
-    "ArithProgression": masks.leaving_unknown("ArithProgression", rows.arange),
-    "Compose": _compose,
-    "Broadcast": masks.leaving_unknown("Broadcast", rows.broadcast),
-    "SoftMax": masks.leaving_unknown("SoftMax", rows.softmax),
+    "MrgSortUntilExhausted": sorting.merge_until_exhausted,
+    "GetMrgSortResult": lambda: sum(
+        each << 16 * place for place, each in enumerate(current_core().registers.merged)
+    ),
+    **library.CALLS,
     "DataCopy": _data_copy,
     "DataCopySlices": layouts.copy_slices,
     "DataCopyPad": _data_copy_pad,

@@ -26,7 +26,7 @@ from aicprof.profiler.cpp.building.mending import mended
 from aicprof.profiler.cpp.building.preprocessing import Preprocessor, inputs_of, text_of, without
 from aicprof.profiler.cpp.building.pruning import pruned
 from aicprof.profiler.cpp.building.rewriting import Rewriting
-from aicprof.profiler.cpp.building.sources import CUBE, VECTOR, Role, Sources
+from aicprof.profiler.cpp.building.sources import CUBE, VECTOR, Purpose, Sources
 from aicprof.profiler.cpp.building.tokens import Unit, mentions
 from aicprof.profiler.model.chip import Chip
 
@@ -59,7 +59,7 @@ class Build(msgspec.Struct):
 
 def build(sources: Sources, defines: Mapping[str, str], chip: Chip) -> Build:
     first, *others = compilers()
-    if sources.role is Role.HOST:  # the vendor builds that with the system's compiler too
+    if sources.purpose is Purpose.HOST:  # the vendor builds that with the system's compiler too
         return _build_with([first, *others][-1], sources, defines, chip)
     if not first.counts:
         why = "unset CXX" if os.environ.get("CXX") else INSTALL_CLANG
@@ -109,7 +109,7 @@ def _recorded(record: Path) -> Build | None:
 class _Builder:
     def __init__(self, compiler: Compiler, work: Path, product: str, sources: Sources, chip: Chip) -> None:
         self._compiler, self._work, self._product, self._sources = compiler, work, product, sources
-        self._is_host = sources.role is Role.HOST
+        self._is_host = sources.purpose is Purpose.HOST
         self._kinds_apart = not chip.cores.shared and not self._is_host
         self._counts = compiler.counts and not self._is_host
         self._preprocessor = Preprocessor(compiler, work, sources, chip)
@@ -126,7 +126,7 @@ class _Builder:
                 "or name the kernel with --launch"
             )
 
-        reached = functools.partial(map, pruned) if sources.role is Role.KERNEL else iter
+        reached = functools.partial(map, pruned) if sources.purpose is Purpose.KERNEL else iter
         variants = [[*reached(units)]]
         if self._kinds_apart and re.search(r"ASCEND_IS_|g_coreType|__DAV_", text):
             whole = preprocessor.units(CUBE, without(defines, constants))
@@ -178,7 +178,7 @@ class _Builder:
         for path in (self._object_of(text).with_suffix(".errors") for text in variants[0]):
             if path.exists():
                 self._left_out[path.stem] = path.read_text()
-        if errors or (missing and self._sources.role is Role.PROGRAM):
+        if errors or (missing and self._sources.purpose is Purpose.PROGRAM):
             raise compile_error(f"{missing}\n{errors}")
         for texts, library in zip(variants, libraries, strict=True):
             if not is_whole(library):

@@ -74,7 +74,7 @@ class Preprocessor:
         outcome = self._compiler.run(*command)
         while (header := missing_header(outcome.messages)) and header not in tried:
             tried.add(header)
-            if (text := stand_in(header, self._sources.role)) is None:
+            if (text := stand_in(header, self._sources.purpose)) is None:
                 self.missing.setdefault(header, outcome.messages)
             self.by_name.update(filter(None, [launched_by(header)]))
             self._write(header, text or "")

@@ -18,7 +18,7 @@ _MACROS = {2201: ("__CCE_AICORE__=220", "__DAV_C220__"), 3002: ("__CCE_AICORE__=
 _COMMENT = re.compile(r"//.*|/\*(?s:.*?)\*/")
 
 
-class Role(Enum):
+class Purpose(Enum):
     """Of a `KERNEL`, only what its launch can reach is compiled. A `HOST` is an operator's host half."""
 
     PROGRAM = 0
@@ -32,7 +32,7 @@ class Sources(NamedTuple):
     files: tuple[Path, ...]
     include_dirs: tuple[Path, ...] = ()
     root: Path | None = None  # what files are named from, if not the first one's folder
-    role: Role = Role.PROGRAM
+    purpose: Purpose = Purpose.PROGRAM
     headers: tuple[tuple[str, Path], ...] = ()
     macros: tuple[str, ...] = ()
 
@@ -51,7 +51,7 @@ class Sources(NamedTuple):
         soc = re.sub(r"\W", "", chip.name, flags=re.ASCII).upper()
         family = family_of(chip).removeprefix("ascend").upper()
         ours = (f'SOC_NAME="Ascend{soc}"', f'SOC_FAMILY="Ascend{family}"', f"NPU_ARCH={arch}")
-        vendors = () if self.role is Role.HOST else (f"__NPU_ARCH__={arch}", "__CCE__", *_MACROS[arch])
+        vendors = () if self.purpose is Purpose.HOST else (f"__NPU_ARCH__={arch}", "__CCE__", *_MACROS[arch])
         return (*(f"AICPROF_{each}" for each in ours), *vendors, *self.macros)
 
 

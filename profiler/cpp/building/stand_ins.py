@@ -2,7 +2,7 @@
 
 import re
 
-from aicprof.profiler.cpp.building.sources import Role
+from aicprof.profiler.cpp.building.sources import Purpose
 
 _KERNEL = (
     r"(basic_api|adv_api|lib|utils/(debug|std)|impl|dav_c220)/.*|kernel_tiling/kernel_tiling\.h"
@@ -41,19 +41,19 @@ def launched_by(header: str) -> str | None:
     return match[1] if (match := re.fullmatch(r"aclrtlaunch_(\w+)\.h", header)) else None
 
 
-def leads_to(header: str, role: Role) -> str | None:
+def leads_to(header: str, purpose: Purpose) -> str | None:
     if ".." in header:
         return None
     if re.fullmatch(_KERNEL, header):
-        return "tiling/tiling_api.h" if role is Role.HOST else "kernel_operator.h"
-    if role is Role.KERNEL and header in ("graph/c_types.h", "graph/types.h"):
+        return "tiling/tiling_api.h" if purpose is Purpose.HOST else "kernel_operator.h"
+    if purpose is Purpose.KERNEL and header in ("graph/c_types.h", "graph/types.h"):
         return "aicprof/operator_kernel.h"
     return next((ours for names, ours in _LEAD_TO.items() if re.fullmatch(names, header)), None)
 
 
-def stand_in(header: str, role: Role) -> str | None:
+def stand_in(header: str, purpose: Purpose) -> str | None:
     if kernel := launched_by(header):
         return _LAUNCHER.format(kernel)
     if re.fullmatch(_TORCH, header):  # for bindings, which are left out as no kernel calls them
         return "".join(f"namespace {each} {{}}\n" for each in _TORCH_NAMESPACES)
-    return (ours := leads_to(header, role)) and f'#include "{ours}"\n'
+    return (ours := leads_to(header, purpose)) and f'#include "{ours}"\n'

@@ -2,6 +2,7 @@
 // computes nothing.
 #pragma once
 
+#include "aicprof/by_rows.h"
 #include "aicprof/copies.h"
 #include "aicprof/cube.h"
 #include "aicprof/high_level.h"

@@ -10,7 +10,7 @@ from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.model.hardware import Memory, ceil_div
 from aicprof.profiler.ops.overlaps import forbid_overlap
 from aicprof.profiler.ops.vector.repeats import MAX_REPEATS, vector_form
-from aicprof.profiler.recording.core import Plan, issue
+from aicprof.profiler.recording.core import Plan, current_core, issue
 from aicprof.profiler.recording.dtypes import NAMES, Array, DType
 from aicprof.profiler.recording.tensors import LocalTensor, expect_alike_in_ub, expect_between, expect_in
 
@@ -27,6 +27,20 @@ def merge_sort(
 ) -> None:
     """Merges two to four sorted runs of so many pairs. Each repeat starts their total length on."""
     issue(_merge, dst, tuple(runs), tuple(lengths), repeat)
+
+
+def merge_until_exhausted(dst: LocalTensor, runs: Sequence[LocalTensor], lengths: Sequence[int]) -> None:
+    """Stops after the last pair of any run. How many it took of each stays in a register."""
+    core = current_core()
+    core.require_data("MrgSort with ifExhaustedSuspension")
+    step = _PAIR_BYTES // dst.dtype.itemsize
+    scores = np.concatenate(
+        [run.elements[: length * step : step] for run, length in zip(runs, lengths, strict=True)]
+    )
+    order, ends = np.argsort(-scores, kind="stable"), np.cumsum(lengths)
+    taken = order[: np.isin(order, ends - 1).argmax() + 1] if all(lengths) else order[:0]
+    core.registers.merged = np.bincount(np.searchsorted(ends, taken, "right"), minlength=4).tolist()
+    merge_sort(dst, runs, core.registers.merged[: len(runs)])
 
 
 def _ordered(pairs: Array, dtype: DType) -> Array:

@@ -77,6 +77,21 @@ def every(period, first, values, others):
             "uint32_t to[] = {9, 70}, from[] = {1, 70}; Broadcast<float, 2, 0>(z, x, to, from);",
             lambda x, y, z: np.tile(x[:70], 9),
         ),
+        vector("Power(z, 2.0f, x, 100);", lambda x, y, z: 2 ** x[:100]),
+        vector("Power(z, x, 3.0f, w.ReinterpretCast<uint8_t>(), 100);", lambda x, y, z: x[:100] ** 3),
+        vector("Exp<float, 12, false>(z, x, 100);", lambda x, y, z: np.exp(x[:100])),
+        vector(
+            "uint32_t shape[] = {5, 24}; ReduceMax<float, Pattern::Reduce::RA>(z, x, shape, true);",
+            lambda x, y, z: x[:120].reshape(5, 24).max(0),
+        ),
+        vector("Sum(z, x, {4, 16, 10});", lambda x, y, z: x[:64].reshape(4, 16)[:, :10].sum(1)),
+        vector(
+            "for (int i = 0; i < 8; ++i) w.SetValue(2 * i, i < 4 ? 9 - 2 * i : 12 - 3 * (i - 4));"
+            "uint16_t lengths[] = {4, 4, 0, 0}; uint32_t n[4];"
+            "MrgSort<float, true>(y, {w, w[8], w, w}, lengths, n, 3, 1);"
+            "z.SetValue(0, n[0]); z.SetValue(1, n[1]);",
+            lambda x, y, z: [4, 3],
+        ),
         vector("ReduceSum(z, x, w, 1000);", lambda x, y, z: [x[:1000].sum()]),
         vector(
             "ReduceMax(z, x, w, 200, true); z.SetValue(1, z.ReinterpretCast<uint32_t>().GetValue(1));",

@@ -73,7 +73,9 @@ RULES = [
     ),
     rule("overlap", "Sigmoid(y, x, «w|x».ReinterpretCast<uint8_t>(), 64);"),
     rule("discouraged", "Tanh(«y|x», x, 64);"),
-    rule("overlap", "uint32_t to[] = {2, 8}, from[] = {1, 8}; Broadcast<float, 2, 0>(«y|x», x, to, from);"),
+    rule(
+        "overlap", "uint32_t to[] = {2, 8}, from[] = {1, 8}; Broadcast<float, 2, 0>(«y|x», x[8], to, from);"
+    ),
     rule("invalid-argument", HALVES + "Cast(y, h, RoundMode::«CAST_NONE|CAST_RINT», 64);"),
     rule(
         "invalid-argument",

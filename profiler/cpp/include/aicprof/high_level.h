@@ -2,7 +2,6 @@
 // UB.
 #pragma once
 
-#include "softmax_tiling.h"
 #include "vector.h"
 
 #define AICPROF_WORK const LocalTensor<uint8_t>&
@@ -12,8 +11,27 @@ namespace aicprof {
 // Unlike other tensors, a scratch buffer ends at its size, as a call takes all of it.
 struct Work {
     const AscendC::LocalTensor<uint8_t>& tensor;
-    void describe() const { list("Sized", tensor, tensor.GetSize()); }
+    void describe() const { tensor.GetSize() ? list("Sized", tensor, tensor.GetSize()) : put(nullptr); }
 };
+
+template <typename T>
+auto source(const T& value)
+{
+    if constexpr (std::is_base_of_v<Window, T>) {
+        return value;
+    } else {
+        return Scalar{value};
+    }
+}
+
+template <typename T, typename Other>
+void with_two(Site at, const char* op, const AscendC::LocalTensor<uint8_t>& work,
+              const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& src, uint32_t count,
+              const Other& other)
+{
+    if (std::is_integral_v<T> && op[0] == 'P') call(at, "Unsupported", "Power of integers");
+    call(at, "Compose", op, false, false, Work{work}, dst, src, count, source(other));
+}
 
 }  // namespace aicprof
 
@@ -60,6 +78,13 @@ AICPROF_PLAIN_MATH(Round)
 AICPROF_PLAIN_MATH(Trunc)
 AICPROF_PLAIN_MATH(Frac)
 AICPROF_PLAIN_MATH(Sign)
+AICPROF_PLAIN_MATH(Tan)
+AICPROF_PLAIN_MATH(Asin)
+AICPROF_PLAIN_MATH(Acos)
+AICPROF_PLAIN_MATH(Atan)
+AICPROF_PLAIN_MATH(Asinh)
+AICPROF_PLAIN_MATH(Acosh)
+AICPROF_PLAIN_MATH(Atanh)
 AICPROF_MATH(Gelu, (bool highPrecision = false, bool highPerformance = false), highPrecision, highPerformance)
 AICPROF_MATH(FasterGelu, (bool highPrecision = false, bool highPerformance = false), highPrecision,
              highPerformance)
@@ -87,8 +112,78 @@ AICPROF_MATH(ClampMin, (AICPROF_IN(T) src), (aicprof::Same<T> bound, uint32_t co
 AICPROF_MATH(Swish, (AICPROF_IN(T) src), (uint32_t count, aicprof::Same<T> beta), (aicprof::Scalar{beta}))
 AICPROF_MATH(SwiGLU, (AICPROF_IN(T) src, AICPROF_IN(T) gate, float beta), (uint32_t count),
              (gate, aicprof::Scalar{beta}))
-AICPROF_MATH(Xor, (AICPROF_IN(T) src, AICPROF_IN(T) other), (uint32_t count), (other))
 #undef AICPROF_MATH
+
+// Those with two sources. One of them may be a number.
+#define AICPROF_MATH(Name, op, Flags, first, second)                                           \
+    template <typename T, AICPROF_SPREAD Flags>                                                \
+    void Name(AICPROF_IN(T) dst, first, second, AICPROF_WORK work, uint32_t count, AICPROF_AT) \
+    {                                                                                          \
+        aicprof::with_two(at, op, work, dst, src, count, other);                               \
+    }                                                                                          \
+    template <typename T, AICPROF_SPREAD Flags>                                                \
+    void Name(AICPROF_IN(T) dst, first, second, uint32_t count, AICPROF_AT)                    \
+    {                                                                                          \
+        aicprof::with_two(at, op, LocalTensor<uint8_t>(), dst, src, count, other);             \
+    }                                                                                          \
+    template <typename T, AICPROF_SPREAD Flags>                                                \
+    void Name(AICPROF_IN(T) dst, first, second, AICPROF_WORK work, AICPROF_AT)                 \
+    {                                                                                          \
+        aicprof::with_two(at, op, work, dst, src, src.GetSize(), other);                       \
+    }                                                                                          \
+    template <typename T, AICPROF_SPREAD Flags>                                                \
+    void Name(AICPROF_IN(T) dst, first, second, AICPROF_AT)                                    \
+    {                                                                                          \
+        aicprof::with_two(at, op, LocalTensor<uint8_t>(), dst, src, src.GetSize(), other);     \
+    }
+AICPROF_MATH(Xor, "Xor", (bool = false), AICPROF_IN(T) src, AICPROF_IN(T) other)
+AICPROF_MATH(GeGLU, "GeGLU", (bool = false), AICPROF_IN(T) src, AICPROF_IN(T) other)
+AICPROF_MATH(ReGlu, "ReGlu", (bool = false), AICPROF_IN(T) src, AICPROF_IN(T) other)
+AICPROF_MATH(Fmod, "Fmod", (bool = false), AICPROF_IN(T) src, AICPROF_IN(T) other)
+AICPROF_MATH(Power, "Power", (bool = false), AICPROF_IN(T) src, AICPROF_IN(T) other)
+AICPROF_MATH(Power, "Power", (bool = false), AICPROF_IN(T) src, aicprof::Same<T> other)
+AICPROF_MATH(Power, "PowerOfScalar", (bool = false), aicprof::Same<T> other, AICPROF_IN(T) src)
+AICPROF_ADDRESSABLE(Power)
+#undef AICPROF_MATH
+
+template <typename T, uint8_t terms, bool isReuseSource = false>
+void Exp(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_WORK work, uint32_t count, AICPROF_AT)
+{
+    aicprof::call(at, "Compose", "Exp", false, false, aicprof::Work{work}, dst, src, count, terms);
+}
+template <typename T, uint8_t terms, bool isReuseSource>
+void Exp(AICPROF_IN(T) dst, AICPROF_IN(T) src, uint32_t count, AICPROF_AT)
+{
+    Exp<T, terms>(dst, src, LocalTensor<uint8_t>(), count, at);
+}
+template <typename T, typename U, bool isReuseSource = false>
+void Axpy(AICPROF_IN(T) dst, AICPROF_IN(U) src, aicprof::Same<U> factor, AICPROF_WORK work, uint32_t count,
+          AICPROF_AT)
+{
+    if constexpr (std::is_same_v<T, half>) {
+        aicprof::call(at, "Compose", "Axpy", false, false, aicprof::Work{work}, dst, dst, count, src,
+                      aicprof::Scalar{factor});
+    } else {
+        Axpy(dst, src, factor, count, at);
+    }
+}
+
+struct SelectWithBytesMaskShapeInfo {
+    uint32_t firstAxis = 0, srcLastAxis = 0, maskLastAxis = 0;
+};
+template <typename T, typename U, bool isReuseMask = true, typename A, typename B>
+void SelectWithBytesMask(AICPROF_IN(T) dst, const A& src0, const B& src1, AICPROF_IN(U) mask,
+                         AICPROF_WORK work, const SelectWithBytesMaskShapeInfo& shape, AICPROF_AT)
+{
+    aicprof::call(at, "SelectWithBytesMask", dst, aicprof::source(src0), aicprof::source(src1), mask,
+                  shape.firstAxis, shape.srcLastAxis, shape.maskLastAxis, aicprof::Work{work});
+}
+template <typename T, typename U, bool isReuseMask = true, typename A, typename B>
+void Select(AICPROF_IN(T) dst, const A& src0, const B& src1, AICPROF_IN(U) mask, AICPROF_WORK work,
+            const SelectWithBytesMaskShapeInfo& shape, AICPROF_AT)
+{
+    SelectWithBytesMask(dst, src0, src1, mask, work, shape, at);
+}
 
 template <typename T, int32_t dims, int32_t axis, typename Work>
 void BroadcastOf_(aicprof::Site at, AICPROF_IN(T) dst, AICPROF_IN(T) src, const uint32_t to[],
@@ -124,35 +219,5 @@ void Arange(AICPROF_IN(T) dst, aicprof::Same<T> first, aicprof::Same<T> step, in
 {
     ArithProgression(dst, first, step, count, at);
 }
-
-struct SoftMaxShapeInfo {
-    uint32_t srcM = 0, srcK = 0, oriSrcM = 0, oriSrcK = 0;
-};
-
-template <typename T, typename Results, typename Work>
-void SoftMaxOf_(aicprof::Site at, AICPROF_IN(T) dst, Results sums, Results maxima, AICPROF_IN(T) src,
-                Work work, SoftMaxShapeInfo shape)
-{
-    const ShapeInfo& own = src.shapeInfo_;
-    if (shape.srcK == 0 && own.shapeDim > 0) {
-        shape = {1, own.shape[own.shapeDim - 1], 1, own.originalShape[own.originalShapeDim - 1]};
-        for (int dim = 0; dim + 1 < own.shapeDim; ++dim) shape.srcM *= own.shape[dim];
-    }
-    aicprof::call(at, "SoftMax", dst, sums, maxima, src, shape.srcM, shape.srcK, shape.oriSrcK, work);
-}
-
-#define AICPROF_SOFTMAX(parameters, sums, maxima, work)                                          \
-    template <typename T, bool isReuseSource = false, bool isBasicBlock = false, typename R = T> \
-    void SoftMax(AICPROF_IN(T) dst, AICPROF_SPREAD parameters, const SoftMaxTiling&,             \
-                 const SoftMaxShapeInfo& shape = {}, AICPROF_AT)                                 \
-    {                                                                                            \
-        SoftMaxOf_(at, dst, sums, maxima, src, work, shape);                                     \
-    }
-AICPROF_SOFTMAX((AICPROF_IN(T) src), nullptr, nullptr, nullptr)
-AICPROF_SOFTMAX((AICPROF_IN(T) src, AICPROF_WORK work), nullptr, nullptr, aicprof::Work{work})
-AICPROF_SOFTMAX((AICPROF_IN(R) sums, AICPROF_IN(R) maxima, AICPROF_IN(T) src), sums, maxima, nullptr)
-AICPROF_SOFTMAX((AICPROF_IN(R) sums, AICPROF_IN(R) maxima, AICPROF_IN(T) src, AICPROF_WORK work), sums,
-                maxima, aicprof::Work{work})
-#undef AICPROF_SOFTMAX
 
 }  // namespace AscendC

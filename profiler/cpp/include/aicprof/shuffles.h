@@ -156,14 +156,61 @@ void Sort32(AICPROF_IN(T) dst, AICPROF_IN(T) scores, AICPROF_IN(uint32_t) indice
 template <typename T>
 void MrgSort(AICPROF_IN(T) dst, const MrgSortSrcList<T>& src, const MrgSort4Info& p, AICPROF_AT)
 {
-    if (p.ifExhaustedSuspension) aicprof::call(at, "Unsupported", "MrgSort with ifExhaustedSuspension");
+    if (p.ifExhaustedSuspension && p.repeatTimes != 1)
+        aicprof::call(at, "Unsupported", "MrgSort with ifExhaustedSuspension and several repeats");
     if (p.validBit != 3 && p.validBit != 7 && p.validBit != 15)
         aicprof::call(at, "Fault",
                       "MrgSort takes the first two, three or four lists: give a validBit of 3, 7 or 15");
     const LocalTensor<T> runs[] = {src.src1, src.src2, src.src3, src.src4};
     size_t count = __builtin_popcount(p.validBit & 15);
-    aicprof::call(at, "MrgSort", dst, aicprof::Each{runs, count}, aicprof::Each{p.elementLengths, count},
-                  p.repeatTimes);
+    const aicprof::Each<LocalTensor<T>> lists{runs, count};
+    const aicprof::Each<uint16_t> lengths{p.elementLengths, count};
+    p.ifExhaustedSuspension ? aicprof::call(at, "MrgSortUntilExhausted", dst, lists, lengths)
+                            : aicprof::call(at, "MrgSort", dst, lists, lengths, p.repeatTimes);
+}
+template <typename Count>
+void GetMrgSortResult(Count& first, Count& second, Count& third, Count& fourth, AICPROF_AT)
+{
+    const uint64_t counts = aicprof::call(at, "GetMrgSortResult");
+    first = counts & 0xFFFF, second = counts >> 16 & 0xFFFF, third = counts >> 32 & 0xFFFF,
+    fourth = counts >> 48;
+}
+template <typename T, bool isExhaustedSuspension = false>
+void MrgSort(AICPROF_IN(T) dst, const MrgSortSrcList<T>& src, const uint16_t lengths[4], uint32_t taken[4],
+             uint16_t validBit, int32_t repeat, AICPROF_AT)
+{
+    MrgSort(dst, src, MrgSort4Info(lengths, isExhaustedSuspension, validBit, repeat), at);
+    if (isExhaustedSuspension) GetMrgSortResult(taken[0], taken[1], taken[2], taken[3], at);
+}
+
+// On these chips a score needs no record of its own before it is sorted.
+template <typename T>
+void Concat(LocalTensor<T>& scores, AICPROF_IN(T) src, AICPROF_IN(T), int32_t)
+{
+    scores = src;
+}
+template <typename T, bool isFullSort>
+void Sort(AICPROF_IN(T) dst, AICPROF_IN(T) scores, AICPROF_IN(uint32_t) indices, AICPROF_IN(T) work,
+          int32_t repeat, AICPROF_AT)
+{
+    aicprof::call(at, "Sort", dst, scores, indices, isFullSort && repeat > 1 ? work : dst, repeat,
+                  isFullSort);
+}
+template <typename T>
+void Extract(AICPROF_IN(T) scores, AICPROF_IN(uint32_t) indices, AICPROF_IN(T) pairs, int32_t repeat,
+             AICPROF_AT)
+{
+    aicprof::call(at, "Extract", scores, indices, pairs, repeat);
+}
+template <typename T>
+constexpr uint32_t GetSortLen(uint32_t pairs)
+{
+    return pairs * 8 / sizeof(T);
+}
+template <typename T>
+constexpr uint32_t GetSortOffset(uint32_t pairs)
+{
+    return GetSortLen<T>(pairs);
 }
 
 }  // namespace AscendC

@@ -1,29 +1,251 @@
-// The host's side of the high-level calls. The engine works out their tiling itself, so these only give
-// sizes.
+// The host's side of the high-level calls: how much scratch each needs, and its tiling.
 #pragma once
 
-#include "../aicprof/softmax_tiling.h"
+#include "../aicprof/library_tilings.h"
 #include "../register/tilingdata_base.h"
 #include "platform/platform_ascendc.h"
 
 namespace optiling {
-using ::SoftMaxTiling;
+using ::LogSoftMaxTiling, ::RmsNormTiling, ::SoftMaxTiling;
 }
+
+namespace aicprof {
+
+// A call needs so many times its data, and can do with that many repeats.
+inline bool scratch(int64_t count, uint32_t size, double ofHalves, double ofFloats, uint32_t& most,
+                    uint32_t& least)
+{
+    const double times = size == 2 ? ofHalves : ofFloats;
+    least = static_cast<uint32_t>(256 * times);
+    most = std::max(least, static_cast<uint32_t>(count * size * times));
+    return true;
+}
+
+inline uint32_t columns_of(const ge::Shape& shape) { return shape.GetDim(shape.GetDimNum() - 1); }
+inline uint32_t rows_of(const ge::Shape& shape)
+{
+    return shape.GetShapeSize() / std::max(columns_of(shape), 1u);
+}
+
+// What profiler/library/matrices.py takes for so many rows, with so many float copies and blocks of each.
+inline uint32_t for_rows(uint32_t rows, const ge::Shape& shape, uint32_t copies, uint32_t blocks = 0)
+{
+    return (4 * (72 + rows * (73 + 8 * blocks + copies * ((columns_of(shape) + 15) / 16 * 16))) + 31) / 32 *
+           32;
+}
+
+inline void tile(const ge::Shape& shape, SoftMaxTiling& tiling)
+{
+    tiling.srcM = tiling.splitM = rows_of(shape), tiling.srcK = tiling.splitK = columns_of(shape);
+    tiling.srcSize = tiling.splitSize = shape.GetShapeSize(), tiling.rangeM = 1;
+}
+
+}  // namespace aicprof
 
 namespace AscendC {
 
-// In floats: a row, and a block for its maximum and its sum, with a repeat to reduce in.
+using TensorShape = ge::Shape;
+using TensorDataType = ge::DataType;
+
+// These figures are the vendor's, where the source is not used as scratch.
+#define AICPROF_SCRATCH(Name, ofHalves, ofFloats)                                                     \
+    inline bool Get##Name##MaxMinTmpSize(const ge::Shape& shape, uint32_t size, bool, uint32_t& most, \
+                                         uint32_t& least)                                             \
+    {                                                                                                 \
+        return aicprof::scratch(shape.GetShapeSize(), size, ofHalves, ofFloats, most, least);         \
+    }                                                                                                 \
+    inline void Get##Name##TmpBufferFactorSize(uint32_t size, uint32_t& times, uint32_t& extra)       \
+    {                                                                                                 \
+        times = static_cast<uint32_t>(std::ceil(size == 2 ? ofHalves : ofFloats)), extra = 0;         \
+    }
+AICPROF_SCRATCH(Acos, 6, 2)
+AICPROF_SCRATCH(Acosh, 2, 1)
+AICPROF_SCRATCH(Asin, 6, 2)
+AICPROF_SCRATCH(Asinh, 3, 3)
+AICPROF_SCRATCH(Atan, 12, 5)
+AICPROF_SCRATCH(Atanh, 4, 1)
+AICPROF_SCRATCH(Axpy, 4, 0)
+AICPROF_SCRATCH(Ceil, 2, 1)
+AICPROF_SCRATCH(Cos, 8, 3)
+AICPROF_SCRATCH(Cosh, 6, 2)
+AICPROF_SCRATCH(Erf, 8, 3)
+AICPROF_SCRATCH(Erfc, 16, 7)
+AICPROF_SCRATCH(Exp, 8, 3)
+AICPROF_SCRATCH(Floor, 2, 0)
+AICPROF_SCRATCH(Fmod, 8, 1)
+AICPROF_SCRATCH(Frac, 4, 0)
+AICPROF_SCRATCH(GeGLU, 4, 0)
+AICPROF_SCRATCH(Log, 0, 0)
+AICPROF_SCRATCH(Log2, 2, 0)
+AICPROF_SCRATCH(Log10, 0, 0)
+AICPROF_SCRATCH(ReGlu, 6, 0)
+AICPROF_SCRATCH(Sigmoid, 1, 1)
+AICPROF_SCRATCH(Sign, 3, 3)
+AICPROF_SCRATCH(Sin, 8, 3)
+AICPROF_SCRATCH(Sinh, 4, 1)
+AICPROF_SCRATCH(Tan, 10, 4)
+AICPROF_SCRATCH(Tanh, 4, 1)
+AICPROF_SCRATCH(Trunc, 2, 1)
+AICPROF_SCRATCH(Xor, 1, 1)
+AICPROF_SCRATCH(Clamp, 0.5, 0.25)
+AICPROF_SCRATCH(Round, 1, 0)
+AICPROF_SCRATCH(SwiGLU, 6, 0)
+AICPROF_SCRATCH(Gelu, 6, 3)
+#undef AICPROF_SCRATCH
+
+inline void GetRoundMaxMinTmpSize(const platform_ascendc::PlatformAscendC&, const ge::Shape& shape,
+                                  uint32_t size, bool reuses, uint32_t& most, uint32_t& least)
+{
+    GetRoundMaxMinTmpSize(shape, size, reuses, most, least);
+}
+inline void GetSwiGLUMaxMinTmpSize(const ge::Shape& shape, uint32_t size, uint32_t& most, uint32_t& least,
+                                   bool reuses)
+{
+    GetSwiGLUMaxMinTmpSize(shape, size, reuses, most, least);
+}
+inline uint32_t GetGeluMinTmpSize(const ge::Shape&, uint32_t) { return 3 * 256; }
+inline uint32_t GetGeluMaxTmpSize(const ge::Shape& shape, uint32_t)
+{
+    return 3 * std::max<int64_t>(256, 4 * shape.GetShapeSize());
+}
+inline void GetGeluMaxMinTmpSize(const ge::Shape& shape, uint32_t size, uint32_t& most, uint32_t& least)
+{
+    most = GetGeluMaxTmpSize(shape, size), least = GetGeluMinTmpSize(shape, size);
+}
+inline void GetPowerMaxMinTmpSize(const ge::Shape& base, const ge::Shape& exponent, bool, uint32_t size, bool,
+                                  uint32_t& most, uint32_t& least)
+{
+    const int64_t a = base.GetShapeSize(), b = exponent.GetShapeSize();
+    aicprof::scratch(std::max(a, b), size, 14, a == b ? 4 : 5, most, least);
+    least = (size == 2 ? least / 2 : least) + 256, most += 256;
+}
+inline void GetSiluTmpSize(const ge::Shape&, uint32_t, bool, uint32_t& most, uint32_t& least)
+{
+    most = least = 0;
+}
+inline void GetSwishTmpSize(const ge::Shape&, uint32_t, bool, uint32_t& most, uint32_t& least)
+{
+    most = least = 0;
+}
+inline void GetArangeMaxMinTmpSize(uint32_t& most, uint32_t& least) { most = least = 0; }
+inline void GetArithProgressionMaxMinTmpSize(uint32_t& most, uint32_t& least) { most = least = 0; }
+inline uint32_t GetConcatTmpSize(const platform_ascendc::PlatformAscendC&, uint32_t, uint32_t) { return 0; }
+inline uint32_t GetSortTmpSize(const platform_ascendc::PlatformAscendC&, uint32_t count, uint32_t)
+{
+    return 8 * count;
+}
+
+// The rest are what aicprof's own sequences need, and may differ from the vendor's.
 inline uint32_t GetSoftMaxMinTmpSize(const ge::Shape& shape, uint32_t, bool)
 {
-    return static_cast<uint32_t>((shape.GetDim(shape.GetDimNum() - 1) + 8 + 64) * sizeof(float));
+    return (aicprof::columns_of(shape) + 8 + 64) * sizeof(float);
 }
 inline uint32_t GetSoftMaxMaxTmpSize(const ge::Shape& shape, uint32_t size, bool reuses)
 {
-    uint32_t bytes = GetSoftMaxMinTmpSize(shape, size, reuses);
-    for (size_t axis = 0; axis + 1 < shape.GetDimNum(); ++axis)
-        bytes *= static_cast<uint32_t>(shape.GetDim(axis));
-    return bytes;
+    return aicprof::rows_of(shape) * GetSoftMaxMinTmpSize(shape, size, reuses);
 }
-inline void SoftMaxTilingFunc(const ge::Shape&, uint32_t, uint32_t, SoftMaxTiling&) {}
+inline uint32_t GetLogSoftMaxMinTmpSize(const ge::Shape& shape, uint32_t, bool)
+{
+    return aicprof::for_rows(1, shape, 1);
+}
+inline uint32_t GetLogSoftMaxMaxTmpSize(const ge::Shape& shape, uint32_t, bool)
+{
+    return aicprof::for_rows(aicprof::rows_of(shape), shape, 1);
+}
+inline uint32_t GetSoftMaxFlashV2MinTmpSize(const ge::Shape& shape, uint32_t size, uint32_t, bool,
+                                            bool = false, bool = false)
+{
+    return aicprof::for_rows(1, shape, size == 2, 2);
+}
+inline uint32_t GetSoftMaxFlashV2MaxTmpSize(const ge::Shape& shape, uint32_t size, uint32_t, bool,
+                                            bool = false, bool = false)
+{
+    return aicprof::for_rows(aicprof::rows_of(shape), shape, size == 2, 2);
+}
+inline uint32_t GetSoftMaxGradMinTmpSize(const ge::Shape& shape, uint32_t size, bool, bool)
+{
+    return aicprof::for_rows(1, shape, size == 2 ? 3 : 1);
+}
+inline uint32_t GetSoftMaxGradMaxTmpSize(const ge::Shape& shape, uint32_t size, bool, bool)
+{
+    return aicprof::for_rows(aicprof::rows_of(shape), shape, size == 2 ? 3 : 1);
+}
+inline void SoftMaxTilingFunc(const ge::Shape& shape, uint32_t, uint32_t, SoftMaxTiling& tiling)
+{
+    aicprof::tile(shape, tiling);
+}
+inline void LogSoftMaxTilingFunc(const ge::Shape& shape, uint32_t, uint32_t, SoftMaxTiling& tiling)
+{
+    aicprof::tile(shape, tiling);
+}
+inline void SoftMaxGradTilingFunc(const ge::Shape& shape, uint32_t, uint32_t, SoftMaxTiling& tiling,
+                                  bool = false)
+{
+    aicprof::tile(shape, tiling);
+}
+inline void SoftMaxFlashV2TilingFunc(const ge::Shape& shape, uint32_t, uint32_t, uint32_t,
+                                     SoftMaxTiling& tiling, bool, bool = false, bool = false)
+{
+    aicprof::tile(shape, tiling);
+}
+inline bool IsBasicBlockInSoftMax(const SoftMaxTiling& tiling, uint32_t = 2)
+{
+    return tiling.splitM % 8 == 0 && tiling.splitK % 64 == 0 && tiling.splitK < 2048;
+}
+
+inline bool GetRmsNormMaxMinTmpSize(const ge::Shape& shape, uint32_t size, uint32_t& most, uint32_t& least,
+                                    bool = false)
+{
+    least = aicprof::for_rows(1, shape, 1 + (size == 2)),
+    most = aicprof::for_rows(aicprof::rows_of(shape), shape, 1 + (size == 2));
+    return true;
+}
+inline bool GetRmsNormTilingInfo(const ge::Shape& shape, const ge::Shape& original, uint32_t, uint32_t,
+                                 RmsNormTiling& tiling, bool = false)
+{
+    tiling.bLength = shape.GetDim(0), tiling.sLength = shape.GetDim(1), tiling.hLength = shape.GetDim(2);
+    tiling.originalHLength = original.GetDim(2), tiling.reciprocalOfHLength = 1.0f / tiling.originalHLength;
+    return shape.GetDimNum() == 3;
+}
+inline void GetSumMaxMinTmpSize(uint32_t count, uint32_t size, bool, uint32_t& most, uint32_t& least)
+{
+    most = least = aicprof::for_rows(1, ge::Shape({count}), size == 2, 1);
+}
+inline void GetMeanMaxMinTmpSize(uint32_t count, uint32_t size, uint32_t, bool reuses, uint32_t& most,
+                                 uint32_t& least)
+{
+    GetSumMaxMinTmpSize(count, size, reuses, most, least);
+}
+
+enum class ReducePattern { AR, RA };
+#define AICPROF_SCRATCH(How)                                                                        \
+    inline void GetReduce##How##MaxMinTmpSize(const ge::Shape& shape, ge::DataType type,            \
+                                              ReducePattern pattern, bool, bool, uint32_t& most,    \
+                                              uint32_t& least)                                      \
+    {                                                                                               \
+        const uint32_t rows = aicprof::rows_of(shape), size = ge::GetSizeByDataType(type);          \
+        most = least = pattern == ReducePattern::AR                                                 \
+                           ? aicprof::for_rows(std::min(rows, 16u), shape, size == 2, 1)            \
+                           : (rows + 1) / 2 * ((aicprof::columns_of(shape) * size + 31) / 32 * 32); \
+    }
+AICPROF_SCRATCH(Sum)
+AICPROF_SCRATCH(Mean)
+AICPROF_SCRATCH(Max)
+AICPROF_SCRATCH(Min)
+#undef AICPROF_SCRATCH
+
+inline void GetSelectMaxMinTmpSize(const ge::Shape&, const ge::Shape&, uint32_t, const ge::Shape& mask,
+                                   uint32_t, bool, uint32_t& most, uint32_t& least)
+{
+    least = 256 + 32, most = (mask.GetShapeSize() + 127) / 128 * least;
+}
+inline void GetBroadCastMaxMinTmpSize(const platform_ascendc::PlatformAscendC&, const ge::Shape&,
+                                      const ge::Shape& to, uint32_t size, bool, uint32_t& most,
+                                      uint32_t& least)
+{
+    const uint32_t row = aicprof::columns_of(to) * size, each = 32 + (row % 32 ? row / 32 * 32 + 32 : 0),
+                   atOnce = 32 / size;
+    least = atOnce * each, most = (aicprof::rows_of(to) + atOnce - 1) / atOnce * least;
+}
 
 }  // namespace AscendC

@@ -1,0 +1,54 @@
+"""The high-level calls, as the engine gets them from C++."""
+
+from collections.abc import Callable
+from typing import Any
+
+from aicprof.profiler.cpp.bindings import masks
+from aicprof.profiler.library import compositions, filters, reducing, rows, softmaxes, sorting
+from aicprof.profiler.recording.core import current_core
+from aicprof.profiler.recording.tensors import LocalTensor
+
+# What the other template argument of a high-level call does on the chip. For all others it is only reserved.
+_OPTIONS = {
+    **dict.fromkeys(("Sin", "Cos"), "isReuseSource. On the chip, src holds no useful value after it."),
+    **dict.fromkeys(("Gelu", "FasterGelu"), "highPerformance. On the chip it is faster, and less precise."),
+}
+
+
+def _compose(name: str, wide: bool, has_option: bool, work: LocalTensor | None, *operands: Any) -> None:
+    if has_option and name in _OPTIONS:
+        current_core().recorder.note(f"{name} is computed and timed as if it had no {_OPTIONS[name]}")
+    masks.reset_mask()
+    compositions.COMPOSITIONS[name](*operands, work=work, wide=wide)
+
+
+def _softmax(call: Callable[..., None]) -> Callable[..., None]:
+    return lambda shape, work, *tensors: call(*tensors, *shape, work)
+
+
+def _flash(shape: tuple[int, int, int], work: LocalTensor | None, *tensors: Any) -> None:
+    dst, sums, maxima, src = tensors[:4]
+    softmaxes.softmax_flash(dst, sums, maxima, src, *shape, work, tensors[4:] or None)
+
+
+_LEAVE_A_MASK: dict[str, Callable[..., None]] = {
+    "CreateVecIndex": rows.create_vec_index,
+    "ArithProgression": rows.arange,
+    "Broadcast": rows.broadcast,
+    "SoftMax": _softmax(softmaxes.softmax),
+    "LogSoftMax": _softmax(softmaxes.log_softmax),
+    "SoftmaxFlashV2": _flash,
+    "SoftmaxGrad": lambda shape, work, dst, grad, src, front: softmaxes.softmax_grad(
+        dst, grad, src, shape[0], shape[1], shape[2], work, front
+    ),
+    "RmsNorm": reducing.rms_norm,
+    "ReduceRows": reducing.reduce_rows,
+    "ReduceColumns": reducing.reduce_columns,
+    "SelectWithBytesMask": filters.select_by_bytes,
+    "Extract": sorting.extract,
+}
+CALLS: dict[str, Callable[..., Any]] = {
+    "Compose": _compose,
+    "Sort": sorting.sort,
+    **{name: masks.leaving_unknown(name, call) for name, call in _LEAVE_A_MASK.items()},
+}

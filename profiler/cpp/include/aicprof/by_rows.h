@@ -1,0 +1,147 @@
+// The high-level calls that work on the rows of a matrix: the softmax family, reductions and RmsNorm.
+#pragma once
+
+#include "high_level.h"
+#include "library_tilings.h"
+
+namespace AscendC {
+
+struct SoftMaxShapeInfo {
+    uint32_t srcM = 0, srcK = 0, oriSrcM = 0, oriSrcK = 0;
+};
+enum class SoftmaxMode { SOFTMAX_NORMAL, SOFTMAX_OUTPUT_WITHOUT_BRC };
+struct SoftmaxConfig {
+    bool isCheckTiling = true;
+    uint32_t oriSrcM = 0, oriSrcK = 0;
+    SoftmaxMode mode = SoftmaxMode::SOFTMAX_NORMAL;
+};
+inline constexpr SoftmaxConfig SOFTMAX_DEFAULT_CFG;
+
+}  // namespace AscendC
+
+namespace aicprof {
+
+// With no shape given, it is that of src.
+template <bool isNz, const AscendC::SoftmaxConfig& config = AscendC::SOFTMAX_DEFAULT_CFG, typename... Rest>
+void softmax(Site at, const char* name, const Shaped& src, AscendC::SoftMaxShapeInfo shape,
+             const Rest&... rest)
+{
+    if (isNz || config.mode != AscendC::SoftmaxMode::SOFTMAX_NORMAL)
+        call(at, "Unsupported", "the softmax family in the NZ layout, or with SOFTMAX_OUTPUT_WITHOUT_BRC");
+    const AscendC::ShapeInfo& own = src.shapeInfo_;
+    if (shape.srcK == 0 && own.shapeDim > 0) {
+        shape = {1, own.shape[own.shapeDim - 1], 1, own.originalShape[own.originalShapeDim - 1]};
+        for (int dim = 0; dim + 1 < own.shapeDim; ++dim) shape.srcM *= own.shape[dim];
+    }
+    const uint32_t sizes[] = {shape.srcM, shape.srcK, shape.oriSrcK};
+    call(at, name, Each{sizes, 3}, rest...);
+}
+
+}  // namespace aicprof
+
+namespace AscendC {
+
+#define AICPROF_SOFTMAX(parameters, sums, maxima, work)                                             \
+    template <typename T, bool isReuseSource = false, bool isBasicBlock = false, bool isNz = false, \
+              const SoftmaxConfig& config = SOFTMAX_DEFAULT_CFG, typename R = T>                    \
+    void SoftMax(AICPROF_IN(T) dst, AICPROF_SPREAD parameters, const SoftMaxTiling&,                \
+                 const SoftMaxShapeInfo& shape = {}, AICPROF_AT)                                    \
+    {                                                                                               \
+        aicprof::softmax<isNz, config>(at, "SoftMax", src, shape, work, dst, sums, maxima, src);    \
+    }
+AICPROF_SOFTMAX((AICPROF_IN(T) src), nullptr, nullptr, nullptr)
+AICPROF_SOFTMAX((AICPROF_IN(T) src, AICPROF_WORK work), nullptr, nullptr, aicprof::Work{work})
+AICPROF_SOFTMAX((AICPROF_IN(R) sums, AICPROF_IN(R) maxima, AICPROF_IN(T) src), sums, maxima, nullptr)
+AICPROF_SOFTMAX((AICPROF_IN(R) sums, AICPROF_IN(R) maxima, AICPROF_IN(T) src, AICPROF_WORK work), sums,
+                maxima, aicprof::Work{work})
+#undef AICPROF_SOFTMAX
+
+template <typename T, bool isReuseSource = false, bool isNz = false>
+void LogSoftMax(AICPROF_IN(T) dst, AICPROF_IN(T) sums, AICPROF_IN(T) maxima, AICPROF_IN(T) src,
+                AICPROF_WORK work, const LogSoftMaxTiling&, const SoftMaxShapeInfo& shape = {}, AICPROF_AT)
+{
+    aicprof::softmax<isNz>(at, "LogSoftMax", src, shape, aicprof::Work{work}, dst, sums, maxima, src);
+}
+
+// Each of the rest comes with a scratch buffer, and without.
+#define AICPROF_SOFTMAX(buffer, work)                                                                        \
+    template <typename T, bool isUpdate = false, bool isReuseSource = false, bool isBasicBlock = false,      \
+              bool isNz = false, const SoftmaxConfig& config = SOFTMAX_DEFAULT_CFG, typename R>              \
+    void SoftmaxFlashV2(AICPROF_IN(T) dst, AICPROF_IN(R) sums, AICPROF_IN(R) maxima, AICPROF_IN(T) src,      \
+                        AICPROF_IN(T) factors, AICPROF_IN(R) oldSums, AICPROF_IN(R) oldMaxima,               \
+                        AICPROF_SPREAD buffer const SoftMaxTiling&, const SoftMaxShapeInfo& shape = {},      \
+                        AICPROF_AT)                                                                          \
+    {                                                                                                        \
+        if constexpr (isUpdate) {                                                                            \
+            aicprof::softmax<isNz, config>(at, "SoftmaxFlashV2", src, shape, work, dst, sums, maxima, src,   \
+                                           factors, oldSums, oldMaxima);                                     \
+        } else {                                                                                             \
+            aicprof::softmax<isNz, config>(at, "SoftmaxFlashV2", src, shape, work, dst, sums, maxima, src);  \
+        }                                                                                                    \
+    }                                                                                                        \
+    template <typename T, bool isReuseSource = false, bool isNz = false>                                     \
+    void SoftmaxGrad(AICPROF_IN(T) dst, AICPROF_IN(T) grad, AICPROF_IN(T) src,                               \
+                     AICPROF_SPREAD buffer const SoftMaxTiling&, bool isFront = false,                       \
+                     const SoftMaxShapeInfo& shape = {}, AICPROF_AT)                                         \
+    {                                                                                                        \
+        aicprof::softmax<isNz>(at, "SoftmaxGrad", src, shape, work, dst, grad, src, isFront);                \
+    }                                                                                                        \
+    template <typename T, bool isBasicBlock = false, bool isNz = false>                                      \
+    void SoftmaxGradFront(AICPROF_IN(T) dst, AICPROF_IN(T) grad, AICPROF_IN(T) src,                          \
+                          AICPROF_SPREAD buffer const SoftMaxTiling&, const SoftMaxShapeInfo& shape = {},    \
+                          AICPROF_AT)                                                                        \
+    {                                                                                                        \
+        aicprof::softmax<isNz>(at, "SoftmaxGrad", src, shape, work, dst, grad, src, true);                   \
+    }                                                                                                        \
+    template <typename T, bool isBasicBlock = false>                                                         \
+    void RmsNorm(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_IN(T) gamma,                                  \
+                 AICPROF_SPREAD buffer aicprof::Same<T> epsilon, const RmsNormTiling& shape, AICPROF_AT)     \
+    {                                                                                                        \
+        aicprof::call(at, "RmsNorm", dst, src, gamma, aicprof::Scalar{epsilon},                              \
+                      shape.bLength* shape.sLength, shape.hLength, shape.originalHLength, work);             \
+    }                                                                                                        \
+    template <typename T, int32_t = -1, bool isReuseSource = false, bool isBasicBlock = false>               \
+    void Sum(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_SPREAD buffer const SumParams& shape, AICPROF_AT) \
+    {                                                                                                        \
+        aicprof::call(at, "ReduceRows", "Sum", dst, src, shape.outter, shape.inner, shape.n, work);          \
+    }                                                                                                        \
+    template <typename T, typename = T, bool isReuseSource = false, bool isBasicBlock = false, int32_t = -1> \
+    void Mean(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_SPREAD buffer const MeanParams& shape,           \
+              AICPROF_AT)                                                                                    \
+    {                                                                                                        \
+        aicprof::call(at, "ReduceRows", "Mean", dst, src, shape.outter, shape.inner, shape.n, work);         \
+    }                                                                                                        \
+    AICPROF_REDUCE(Sum, buffer, work)                                                                        \
+    AICPROF_REDUCE(Mean, buffer, work)                                                                       \
+    AICPROF_REDUCE(Max, buffer, work)                                                                        \
+    AICPROF_REDUCE(Min, buffer, work)
+#define AICPROF_REDUCE(How, buffer, work)                                                                   \
+    template <typename T, typename Axes, bool isReuseSource = false, const char* const* call = &Axes::call> \
+    void Reduce##How(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_SPREAD buffer const uint32_t shape[],    \
+                     bool isPadded, AICPROF_AT)                                                             \
+    {                                                                                                       \
+        const uint32_t columns = isPadded ? AlignUp(shape[1], ONE_BLK_SIZE / sizeof(T)) : shape[1];         \
+        aicprof::call(at, *call, #How, dst, src, shape[0], columns, shape[1], work);                        \
+    }
+
+struct SumParams {
+    uint32_t outter = 1, inner, n;
+};
+using MeanParams = SumParams;
+
+// A is an axis that stays, and R one that is reduced.
+namespace Pattern::Reduce {
+struct AR {
+    static constexpr const char* call = "ReduceRows";
+};
+struct RA {
+    static constexpr const char* call = "ReduceColumns";
+};
+}  // namespace Pattern::Reduce
+
+AICPROF_SOFTMAX((), nullptr)
+AICPROF_SOFTMAX((AICPROF_WORK work, ), aicprof::Work{work})
+#undef AICPROF_REDUCE
+#undef AICPROF_SOFTMAX
+
+}  // namespace AscendC
