@@ -43,7 +43,7 @@ def crash(job: Job) -> KernelError | None:
     if number == signal.SIGSEGV and address < _SMALL_ADDRESS:
         cause = (
             "it used a null pointer"
-            + ", or one into local memory, which is not supported: use GetValue and SetValue" * in_kernel
+            + ", or an address in local memory that was not cast to `__ubuf__ T*`" * in_kernel
         )
     return KernelError(f"{who} crashed ({signal.Signals(number).name}): {cause}", location)
 

@@ -30,6 +30,26 @@ __thread Cached cached[LINES];
 __thread const int64_t* changes;
 thread_local std::unordered_map<uintptr_t, bool> globalPages;
 
+// The buffers of UB that pointers have reached.
+constexpr uintptr_t MOST_UB_BYTES = 256 << 10;
+thread_local std::vector<Slot> reached;
+
+bool reach_ub(Site at, uintptr_t offset, uint64_t size, bool writes)
+{
+    auto holds = [&](const Slot& each) { return offset - each.address < each.size; };
+    auto slot = std::find_if(reached.begin(), reached.end(), holds);
+    if (slot == reached.end()) {
+        const int64_t index = call(at, "SlotAt", Space::UB, offset, true);  // below 0 past the end of UB
+        if (index < 0) return false;
+        slot = reached.insert(slot, declared());
+        slot->index = static_cast<int32_t>(index);
+    }
+    const uint64_t each = std::min<uint64_t>(size & -size, 8);
+    for (uint64_t done = 0; done < size; done += each)
+        touch(at, *slot, offset - slot->address + done, each, writes);
+    return true;
+}
+
 }  // namespace
 
 void forget_work(const int64_t* ofLaunch)
@@ -37,6 +57,7 @@ void forget_work(const int64_t* ofLaunch)
     changes = ofLaunch;
     done.clear();
     globalPages.clear();
+    reached.clear();
     std::fill_n(cached, LINES, Cached{NO_LINE, 0, 0});
 }
 
@@ -64,6 +85,9 @@ extern "C" void aicprof_reach(const void* pointer, uint64_t size, int writes, co
     auto address = reinterpret_cast<uintptr_t>(pointer);
     bool onStack = address - reinterpret_cast<uintptr_t>(&address) < 1 << 16;
     if (onStack || use_loan(pointer, writes)) return;
+    const uintptr_t inUb = address - place.starts[0];
+    if (place.starts[0] && inUb < MOST_UB_BYTES && reach_ub(Site::here(file, number), inUb, size, writes))
+        return;
     const uintptr_t line = address / LINE_BYTES, within = address % LINE_BYTES;
     Cached& held = cached[line % LINES];
     if (held.line != line) {

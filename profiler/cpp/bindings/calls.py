@@ -9,6 +9,7 @@ from msgspec.structs import astuple, replace
 from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.cpp.bindings import library, masks, sync
 from aicprof.profiler.cpp.bindings.masks import masked
+from aicprof.profiler.cpp.bindings.pointers import on_chip, slot_holding
 from aicprof.profiler.cpp.bindings.wire import TYPES
 from aicprof.profiler.cpp.building.diagnostics import SEE
 from aicprof.profiler.library import layouts
@@ -30,7 +31,7 @@ from aicprof.profiler.ops.vector import (
 )
 from aicprof.profiler.ops.vector.operation import WithScalar
 from aicprof.profiler.ops.vector.repeats import UnaryRepeatParams
-from aicprof.profiler.recording.core import Slot, current_core
+from aicprof.profiler.recording.core import current_core
 from aicprof.profiler.recording.dtypes import per_block
 from aicprof.profiler.recording.tensors import GlobalTensor, LocalTensor, Tensor
 
@@ -179,24 +180,9 @@ def _shift_right_rounded(*operands: Any, **shape: Any) -> None:
     _ROUNDED_SHIFT(*operands, **shape)
 
 
-def slot_holding(first: int, last: int) -> Slot | None:
-    """Those addresses in UB. Of buffers that overlap, the latest holds them."""
-    core = current_core()
-    slots = (slot for each in reversed(core.declared) for slot in core.slots[each])
-    return next(
-        (
-            slot
-            for slot in slots
-            if slot.buffer.memory is Memory.UB
-            and slot.address <= first <= last < slot.address + slot.buffer.size_bytes
-        ),
-        None,
-    )
-
-
 def _transpose_at(type_name: str, dst: tuple[int, ...], src: tuple[int, ...], *shape: Any) -> None:
     lists = []
-    for addresses in (dst, src):
+    for addresses in ([*map(on_chip, each)] for each in (dst, src)):
         if (slot := slot_holding(min(addresses), max(addresses))) is None:
             raise KernelError("TransDataTo5HD needs the 16 addresses of each list to lie in one buffer of UB")
         whole = LocalTensor.on(slot, 0, slot.buffer.size_bytes, TYPES["uint8"])

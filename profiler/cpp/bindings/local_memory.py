@@ -6,7 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from aicprof.profiler.base.errors import InputError, KernelError
-from aicprof.profiler.cpp.bindings.calls import Calls, init_soc_state, slot_holding
+from aicprof.profiler.cpp.bindings import pointers
+from aicprof.profiler.cpp.bindings.calls import Calls, init_soc_state
 from aicprof.profiler.cpp.bindings.wire import slot_of
 from aicprof.profiler.cpp.building.diagnostics import SEE
 from aicprof.profiler.model.hardware import CoreKind, HardEvent, Memory, Pipe
@@ -50,10 +51,12 @@ class LocalMemory:
         self._core, self._reply = core, reply
         self._queues: list[queues.TQue] = []
         self._live: list[queues.TQue] = []
+        self._arrays: dict[int, int] = {}
 
     def begin_block(self) -> None:
         self._queues.clear()
         self._live.clear()
+        self._arrays.clear()
 
     def calls(self) -> Calls:
         return {
@@ -63,6 +66,8 @@ class LocalMemory:
             "InitBuffer": lambda where, size, address: self._give(
                 queues.make_buffer(_position(where), size, uint8, address).slot
             ),
+            "MemoryStart": pointers.memory_start,
+            "StaticArray": self._static_array,
             "SlotAt": self._slot_at,
             "InitQueue": self._init_queue,
             "InitBufPool": lambda where, size: queues.reserve(_position(where).memory, size),
@@ -107,11 +112,17 @@ class LocalMemory:
     def _give(self, slot: Slot) -> None:
         self._reply[:] = [slot.buffer_id, slot.data.ctypes.data, slot.address, slot.buffer.size_bytes]
 
-    def _slot_at(self, address: int) -> int:
-        if (slot := slot_holding(address, address)) is None:
-            raise KernelError("this pointer is in no buffer of UB: take it from GetPhyAddr")
-        self._give(slot)
+    def _slot_at(self, memory: str, address: int, may_miss: bool) -> int:
+        if may_miss and address >= self._core.chip.memory(Memory[memory]).size_bytes:
+            return -1
+        self._give(slot := pointers.slot_at(memory, address))
         return slot.index
+
+    def _static_array(self, memory: str, declaration: int, size: int) -> int:
+        """Arrays lie end to end, in the order in which the block meets them."""
+        if declaration not in self._arrays:
+            self._arrays[declaration] = queues.make_buffer(pointers.POSITIONS[memory], size, uint8).address
+        return self._arrays[declaration]
 
     def _init_queue(
         self, source: str, target: str, depth: int, count: int, size: int, address: int | None

@@ -17,6 +17,7 @@ _TASK_TYPES = {
     **{"MIX_AIC_1_1": "1, 1", "MIX_AIC_1_2": "1, 2", "AICORE": "0, 0"},
     **dict.fromkeys(("MIX_AICORE", "MIX_VECTOR_CORE"), "0, 0"),  # these say something only to a 310P
 }
+_SPACES = {"__ubuf__": "UB", "__cbuf__": "L1", "__ca__": "L0A", "__cb__": "L0B", "__cc__": "L0C"}
 _HERE = "::aicprof::Site::here()"
 
 
@@ -36,6 +37,8 @@ class Rewriting:
                 self._erase(index, index + 1 if word in _KINDS else unit.past(index + 1))
             elif self._is_triple(index, "<") and self._words[index - 1] != "operator":
                 self._launch(index)
+            elif word in _SPACES:
+                self._in_local_memory(index)
             elif word in ("noinline", "__noinline__"):
                 self._not_inlined(index)
             elif word in ("constexpr", "const") and constants:
@@ -83,6 +86,31 @@ class Rewriting:
                 f'}} extern "C" void aicprof_launch_{name}(const ::aicprof::NamedLaunch& given) '
                 f"{{ ::aicprof::launch_named<{self._id(index)}, {name}>(given, {name}); }}"
             )
+
+    def _in_local_memory(self, index: int) -> None:
+        """A cast to such a pointer learns to take an address on the chip, and an array gets its place."""
+        words, space = self._words, f"::aicprof::Space::{_SPACES[self._words[index]]}"
+        self._erase(index, index + 1)
+        first, end, angles = index, index + 1, 0
+        while words[first - 1] in ("const", "volatile"):
+            first -= 1
+        while end < len(words) - 1 and (angles or words[end] not in "()[>;,={"):
+            angles, end = angles + (words[end] == "<") - (words[end] == ">"), end + 1
+        opening, before, after = words[first - 1], words[first - 2], words[end + 1 :][:1] or [";"]
+        if (before, opening, words[end - 1]) == ("reinterpret_cast", "<", "*"):
+            self._instead |= {first - 2: "::aicprof::pointer_cast", first - 1: f"<{space}, "}
+        elif (opening, words[end - 1], words[end]) == ("(", "*", ")"):
+            is_a_list = before == ">" or (before.isidentifier() and before != "return")
+            if not is_a_list and after[0] not in (";", "{", ",", ")", ">", "const"):
+                self._instead[end] = f")(::aicprof::Pointer<{space}>)"
+        elif opening in ";{}" and words[end] == "[" and "*" not in words[index:end]:
+            last = end
+            while words[last] == "[":
+                last = self._unit.past(last)
+            if words[last] != ";":
+                raise self._refuse(index, f"declare each {words[index]} array by itself, and with no values")
+            self._instead |= {index: f"auto& {words[end - 1]} = ::aicprof::array_in<{space}, ", end - 1: ""}
+            self._instead[last] = f">({self._id(index) << 8 | index % 256}u);"
 
     def _not_inlined(self, index: int) -> None:
         """It learns to say when it is entered and left. The attribute may be on an earlier declaration."""

@@ -8,6 +8,7 @@
 #include "aicprof/high_level.h"
 #include "aicprof/instruments.h"
 #include "aicprof/internals.h"
+#include "aicprof/intrinsics.h"
 #include "aicprof/queues.h"
 #include "aicprof/reductions.h"
 #include "aicprof/shuffles.h"

@@ -92,6 +92,18 @@ def every(period, first, values, others):
             "z.SetValue(0, n[0]); z.SetValue(1, n[1]);",
             lambda x, y, z: [4, 3],
         ),
+        vector(
+            "auto* to = reinterpret_cast<__ubuf__ float*>(z.GetPhyAddr());"
+            "to[1] = *(__ubuf__ float*)x.GetPhyAddr(5) + ((const __ubuf__ float*)get_imm(4096))[2];",
+            lambda x, y, z: [z[0], x[5] + y[2]],
+        ),
+        vector(
+            "auto at = [](int row) { return (__ubuf__ float*)uint64_t(4096 * row); }; set_vector_mask(0, 7);"
+            "vmul(at(2), at(0), at(1), 2, 1, 1, 1, 8, 8, 8); pipe_barrier(PIPE_V);"
+            "vadds(at(2), at(2), 0.5f, 2, 1, 1, 8, 8); pipe_barrier(PIPE_V);"
+            "vconv_f322f32c(at(2), at(2), 2, 1, 1, 8, 8); ResetMask();",
+            lambda x, y, z: every(64, 3, (x * y + 1)[:128], z),
+        ),
         vector("ReduceSum(z, x, w, 1000);", lambda x, y, z: [x[:1000].sum()]),
         vector(
             "ReduceMax(z, x, w, 200, true); z.SetValue(1, z.ReinterpretCast<uint32_t>().GetValue(1));",
@@ -303,6 +315,49 @@ def test_hf32_rounds_the_operands_to_11_bits():
     rows[0, ::8], rows[1, :128] = 1, np.repeat(1 + np.arange(16) / 4096, 8)
     CUBE.run(HF32, rows)
     assert ((rows[2, :8] - 1) * 4096).tolist() == [0, 0, 2, 4, 4, 4, 6, 8]
+
+
+RAW = CUBE.add("""
+    auto* l1 = (__cbuf__ half*)get_imm(0);
+    auto* a = (__ca__ half*)get_imm(0);
+    auto* b = (__cb__ half*)get_imm(0);
+    auto* c = (__cc__ float*)get_imm(0);
+    for (int row : {0, 1})
+        copy_gm_to_cbuf_multi_nd2nz_b16(l1 + 256 * row, (half*)rows + 2 * ROW * row,
+                                        0, 1, 16, 16, 0, 16, 16, 1, 0);
+    set_flag(PIPE_MTE2, PIPE_MTE1, 0), wait_flag(PIPE_MTE2, PIPE_MTE1, 0);
+    load_cbuf_to_ca(a, l1, 0, 1, 1, 0, 0, false, 0), load_cbuf_to_cb(b, l1, 1, 1, 1, 0, 0, true, 0);
+    set_flag(PIPE_MTE1, PIPE_M, 0), wait_flag(PIPE_MTE1, PIPE_M, 0);
+    mad(c, a, b, 16, 16, 16, 3, false, false, true), set_nd_para(1);
+    copy_matrix_cc_to_gm((half*)rows + 4 * ROW, c, 0, 16, 16, 16, 16, 3, F322F16, 0, false, true);""")
+
+
+def test_a_product_in_intrinsics_is_right_and_has_no_hazard():
+    rows = small_integers(np.float16)
+    assert not CUBE.run(RAW, rows).hazards
+    np.testing.assert_array_equal(rows[2, :256], product_of(rows))
+
+
+C_API = Cases(head='#include "c_api/asc_simd.h"\n')
+IN_ARRAYS = [
+    C_API.add(f"""
+    __ubuf__ float x[64];
+    __ubuf__ float y[2][32];
+    asc_copy_gm2ub{sync}(x, rows, sizeof x);
+    y[1][0] = x[3];
+    asc_sync();
+    asc_add(x, x, x, 1, 1, 1, 1, 8, 8, 8), asc_sync();
+    asc_mul_scalar_sync(y[0], x, 3, 32);
+    asc_copy_ub2gm_sync(rows + 4 * ROW, y, sizeof y);""")
+    for sync in ("_sync", "")
+]
+
+
+def test_the_c_api_works_on_arrays_in_ub_and_a_pointer_is_checked_for_races():
+    rows = small_integers()
+    assert not C_API.run(IN_ARRAYS[0], rows, auto_sync=False).hazards
+    np.testing.assert_array_equal(rows[1, :33], [*6 * rows[0, :32], rows[0, 3]])
+    assert [each.kind for each in C_API.run(IN_ARRAYS[1], auto_sync=False).hazards] == ["race"]
 
 
 def product_of(rows):

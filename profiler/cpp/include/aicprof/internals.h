@@ -1,7 +1,7 @@
 // Parts of the vendor's library that its reference leaves out, and that its own operators use.
 #pragma once
 
-#include "copies.h"
+#include "pointers.h"
 #include "shuffles.h"
 
 namespace AscendC {
@@ -49,32 +49,6 @@ struct AscendCUtils {
 };
 
 }  // namespace AscendC
-
-namespace aicprof {
-
-// From what GetPhyAddr gave, to the end of the buffer that holds it.
-template <typename T>
-AscendC::LocalTensor<T> in_ub(Site at, const T* pointer)
-{
-    const uint64_t address = reinterpret_cast<uintptr_t>(pointer);
-    const int64_t index = call(at, "SlotAt", address);
-    Window window;
-    window.slot_ = declared();
-    window.slot_.index = static_cast<int32_t>(index);
-    window.offset_ = address - window.slot_.address;
-    window.bytes_ = static_cast<uint32_t>(window.slot_.size - window.offset_);
-    window.position_ = AscendC::TPosition::VECCALC;
-    return AscendC::LocalTensor<T>(window);
-}
-
-template <typename T>
-AscendC::GlobalTensor<T> in_gm(T* pointer)
-{
-    AscendC::GlobalTensor<T> tensor;
-    return tensor.SetGlobalBuffer(pointer), tensor;
-}
-
-}  // namespace aicprof
 
 namespace AscendC {
 

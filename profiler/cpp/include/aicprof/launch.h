@@ -1,5 +1,5 @@
 // What the vendor's compiler knows without a header: qualifiers, and launches. Every file starts with it.
-// __global__, __vector__, __cube__, __mix__ and <<<...>>> are left to profiler/cpp/building/rewriting.py.
+// __global__, the kinds of core, __ubuf__ and its kin, and <<<...>>> are left to building/rewriting.py.
 #pragma once
 
 #include <ctime>
@@ -11,11 +11,6 @@
 #define __host__
 #define __host_aicore__
 #define __gm__
-#define __ubuf__
-#define __cbuf__
-#define __ca__
-#define __cb__
-#define __cc__
 #define __fbuf__
 #define __BLOCK_LOCAL__
 #define __forceinline__ inline
@@ -26,13 +21,49 @@
 
 namespace aicprof {
 
+AICPROF_ENUM(enum class, Space, UB, L1, L0A, L0B, L0C)
+
 // Where the running block is. A block keeps its thread while it waits for another.
 struct Place {
     int64_t index, count, ratio;
     void* pipe;
     bool pipeIsLive;
+    uintptr_t starts[5];  // of each local memory in this process, once a pointer into it has been made
 };
 extern __thread Place place;
+
+// A number that is cast to a pointer into local memory is an address on the chip. It becomes one in this
+// process.
+template <Space space>
+struct Pointer {
+    template <typename T>
+    Pointer(T value, AICPROF_AT) : address((uintptr_t)value)
+    {
+        uintptr_t& start = place.starts[static_cast<int>(space)];
+        if constexpr (std::is_integral_v<T>) {
+            if (start == 0 && place.count != 0) start = call(at, "MemoryStart", space);
+            if (address >> 32 == 0) address += start;
+        }
+    }
+    template <typename T>
+    operator T*() const
+    {
+        return reinterpret_cast<T*>(address);
+    }
+    uintptr_t address;
+};
+template <Space space, typename To>
+To pointer_cast(Pointer<space> pointer)
+{
+    return pointer;
+}
+
+// One that is declared in local memory. `id` is that of the declaration.
+template <Space space, typename Array>
+Array& array_in(uint64_t id, AICPROF_AT)
+{
+    return *static_cast<Array*>(Pointer<space>(call(at, "StaticArray", space, id, sizeof(Array)), at));
+}
 
 // Stands first in a function that is not inlined.
 struct NotInlined {
