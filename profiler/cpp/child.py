@@ -26,6 +26,7 @@ from aicprof.profiler.cpp.bindings.global_elements import GlobalElements
 from aicprof.profiler.cpp.bindings.guards import Guards
 from aicprof.profiler.cpp.bindings.host import HostBindings
 from aicprof.profiler.cpp.bindings.local_memory import LocalMemory
+from aicprof.profiler.cpp.bindings.matmul import Matmuls
 from aicprof.profiler.cpp.bindings.work import read_work
 from aicprof.profiler.cpp.building.diagnostics import also_missing
 from aicprof.profiler.cpp.job import Job, Recorded
@@ -43,6 +44,8 @@ from aicprof.profiler.recording.tensors import expect_between
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p, ctypes.c_uint64)
 _TAKE_BESIDE = (
     "Launch",
+    "Ask",
+    "AwaitAnswer",
     "Touch",
     "TouchMore",
     "TouchGlobal",
@@ -184,13 +187,14 @@ class Session:
         def record() -> None:
             self._launches += 2
             cores: dict[Core, tuple[_Caller, LocalMemory]] = {}
+            matmuls = Matmuls(self._memory)
             record_launch(
                 self._recorder,
                 name,
                 location,
                 blocks,
                 mix,
-                lambda core: self._block(launch, core, cores),
+                lambda core: self._block(launch, core, cores, matmuls),
                 lenient=True,
                 unscheduled=is_plain,
             )
@@ -208,7 +212,9 @@ class Session:
         record()
         self._launches += 1
 
-    def _block(self, launch: int, core: Core, cores: dict[Core, tuple[_Caller, LocalMemory]]) -> None:
+    def _block(
+        self, launch: int, core: Core, cores: dict[Core, tuple[_Caller, LocalMemory]], matmuls: Matmuls
+    ) -> None:
         if core not in cores:
             local, self._threads[core] = LocalMemory(core, self._reply), threading.get_ident()
             own: Calls = {
@@ -217,6 +223,7 @@ class Session:
                 "TouchMore": local.touch_more,
                 "EndBlock": lambda: None,  # it only brings the last scalar work
                 **GlobalElements(self._memory).calls(),
+                **matmuls.calls(),
                 "GetClockCycle": lambda: round(self._clock.cycles()),
                 "GetSystemCycle": self._clock.system_ticks,
             }

@@ -72,6 +72,7 @@ class CrossOrder:
         return Counter(
             self._last_set[place, flag_id]
             for (place, flag_id), left in self._flags.counters()
+            if (place, flag_id) in self._last_set
             for _ in range(left)
         )
 
@@ -110,6 +111,7 @@ class CrossOrder:
                     for receiver in self._flags.set(
                         place, flag.mode or 0, flag.id, np.maximum(joined, clock, out=joined)
                     ):
-                        self._last_set[receiver, flag.id] = action.form
+                        if flag.mode != CrossCoreMode.MESSAGE:  # an answer need not be waited for
+                            self._last_set[receiver, flag.id] = action.form
             self._moves += 1
         self._clocks[place] = np.array(clocks)

@@ -20,6 +20,7 @@ class CrossCoreMode(IntEnum):
     ALL_OF_A_KIND = 0  # every Cube core, or every Vector core, to each other
     VECTOR_PAIR = 1  # the Vector cores of one AI Core, to each other
     CUBE_AND_VECTOR = 2  # a Cube core to its Vector cores, or all of those to it
+    MESSAGE = 3  # Matmul's, between a Cube core and the one Vector core that the id's lowest bit names
 
 
 def teams(members: Sequence[Member]) -> list[list[int]]:
@@ -42,6 +43,10 @@ class CrossCoreFlags(Generic[Arrival]):
 
     def set(self, member: int, mode: int, flag_id: int, token: Arrival) -> list[int]:
         """Gives the members whose counter went up."""
+        if mode == CrossCoreMode.MESSAGE:
+            cube, *vectors = sorted(self._team[member], key=lambda each: self._kinds[each])
+            self._ready[receiver := vectors[flag_id % 2] if member == cube else cube, flag_id].append(token)
+            return [receiver]
         near = range(len(self._kinds)) if mode == CrossCoreMode.ALL_OF_A_KIND else self._team[member]
         senders = [each for each in near if self._kinds[each] is self._kinds[member]]
         raised = self._raised[mode, flag_id]

@@ -11,6 +11,7 @@ class LineWork(Struct, frozen=True, omit_defaults=True):
     """Operations by class. A `miss` is an access through a pointer that the scalar unit's cache lacks.
 
     A `compare` is one of floats. It stands for a branch on data, which must wait for the floats.
+    `library` is in cycles: what a call of the vendor's library computes is fitted, and not counted.
     """
 
     location: str
@@ -24,6 +25,7 @@ class LineWork(Struct, frozen=True, omit_defaults=True):
     store: int = 0
     branch: int = 0
     miss: int = 0
+    library: int = 0
 
 
 CLASSES = ("integer", "multiply", "divide", "float", "compare", "load", "store", "branch")
@@ -32,7 +34,7 @@ ScalarWork = tuple[LineWork, ...]
 
 def is_notable(work: ScalarWork) -> bool:
     operations = sum(getattr(line, name) for line in work for name in CLASSES)
-    return operations >= NOTABLE_OPERATIONS or any(line.miss for line in work)
+    return operations >= NOTABLE_OPERATIONS or any(line.miss or line.library for line in work)
 
 
 class WorkDone(Table):

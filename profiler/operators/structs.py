@@ -1,9 +1,11 @@
 """Finds the struct that a dict of tiling fields is for."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.cpp.building.compiler import INCLUDE
 from aicprof.profiler.cpp.building.declarations import declarations
 from aicprof.profiler.cpp.building.tokens import Unit
 
@@ -20,6 +22,11 @@ class TilingStruct(NamedTuple):
 def struct_for(unit: Unit, parameter: list[str], name: str, given: Mapping[str, Any]) -> TilingStruct:
     """The one that is named, by the dict or by the parameter's type; or else the one with those fields."""
     structs, keys = [*_structs(unit)], given.keys() - {NAME_KEY}
+    if "TCubeTiling" in (given.get(NAME_KEY), *parameter):  # it is ours, so not among the user's tokens
+        own = re.findall(
+            r"AICPROF_EACH\((\w+)\)(?! +\\)", (INCLUDE / "aicprof/matmul/tiling.h").read_text()
+        )
+        structs.append(TilingStruct("::TCubeTiling", dict.fromkeys(own, True)))
     named = [str(given[NAME_KEY]).rpartition("::")[2]] if NAME_KEY in given else parameter[:-1]
     found = [each for each in structs if each.name.rpartition("::")[2] in named]
     if not found and NAME_KEY not in given:

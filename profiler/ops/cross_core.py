@@ -12,6 +12,7 @@ from aicprof.profiler.recording.tensors import expect_between
 
 FLAG_IDS = 16
 _ALL, _TO_CUBE, _TO_VECTOR = range(FLAG_IDS, FLAG_IDS + 3)  # the barrier's own, which no kernel can be using
+_MESSAGES = FLAG_IDS + 4  # and the next, one for each Vector core of a block
 _SYNC_ALL_IDS = {True: (14,), False: (11, 12, 13)}  # those that it takes on the chip, by `aiv_only`
 
 
@@ -66,6 +67,15 @@ def sync_all(aiv_only: bool = True) -> None:
         _set(CrossCoreMode.ALL_OF_A_KIND, Pipe.FIX, _ALL)
         _wait(_ALL)
         _set(CrossCoreMode.CUBE_AND_VECTOR, Pipe.MTE3, _TO_VECTOR)
+
+
+def send_message(pipe: Pipe, vector_core: int) -> None:
+    """Between a Cube core and the first or second of its Vector cores, in either direction."""
+    _set(CrossCoreMode.MESSAGE, pipe, _MESSAGES + vector_core)
+
+
+def await_message(vector_core: int) -> None:
+    _wait(_MESSAGES + vector_core)
 
 
 def _require(call: str) -> None:

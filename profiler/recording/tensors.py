@@ -30,6 +30,7 @@ class Position(Enum):
     A1 = "A1", Memory.L1, Pipe.MTE2, Pipe.MTE1
     B1 = "B1", Memory.L1, Pipe.MTE2, Pipe.MTE1
     C1 = "C1", Memory.L1, Pipe.MTE2, Pipe.MTE1
+    TSCM = "TSCM", Memory.L1, Pipe.MTE2, Pipe.MTE1
     A2 = "A2", Memory.L0A, Pipe.MTE1, Pipe.M
     B2 = "B2", Memory.L0B, Pipe.MTE1, Pipe.M
     C2 = "C2", Memory.BT, Pipe.MTE1, Pipe.M

@@ -26,7 +26,7 @@ class Issue(NamedTuple):
 
 def line_cycles(chip: Chip, line: LineWork) -> float:
     cycles: float = sum(getattr(line, name) * getattr(chip.scalar.operation_cycles, name) for name in CLASSES)
-    return (cycles + line.miss * chip.cycles(chip.scalar.cache_miss_ns)) / chip.speed(Pipe.S)
+    return (cycles + line.library + line.miss * chip.cycles(chip.scalar.cache_miss_ns)) / chip.speed(Pipe.S)
 
 
 def work_cycles(program: Program, chip: Chip) -> Floats:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import simpy
 
-from aicprof.profiler.model.cross_core import MOST_COUNTED, CrossCoreFlags, Member
+from aicprof.profiler.model.cross_core import MOST_COUNTED, CrossCoreFlags, CrossCoreMode, Member
 from aicprof.profiler.model.program import Flag
 
 
@@ -39,7 +39,10 @@ class Signals:
         def arrive(_: simpy.Event) -> None:
             arrival = signal._replace(time=signal.time + self._latency)
             for block in self._flags.set(signal.block, flag.mode or 0, flag.id, arrival):
-                self._counted[block, flag.id].append(signal)
+                if (
+                    flag.mode != CrossCoreMode.MESSAGE
+                ):  # those wait in memory, and have no counter to overflow
+                    self._counted[block, flag.id].append(signal)
                 if (waiter := self._waiting.pop((block, flag.id), None)) is not None:
                     waiter.succeed()
 

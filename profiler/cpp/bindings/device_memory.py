@@ -54,12 +54,12 @@ class DeviceMemory:
         self._recorder.host.log("aclrtMalloc", "allocate")
         return start
 
-    def allocate(self, name: str, size: int) -> int:
+    def allocate(self, name: str, size: int, is_filled: bool = False) -> int:
         new = self._map(name, size, _padded(size) + _SLACK_BYTES)
         new.array = GlobalArray(
             name.removeprefix("the allocation "), self._recorder.allocation(name, new.data), new.data
         )
-        self._watch(new).written[size:] = True
+        self._watch(new).written[0 if is_filled else size :] = True
         return new.start
 
     def malloc_host(self, size: int) -> int:

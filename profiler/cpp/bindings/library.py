@@ -5,6 +5,9 @@ from typing import Any
 
 from aicprof.profiler.cpp.bindings import masks
 from aicprof.profiler.library import compositions, filters, reducing, rows, softmaxes, sorting
+from aicprof.profiler.model.hardware import HardEvent
+from aicprof.profiler.model.kinds import Kind
+from aicprof.profiler.ops.flags import library_flag
 from aicprof.profiler.recording.core import current_core
 from aicprof.profiler.recording.tensors import LocalTensor
 
@@ -31,6 +34,20 @@ def _flash(shape: tuple[int, int, int], work: LocalTensor | None, *tensors: Any)
     softmaxes.softmax_flash(dst, sums, maxima, src, *shape, work, tensors[4:] or None)
 
 
+def _within(call: str) -> None:
+    """For a call that a header of ours makes of several."""
+    current_core().parent = call
+
+
+def _flag(sets: bool, event: str, number: int) -> None:
+    library_flag(Kind.SET_FLAG if sets else Kind.WAIT_FLAG, HardEvent[event], 1 + number)
+
+
+def _hand_over(event: str, number: int) -> None:
+    _flag(True, event, number)
+    _flag(False, event, number)
+
+
 _LEAVE_A_MASK: dict[str, Callable[..., None]] = {
     "CreateVecIndex": rows.create_vec_index,
     "ArithProgression": rows.arange,
@@ -50,5 +67,8 @@ _LEAVE_A_MASK: dict[str, Callable[..., None]] = {
 CALLS: dict[str, Callable[..., Any]] = {
     "Compose": _compose,
     "Sort": sorting.sort,
+    "Within": _within,
+    "LibraryFlag": _flag,
+    "LibraryHandOver": _hand_over,
     **{name: masks.leaving_unknown(name, call) for name, call in _LEAVE_A_MASK.items()},
 }

@@ -10,9 +10,10 @@ from aicprof.profiler.cpp.bindings import pointers
 from aicprof.profiler.cpp.bindings.calls import Calls, init_soc_state
 from aicprof.profiler.cpp.bindings.wire import slot_of
 from aicprof.profiler.cpp.building.diagnostics import SEE
-from aicprof.profiler.model.hardware import CoreKind, HardEvent, Memory, Pipe
+from aicprof.profiler.model.hardware import FRACTAL_BYTES, CoreKind, HardEvent, Memory, Pipe, round_up
 from aicprof.profiler.ops import queues
 from aicprof.profiler.ops.flags import drain
+from aicprof.profiler.ops.queries import get_task_ratio
 from aicprof.profiler.recording.core import Core, Slot
 from aicprof.profiler.recording.dtypes import uint8
 from aicprof.profiler.recording.tensors import LocalTensor, Position
@@ -52,11 +53,13 @@ class LocalMemory:
         self._queues: list[queues.TQue] = []
         self._live: list[queues.TQue] = []
         self._arrays: dict[int, int] = {}
+        self._in_tscm = 0
 
     def begin_block(self) -> None:
         self._queues.clear()
         self._live.clear()
         self._arrays.clear()
+        self._in_tscm = 0
 
     def calls(self) -> Calls:
         return {
@@ -127,6 +130,8 @@ class LocalMemory:
     def _init_queue(
         self, source: str, target: str, depth: int, count: int, size: int, address: int | None
     ) -> int:
+        if target == "TSCM" and self._core.kind is CoreKind.VECTOR:
+            address = self._from_top_of_l1(count * round_up(size, FRACTAL_BYTES))
         queue = queues.make_queue(
             _holder(source, target), count, size, uint8, depth or count, _ends(source, target), address
         )
@@ -134,6 +139,13 @@ class LocalMemory:
         self._live.append(queue)
         self._give(queue.slots[0])
         return len(self._queues) - 1
+
+    def _from_top_of_l1(self, size: int) -> int:
+        """The Vector cores of a block share its L1 with the buffers of Matmul, which start at 0."""
+        self._in_tscm += size * (ratio := get_task_ratio())
+        return (
+            self._core.chip.memories.l1.size_bytes - self._in_tscm + size * (self._core.block_index % ratio)
+        )
 
     def _queue(self, number: int) -> queues.TQue:
         if not 0 <= number < len(self._queues):

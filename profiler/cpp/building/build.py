@@ -140,7 +140,10 @@ class _Builder:
         runtime, libraries = self._compile(
             [[Rewriting(unit, constants, preprocessor.by_name).text for unit in each] for each in variants]
         )
-        cube, vector = mentions(everything, "Mmad"), mentions(everything, "VECIN", "VECOUT", "VECCALC", "UB")
+        cube, vector = (
+            mentions(everything, "Mmad", "mad", "Matmul", "MatmulImpl"),
+            mentions(everything, "VECIN", "VECOUT", "VECCALC", "UB"),
+        )
         return Build(
             str(runtime),
             str(libraries[0]),

@@ -24,10 +24,7 @@ _OWNER = re.compile(
     r"(?:member of| in(?: namespace)?) '(?:const )?([\w:]+)|'(?:const )?(?:class|struct) ([\w:]+).*' has no"
 )
 _NO_OVERLOAD = re.compile(r"no matching (?:member )?function for call to '(?:[^(']*::)?(\w+)")
-_MATMUL = re.compile(
-    r"\b(matmul(_tiling)?::|Matmul(Type|Impl)?\s*<|(REGIST_MATMUL_OBJ|TCubeTiling|CubeFormat|MatmulConfig|matmul_tiling)\b)"
-)
-_OURS = re.compile(r"(AscendC|platform_ascendc|gert|ge|fe|ops::Op\w+|Ops::Base|aicprof)\b")
+_OURS = re.compile(r"(AscendC|matmul(_tiling)?|platform_ascendc|gert|ge|fe|ops::Op\w+|Ops::Base|aicprof)\b")
 _LINKING = re.compile(
     r"(?m)^(?:.*?(/[^:\n]*):(\d+): ?)?.*?(undefined reference to|multiple definition of) [`'](.*?)'"
 )
@@ -134,9 +131,6 @@ def _explained(error: str, source: str, header: str | None) -> tuple[str, str]:
     if header:
         advice = f"if it is yours, give its folder with -I. If it is CANN's, {SEE}"
         return f"there is no header {header}: {advice}", header
-    if _MATMUL.search(source):
-        advice = "use LoadData, Mmad and Fixpipe"
-        return f"the high-level Matmul API is not supported yet: {advice}", "the Matmul API"
     if unknown := _UNKNOWN_NAME.search(error):
         owner = _OWNER.search(error)
         return _unknown(unknown["a"] or unknown["b"], (owner[1] or owner[2]) if owner else "", source)
@@ -151,12 +145,13 @@ def _unknown(name: str, owner: str, source: str) -> tuple[str, str]:
     owner = owner or path
     if owner.startswith("std"):
         return f"std::{word} is not declared: include its standard header", f"std::{word}"
-    if _OURS.match(owner) and (owner != "AscendC" or word not in our_words()):
+    if _OURS.match(owner) and (owner not in ("AscendC", "matmul") or word not in our_words()):
         return f"aicprof does not have {word} in {owner}: {SEE}", f"{owner}::{word}"
     if owner and not _OURS.match(owner):
         return f"{owner} has no {word}", f"{owner}::{word}"
     if word in our_words() and word[0].isupper():
-        return f"{word} is not declared here: include its header, and check its namespace", ""
+        header = "lib/matmul_intf.h" if "matmul" in our_words()[word] else "its header"
+        return f"{word} is not declared here: include {header}, and check its namespace", ""
     if word.startswith(("acl", "ACL_")):
         return f"aicprof does not have {word}: {SEE}", word
     is_setting = word.isupper() and not re.search(rf"\b{word}\s*[(<]", source)

@@ -37,6 +37,8 @@ class Rewriting:
                 self._erase(index, index + 1 if word in _KINDS else unit.past(index + 1))
             elif self._is_triple(index, "<") and self._words[index - 1] != "operator":
                 self._launch(index)
+            elif word == "__kfc_workspace__":
+                self._erase(index, index + 1)
             elif word in _SPACES:
                 self._in_local_memory(index)
             elif word in ("noinline", "__noinline__"):
@@ -66,7 +68,9 @@ class Rewriting:
             self._erase(first, first + 2)
         if not unit.has(brace, "{"):
             return
-        kind, end = "0, 0", unit.past(brace)
+        end = unit.past(brace)
+        near = words if words.count("__global__") == 1 else words[brace:end]
+        kind = "1, 2" if "aicprof_connection" in near else "0, 0"  # of a Matmul that is served
         launcher = range(words.index(LAUNCHER), len(words)) if self._is_operator else ()
         for at in (*range(first, end), *launcher):  # a launcher may name the kinds that a tiling key selects
             if words[at] == "__mix__":
@@ -79,6 +83,11 @@ class Rewriting:
                     )
             kind = _KINDS.get(words[at], kind)
         self._instead[brace] = f"{{ if (::aicprof::only_asked(__func__, {kind})) return;"
+        if "__kfc_workspace__" in (head := words[index:brace]):
+            last = next(
+                at for at in range(head.index("__kfc_workspace__"), len(head)) if head[at + 1] in ",)"
+            )
+            self._instead[brace] += f" ::AscendC::SetSysWorkspace({head[last]});"
         for name in set(self._by_name).intersection(
             words[at] for at in range(index, brace) if words[at + 1] == "("
         ):

@@ -44,6 +44,10 @@ def launched_by(header: str) -> str | None:
 def leads_to(header: str, purpose: Purpose) -> str | None:
     if ".." in header:
         return None
+    if purpose is not Purpose.HOST and re.fullmatch(r"(lib|adv_api)/matmul(_intf|/matmul\w*)\.h", header):
+        return "lib/matmul_intf.h"
+    if purpose is not Purpose.HOST and header == "kernel_tiling/kernel_tiling.h":
+        return "aicprof/matmul/tiling.h"
     if re.fullmatch(_KERNEL, header):
         return "tiling/tiling_api.h" if purpose is Purpose.HOST else "kernel_operator.h"
     if purpose is Purpose.KERNEL and header in ("graph/c_types.h", "graph/types.h"):
@@ -56,4 +60,7 @@ def stand_in(header: str, purpose: Purpose) -> str | None:
         return _LAUNCHER.format(kernel)
     if re.fullmatch(_TORCH, header):  # for bindings, which are left out as no kernel calls them
         return "".join(f"namespace {each} {{}}\n" for each in _TORCH_NAMESPACES)
-    return (ours := leads_to(header, purpose)) and f'#include "{ours}"\n'
+    first = '#include "kernel_operator.h"\n' * (
+        header.startswith("kernel_tiling/") and purpose is not Purpose.HOST
+    )
+    return (ours := leads_to(header, purpose)) and f'{first}#include "{ours}"\n'

@@ -204,6 +204,7 @@ inline void SetMMColumnMajor(AICPROF_AT) { SetMMLayoutTransform(true, at); }
 enum class CO2Layout : uint8_t { NZ, ROW_MAJOR };
 struct FixpipeConfig {
     CO2Layout format;
+    bool isToUB = false;  // only later chips have that path
 };
 inline constexpr FixpipeConfig CFG_NZ = {CO2Layout::NZ}, CFG_ROW_MAJOR = {CO2Layout::ROW_MAJOR};
 
@@ -254,12 +255,14 @@ namespace AscendC {
 template <typename T, typename U, const FixpipeConfig& config = CFG_ROW_MAJOR, template <typename> class Dst>
 void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const FixpipeParamsV220& params, AICPROF_AT)
 {
+    static_assert(!config.isToUB, "Fixpipe cannot write into UB on this chip");
     aicprof::call(at, "Fixpipe", dst, src, aicprof::Fixing{params, config.format == CO2Layout::NZ});
 }
 template <typename T, typename U, const FixpipeConfig& config = CFG_ROW_MAJOR, template <typename> class Dst>
 void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const LocalTensor<uint64_t>& scales,
              const FixpipeParamsV220& params, AICPROF_AT)
 {
+    static_assert(!config.isToUB, "Fixpipe cannot write into UB on this chip");
     aicprof::call(at, "Fixpipe", dst, src, aicprof::Fixing{params, config.format == CO2Layout::NZ}, scales);
 }
 

@@ -114,6 +114,13 @@ AICPROF_MATH(SwiGLU, (AICPROF_IN(T) src, AICPROF_IN(T) gate, float beta), (uint3
              (gate, aicprof::Scalar{beta}))
 #undef AICPROF_MATH
 
+template <typename T, bool isReuseSource = false>
+void SwiGLU(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_IN(T) gate, float beta, AICPROF_WORK work = {},
+            AICPROF_AT)
+{
+    SwiGLU(dst, src, gate, beta, work, src.GetSize(), at);
+}
+
 // Those with two sources. One of them may be a number.
 #define AICPROF_MATH(Name, op, Flags, first, second)                                           \
     template <typename T, AICPROF_SPREAD Flags>                                                \

@@ -3,6 +3,7 @@
 
 #include "../acl/acl.h"  // for the launcher that many keep beside their kernel
 #include "../kernel_operator.h"
+#include "matmul/tiling.h"
 
 #define AICPROF_OPERATOR_KERNEL
 

@@ -3,7 +3,7 @@
 
 #include "../aicprof/library_tilings.h"
 #include "../register/tilingdata_base.h"
-#include "platform/platform_ascendc.h"
+#include "matmul_tiling.h"
 
 namespace optiling {
 using ::LogSoftMaxTiling, ::RmsNormTiling, ::SoftMaxTiling;

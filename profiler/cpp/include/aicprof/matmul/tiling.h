@@ -1,0 +1,77 @@
+// TCubeTiling, and how aicprof chooses its tiles: on the host, or as a kernel is compiled.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+struct TCubeTiling {
+#define AICPROF_EACH(name)                                \
+    int32_t name = 0;                                     \
+    constexpr int32_t get_##name() const { return name; } \
+    constexpr void set_##name(int32_t value) { name = value; }
+    // clang-format off
+    AICPROF_EACH(usedCoreNum) AICPROF_EACH(M) AICPROF_EACH(N) AICPROF_EACH(Ka) AICPROF_EACH(Kb)
+    AICPROF_EACH(singleCoreM) AICPROF_EACH(singleCoreN) AICPROF_EACH(singleCoreK) AICPROF_EACH(baseM)
+    AICPROF_EACH(baseN) AICPROF_EACH(baseK) AICPROF_EACH(depthA1) AICPROF_EACH(depthB1) AICPROF_EACH(stepM)
+    AICPROF_EACH(stepN) AICPROF_EACH(isBias) AICPROF_EACH(transLength) AICPROF_EACH(iterateOrder)
+    AICPROF_EACH(shareMode) AICPROF_EACH(shareL1Size) AICPROF_EACH(shareL0CSize) AICPROF_EACH(shareUbSize)
+    AICPROF_EACH(batchM) AICPROF_EACH(batchN) AICPROF_EACH(singleBatchM) AICPROF_EACH(singleBatchN)
+    AICPROF_EACH(stepKa) AICPROF_EACH(stepKb) AICPROF_EACH(depthAL1CacheUB) AICPROF_EACH(depthBL1CacheUB)
+    AICPROF_EACH(dbL0A) AICPROF_EACH(dbL0B) AICPROF_EACH(dbL0C) AICPROF_EACH(ALayoutInfoB)
+    AICPROF_EACH(ALayoutInfoS) AICPROF_EACH(ALayoutInfoN) AICPROF_EACH(ALayoutInfoG)
+    AICPROF_EACH(ALayoutInfoD) AICPROF_EACH(BLayoutInfoB) AICPROF_EACH(BLayoutInfoS)
+    AICPROF_EACH(BLayoutInfoN) AICPROF_EACH(BLayoutInfoG) AICPROF_EACH(BLayoutInfoD)
+    AICPROF_EACH(CLayoutInfoB) AICPROF_EACH(CLayoutInfoS1) AICPROF_EACH(CLayoutInfoN)
+    AICPROF_EACH(CLayoutInfoG) AICPROF_EACH(CLayoutInfoS2) AICPROF_EACH(BatchNum) AICPROF_EACH(mxTypePara)
+#undef AICPROF_EACH
+    static constexpr size_t GetDataSize() { return sizeof(TCubeTiling); }
+    // clang-format on
+    void SaveToBuffer(void* buffer, size_t room) const
+    {
+        __builtin_memcpy(buffer, this, room < sizeof *this ? room : sizeof *this);
+    }
+};
+namespace AscendC::tiling {
+using ::TCubeTiling;
+}
+namespace optiling {
+using ::TCubeTiling;
+}
+
+namespace aicprof::matmul {
+
+constexpr int32_t parts(int32_t size, int32_t unit) { return (size + unit - 1) / unit; }
+constexpr int32_t aligned(int32_t size, int32_t unit) { return parts(size, unit) * unit; }
+constexpr int32_t least(int32_t a, int32_t b) { return a < b ? a : b; }
+
+constexpr int32_t L0_BYTES = 64 << 10, L0C_BYTES = 128 << 10, MOST_BIAS = 256;
+
+// From the sizes of one core's part, and those base sizes that are above 0. `bits` is of an input's element.
+constexpr bool choose_tiles(TCubeTiling& t, int32_t bits, int32_t l1Bytes, int32_t l0cBytes = L0C_BYTES)
+{
+    const int32_t unit = bits < 16 ? 256 / bits : 16, area = l0cBytes / 4;
+    const int32_t m = aligned(t.singleCoreM, unit), n = aligned(t.singleCoreN, unit);
+    if (m <= 0 || n <= 0 || t.singleCoreK <= 0 || area < unit * unit) return false;
+    if (t.baseN <= 0)
+        t.baseN = least(least(n, MOST_BIAS), area / (t.baseM > 0 ? t.baseM : least(m, 128)) / unit * unit);
+    if (t.baseN <= 0) return false;
+    if (t.baseM <= 0) t.baseM = least(least(m, 256), area / t.baseN / unit * unit);
+    const int32_t side = (t.baseM > t.baseN ? t.baseM : t.baseN) * bits / 8;
+    if (t.baseK <= 0) t.baseK = least(aligned(t.singleCoreK, unit), L0_BYTES / 2 / side / unit * unit);
+    if (t.baseM * t.baseK <= 0 || side * t.baseK > L0_BYTES || t.baseM * t.baseN > area) return false;
+    const int32_t a = t.baseM * t.baseK * bits / 8, b = t.baseN * t.baseK * bits / 8;
+    t.dbL0A = 2 * a <= L0_BYTES ? 2 : 1, t.dbL0B = 2 * b <= L0_BYTES ? 2 : 1;
+    t.dbL0C = 2 * t.baseM * t.baseN <= area ? 2 : 1;
+
+    // Two steps of each operand lie in L1, beside a bias and a scale for each column.
+    const int32_t room = l1Bytes - 12 * t.baseN, along = parts(t.singleCoreK, t.baseK);
+    int32_t step = 1;
+    while (step < along && 4 * step * (a + b) <= room) step *= 2;
+    t.stepM = t.stepN = 1, t.stepKa = t.stepKb = least(step, along);
+    t.depthA1 = t.depthB1 = t.stepKa * (2 * step * (a + b) <= room ? 2 : 1);
+    t.shareL1Size = t.depthA1 * (a + b) + 12 * t.baseN, t.shareL0CSize = t.dbL0C * t.baseM * t.baseN * 4;
+    t.batchM = t.batchN = t.singleBatchM = t.singleBatchN = 1;
+    return a + b <= room;
+}
+
+}  // namespace aicprof::matmul

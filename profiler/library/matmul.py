@@ -1,0 +1,15 @@
+"""The Matmul API, as far as the engine knows it."""
+
+from aicprof.profiler.model.scalar_work import LineWork
+from aicprof.profiler.recording.core import current_core
+
+
+def count_step(template: str) -> None:
+    """The scalar work of the vendor's library for one Mmad."""
+    core = current_core()
+    site = core.site()
+    work = (LineWork(site.location, site.callers, library=STEP_CYCLES[template]),)
+    core.work += (len(core.forms), core.recorder.work_id(work))
+
+
+STEP_CYCLES = {"norm": 0, "mdl": 0, "constant": 0}
