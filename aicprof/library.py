@@ -1,15 +1,35 @@
 """The high-level calls of Ascend C, for Python kernels. See docs/library.md."""
 
 from aicprof.profiler.library.compositions import COMPOSITIONS
-from aicprof.profiler.library.filters import select_by_bytes
-from aicprof.profiler.library.reducing import reduce_columns, reduce_rows, rms_norm
+from aicprof.profiler.library.filters import dropout, select_by_bytes
+from aicprof.profiler.library.normalising import (
+    layer_norm,
+    layer_norm_grad,
+    layer_norm_grad_beta,
+    normalize,
+    rms_norm,
+    welford_finalize,
+    welford_update,
+)
+from aicprof.profiler.library.padding import heads_to_rows, pad, unpad
+from aicprof.profiler.library.quantising import antiquantise, dequantise, quantise
+from aicprof.profiler.library.reducing import cumulative_sum, reduce_columns, reduce_rows
 from aicprof.profiler.library.rows import arange, broadcast
-from aicprof.profiler.library.softmaxes import log_softmax, softmax, softmax_flash, softmax_grad
-from aicprof.profiler.library.sorting import extract, sort
+from aicprof.profiler.library.softmaxes import (
+    adjust_softmax,
+    log_softmax,
+    simple_softmax,
+    softmax,
+    softmax_flash,
+    softmax_grad,
+)
+from aicprof.profiler.library.sorting import extract, sort, top_k
 
 __all__ = [
     "acos",
     "acosh",
+    "adjust_softmax",
+    "antiquantise",
     "arange",
     "asin",
     "asinh",
@@ -22,6 +42,9 @@ __all__ = [
     "clamp_min",
     "cos",
     "cosh",
+    "cumulative_sum",
+    "dequantise",
+    "dropout",
     "erf",
     "erfc",
     "extract",
@@ -31,11 +54,18 @@ __all__ = [
     "frac",
     "geglu",
     "gelu",
+    "heads_to_rows",
+    "layer_norm",
+    "layer_norm_grad",
+    "layer_norm_grad_beta",
     "log",
     "log2",
     "log10",
     "log_softmax",
+    "normalize",
+    "pad",
     "power",
+    "quantise",
     "reduce_columns",
     "reduce_rows",
     "reglu",
@@ -45,6 +75,7 @@ __all__ = [
     "sigmoid",
     "sign",
     "silu",
+    "simple_softmax",
     "sin",
     "sinh",
     "softmax",
@@ -55,7 +86,11 @@ __all__ = [
     "swish",
     "tan",
     "tanh",
+    "top_k",
     "trunc",
+    "unpad",
+    "welford_finalize",
+    "welford_update",
 ]  # fmt: skip
 
 acos = COMPOSITIONS["Acos"]

@@ -8,7 +8,7 @@ import numpy as np
 
 from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.library.chains import NOTE
-from aicprof.profiler.model.hardware import BLOCK_BYTES, FRACTAL_ROWS, HardEvent, Pipe, ceil_div
+from aicprof.profiler.model.hardware import BLOCK_BYTES, FRACTAL_ROWS, CoreKind, HardEvent, Pipe, ceil_div
 from aicprof.profiler.ops.copies import DataCopyExtParams, Nd2NzParams, data_copy, data_copy_pad
 from aicprof.profiler.ops.flags import pipe_barrier, synchronise
 from aicprof.profiler.ops.overlaps import forbid_overlap
@@ -81,8 +81,12 @@ def nz_to_nd(dst: Tensor, src: Tensor, params: Nz2NdParams) -> None:
 
 @composite("InitOutput")
 def fill_global(dst: GlobalTensor, size: int, value: Number) -> None:
-    """Copies one stretch of spare UB out as often as it takes."""
-    if size:
+    """Copies one stretch of spare UB out as often as it takes. A Cube core has no UB, and does nothing."""
+    core = current_core()
+    if core.kind is CoreKind.CUBE and core.launch.lenient and not core.chip.cores.shared:
+        if not core.launch.mixed:
+            core.recorder.warn("this fills nothing, as it runs on a Cube core. The same is true on the chip")
+    elif size:
         filled = spare_ub(min(size, _FILL_BYTES // dst.dtype.itemsize), dst.dtype)
         duplicate(filled, value, filled.size)
         synchronise(HardEvent.V_MTE3)

@@ -3,6 +3,9 @@
 from aicprof.profiler.model.scalar_work import LineWork
 from aicprof.profiler.recording.core import current_core
 
+# By template. Fitted to the scalar times of the vendor's matmul_high_performance (docs/matmul.md).
+STEP_CYCLES = {"norm": 420, "mdl": 270, "constant": 140}
+
 
 def count_step(template: str) -> None:
     """The scalar work of the vendor's library for one Mmad."""
@@ -10,6 +13,3 @@ def count_step(template: str) -> None:
     site = core.site()
     work = (LineWork(site.location, site.callers, library=STEP_CYCLES[template]),)
     core.work += (len(core.forms), core.recorder.work_id(work))
-
-
-STEP_CYCLES = {"norm": 0, "mdl": 0, "constant": 0}

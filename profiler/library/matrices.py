@@ -1,14 +1,23 @@
 """The steps of high-level calls that work on each row of a matrix. They compute in floats."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
 
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.library.chains import NOTE, T
-from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BLOCKS, REPEAT_BYTES, Pipe, ceil_div, round_up
+from aicprof.profiler.model.hardware import (
+    BLOCK_BYTES,
+    REPEAT_BLOCKS,
+    REPEAT_BYTES,
+    HardEvent,
+    Pipe,
+    ceil_div,
+    round_up,
+)
 from aicprof.profiler.ops.copies import DataCopyParams, data_copy
-from aicprof.profiler.ops.flags import pipe_barrier
+from aicprof.profiler.ops.flags import pipe_barrier, synchronise
 from aicprof.profiler.ops.queues import spare_bytes, spare_ub
 from aicprof.profiler.ops.vector import elementwise as v
 from aicprof.profiler.ops.vector import moves, reductions
@@ -17,11 +26,41 @@ from aicprof.profiler.ops.vector.operation import Binary
 from aicprof.profiler.ops.vector.repeats import MAX_REPEATS, BinaryRepeatParams, UnaryRepeatParams
 from aicprof.profiler.ops.vector.shuffles import brcb
 from aicprof.profiler.recording.core import current_core
-from aicprof.profiler.recording.dtypes import DType, float32, uint8
+from aicprof.profiler.recording.dtypes import DType, bfloat16, float32, uint8
 
 LANES, PER_BLOCK = REPEAT_BYTES // 4, BLOCK_BYTES // 4  # of floats
 _MOST_ROWS = 240  # whole blocks of results, within the 255 repeats of an instruction
 _WHOLE = dict(zip((v.add, v.maximum, v.minimum), reductions.WHOLE, strict=True))
+
+
+def nearest(dtype: DType) -> RoundMode:
+    """The mode that rounds a float to the nearest of this type."""
+    return RoundMode.CAST_RINT if dtype == bfloat16 else RoundMode.CAST_NONE
+
+
+def scratch_of(work: T | None, size: int, dtype: DType = float32) -> T:
+    """Where `work` is too small, as ours may need more than the vendor's, spare UB is used."""
+    current_core().recorder.note(NOTE)
+    fits = work is not None and work.size_bytes >= size * dtype.itemsize
+    return work.reinterpret_cast(dtype) if work is not None and fits else spare_ub(size, dtype)
+
+
+def with_row(operation: Binary, y: T, x: T, row: T, rows: int, columns: int) -> None:
+    """Each row of `x` with the same `row`."""
+    lanes, pitch = REPEAT_BYTES // y.dtype.itemsize, columns * y.dtype.itemsize // BLOCK_BYTES
+    if pitch > MAX_REPEATS or rows <= ceil_div(columns, lanes):
+        for start in range(0, rows * columns, columns):
+            operation(y[start:], x[start:], row, columns)
+    else:
+        strides = BinaryRepeatParams(1, 1, 1, pitch, pitch, 0)
+        for first, start in itertools.product(range(0, rows, MAX_REPEATS), range(0, columns, lanes)):
+            at, mask, repeat = (
+                first * columns + start,
+                min(lanes, columns - start),
+                min(MAX_REPEATS, rows - first),
+            )
+            operation(y[at:], x[at:], row[start:], mask=mask, repeat=repeat, params=strides)
+    pipe_barrier(Pipe.V)
 
 
 def parts(
@@ -50,6 +89,8 @@ def parts(
         raise KernelError(
             f"{core.parent} needs about {4 * (fixed + row_floats)} B of UB for a row: give it a larger buffer"
         )
+    if REPEAT_BLOCKS < at_once < rows:  # so that each part's results start a block
+        at_once -= at_once % REPEAT_BLOCKS
     padded = round_up(at_once, REPEAT_BLOCKS)
     sizes = (
         at_once * LANES,
@@ -105,7 +146,7 @@ class RowGroup:
 
     def finish(self, tensor: T) -> None:
         if tensor.dtype != float32:
-            cast(self.of(tensor), self.scratch[0], RoundMode.CAST_NONE, self.size)
+            cast(self.of(tensor), self.scratch[0], nearest(tensor.dtype), self.size)
             pipe_barrier(Pipe.V)
 
     def reduce(self, combine: Binary, x: T, spreads: bool = True) -> None:
@@ -164,3 +205,30 @@ class RowGroup:
         elif blocks is not None:  # a block of halves takes two of floats
             into, twice = blocks[self.first * 2 * PER_BLOCK :], UnaryRepeatParams(1, 0, 1, 1)
             cast(into, values, RoundMode.CAST_NONE, mask=2 * PER_BLOCK, repeat=self.rows, params=twice)
+
+    def take_values(self, values: T) -> None:
+        """Into `spread`, from a tensor that has one value for each row."""
+        own = values[self.first :]
+        if own.dtype == float32 and own.address % BLOCK_BYTES == 0:
+            brcb(self.spread, own, ceil_div(self.rows, REPEAT_BLOCKS))
+        else:
+            synchronise(HardEvent.V_S)
+            for row in range(self.rows):
+                moves.duplicate(self.spread[row * PER_BLOCK :], float(own.get_value(row)), PER_BLOCK)
+        pipe_barrier(Pipe.V)
+
+    def give_values(self, values: T | None) -> None:
+        """From `spread`, to such a tensor. It takes the last block of the scratch for halves.
+
+        Only a reduction can write where no block starts, so each value goes as the sum of itself.
+        """
+        if values is not None:
+            blocks, strides = self.spread, UnaryRepeatParams(1, 1, 1, 1)
+            if values.dtype != float32:
+                blocks = self.scratch[-1].reinterpret_cast(values.dtype)
+                cast(blocks, self.spread, RoundMode.CAST_NONE, mask=1, repeat=self.rows, params=strides)
+                pipe_barrier(Pipe.V)
+            reductions.whole_reduce_sum(
+                values[self.first :], blocks, mask=1, repeat=self.rows, params=strides
+            )
+            pipe_barrier(Pipe.V)

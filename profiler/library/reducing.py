@@ -1,24 +1,22 @@
-"""High-level calls that reduce the rows or the columns of a matrix, and `RmsNorm`."""
+"""High-level calls that reduce the rows or the columns of a matrix, or sum along them."""
 
 from typing import Literal
 
 from aicprof.profiler.base.errors import KernelError
-from aicprof.profiler.library.chains import NOTE, OperationChain, T
-from aicprof.profiler.library.matrices import PER_BLOCK, parts
-from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BLOCKS, Pipe, ceil_div
+from aicprof.profiler.library.chains import OperationChain, T
+from aicprof.profiler.library.matrices import PER_BLOCK, parts, scratch_of
+from aicprof.profiler.model.hardware import BLOCK_BYTES, Pipe
 from aicprof.profiler.ops.flags import pipe_barrier
-from aicprof.profiler.ops.queues import spare_ub
 from aicprof.profiler.ops.vector import elementwise as v
 from aicprof.profiler.ops.vector import moves
 from aicprof.profiler.ops.vector.casts import RoundMode, cast
-from aicprof.profiler.ops.vector.reductions import whole_reduce_sum
-from aicprof.profiler.ops.vector.repeats import UnaryRepeatParams
-from aicprof.profiler.ops.vector.shuffles import brcb
-from aicprof.profiler.recording.core import composite, current_core, parts_of
-from aicprof.profiler.recording.dtypes import Number, float32
+from aicprof.profiler.ops.vector.shuffles import trans_data_to_5hd
+from aicprof.profiler.recording.core import composite, parts_of
+from aicprof.profiler.recording.dtypes import float32
 from aicprof.profiler.recording.tensors import expect_alike_in_ub
 
 How = Literal["Sum", "Mean", "Max", "Min"]
+_TURNED_ROWS = 16
 _COMBINE = {"Sum": v.add, "Mean": v.add, "Max": v.maximum, "Min": v.minimum}
 
 
@@ -27,29 +25,15 @@ def reduce_rows(how: How, dst: T, src: T, rows: int, columns: int, used: int, wo
     with parts_of(f"Reduce{how}"):
         dtype = expect_alike_in_ub(f"Reduce{how}", dst=dst, src=src)
         for part in parts(rows, columns, used, dtype, work, dtype != float32, dtype != float32):
-            part.reduce(_COMBINE[how], part.floats(src), spreads=False)
-            results, do = part.results, OperationChain(part.rows)
+            is_plain = dtype == float32 and dst[part.first :].address % BLOCK_BYTES == 0
+            part.reduce(_COMBINE[how], part.floats(src), spreads=not is_plain)
+            factor = 1 / used if how == "Mean" else 1
+            if is_plain:
+                OperationChain(part.rows)(v.muls, dst[part.first :], part.results, factor)
+                continue
             if how == "Mean":
-                do(v.muls, results, results, 1 / used)
-            if dtype != float32:
-                do(
-                    cast,
-                    results := part.scratch[-1].reinterpret_cast(dtype),
-                    part.results,
-                    RoundMode.CAST_NONE,
-                )
-            _place(dst[part.first :], results, part.rows, part.spread.reinterpret_cast(dtype))
-
-
-def _place(dst: T, values: T, count: int, spare: T) -> None:
-    """Only a reduction can write where no block starts, so each value then goes as the sum of itself."""
-    if dst.address % BLOCK_BYTES == 0:
-        OperationChain(count)(v.adds, dst, values, 0)
-        return
-    brcb(spare, values, ceil_div(count, REPEAT_BLOCKS))
-    pipe_barrier(Pipe.V)
-    whole_reduce_sum(dst, spare, mask=1, repeat=count, params=UnaryRepeatParams(1, 1, 1, 1))
-    pipe_barrier(Pipe.V)
+                OperationChain(part.rows * PER_BLOCK)(v.muls, part.spread, part.spread, factor)
+            part.give_values(dst)
 
 
 def reduce_columns(
@@ -60,11 +44,8 @@ def reduce_columns(
         dtype, combine = expect_alike_in_ub(f"Reduce{how}", dst=dst, src=src), _COMBINE[how]
         if columns * dtype.itemsize % BLOCK_BYTES:
             raise KernelError(f"Reduce{how} has rows of {columns}: make them whole blocks")
-        current_core().recorder.note(NOTE)
         x, left, size = src, rows, (rows + 1) // 2 * columns
-        if rows > 2:
-            fits = work is not None and work.size_bytes >= size * dtype.itemsize
-            halves = work.reinterpret_cast(dtype) if work is not None and fits else spare_ub(size, dtype)
+        halves = scratch_of(work, size, dtype) if rows > 2 else dst
         while left > 2:
             kept, pairs = (left + 1) // 2, left // 2
             if left % 2 and x is src:
@@ -80,21 +61,49 @@ def reduce_columns(
             do(v.muls, dst, dst, 1 / rows)
 
 
-@composite("RmsNorm")
-def rms_norm(
-    dst: T, src: T, gamma: T, epsilon: Number, rows: int, columns: int, used: int, work: T | None = None
+@composite("CumSum")
+def cumulative_sum(
+    dst: T,
+    src: T,
+    rows: int,
+    columns: int,
+    along_rows: bool = True,
+    last_row: T | None = None,
+    work: T | None = None,
 ) -> None:
-    dtype = expect_alike_in_ub("RmsNorm", dst=dst, src=src, gamma=gamma)
-    for part in parts(rows, columns, used, dtype, work, 1 + (dtype != float32)):
-        x, y, squares = part.floats(src), part.target(dst), part.scratch[-1]
-        OperationChain(part.size)(v.mul, squares, x, x)
-        part.reduce(v.add, squares)
-        each_row = OperationChain(part.rows * PER_BLOCK)
-        each_row(v.muls, part.spread, part.spread, 1 / used)
-        each_row(v.adds, part.spread, part.spread, float(epsilon))
-        each_row(v.sqrt, part.spread, part.spread)
-        part.apply(v.div, y, x)
-        if dtype != float32:
-            OperationChain(used)(cast, squares, gamma, RoundMode.CAST_NONE)
-        part.apply(v.mul, y, y, gamma if dtype == float32 else squares)
-        part.finish(dst)
+    """The sums so far, along each row or else down each column."""
+    dtype = expect_alike_in_ub("CumSum", dst=dst, src=src)
+    if columns * dtype.itemsize % BLOCK_BYTES:
+        raise KernelError(f"CumSum has rows of {columns}: make them whole blocks")
+    whole, turned = OperationChain(rows * columns), along_rows * (_TURNED_ROWS + 1) * columns
+    pool = scratch_of(work, max(PER_BLOCK, turned + (dtype != float32) * whole.count))
+    x, y = src, dst
+    if dtype != float32:
+        whole(cast, x := pool[turned:], src, RoundMode.CAST_NONE)
+        y = x
+    if along_rows:
+        for first in range(0, whole.count, _TURNED_ROWS * columns):
+            _sum_along(y[first:], x[first:], min(_TURNED_ROWS, rows - first // columns), columns, pool)
+    else:
+        (do := OperationChain(columns))(v.adds, y, x, 0)
+        for start in range(columns, whole.count, columns):
+            do(v.add, y[start:], y[start - columns :], x[start:])
+    if dtype != float32:
+        whole(cast, dst, y, RoundMode.CAST_NONE)
+    if last_row is not None:
+        OperationChain(columns)(v.adds, last_row, dst[whole.count - columns :], 0)
+
+
+def _sum_along(y: T, x: T, rows: int, columns: int, turned: T) -> None:
+    """Up to 16 rows of floats are transposed, summed down their columns, and transposed back."""
+    repeat, every = columns // PER_BLOCK, range(_TURNED_ROWS)
+    blocks = [turned[each * PER_BLOCK :] for each in every]
+    long, short = (_TURNED_ROWS, 1) if repeat > 1 else (0, 0)
+    trans_data_to_5hd(blocks, [x[min(row, rows - 1) * columns :] for row in every], repeat, long, short)
+    pipe_barrier(Pipe.V)
+    for start in range(_TURNED_ROWS, _TURNED_ROWS * columns, _TURNED_ROWS):
+        OperationChain(_TURNED_ROWS)(v.add, turned[start:], turned[start - _TURNED_ROWS :], turned[start:])
+    order = (each // 2 + each % 2 * PER_BLOCK for each in every)
+    into = [y[row * columns :] if row < rows else turned[_TURNED_ROWS * columns :] for row in order]
+    trans_data_to_5hd(into, blocks[::2] + blocks[1::2], repeat, short, long)
+    pipe_barrier(Pipe.V)

@@ -5,14 +5,17 @@ A tensor of sums or maxima has a block for each row.
 
 import math
 
+import numpy as np
+
 from aicprof.profiler.library.chains import OperationChain, T
 from aicprof.profiler.library.matrices import PER_BLOCK, parts
-from aicprof.profiler.model.hardware import REPEAT_BYTES, Pipe
-from aicprof.profiler.ops.flags import pipe_barrier
+from aicprof.profiler.model.hardware import REPEAT_BYTES, HardEvent, Pipe
+from aicprof.profiler.ops.flags import pipe_barrier, synchronise
 from aicprof.profiler.ops.overlaps import forbid_overlap
 from aicprof.profiler.ops.vector import elementwise as v
+from aicprof.profiler.ops.vector import moves
 from aicprof.profiler.recording.core import composite
-from aicprof.profiler.recording.dtypes import float32
+from aicprof.profiler.recording.dtypes import Number, float32, per_block
 from aicprof.profiler.recording.tensors import expect_alike_in_ub
 
 
@@ -129,3 +132,30 @@ def softmax_grad(
         part.apply(v.sub, product, g)
         do(v.mul, part.target(dst), product, x)
         part.finish(dst)
+
+
+@composite("SimpleSoftMax")
+def simple_softmax(
+    dst: T, sums: T, maxima: T, src: T, rows: int, columns: int, used: int, work: T | None = None
+) -> None:
+    """`softmax`, where the sums and the maxima are given."""
+    dtype = expect_alike_in_ub("SimpleSoftMax", dst=dst, src=src)
+    for part in parts(rows, columns, used, dtype, work, dtype != float32):
+        y, own = part.target(dst), part.spread
+        part.spread = part.load(maxima, own)
+        part.apply(v.sub, y, part.floats(src))
+        OperationChain(part.size)(v.exp, y, y)
+        part.spread = part.load(sums, own)
+        part.apply(v.div, y, y)
+        part.finish(dst)
+
+
+@composite("AdjustSoftMaxRes")
+def adjust_softmax(result: T, maxima: T, bits: int, value: Number, rows: int, columns: int) -> bool:
+    """Fills each row whose maximum has these bits, and gives whether there was one."""
+    words, step = maxima.reinterpret_cast(np.dtype(f"u{maxima.dtype.itemsize}")), per_block(maxima.dtype)
+    synchronise(HardEvent.V_S)
+    found = [row for row in range(rows) if int(words.get_value(row * step)) == bits]
+    for row in found:
+        OperationChain(columns)(moves.duplicate, result[row * columns :], value)
+    return bool(found)

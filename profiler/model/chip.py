@@ -112,6 +112,7 @@ class CopyPath(Figures, frozen=True):
     latency_ns: NonNegative
     issue_cycles: NonNegative
     row_cycles: NonNegative = 0  # the least that a row takes, on a path to or from global memory
+    missed_row_cycles: NonNegative = 0  # and one that L2 does not hold
 
 
 class Hbm(Figures, frozen=True):

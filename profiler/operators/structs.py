@@ -23,9 +23,7 @@ def struct_for(unit: Unit, parameter: list[str], name: str, given: Mapping[str, 
     """The one that is named, by the dict or by the parameter's type; or else the one with those fields."""
     structs, keys = [*_structs(unit)], given.keys() - {NAME_KEY}
     if "TCubeTiling" in (given.get(NAME_KEY), *parameter):  # it is ours, so not among the user's tokens
-        own = re.findall(
-            r"AICPROF_EACH\((\w+)\)(?! +\\)", (INCLUDE / "aicprof/matmul/tiling.h").read_text()
-        )
+        own = re.findall(r"AICPROF_EACH\((\w+)\)(?! +\\)", (INCLUDE / "aicprof/matmul/tiling.h").read_text())
         structs.append(TilingStruct("::TCubeTiling", dict.fromkeys(own, True)))
     named = [str(given[NAME_KEY]).rpartition("::")[2]] if NAME_KEY in given else parameter[:-1]
     found = [each for each in structs if each.name.rpartition("::")[2] in named]

@@ -108,7 +108,11 @@ class GlobalMemory:
         missing = (lines if operand.bypasses_l2 else size_bytes / figures.size_bytes) * figures.miss_cycles
         if request_cycles:  # a short line saves only the time of its missing bytes on the link
             missing -= (lines * figures.size_bytes - size_bytes) / path.bytes_per_cycle
-        miss_cycles = max(hit_cycles, missing) if operand.reads else hit_cycles
+        miss_cycles = (
+            max(hit_cycles, missing, operand.repeats * path.missed_row_cycles)
+            if operand.reads
+            else hit_cycles
+        )
         turn_cycles = 0 if figures.turns else figures.turn_cycles * max(1, lines / figures.in_flight)
         sectors = self._l2.sectors(operand, within)
         own_cycles = (each / self._chip.speed(form.pipe) for each in (hit_cycles, miss_cycles))

@@ -1,14 +1,25 @@
 """The high-level calls, as the engine gets them from C++."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 from aicprof.profiler.cpp.bindings import masks
-from aicprof.profiler.library import compositions, filters, reducing, rows, softmaxes, sorting
+from aicprof.profiler.library import (
+    compositions,
+    filters,
+    normalising,
+    padding,
+    quantising,
+    reducing,
+    rows,
+    softmaxes,
+    sorting,
+)
 from aicprof.profiler.model.hardware import HardEvent
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.ops.flags import library_flag
-from aicprof.profiler.recording.core import current_core
+from aicprof.profiler.recording.core import composite, current_core
 from aicprof.profiler.recording.tensors import LocalTensor
 
 # What the other template argument of a high-level call does on the chip. For all others it is only reserved.
@@ -34,6 +45,11 @@ def _flash(shape: tuple[int, int, int], work: LocalTensor | None, *tensors: Any)
     softmaxes.softmax_flash(dst, sums, maxima, src, *shape, work, tensors[4:] or None)
 
 
+@composite("DeepNorm")
+def _deep_norm(*given: Any) -> None:
+    functools.partial(normalising.layer_norm, residual=(given[-2], given[-1]))(*given[:-2])
+
+
 def _within(call: str) -> None:
     """For a call that a header of ours makes of several."""
     current_core().parent = call
@@ -48,7 +64,7 @@ def _hand_over(event: str, number: int) -> None:
     _flag(False, event, number)
 
 
-_LEAVE_A_MASK: dict[str, Callable[..., None]] = {
+_LEAVE_A_MASK: dict[str, Callable[..., Any]] = {
     "CreateVecIndex": rows.create_vec_index,
     "ArithProgression": rows.arange,
     "Broadcast": rows.broadcast,
@@ -58,7 +74,25 @@ _LEAVE_A_MASK: dict[str, Callable[..., None]] = {
     "SoftmaxGrad": lambda shape, work, dst, grad, src, front: softmaxes.softmax_grad(
         dst, grad, src, shape[0], shape[1], shape[2], work, front
     ),
-    "RmsNorm": reducing.rms_norm,
+    "SimpleSoftMax": _softmax(softmaxes.simple_softmax),
+    "AdjustSoftMaxRes": softmaxes.adjust_softmax,
+    "RmsNorm": normalising.rms_norm,
+    "LayerNorm": normalising.layer_norm,
+    "DeepNorm": _deep_norm,
+    "Normalize": normalising.normalize,
+    "LayerNormGrad": normalising.layer_norm_grad,
+    "LayerNormGradBeta": normalising.layer_norm_grad_beta,
+    "WelfordUpdate": normalising.welford_update,
+    "WelfordFinalize": normalising.welford_finalize,
+    "AscendQuant": quantising.quantise,
+    "AscendDequant": quantising.dequantise,
+    "AscendAntiQuant": quantising.antiquantise,
+    "CumSum": reducing.cumulative_sum,
+    "TopK": sorting.top_k,
+    "DropOut": filters.dropout,
+    "Pad": padding.pad,
+    "UnPad": padding.unpad,
+    "HeadsToRows": padding.heads_to_rows,
     "ReduceRows": reducing.reduce_rows,
     "ReduceColumns": reducing.reduce_columns,
     "SelectWithBytesMask": filters.select_by_bytes,

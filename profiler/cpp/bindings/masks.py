@@ -113,15 +113,16 @@ def unmasked(operation: Callable[..., None]) -> Callable[..., None]:
     return call
 
 
-def leaving(effect: Callable[[], None], operation: Callable[..., None]) -> Callable[..., None]:
-    def call(*arguments: Any) -> None:
-        operation(*arguments)
+def leaving(effect: Callable[[], None], operation: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*arguments: Any) -> Any:
+        result = operation(*arguments)
         effect()
+        return result
 
     return call
 
 
-def leaving_unknown(name: str, operation: Callable[..., None]) -> Callable[..., None]:
+def leaving_unknown(name: str, operation: Callable[..., Any]) -> Callable[..., Any]:
     def forget() -> None:
         reset_mask()
         current_core().registers.mask_left_by = name

@@ -37,6 +37,8 @@ class Rewriting:
                 self._erase(index, index + 1 if word in _KINDS else unit.past(index + 1))
             elif self._is_triple(index, "<") and self._words[index - 1] != "operator":
                 self._launch(index)
+            elif word == "aicore" and self._is_qualifier(index):
+                self._erase(index - (3 if self._words[index - 2] == "host" else 1), index + 2)
             elif word == "__kfc_workspace__":
                 self._erase(index, index + 1)
             elif word in _SPACES:
@@ -49,6 +51,10 @@ class Rewriting:
 
     def _erase(self, start: int, end: int) -> None:
         self._instead |= dict.fromkeys(range(start, end), "")
+
+    def _is_qualifier(self, index: int) -> bool:
+        """`[aicore]` or `[host, aicore]`."""
+        return self._unit.has(index - 1, "[", "aicore", "]") or self._unit.has(index - 3, "[", "host", ",", "aicore", "]")
 
     def _is_triple(self, index: int, bracket: str) -> bool:
         return self._unit.text.startswith(bracket * 3, self._unit.tokens[index].start)

@@ -13,6 +13,7 @@ _SHARED = r"(op_common/)?"
 _LEAD_TO = {
     r"acl/acl_(base|rt|op|op_compiler)\.h": "acl/acl.h",
     r"aclnnop/aclnn_(add|mul|matmul)\.h|aclnn/(acl_meta|aclnn_base)\.h": "aclnnop/aclnn_ops.h",
+    r"opdev/(bfloat16|fp16_t)\.h": "acl/host_numbers.h",
     r"graph/operator_reg\.h": "register/op_proto.h",
     r"(external/)?(register|graph|exe_graph)/.*|runtime/\w+\.h": "register/op_def_registry.h",
     _SHARED + r"op_kernel/(math|platform)_util\.h": "register/op_math.h",

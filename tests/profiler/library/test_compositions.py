@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from aicprof.profiler.library import filters, reducing, rows, softmaxes, sorting
+from aicprof.profiler.library import filters, normalising, reducing, rows, softmaxes, sorting
 from aicprof.profiler.library.compositions import COMPOSITIONS
 from tests.rig import on_ub
 
@@ -151,7 +151,7 @@ def test_the_gradient_of_softmax_and_rms_norm(count, columns, dtype, error):
 
     def body(y, z, g, x):
         softmaxes.softmax_grad(y, g, x, count, columns, columns)
-        reducing.rms_norm(z, x, g, 0.01, count, columns, columns)
+        normalising.rms_norm(z, x, g, 0.01, count, columns, columns)
 
     on_ub(body, y, z, g, x)
     x, g = x.astype(float), g.astype(float)

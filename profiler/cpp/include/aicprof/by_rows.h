@@ -1,4 +1,4 @@
-// The high-level calls that work on the rows of a matrix: the softmax family, reductions and RmsNorm.
+// The high-level calls that work on the rows of a matrix: the softmax family, reductions and sums.
 #pragma once
 
 #include "high_level.h"
@@ -93,12 +93,22 @@ void LogSoftMax(AICPROF_IN(T) dst, AICPROF_IN(T) sums, AICPROF_IN(T) maxima, AIC
     {                                                                                                        \
         aicprof::softmax<isNz>(at, "SoftmaxGrad", src, shape, work, dst, grad, src, true);                   \
     }                                                                                                        \
-    template <typename T, bool isBasicBlock = false>                                                         \
-    void RmsNorm(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_IN(T) gamma,                                  \
-                 AICPROF_SPREAD buffer aicprof::Same<T> epsilon, const RmsNormTiling& shape, AICPROF_AT)     \
+    template <typename T, bool isReuseSource = false, bool isBasicBlock = false, bool isNz = false,          \
+              const SoftmaxConfig& config = SOFTMAX_DEFAULT_CFG, typename R>                                 \
+    void SimpleSoftMax(AICPROF_IN(T) dst, AICPROF_IN(R) sums, AICPROF_IN(R) maxima, AICPROF_IN(T) src,       \
+                       AICPROF_SPREAD buffer const SoftMaxTiling&, const SoftMaxShapeInfo& shape = {},       \
+                       AICPROF_AT)                                                                           \
     {                                                                                                        \
-        aicprof::call(at, "RmsNorm", dst, src, gamma, aicprof::Scalar{epsilon},                              \
-                      shape.bLength* shape.sLength, shape.hLength, shape.originalHLength, work);             \
+        aicprof::softmax<isNz, config>(at, "SimpleSoftMax", src, shape, work, dst, sums, maxima, src);       \
+    }                                                                                                        \
+    template <typename T, const CumSumConfig& config = defaultCumSumConfig>                                  \
+    void CumSum(AICPROF_IN(T) dst, AICPROF_IN(T) lastRow, AICPROF_IN(T) src,                                 \
+                AICPROF_SPREAD buffer const CumSumInfo& shape, AICPROF_AT)                                   \
+    {                                                                                                        \
+        if (config.algorithm != CumSumAlgorithm{})                                                           \
+            aicprof::call(at, "Unsupported", "CumSum by Sklansky's method");                                 \
+        aicprof::call(at, "CumSum", dst, src, shape.outter, shape.inner, config.isLastAxis,                  \
+                      aicprof::Maybe{lastRow, config.outputLastRow}, work);                                  \
     }                                                                                                        \
     template <typename T, int32_t = -1, bool isReuseSource = false, bool isBasicBlock = false>               \
     void Sum(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_SPREAD buffer const SumParams& shape, AICPROF_AT) \
@@ -123,6 +133,26 @@ void LogSoftMax(AICPROF_IN(T) dst, AICPROF_IN(T) sums, AICPROF_IN(T) maxima, AIC
         const uint32_t columns = isPadded ? AlignUp(shape[1], ONE_BLK_SIZE / sizeof(T)) : shape[1];         \
         aicprof::call(at, *call, #How, dst, src, shape[0], columns, shape[1], work);                        \
     }
+
+template <typename T, typename R, bool isNz = false, uint8_t mode = 0>
+bool AdjustSoftMaxRes(AICPROF_IN(T) result, AICPROF_IN(R) maxima, uint32_t bits, aicprof::Same<T> value,
+                      const SoftMaxShapeInfo& shape, AICPROF_AT)
+{
+    if (isNz || mode)
+        aicprof::call(at, "Unsupported", "AdjustSoftMaxRes in the NZ layout, or with a stepSizeMode");
+    return aicprof::call(at, "AdjustSoftMaxRes", result, maxima, bits, aicprof::Scalar{value}, shape.srcM,
+                         shape.srcK);
+}
+
+enum class CumSumAlgorithm { CUMSUM_ALGORITHM_LINEBYLINE, CUMSUM_ALGORITHM_SKLANSKY };
+struct CumSumConfig {
+    bool isLastAxis = true, isReuseSource = false, outputLastRow = false;
+    CumSumAlgorithm algorithm{};
+};
+inline constexpr CumSumConfig defaultCumSumConfig{true, false, true};
+struct CumSumInfo {
+    uint32_t outter = 0, inner = 0;
+};
 
 struct SumParams {
     uint32_t outter = 1, inner, n;

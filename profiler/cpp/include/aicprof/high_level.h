@@ -8,6 +8,21 @@
 
 namespace aicprof {
 
+// A tensor that a template argument may leave out.
+template <typename T>
+struct Maybe {
+    const AscendC::LocalTensor<T>& tensor;
+    bool isGiven;
+    void describe() const { isGiven ? put(tensor) : put(nullptr); }
+};
+template <typename T>
+Maybe(const AscendC::LocalTensor<T>&, bool) -> Maybe<T>;
+
+struct Sizes {
+    uint32_t rows, columns, used;
+    void describe() const { list("Tuple", rows, columns, used); }
+};
+
 // Unlike other tensors, a scratch buffer ends at its size, as a call takes all of it.
 struct Work {
     const AscendC::LocalTensor<uint8_t>& tensor;

@@ -19,8 +19,17 @@ constexpr uint32_t ONE_BLK_FLOAT_NUM = 8, ONE_BLK_HALF_NUM = 16, ONE_REPEAT_FLOA
 using TrueType = std::true_type;
 using FalseType = std::false_type;
 
+template <typename T>
+struct SizeOfBits {
+    static constexpr size_t value = aicprof::bytes_of<std::remove_cv_t<T>>(8);
+};
+
 struct AscendCUtils {
     static constexpr int32_t GetBitSize(int32_t bytes) { return bytes * 8; }
+    static void SetOverflow(uint64_t, AICPROF_AT)
+    {
+        aicprof::call(at, "Note", "SetOverflow is not modelled: a result that overflows is infinite.");
+    }
     static constexpr int32_t GetC0Size() { return ONE_BLK_SIZE; }
     static constexpr int32_t GetC0Count(int32_t bytes) { return ONE_BLK_SIZE / bytes; }
     static constexpr int32_t GetDefaultBlockNum() { return DEFAULT_BLK_NUM; }

@@ -29,10 +29,36 @@ struct RmsNormTiling {
     AICPROF_TILING_FIELD(uint32_t, mainBsLength)
     AICPROF_TILING_FIELD(uint32_t, mainBsLengthAlign)
     AICPROF_WORDS(loopRound, inputTailPos, tailBshLength, tailBsLength)
+    uint32_t rows() const { return bLength * sLength; }
+};
+struct LayerNormTiling : RmsNormTiling {};
+struct LayerNormSeparateTiling : RmsNormTiling {};
+struct LayerNormGradTiling : RmsNormTiling {};
+struct LayerNormGradBetaTiling : RmsNormTiling {};
+struct DeepNormTiling : RmsNormTiling {};
+
+struct PadTiling {
+    AICPROF_WORDS(srcHeight, srcWidth, srcOriWidth, widthWithoutLastBlock)
+};
+struct UnPadTiling : PadTiling {};
+struct ConfusionTransposeTiling {
+    AICPROF_WORDS(param0, param1, param2, param3)
+};
+struct TopkTiling {
+    AICPROF_TILING_FIELD(int32_t, tmpLocalSize)
 };
 #undef AICPROF_WORDS
 #undef AICPROF_TILING_FIELD
 
-namespace AscendC::tiling {
-using ::LogSoftMaxTiling, ::RmsNormTiling, ::SoftMaxTiling;
+#define AICPROF_LIBRARY_TILINGS                                                                           \
+    using ::ConfusionTransposeTiling, ::DeepNormTiling, ::LayerNormGradBetaTiling, ::LayerNormGradTiling, \
+        ::LayerNormSeparateTiling, ::LayerNormTiling, ::LogSoftMaxTiling, ::PadTiling, ::RmsNormTiling,   \
+        ::SoftMaxTiling, ::TopkTiling, ::UnPadTiling;
+
+namespace AscendC {
+enum class ReducePattern { AR, RA };
+enum class TopKMode { TOPK_NORMAL, TOPK_NSMALL };
+namespace tiling {
+AICPROF_LIBRARY_TILINGS
 }
+}  // namespace AscendC

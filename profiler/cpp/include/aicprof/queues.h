@@ -300,7 +300,7 @@ public:
     void Init(AICPROF_AT)
     {
         aicprof::call(at, "InitPipe", aicprof::place.pipeIsLive && aicprof::place.pipe != this);
-        aicprof::place.pipe = this;
+        aicprof::place.pipe = this, matmuls_ = {};
         aicprof::place.pipeIsLive = true;
     }
     void Destroy(AICPROF_AT)
@@ -308,7 +308,7 @@ public:
         aicprof::call(at, "ResetPipe", true);
         aicprof::place.pipeIsLive = false;
     }
-    void Reset(AICPROF_AT) { aicprof::call(at, "ResetPipe", false); }
+    void Reset(AICPROF_AT) { aicprof::call(at, "ResetPipe", false), matmuls_ = {}; }
 
     template <typename Queue>
     bool InitBuffer(Queue& queue, uint8_t count, uint32_t bytes, AICPROF_AT)
@@ -355,6 +355,13 @@ public:
     {
         aicprof::call(at, "ReleaseEventID", event, id);
     }
+
+    // What its Matmul objects share of L1 and L0C, and the one that has that now.
+    struct {
+        uint32_t start[2], size[2];
+        void* user;
+        void (*leave)(void*, aicprof::Site);
+    } matmuls_;
 };
 
 template <typename T, TPosition position>

@@ -24,8 +24,8 @@ void Transpose(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_AT)
     aicprof::call(at, "Transpose", dst, src);
 }
 
-AICPROF_ENUM(enum class, TransposeType, TRANSPOSE_TYPE_NONE, TRANSPOSE_ND2ND_B16, TRANSPOSE_NCHW2NHWC,
-             TRANSPOSE_NHWC2NCHW)
+AICPROF_ENUM(enum class, TransposeType, TRANSPOSE_TYPE_NONE, TRANSPOSE_NZ2ND_0213, TRANSPOSE_ND2ND_B16,
+             TRANSPOSE_NCHW2NHWC, TRANSPOSE_NHWC2NCHW)
 
 struct TransposeParamsExt {
     constexpr TransposeParamsExt() {}

@@ -3,6 +3,7 @@
 
 #include "../kernel_operator.h"
 
+#include "../aicprof/coordinates.h"
 #include "../aicprof/matmul/served.h"
 
 namespace aicprof::matmul {

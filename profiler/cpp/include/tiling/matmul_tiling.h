@@ -62,11 +62,14 @@ public:
     explicit MatmulApiTiling(const platform_ascendc::PlatformAscendC&) {}
     explicit MatmulApiTiling(const PlatformInfo& info) : l1_(info.l1Size), l0c_(info.l0CSize) {}
 
-    int32_t SetAType(TPosition, CubeFormat, DataType type, bool = false)
+    int32_t SetAType(TPosition where, CubeFormat, DataType type, bool = false)
     {
-        return bits_ = aicprof::graph::bits_in(type), 0;
+        return bits_ = aicprof::graph::bits_in(type), aIsInL1_ = where == TPosition::TSCM, 0;
     }
-    int32_t SetBType(TPosition, CubeFormat, DataType, bool = false) { return 0; }
+    int32_t SetBType(TPosition where, CubeFormat, DataType, bool transposed = false)
+    {
+        return bIsInL1_ = where == TPosition::TSCM, bIsTransposed_ = transposed, 0;
+    }
     int32_t SetCType(TPosition where, CubeFormat, DataType)
     {
         return cIsInUb_ = where >= TPosition::VECIN, 0;
@@ -126,40 +129,47 @@ public:
         // A kernel that takes C into UB mostly holds a tile twice there, so the tile is kept small.
         const bool isSmall = cIsInUb_ && (t_.baseM <= 0 || t_.baseN <= 0);
         const int32_t l0c = std::min(l0c_ > 0 ? l0c_ : INT32_MAX, aicprof::matmul::L0C_BYTES / (1 + isSmall));
-        const bool fits = aicprof::matmul::choose_tiles(made_, bits_, l1_ > 0 ? l1_ : l1, l0c);
+        const bool fits =
+            aicprof::matmul::choose_tiles(made_, bits_, bIsTransposed_, l1_ > 0 ? l1_ : l1, l0c);
         return tiling = made_, fits ? 0 : -1;
     }
 
 protected:
-    // A core's time is that of its products or of its loads, whichever is longer.
+    // A core's time is that of its products or of its loads, whichever is longer. Many kernels have no code
+    // for a tail, so a split without one is preferred. Of two equal splits, it cuts the axis of the smaller
+    // base.
     void split(int32_t m, int32_t n, int32_t k)
     {
         using aicprof::matmul::aligned, aicprof::matmul::parts;
         auto part = [](int32_t fixed, int32_t size, int32_t count, int32_t base) {
             return fixed > 0 ? fixed : std::min(size, aligned(parts(size, count), base > 0 ? base : 16));
         };
-        const bool inPairs =
-            cores_ > int32_t(platform_ascendc::PlatformAscendC().GetCoreNumAic());  // Vector cores
+        const int32_t baseM = t_.baseM > 0 ? t_.baseM : 128, baseN = t_.baseN > 0 ? t_.baseN : 256;
+        const bool inPairs = cores_ > int32_t(platform_ascendc::PlatformAscendC().GetCoreNumAic());
         double best = 1e300;
         for (int32_t deep = 1; deep <= (splitsK_ ? cores_ : 1); ++deep) {
-            for (int32_t down = 1; down * deep <= cores_; ++down) {
-                const int32_t a = part(t_.singleCoreM, m, down, t_.baseM),
-                              c = part(t_.singleCoreK, k, deep, t_.baseK),
-                              b = part(t_.singleCoreN, n, cores_ / (down * deep), t_.baseN);
-                const double loads = double(a) * parts(b, 256) + double(b) * parts(a, 128);
-                const double time =
-                    c * (std::max(double(a) * b / 4096, loads / 48) + loads / 480) + double(a) * b / 32;
-                const int32_t used = std::min(cores_, parts(m, a) * parts(n, b) * parts(k, c));
-                if (time >= best || (inPairs && used > 1 && used % 2)) continue;
-                best = time, made_.singleCoreM = a, made_.singleCoreN = b, made_.singleCoreK = c;
-                made_.usedCoreNum = used;
+            for (int32_t down = 1; down * deep <= (aIsInL1_ ? deep : cores_); ++down) {
+                for (int32_t across = 1; across * down * deep <= (bIsInL1_ ? down * deep : cores_);
+                     ++across) {
+                    const int32_t a = part(t_.singleCoreM, m, down, t_.baseM),
+                                  b = part(t_.singleCoreN, n, across, t_.baseN),
+                                  c = part(t_.singleCoreK, k, deep, t_.baseK);
+                    const int32_t used = std::min(cores_, parts(m, a) * parts(n, b) * parts(k, c));
+                    const double loads = double(a) * parts(b, baseN) + double(b) * parts(a, baseM);
+                    double time =
+                        c * (std::max(double(a) * b / 4096, loads / 48) + loads / 480) + a / 32.0 * b;
+                    time *= (m % a || n % b || k % c ? 1.1 : 1) + 1e-6 * (baseM <= baseN ? across : down);
+                    if (time >= best || (inPairs && used > 1 && used % 2)) continue;
+                    best = time, made_.usedCoreNum = used;
+                    made_.singleCoreM = a, made_.singleCoreN = b, made_.singleCoreK = c;
+                }
             }
         }
     }
 
     TCubeTiling t_, made_;
     int32_t m_ = -1, n_ = -1, k_ = -1, bits_ = 16, l1_ = -1, l0c_ = -1, cores_ = 1;
-    bool splitsK_ = false, cIsInUb_ = false;
+    bool splitsK_ = false, aIsInL1_ = false, bIsInL1_ = false, bIsTransposed_ = false, cIsInUb_ = false;
 };
 
 using MatmulApiTilingBase = MatmulApiTiling;

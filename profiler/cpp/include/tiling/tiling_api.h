@@ -6,7 +6,7 @@
 #include "matmul_tiling.h"
 
 namespace optiling {
-using ::LogSoftMaxTiling, ::RmsNormTiling, ::SoftMaxTiling;
+AICPROF_LIBRARY_TILINGS
 }
 
 namespace aicprof {
@@ -207,6 +207,109 @@ inline bool GetRmsNormTilingInfo(const ge::Shape& shape, const ge::Shape& origin
     tiling.originalHLength = original.GetDim(2), tiling.reciprocalOfHLength = 1.0f / tiling.originalHLength;
     return shape.GetDimNum() == 3;
 }
+// A call's scratch for one row, and for all, with so many float copies of each.
+#define AICPROF_SCRATCH(Name, copies, ...)                                                       \
+    inline bool Get##Name##MaxMinTmpSize(const ge::Shape& shape, [[maybe_unused]] uint32_t size, \
+                                         __VA_ARGS__ uint32_t& most, uint32_t& least)            \
+    {                                                                                            \
+        least = aicprof::for_rows(1, shape, copies, 1);                                          \
+        return most = aicprof::for_rows(aicprof::rows_of(shape), shape, copies, 1), true;        \
+    }
+AICPROF_SCRATCH(LayerNorm, 1 + (size == 2), bool, )
+AICPROF_SCRATCH(LayerNorm, 1 + (size == 2), bool, bool, bool, )
+AICPROF_SCRATCH(DeepNorm, 1 + (size == 2), bool, bool, )
+AICPROF_SCRATCH(Normalize, 2, uint32_t, bool, bool, bool, )
+AICPROF_SCRATCH(LayerNormGrad, 6, bool, )
+AICPROF_SCRATCH(LayerNormGradBeta, 4, bool, )
+AICPROF_SCRATCH(WelfordUpdate, 3, uint32_t, bool, bool, )
+AICPROF_SCRATCH(WelfordFinalize, 2, bool, )
+AICPROF_SCRATCH(AscendDequant, 2, )
+AICPROF_SCRATCH(Dequantize, 2, )
+AICPROF_SCRATCH(DropOut, 2, bool, )
+AICPROF_SCRATCH(Pad, 1, )
+#undef AICPROF_SCRATCH
+inline void GetAscendQuantMaxMinTmpSize(const ge::Shape& shape, uint32_t size, uint32_t& most,
+                                        uint32_t& least)
+{
+    aicprof::scratch(shape.GetShapeSize(), size, 1, 0.5, most, least);
+}
+inline void GetCumSumMaxMinTmpSize(const ge::Shape& shape, uint32_t size, bool alongRows, bool,
+                                   uint32_t& most, uint32_t& least)
+{
+    most = least = 4 * (8 + alongRows * 17 * aicprof::columns_of(shape) + (size == 2) * shape.GetShapeSize());
+}
+inline bool GetTopKMaxMinTmpSize(const platform_ascendc::PlatformAscendC&, int32_t columns, int32_t, bool,
+                                 bool, TopKMode, bool, uint32_t, uint32_t& most, uint32_t& least)
+{
+    return most = least = 28 * columns, true;
+}
+enum class SortType { RADIX_SORT, MERGE_SORT };
+struct SortConfig {
+    SortType type = SortType::RADIX_SORT;
+    bool isDescend = false, hasSrcIndex = false, hasDstIndex = false;
+};
+inline void GetSortMaxMinTmpSize(const ge::Shape& shape, ge::DataType, ge::DataType, bool, const SortConfig&,
+                                 uint32_t& most, uint32_t& least)
+{
+    most = least = 8 * shape.GetShapeSize();
+}
+// These need no scratch here. A kernel may still make a buffer of that size, so they give one block.
+inline void GetAscendAntiQuantMaxMinTmpSize(const ge::Shape&, const ge::Shape&, bool, ge::DataType,
+                                            ge::DataType, uint32_t& most, uint32_t& least)
+{
+    most = least = 32;
+}
+inline void GetUnPadMaxMinTmpSize(const platform_ascendc::PlatformAscendC&, const ge::Shape&, uint32_t,
+                                  uint32_t& most, uint32_t& least)
+{
+    most = least = 32;
+}
+inline void GetTransposeMaxMinTmpSize(const ge::Shape&, uint32_t, uint32_t, uint32_t& most, uint32_t& least)
+{
+    most = least = 32;
+}
+
+#define AICPROF_TILING(Name, ...)                                                                      \
+    inline void Get##Name##NDTilingInfo(const ge::Shape& shape, uint32_t, uint32_t size,               \
+                                        __VA_ARGS__ RmsNormTiling& tiling)                             \
+    {                                                                                                  \
+        tiling.bLength = shape.GetDimNum() > 2 ? shape.GetDim(0) : 1,                                  \
+        tiling.sLength = shape.GetDim(shape.GetDimNum() > 2);                                          \
+        tiling.originalHLength = shape.GetDimNum() > 3 ? shape.GetDim(3) : aicprof::columns_of(shape); \
+        tiling.hLength = (shape.GetDim(shape.GetDimNum() > 2 ? 2 : 1) * size + 31) / 32 * 32 / size;   \
+    }
+AICPROF_TILING(LayerNorm, bool, )
+AICPROF_TILING(LayerNorm, bool, bool, )
+AICPROF_TILING(LayerNormGrad, bool, )
+AICPROF_TILING(LayerNormGradBeta, bool, )
+#undef AICPROF_TILING
+inline bool GetDeepNormTilingInfo(const ge::Shape& shape, const ge::Shape& original, uint32_t room,
+                                  uint32_t size, bool, bool, DeepNormTiling& tiling)
+{
+    return GetRmsNormTilingInfo(shape, original, room, size, tiling);
+}
+inline void PadTilingFunc(const ge::Shape& shape, const ge::Shape& original, uint32_t, uint32_t,
+                          PadTiling& tiling)
+{
+    tiling.srcHeight = shape.GetDim(0), tiling.srcWidth = shape.GetDim(1),
+    tiling.srcOriWidth = original.GetDim(1);
+}
+inline void UnPadTilingFunc(const ge::Shape& shape, uint32_t room, uint32_t size, UnPadTiling& tiling)
+{
+    PadTilingFunc(shape, shape, room, size, tiling);
+}
+inline void GetTransposeTilingInfo(const ge::Shape& shape, uint32_t, uint32_t, uint32_t,
+                                   ConfusionTransposeTiling& tiling)
+{
+    tiling.param0 = shape.GetDim(0), tiling.param1 = shape.GetDim(1), tiling.param2 = shape.GetDim(2);
+    tiling.param3 = shape.GetDim(3);
+}
+inline bool TopKTilingFunc(const platform_ascendc::PlatformAscendC&, int32_t columns, int32_t, int32_t,
+                           uint32_t size, bool, TopKMode, bool, TopkTiling& tiling)
+{
+    return tiling.tmpLocalSize = 28 * columns / size, true;
+}
+
 inline void GetSumMaxMinTmpSize(uint32_t count, uint32_t size, bool, uint32_t& most, uint32_t& least)
 {
     most = least = aicprof::for_rows(1, ge::Shape({count}), size == 2, 1);
@@ -217,7 +320,6 @@ inline void GetMeanMaxMinTmpSize(uint32_t count, uint32_t size, uint32_t, bool r
     GetSumMaxMinTmpSize(count, size, reuses, most, least);
 }
 
-enum class ReducePattern { AR, RA };
 #define AICPROF_SCRATCH(How)                                                                        \
     inline void GetReduce##How##MaxMinTmpSize(const ge::Shape& shape, ge::DataType type,            \
                                               ReducePattern pattern, bool, bool, uint32_t& most,    \

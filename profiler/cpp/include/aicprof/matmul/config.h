@@ -163,6 +163,14 @@ struct MatmulType {
     using T = Element;
 };
 
+template <typename T>
+struct GetMmDstType {
+    using Type = std::conditional_t<sizeof(T) == 1, int32_t, float>;
+};
+namespace Impl {
+constexpr int32_t QUEUE_DEPTH = 1;
+}
+
 template <auto out = nullptr, auto a = nullptr, auto b = nullptr>
 struct MatmulCallBackFunc {
     static constexpr auto DataCopyOutPtr = out;
@@ -193,7 +201,7 @@ constexpr MatmulApiStaticTiling GetMatmulApiTiling(const MatmulConfig& c, int32_
     t.M = t.singleCoreM = c.singleCoreM, t.N = t.singleCoreN = c.singleCoreN,
     t.Ka = t.Kb = t.singleCoreK = c.singleCoreK;
     t.baseM = c.basicM, t.baseN = c.basicN, t.baseK = c.basicK;
-    aicprof::matmul::choose_tiles(t, aicprof::bytes_of<typename A::T>(8), l1Bytes);
+    aicprof::matmul::choose_tiles(t, aicprof::bytes_of<typename A::T>(8), B::isTrans, l1Bytes);
     return t;
 }
 

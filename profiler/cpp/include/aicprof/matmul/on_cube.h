@@ -36,7 +36,12 @@ public:
     {
         if (!(isOnCube_ = aicprof::call(at, "IsCube"))) return;
         this->take_tiling(at, tiling);
-        if (room_.pipe == nullptr) lay_out(at, {pipe ? pipe : GetTPipePtr(at)});
+        drain(at), lay_out(at, {pipe ? pipe : room_.pipe ? room_.pipe : GetTPipePtr(at)});
+    }
+    ~MatmulImpl()
+    {
+        const bool hasPipe = room_.pipe && aicprof::place.pipe == room_.pipe && aicprof::place.pipeIsLive;
+        if (hasPipe && room_.pipe->matmuls_.user == this) room_.pipe->matmuls_.user = nullptr;
     }
     void SetSubBlockIdx(uint8_t) {}  // it says which Vector core a served object answers
 
@@ -62,7 +67,7 @@ public:
     {
         if (!isOnCube_ || !this->find_tile()) return false;
         const Within within(at);
-        return multiply(at, into, adds), inL0_.take_all(at), true;
+        return take_turn(at), multiply(at, into, adds), inL0_.take_all(at), true;
     }
     template <bool sync = true>
     void GetTensorC(const GlobalTensor<Out>& to, uint8_t atomic = 0, bool isPacked = false, AICPROF_AT)
@@ -178,8 +183,18 @@ private:
     }
     void forget() { inA_.forget(), inB_.forget(); }
 
+    void take_turn(Site at)
+    {
+        if (room_.pipe == nullptr || room_.pipe->matmuls_.user == this) return;
+        auto& shared = room_.pipe->matmuls_;
+        if (shared.user) shared.leave(shared.user, at);
+        shared.leave = [](void* user, Site from) { static_cast<MatmulImpl*>(user)->drain(from); };
+        shared.user = this, forget();
+    }
+
     LocalTensor<Sum> own_l0c(Site at, bool adds)
     {
+        take_turn(at);
         if (!adds) slot_ = (slot_ + 1) % t_.dbL0C;
         return inL0c_.take(at, slot_), l0c_[slot_ * tileSize_];
     }

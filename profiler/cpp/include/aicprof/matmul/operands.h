@@ -31,21 +31,30 @@ struct Guard {
 
 constexpr int32_t MOST_SLOTS = 64;
 
-// Where an object's buffers lie. Those that a Cube core serves take turns, so each starts at address 0.
+// The objects of one core take turns, so the buffers of each start at the same place: at the TPipe's next
+// address when the first came, or at 0 on a Cube core that only serves.
 struct Room {
     template <typename T, TPosition position>
-    LocalTensor<T> take(Site at, uint32_t bytes)
+    LocalTensor<T> take(Site at, uint32_t size)
     {
+        constexpr bool inL0c = position == TPosition::CO1;
+        const uint32_t bytes = AlignUp(size, inL0c ? 1024 : 32), end = next[inL0c] += bytes;
+        uint32_t address = end - bytes;
         if (pipe) {
-            TBuf<position> buffer;
-            return pipe->InitBuffer(buffer, bytes, at), buffer.template Get<T>();
+            uint32_t &start = pipe->matmuls_.start[inL0c], &taken = pipe->matmuls_.size[inL0c];
+            const uint32_t more = end > taken ? call(at, "InitBufPool", position, end - taken) : 0;
+            if (taken == 0) start = more;
+            address += start;
+            if (end > taken && more != start + taken) {  // a buffer of the kernel's lies between
+                call(at, "InitBufPool", position, bytes - (end - taken));
+                address = more, next[inL0c] -= bytes;
+            }
+            taken = max(taken, next[inL0c]);
         }
-        uint32_t& next = position == TPosition::CO1 ? inL0c : inL1;
-        const LocalTensor<uint8_t> raw(position, next, AlignUp(bytes, 32), at);
-        return next += raw.GetLength(), raw.template ReinterpretCast<T>();
+        return LocalTensor<uint8_t>(position, address, bytes, at).template ReinterpretCast<T>();
     }
     TPipe* pipe = nullptr;
-    uint32_t inL1 = 0, inL0c = 0;
+    uint32_t next[2] = {};
 };
 
 // One core's part of an operand, and the whole of it. The outer axis is M for A, and N for B.
@@ -113,12 +122,14 @@ public:
         } else {
             copy(at, source, outer, part * span, across_, deep_, size.wholeOuter, size.wholeK);
         }
-        inL1_.hand_over(at, inL1_.first + slot);
+        call(at, "LibraryFlag", true, HardEvent::MTE2_MTE1, inL1_.first + slot), isOnItsWay_ = true;
     }
 
     // The tile that was fetched last, into this half of L0.
-    LocalTensor<T> load(Site at, int32_t half) const
+    LocalTensor<T> load(Site at, int32_t half)
     {
+        if (isOnItsWay_) call(at, "LibraryFlag", false, HardEvent::MTE2_MTE1, inL1_.first + current_);
+        isOnItsWay_ = false;
         const LocalTensor<T> to = l0_[half * L0_BYTES / 2].template ReinterpretCast<T>();
         const int32_t tall = parts(across_, 16);
         if (!isA && !kIsRows_) {
@@ -188,7 +199,7 @@ private:
     int32_t outer_ = 0, k_ = 0, step_ = 1, slots_ = 1, slotSize_ = 0, next_ = 0, current_ = -1;
     // Of the part in `tile_`: its rows in L1 and its size along K; then where the tile starts, and its sizes.
     int32_t pitch_ = 0, deep_ = 0, first_ = 0, across_ = 0, along_ = 0;
-    bool kIsRows_ = false;
+    bool kIsRows_ = false, isOnItsWay_ = false;
 };
 
 }  // namespace aicprof::matmul

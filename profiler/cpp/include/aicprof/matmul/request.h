@@ -39,7 +39,7 @@ class Request {
 public:
     using In = typename A::T;
     using Out = typename C::T;
-    using Sum = std::conditional_t<sizeof(In) == 1, int32_t, float>;
+    using Sum = typename GetMmDstType<In>::Type;
 
     void SetOrgShape(int32_t m, int32_t n, int32_t k) { SetOrgShape(m, n, k, k); }
     void SetOrgShape(int32_t m, int32_t n, int32_t ka, int32_t kb, int32_t columnsOfC = 0)

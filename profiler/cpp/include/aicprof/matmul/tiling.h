@@ -47,7 +47,8 @@ constexpr int32_t least(int32_t a, int32_t b) { return a < b ? a : b; }
 constexpr int32_t L0_BYTES = 64 << 10, L0C_BYTES = 128 << 10, MOST_BIAS = 256;
 
 // From the sizes of one core's part, and those base sizes that are above 0. `bits` is of an input's element.
-constexpr bool choose_tiles(TCubeTiling& t, int32_t bits, int32_t l1Bytes, int32_t l0cBytes = L0C_BYTES)
+constexpr bool choose_tiles(TCubeTiling& t, int32_t bits, bool bIsTransposed, int32_t l1Bytes,
+                            int32_t l0cBytes = L0C_BYTES)
 {
     const int32_t unit = bits < 16 ? 256 / bits : 16, area = l0cBytes / 4;
     const int32_t m = aligned(t.singleCoreM, unit), n = aligned(t.singleCoreN, unit);
@@ -61,17 +62,23 @@ constexpr bool choose_tiles(TCubeTiling& t, int32_t bits, int32_t l1Bytes, int32
     if (t.baseM * t.baseK <= 0 || side * t.baseK > L0_BYTES || t.baseM * t.baseN > area) return false;
     const int32_t a = t.baseM * t.baseK * bits / 8, b = t.baseN * t.baseK * bits / 8;
     t.dbL0A = 2 * a <= L0_BYTES ? 2 : 1, t.dbL0B = 2 * b <= L0_BYTES ? 2 : 1;
-    t.dbL0C = 2 * t.baseM * t.baseN <= area ? 2 : 1;
+    t.dbL0C = 1;
 
-    // Two steps of each operand lie in L1, beside a bias and a scale for each column.
+    // Two steps of each operand lie in L1. As in the vendor's tilings, one operand gets long steps, which
+    // fill up to half of L1, and the other gets steps of two tiles. A bias and a scale for each column lie
+    // beside.
     const int32_t room = l1Bytes - 12 * t.baseN, along = parts(t.singleCoreK, t.baseK);
-    int32_t step = 1;
-    while (step < along && 4 * step * (a + b) <= room) step *= 2;
-    t.stepM = t.stepN = 1, t.stepKa = t.stepKb = least(step, along);
-    t.depthA1 = t.depthB1 = t.stepKa * (2 * step * (a + b) <= room ? 2 : 1);
-    t.shareL1Size = t.depthA1 * (a + b) + 12 * t.baseN, t.shareL0CSize = t.dbL0C * t.baseM * t.baseN * 4;
+    const int32_t ofLong = bIsTransposed ? b : a, ofShort = bIsTransposed ? a : b;
+    int32_t longStep = 1;
+    while (4 * longStep * ofLong <= aligned(l1Bytes, 1024) / 2) longStep *= 2;
+    const int32_t shortStep = 2 * (longStep * ofLong + 2 * ofShort) <= room ? least(2, longStep) : 1;
+    const int32_t copies = 2 * (longStep * ofLong + shortStep * ofShort) <= room ? 2 : 1;
+    t.stepKa = least(bIsTransposed ? shortStep : longStep, along), t.depthA1 = copies * t.stepKa;
+    t.stepKb = least(bIsTransposed ? longStep : shortStep, along), t.depthB1 = copies * t.stepKb;
+    t.stepM = t.stepN = 1;
+    t.shareL1Size = t.depthA1 * a + t.depthB1 * b + 12 * t.baseN, t.shareL0CSize = t.baseM * t.baseN * 4;
     t.batchM = t.batchN = t.singleBatchM = t.singleBatchN = 1;
-    return a + b <= room;
+    return t.shareL1Size <= l1Bytes;
 }
 
 }  // namespace aicprof::matmul
