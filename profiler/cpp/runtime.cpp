@@ -212,7 +212,7 @@ extern "C" bool aicprof_run_block(const Launch* launch, bool onCube, int64_t ind
         run = twins[launch->ordinal];
     }
     give_signal_stack();
-    place = {index, count, ratio, nullptr, false, {}};
+    place = {index, count, ratio, nullptr, false, {}, {}};
     block_idx = index / ratio;
     block_num = count;
     forget_work(changes);

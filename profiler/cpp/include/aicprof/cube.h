@@ -98,16 +98,56 @@ struct IsResetLoad3dConfig {
 };
 inline constexpr IsResetLoad3dConfig IS_RESER_LOAD3D_DEFAULT_CONFIG;
 
-template <typename T, const IsResetLoad3dConfig& config = IS_RESER_LOAD3D_DEFAULT_CONFIG>
-void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src,
-              const LoadData3DParamsV2<aicprof::Same<T>>& params, AICPROF_AT)
+// The image, which stays in a register for later loads.
+enum class FmatrixMode : uint8_t { FMATRIX_LEFT, FMATRIX_RIGHT };
+inline void SetFmatrix(uint16_t height, uint16_t width, const uint8_t pads[4], FmatrixMode side)
 {
-    if (!config.isSetFMatrix || !config.isSetPadding)
-        aicprof::call(at, "Unsupported", "LoadData with an image or a padding that an earlier call set");
-    if (params.enSmallK || params.fMatrixCtrl)
-        aicprof::call(at, "Unsupported", "LoadData with enSmallK or fMatrixCtrl");
-    aicprof::call(at, "LoadData", dst, src, params);
+    aicprof::place.images[static_cast<int>(side)] = {height, width, {pads[0], pads[1], pads[2], pads[3]}};
 }
+inline void Load3DSetFMatrixCal(uint16_t height, uint16_t width, const uint8_t pads[4])
+{
+    SetFmatrix(height, width, pads, FmatrixMode::FMATRIX_LEFT);
+}
+
+template <typename T, const IsResetLoad3dConfig& config = IS_RESER_LOAD3D_DEFAULT_CONFIG>
+void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src, LoadData3DParamsV2<aicprof::Same<T>> p,
+              AICPROF_AT)
+{
+    if (p.enSmallK) aicprof::call(at, "Unsupported", "LoadData with enSmallK");
+    if (config.isSetFMatrix) SetFmatrix(p.l1H, p.l1W, p.padList, FmatrixMode::FMATRIX_LEFT);
+    const auto& image = aicprof::place.images[p.fMatrixCtrl];
+    if (!config.isSetFMatrix && image.height == 0)
+        aicprof::call(at, "Fault", "this LoadData has no image: call SetFmatrix first");
+    p.l1H = image.height, p.l1W = image.width;
+    for (int side = 0; side < 4; ++side) p.padList[side] = image.pads[side];
+    if (!config.isSetPadding && (image.pads[0] | image.pads[1] | image.pads[2] | image.pads[3]))
+        aicprof::call(at, "Unsupported", "LoadData with a padding value that an earlier call set");
+    aicprof::call(at, "LoadData", dst, src, p);
+}
+
+// `extConfig` has 16 bits each of kExtension, mExtension, kStartPt and mStartPt.
+struct LoadData3DParamsV2Pro {
+    uint16_t channelSize = 0;
+    bool enTranspose = false, fMatrixCtrl = false;
+    uint64_t extConfig = 0;
+};
+template <typename T>
+void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LoadData3DParamsV2Pro& given, AICPROF_AT)
+{
+    static constexpr IsResetLoad3dConfig asSet{false, false};
+    LoadData3DParamsV2<T> p;
+    p.channelSize = given.channelSize, p.enTranspose = given.enTranspose, p.fMatrixCtrl = given.fMatrixCtrl;
+    p.kExtension = given.extConfig, p.mExtension = given.extConfig >> 16;
+    p.kStartPt = given.extConfig >> 32, p.mStartPt = given.extConfig >> 48;
+    LoadData<T, asSet>(dst, src, p, at);
+}
+
+template <typename... Arguments>
+void LoadDataWithSparse(const Arguments&...)
+{
+    aicprof::call(aicprof::Site::of_caller(), "Unsupported", "LoadDataWithSparse");
+}
+
 template <typename T>
 void LoadDataWithTranspose(const LocalTensor<T>& dst, const LocalTensor<T>& src,
                            const LoadData2dTransposeParams& params, AICPROF_AT)
@@ -303,9 +343,10 @@ inline void SetFixpipePreQuantFlag(uint64_t scale, AICPROF_AT)
 {
     aicprof::call(at, "SetFixpipeScale", scale);
 }
-template <typename T>
+template <typename T, bool setsRelu = false>
 void SetFixPipeConfig(const LocalTensor<T>& scales, bool clearsUnitFlags = false, AICPROF_AT)
 {
+    if (setsRelu) aicprof::call(at, "Unsupported", "SetFixPipeConfig with a tensor for Relu");
     aicprof::call(at, "SetFixpipeScales", scales, clearsUnitFlags);
 }
 

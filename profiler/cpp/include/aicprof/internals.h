@@ -19,6 +19,8 @@ constexpr uint32_t ONE_BLK_FLOAT_NUM = 8, ONE_BLK_HALF_NUM = 16, ONE_REPEAT_FLOA
 using TrueType = std::true_type;
 using FalseType = std::false_type;
 
+inline void SetSyncBaseAddr(uint64_t) {}  // the flags between cores need no address here
+
 template <typename T>
 struct SizeOfBits {
     static constexpr size_t value = aicprof::bytes_of<std::remove_cv_t<T>>(8);

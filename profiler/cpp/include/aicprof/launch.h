@@ -29,6 +29,10 @@ struct Place {
     void* pipe;
     bool pipeIsLive;
     uintptr_t starts[5];  // of each local memory in this process, once a pointer into it has been made
+    struct {
+        uint16_t height, width;
+        uint8_t pads[4];
+    } images[2];  // for LoadData
 };
 extern __thread Place place;
 

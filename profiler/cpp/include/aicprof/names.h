@@ -7,6 +7,9 @@
 #include "launch.h"
 #include "numbers.h"
 
+#ifndef K_MAX_SHAPE_DIM
+#define K_MAX_SHAPE_DIM 8
+#endif
 #define GM_ADDR uint8_t*
 #ifndef likely
 #define likely(condition) __builtin_expect(!!(condition), 1)
@@ -40,13 +43,13 @@ inline int64_t get_subblockid() { return aicprof::place.index % aicprof::place.r
 inline int64_t get_subblockdim() { return aicprof::place.ratio; }
 
 // Less specialised than std's or the user's own, which are preferred where they fit.
-template <typename A, typename B>
-constexpr std::common_type_t<A, B> min(const A& a, const B& b)
+template <typename A, typename B, typename... None>  // the pack lets a user's own function win
+constexpr std::enable_if_t<sizeof...(None) == 0, std::common_type_t<A, B>> min(const A& a, const B& b, None...)
 {
     return static_cast<std::common_type_t<A, B>>(b) < static_cast<std::common_type_t<A, B>>(a) ? b : a;
 }
-template <typename A, typename B>
-constexpr std::common_type_t<A, B> max(const A& a, const B& b)
+template <typename A, typename B, typename... None>  // the pack lets a user's own function win
+constexpr std::enable_if_t<sizeof...(None) == 0, std::common_type_t<A, B>> max(const A& a, const B& b, None...)
 {
     return static_cast<std::common_type_t<A, B>>(a) < static_cast<std::common_type_t<A, B>>(b) ? b : a;
 }
@@ -69,7 +72,7 @@ constexpr uint8_t DEFAULT_BLK_NUM = 8, DEFAULT_BLK_STRIDE = 1, DEFAULT_REPEAT_ST
 constexpr uint8_t HALF_DEFAULT_REPEAT_STRIDE = 4, ONE_FOURTH_DEFAULT_REPEAT_STRIDE = 2;
 constexpr uint8_t B16_DATA_NUM_PER_BLOCK = 16, B32_DATA_NUM_PER_BLOCK = 8;
 constexpr uint8_t B16_DATA_NUM_PER_REPEAT = 128, B32_DATA_NUM_PER_REPEAT = 64;
-constexpr int32_t K_MAX_DIM = 8, K_MAX_SHAPE_DIM = 8, NCHW_CONV_ADDR_LIST_SIZE = 16;
+constexpr int32_t K_MAX_DIM = 8, NCHW_CONV_ADDR_LIST_SIZE = 16;
 constexpr uint64_t MASK_PLACEHOLDER = 0, MASK_PLACEHOLDER_LIST[2] = {0, 0}, FULL_MASK = ~uint64_t{0};
 
 AICPROF_ENUM(enum class, TPosition, GM, A1, A2, B1, B2, C1, C2, CO1, CO2, VECIN, VECOUT, VECCALC, SPM, TSCM,

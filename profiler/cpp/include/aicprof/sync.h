@@ -53,6 +53,12 @@ void CrossCoreWaitFlag(uint16_t id, AICPROF_AT)
 {
     aicprof::call(at, "CrossCoreWaitFlag", id);
 }
+template <pipe_t pipe>
+void NotifyEvent(uint16_t id, AICPROF_AT)
+{
+    CrossCoreSetFlag<2, pipe>(id, at);
+}
+inline void WaitEvent(uint16_t id, AICPROF_AT) { CrossCoreWaitFlag(id, at); }
 template <bool isAIVOnly = true>
 void SyncAll(AICPROF_AT)
 {

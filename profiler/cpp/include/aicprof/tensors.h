@@ -21,7 +21,7 @@ struct ShapeInfo {
         for (int dim = 0; dim < originalDims; ++dim) originalShape[dim] = originalSizes[dim];
     }
     uint8_t shapeDim = 0, originalShapeDim = 0;
-    uint32_t shape[K_MAX_SHAPE_DIM] = {}, originalShape[K_MAX_SHAPE_DIM] = {};
+    uint32_t shape[K_MAX_DIM] = {}, originalShape[K_MAX_DIM] = {};
     DataFormat dataFormat = DataFormat::ND;
 };
 
@@ -119,6 +119,11 @@ public:
     uint32_t GetSize() const { return static_cast<uint32_t>(uint64_t{bytes_} * 2 / aicprof::bytes_of<T>(2)); }
     uint32_t GetLength() const { return bytes_; }
     void SetSize(uint32_t size) { bytes_ = static_cast<uint32_t>(aicprof::bytes_of<T>(size)); }
+    template <typename Address>
+    void SetAddr(const Address&, AICPROF_AT)
+    {
+        aicprof::call(at, "Unsupported", "LocalTensor::SetAddr");
+    }
     void SetBufferLen(uint32_t length) { bytes_ = length; }
 
     aicprof::Expression operator+(aicprof::Operand other) const { return {"Add", *this, other}; }

@@ -53,6 +53,20 @@ using Matmul = AICPROF_MATMUL<A, B, C, Bias, CONFIG, Callbacks, Policy>;
 
 template <TPosition from, int32_t depth = 1, auto mask = 0>
 using TSCM = TQueBind<from, TPosition::TSCM, depth, mask>;
+
+// Kernels use these helpers of the vendor's Matmul as their own.
+inline uint16_t CeilDiv(uint16_t size, uint16_t unit) { return DivCeil(size, unit); }
+template <typename T>
+T CeilT(T size, T unit)
+{
+    return (size + unit - 1) / unit;
+}
+template <typename T>
+T CeilAlign(T size, T unit)
+{
+    return CeilT(size, unit) * unit;
+}
+inline uint16_t CeilAlign(uint16_t size, uint16_t unit) { return AlignUp(size, unit); }
 }  // namespace AscendC
 
 namespace matmul {

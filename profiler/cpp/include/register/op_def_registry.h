@@ -5,6 +5,7 @@
 
 #include "op_impl_registry.h"
 #include "tilingdata_base.h"
+#include "tuning_bank.h"
 
 // Only a graph asks an operator whether it supports a node, so such a function is never run.
 namespace ge {
