@@ -2,6 +2,7 @@
 
 from aicprof.profiler.library.compositions import COMPOSITIONS
 from aicprof.profiler.library.filters import dropout, select_by_bytes
+from aicprof.profiler.library.matmul import Matmul, MatmulTiling
 from aicprof.profiler.library.normalising import (
     layer_norm,
     layer_norm_grad,
@@ -26,6 +27,8 @@ from aicprof.profiler.library.softmaxes import (
 from aicprof.profiler.library.sorting import extract, sort, top_k
 
 __all__ = [
+    "Matmul",
+    "MatmulTiling",
     "acos",
     "acosh",
     "adjust_softmax",

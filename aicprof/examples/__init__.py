@@ -17,7 +17,7 @@ def describe(path: Path) -> tuple[str, str]:
     """The first line of an example's docstring, and the parameters of its `main`, or its constants."""
     text = path.read_text(encoding="utf-8")
     if path.suffix == ".asc":
-        constants = re.findall(r"(?m)^constexpr \w+ (\w+) = (\w+);", text)
+        constants = re.findall(r"(\w+) = (\w+)[,;]", "".join(re.findall(r"(?m)^constexpr .*?;", text)))
         return text.splitlines()[0].removeprefix("// "), " ".join(map("=".join, constants))
     module = ast.parse(text)
     main = next(node for node in module.body if isinstance(node, ast.FunctionDef) and node.name == "main")

@@ -13,6 +13,7 @@ from aicprof.analyzers.banks.fixes import FixSearch
 from aicprof.analyzers.metrics.meter import CORE_TIME, Meter, Metrics, metrics_of, ratio_name
 from aicprof.profiler.model.hardware import COMPUTE_PIPES, COPY_PIPES, CoreKind, Pipe
 from aicprof.profiler.model.hazard import Hazard
+from aicprof.profiler.model.product import Product
 from aicprof.profiler.model.profile import COMMUNICATION, LONGEST_START_UP_US, PS_PER_US, Counters, Profile
 from aicprof.profiler.model.program import Block, Buffer, Form, Instructions
 from aicprof.profiler.model.table import Ints, spread
@@ -162,6 +163,13 @@ class Kernel:
     def location(self) -> str | None:
         """Where it is launched."""
         return self.profile.program.launches[self.launches[0]].location if self.profile.program else None
+
+    @cached_property
+    def products(self) -> list[Product]:
+        program = self.profile.program
+        return (
+            [each for index in self.launches for each in program.launches[index].products] if program else []
+        )
 
     @cached_property
     def instructions(self) -> Instructions:

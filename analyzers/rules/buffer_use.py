@@ -105,6 +105,7 @@ def _untouched_bytes(kernel: Kernel, memory: Memory) -> dict[Buffer, int]:
         buffer: max(0, buffer.size_bytes - reach[index]) * buffer.count
         for index, buffer in kernel.buffers.items()
         if buffer.memory is memory
+        and not (kernel.products and memory is not Memory.UB)  # those are Matmul's own
     }
 
 

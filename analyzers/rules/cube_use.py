@@ -31,6 +31,8 @@ def judge(kernel: Kernel) -> Judgement:
     )
     if ratio >= COMPUTE_TARGET or busiest.pipe is Pipe.M or kernel.mostly_start_up:
         return Judgement(Status.PASS, evidence)
+    if kernel.products:
+        return Judgement(Status.PASS, f"{evidence} The rule matmul-tiling judges why.")
     if found := _resident(kernel, evidence):
         return found
     if ratio >= LOW or busiest.pipe not in (Pipe.MTE2, Pipe.MTE1):

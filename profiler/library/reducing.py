@@ -75,7 +75,7 @@ def cumulative_sum(
     dtype = expect_alike_in_ub("CumSum", dst=dst, src=src)
     if columns * dtype.itemsize % BLOCK_BYTES:
         raise KernelError(f"CumSum has rows of {columns}: make them whole blocks")
-    whole, turned = OperationChain(rows * columns), along_rows * (_TURNED_ROWS + 1) * columns
+    whole, turned = OperationChain(rows * columns), along_rows * _TURNED_ROWS * columns
     pool = scratch_of(work, max(PER_BLOCK, turned + (dtype != float32) * whole.count))
     x, y = src, dst
     if dtype != float32:
@@ -95,7 +95,10 @@ def cumulative_sum(
 
 
 def _sum_along(y: T, x: T, rows: int, columns: int, turned: T) -> None:
-    """Up to 16 rows of floats are transposed, summed down their columns, and transposed back."""
+    """Up to 16 rows of floats are transposed, summed down their columns, and transposed back.
+
+    The last row stands in for those that are missing.
+    """
     repeat, every = columns // PER_BLOCK, range(_TURNED_ROWS)
     blocks = [turned[each * PER_BLOCK :] for each in every]
     long, short = (_TURNED_ROWS, 1) if repeat > 1 else (0, 0)
@@ -104,6 +107,6 @@ def _sum_along(y: T, x: T, rows: int, columns: int, turned: T) -> None:
     for start in range(_TURNED_ROWS, _TURNED_ROWS * columns, _TURNED_ROWS):
         OperationChain(_TURNED_ROWS)(v.add, turned[start:], turned[start - _TURNED_ROWS :], turned[start:])
     order = (each // 2 + each % 2 * PER_BLOCK for each in every)
-    into = [y[row * columns :] if row < rows else turned[_TURNED_ROWS * columns :] for row in order]
+    into = [y[min(row, rows - 1) * columns :] for row in order]
     trans_data_to_5hd(into, blocks[::2] + blocks[1::2], repeat, short, long)
     pipe_barrier(Pipe.V)

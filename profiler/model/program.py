@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from aicprof.profiler.model.hardware import EVENT_IDS, CoreKind, Memory, Pipe
 from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.kinds import Kind, Role
+from aicprof.profiler.model.product import Product
 from aicprof.profiler.model.scalar_work import ScalarWork, WorkDone
 from aicprof.profiler.model.table import Ints, Table, spread
 
@@ -180,10 +181,11 @@ class Block(Struct, frozen=True):
     buffers: tuple[int, ...]
 
 
-class Launch(Struct, frozen=True):
+class Launch(Struct, frozen=True, omit_defaults=True):
     name: str
     location: str
     blocks: tuple[Block, ...]
+    products: tuple[Product, ...] = ()
 
     @property
     def members(self) -> list[tuple[CoreKind, int]]:

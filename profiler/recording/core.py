@@ -10,7 +10,7 @@ import functools
 import os
 import threading
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, ParamSpec, Protocol, TypeVar
@@ -22,6 +22,7 @@ from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.base.spelling import MARK_AS_MIXED, Spelt, worded
 from aicprof.profiler.model.hardware import CoreKind, Memory, Pipe
 from aicprof.profiler.model.hazard import Hazard
+from aicprof.profiler.model.product import Product
 from aicprof.profiler.model.program import Block, Buffer, Form, Operand
 from aicprof.profiler.model.scalar_work import is_notable
 from aicprof.profiler.model.table import Bools
@@ -103,6 +104,7 @@ class Launching:
     unscheduled: bool = False
     polling: Polling = field(default_factory=Polling)
     rewrites: RewriteWatch | None = None
+    products: Counter[Product] = field(default_factory=Counter)
     # By buffer, then by block and instruction: reads through pointers, while nothing has written that buffer.
     reads_aside: dict[int, dict[tuple[int, int], ScalarRun]] = field(
         default_factory=lambda: defaultdict(dict)

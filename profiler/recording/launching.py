@@ -75,7 +75,8 @@ def record_launch(
         ordered = [
             replace(each, kind=CoreKind.VECTOR if launch.kind is None else launch.kind) for each in ordered
         ]
-    recorder.launches.append(Launch(name, location, tuple(ordered)))
+    products = tuple(replace(each, tiles=count) for each, count in launch.products.items())
+    recorder.launches.append(Launch(name, location, tuple(ordered), products))
     recorder.rewrites += [blocks[place].start + write for place, write in (watch.found if watch else ())]
     recorder.polls += [
         (blocks[reader].start + poll, blocks[writer].start + write)

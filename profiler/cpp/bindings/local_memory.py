@@ -67,7 +67,7 @@ class LocalMemory:
                 LocalTensor(_position(where), address, size, uint8).slot
             ),
             "InitBuffer": lambda where, size, address: self._give(
-                queues.make_buffer(_position(where), size, uint8, address).slot
+                queues.make_buffer(_position(where), self._usable(where, size), uint8, address).slot
             ),
             "MemoryStart": pointers.memory_start,
             "StaticArray": self._static_array,
@@ -139,6 +139,10 @@ class LocalMemory:
         self._live.append(queue)
         self._give(queue.slots[0])
         return len(self._queues) - 1
+
+    def _usable(self, where: str, size: int) -> int:
+        """Template libraries declare all of Fixpipe's buffers as one. Only the first, for scales, is here."""
+        return min(size, self._core.chip.memory(Memory.FB).size_bytes) if where == "C2PIPE2GM" else size
 
     def _from_top_of_l1(self, size: int) -> int:
         """The Vector cores of a block share its L1 with the buffers of Matmul, which start at 0."""

@@ -106,6 +106,13 @@ def _recorded(record: Path) -> Build | None:
     return known if whole and same and not any(map(os.path.isfile, known.absent)) else None
 
 
+def _sets_matmul(name: str, text: str) -> bool:
+    field = re.fullmatch(
+        r"MATMUL_(base[MNK]|step(M|N|K[ab])|depth[AB]1|dbL0C|iterateOrder|(singleCore[MN]))", name
+    )
+    return bool(field and re.search("MultiCoreMatmulTiling" if field[3] else "Matmul", text))
+
+
 class _Builder:
     def __init__(self, compiler: Compiler, work: Path, product: str, sources: Sources, chip: Chip) -> None:
         self._compiler, self._work, self._product, self._sources = compiler, work, product, sources
@@ -150,7 +157,11 @@ class _Builder:
             str(libraries[1]) if len(libraries) > 1 else "",
             (1, 2) if cube and vector else (1, 0) if cube else (0, 1),
             mentions(everything, "GetSystemCycle", "GetClockCycle", "clock"),
-            [name for name in defines if not re.search(rf"\b{name}\b", text)],
+            [
+                name
+                for name in defines
+                if not re.search(rf"\b{name}\b", text) and not _sets_matmul(name, text)
+            ],
             {file: digest(content) for file, content in inputs.items()},
             absent_headers(inputs, (*sources.include_dirs, *self._compiler.include_dirs)),
             self._left_out,

@@ -54,7 +54,9 @@ class Rewriting:
 
     def _is_qualifier(self, index: int) -> bool:
         """`[aicore]` or `[host, aicore]`."""
-        return self._unit.has(index - 1, "[", "aicore", "]") or self._unit.has(index - 3, "[", "host", ",", "aicore", "]")
+        return self._unit.has(index - 1, "[", "aicore", "]") or self._unit.has(
+            index - 3, "[", "host", ",", "aicore", "]"
+        )
 
     def _is_triple(self, index: int, bracket: str) -> bool:
         return self._unit.text.startswith(bracket * 3, self._unit.tokens[index].start)

@@ -33,10 +33,48 @@ def test_every_transposition_is_right_with_tails_and_has_no_hazard(kernel, dtype
         assert product.profile().hazards == ()
 
 
-def test_the_tiling_drives_the_time():
-    tuned, shallow, small = (
-        aicprof.analyze(aicprof.run("matmul_api", each), price=False)
-        for each in ({}, {"STEP": 1}, {"BASE_M": 32})
+@pytest.fixture(scope="module")
+def served():
+    kernel = aicprof.load_kernel(Path(__file__).with_name("matmul_served.cpp"), "served")
+    random = np.random.default_rng(1)
+    a, b = (random.integers(-5, 6, shape).astype(np.float16) for shape in ((4 * 64, 96), (96, 48)))
+    sizes = {"M": 64, "N": 48, "Ka": 96, "Kb": 96, "singleCoreM": 64, "singleCoreN": 48, "singleCoreK": 96}
+
+    def run(how):
+        c, room = np.zeros((2, 4 * 64, 48), np.float32)
+        kernel[2](a, b, c, room, how, TILING | sizes | {"baseN": 48})
+        return c, a.astype(float) @ b, kernel.profile()
+
+    return run
+
+
+@pytest.mark.parametrize("how", [0, 1, 3, 4], ids=["tile by tile", "all, then wait", "ahead", "a batch"])
+def test_a_cube_core_serves_both_of_its_vector_cores(served, how):
+    c, right, profile = served(how)
+    np.testing.assert_array_equal(c, right)
+    assert profile.hazards == ()
+    assert aicprof.analyze(profile, price=False).metrics["aic_mac_ratio"] > 0
+
+
+def test_a_result_that_is_read_with_no_wait_is_a_race(served):
+    (race,) = (each for each in served(2)[2].hazards if "race" in each.kind)
+    assert "Matmul" in race.message
+
+
+def test_a_vector_core_that_never_registers_hangs_the_cube_core(served):
+    with pytest.raises(aicprof.KernelError, match="Every Vector core must reach REGIST_MATMUL_OBJ"):
+        served(5)
+
+
+def test_a_field_of_the_tiling_is_set_from_outside_and_the_advice_names_it():
+    shallow, tuned = (
+        aicprof.analyze(
+            aicprof.run("matmul_api", {"M": 768, "MATMUL_depthA1": depth}, data=False), price=False
+        )
+        for depth in (4, 8)
     )
-    assert tuned.duration_us * 1.05 < min(shallow.duration_us, small.duration_us)
+    assert not any("changes nothing" in each for each in shallow.profile.source.notes)
+    advice = {each.rule: each.advice for each in shallow.findings}["matmul-tiling"]
+    assert "depthA1=8" in advice
+    assert tuned.duration_us < 0.95 * shallow.duration_us
     assert {each.parent for each in tuned.profile.program.forms if each.op == "Mmad"} == {"Matmul"}

@@ -115,10 +115,9 @@ private:
     void lay_out(Site at, aicprof::matmul::Room room)
     {
         name_what_is_not_modelled(at);
-        const bool inSteps = config().doMultiDataLoad;
         room_ = room, biasBuffer_ = scalesBuffer_ = {};
-        inA_.init(at, room_, t_.baseM, t_.baseK, t_.depthA1, inSteps ? t_.stepKa : 1);
-        inB_.init(at, room_, t_.baseN, t_.baseK, t_.depthB1, inSteps ? t_.stepKb : 1);
+        inA_.init(at, room_, t_.baseM, t_.baseK, t_.depthA1, IS_IN_STEPS ? t_.stepKa : 1);
+        inB_.init(at, room_, t_.baseN, t_.baseK, t_.depthB1, IS_IN_STEPS ? t_.stepKb : 1);
         halves_ = t_.dbL0A > 1 && t_.dbL0B > 1 && inA_.fits_l0_twice() && inB_.fits_l0_twice() ? 2 : 1;
         tileSize_ = t_.baseM * aicprof::matmul::aligned(t_.baseN, inB_.UNIT), slot_ = half_ = 0;
         if (C::pos == TPosition::CO1) return;
@@ -204,12 +203,14 @@ private:
         using aicprof::matmul::aligned, aicprof::matmul::least;
         const aicprof::matmul::Extent ofA{t_.singleCoreM, t_.singleCoreK, t_.M, t_.Ka},
             ofB{t_.singleCoreN, t_.singleCoreK, t_.N, t_.Kb};
+        aicprof::call(at, "MatmulTile", KIND, aicprof::bytes_of<In>(8), t_.singleCoreM, t_.singleCoreN,
+                      t_.singleCoreK, t_.baseM, t_.baseN, t_.baseK, t_.depthA1, t_.depthB1, inA_.step(),
+                      inB_.step(), halves_ == 2, t_.dbL0C == 2, t_.iterateOrder == 1, IS_IN_STEPS,
+                      A::format == CubeFormat::ND && !a_.isTransposed,
+                      B::format == CubeFormat::ND && b_.isTransposed);
         if (this->hf32_) SetHF32Mode(true, at), SetHF32TransMode(this->hf32_ - 1, at);
         for (int32_t k = this->firstK_; k < this->endK_; k += t_.baseK) {
-            aicprof::call(at, "MatmulStep",
-                          Request::IS_CONSTANT       ? "constant"
-                          : config().doMultiDataLoad ? "mdl"
-                                                     : "norm");
+            aicprof::call(at, "MatmulStep", KIND);
             inA_.fetch(at, this->a_, ofA, this->row_, k, this->userInfo_, this->userData_);
             inB_.fetch(at, this->b_, ofB, this->column_, k, this->userInfo_, this->userData_);
             inL0_.take(at, half_ = (half_ + 1) % halves_);
@@ -300,6 +301,8 @@ private:
         inL0c_.release(at, slot_);
     }
 
+    static constexpr bool IS_IN_STEPS = config().doMultiDataLoad;
+    static constexpr const char* KIND = Request::IS_CONSTANT ? "constant" : IS_IN_STEPS ? "mdl" : "norm";
     static constexpr int32_t TABLE = 2;  // the bias table is guarded beside the two halves of L0A and L0B
     static constexpr int32_t FRACTALS_WITH_NO_BARRIER = 10;  // the reference's rule for Mmads on one result
     aicprof::matmul::Room room_;

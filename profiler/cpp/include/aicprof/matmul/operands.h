@@ -164,6 +164,7 @@ public:
         if (current_ >= 0) inL1_.release(at, current_);
         inL1_.take_all(at), current_ = -1;
     }
+    int32_t step() const { return step_; }
     bool is_turned() const { return kIsRows_; }
 
 private:

@@ -94,6 +94,7 @@ protected:
                 t_.dbL0A = CONFIG.dbL0A, t_.dbL0B = CONFIG.dbL0B, t_.dbL0C = CONFIG.dbL0C;
             }
         }
+        take_given_tiles(t_);
         if (t_.baseM <= 0 || t_.baseN <= 0 || t_.baseK <= 0 || t_.baseM % 16 || t_.baseN % 16 ||
             bytes_of<In>(t_.baseK) % 32)
             call(at, "Fault", "Matmul needs a tiling whose baseM, baseN and baseK are whole fractals");

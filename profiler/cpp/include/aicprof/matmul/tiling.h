@@ -44,6 +44,29 @@ constexpr int32_t parts(int32_t size, int32_t unit) { return (size + unit - 1) /
 constexpr int32_t aligned(int32_t size, int32_t unit) { return parts(size, unit) * unit; }
 constexpr int32_t least(int32_t a, int32_t b) { return a < b ? a : b; }
 
+// `-D MATMUL_baseM=64` and its kin take the place of what the source says, so that `tune` can sweep them.
+constexpr bool take_given(int32_t& field, const char* text)
+{
+    if (*text < '0' || *text > '9') return false;
+    for (field = 0; *text; ++text) field = 10 * field + (*text - '0');
+    return true;
+}
+#define AICPROF_SPELT(text) #text
+#define AICPROF_EXPANDED(macro) AICPROF_SPELT(macro)
+#define AICPROF_GIVEN(name) take_given(t.name, AICPROF_EXPANDED(MATMUL_##name))
+constexpr void take_given_split(TCubeTiling& t) { AICPROF_GIVEN(singleCoreM), AICPROF_GIVEN(singleCoreN); }
+constexpr void take_given_tiles(TCubeTiling& t)
+{
+    AICPROF_GIVEN(baseM), AICPROF_GIVEN(baseN), AICPROF_GIVEN(baseK), AICPROF_GIVEN(stepM),
+        AICPROF_GIVEN(stepN);
+    if (AICPROF_GIVEN(stepKa)) t.depthA1 = 2 * t.stepKa;
+    if (AICPROF_GIVEN(stepKb)) t.depthB1 = 2 * t.stepKb;
+    AICPROF_GIVEN(depthA1), AICPROF_GIVEN(depthB1), AICPROF_GIVEN(dbL0C), AICPROF_GIVEN(iterateOrder);
+}
+#undef AICPROF_GIVEN
+#undef AICPROF_EXPANDED
+#undef AICPROF_SPELT
+
 constexpr int32_t L0_BYTES = 64 << 10, L0C_BYTES = 128 << 10, MOST_BIAS = 256;
 
 // From the sizes of one core's part, and those base sizes that are above 0. `bits` is of an input's element.
