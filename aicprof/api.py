@@ -46,12 +46,16 @@ def whatif(
     bypass_l2: bool = False,
     needless_barriers: bool = True,
     chip: str | Path | None = None,
+    scalar_waits: bool = True,
+    without: Sequence[str] = (),
 ) -> Profile:
     """Simulates a trace from `run` again. Raises `InputError` for a change that cannot be simulated."""
     model = None if chip is None else load_chip(chip)
-    return simulate_changed(
-        _profile(profile), Changes(speed or {}, buffers, bank_conflicts, bypass_l2, needless_barriers, model)
+    lines = [without] if isinstance(without, str) else without
+    changes = Changes(
+        speed or {}, buffers, bank_conflicts, bypass_l2, needless_barriers, model, scalar_waits, lines
     )
+    return simulate_changed(_profile(profile), changes)
 
 
 def load(path: str | Path, *, rank: int | None = None) -> Profile:
@@ -130,11 +134,13 @@ def render(
     gate: Sequence[Verdict] = (),
     colour: bool = False,
     all_counters: bool = False,
+    short: bool = False,
 ) -> str:
+    """With `short`, the text of a simulated run has only the plan, the findings and the use of the pipes."""
     subject = result if isinstance(result, Tuning) else _result(result)
     match format:
         case "text":
-            return as_text(summarise(subject, gate, all_counters), colour)
+            return as_text(summarise(subject, gate, all_counters, short and not all_counters), colour)
         case "json":
             return as_json(subject, gate)
         case "markdown":

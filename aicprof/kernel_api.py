@@ -44,14 +44,16 @@ def tune(
     shapes: Mapping[str, Sequence[object]] | None = None,
     scheduler: str | None = None,
     ignore: Sequence[str] = (),
+    trials: int | None = None,
     **options: Unpack[Options],
 ) -> Tuning:
     """Runs every combination of `vary`, for every combination of `shapes`, in other processes.
 
-    A trial fails on a hazard that is an error, unless `ignore` silences that.
+    A trial fails on a hazard that is an error, unless `ignore` silences that. Where there are more
+    combinations of `vary` than `trials`, it searches among them.
     """
     setup = Setup.of(kernel, **options)
-    return sweep(setup, vary, shapes or {}, params or {}, scheduler, ignore)
+    return sweep(setup, vary, shapes or {}, params or {}, scheduler, ignore, trials)
 
 
 def load_op(

@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import itertools
+import math
 import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,6 +18,7 @@ from aicprof.profiler.base.inputs import as_text
 from aicprof.profiler.hazards.silencing import Silence, silenced
 from aicprof.profiler.runtime.profiling import refuse_errors
 from aicprof.running import Setup
+from aicprof.searching import listing, search
 
 Sweep = Mapping[str, Sequence[object]]
 MOST_TRIALS = 100_000
@@ -29,22 +31,39 @@ def sweep(
     fixed: Mapping[str, object],
     scheduler: str | None,
     ignore: Sequence[str] = (),
+    budget: int | None = None,
 ) -> Tuning:
+    """Tries every setting, or else searches among them with `budget` trials for each shape."""
     swept = {**shapes, **vary}
     for rule in ignore:
         Silence.parse(rule)
     if not vary or not all(map(len, swept.values())):
-        raise InputError("there is nothing to vary: give --vary NAME=A,B,C")
+        raise InputError(f"there is nothing to vary: give --vary NAME=A,B,C{listing(setup)}")
+    if budget is not None and budget < 1:
+        raise InputError(f"{budget} trials find nothing: give at least 1")
     if twice := (vary.keys() & shapes.keys()) | (swept.keys() & fixed.keys()):
         raise InputError(f"{min(twice)} is given twice: fix it with -D, or sweep it with --vary or --for")
-    grid = itertools.islice(itertools.product(*swept.values()), MOST_TRIALS + 1)
-    if len(settings := [dict(zip(swept, each, strict=True)) for each in grid]) > MOST_TRIALS:
-        raise InputError(f"that makes over {MOST_TRIALS:,} trials: sweep fewer values")
-    results = run_jobs(partial(_trial, setup, dict(fixed), tuple(ignore)), settings, "trials", scheduler)
+    size = math.prod(map(len, vary.values()))
+    if math.prod(map(len, shapes.values())) * min(size, budget or size) > MOST_TRIALS:
+        raise InputError(
+            f"that makes over {MOST_TRIALS:,} trials: sweep fewer values, or search with --trials N"
+        )
+
+    def run(settings: Sequence[dict[str, object]]) -> list[tuple[Trial, bool]]:
+        return run_jobs(partial(_trial, setup, dict(fixed), tuple(ignore)), settings, "trials", scheduler)
+
+    if budget is None or size <= budget:
+        results = run(_grid(swept))
+    else:
+        results = [each for shape in _grid(shapes) for each in search(vary, shape, budget, run)]
     trials = [trial for trial, _ in results]
     if all(is_bad_input for _, is_bad_input in results):
         raise InputError(str(trials[0].error))
-    return Tuning(as_text(setup.name), setup.chip.name, dict(fixed), tuple(shapes), trials)
+    return Tuning(as_text(setup.name), setup.chip.name, dict(fixed), tuple(shapes), trials, size)
+
+
+def _grid(swept: Sweep) -> list[dict[str, object]]:
+    return [dict(zip(swept, each, strict=True)) for each in itertools.product(*swept.values())]
 
 
 def _trial(

@@ -18,7 +18,9 @@ from aicprof.analyzers.kernels.roofs import Roof, likely_chip, nearest_roof
 from aicprof.analyzers.metrics.breakdown import breakdown, duration_us
 from aicprof.analyzers.metrics.glossary import null_reasons
 from aicprof.analyzers.metrics.meter import Meter, MetricColumns, metrics_of
-from aicprof.analyzers.rules.checklist import Finding, checklist
+from aicprof.analyzers.plan import Plan, plan_of
+from aicprof.analyzers.rules.checklist import Finding, checklist, estimates_of
+from aicprof.analyzers.rules.gains import Estimate
 from aicprof.analyzers.timeline.bubbles import Bubbles
 from aicprof.analyzers.timeline.critical_path import CriticalPath
 from aicprof.analyzers.timeline.lane_order import LaneOrder
@@ -79,8 +81,23 @@ class Analysis:
             self.verdict = f"{change_in_time(whatif.base_duration_us, self.duration_us)}. Now {self.verdict}"
 
     @cached_property
+    def estimates(self) -> dict[str, Estimate]:
+        return estimates_of(
+            self.kernel_groups,
+            self.breakdown_us,
+            self.priced,
+            lambda: self.critical_path.by_line if self.critical_path else [],
+        )
+
+    @cached_property
+    def plan(self) -> Plan | None:
+        """None where nothing can be simulated again, or `priced` is off."""
+        can_plan = self.priced and self.profile.program is not None and not self.profile.source.only
+        return plan_of(self, Analysis) if can_plan else None
+
+    @cached_property
     def findings(self) -> list[Finding]:
-        found = checklist(self.kernel_groups, self.breakdown_us, self.application.judgements(), self.priced)
+        found = checklist(self.estimates, self.application.judgements())
         most_us = self.duration_us or np.inf  # kernels that run side by side can have more at stake
         return [each._replace(gain_us=each.gain_us and min(each.gain_us, most_us)) for each in found]
 

@@ -1,5 +1,6 @@
 """The outcome of a sweep."""
 
+from collections import defaultdict
 from typing import NamedTuple
 
 
@@ -21,13 +22,14 @@ class Choice(NamedTuple):
 
 
 class Tuning(NamedTuple):
-    """`shapes` names the parameters for each value of which a best setting is wanted."""
+    """For each value of the parameters `shapes`, the best is wanted among so many `settings`."""
 
     name: str
     chip: str
     fixed: dict[str, object]
     shapes: tuple[str, ...]
     trials: list[Trial]
+    settings: int = 0
 
     @property
     def best(self) -> Trial | None:
@@ -37,15 +39,17 @@ class Tuning(NamedTuple):
     @property
     def best_fixed(self) -> dict[str, object] | None:
         """The one setting that works for every shape and is, on average, least behind each one's best."""
-        groups = [*self.by_shape.values()]
-        behind: dict[int, float] = {}
-        for index, alike in enumerate(zip(*groups, strict=True)):
-            if all(each.duration_us for each in alike):
-                bests = (min(each.duration_us for each in group if each.duration_us) for group in groups)
-                behind[index] = sum(
-                    (each.duration_us or 0) / best for each, best in zip(alike, bests, strict=True)
-                )
-        return self.setting(groups[0][min(behind, key=behind.__getitem__)]) if behind else None
+        behind = defaultdict[str, list[float]](list)
+        for trials in self.by_shape.values():
+            best = _fastest(trials)
+            for each in trials:
+                if each.duration_us and best and best.duration_us:
+                    behind[spelt(self.setting(each))].append(each.duration_us / best.duration_us)
+        shapes = len(self.by_shape)
+        working = [
+            self.setting(each) for each in self.trials if len(behind[spelt(self.setting(each))]) == shapes
+        ]
+        return min(working, key=lambda each: sum(behind[spelt(each)]), default=None)
 
     @property
     def dispatch(self) -> list[Choice]:

@@ -47,6 +47,9 @@ def _analysis(analysis: Analysis) -> dict[str, Any]:
         "breakdown_us": analysis.breakdown_us._asdict(),
         "kernels": _launches(analysis),
         "bank_conflicts": [each._asdict() | {"fix": each.fix._asdict()} for each in analysis.conflicts],
+        "plan": (plan := analysis.plan)
+        and plan._asdict()
+        | {name: _listed(getattr(plan, name)) for name in ("steps", "left", "unexplained")},
         "checklist": [each._asdict() for each in analysis.findings],
         **_explanation(analysis),
         **_application(analysis),

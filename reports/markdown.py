@@ -3,7 +3,6 @@
 import re
 from itertools import accumulate
 
-from aicprof.analyzers.rules import Status
 from aicprof.reports.escaping import printable
 from aicprof.reports.sections import Bar, Cell, Section
 from aicprof.reports.summary import Summary, advice, worth
@@ -21,9 +20,15 @@ def as_markdown(summary: Summary, caveats: list[str]) -> str:
         for each in summary.findings
     )
     checklist = Section("Checklist", ("status", "rule", "worth", "line", "evidence", "advice"), "<<<<<<")
-    pressing = tuple(row for row in rows if row[0] in (Status.FAIL, Status.WARN))
+    pressing = tuple(row for row, each in zip(rows, summary.findings, strict=True) if each.is_open)
     rest = checklist._replace(title="Other rules", rows=tuple(row for row in rows if row not in pressing))
-    first = checklist._replace(rows=pressing, notes=("No rule warns.",) * (not pressing)) if rows else None
+    first = (
+        checklist._replace(
+            rows=pressing, notes=("No rule found a change that is worth making.",) * (not pressing)
+        )
+        if rows
+        else None
+    )
     folded = [*summary.sections, *[rest] * bool(rest.rows)]
     blocks = [
         f"**{_plain(summary.verdict)}**",
@@ -32,7 +37,7 @@ def as_markdown(summary: Summary, caveats: list[str]) -> str:
         *[f"> And {len(caveats) - _MOST_CAVEATS} more warnings."] * (len(caveats) > _MOST_CAVEATS),
         *(
             f"### {each.title}\n\n{_body(each)}"
-            for each in (summary.gate, first or (folded and folded.pop(0)))
+            for each in (summary.gate, summary.plan, first or (folded and folded.pop(0)))
             if each
         ),
         *(f"<details><summary>{each.title}</summary>\n\n{_body(each)}\n\n</details>" for each in folded),

@@ -11,7 +11,7 @@ from aicprof.analyzers.rules import Status
 from aicprof.analyzers.rules.checklist import Finding
 from aicprof.analyzers.tuning import Tuning
 from aicprof.reports import application_sections as application
-from aicprof.reports import diff_sections, fault_sections, sections, tuning_sections
+from aicprof.reports import diff_sections, fault_sections, plan_sections, sections, tuning_sections
 from aicprof.reports import explanation_sections as explanation
 from aicprof.reports.sections import Cell, Section
 
@@ -20,16 +20,24 @@ _KERNELS, _CONFLICTS, _RANKS, _ROWS = 10, 5, 16, 8
 
 
 class Summary(NamedTuple):
+    """The `plan` and the findings come before the `sections`. The `rest` sums up what is left out."""
+
     heading: tuple[str, ...]
     verdict: str
     sections: list[Section]
     findings: Sequence[Finding]
     gate: Section | None
+    plan: Section | None = None
+    rest: tuple[str, ...] = ()
 
 
 def summarise(
-    result: Analysis | Diff | Tuning, outcomes: Sequence[Verdict], all_counters: bool = False
+    result: Analysis | Diff | Tuning,
+    outcomes: Sequence[Verdict],
+    all_counters: bool = False,
+    is_short: bool = False,
 ) -> Summary:
+    """One that `is_short` has only what to act on, where that is known from a simulation."""
     if isinstance(result, Tuning):
         tables = tuning_sections.sections(result, _TRIALS_BY_SHAPE if result.shapes else _TRIALS)
         return Summary((tuning_sections.heading(result),), tuning_sections.verdict(result), tables, (), None)
@@ -44,6 +52,14 @@ def summarise(
         heading = f"base: {sections.origin(result.base)}", f"new:  {sections.origin(result.new)}"
         verdict = f"{result.verdict} {result.reason}".strip()
         return Summary(heading, verdict, diff_sections.sections(result, _KERNELS), (), gate)
+    origin, listed, plan = (sections.origin(result),), _listed(result.findings), plan_sections.plan(result)
+    hazards = fault_sections.hazards(result, _ROWS) if len(fault_sections.faults(result)) > 1 else None
+    if is_short and result.profile.source.format == "aicprof":
+        few = hazards, sections.pipe_use(result), sections.longest_kernels(result, _KERNELS)
+        shown = [each for each in listed if each.is_open]
+        return Summary(
+            origin, result.verdict, [*filter(None, few)], shown, gate, plan, _rest(result.findings)
+        )
     parts = (
         application.ranks(result, _RANKS),
         sections.time_breakdown(result),
@@ -67,32 +83,37 @@ def summarise(
         explanation.floors(result, _CONFLICTS),
         explanation.targets(result),
         fault_sections.bank_conflicts(result, _CONFLICTS) if result.conflicts else None,
-        fault_sections.hazards(result, _ROWS) if len(fault_sections.faults(result)) > 1 else None,
+        hazards,
         *(
             [*sections.cores(result), application.other_readings(result, len(result.profile.readings))]
             if all_counters
             else []
         ),
     )
-    return Summary(
-        (sections.origin(result),),
-        result.verdict,
-        [each for each in parts if each],
-        _listed(result.findings),
-        gate,
-    )
+    return Summary(origin, result.verdict, [*filter(None, parts)], listed, gate, plan)
+
+
+def _rest(findings: Sequence[Finding]) -> tuple[str, ...]:
+    groups: dict[str, list[str]] = {"Not worth doing": [], "Not judged": [], "Nothing to change": []}
+    for each in (each for each in findings if not each.is_open):
+        title = "Not judged" if each.status is Status.UNKNOWN else "Nothing to change"
+        groups["Not worth doing" if each.worthwhile is False else title].append(each.rule)
+    lines = (f"{title}: {', '.join(rules)}." for title, rules in groups.items() if rules)
+    return *lines, "--all gives the evidence of every rule, and all tables."
 
 
 def _listed(findings: Sequence[Finding]) -> list[Finding]:
-    """Rules that are unknown for one reason share an entry."""
+    """Rules with the same advice share an entry."""
     alike: dict[str, list[Finding]] = {}
     for each in findings:
-        alike.setdefault(each.advice if each.status is Status.UNKNOWN else each.rule, []).append(each)
+        alike.setdefault(
+            each.advice if each.status is Status.UNKNOWN or each.is_open else each.rule, []
+        ).append(each)
     return [
         first._replace(
             rule=", ".join(each.rule for each in (first, *others)),
             evidence=first.evidence
-            if all(each.evidence == first.evidence for each in others)
+            if first.is_open or all(each.evidence == first.evidence for each in others)
             else "The profile does not record what these need.",
         )
         if others

@@ -26,8 +26,11 @@ _STATUS_STYLES = {
 def as_text(summary: Summary, terminal: bool = False) -> str:
     parts: list[RenderableType] = [Text(printable(line), "dim") for line in summary.heading]
     parts.append(Text(printable(summary.verdict), "bold"))
-    for section in summary.sections:
-        parts += _section(section)
+    if summary.plan:
+        parts += _section(summary.plan, notes_style="")
+    tables = [part for section in summary.sections for part in _section(section)]
+    is_simulated = bool(summary.plan or summary.rest)
+    parts += tables * (not is_simulated)
     if summary.findings:
         grid = Table.grid(padding=(0, 2))
         grid.add_column(no_wrap=True)
@@ -40,6 +43,10 @@ def as_text(summary: Summary, terminal: bool = False) -> str:
                 _finding(finding),
             )
         parts += [Text("\nChecklist", "bold"), grid]
+    parts += [Text("")] * (bool(summary.rest) and not summary.findings) + [
+        Text(each, "dim") for each in summary.rest
+    ]
+    parts += tables * is_simulated
     if summary.gate:
         parts += _section(summary.gate)
     console = Console(force_terminal=terminal, width=None if terminal else _PIPED_WIDTH)
@@ -57,7 +64,7 @@ def _finding(finding: Finding) -> Text:
     return text
 
 
-def _section(section: Section) -> list[RenderableType]:
+def _section(section: Section, notes_style: str = "dim") -> list[RenderableType]:
     parts: list[RenderableType] = [Text(f"\n{section.title}", "bold")]
     if section.rows:
         table = Table(
@@ -66,7 +73,7 @@ def _section(section: Section) -> list[RenderableType]:
         for index, (header, align) in enumerate(zip(section.headers, section.align, strict=True)):
             whole = (
                 align == ">"
-                or header in ("metric", "pipe", "of roof")
+                or header in ("metric", "pipe", "of roof", "rule")
                 or any(isinstance(row[index], Bar) for row in section.rows)
             )
             table.add_column(
@@ -75,7 +82,7 @@ def _section(section: Section) -> list[RenderableType]:
         for row in section.rows:
             table.add_row(*map(_cell, row))
         parts.append(table)
-    return parts + [Text(printable(note), "dim") for note in section.notes]
+    return parts + [Text(printable(note), notes_style) for note in section.notes]
 
 
 def _cell(cell: str | Bar | Cell) -> Text:

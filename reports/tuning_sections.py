@@ -14,6 +14,8 @@ def heading(tuning: Tuning) -> str:
 def verdict(tuning: Tuning) -> str:
     failed = sum(each.error is not None for each in tuning.trials)
     tried = plural(len(tuning.trials), "trial") + f", of which {failed} failed" * bool(failed)
+    if tuning.settings * len(tuning.by_shape) > len(tuning.trials):
+        tried += f", in a search of {tuning.settings:,} settings that may have missed a better one"
     if tuning.shapes:
         return f"The best setting for each of {plural(len(tuning.dispatch), 'shape')}, from {tried}."
     if (best := tuning.best) is None:

@@ -3,7 +3,7 @@
 import contextlib
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -33,6 +33,8 @@ from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.base.output import write_whole
 from aicprof.profiler.chips.files import DEFAULT_CHIP
 from aicprof.profiler.cpp import DEFAULT_TIMEOUT_S
+
+_LONGEST_RANGE = 1_000_000
 
 
 class _PassingOn(click.Command):
@@ -183,7 +185,13 @@ def run(
 @click.command(cls=_PassingOn)
 @_kernel_options
 @click.option(
-    "--vary", multiple=True, required=True, metavar="NAME=A,B,C", help="Try these values. Repeatable."
+    "--vary",
+    multiple=True,
+    metavar="NAME=A,B,C",
+    help="Try these values, or a range: LOW..HIGH, LOW..HIGH:STEP or LOW..HIGH:x2. Repeatable.",
+)
+@click.option(
+    "--trials", type=click.IntRange(1), metavar="N", help="Search with so many, and do not try all."
 )
 @click.option(
     "--for",
@@ -205,7 +213,10 @@ def tune(
     html: Path | None,
     **options: Any,
 ) -> None:
-    """Run KERNEL with every combination of some parameters, and find the fastest."""
+    """Run KERNEL with every combination of some parameters, and find the fastest.
+
+    With no --vary, it lists the constants that it could vary.
+    """
     keep_apart(html, *map(Path, kernel), Path(options["chip"] or DEFAULT_CHIP))
     ignore = take_ignored(options)
     tuning = aicprof.tune(
@@ -237,7 +248,20 @@ def _values(options: tuple[str, ...]) -> dict[str, list[object]]:
         texts = [each.strip() for each in listed.split(",")]
         if not name or not all(texts) or name in values:
             raise InputError(f"{option} is not a list of values for a new name: write NAME=A,B,C")
-        values[name] = [
-            int(each) if re.fullmatch(r"-?(0|[1-9]\d*)", each) else each for each in dict.fromkeys(texts)
-        ]
+        values[name] = [*dict.fromkeys(value for each in texts for value in _expanded(each))]
     return values
+
+
+def _expanded(text: str) -> Sequence[object]:
+    if not (match := re.fullmatch(r"(\d+)\.\.(\d+)(?::(x?)(\d+))?", text)):
+        return [int(text) if re.fullmatch(r"-?(0|[1-9]\d*)", text) else text]
+    low, high, multiplies, step = int(match[1]), int(match[2]), bool(match[3]), int(match[4] or 1)
+    if low > high or step < 1 + multiplies or (multiplies and not low):
+        raise InputError(f"{text} is not a range that ends: write, for one, 256..4096:256 or 256..4096:x2")
+    if multiplies:
+        return [low * step**power for power in range(high.bit_length()) if low * step**power <= high]
+    if (high - low) // step > _LONGEST_RANGE:
+        raise InputError(
+            f"{text} has over {_LONGEST_RANGE:,} values: give it a step, as in {low}..{high}:512"
+        )
+    return range(low, high + 1, step)

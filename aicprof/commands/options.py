@@ -72,6 +72,7 @@ output_options = group(
     click.option(
         "--config", type=INPUT, help="Take rules and budgets from this file, not the nearest pyproject.toml."
     ),
+    click.option("--all", "all_tables", is_flag=True, help="Print every rule and table of a simulated run."),
     click.option(
         "--all-counters", is_flag=True, help="Print each core's figures, and all other counters, too."
     ),
@@ -100,6 +101,7 @@ class Output:
     config: Path | None
     no_config: bool
     all_counters: bool
+    all_tables: bool
 
     @cached_property
     def settings(self) -> ProjectSettings:
@@ -154,7 +156,8 @@ class Output:
         outcomes = aicprof.gate(result, *dict.fromkeys((*self.fail_if, *own)))
         gate: list[Verdict] = [*outcomes, *skipped]
         colour = sys.stdout.isatty()
-        show(aicprof.render(result, self.format, gate=gate, colour=colour, all_counters=self.all_counters))
+        shown = {"all_counters": self.all_counters, "short": not self.all_tables}
+        show(aicprof.render(result, self.format, gate=gate, colour=colour, **shown))
         if self.html:
             aicprof.report(result, self.html, gate=gate)
             tell(f"wrote {self.html}")

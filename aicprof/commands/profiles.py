@@ -73,6 +73,10 @@ def diff(base: Path, new: Path, **options: Any) -> None:
 @click.option(
     "--no-needless-barriers", "needless_barriers", flag_value=False, default=True, help="And needless flags."
 )
+@click.option(
+    "--no-scalar-waits", "scalar_waits", flag_value=False, default=True, help="Keep Vector results in UB."
+)
+@click.option("--without", multiple=True, metavar="FILE:LINE", help="Leave out this line's work. Repeatable.")
 @click.option("--chip", metavar="NAME|FILE")
 @click.option("-o", "--output", "saved", type=OUTPUT, help="Write the new trace.")
 @price_option

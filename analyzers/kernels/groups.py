@@ -11,12 +11,20 @@ import numpy as np
 from aicprof.analyzers.banks.conflicts import Conflict, find_conflicts
 from aicprof.analyzers.banks.fixes import FixSearch
 from aicprof.analyzers.metrics.meter import CORE_TIME, Meter, Metrics, metrics_of, ratio_name
+from aicprof.profiler.edits.editor import Editor
 from aicprof.profiler.model.hardware import COMPUTE_PIPES, COPY_PIPES, CoreKind, Pipe
 from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.product import Product
-from aicprof.profiler.model.profile import COMMUNICATION, LONGEST_START_UP_US, PS_PER_US, Counters, Profile
+from aicprof.profiler.model.profile import (
+    COMMUNICATION,
+    LONGEST_START_UP_US,
+    PS_PER_US,
+    Counters,
+    Events,
+    Profile,
+)
 from aicprof.profiler.model.program import Block, Buffer, Form, Instructions
-from aicprof.profiler.model.table import Ints, spread
+from aicprof.profiler.model.table import Floats, Ints, spread
 from aicprof.profiler.model.traffic import Traffic, traffic_of
 from aicprof.profiler.timing.tables import times_us
 
@@ -163,6 +171,27 @@ class Kernel:
     def location(self) -> str | None:
         """Where it is launched."""
         return self.profile.program.launches[self.launches[0]].location if self.profile.program else None
+
+    def editor(self) -> Editor:
+        assert self.profile.program is not None
+        assert self.profile.chip is not None
+        return Editor(self.profile.program, self.profile.chip, self.launches.tolist())
+
+    @cached_property
+    def events(self) -> Events:
+        events = self.profile.events
+        is_all = len(self.launches) == len(self.profile.launches)
+        return events if is_all else events.take(np.isin(events.launch, self.launches))
+
+    def by_label(self, pipe: Pipe, kind: CoreKind | None = None) -> tuple[Ints, Floats]:
+        """How often each label runs on this pipe, and the share of core time that it takes there."""
+        lanes, count, counters = self.profile.lanes, len(self.profile.labels), self.counters
+        events = self.events.take(
+            ((lanes.pipe == pipe) & (kind is None or lanes.kind == kind))[self.events.lane]
+        )
+        core_us = counters.time_us[slice(None) if kind is None else counters.kind == kind].sum() or 1
+        time_us = np.bincount(events.label, events.end_ps - events.start_ps, count) / PS_PER_US
+        return np.bincount(events.label, minlength=count), time_us / core_us
 
     @cached_property
     def products(self) -> list[Product]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.metrics.breakdown import Breakdown
 from aicprof.profiler.edits.editor import Editor
+from aicprof.profiler.model.hardware import Pipe
 
 NOTHING_TO_CHANGE = "Nothing to change."
 
@@ -35,7 +36,11 @@ class Proposal(NamedTuple):
 
 
 class Judgement(NamedTuple):
-    """An unknown one says, as its advice, what to collect. `stake_us` is the most that a fix can gain."""
+    """An unknown one says, as its advice, what to collect. `stake_us` is the most that a fix can gain.
+
+    Without a stake, that is the time of its line on the critical path. That of its `pipe` caps a stake.
+    Its advice only sums up that of the `remedies`, which are other rules, where it has any.
+    """
 
     status: Status
     evidence: str
@@ -43,6 +48,8 @@ class Judgement(NamedTuple):
     location: str | None = None
     stake_us: float | None = None
     trials: tuple[Proposal, ...] = ()
+    pipe: Pipe | None = None
+    remedies: tuple[str, ...] = ()
 
 
 class Overall(NamedTuple):

@@ -33,7 +33,7 @@ def judge(kernel: Kernel) -> Judgement:
         return Judgement(Status.PASS, evidence)
     hidden = kernel.hidden_behind(Pipe.V)
     status = Status.FAIL if of_core >= SEVERE and not hidden else Status.WARN
-    caveat = f" Expect little gain while {hidden.name} is the bound." if hidden else ""
+    caveat = f" Expect little gain while {hidden.name} is the bound." if hidden and not kernel.blocks else ""
 
     stake_us = float(of_core) * kernel.time_us
     if kernel.conflicts:
@@ -42,7 +42,9 @@ def judge(kernel: Kernel) -> Judgement:
         search, trials = kernel.bank_fixes, tuple[Proposal, ...]()
         if search and worst.fix.kind:
             trials = (Proposal(f"{worst.fix.advice}.", partial(search.apply, worst.fix)),)
-        return Judgement(status, evidence, f"{worst.fix.advice}.{caveat}", worst.location, stake_us, trials)
+        return Judgement(
+            status, evidence, f"{worst.fix.advice}.{caveat}", worst.location, stake_us, trials, Pipe.V
+        )
     in_groups = counters.group_conflict_cycles[known].sum() / lost[known].sum()
     if in_groups >= 0.5:
         evidence += f" {percent(in_groups)} of that is within bank groups: read-read or write-write."

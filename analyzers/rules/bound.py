@@ -15,6 +15,25 @@ from aicprof.profiler.model.hardware import COMPUTE_PIPES, Pipe
 from aicprof.profiler.model.kinds import Role
 
 ROOM_FOR_CORES = 0.25  # more cores are advised only while start-up is under this share
+_OF_SCALAR_WORK = (
+    "scalar-loops",
+    "scalar-arithmetic",
+    "global-elements",
+    "short-calls",
+    "tile-size",
+    "tails",
+    "matmul-tiling",
+)
+_OF_WAITS = (
+    "double-buffering",
+    "synchronisation",
+    "scalar-waits",
+    "core-waits",
+    "buffer-use",
+    "tile-size",
+    "matmul-tiling",
+)
+_OF_COPIES = ("tile-size", "repeated-loads", "shape", "same-address", "matmul-tiling")
 
 
 class BetweenKernels(NamedTuple):
@@ -81,9 +100,7 @@ def judge(kernel: Kernel) -> Judgement:
 
     if kernel.mostly_start_up:
         evidence += f" {percent(kernel.start_up_share)} of the task's time is start-up and shutdown."
-        advice = (
-            "The task is too short for its start-up time: fuse it with a neighbour, or launch fewer blocks."
-        )
+        advice = "The task is short for its start-up time: fuse it with a neighbour, or give it more data."
         return Judgement(
             Status.WARN, evidence, advice, kernel.location, kernel.start_up_share * kernel.time_us
         )
@@ -101,16 +118,13 @@ def judge(kernel: Kernel) -> Judgement:
         return Judgement(Status.PASS, evidence, advice, location)
     if pipe is Pipe.S and busiest.ratio >= SATURATED / 2:
         advice = "Replace loops over elements with Vector instructions, and issue fewer, larger instructions."
-        return Judgement(
-            Status.FAIL if busiest.ratio >= SATURATED else Status.WARN, evidence, advice, location
-        )
+        status = Status.FAIL if busiest.ratio >= SATURATED else Status.WARN
+        return Judgement(status, evidence, advice, location, remedies=_OF_SCALAR_WORK)
     if busiest.ratio < SATURATED:
         advice = (
-            "The pipes wait for each other, so a faster one gains little: "
-            "see double-buffering and synchronisation."
+            "The pipes wait for each other, so a faster one gains little. Let them work at the same time."
         )
-        return Judgement(Status.WARN, evidence, advice, location)
-
+        return Judgement(Status.WARN, evidence, advice, location, remedies=_OF_WAITS)
     chip = kernel.profile.chip
     cores = int(np.bincount(kernel.counters.launch[kernel.counters.kind == busiest.kind]).max())
     if (
@@ -119,9 +133,8 @@ def judge(kernel: Kernel) -> Judgement:
         and kernel.start_up_share < ROOM_FOR_CORES
     ):
         evidence += f" It runs on {cores} of {available} {busiest.kind.label} cores."
-        return Judgement(
-            Status.WARN, evidence, "Launch more blocks: each core brings its own pipes.", kernel.location
-        )
+        advice = "Launch more blocks: each core brings its own pipes."
+        return Judgement(Status.WARN, evidence, advice, kernel.location, remedies=("core-count",))
     if pipe in COMPUTE_PIPES:
         advice = f"Only less work for {pipe.name} helps: fewer or cheaper instructions, or a narrower type."
         return Judgement(Status.PASS, evidence, advice, location)
@@ -136,7 +149,7 @@ def judge(kernel: Kernel) -> Judgement:
         "Each core's own link is the limit, not the chip's memory: make the copies larger, "
         "or reuse what is loaded."
     )
-    return Judgement(Status.WARN, evidence, advice, location)
+    return Judgement(Status.WARN, evidence, advice, location, remedies=_OF_COPIES)
 
 
 def _costliest_line(kernel: Kernel, busiest: Busiest) -> str | None:

@@ -1,15 +1,17 @@
 """Is local memory spent where it helps, and is there room for a second buffer?"""
 
+from functools import partial
+
 import numpy as np
 
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import percent, size
-from aicprof.analyzers.rules import Judgement, Rule, Status, fix, unknown
-from aicprof.profiler.edits.editor import Editor
+from aicprof.analyzers.rules import Judgement, Proposal, Rule, Status, fix, unknown
+from aicprof.profiler.edits.editor import CannotSimulateError, Editor
 from aicprof.profiler.edits.queues import queues_of, set_buffers
 from aicprof.profiler.edits.tiling import scale_tiles
-from aicprof.profiler.model.hardware import Memory
+from aicprof.profiler.model.hardware import BLOCK_BYTES, Memory
 from aicprof.profiler.model.intervals import union_length
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Buffer
@@ -59,6 +61,19 @@ def halve_and_double(editor: Editor) -> None:
     set_buffers(editor, 2, [each for each in queues_of(editor).values() if each.count == 1] or None)
 
 
+def _shrink_and_double(editor: Editor, idle: dict[Buffer, int]) -> str:
+    shrunk = {
+        index: (each.count, max(BLOCK_BYTES, each.size_bytes - idle[each] // each.count))
+        for index, each in enumerate(editor.buffers)
+        if idle.get(each, 0) > WASTED * each.count * each.size_bytes and each.kind != "static"
+    }
+    editor.resize(shrunk)
+    said = ", ".join(f"{editor.buffers[index].location} to {own:,} B" for index, (_, own) in shrunk.items())
+    if set_buffers(editor, 2, [each for each in queues_of(editor).values() if each.count == 1]):
+        raise CannotSimulateError("a second buffer would still not fit")
+    return f"Shrink the buffers to what they hold for this shape ({said}), and give each queue 2 buffers."
+
+
 def judge(kernel: Kernel) -> Judgement:
     chip = kernel.profile.chip
     if not kernel.blocks or chip is None:
@@ -74,13 +89,13 @@ def judge(kernel: Kernel) -> Judgement:
         idle = _untouched_bytes(kernel, memory)
         if share[memory] > CROWDED and sum(idle.values()) > WASTED * count:
             worst = max(idle, key=lambda buffer: idle[buffer])
-            return Judgement(
-                Status.WARN,
-                f"{evidence} {size(sum(idle.values()))} of {memory} is never touched, "
-                f"{size(idle[worst])} in one buffer.",
-                "Shrink that buffer to what it holds, and give the room to larger tiles or a second buffer.",
-                worst.location,
+            evidence += f" {size(sum(idle.values()))} of {memory} is never touched, {size(idle[worst])} in one buffer."
+            advice = (
+                "Shrink that buffer to what it holds, and give the room to larger tiles or a second buffer."
             )
+            trials = (Proposal(advice, partial(_shrink_and_double, idle=idle)),) * bool(lone_queues(kernel))
+            stake_us = kernel.hideable_share * kernel.time_us
+            return Judgement(Status.WARN, evidence, advice, worst.location, stake_us, trials)
     queues = lone_queues(kernel)
     lacking = lacking_bytes(kernel, queues)
     if (full := [each.memory for each in queues if each.memory in lacking]) and kernel.overlap_pays:

@@ -1,7 +1,7 @@
 """The tuning checklist: every rule, judged over the kernels that matter."""
 
 import pkgutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from typing import NamedTuple
 
@@ -10,7 +10,8 @@ from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.metrics.breakdown import Breakdown
 from aicprof.analyzers.quantities import percent, plural
 from aicprof.analyzers.rules import NOTHING_TO_CHANGE, Judgement, Rule, Status
-from aicprof.analyzers.rules.gains import Estimate, estimate_gain
+from aicprof.analyzers.rules.gains import Estimate, bounded, estimate_gain
+from aicprof.analyzers.timeline.critical_path import Share
 from aicprof.profiler.base import progress
 
 _MODULES = (import_module(f"{rules.__name__}.{each.name}") for each in pkgutil.iter_modules(rules.__path__))
@@ -50,54 +51,84 @@ class Finding(NamedTuple):
     def advises(self) -> bool:
         return self.advice != NOTHING_TO_CHANGE
 
+    @property
+    def is_open(self) -> bool:
+        """Whether the author should act on it."""
+        return self.status in (Status.FAIL, Status.WARN) and self.worthwhile is not False and self.advises
 
-def checklist(
-    kernels: Sequence[Kernel], parts: Breakdown, others: Mapping[str, Judgement], priced: bool
-) -> list[Finding]:
-    """`kernels` come longest first, and `others` are about the application. A race leads; then the gain."""
-    estimates = _of_kernels(kernels, priced)
+
+Path = Callable[[], Sequence[Share]]  # the critical path, which is worked out only if it is needed
+
+
+def estimates_of(
+    kernels: Sequence[Kernel], parts: Breakdown, priced: bool, path: Path
+) -> dict[str, Estimate]:
+    """By rule. `kernels` come longest first."""
+    estimates = _of_kernels(kernels, priced, path)
     for each in RULES:
         if overall := each.overall(kernels, parts):
             own = estimates.pop(each.name)
             estimates = {each.name: Estimate(overall.judgement) if overall.judgement else own} | estimates
+    return estimates
+
+
+def checklist(estimates: Mapping[str, Estimate], others: Mapping[str, Judgement]) -> list[Finding]:
+    """`others` are about the application. A race leads; then the gain; what is not worth doing is last."""
     urgent = [(each.name, Status.FAIL) for each in RULES if each.checks_correctness]
-    findings = []
-    for rule, (judgement, gain_us, *rest) in (
-        estimates | {rule: Estimate(each) for rule, each in others.items()}
+    findings = {}
+    for rule, (judgement, gain_us, worthwhile, unplayed, _) in (
+        {**estimates} | {rule: Estimate(each) for rule, each in others.items()}
     ).items():
         basis = None if gain_us is None else "simulated"
         if gain_us is None and (judgement.stake_us or 0) > 0:
             gain_us, basis = float(judgement.stake_us or 0), "at most"
-        findings.append(Finding._make((rule, *judgement[:4], gain_us, basis, *rest)))
+        findings[rule] = Finding(rule, *judgement[:4], gain_us, basis, worthwhile, unplayed)
+    for rule, each in estimates.items():
+        if remedies := [findings[name] for name in each.judgement.remedies]:
+            findings[rule] = _referred(findings[rule], remedies)
     return sorted(
-        findings,
+        findings.values(),
         key=lambda each: (
             (each.rule, each.status) not in urgent,
-            each.gain_us is None,
-            -(each.gain_us or 0),
+            each.worthwhile is False,
+            each.gain_us is None or not each.is_open,
+            -(each.gain_us or 0) * (each.status is not Status.PASS),
             list(Status).index(each.status),
         ),
     )
 
 
-def _judged(rule: Rule, kernel: Kernel, priced: bool) -> Estimate:
-    """Beside simulated gains, a time at stake would mislead."""
+def _referred(finding: Finding, remedies: Sequence[Finding]) -> Finding:
+    """It names those that are worth following. If all were judged, and none is, it has nothing to advise."""
+    if useful := [each.rule for each in remedies if each.is_open]:
+        return finding._replace(advice=f"{finding.advice} See {', '.join(useful)}.")
+    if any(each.status is Status.UNKNOWN for each in remedies):
+        return finding
+    evidence = f"{finding.evidence} No rule found a change to that which is worth making."
+    return finding._replace(evidence=evidence, advice=NOTHING_TO_CHANGE)
+
+
+def _judged(rule: Rule, kernel: Kernel, priced: bool, path: Path) -> Estimate:
     if not kernel.profile.is_modelled:
         return Estimate(rule.judge(kernel))
     if kernel.host_call.startswith(_LIBRARY) and rule.proposes_a_change:
         return Estimate(_STAND_IN)
-    judgement = rule.judge(kernel)._replace(stake_us=None)
+    judgement, unplayed = rule.judge(kernel), "it needs code that the trace does not hold"
     if priced and kernel.blocks and judgement.trials:
         with progress.doing(f"estimating the gain of {rule.name}"):
-            return estimate_gain(kernel, judgement, rule.seen_in_copies)
+            estimate = estimate_gain(kernel, judgement, rule.seen_in_copies)
+        if estimate.unplayed is None:
+            return estimate._replace(judgement=estimate.judgement._replace(stake_us=None))
+        unplayed = estimate.unplayed
+    plain = Estimate(judgement._replace(stake_us=None))
     if judgement.status in (Status.PASS, Status.UNKNOWN) or not rule.proposes_a_change:
-        return Estimate(judgement)
-    if not priced:
-        return Estimate(judgement, unplayed="--no-price was given")
-    return Estimate(judgement, unplayed="it needs code that the trace does not hold")
+        return plain
+    if not priced or not kernel.blocks:
+        return plain._replace(unplayed=unplayed if priced else "--no-price was given")
+    return bounded(kernel, Estimate(judgement, unplayed=unplayed), path())
 
 
-def _of_kernels(kernels: Sequence[Kernel], priced: bool) -> dict[str, Estimate]:
+def _of_kernels(kernels: Sequence[Kernel], priced: bool, path: Path) -> dict[str, Estimate]:
     computing = [kernel for kernel in kernels if kernel.computes]
     if not computing:
         evidence = f"The profile holds {'only communication' if kernels else 'no task of an Ascend chip'}."
@@ -111,7 +142,7 @@ def _of_kernels(kernels: Sequence[Kernel], priced: bool) -> dict[str, Estimate]:
     estimates = {}
     for rule in RULES:
         chosen = computing if rule.checks_correctness and computing[0].profile.hazards else judged
-        each = [_judged(rule, kernel, priced) for kernel in chosen]
+        each = [_judged(rule, kernel, priced, path) for kernel in chosen]
         estimates[rule.name] = each[0] if len(computing) == 1 else _sum_up(rule, each, chosen, shares)
     return estimates
 
@@ -120,7 +151,11 @@ def _sum_up(rule: Rule, estimates: list[Estimate], kernels: list[Kernel], shares
     """Speaks of the kernel at fault that gains most, or is longest. Else the status of most time wins."""
     rows = list(zip((each.judgement for each in estimates), kernels, shares, strict=False))
     estimate_of = {id(kernel): each for kernel, each in zip(kernels, estimates, strict=True)}
-    rows.sort(key=lambda row: -(estimate_of[id(row[1])].gain_us or 0))
+    rows.sort(
+        key=lambda row: (
+            -(estimate_of[id(row[1])].gain_us or row[0].stake_us or 0) * row[1].profile.is_modelled
+        )
+    )
 
     def having(*statuses: Status) -> list[tuple[Judgement, Kernel, float]]:
         return [row for row in rows if row[0].status in statuses]

@@ -49,13 +49,14 @@ def judge(kernel: Kernel) -> Judgement:
     chosen = {promising[0], min(promising, key=lambda each: abs(each - promising[0] / 2))}
     trials = tuple(
         Proposal(
-            f"Launch {plural(count, 'block')}, and share the same tiles among them.",
+            f"Launch {plural(count, 'block')}, and share the work equally among them.",
             partial(set_blocks, blocks=count),
             plural(count, "block"),
         )
         for count in sorted(chosen)
     )
-    return Judgement(Status.WARN, evidence, trials[-1].advice, kernel.location, trials=trials)
+    stake_us = kernel.time_us * (1 - rough_us(promising[0]) / time_us)
+    return Judgement(Status.WARN, evidence, trials[-1].advice, kernel.location, stake_us, trials)
 
 
 RULE = Rule("core-count", judge, order=40)

@@ -24,6 +24,11 @@ _HALVE = "Halve the tile, and use 2 buffers."
 
 
 def judge(kernel: Kernel) -> Judgement:
+    found = _judged(kernel)
+    return found._replace(stake_us=kernel.hideable_share * kernel.time_us) if kernel.blocks else found
+
+
+def _judged(kernel: Kernel) -> Judgement:
     now, limit = kernel.metrics["parallelism"], kernel.metrics["parallelism_limit"]
     if now is None:
         return unknown("how busy each pipe is", COLLECT_PIPES)
@@ -68,6 +73,8 @@ def judge(kernel: Kernel) -> Judgement:
         )
         return Judgement(Status.WARN, evidence, advice, None, hideable * kernel.time_us)
 
+    if kernel.products:
+        return Judgement(Status.PASS, f"{evidence} Matmul has its own buffers.")
     location, copies = max(kernel.copies_by_line.items(), key=lambda each: each[1], default=(None, 0))
     if (tiles := round(copies / len(kernel.blocks))) <= FEW_TILES:
         evidence += (

@@ -7,9 +7,11 @@ from aicprof.analyzers.kernels.groups import SATURATED, Kernel
 from aicprof.analyzers.metrics.breakdown import duration_us
 from aicprof.analyzers.quantities import duration, percent
 from aicprof.analyzers.rules import Judgement, Proposal, Status
+from aicprof.analyzers.timeline.critical_path import Share
 from aicprof.profiler.base.errors import KernelError
-from aicprof.profiler.edits.editor import CannotSimulateError, Editor
+from aicprof.profiler.edits.editor import CannotSimulateError, PointlessError
 from aicprof.profiler.model.hardware import COPY_PIPES
+from aicprof.profiler.model.program import Program
 from aicprof.profiler.timing.tables import times_us
 
 WORTHWHILE = 0.02  # of the kernel's time: less is within the model's error on a change
@@ -21,6 +23,7 @@ class Estimate(NamedTuple):
     gain_us: float | None = None
     worthwhile: bool | None = None
     unplayed: str | None = None
+    program: Program | None = None  # with the advice followed
 
 
 class _Simulated(NamedTuple):
@@ -29,16 +32,19 @@ class _Simulated(NamedTuple):
     own_us: float
     gain_us: float
     advice: str
+    program: Program
 
 
 def estimate_gain(kernel: Kernel, judgement: Judgement, seen_in_copies: bool) -> Estimate:
     """A rule that passes, but has trials, warns if one of them pays. One that does not pay never fails."""
     results = [_simulate(kernel, trial) for trial in judgement.trials]
-    simulated = [each for each in results if not isinstance(each, str)]
+    simulated = [each for each in results if isinstance(each, _Simulated)]
+    if all(isinstance(each, PointlessError) for each in results):
+        return Estimate(Judgement(Status.PASS, f"{judgement.evidence} No change helps, as {results[0]}."))
     if not simulated:
         return Estimate(judgement, unplayed=str(results[0]))
     most, margin = max(each.own_us for each in simulated), _AS_GOOD * kernel.time_us
-    own_us, gain_us, advice = next(each for each in simulated if each.own_us >= most - margin)
+    own_us, gain_us, advice, program = next(each for each in simulated if each.own_us >= most - margin)
     evidence = judgement.evidence + _compared(judgement.trials, results)
     if abs(own_us - gain_us) > margin:
         evidence += (
@@ -55,7 +61,13 @@ def estimate_gain(kernel: Kernel, judgement: Judgement, seen_in_copies: bool) ->
     if not worthwhile:
         share = percent(abs(own_us) / kernel.time_us)
         advice = f"Not worth doing, as it would {'gain only' if own_us >= 0 else 'cost'} {share}: {advice}"
-    return Estimate(judgement._replace(status=status, evidence=evidence, advice=advice), gain_us, worthwhile)
+    return Estimate(
+        judgement._replace(status=status, evidence=evidence, advice=advice),
+        gain_us,
+        worthwhile,
+        None,
+        program if worthwhile else None,
+    )
 
 
 def _blind_spot(kernel: Kernel, seen_in_copies: bool) -> str | None:
@@ -68,19 +80,17 @@ def _blind_spot(kernel: Kernel, seen_in_copies: bool) -> str | None:
     return None
 
 
-def _simulate(kernel: Kernel, trial: Proposal) -> _Simulated | str:
+def _simulate(kernel: Kernel, trial: Proposal) -> _Simulated | CannotSimulateError:
     """Or why it cannot be simulated."""
     profile = kernel.profile
-    assert profile.program is not None
-    assert profile.chip is not None
-    editor = Editor(profile.program, profile.chip, kernel.launches.tolist())
+    editor = kernel.editor()
     try:
         advice = trial.edit(editor)
-        run_us, sum_us = times_us(editor.program(), profile.chip)
+        run_us, sum_us = times_us(program := editor.program(), editor.chip)
     except CannotSimulateError as error:
-        return str(error)
+        return error
     except KernelError:
-        return "its flags do not fit the changed loop"
+        return CannotSimulateError("its flags do not fit the changed loop")
     if profile.source.only:  # L2 then holds other data than in the whole run, so only the share carries over
         own_us = gain_us = (1 - sum_us / kernel.replayed_us) * (
             duration_us(profile.launches, whole=False) or 0
@@ -89,15 +99,37 @@ def _simulate(kernel: Kernel, trial: Proposal) -> _Simulated | str:
         own_us = (duration_us(profile.launches, whole=False) or 0) - sum_us
         gain_us = (duration_us(profile.launches) or 0) - run_us
     return _Simulated(
-        round(own_us, 4) + 0.0, round(gain_us, 4) + 0.0, advice if isinstance(advice, str) else trial.advice
+        round(own_us, 4) + 0.0,
+        round(gain_us, 4) + 0.0,
+        advice if isinstance(advice, str) else trial.advice,
+        program,
     )
 
 
-def _compared(trials: Sequence[Proposal], results: Sequence[_Simulated | str]) -> str:
+def _compared(trials: Sequence[Proposal], results: Sequence[_Simulated | CannotSimulateError]) -> str:
     told = [
         f"{trial.label}: {result}"
-        if isinstance(result, str)
+        if isinstance(result, CannotSimulateError)
         else f"{trial.label} {'gains' if result.own_us >= 0 else 'costs'} {duration(abs(result.own_us))}"
         for trial, result in zip(trials, results, strict=True)
     ]
     return f" In simulation, {'; '.join(told)}." if len(told) > 1 else ""
+
+
+def bounded(kernel: Kernel, estimate: Estimate, path: Sequence[Share]) -> Estimate:
+    """A fix that could not be simulated gains no more than what it touches of the critical path."""
+    judgement = estimate.judgement
+    stake_us = judgement.stake_us
+    if stake_us is None:
+        stake_us = sum(each.time_us for each in path if each.location == judgement.location)
+    elif judgement.pipe is not None:
+        stake_us = min(stake_us, sum(each.time_us for each in path if each.pipe == judgement.pipe.name))
+    judgement = judgement._replace(stake_us=round(min(stake_us, kernel.time_us), 4))
+    if stake_us >= WORTHWHILE * kernel.time_us or kernel.profile.source.uncounted:
+        return estimate._replace(judgement=judgement)
+    advice = (
+        f"Not worth doing, as it would gain at most {percent(stake_us / kernel.time_us)}: {judgement.advice}"
+    )
+    return estimate._replace(
+        judgement=judgement._replace(status=Status.WARN, advice=advice), worthwhile=False
+    )

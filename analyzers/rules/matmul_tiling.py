@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import percent, size
@@ -39,7 +41,12 @@ def judge(kernel: Kernel) -> Judgement:
             changes.append("Give the tiling as a constant, with GetMatmulApiTiling, for less scalar work.")
     if not changes:
         return Judgement(Status.PASS, evidence)
-    return Judgement(Status.WARN, evidence, " ".join(changes[:2]), p.location)
+    return Judgement(Status.WARN, evidence, " ".join(changes[:2]), p.location, _stake_us(kernel, chip))
+
+
+def _stake_us(kernel: Kernel, chip: Chip) -> float:
+    """All but the Cube's own work, if every core had its share."""
+    return kernel.time_us - float(np.nansum(kernel.counters.mac_cycles)) / chip.cores.cube / chip.clock_mhz
 
 
 def _of_the_split(kernel: Kernel, p: Product, chip: Chip) -> Iterator[str]:

@@ -6,6 +6,7 @@ from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import percent
 from aicprof.analyzers.rules import Judgement, Proposal, Rule, Status, unknown
 from aicprof.profiler.edits.scalars import vectorise
+from aicprof.profiler.model.hardware import Pipe
 
 
 def judge(kernel: Kernel) -> Judgement:
@@ -23,7 +24,7 @@ def judge(kernel: Kernel) -> Judgement:
     advice = "Do this loop with Vector instructions on a tile in UB."
     trial = Proposal(f"{advice} The estimate assumes one instruction that costs as much as Add.", vectorise)
     status = Status.FAIL if share >= SATURATED else Status.WARN
-    return Judgement(status, evidence, advice, location, trials=(trial,))
+    return Judgement(status, evidence, advice, location, share * kernel.time_us, (trial,), Pipe.S)
 
 
 RULE = Rule("scalar-loops", judge, order=20, can_fail=True)

@@ -9,12 +9,12 @@ from aicprof.analyzers.kernels.groups import SATURATED, WORTH_OVERLAPPING, Kerne
 from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import percent, plural
 from aicprof.analyzers.rules import Judgement, Proposal, Rule, Status, fix, unknown
+from aicprof.analyzers.rules.scalar_waits import is_vector_wait
 from aicprof.profiler.edits.barriers import flags_for_barrier, remove_sync
 from aicprof.profiler.edits.editor import CannotSimulateError, Editor
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.kinds import BETWEEN_CORES, Kind, Role
-from aicprof.profiler.model.profile import PS_PER_US
 
 SEVERE = 0.3  # of core time that overlap could save
 IN_A_LOOP = 2  # times for each block
@@ -26,16 +26,11 @@ def judge(kernel: Kernel) -> Judgement:
         return unknown("flags and barriers", COLLECT_INSTRUCTIONS)
     looped = IN_A_LOOP * len(kernel.blocks)
 
-    # A barrier on all pipes, and a wait for a result, both stop the scalar unit and so all issue.
+    # A barrier on all pipes, and a wait for a copy, both stop the scalar unit and so all issue.
     # Waits for other cores and a library call's barriers do too, but no flag can stand in for them.
-    events, labels = profile.events, profile.labels
-    replaceable = ~np.isin(labels.kind, (*BETWEEN_CORES, Kind.SYNC_ALL, Kind.DRAIN))
-    holds = np.isin(labels.role, (Role.WAIT, Role.BARRIER)) & replaceable
-    stops = (profile.lanes.pipe[events.lane] == Pipe.S) & holds[events.label]
-    events = events.take(stops & np.isin(events.launch, kernel.launches))
-    times = np.bincount(events.label, minlength=len(labels))
-    held = np.bincount(events.label, events.end_ps - events.start_ps, len(labels)) * (times >= looped)
-    held_share = held / PS_PER_US / (kernel.counters.time_us.sum() or 1)
+    labels, (times, shares) = profile.labels, kernel.by_label(Pipe.S)
+    replaceable = ~np.isin(labels.kind, (*BETWEEN_CORES, Kind.SYNC_ALL, Kind.DRAIN)) & ~is_vector_wait(kernel)
+    held = shares * (np.isin(labels.role, (Role.WAIT, Role.BARRIER)) & replaceable & (times >= looped))
     worst = int(held.argmax())
     needless = sorted(
         (each for each in kernel.hazards if each.kind == "needless-sync" and not each.silenced),
@@ -49,7 +44,7 @@ def judge(kernel: Kernel) -> Judgement:
     unsaturated = (
         kernel.busiest is not None and kernel.busiest.ratio < SATURATED and not kernel.at_memory_limit
     )
-    if held[worst] and (kernel.overlap_pays or (unsaturated and held_share[worst] >= WORTH_OVERLAPPING)):
+    if held[worst] and (kernel.overlap_pays or (unsaturated and held[worst] >= WORTH_OVERLAPPING)):
         is_barrier = labels.role[worst] == Role.BARRIER
         within = f", inside {labels.parent[worst]}" * bool(labels.parent[worst])
         what = (
@@ -59,12 +54,12 @@ def judge(kernel: Kernel) -> Judgement:
         )
         return Judgement(
             Status.FAIL if kernel.hideable_share >= SEVERE and is_barrier else Status.WARN,
-            f"{what} stops all issue {times[worst]:,} times, for {percent(held_share[worst])} of core time.",
+            f"{what} stops all issue {times[worst]:,} times, for {percent(held[worst])} of core time.",
             "Replace it with a queue, or with a flag between the two pipes that share the data."
             if is_barrier
-            else "Keep the value in UB (WholeReduceSum and the like, then Brcb), "
-            "or issue the next tile's copy before reading it.",
+            else "Issue the next tile's copy before this wait, or load these values once before the loop.",
             labels.location[worst],
+            min(held[worst], kernel.hideable_share or 1) * kernel.time_us,
             trials=(Proposal("", partial(_with_flags, locations=barriers_on_all, needless=needless)),)
             * bool(is_barrier),
         )

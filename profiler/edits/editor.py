@@ -1,7 +1,8 @@
 """A program, opened for changes to some of its launches."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,6 +17,10 @@ from aicprof.profiler.model.table import UNKNOWN, Bools, Ints, spread
 
 class CannotSimulateError(InputError):
     """The recorded program does not show enough to make this change. The message says why."""
+
+
+class PointlessError(CannotSimulateError):
+    """The change cannot help this program, so it should not be advised."""
 
 
 @dataclass
@@ -34,6 +39,12 @@ class EditedBlock:
     def keep(self, rows: Bools | Ints) -> None:
         self.form, self.gm_offset, self.origin = self.form[rows], self.gm_offset[rows], self.origin[rows]
 
+    def insert(self, places: Ints | int, forms: Sequence[int]) -> None:
+        """These forms, before each of the places."""
+        at = np.repeat(places, len(forms))
+        self.form = np.insert(self.form, at, np.resize(np.array(forms, np.int64), len(at)))
+        self.gm_offset, self.origin = np.insert(self.gm_offset, at, 0), np.insert(self.origin, at, UNKNOWN)
+
 
 class Editor:
     """`launches` holds the drafts of those that are to change."""
@@ -41,6 +52,7 @@ class Editor:
     def __init__(self, program: Program, chip: Chip, chosen: Iterable[int] | None = None) -> None:
         self._program, self.chip = program, chip
         self.forms, self.buffers = list(program.forms), list(program.buffers)
+        self.works = list(program.works)
         self._ids = {form: index for index, form in enumerate(self.forms)}
         self._drafts = [
             [
@@ -56,6 +68,31 @@ class Editor:
     @property
     def drafts(self) -> list[EditedBlock]:
         return [draft for launch in self.launches for draft in launch]
+
+    def alike(self) -> list[list[EditedBlock]]:
+        """The drafts, in groups that run the same forms."""
+        groups: dict[bytes, list[EditedBlock]] = {}
+        for draft in self.drafts:
+            groups.setdefault(draft.form.tobytes(), []).append(draft)
+        return [*groups.values()]
+
+    def work_of(self, draft: EditedBlock) -> Ints:
+        """The pieces of scalar work that the block did when it was recorded."""
+        done = WorkDone() if self._program.work_done is None else self._program.work_done
+        return done.work[slice(*np.searchsorted(done.instruction, (draft.block.start, draft.block.stop)))]
+
+    def address(self, operand: Operand) -> int:
+        buffer = self.buffers[operand.buffer]
+        return buffer.address + operand.slot * buffer.size_bytes + operand.offset
+
+    def free_bytes(self, draft: EditedBlock, memory: Memory) -> int:
+        own = (self.buffers[each] for each in draft.block.buffers if self.buffers[each].memory is memory)
+        return self.chip.memory(memory).size_bytes - max((each.end for each in own), default=0)
+
+    def drop(self, test: Callable[[Form], object]) -> None:
+        gone = self.where(test)
+        for draft in self.drafts:
+            draft.keep(~gone[draft.form])
 
     def form_id(self, form: Form) -> int:
         if form not in self._ids:
@@ -80,6 +117,16 @@ class Editor:
         for draft in self.drafts:
             draft.form = changed[draft.form]
         return bool((changed != np.arange(len(changed))).any())
+
+    def substitute(self, instead: Mapping[Form, Sequence[Form]]) -> None:
+        """Wherever one of these forms runs, those others do."""
+        lists = [[*map(self.form_id, instead.get(form, [form]))] for form in [*self.forms]]
+        counts = np.array([*map(len, lists)], np.int64)
+        flat, first = np.array([*chain(*lists)], np.int64), np.cumsum(counts) - counts
+        for draft in self.drafts:
+            rows, places = spread(first[draft.form], counts[draft.form])
+            draft.keep(rows)
+            draft.form = flat[places]
 
     def resize(self, sizes: Mapping[int, tuple[int, int]]) -> None:
         """Gives local buffers another count and size. Later ones move; a static one only if it must."""
@@ -125,6 +172,7 @@ class Editor:
         return replace(
             self._program,
             rewrites=rewrites,
+            works=tuple(self.works),
             work_done=self._work_done(form, origin),
             launches=tuple(launches),
             instructions=Instructions(form=(np.cumsum(used) - 1)[form], gm_offset=gm_offset),

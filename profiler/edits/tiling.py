@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from aicprof.profiler.edits.editor import CannotSimulateError, EditedBlock, Editor
+from aicprof.profiler.edits.editor import CannotSimulateError, EditedBlock, Editor, PointlessError
 from aicprof.profiler.edits.loops import Loop
 from aicprof.profiler.edits.queues import take_turns
 from aicprof.profiler.model.hardware import ceil_div
@@ -35,7 +35,7 @@ def set_blocks(editor: Editor, blocks: int | None = None, evenly: bool = False) 
         else:
             shares = _even_shares(loop, count)
             if len(set(shares)) - 1 <= len(drafts) < count:
-                raise CannotSimulateError("its data is too short to give more blocks a line of memory each")
+                raise PointlessError("its data is too short to give more blocks a line of memory each")
             drafts[:] = _recut(loop, count, 1, shares)
     take_turns(editor)
 
@@ -176,7 +176,7 @@ def _redealt(loop: Loop, blocks: int) -> list[EditedBlock]:
     loop.require_alike()
     order = loop.order
     if len(np.unique(loop.gm_offset[:, loop.copies], axis=0)) < len(order):
-        raise CannotSimulateError("its blocks take the same tiles, so there is no work to divide")
+        raise PointlessError("its blocks take the same tiles, so there is no work to divide")
     if max(loop.passes) == 1 and blocks >= len(loop.drafts):
         raise CannotSimulateError("a block has only one tile, and the trace does not show how to cut it")
     parts = (

@@ -1,6 +1,6 @@
 """Simulates a trace's program again, as it is, or with a change to it or to the chip."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from math import isfinite
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from aicprof.profiler.edits.barriers import remove_sync
 from aicprof.profiler.edits.copies import bypass_l2
 from aicprof.profiler.edits.editor import CannotSimulateError, Editor
 from aicprof.profiler.edits.queues import set_buffers
+from aicprof.profiler.edits.scalars import keep_results_in_ub, leave_out
 from aicprof.profiler.hazards.finder import find_hazards
 from aicprof.profiler.lowering.steps import Lowering
 from aicprof.profiler.model.chip import Chip
@@ -34,6 +35,8 @@ class Changes(NamedTuple):
     bypass_l2: bool
     needless_sync: bool
     chip: Chip | None
+    scalar_waits: bool = True
+    without: Sequence[str] = ()
 
 
 def replay(profile: Profile) -> Profile:
@@ -75,6 +78,16 @@ def simulate_changed(profile: Profile, changes: Changes) -> Profile:
                 or "needless barriers and flags, of which there are none"
             )
         )
+    if not changes.scalar_waits:
+        try:
+            keep_results_in_ub(editor)
+        except CannotSimulateError as error:
+            raise InputError(f"--no-scalar-waits changes nothing: {error}") from error
+        said.append("with no wait of the scalar unit for a Vector result")
+    for location in changes.without:
+        if not leave_out(editor, location):
+            raise InputError(f"the trace has no work at {location}: give FILE:LINE as the report names it")
+        said.append(f"without the work of {location}")
     if changes.buffers is not None:
         said.append(f"with {changes.buffers} buffer{'s' * (changes.buffers != 1)} in each queue")
         notes += _set_buffers(editor, changes.buffers)
@@ -92,7 +105,7 @@ def simulate_changed(profile: Profile, changes: Changes) -> Profile:
     if not said:
         raise InputError(
             "nothing to change: give --speed, --buffers, --no-bank-conflicts, --bypass-l2, "
-            "--no-needless-barriers or --chip"
+            "--no-needless-barriers, --no-scalar-waits, --without or --chip"
         )
     old = chip.supposed
     supposed = replace(

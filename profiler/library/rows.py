@@ -84,7 +84,10 @@ def broadcast(dst: T, src: T, shape: Shape, src_shape: Shape, axis: int, work: T
         pipe_barrier(Pipe.V)
         return
     if count == 1:
-        moves.duplicate(dst, src.get_value(0), rows * columns)
+        synchronise(HardEvent.V_S)
+        value = src.get_value(0)
+        synchronise(HardEvent.S_V)
+        moves.duplicate(dst, value, rows * columns)
         pipe_barrier(Pipe.V)
         return
     if src_shape != ((rows, 1) if axis else (1, columns)):

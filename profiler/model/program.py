@@ -19,6 +19,8 @@ from aicprof.profiler.model.product import Product
 from aicprof.profiler.model.scalar_work import ScalarWork, WorkDone
 from aicprof.profiler.model.table import Ints, Table, spread
 
+VARIES = "varies"
+
 
 class Buffer(Struct, frozen=True, omit_defaults=True):
     """`count` slots of `size_bytes`, end to end from `address`. A global allocation is one too."""
@@ -127,6 +129,7 @@ class Form(Struct, frozen=True, omit_defaults=True):
     cost_class: str = ""  # the operation whose cycles it takes, on a chip that does not list it
     misses: int = 0  # in the scalar unit's cache
     writes: int = 0  # those of a scalar run's `elements` that are written
+    scalar: str = ""  # of a Vector instruction that takes one: its value, or `VARIES`
     flag: Flag | None = None
     label: str = ""  # of a mark
     cycles: int = 0  # how far back a mark reaches

@@ -23,7 +23,7 @@ from aicprof.profiler.base.spelling import MARK_AS_MIXED, Spelt, worded
 from aicprof.profiler.model.hardware import CoreKind, Memory, Pipe
 from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.product import Product
-from aicprof.profiler.model.program import Block, Buffer, Form, Operand
+from aicprof.profiler.model.program import VARIES, Block, Buffer, Form, Operand
 from aicprof.profiler.model.scalar_work import is_notable
 from aicprof.profiler.model.table import Bools
 from aicprof.profiler.recording.coherence import Coherence
@@ -376,6 +376,8 @@ def issue(
         if operand and operand.span > gm.size_bytes:
             gm.overrun(operand.span, operand.writes)
         value = offset = gm.offset
+    elif value is not None and core.recorder.scalars.setdefault(form, value) != value:
+        core.recorder.scalars[form] = VARIES
     if core.scalar_run is not None:
         core.end_scalar_run()
     core.forms.append(form)

@@ -72,6 +72,7 @@ class Recorder:
         self.rewrites: list[int] = []
         self.counts_work = False
         self.works: list[ScalarWork] = []
+        self.scalars: dict[int, object] = {}  # by form
         self.work_done: list[tuple[int, int]] = []
         self._work_ids: dict[ScalarWork, int] = {}
         self.memory: dict[int, Array] = {}  # the bytes of each allocation
@@ -264,7 +265,11 @@ class Recorder:
         instructions = Instructions(form=np.array(self.form_column), gm_offset=np.array(self.offset_column))
         polls = Polls(instruction=[poll for poll, _ in self.polls], write=[write for _, write in self.polls])
         instruction, work = np.array(self.work_done, np.int64).reshape(-1, 2).T
-        forms, buffers = tuple(self._forms), tuple(self._buffers)
+        forms = tuple(
+            replace(form, scalar=str(self.scalars[index])) if index in self.scalars else form
+            for index, form in enumerate(self._forms)
+        )
+        buffers = tuple(self._buffers)
         rewrites = Rewrites(instruction=self.rewrites) if self.computes else None
         return Program(
             tuple(self.launches),
@@ -297,7 +302,9 @@ class Recorder:
             self._sites,
         )
         lengths, forms, hazards = [len(log) for log in logs], dict(self._forms), self.hazards.copy()
+        scalars = dict(self.scalars)
         yield
+        self.scalars = scalars
         for now, then in zip(arrays, saved, strict=True):
             now[...] = then
         for log, length in zip(logs, lengths, strict=True):

@@ -63,7 +63,7 @@ def short_rows(a):
         ("buffer-use", {"spare": 30000}, {}, "unused =", "Shrink"),
         ("tile-size", {"tile": 512}, {"tile": 4096}, "data_copy", "8 times as large"),
         ("synchronisation", {"each_tile": barrier}, {}, "PIPE_ALL", "Replace it"),
-        ("synchronisation", {"each_tile": scalar_read}, {}, "get_value", "Keep the value in UB"),
+        ("synchronisation", {"each_tile": scalar_read}, {}, "get_value", "Issue the next tile"),
         ("synchronisation", {"each_tile": needless_barrier}, {}, "# needless", "Remove"),
         ("shape", {"tile": 256, "shift": 8}, {"tile": 256}, "data_copy", "512 B"),
         ("shape", {"each_tile": short_rows}, {}, "mask=8", "Fill each repeat"),
@@ -125,6 +125,8 @@ def test_what_needs_instructions_is_unknown_at_task_level_and_says_what_to_colle
         "l2-reuse",
         "same-address",
         "tails",
+        *("scalar-waits", "scalar-arithmetic", "global-elements", "core-waits", "matmul-tiling"),
+        *("repeated-loads", "needless-calls", "fusable-calls", "short-calls"),
     }
     assert all("--level instruction" in each.advice for each in undecided)
 

@@ -11,6 +11,7 @@ from aicprof import ascendc as ac
 from aicprof.profiler.ops.atomics import set_atomic
 from benchmarks.accuracy import add_ladder, copies
 from benchmarks.accuracy.add_ladder import CONFLICT_FREE, DOUBLE, Rung
+from tests.analyzers.rules import flaws
 from tests.rig import finding, launch, ub
 
 PAST_L2 = ac.CacheMode.CACHE_MODE_DISABLE
@@ -214,6 +215,39 @@ PROOFS = {
     ),
     "the last core has most": ("core-balance", scaled, {"first_shares": 2}, lambda _: {"first_shares": 1}),
     "loaded again": ("cube-use", multiplied, {}, lambda _: {"resident": True}),
+    "loaded again into L1": ("repeated-loads", multiplied, {}, lambda _: {"resident": True}),
+    "loaded again into UB": (
+        "repeated-loads",
+        flaws.by_rows,
+        {"body": flaws.weighted, "reloads": True},
+        lambda _: {"reloads": False},
+    ),
+    **{
+        name: (rule, flaws.by_rows, {"body": flaw}, lambda _, cure=cure: {"body": cure})
+        for name, (rule, flaw, cure) in {
+            "a wait for a sum": ("scalar-waits", flaws.by_reduce_sum, flaws.by_whole_reduce_sum),
+            "times one": (
+                "needless-calls",
+                flaws.chain(flaws.times(1), flaws.by_axpy),
+                flaws.chain(flaws.by_axpy),
+            ),
+            "the same in every pass": (
+                "needless-calls",
+                flaws.chain(flaws.of_weights(True)),
+                flaws.chain(flaws.of_weights(False)),
+            ),
+            "overwritten": ("needless-calls", flaws.cleared, flaws.chain()),
+            "Muls and Add": (
+                "fusable-calls",
+                flaws.chain(flaws.scaled_and_added),
+                flaws.chain(flaws.by_axpy),
+            ),
+            "short calls": ("short-calls", flaws.row_by_row(24), flaws.with_repeats),
+        }.items()
+    },
+    "a division": ("scalar-arithmetic", flaws.divided, {}, lambda _: {"divides": 0}),
+    "element by element": ("global-elements", flaws.picked, {}, lambda _: {"copies": True}),
+    "cores take turns": ("core-waits", flaws.handed_over, {}, lambda _: {"slots": 2}),
 }
 
 
@@ -275,7 +309,7 @@ def test_without_estimates_nothing_is_simulated(monkeypatch):
 
 def test_advice_that_cannot_be_simulated_says_why():
     found = finding(rung(1, 4096, rows=64), "double-buffering")
-    assert (found.gain_us, "has no queue" in found.unplayed) == (None, True)
+    assert (found.gain_basis, "has no queue" in found.unplayed) == ("at most", True)
 
 
 @pytest.mark.parametrize("atomically", [False, True])
@@ -301,15 +335,15 @@ def test_tiles_that_are_summed_are_shared_out_only_if_the_sum_is_stored_atomical
     if atomically:
         assert found.gain_us > 0
     else:
-        assert (found.gain_us, "one result" in found.unplayed) == (None, True)
+        assert (found.gain_basis, "one result" in found.unplayed) == ("at most", True)
 
 
 def test_one_tile_that_cannot_be_cut_has_no_estimate_on_more_cores():
     found = finding(aicprof.run("matmul", {"m": 128, "n": 256, "k": 64, "cores": 1}), "core-count")
-    assert (found.gain_us, "only one tile" in found.unplayed) == (None, True)
+    assert (found.gain_basis, "only one tile" in found.unplayed) == ("at most", True)
 
 
-def test_a_reduction_to_one_line_of_memory_has_no_estimate_on_more_cores():
+def test_a_reduction_to_one_line_of_memory_is_not_told_to_take_more_cores():
     def total(x, y):
         ac.data_copy(ub(0, x.size), x, x.size)
         ac.pipe_barrier(ac.PIPE_ALL)
@@ -318,4 +352,40 @@ def test_a_reduction_to_one_line_of_memory_has_no_estimate_on_more_cores():
         ac.data_copy(y, ub(0x20000, y.size), y.size)
 
     found = finding(launch(total, np.ones(8192, np.float32), np.zeros(128, np.float32)), "core-count")
-    assert (found.gain_us, "too short" in found.unplayed) == (None, True)
+    assert (found.status, found.advises, "too short" in found.evidence) == ("pass", False, True)
+
+
+def _running_sum(b, a, w, spare, row):
+    for start in range(32, flaws.WIDTH, 32):
+        ac.add(b[start:], b[start - 32 :], a[start:], 32)
+
+
+def _used_twice(b, a, w, spare, row):
+    flaws.scaled_and_added(b, a, w, spare, row)
+    ac.div(b, b, spare, flaws.WIDTH)
+
+
+def _another_scalar_each_time(b, a, w, spare, row):
+    ac.duplicate(spare, row, flaws.WIDTH)
+    ac.muls(b, b, row + 1, flaws.WIDTH)
+    ac.div(b, b, spare, flaws.WIDTH)
+
+
+def _cleared_for_a_tail(b, a, w, spare, row):
+    ac.duplicate(b, 0, flaws.WIDTH)
+    ac.exp(b, a, flaws.WIDTH - 3)
+
+
+@pytest.mark.parametrize(
+    ("rule", "body"),
+    [
+        ("short-calls", _running_sum),
+        ("fusable-calls", flaws.chain(_used_twice)),
+        ("needless-calls", flaws.chain(_another_scalar_each_time)),
+        ("needless-calls", _cleared_for_a_tail),
+        ("repeated-loads", flaws.weighted),
+    ],
+)
+def test_a_change_that_would_alter_the_result_is_not_advised(rule, body):
+    found = finding(flaws.by_rows(body), rule)
+    assert (found.status, found.advises) == ("pass", False)

@@ -1,0 +1,126 @@
+"""The steps from a kernel as it is towards its floor: the best fix is applied, and the rules judge again."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from aicprof.analyzers.kernels.floor import Floor
+from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.rules.checklist import Finding
+from aicprof.analyzers.rules.gains import WORTHWHILE, Estimate
+from aicprof.analyzers.timeline.critical_path import START_UP, CriticalPath, Share
+from aicprof.profiler.base import progress
+from aicprof.profiler.model.profile import Profile
+from aicprof.profiler.simulation import simulate_program
+
+MOST_STEPS = 8
+LARGE_PART = 0.1  # of the critical path
+NO_RULE = "No rule explains it."
+
+
+class Analysed(Protocol):
+    profile: Profile
+    duration_us: float | None
+    kernel_groups: list[Kernel]
+
+    @property
+    def estimates(self) -> Mapping[str, Estimate]: ...
+    @property
+    def findings(self) -> list[Finding]: ...
+    @property
+    def critical_path(self) -> CriticalPath | None: ...
+    @property
+    def floors(self) -> list[tuple[Kernel, Floor]]: ...
+
+
+class PlanStep(NamedTuple):
+    """`gain_us` counts after the steps before it, and `duration_us` is the time after this one."""
+
+    rule: str
+    advice: str
+    location: str | None
+    gain_us: float
+    duration_us: float
+
+
+class Part(NamedTuple):
+    """A large part of a critical path, and why it is there."""
+
+    location: str | None
+    what: str
+    time_us: float
+    why: str
+
+
+class Plan(NamedTuple):
+    """`left` is of the critical path after the last step. `unexplained` is of the first one."""
+
+    steps: list[PlanStep]
+    duration_us: float
+    floor_us: float
+    left: list[Part]
+    unexplained: list[Part]
+
+
+def plan_of(first: Analysed, analyse: Callable[[Profile], Analysed]) -> Plan:
+    steps, now = list[PlanStep](), first
+    while len(steps) < MOST_STEPS:
+        before_us = now.duration_us or 0
+        best = max(now.estimates.items(), key=lambda each: (each[1].gain_us or 0) * bool(each[1].program))
+        rule, (judgement, gain_us, _, _, program) = best
+        if program is None or now.profile.chip is None or (gain_us or 0) < WORTHWHILE / 2 * before_us:
+            break
+        with progress.doing(f"planning step {len(steps) + 1}"):
+            now = analyse(simulate_program(program, now.profile.chip, now.profile.source, now.profile.files))
+        after_us = now.duration_us or 0
+        steps.append(
+            PlanStep(rule, judgement.advice, judgement.location, round(before_us - after_us, 4), after_us)
+        )
+    left_us = {(each.location, each.what): each.time_us for each in _parts(now, 0)}
+    planned = {each.location for each in steps}
+    unexplained = [
+        each
+        for each in _parts(first, LARGE_PART)
+        if each.why.startswith(NO_RULE)
+        and each.location not in planned
+        and left_us.get((each.location, each.what), 0)
+        > each.time_us - LARGE_PART / 2 * (first.duration_us or 0)
+    ]
+    floor_us = sum(floor.floor_us for _, floor in now.floors)
+    return Plan(steps, now.duration_us or 0, floor_us, [*_parts(now, LARGE_PART)], unexplained)
+
+
+def _parts(analysis: Analysed, least: float) -> Iterator[Part]:
+    by_line = defaultdict[tuple[str | None, str], list[Share]](list)
+    for share in analysis.critical_path.by_line if analysis.critical_path else ():
+        by_line[share.location, "" if share.location else share.what].append(share)
+    for time_us, (longest, *_) in sorted(
+        ((sum(each.time_us for each in own), own) for own in by_line.values()), key=lambda each: -each[0]
+    ):
+        if time_us >= least * (analysis.duration_us or 0):
+            yield Part(longest.location, longest.what, round(time_us, 4), _why(longest, analysis))
+
+
+def _why(share: Share, analysis: Analysed) -> str:
+    if share.location is None:
+        return _GAPS.get(share.what, "The device waits for the host, or for a copy.")
+    own = [
+        each
+        for each in analysis.findings
+        if each.is_open and each.gain_us and each.location == share.location
+    ]
+    if own:
+        return f"{own[0].rule}: {own[0].advice}"
+    if share.pipe in ("MTE2", "MTE3") and _at_memory_limit(analysis.kernel_groups):
+        return "Memory is at its limit. Only less traffic helps: fuse kernels, or use a narrower type."
+    return f"{NO_RULE} It is work of {share.pipe} that the kernel asks for, so only less of it helps."
+
+
+def _at_memory_limit(kernels: Sequence[Kernel]) -> bool:
+    return bool(kernels) and kernels[0].at_memory_limit
+
+
+_GAPS = {
+    START_UP: "The task starts, and its cores start one after another. Only fewer launches help.",
+    "between cores": "Flags travel between cores. Only fewer of them help.",
+}

@@ -1,0 +1,51 @@
+"""Does the scalar unit wait for a Vector result? All issue stops until that is there."""
+
+import numpy as np
+
+from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
+from aicprof.analyzers.quantities import percent, plural
+from aicprof.analyzers.rules import Judgement, Rule, Status, fix, unknown
+from aicprof.profiler.edits.scalars import keep_results_in_ub
+from aicprof.profiler.model.hardware import HardEvent, Pipe
+from aicprof.profiler.model.kinds import Role
+from aicprof.profiler.model.table import Bools
+
+NOTABLE = 0.05  # of core time
+_UNLESS = "That works unless the value decides a branch or an address."
+
+
+def is_vector_wait(kernel: Kernel) -> Bools:
+    """For each label."""
+    labels = kernel.profile.labels
+    rows = zip(labels.role, labels.name, strict=True)
+    return np.array([role == Role.WAIT and name.endswith(HardEvent.V_S) for role, name in rows], bool)
+
+
+def judge(kernel: Kernel) -> Judgement:
+    if not kernel.blocks:
+        return unknown("flags and barriers", COLLECT_INSTRUCTIONS)
+    labels, (times, shares) = kernel.profile.labels, kernel.by_label(Pipe.S)
+    if not (shares := shares * is_vector_wait(kernel)).any():
+        return Judgement(Status.PASS, "The scalar unit waits for no Vector result.")
+    worst = int(shares.argmax())
+    call, location = labels.parent[worst], labels.location[worst]
+    evidence = (
+        f"The scalar unit waits for a Vector result {plural(int(times[worst]), 'time')}"
+        f"{f', inside {call}' * bool(call)}. All issue stops for {percent(shares.sum())} of core time."
+    )
+    if shares.sum() < NOTABLE:
+        return Judgement(Status.PASS, evidence)
+    others = [*dict.fromkeys(labels.location[np.flatnonzero(shares > shares[worst] / 4)])]
+    also = f" Do the same at {', '.join(each for each in others if each != location)}." * (len(others) > 1)
+    if call.startswith("Reduce"):
+        advice = (
+            f"Use Whole{call}, twice for more than one repeat. It leaves the result in UB, and can write it "
+            "straight to its place. To compute with it, spread it with Brcb, and do not call GetValue."
+        )
+    else:
+        advice = "Keep the value in UB: spread it with Brcb, and give that to a Vector call as a tensor."
+    return fix(Status.WARN, evidence, f"{advice}{also} {_UNLESS}", location, keep_results_in_ub)
+
+
+RULE = Rule("scalar-waits", judge, order=25)

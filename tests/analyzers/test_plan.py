@@ -1,0 +1,67 @@
+import json
+
+import pytest
+
+import aicprof
+from tests.analyzers.rules import flaws
+
+
+@pytest.fixture(scope="module")
+def slow():
+    return aicprof.analyze(aicprof.run("gelu", {"n": 1 << 21, "tile": 1024, "buffers": 1, "cores": 4}))
+
+
+def test_the_gains_of_the_steps_add_up_and_the_first_is_the_first_finding(slow):
+    plan = json.loads(aicprof.render(slow, "json"))["plan"]
+    assert len(plan["steps"]) > 1
+    assert slow.duration_us - sum(each["gain_us"] for each in plan["steps"]) == pytest.approx(
+        plan["duration_us"], abs=0.001
+    )
+    assert (plan["steps"][0]["rule"], plan["steps"][0]["gain_us"]) == pytest.approx(
+        (slow.findings[0].rule, slow.findings[0].gain_us), abs=0.001
+    )
+    assert plan["floor_us"] < plan["duration_us"]
+    assert "start-up" in [each["what"] for each in plan["left"]]
+
+
+def test_the_short_text_leads_with_the_plan_and_has_no_table_of_metrics(slow):
+    short, whole = (aicprof.render(slow, short=each) for each in (True, False))
+    assert short.index("Plan") < short.index("Checklist") < short.index("aiv_mte2_ratio  ")
+    assert "Why the pipes idle" in whole
+    assert "Why the pipes idle" not in short
+
+
+def test_nothing_is_planned_without_estimates(slow):
+    assert aicprof.analyze(slow.profile, price=False).plan is None
+
+
+def test_a_tuned_kernel_says_that_nothing_is_worth_doing_and_what_no_rule_explains():
+    analysis = aicprof.analyze(flaws.by_rows(flaws.chain()))
+    for each in analysis.findings:
+        named = [other for other in analysis.findings if other.rule in each.advice.partition(" See ")[2]]
+        assert all(other.is_open for other in named)
+    tuned = aicprof.analyze(aicprof.run("gelu", {"n": 1 << 23, "tile": 4096, "buffers": 3, "cores": 48}))
+    assert tuned.plan.steps == []
+    assert tuned.findings[0].worthwhile is not False
+    text = " ".join(aicprof.render(tuned, short=True).split())
+    assert "No rule found a change in speed that is worth making" in text
+    assert "No rule explains it" in text
+
+
+def test_whatif_drops_scalar_waits_and_the_work_of_a_line():
+    profile = flaws.by_rows(flaws.by_reduce_sum)
+    before, line = (
+        aicprof.analyze(profile),
+        next(each for each in profile.program.forms if each.op == "Muls").location,
+    )
+    gain_us = next(each.gain_us for each in before.findings if each.rule == "scalar-waits")
+    assert aicprof.analyze(aicprof.whatif(profile, scalar_waits=False)).duration_us == pytest.approx(
+        before.duration_us - gain_us, abs=0.001
+    )
+    without = aicprof.whatif(profile, without=[line])
+    assert {each.op for each in profile.program.forms} - {each.op for each in without.program.forms} == {
+        "Muls",
+        "GetValue/SetValue",
+    }
+    with pytest.raises(aicprof.InputError, match=r"no work at nowhere\.py:1"):
+        aicprof.whatif(profile, without=["nowhere.py:1"])
