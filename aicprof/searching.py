@@ -29,7 +29,8 @@ def listing(setup: Setup) -> str:
     rows = "".join(f"\n  {name} = {found[name][0]}  ({found[name][1]})" for name in names[:_MOST_LISTED])
     value = max(2, found[names[0]][0])
     return (
-        f". These can be varied:{rows}\nFor example, add: --vary {names[0]}={value // 2},{value},{2 * value}\n"
+        f". These can be varied:{rows}\n"
+        f"For example, add: --vary {names[0]}={value // 2},{value},{2 * value}\n"
         f"Or search a range: --vary {names[0]}={max(1, value // 8)}..{8 * value}:x2 --trials 20"
     )
 

@@ -61,12 +61,15 @@ def halve_and_double(editor: Editor) -> None:
     set_buffers(editor, 2, [each for each in queues_of(editor).values() if each.count == 1] or None)
 
 
-def _shrink_and_double(editor: Editor, idle: dict[Buffer, int]) -> str:
+def shrink_and_double(editor: Editor, kernel: Kernel) -> str:
+    idle = {buffer: own for memory in Memory for buffer, own in _untouched_bytes(kernel, memory).items()}
     shrunk = {
         index: (each.count, max(BLOCK_BYTES, each.size_bytes - idle[each] // each.count))
         for index, each in enumerate(editor.buffers)
         if idle.get(each, 0) > WASTED * each.count * each.size_bytes and each.kind != "static"
     }
+    if not shrunk:
+        raise CannotSimulateError("every buffer is used in full")
     editor.resize(shrunk)
     said = ", ".join(f"{editor.buffers[index].location} to {own:,} B" for index, (_, own) in shrunk.items())
     if set_buffers(editor, 2, [each for each in queues_of(editor).values() if each.count == 1]):
@@ -89,11 +92,14 @@ def judge(kernel: Kernel) -> Judgement:
         idle = _untouched_bytes(kernel, memory)
         if share[memory] > CROWDED and sum(idle.values()) > WASTED * count:
             worst = max(idle, key=lambda buffer: idle[buffer])
-            evidence += f" {size(sum(idle.values()))} of {memory} is never touched, {size(idle[worst])} in one buffer."
+            evidence += f" {size(sum(idle.values()))} of {memory} is never touched, "
+            evidence += f"{size(idle[worst])} in one buffer."
             advice = (
                 "Shrink that buffer to what it holds, and give the room to larger tiles or a second buffer."
             )
-            trials = (Proposal(advice, partial(_shrink_and_double, idle=idle)),) * bool(lone_queues(kernel))
+            trials = (Proposal(advice, partial(shrink_and_double, kernel=kernel)),) * bool(
+                lone_queues(kernel)
+            )
             stake_us = kernel.hideable_share * kernel.time_us
             return Judgement(Status.WARN, evidence, advice, worst.location, stake_us, trials)
     queues = lone_queues(kernel)

@@ -60,7 +60,8 @@ def _of_one_kind(kernel: Kernel, cores: Counters, is_mixed: bool) -> Judgement:
         )
     light = work < work.max() * (1 - UNEVEN)
     advice = (
-        f"Give each of the {len(cores)} {f'{kind.label} cores' if is_mixed else 'blocks'} an equal range of the data, with a shorter last tile. "
+        f"Give each of the {len(cores)} {f'{kind.label} cores' if is_mixed else 'blocks'} an equal range of "
+        "the data, with a shorter last tile. "
         "Where tiles cannot be cut, give each an equal number of them."
     )
     return Judgement(

@@ -8,7 +8,7 @@ from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.metrics.glossary import COLLECT_PIPES
 from aicprof.analyzers.quantities import percent, plural
 from aicprof.analyzers.rules import Judgement, Proposal, Rule, Status, fix, unknown
-from aicprof.analyzers.rules.buffer_use import halve_and_double, lacking_bytes, lone_queues
+from aicprof.analyzers.rules.buffer_use import halve_and_double, lacking_bytes, lone_queues, shrink_and_double
 from aicprof.analyzers.rules.gains import WORTHWHILE
 from aicprof.analyzers.rules.tile_size import FULL_SPEED_BYTES
 from aicprof.profiler.edits.editor import Editor
@@ -53,6 +53,9 @@ def _judged(kernel: Kernel) -> Judgement:
         trials = [*_deeper(queues, 2)]
         if smaller := " Halve the tile to make room." * bool(lacking_bytes(kernel, queues)):
             trials.append(Proposal(_HALVE, halve_and_double, "half the tile with 2 buffers"))
+            trials.append(
+                Proposal("", partial(shrink_and_double, kernel=kernel), "smaller buffers, and 2 of them")
+            )
         if not kernel.overlap_pays:
             return Judgement(Status.PASS, evidence, location=queues[0].location, trials=tuple(trials))
         return Judgement(

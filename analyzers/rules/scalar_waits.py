@@ -44,7 +44,10 @@ def judge(kernel: Kernel) -> Judgement:
             "straight to its place. To compute with it, spread it with Brcb, and do not call GetValue."
         )
     else:
-        advice = "Keep the value in UB: spread it with Brcb, and give that to a Vector call as a tensor."
+        advice = (
+            "Keep the value in UB: compute on it with Vector calls, for many rows at once if you can. "
+            "Spread it with Brcb, and give that to the next call as a tensor."
+        )
     return fix(Status.WARN, evidence, f"{advice}{also} {_UNLESS}", location, keep_results_in_ub)
 
 

@@ -11,7 +11,7 @@ from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import Memory, round_up
 from aicprof.profiler.model.program import Block, Form, Instructions, Operand, Polls, Program
-from aicprof.profiler.model.scalar_work import WorkDone
+from aicprof.profiler.model.scalar_work import LineWork, WorkDone
 from aicprof.profiler.model.table import UNKNOWN, Bools, Ints, spread
 
 
@@ -80,6 +80,15 @@ class Editor:
         """The pieces of scalar work that the block did when it was recorded."""
         done = WorkDone() if self._program.work_done is None else self._program.work_done
         return done.work[slice(*np.searchsorted(done.instruction, (draft.block.start, draft.block.stop)))]
+
+    def work_before(self, origins: Ints) -> list[LineWork]:
+        """The scalar work that came before these instructions of the recorded program."""
+        done = WorkDone() if self._program.work_done is None else self._program.work_done
+        return [
+            line
+            for work in done.work[np.isin(done.instruction, origins)].tolist()
+            for line in self.works[work]
+        ]
 
     def address(self, operand: Operand) -> int:
         buffer = self.buffers[operand.buffer]

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from aicprof.profiler.edits.editor import CannotSimulateError, EditedBlock, Editor
 from aicprof.profiler.lowering.actions import Action
-from aicprof.profiler.model.hardware import COPY_PIPES, ceil_div
+from aicprof.profiler.model.hardware import COPY_PIPES, Memory, ceil_div
 from aicprof.profiler.model.kinds import Kind, Role
 from aicprof.profiler.model.program import Form, Operand
 from aicprof.profiler.model.table import Floats, Ints
@@ -83,6 +83,26 @@ class Loop:
         """And whether the tiles follow each other in global memory, so that any other cut will do."""
         starts, sizes = self.gm_offset[self.order][:, self.copies], self.size_bytes[self.order]
         return self.is_scalable and bool((starts[1:] == (starts + sizes)[:-1]).all())
+
+    def require_no_scan(self) -> None:
+        """A scan, such as a running sum, stores in each pass what it carries from one pass to the next."""
+        forms = [self.editor.forms[index] for index in self.form[0]]
+        local = [
+            (place, each, start := self.editor.address(each), start + each.span)
+            for place, form in enumerate(forms)
+            for each in form.operands
+            if self.editor.buffers[each.buffer].memory is Memory.UB
+        ]
+        for place, _, start, end in (row for row in local if row[1].reads):
+            writers = (at for at, each, low, high in local if each.writes and low < end and start < high)
+            if (
+                min(writers, default=-1) >= place
+                and any(map(self._stored, self.form[0]))
+                and max(self.passes) > 1
+            ):
+                raise CannotSimulateError(
+                    "each tile builds on the result of the one before it, so another cut needs new code"
+                )
 
     def require_uniform(self) -> None:
         if (self.size_bytes != self.size_bytes[0]).any():

@@ -20,6 +20,7 @@ from aicprof.profiler.model.hardware import (
 from aicprof.profiler.model.kinds import Kind, Role
 from aicprof.profiler.model.program import Buffer, Flag, Form, Operand
 from aicprof.profiler.model.scalar_work import LineWork
+from aicprof.profiler.model.table import Bools
 
 LONG_RUN = 64  # accesses
 _LANES = REPEAT_BYTES // 4
@@ -66,7 +67,7 @@ def vectorise(editor: Editor) -> None:
 
 
 def keep_results_in_ub(editor: Editor) -> None:
-    """The scalar unit waits for no Vector result. What it read or stored, one short Vector instruction moves.
+    """The scalar unit waits for no Vector result. Each step on a value becomes a short Vector instruction.
 
     A `ReduceSum` of a count becomes `WholeReduceSum`, which takes one more step for more than one repeat.
     """
@@ -110,9 +111,21 @@ def keep_results_in_ub(editor: Editor) -> None:
     for form, own in moved.items():
         rest = tuple(each for each in form.operands if each not in own)
         instead[form] = [replace(form, operands=rest, elements=len(rest), writes=0)] * bool(rest)
-        if not any(each.writes for each in own):  # a value that is only stored goes there with its reduction
-            instead[form] += [_in_place_of(form, barrier), short(form, own[0]), _in_place_of(form, barrier)]
+        steps = _float_steps(editor, form, of_vector) if any(each.reads for each in own) else 0
+        # A value that is only added up and stored goes to its place with its reduction.
+        steps = steps + 1 if steps > 1 else not any(each.writes for each in own)
+        instead[form] += [_in_place_of(form, barrier), short(form, own[0])] * steps
+        instead[form] += [_in_place_of(form, barrier)] * bool(steps)
     editor.substitute(instead | {form: [] for form in used if is_wait(form)})
+
+
+def _float_steps(editor: Editor, read: Form, of_vector: Bools) -> int:
+    """The operations on floats from a read to the next Vector instruction, the first time that it runs."""
+    index = editor.form_id(read)
+    draft = next(each for each in editor.drafts if index in each.form)
+    first = int(np.argmax(draft.form == index)) + 1
+    count = int(np.append(of_vector[draft.form[first:]], True).argmax()) + 1
+    return sum(line.float + line.divide for line in editor.work_before(draft.origin[first : first + count]))
 
 
 def change_work(editor: Editor, change: Callable[[LineWork], LineWork]) -> None:

@@ -28,6 +28,7 @@ def set_blocks(editor: Editor, blocks: int | None = None, evenly: bool = False) 
     for drafts in editor.launches:
         loop, count = Loop(editor, drafts), blocks or len(drafts)
         loop.require_independent()
+        loop.require_no_scan()
         if not loop.is_flat:
             drafts[:] = _redealt(loop, count)
         elif loop.is_dealt_in_turn and not evenly:
@@ -158,6 +159,7 @@ def _recut(
     if not loop.is_flat:
         raise CannotSimulateError(_NOT_FLAT)
     loop.require_alike()
+    loop.require_no_scan()
     largest, total = loop.size_bytes.max(axis=0), int(loop.size_bytes[:, 0].sum())
     tile, first = tile or int(largest[0] * growth), loop.gm_offset[loop.order[0], loop.copies]
     if shares is None:

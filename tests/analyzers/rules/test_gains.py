@@ -389,3 +389,14 @@ def _cleared_for_a_tail(b, a, w, spare, row):
 def test_a_change_that_would_alter_the_result_is_not_advised(rule, body):
     found = finding(flaws.by_rows(body), rule)
     assert (found.status, found.advises) == ("pass", False)
+
+
+def test_a_running_sum_is_not_cut_into_other_tiles():
+    def body(b, a, w, spare, row):
+        ac.add(spare, spare, a, flaws.WIDTH)
+        ac.exp(b, spare, flaws.WIDTH)
+
+    profile = flaws.by_rows(body)
+    assert all(
+        "builds on the result" in finding(profile, rule).unplayed for rule in ("tile-size", "core-count")
+    )
