@@ -18,7 +18,7 @@ from aicprof.analyzers.kernels.roofs import Roof, likely_chip, nearest_roof
 from aicprof.analyzers.metrics.breakdown import breakdown, duration_us
 from aicprof.analyzers.metrics.glossary import null_reasons
 from aicprof.analyzers.metrics.meter import Meter, MetricColumns, metrics_of
-from aicprof.analyzers.plan import Plan, plan_of
+from aicprof.analyzers.plan import TuningPlan, plan_of
 from aicprof.analyzers.rules.checklist import Finding, checklist, estimates_of
 from aicprof.analyzers.rules.gains import Estimate
 from aicprof.analyzers.timeline.bubbles import Bubbles
@@ -90,7 +90,7 @@ class Analysis:
         )
 
     @cached_property
-    def plan(self) -> Plan | None:
+    def plan(self) -> TuningPlan | None:
         """None where nothing can be simulated again, or `priced` is off."""
         can_plan = self.priced and self.profile.program is not None and not self.profile.source.only
         return plan_of(self, Analysis) if can_plan else None

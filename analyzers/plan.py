@@ -43,7 +43,7 @@ class PlanStep(NamedTuple):
     duration_us: float
 
 
-class Part(NamedTuple):
+class PathPart(NamedTuple):
     """A large part of a critical path, and why it is there."""
 
     location: str | None
@@ -52,17 +52,17 @@ class Part(NamedTuple):
     why: str
 
 
-class Plan(NamedTuple):
+class TuningPlan(NamedTuple):
     """`left` is of the critical path after the last step. `unexplained` is of the first one."""
 
     steps: list[PlanStep]
     duration_us: float
     floor_us: float
-    left: list[Part]
-    unexplained: list[Part]
+    left: list[PathPart]
+    unexplained: list[PathPart]
 
 
-def plan_of(first: Analysed, analyse: Callable[[Profile], Analysed]) -> Plan:
+def plan_of(first: Analysed, analyse: Callable[[Profile], Analysed]) -> TuningPlan:
     steps, now = list[PlanStep](), first
     while len(steps) < MOST_STEPS:
         before_us = now.duration_us or 0
@@ -87,10 +87,10 @@ def plan_of(first: Analysed, analyse: Callable[[Profile], Analysed]) -> Plan:
         > each.time_us - LARGE_PART / 2 * (first.duration_us or 0)
     ]
     floor_us = sum(floor.floor_us for _, floor in now.floors)
-    return Plan(steps, now.duration_us or 0, floor_us, [*_parts(now, LARGE_PART)], unexplained)
+    return TuningPlan(steps, now.duration_us or 0, floor_us, [*_parts(now, LARGE_PART)], unexplained)
 
 
-def _parts(analysis: Analysed, least: float) -> Iterator[Part]:
+def _parts(analysis: Analysed, least: float) -> Iterator[PathPart]:
     by_line = defaultdict[tuple[str | None, str], list[Share]](list)
     for share in analysis.critical_path.by_line if analysis.critical_path else ():
         by_line[share.location, "" if share.location else share.what].append(share)
@@ -98,7 +98,7 @@ def _parts(analysis: Analysed, least: float) -> Iterator[Part]:
         ((sum(each.time_us for each in own), own) for own in by_line.values()), key=lambda each: -each[0]
     ):
         if time_us >= least * (analysis.duration_us or 0):
-            yield Part(longest.location, longest.what, round(time_us, 4), _why(longest, analysis))
+            yield PathPart(longest.location, longest.what, round(time_us, 4), _why(longest, analysis))
 
 
 def _why(share: Share, analysis: Analysed) -> str:

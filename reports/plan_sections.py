@@ -1,7 +1,7 @@
 """The plan, as the first section of a report."""
 
 from aicprof.analyzers.analysis import Analysis
-from aicprof.analyzers.plan import NO_RULE, Part, Plan
+from aicprof.analyzers.plan import NO_RULE, PathPart, TuningPlan
 from aicprof.analyzers.quantities import duration, percent
 from aicprof.reports.sections import Section, line_link, number
 
@@ -18,7 +18,7 @@ def plan(analysis: Analysis) -> Section | None:
     )
 
 
-def lead(analysis: Analysis, found: Plan) -> str:
+def lead(analysis: Analysis, found: TuningPlan) -> str:
     floor = f"The floor is {duration(found.floor_us)}."
     if found.steps:
         gain = percent(1 - found.duration_us / (analysis.duration_us or 1))
@@ -30,7 +30,7 @@ def lead(analysis: Analysis, found: Plan) -> str:
     return f"No rule found a change in speed that is worth making. {floor}"
 
 
-def notes(analysis: Analysis, found: Plan) -> list[str]:
+def notes(analysis: Analysis, found: TuningPlan) -> list[str]:
     said = {(each.location, each.what) for each in found.left}
     return [
         lead(analysis, found),
@@ -43,6 +43,6 @@ def notes(analysis: Analysis, found: Plan) -> list[str]:
     ]
 
 
-def _part(part: Part, whole_us: float) -> str:
+def _part(part: PathPart, whole_us: float) -> str:
     where = f" at {part.location}" * bool(part.location)
     return f"{part.what}{where}, {percent(part.time_us / whole_us)} of the critical path"

@@ -8,7 +8,7 @@ from aicprof.analyzers.changes.diff import Diff
 from aicprof.analyzers.gates.judging import Outcome, Verdict
 from aicprof.analyzers.quantities import duration
 from aicprof.analyzers.rules import Status
-from aicprof.analyzers.rules.checklist import Finding
+from aicprof.analyzers.rules.checklist import RULES, Finding
 from aicprof.analyzers.tuning import Tuning
 from aicprof.reports import application_sections as application
 from aicprof.reports import diff_sections, fault_sections, plan_sections, sections, tuning_sections
@@ -95,11 +95,14 @@ def summarise(
 
 def _rest(findings: Sequence[Finding]) -> tuple[str, ...]:
     groups: dict[str, list[str]] = {"Not worth doing": [], "Not judged": [], "Nothing to change": []}
-    for each in (each for each in findings if not each.is_open):
+    closed = [each for each in findings if not each.is_open]
+    checks = [each for rule in RULES if rule.checks_correctness for each in closed if each.rule == rule.name]
+    for each in (each for each in closed if each not in checks):
         title = "Not judged" if each.status is Status.UNKNOWN else "Nothing to change"
         groups["Not worth doing" if each.worthwhile is False else title].append(each.rule)
     lines = (f"{title}: {', '.join(rules)}." for title, rules in groups.items() if rules)
-    return *lines, "--all gives the evidence of every rule, and all tables."
+    checked = (f"{each.rule}: {each.evidence}" for each in checks)  # it names what was not checked
+    return *checked, *lines, "--all gives the evidence of every rule, and all tables."
 
 
 def _listed(findings: Sequence[Finding]) -> list[Finding]:

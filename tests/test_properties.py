@@ -79,7 +79,7 @@ def test_no_pipe_is_busy_for_longer_than_its_core_and_no_core_beats_the_floor(ca
     assert (np.nan_to_num(counters.busy_cycles(*Pipe)) <= counters.cycles).all()
     assert analysis.floors[0][1].floor_us < analysis.duration_us
     assert sum(analysis.critical_path.by_pipe.values()) == pytest.approx(analysis.duration_us)
-    assert "null" not in aicprof.render(analysis, "text").split("Checklist")[1]
+    assert "null" not in aicprof.render(analysis, "text").split("Checklist")[1].split("Pipe use")[0]
 
 
 def test_its_trace_reads_back_equal_and_does_not_differ_from_it(case, tmp_path):

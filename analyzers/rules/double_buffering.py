@@ -61,7 +61,7 @@ def _judged(kernel: Kernel) -> Judgement:
         return Judgement(
             Status.FAIL if hideable >= SEVERE else Status.WARN,
             evidence + _by_intensity(kernel),
-            f"Give each 2 buffers, so that one is filled while the other is used.{smaller}",
+            f"Give each queue 2 buffers, so that one is filled while the other is used.{smaller}",
             queues[0].location,
             trials=tuple(trials),
         )
@@ -104,7 +104,7 @@ def _deeper(queues: list[Buffer], least: int) -> Iterator[Proposal]:
         kept = "".join(
             f" Leave those in {memory}, which has no room." for memory in set_buffers(editor, count, queues)
         )
-        return f"Give each {count} buffers, so that one is filled while another is used.{kept}"
+        return f"Give each queue {count} buffers, so that one is filled while another is used.{kept}"
 
     for count in range(least, MOST_BUFFERS + 1):
         yield Proposal("", partial(deepen, count=count), f"{count} buffers")

@@ -20,7 +20,7 @@ from aicprof.profiler.recording.tensors import GlobalTensor, LocalTensor, Positi
 _SIDE, _DEPTH_BYTES = 128, 256  # of a tile
 
 
-class Matmul:
+class MatmulKernel:
     def __init__(self, out: View, a: View, b: View) -> None:
         self._out, self._a, self._b = out, a, b
         self._tiles = [

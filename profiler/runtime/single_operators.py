@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.library.elementwise_kernel import Elementwise
-from aicprof.profiler.library.matmul_kernel import Matmul
+from aicprof.profiler.library.matmul_kernel import MatmulKernel
 from aicprof.profiler.library.views import View, broadcast_shape
 from aicprof.profiler.model.hardware import FRACTAL_BYTES, CoreKind, Pipe, round_up
 from aicprof.profiler.ops.flags import pipe_barrier
@@ -21,7 +21,7 @@ _FLOATS = (half, bfloat16, float32)
 class OperatorLaunch(NamedTuple):
     name: str
     kind: CoreKind
-    kernel: Elementwise | Matmul
+    kernel: Elementwise | MatmulKernel
 
 
 class OperatorPlan(NamedTuple):
@@ -81,7 +81,11 @@ def matmul(a: View, b: View, out: View) -> OperatorPlan:
         left, right = (each.broadcast((*batch, *each.shape[-2:])) for each in packed[:2])
         before = [_packing(packed[at], views[at]) for at in (0, 1) if sizes[at]]
         after = [_packing(out, packed[2])] if sizes[2] else []
-        return [*before, OperatorLaunch("Matmul", CoreKind.CUBE, Matmul(packed[2], left, right)), *after]
+        return [
+            *before,
+            OperatorLaunch("Matmul", CoreKind.CUBE, MatmulKernel(packed[2], left, right)),
+            *after,
+        ]
 
     return OperatorPlan(sum(sizes), steps) if all(out.shape) else OperatorPlan(0, lambda _: [])
 

@@ -35,8 +35,7 @@ def test_the_first_screen_says_how_long_what_bounds_it_and_what_to_do(show, gelu
         f"gains {first.gain_us:.2f} µs",
     ):
         assert text in answers.inner_text()
-    lanes_box = page.locator(".lanes").bounding_box()
-    assert lanes_box["y"] + lanes_box["height"] < 720
+    assert page.locator("#plan").bounding_box()["y"] < page.locator(".lanes").bounding_box()["y"] < 600
     assert page.evaluate("document.documentElement.scrollWidth") <= 1280
     assert "Share of" in answers.locator("dt abbr").first.get_attribute("title")
     assert (bands(page, MTE2_BLUE), bands(page, VECTOR_GREEN)) == (2, 2)

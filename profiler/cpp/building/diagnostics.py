@@ -55,7 +55,9 @@ class _Error(NamedTuple):
 def compile_error(messages: str) -> InputError:
     if not (errors := [*_link_errors(messages)] or [*_errors(messages)]):
         return InputError(f"the compiler failed: {messages.strip()[-500:]}")
-    first, lacks = errors[0], dict[str, str]()
+    there = [each for each in errors if each.place == errors[0].place]
+    first = min(there, key=lambda each: each.text.startswith("expected "))  # old clang++ gives the cause last
+    lacks = dict[str, str]()
     for each in errors:
         lacks.setdefault(each.lack, each.place)
     others = [

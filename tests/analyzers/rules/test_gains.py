@@ -81,19 +81,22 @@ def product(a, b, c, resident):
     for panel in range(8):
         total = l0_c.alloc()
         for step in range(8):
-            a1, b1 = l1_a.alloc(), l1_b.alloc()
-            held = whole_a[step * 128 * 64 :] if resident else a1
+            a1, b1 = whole_a[step * 128 * 64 :] if resident else l1_a.alloc(), l1_b.alloc()
             if not (resident and panel):
-                ac.data_copy(held, a[step * 64 :], ac.Nd2NzParams(128, 64, 512, 128))
+                ac.data_copy(a1, a[step * 64 :], ac.Nd2NzParams(128, 64, 512, 128))
             ac.data_copy(b1, b[(panel * 8 + step) * 64 * 32 :], 64 * 32)
-            l1_a.enque(a1)
-            l1_b.enque(b1)
-            a1, b1, a2, b2 = l1_a.deque(), l1_b.deque(), l0_a.alloc(), l0_b.alloc()
-            ac.load_data(a2, held, ac.LoadData2DParams(0, 32, src_stride=1))
-            ac.load_data(b2, b1, ac.LoadData2DParams(0, 8, src_stride=1))
-            for queue, tensor, emptied, old in ((l0_a, a2, l1_a, a1), (l0_b, b2, l1_b, b1)):
+            queued = [(l1_b, b1)] if resident else [(l1_a, a1), (l1_b, b1)]
+            for queue, tensor in queued:
                 queue.enque(tensor)
-                emptied.free(old)
+            for queue, _ in queued:
+                queue.deque()
+            a2, b2 = l0_a.alloc(), l0_b.alloc()
+            ac.load_data(a2, a1, ac.LoadData2DParams(0, 32, src_stride=1))
+            ac.load_data(b2, b1, ac.LoadData2DParams(0, 8, src_stride=1))
+            l0_a.enque(a2)
+            l0_b.enque(b2)
+            for queue, tensor in queued:
+                queue.free(tensor)
             a2, b2 = l0_a.deque(), l0_b.deque()
             ac.mmad(total, a2, b2, ac.MmadParams(128, 32, 64, cmatrix_init_val=step == 0))
             l0_a.free(a2)

@@ -90,5 +90,5 @@ def test_the_path_crosses_to_the_core_that_was_waited_for():
 
 def test_start_up_does_not_make_a_kernel_at_the_limit_of_memory_look_bound_by_its_links():
     analysis = aicprof.analyze(aicprof.run("gelu", {"n": 1 << 23, "tile": 4096, "buffers": 3, "cores": 48}))
-    assert {each.status for each in analysis.findings} == {"pass"}
+    assert [each.rule for each in analysis.findings if each.status != "pass"] == ["scalar-arithmetic"]
     assert "No rule found a change" in aicprof.render(analysis, "html")

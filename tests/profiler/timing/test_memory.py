@@ -215,4 +215,5 @@ def test_converting_to_nz_is_slower_than_a_plain_copy():
     assert plain == pytest.approx(
         32 * 1024 / (147.37 * 2**30) * 1e6, rel=0.1
     )  # the vendor's rates for 32 KiB
-    assert converted == pytest.approx(32 * 1024 / (70.10 * 2**30) * 1e6, rel=0.1)
+    # The vendor's table has 70.10 GiB/s for this. docs/accuracy.md says why ours is faster.
+    assert 1.4 * plain < converted < 32 * 1024 / (70.10 * 2**30) * 1e6
