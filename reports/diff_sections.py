@@ -51,7 +51,8 @@ def kernels(diff: Diff, most: int) -> Section | None:
         ),
     )
     most = max(most, min(_MOST_REGRESSIONS, sum(bool(each.regression) for each in changes)))
-    shapes = short_shapes([(each.name, each.input_shapes) for each in ranked])
+    names = {each.name for each in ranked[:most]}
+    shapes = short_shapes([(each.name, each.input_shapes) for each in ranked if each.name in names])
 
     def is_drawn(change: KernelChange) -> bool:
         return diff.new.profile.source.rank in (None, change.rank) or change.rank is None

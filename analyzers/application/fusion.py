@@ -28,7 +28,9 @@ def chains(launches: Launches, types: Texts) -> list[Chain]:
     """Each task follows the one before it on its stream and, where shapes are recorded, takes its shape."""
     order = np.lexsort((launches.stream, launches.device))
     launches, types = launches.take(order), types[order]
-    fusible = np.isin(types, list(ELEMENT_WISE)) & (launches.duration_ps < SMALL_US * PS_PER_US)
+    fusible = np.array([each in ELEMENT_WISE for each in types], bool) & (
+        launches.duration_ps < SMALL_US * PS_PER_US
+    )
     follows = fusible[1:] & fusible[:-1] & (np.diff(launches.stream) == 0) & (np.diff(launches.device) == 0)
     for index in np.flatnonzero(follows).tolist():
         follows[index] = launches.output_shapes[index].split(";")[0] in launches.input_shapes[

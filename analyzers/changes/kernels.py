@@ -1,11 +1,13 @@
 """The change kernel by kernel, and which of it is more than noise."""
 
+from math import fsum
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
 from aicprof.analyzers.changes.matching import match_kernels
-from aicprof.profiler.model.profile import PS_PER_US, Profile
+from aicprof.profiler.model.profile import COMMUNICATION, PS_PER_US, Profile
 from aicprof.profiler.model.table import Floats
 
 REGRESSED, IMPROVED, WITHIN_NOISE, SAME = "regressed", "improved", "within noise", "same"
@@ -50,16 +52,15 @@ def kernel_changes(base: Profile, new: Profile, floors: Floors) -> list[KernelCh
     before, after = (each.launches.duration_ps / PS_PER_US for each in (base, new))
     matches = match_kernels(base, new)
     total_us = {
-        talks: sum(before[each.base].sum() for each in matches if each.identity.communicates == talks)
-        for talks in (False, True)
+        talks: before[(base.launches.unit == COMMUNICATION) == talks].sum() for talks in (False, True)
     }
     changes = []
     for identity, old_rows, new_rows, base_name in matches:
-        old, now = before[old_rows], after[new_rows]
+        old, now = before[old_rows].tolist(), after[new_rows].tolist()
         verdict = _verdict(old, now, floors, _ONE_LAUNCH * total_us[identity.communicates])
         if verdict == WITHIN_NOISE and base.source.simulated != new.source.simulated:
             verdict = MODEL_ERROR
-        times = float(old.sum()), float(now.sum()), float(now.sum() - old.sum())
+        times = fsum(old), fsum(now), fsum(now) - fsum(old)
         regression = SLOWER if verdict == REGRESSED else None
         renamed = base_name if base_name not in ("", identity.name) else None
         changes.append(KernelChange(*identity, len(old), len(now), *times, verdict, regression, renamed))
@@ -109,27 +110,33 @@ def _moved_us(change: KernelChange, steps: float) -> float:
     return min(0, max(change_us, extra * change.base_us / change.base_launches))
 
 
-def _verdict(old: Floats, now: Floats, floors: Floors, notable_us: float) -> str:
+def _verdict(old: list[float], now: list[float], floors: Floors, notable_us: float) -> str:
     if not len(old) or not len(now):
         return ADDED if len(now) else GONE
-    if np.array_equal(old, now):
+    if old == now:
         return SAME
     if _slower(old, now, floors, notable_us):
         return REGRESSED
     return IMPROVED if _slower(now, old, floors, notable_us) else WITHIN_NOISE
 
 
-def _slower(old: Floats, now: Floats, floors: Floors, notable_us: float) -> bool:
+def _slower(old: list[float], now: list[float], floors: Floors, notable_us: float) -> bool:
     """Simulated launches differ for a reason, and not by chance, so their spread is no noise."""
-    is_noisy, change = floors is not SIMULATED_FLOORS, now.mean() - old.mean()
+    is_noisy, mean = floors is not SIMULATED_FLOORS, fmean(old)
+    change = fmean(now) - mean
     if (
-        change > floors.relative * old.mean()
+        change > floors.relative * mean
         and change * min(len(old), len(now)) > floors.absolute_us
-        and (not is_noisy or _is_significant(old, now))
+        and (not is_noisy or _is_significant(np.array(old), np.array(now)))
     ):
         return True
-    least = max(floors.absolute_us, floors.relative * old.max(), notable_us, is_noisy * 2 * old.std())
-    return bool(len(old) == len(now) and change > 0 and now.max() - old.max() > least)
+    longer = max(now) - max(old)
+    return bool(
+        len(old) == len(now)
+        and change > 0
+        and longer > max(floors.absolute_us, floors.relative * max(old), notable_us)
+        and (not is_noisy or longer > 2 * np.std(old))
+    )
 
 
 def _is_significant(old: Floats, now: Floats) -> bool:

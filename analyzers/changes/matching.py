@@ -83,6 +83,8 @@ def _renames(before: Groups, after: Groups, on_model_and_chip: bool) -> Iterator
     names = [{key.name for key in side} for side in (before, after)]
     gone = [key for key in before if key.name not in names[1] and not key.communicates]
     added = [key for key in after if key.name not in names[0] and not key.communicates]
+    if not (gone and added):
+        return
     kept = before.keys() & after.keys()
     for of_old, of_new in ((_work_of, _work_of), (_place_in(before, kept), _place_in(after, kept))):
         old, now = _unique(gone, of_old), _unique(added, of_new)

@@ -40,9 +40,11 @@ class Busiest(NamedTuple):
 
 def busiest_pipe(metrics: Metrics) -> Busiest | None:
     """None unless pipe use was recorded whole: some counter groups hold only the copy pipes."""
+    if metrics["parallelism"] is None:
+        return None
     ratios = [(kind, pipe, metrics[ratio_name(kind, pipe)]) for kind in CoreKind for pipe in kind.pipes]
     known = [Busiest(kind, pipe, ratio) for kind, pipe, ratio in ratios if ratio is not None]
-    return None if metrics["parallelism"] is None else max(known, key=lambda each: each.ratio)
+    return max(known, key=lambda each: each.ratio)
 
 
 @dataclass(frozen=True)
@@ -261,7 +263,9 @@ def group_kernels(profile: Profile, meter: Meter) -> list[Kernel]:
     keys = zip(launches.name, launches.type, launches.input_shapes, strict=True)
     group = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
     time_us = np.bincount(group, np.where(launches.duration_ps < 0, np.nan, launches.duration_ps)) / PS_PER_US
-    members = np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))[:-1])
+    members, edges = np.argsort(group, kind="stable"), [0, *np.cumsum(np.bincount(group)).tolist()]
     metrics = metrics_of(meter.by_launch_group(group, time_us))
-    order = np.argsort(-time_us, kind="stable")
-    return [Kernel(profile, members[each], float(time_us[each]), metrics[each]) for each in order]
+    return [
+        Kernel(profile, members[edges[each] : edges[each + 1]], float(time_us[each]), metrics[each])
+        for each in np.argsort(-time_us, kind="stable").tolist()
+    ]

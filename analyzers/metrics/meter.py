@@ -3,6 +3,7 @@
 A ratio over several cores is a ratio of sums, never a mean of ratios. NaN stands for null here.
 """
 
+from functools import cache
 from math import isnan
 
 import numpy as np
@@ -18,6 +19,7 @@ MetricColumns = dict[str, Floats]
 CORE_TIME = {CoreKind.CUBE: "aicore_time_us", CoreKind.VECTOR: "aiv_time_us"}
 
 
+@cache
 def ratio_name(kind: CoreKind, pipe: Pipe) -> str:
     return f"{kind.prefix}_{pipe.counter}_ratio"
 
@@ -27,11 +29,13 @@ def time_name(kind: CoreKind, pipe: Pipe) -> str:
 
 
 def metrics_of(columns: MetricColumns) -> list[Metrics]:
-    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-    return [
-        {name: None if isnan(value) else value for name, value in zip(columns, row, strict=True)}
-        for row in rows
-    ]
+    known = {name: column for name, column in columns.items() if not np.isnan(column).all()}
+    empty: Metrics = dict.fromkeys(columns)
+    rows = [empty.copy() for _ in next(iter(columns.values()))]
+    for name, column in known.items():
+        for row, value in zip(rows, column.tolist(), strict=True):
+            row[name] = None if isnan(value) else value
+    return rows
 
 
 class Meter:

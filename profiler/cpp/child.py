@@ -6,6 +6,7 @@ process, and never unwinds through the user's frames.
 
 import contextlib
 import ctypes
+import functools
 import os
 import pickle
 import signal
@@ -17,6 +18,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 from aicprof.profiler.base.errors import InputError, KernelError
+from aicprof.profiler.base.limits import collect_seldom
 from aicprof.profiler.base.spelling import in_cpp
 from aicprof.profiler.cpp.bindings import wire
 from aicprof.profiler.cpp.bindings.aclnn import SingleOperators
@@ -64,6 +66,14 @@ class _Caller(NamedTuple):
     known: dict[bytes, tuple[Site, Callable[[int], Any]]]
 
 
+class _LastLaunch(NamedTuple):
+    """Its core records the next launch too, if that has the same key."""
+
+    key: tuple[object, ...]
+    core: Core
+    bindings: tuple[_Caller, LocalMemory]
+
+
 class _Thread(threading.local):
     site = Site("")
     core: _Caller | None = None
@@ -73,6 +83,9 @@ class Session:
     def __init__(self, job: Job) -> None:
         self._job, self._thread, self._stacks = job, _Thread(), Stacks(job)
         self._launch_location = ""
+        self._read_work = functools.lru_cache(_MOST_KNOWN)(
+            lambda sent, launch: read_work(sent, lambda frames: self._stacks.lines(frames, launch))
+        )
         self._runtime = ctypes.CDLL(job.build.runtime, ctypes.RTLD_GLOBAL)
         self._runtime.aicprof_run_block.argtypes = ctypes.c_void_p, ctypes.c_bool, *[ctypes.c_int64] * 4
         self._runtime.aicprof_run_block.restype = ctypes.c_bool
@@ -95,6 +108,7 @@ class Session:
         )
         self._host_lock = threading.RLock()  # the program may have threads of its own
         self._threads: dict[Core, int] = {}
+        self._last: _LastLaunch | None = None
         self._reach = Counter[tuple[int, int]]()
         self._launches = 0  # counted as each begins and ends, so it is even while the host runs
 
@@ -145,7 +159,7 @@ class Session:
             caller.known.clear()
         bound = self._bound(name, function, arguments)
         if work:
-            done = read_work(work, lambda frames: self._stacks.lines(frames, self._launch_location))
+            done = self._read_work((*work,), self._launch_location)
             bound = _after_work(current_core(), self._recorder.work_id(done), bound)
         known = caller.known[message] = self._thread.site, bound
         return known
@@ -186,9 +200,10 @@ class Session:
 
         def record() -> None:
             self._launches += 2
-            cores: dict[Core, tuple[_Caller, LocalMemory]] = {}
-            matmuls = Matmuls(self._memory)
-            record_launch(
+            key = name, location, mix, is_plain, *self._recorder.unwritten.values()  # plans depend on these
+            last = self._last if self._last and self._last.key == key and not build.reads_clock else None
+            cores, matmuls = {last.core: last.bindings} if last else {}, Matmuls(self._memory)
+            core = record_launch(
                 self._recorder,
                 name,
                 location,
@@ -197,7 +212,9 @@ class Session:
                 lambda core: self._block(launch, core, cores, matmuls),
                 lenient=True,
                 unscheduled=is_plain,
+                earlier=last.core if last else None,
             )
+            self._last = _LastLaunch(key, core, cores[core]) if core else None
             self._threads.clear()
             self._thread.core, self._thread.site = None, site
 
@@ -215,8 +232,9 @@ class Session:
     def _block(
         self, launch: int, core: Core, cores: dict[Core, tuple[_Caller, LocalMemory]], matmuls: Matmuls
     ) -> None:
+        self._threads[core] = threading.get_ident()
         if core not in cores:
-            local, self._threads[core] = LocalMemory(core, self._reply), threading.get_ident()
+            local = LocalMemory(core, self._reply)
             own: Calls = {
                 "Note": self._recorder.note,
                 "Touch": local.touch,
@@ -298,4 +316,5 @@ def _silence() -> Iterator[None]:
 
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    collect_seldom()
     Session(pickle.loads(Path(sys.argv[1]).read_bytes())).run()

@@ -1,6 +1,6 @@
 """A program, opened for changes to some of its launches."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -36,6 +36,13 @@ class EditedBlock:
     def new(cls, block: Block, form: Ints, gm_offset: Ints) -> "EditedBlock":
         return cls(block, form, gm_offset, np.full(len(form), UNKNOWN))
 
+    def moved(self, by: int) -> "EditedBlock":
+        """A copy, for a launch that was recorded so many instructions later."""
+        block = replace(self.block, start=self.block.start + by, stop=self.block.stop + by)
+        return EditedBlock(
+            block, self.form.copy(), self.gm_offset.copy(), self.origin + by * (self.origin >= 0)
+        )
+
     def keep(self, rows: Bools | Ints) -> None:
         self.form, self.gm_offset, self.origin = self.form[rows], self.gm_offset[rows], self.origin[rows]
 
@@ -54,11 +61,15 @@ class Editor:
         self.forms, self.buffers = list(program.forms), list(program.buffers)
         self.works = list(program.works)
         self._ids = {form: index for index, form in enumerate(self.forms)}
+        columns = (
+            program.instructions.form,
+            program.instructions.gm_offset,
+            np.arange(len(program.instructions)),
+        )
         self._drafts = [
             [
-                EditedBlock(block, own.form, own.gm_offset, np.arange(block.start, block.stop))
+                EditedBlock(block, *(each[block.start : block.stop] for each in columns))
                 for block in launch.blocks
-                for own in [program.instructions_of(block)]
             ]
             for launch in program.launches
         ]
@@ -68,6 +79,19 @@ class Editor:
     @property
     def drafts(self) -> list[EditedBlock]:
         return [draft for launch in self.launches for draft in launch]
+
+    def each_launch(self) -> Iterator[list[EditedBlock]]:
+        """For a change that looks at one launch. One that is like an earlier one gets a copy of that."""
+        firsts, changed = self._program.first_alike(), dict[object, tuple[int, list[EditedBlock]]]()
+        for index, drafts in zip(self.chosen, self.launches, strict=True):
+            start = min(each.start for each in self._program.launches[index].blocks)
+            key = firsts[index], *((each.form.tobytes(), each.gm_offset.tobytes()) for each in drafts)
+            if key not in changed:
+                yield drafts
+                changed[key] = start, drafts
+            else:
+                first_start, results = changed[key]
+                drafts[:] = (each.moved(start - first_start) for each in results)
 
     def alike(self) -> list[list[EditedBlock]]:
         """The drafts, in groups that run the same forms."""

@@ -25,7 +25,7 @@ def scale_tiles(editor: Editor, growth: float) -> None:
 
 def set_blocks(editor: Editor, blocks: int | None = None, evenly: bool = False) -> None:
     """Shares the work as the kernel did: in turn, or a range for each. `evenly` takes ranges in any case."""
-    for drafts in editor.launches:
+    for drafts in editor.each_launch():
         loop, count = Loop(editor, drafts), blocks or len(drafts)
         loop.require_independent()
         loop.require_no_scan()
@@ -43,7 +43,7 @@ def set_blocks(editor: Editor, blocks: int | None = None, evenly: bool = False) 
 
 def align_tiles(editor: Editor) -> None:
     """Rounds each tile down, and each block's share, to whole lines."""
-    for drafts in editor.launches:
+    for drafts in editor.each_launch():
         loop = Loop(editor, drafts)
         tile, line = int(loop.size_bytes[:, 0].max()), _line(loop)
         if tile < line:
@@ -55,7 +55,7 @@ def align_tiles(editor: Editor) -> None:
 
 def vectorise_tails(editor: Editor) -> None:
     """What the scalar unit writes to global memory after the loop becomes one more, short pass of it."""
-    for drafts in editor.launches:
+    for drafts in editor.each_launch():
         loop = Loop(editor, drafts)
         if not loop.is_scalable:
             raise CannotSimulateError(_NOT_FLAT)
@@ -112,7 +112,7 @@ def read_in_strips(editor: Editor, buffer: int, strips: int) -> None:
 
 
 def _reorder(editor: Editor, order: Callable[[Loop, int, Ints], Ints]) -> None:
-    for drafts in editor.launches:
+    for drafts in editor.each_launch():
         loop = Loop(editor, drafts)
         loop.require_uniform()
         if max(loop.passes) == 1:

@@ -1,5 +1,6 @@
 """Goes through a program's launches, and tells each hazard once for its lines."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
@@ -25,14 +26,15 @@ from aicprof.profiler.model.table import Bools, Ints
 def find_hazards(program: Program, lowering: Lowering, with_needless: bool = True) -> tuple[Hazard, ...]:
     """Errors come first."""
     finder, found = _Finder(program, lowering), list(program.hazards)
-    for launch in program.launches:
+    for first, times in Counter(program.first_alike()).items():
+        launch = program.launches[first]
         progress.show(f"checking {launch.name} for races")
         try:
-            found += finder.of_launch(launch)
+            found += (replace(each, count=each.count * times) for each in finder.of_launch(launch, times))
         except TooLargeError:
             message = "Its accesses overlap in too many pieces to be checked for races."
             found.append(
-                Hazard("unchecked", launch.name, launch.location, message, "Check a smaller input.", 1)
+                Hazard("unchecked", launch.name, launch.location, message, "Check a smaller input.", times)
             )
             with_needless = False
     if with_needless:
@@ -79,7 +81,7 @@ class _Finder:
             tuple[str, _Local, int]
         ] = []  # a kernel, a stream of it, and how many blocks ran that
 
-    def of_launch(self, launch: Launch) -> Iterator[Hazard]:
+    def of_launch(self, launch: Launch, times: int) -> Iterator[Hazard]:
         program, own = self._program, []
         for block in launch.blocks:
             if id(steps := self._lowering.steps(block)) not in self._locals:
@@ -88,7 +90,8 @@ class _Finder:
         streams = [each.needs.stream for each in own]
         cross = CrossOrder(program, launch, self._actions, streams, [each.needs.known for each in own])
         for local in dict.fromkeys(own):
-            self._runs.append((launch.name, local, blocks := own.count(local)))
+            blocks = own.count(local)
+            self._runs.append((launch.name, local, blocks * times))
             yield from self._left_set(launch.name, local.needs.stream, blocks)
             yield from self._unwritten(launch.name, local.sharing, blocks)
         yield from packed_rows(program, launch)

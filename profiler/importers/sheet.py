@@ -112,6 +112,8 @@ class Sheet:
         return np.array(["" if cell.lower() in _MISSING else cell for cell in cells], object)
 
     def numbers(self, *names: str) -> Floats:
+        if self.find(*names) is None:
+            return np.full(len(self), np.nan)
         return np.array([float(cell) if cell else np.nan for cell in self._numerals(names)])
 
     def integers(self, *names: str) -> Ints:

@@ -255,6 +255,33 @@ class Program(Struct, frozen=True):
     def blocks(self) -> list[Block]:
         return [block for launch in self.launches for block in launch.blocks]
 
+    def first_alike(self) -> list[int]:
+        """For each launch, the first that runs the same instructions, with the same work and addresses."""
+        if len(self.launches) == 1:
+            return [0]
+        done = WorkDone() if self.work_done is None else self.work_done
+        marks = np.zeros(len(self.instructions), np.int64)
+        marks[self.rewrites.instruction if self.rewrites else []] = 1
+        marks[self.polls.instruction] = 2 + self.polls.instruction  # a launch that polls is like no other
+        found, firsts = dict[object, int](), []
+        for index, launch in enumerate(self.launches):
+            start, stop = min(each.start for each in launch.blocks), max(each.stop for each in launch.blocks)
+            work = slice(*done.instruction.searchsorted((start, stop)).tolist())
+            columns = (self.instructions.form, self.instructions.gm_offset, marks)
+            key = (
+                launch.name,
+                launch.location,
+                *(
+                    (each.kind, each.index, each.start - start, each.stop - start, each.buffers)
+                    for each in launch.blocks
+                ),
+                *(each[start:stop].tobytes() for each in columns),
+                (done.instruction[work] - start).tobytes(),
+                done.work[work].tobytes(),
+            )
+            firsts.append(found.setdefault(key, index))
+        return firsts
+
     def address(self, operand: Operand) -> int:
         buffer = self.buffers[operand.buffer]
         return buffer.address + operand.slot * buffer.size_bytes + operand.offset

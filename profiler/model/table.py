@@ -30,6 +30,15 @@ _STORAGE: dict[object, _Storage] = {
 }
 
 
+def _read_only(array: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    """As `np.broadcast_to`, which is several times slower."""
+    if array.dtype.hasobject:
+        return np.broadcast_to(array, shape)
+    view = array.view() if array.ndim else np.ndarray(shape, array.dtype, array, strides=(0,))
+    view.setflags(write=False)
+    return view
+
+
 class Table:
     """A subclass annotates its columns. An unknown cell is -1, NaN or "", by the column's type.
 
@@ -52,7 +61,7 @@ class Table:
         shapes = {array.shape for array in arrays.values() if array.ndim} or {(0,)}
         if len(shapes) > 1 or len(shape := shapes.pop()) > 1:
             raise ValueError(f"the columns of {type(self).__name__} differ in length")
-        vars(self).update({name: np.broadcast_to(array, shape) for name, array in arrays.items()})
+        vars(self).update({name: _read_only(array, shape) for name, array in arrays.items()})
 
     @classmethod
     def json_types(cls) -> dict[str, Any]:
@@ -67,7 +76,7 @@ class Table:
     def of_rows(cls, rows: Iterable[Iterable[Any]]) -> Self:
         return cls(**dict(zip(cls._schema, zip(*rows, strict=True), strict=False)))
 
-    def shifted(self, by: int | np.integer[Any], *names: str) -> Self:
+    def shifted(self, by: int | np.integer[Any] | Ints, *names: str) -> Self:
         return self.replace(**{name: self[name] + by for name in names})
 
     def columns(self) -> dict[str, NDArray[Any]]:

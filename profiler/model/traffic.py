@@ -1,5 +1,6 @@
 """How much of each global allocation some launches read and write, and how much of that is distinct."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -56,4 +57,5 @@ def named(buffer: Buffer) -> str:
 
 
 def names(program: Program, buffers: Iterable[int]) -> str:
-    return " and ".join(named(program.buffers[each]) for each in buffers)
+    counts = Counter(named(program.buffers[each]) for each in buffers)  # a loop allocates several on one line
+    return " and ".join(name + f" ({count} of them)" * (count > 1) for name, count in counts.items())

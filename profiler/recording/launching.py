@@ -1,5 +1,6 @@
 """Runs a kernel's code once for each core of each block, whichever language it is written in."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -32,7 +33,9 @@ def record_launch(
     body: Callable[[Core], None],
     lenient: bool = False,
     unscheduled: bool = False,
-) -> None:
+    earlier: Core | None = None,
+) -> Core | None:
+    """Gives a core whose plans can serve the next launch of this kernel, as `earlier`."""
     mixed = mix is not None and all(mix)
     if mixed and recorder.chip.cores.shared:
         raise KernelError(
@@ -44,9 +47,12 @@ def record_launch(
         )
     members = _members(count, mix or (0, 1))
     blocks: dict[int, Block] = {}
+    of_threads: list[dict[CoreKind, Core]] = []  # a thread's blocks share their plans and memories
 
     def work() -> None:
-        cores: dict[CoreKind, Core] = {}  # a thread's blocks share their plans and memories
+        of_threads.append(cores := {})
+        if earlier and len(of_threads) == 1:
+            cores[members[0][0]], earlier.launch = earlier, launch
         while (place := launch.turns.next_block()) is not None:
             kind, index = members[place]
             core = running.core = cores.get(kind) or cores.setdefault(
@@ -90,8 +96,11 @@ def record_launch(
         for key, run in runs.items()
     ]:
         recorder.insert(reads)
+    # Making a plan can decide the launch's kind of core, and using one again would not.
+    return None if mixed or first_kind is None or launch.kind is not first_kind else of_threads[0][first_kind]
 
 
+@functools.lru_cache(1)
 def _members(count: int, mix: Mix) -> list[Member]:
     """The cores of each block in turn."""
     return [

@@ -90,6 +90,7 @@ class Recorder:
         self._buffers: dict[Buffer, int] = {}
         self._allocations: dict[int, Allocation] = {}
         self._numbers = itertools.count()
+        self._last_regions: tuple[object, list[Region]] = None, []
 
     def locate(self) -> str:
         return self.site().location
@@ -179,23 +180,29 @@ class Recorder:
     def queue_launch(self, call: str, stream: int) -> None:
         """Puts the last launch on a stream, with the range of each allocation that it reads, and writes."""
         start = min(block.start for block in self.launches[-1].blocks)
+        regions = self._regions(start) if self.host.is_used else []
+        self.host.launched(call, len(self.launches) - 1, stream, regions)
+
+    def _regions(self, start: int) -> list[Region]:
+        columns = self.form_column[start:], self.offset_column[start:]
+        if self._last_regions[0] == columns:
+            return self._last_regions[1]
+        used, offsets = (np.array(each, np.int64) for each in columns)
+        forms, buffers = list(self._forms), list(self._buffers)
+        least, most = np.full(len(forms), offsets.max(initial=0)), np.full(len(forms), offsets.min(initial=0))
+        np.minimum.at(least, used, offsets)
+        np.maximum.at(most, used, offsets)
         regions: dict[tuple[int, bool], Region] = {}
-        if self.host.is_used:
-            used, offsets = (
-                np.array(self.form_column[start:], np.int64),
-                np.array(self.offset_column[start:], np.int64),
-            )
-            forms, buffers, order = list(self._forms), list(self._buffers), np.argsort(used, kind="stable")
-            distinct, first = np.unique(used[order], return_index=True)
-            for index, own in zip(distinct.tolist(), np.split(offsets[order], first[1:]), strict=False):
-                for each in (each for each in forms[index].operands if buffers[each.buffer].kind == "global"):
-                    low, high = int(own.min()) + each.offset, int(own.max()) + each.offset + each.span
-                    known = regions.get(
-                        key := (each.buffer, each.writes),
-                        Region(each.buffer, buffers[each.buffer].name, low, high, each.writes),
-                    )
-                    regions[key] = known._replace(start=min(low, known.start), end=max(high, known.end))
-        self.host.launched(call, len(self.launches) - 1, stream, regions.values())
+        for index in np.flatnonzero(np.bincount(used)).tolist():
+            for each in (each for each in forms[index].operands if buffers[each.buffer].kind == "global"):
+                low, high = int(least[index]) + each.offset, int(most[index]) + each.offset + each.span
+                known = regions.get(
+                    key := (each.buffer, each.writes),
+                    Region(each.buffer, buffers[each.buffer].name, low, high, each.writes),
+                )
+                regions[key] = known._replace(start=min(low, known.start), end=max(high, known.end))
+        self._last_regions = columns, [*regions.values()]
+        return self._last_regions[1]
 
     def adopt(
         self,

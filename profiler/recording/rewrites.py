@@ -1,10 +1,9 @@
 """Notices a write to global memory that only repeats what the launch has written there: any order will do."""
 
-from collections import defaultdict
-
 import numpy as np
 from numpy.typing import NDArray
 
+from aicprof.profiler.model.hardware import BLOCK_BYTES
 from aicprof.profiler.model.program import Operand
 from aicprof.profiler.recording.dtypes import Array
 
@@ -12,17 +11,22 @@ _WRITTEN = np.uint16(256)  # added to each byte, so that 0 stands for none
 
 
 class _Written:
-    """Of one buffer. Writes that go upwards meet no other, so they wait in a list until one does not."""
+    """Of one buffer. Most writes meet no other, so they wait in a list until one may."""
 
-    def __init__(self) -> None:
-        self._end, self._waiting = 0, list[tuple[int, int, Array]]()
+    def __init__(self, size_bytes: int) -> None:
+        self._waiting, self._touched = (
+            list[tuple[int, int, Array]](),
+            bytearray(size_bytes // BLOCK_BYTES + 1),
+        )
         self._bytes: NDArray[np.uint16] | None = None
 
     def repeats(self, data: Array, start: int, operand: Operand) -> bool:
         rows = np.ndarray((operand.repeats, operand.size_bytes), np.uint8, data, start, (operand.stride, 1))
         self._waiting.append((start, operand.stride, rows.copy()))
-        goes_up, self._end = start >= self._end, max(self._end, start + operand.span)
-        if goes_up:
+        first, after = start // BLOCK_BYTES, -(-(start + operand.span) // BLOCK_BYTES)
+        is_alone = self._touched.find(1, first, after) < 0
+        self._touched[first:after] = b"\1" * (after - first)
+        if is_alone:
             return False
         if self._bytes is None:
             self._bytes = np.zeros(len(data), np.uint16)
@@ -40,10 +44,12 @@ class RewriteWatch:
     """Of one launch. `found` holds a block's place, and the instruction's number in it."""
 
     def __init__(self, memory: dict[int, Array]) -> None:
-        self._memory, self._written = memory, defaultdict[int, _Written](_Written)
+        self._memory, self._written = memory, dict[int, _Written]()
         self.found: list[tuple[int, int]] = []
 
     def after_write(self, place: int, instruction: int, operand: Operand, offset: int) -> None:
         data, start = self._memory[operand.buffer], offset + operand.offset
+        if operand.buffer not in self._written:
+            self._written[operand.buffer] = _Written(len(data))
         if start + operand.span <= len(data) and self._written[operand.buffer].repeats(data, start, operand):
             self.found.append((place, instruction))

@@ -24,6 +24,7 @@ class L2Cache:
         self.sector_bytes = chip.lines.min_bytes
         self._room = chip.l2.size_bytes // self.sector_bytes
         self._fills: deque[tuple[States, Sectors]] = deque()
+        self.fill_count = 0
         self._states = {
             index: np.zeros(buffer.size_bytes // self.sector_bytes + 1, np.uint8)
             for index, buffer in enumerate(program.buffers)
@@ -67,6 +68,7 @@ class L2Cache:
         states[missing] = state
         self._fills.append((states, missing))
         self._room -= misses
+        self.fill_count += 1
         dirty = 0
         while self._room < 0:
             states, oldest = self._fills.popleft()

@@ -60,21 +60,35 @@ class Simulator:
         self._behaviours = Behaviours(self.lowering.actions, self.costs)
 
     def launches(self) -> Iterator[list[Placement]]:
-        """Each launch's blocks in their own order, with times in cycles from that launch's start."""
-        program = self.program
+        """Each launch's blocks in their own order, with times in cycles from that launch's start.
+
+        A launch that is like an earlier one has that one's times, if L2 has taken in nothing since then.
+        """
+        program, firsts = self.program, self.program.first_alike()
         memory, finder = GlobalMemory(self.chip, program), RequestFinder(program, self.chip)
-        layouts = [self._layout(launch, finder) for launch in program.launches]
+        counts = Counter(firsts)
+        layouts = {first: self._layout(program.launches[first], finder) for first in counts}
         if program.warm_l2:
-            memory.warm(layout.requests for layout in layouts)
-        for launch, layout in zip(program.launches, layouts, strict=True):
+            memory.warm(layouts[first].requests for first in firsts)
+        known: dict[int, tuple[list[Placement], list[Form]]] = {}
+        for launch, first in zip(program.launches, firsts, strict=True):
             memory.begin_launch()
-            yield self._simulate(launch, layout, memory)
+            fills = memory.l2.fill_count
+            placements, overflows = known.get(first) or self._simulate(launch, layouts[first], memory)
+            if memory.l2.fill_count != fills:
+                known.clear()
+            elif counts[first] > 1:
+                known[first] = placements, overflows
+            self.overflows.update((launch.name, form) for form in overflows)
+            yield [Placement(block, *each[1:]) for block, each in zip(launch.blocks, placements, strict=True)]
 
     def _layout(self, launch: Launch, finder: RequestFinder) -> _Layout:
         at_once = self.chip.at_once(block.kind for block in launch.blocks)
         return _Layout(teams(launch.members), at_once, finder.of(launch))
 
-    def _simulate(self, launch: Launch, layout: _Layout, memory: GlobalMemory) -> list[Placement]:
+    def _simulate(
+        self, launch: Launch, layout: _Layout, memory: GlobalMemory
+    ) -> tuple[list[Placement], list[Form]]:
         """Cores start one after another. Where blocks outnumber them, each takes the next when it is free."""
         env, chip, actions = simpy.Environment(), self.chip, self.lowering.actions
         signals = Signals(env, launch.members, chip.cycles(chip.task.cross_core_ns))
@@ -120,6 +134,7 @@ class Simulator:
         env.run()
         if stuck := [(each.block, each.run) for each in placed.values() if each.run.end < 0]:
             raise deadlock(stuck, actions, layout.at_once if waiting else None)
-        for _, place, step in signals.overflows():
-            self.overflows[launch.name, actions[placed[place].run.steps.action[step]].form] += 1
-        return [placed[place] for place in range(len(placed))]
+        overflows = [
+            actions[placed[place].run.steps.action[step]].form for _, place, step in signals.overflows()
+        ]
+        return [placed[place] for place in range(len(placed))], overflows

@@ -9,8 +9,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.program import Operand, Program
 from aicprof.profiler.timing.l2 import L2Cache, Sectors
@@ -41,7 +39,7 @@ class _Transfer(NamedTuple):
 
 class GlobalMemory:
     def __init__(self, chip: Chip, program: Program) -> None:
-        self._chip, self._program, self._l2 = chip, program, L2Cache(chip, program)
+        self._chip, self._program, self.l2 = chip, program, L2Cache(chip, program)
         self._line_bytes = chip.lines.size_bytes
         self._l2_rate = chip.bytes_per_cycle(chip.l2.gb_s)
         self._hbm_rate = chip.bytes_per_cycle(chip.hbm.reached_gb_s)
@@ -57,13 +55,15 @@ class GlobalMemory:
     def warm(self, launches: Iterable[Requests]) -> None:
         """Leaves L2 as a run of these copies would, with all cores advancing evenly."""
         for requests in launches:
-            ordered = requests.take(np.argsort(requests.progress, kind="stable"))
-            for form, offset in zip(ordered.form.tolist(), ordered.gm_offset.tolist(), strict=True):
+            order = requests.progress.argsort(kind="stable")
+            for form, offset in zip(
+                requests.form[order].tolist(), requests.gm_offset[order].tolist(), strict=True
+            ):
                 within = offset % self._line_bytes
                 transfer = self._transfers.get((form, within)) or self._transfer(form, within)
-                self._l2.access(transfer.operand, offset - within, transfer.sectors)
+                self.l2.access(transfer.operand, offset - within, transfer.sectors)
         if self._chip.l2.starts_clean:
-            self._l2.write_back()
+            self.l2.write_back()
 
     def serve(
         self, now: float, form: int, offset: int, sharers: int, traffic: CopyTotals
@@ -72,7 +72,7 @@ class GlobalMemory:
         within = offset % self._line_bytes
         transfer = self._transfers.get((form, within)) or self._transfer(form, within)
         operand, sectors, size_bytes, fetched_bytes, hit_cycles, miss_cycles, turn_cycles, least = transfer
-        missed, evicted = self._l2.access(operand, offset - within, sectors)
+        missed, evicted = self.l2.access(operand, offset - within, sectors)
         traffic.l2_hit_bytes += size_bytes * (1 - missed)
         if not operand.reads and not operand.bypasses_l2:
             missed = 0  # a write takes its sector without fetching it, unless it is atomic
@@ -114,7 +114,7 @@ class GlobalMemory:
             else hit_cycles
         )
         turn_cycles = 0 if figures.turns else figures.turn_cycles * max(1, lines / figures.in_flight)
-        sectors = self._l2.sectors(operand, within)
+        sectors = self.l2.sectors(operand, within)
         own_cycles = (each / self._chip.speed(form.pipe) for each in (hit_cycles, miss_cycles))
         transfer = _Transfer._make(
             (

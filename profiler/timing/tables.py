@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from msgspec.structs import replace
@@ -31,6 +32,7 @@ from aicprof.profiler.model.table import UNKNOWN, Floats, Ints, spread
 from aicprof.profiler.timing.issue import Issue, line_cycles
 from aicprof.profiler.timing.launches import Placement, Simulator
 from aicprof.profiler.timing.marks import MarkFinder
+from aicprof.profiler.timing.pipes import BlockRun
 from aicprof.profiler.timing.streams import SHARING_NOTE, LaunchPlace, Schedule
 
 _UNITS = {
@@ -49,7 +51,7 @@ def timed_profile(
     tables, slots = _Tables(simulator, chip), []
     for index, (slot, duration_ps, placements) in enumerate(_scheduled(simulator, schedule, chip)):
         slots.append((slot.start_ps, duration_ps, *slot[2:]))
-        tables.add_counters(index, placements)
+        tables.add_counters(placements)
         if with_events:
             tables.add_timeline(index, slot.start_ps, placements)
     start_ps, lengths_ps, stream, call, queued_ps = np.array(slots).T
@@ -67,9 +69,8 @@ def timed_profile(
         call=call,
         queued_ps=np.where(call < 0, UNKNOWN, queued_ps - origin_ps),
     ).take(order)
-    counters = Counters.concat(
-        tables.counters[each].replace(launch=index) for index, each in enumerate(order)
-    )
+    own = [tables.counters[each] for each in order]
+    counters = Counters.concat(own).replace(launch=np.repeat(np.arange(len(own)), [*map(len, own)]))
     tracks, spans = schedule.finish()
     overlap = (launches.start_ps[1:] < np.maximum.accumulate(launches.end_ps)[:-1]).any()
     notes = (*source.notes, *[SHARING_NOTE] * int(overlap))
@@ -83,13 +84,13 @@ def timed_profile(
     )
     if not with_events:
         return profile
-    events, marks = Events.concat(tables.events), Marks.concat(tables.marks)
+    events, marks = tables.events(), Marks.concat(tables.marks)
     return replace(
         profile,
         lanes=Lanes.of_rows(tables.lanes),
         labels=tables.labels,
         events=events.replace(launch=place[events.launch]).shifted(-origin_ps, "start_ps", "end_ps"),
-        links=Links.concat(tables.links),
+        links=tables.links(),
         marks=marks.replace(launch=place[marks.launch]).shifted(-origin_ps, "start_ps", "end_ps"),
         files=dict(files),
         program=program.reordered(order.tolist()),
@@ -166,11 +167,17 @@ class _Tables:
         self.labels = Labels.of_rows(distinct)
         self.lanes: dict[tuple[int, int, int], int] = {}
         self.counters: list[Counters] = []
-        self.events: list[Events] = []
-        self.links: list[Links] = []
+        self._events: list[Events] = []
         self.marks: list[Marks] = []
         self._mark_finder = MarkFinder(actions)
         self._event_count = 0
+        # Launches that are alike share their runs. A run's events count from its own launch and block.
+        self._known_counters = WeakKeyDictionary[BlockRun, dict[tuple[int, ...], Counters]]()
+        self._known_events = WeakKeyDictionary[BlockRun, dict[int, tuple[Events, Links]]]()
+        self._origins: list[
+            tuple[int, int, int]
+        ] = []  # for each of `_events`: a launch, a time, an instruction
+        self._links: list[tuple[Links, int]] = []  # each with its first event
 
     def ps(self, cycles: Floats) -> Ints:
         times = np.rint(cycles * (1e6 / self._chip.clock_mhz))
@@ -178,7 +185,16 @@ class _Tables:
             raise InputError(f"on chip {self._chip.name} this takes weeks: check the units of its figures")
         return times.astype(np.int64)
 
-    def add_counters(self, launch: int, placements: list[Placement]) -> None:
+    def add_counters(self, placements: list[Placement]) -> None:
+        known, cores = (
+            self._known_counters.setdefault(placements[0].run, {}),
+            (*(each.core for each in placements),),
+        )
+        if cores not in known:
+            known[cores] = self._counters_of(placements)
+        self.counters.append(known[cores])
+
+    def _counters_of(self, placements: list[Placement]) -> Counters:
         task = self._chip.task
         cores = sorted({(each.kind, each.core) for each in placements})
         sums: dict[str, Floats] = defaultdict(lambda: np.zeros(len(cores)))
@@ -205,19 +221,34 @@ class _Tables:
             sums[name][~is_cube] = np.nan
         mhz = self._chip.clock_mhz
         times = {f"{pipe.counter}_us": sums[f"{pipe.counter}_cycles"] / mhz for pipe in Pipe}
-        row_keys = {"launch": launch, "kind": kinds, "core": core_index}
-        self.counters.append(Counters(**row_keys, time_us=sums["cycles"] / mhz, **sums, **times))
+        return Counters(kind=kinds, core=core_index, time_us=sums["cycles"] / mhz, **sums, **times)
 
     def add_timeline(self, launch: int, origin_ps: int, placements: list[Placement]) -> None:
         first_event = []
         for placement in placements:
             first_event.append(self._event_count)
-            self._add_events(launch, origin_ps, placement)
+            known = self._known_events.setdefault(placement.run, {})
+            if placement.core not in known:
+                known[placement.core] = self._events_of(placement)
+            events, links = known[placement.core]
+            self._events.append(events)
+            self._origins.append((launch, origin_ps, placement.block.start))
+            self._links.append((links, self._event_count))
+            self._event_count += len(events)
             self._add_marks(launch, origin_ps, placement)
         for first, placement in zip(first_event, placements, strict=True):
-            signalled = placement.run.signalled
-            sources = [first_event[signal.block] + signal.step for signal in signalled.values()]
-            self.links.append(Links(source=sources, target=[first + step for step in signalled]))
+            if signalled := placement.run.signalled:
+                sources = [first_event[signal.block] + signal.step for signal in signalled.values()]
+                self._links.append((Links(source=sources, target=[first + step for step in signalled]), 0))
+
+    def events(self) -> Events:
+        launch, origin_ps, first = np.repeat(self._origins, [*map(len, self._events)], axis=0).T
+        events = Events.concat(self._events).shifted(origin_ps, "start_ps", "end_ps")
+        return events.shifted(first, "instruction").replace(launch=launch)
+
+    def links(self) -> Links:
+        links, firsts = zip(*self._links, strict=True)
+        return Links.concat(links).shifted(np.repeat(firsts, [*map(len, links)]), "source", "target")
 
     def _add_marks(self, launch: int, origin_ps: int, placement: Placement) -> None:
         if spans := list(self._mark_finder.spans(placement.run)):
@@ -231,12 +262,12 @@ class _Tables:
         row, line = spread(self._first_line[issue.work], np.diff(self._first_line)[issue.work])
         return line, issue.step[row]
 
-    def _add_events(self, launch: int, origin_ps: int, placement: Placement) -> None:
+    def _events_of(self, placement: Placement) -> tuple[Events, Links]:
         """An event for each step, one for each stretch of issue, and one for each line of scalar work."""
-        block, kind, core, run = placement
+        _, kind, core, run = placement
         steps, issued = run.steps, np.array(run.issued.at)
         if not len(issued):
-            return
+            return Events(), Links()
         line, step = self._lines_of(run.issue)
         cycles = self._line_cycles[line]
         before = np.cumsum(cycles) - cycles
@@ -249,18 +280,11 @@ class _Tables:
         for pipe in np.union1d(run.pipe, [Pipe.S]).tolist():
             lane_of[pipe] = self.lanes.setdefault((kind, core, pipe), len(self.lanes))
         events = Events(
-            launch=launch,
             lane=lane_of[np.append(run.pipe, np.full(len(first) + len(line), Pipe.S))],
             label=self._label_of[np.r_[steps.action, np.full(len(first), -1), self._action_count + line]],
-            start_ps=origin_ps + np.r_[self.ps(np.array(run.started)), issue_start[first], self.ps(start)],
-            end_ps=origin_ps
-            + np.r_[self.ps(np.array(run.ended.at)), issue_end[last], self.ps(start + cycles)],
-            instruction=block.start
-            + np.r_[steps.instruction, steps.instruction[first], steps.instruction[step]],
+            start_ps=np.r_[self.ps(np.array(run.started)), issue_start[first], self.ps(start)],
+            end_ps=np.r_[self.ps(np.array(run.ended.at)), issue_end[last], self.ps(start + cycles)],
+            instruction=np.r_[steps.instruction, steps.instruction[first], steps.instruction[step]],
         )
         waits = np.flatnonzero(steps.partner >= 0)
-        self.links.append(
-            Links(source=self._event_count + steps.partner[waits], target=self._event_count + waits)
-        )
-        self.events.append(events)
-        self._event_count += len(events)
+        return events, Links(source=steps.partner[waits], target=waits)

@@ -29,7 +29,7 @@ def test_the_wheel_holds_every_source_file_inside_aicprof_alone(tmp_path):
     assert packed == {"aicprof/" + name.removeprefix("aicprof/") for name in files}
 
 
-def test_installed_from_a_git_url_it_runs_both_kinds_of_kernel_and_a_report_elsewhere(folder):
+def test_installed_from_a_git_url_it_runs_both_kinds_of_kernel_with_no_system_compiler(folder):
     source = shutil.copytree(ROOT, folder / "source", symlinks=True, ignore=SKIPPED)
     commit = "git init -q && git add . && git -c user.name=a -c user.email=a@example.org commit -qm all"
     subprocess.run(commit, shell=True, cwd=source, check=True)
@@ -48,8 +48,8 @@ def test_installed_from_a_git_url_it_runs_both_kinds_of_kernel_and_a_report_else
     shutil.rmtree(source)
 
     def installed(*arguments):
-        """With -S nothing leads to the checkout."""
-        paths = {"PYTHONPATH": f"{folder / 'site'}:{sysconfig.get_path('purelib')}"}
+        """With -S nothing leads to the checkout, and with this PATH nothing to a system compiler."""
+        paths = {"PYTHONPATH": f"{folder / 'site'}:{sysconfig.get_path('purelib')}", "PATH": str(folder)}
         return subprocess.check_output(
             [sys.executable, "-S", "site/bin/aicprof", *arguments], env=os.environ | paths, text=True
         )

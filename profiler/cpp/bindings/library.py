@@ -16,7 +16,6 @@ from aicprof.profiler.library import (
     softmaxes,
     sorting,
 )
-from aicprof.profiler.model.hardware import HardEvent
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.ops.flags import library_flag
 from aicprof.profiler.recording.core import composite, current_core
@@ -56,7 +55,7 @@ def _within(call: str) -> None:
 
 
 def _flag(sets: bool, event: str, number: int) -> None:
-    library_flag(Kind.SET_FLAG if sets else Kind.WAIT_FLAG, HardEvent[event], 1 + number)
+    library_flag(Kind.SET_FLAG if sets else Kind.WAIT_FLAG, event, 1 + number)
 
 
 def _hand_over(event: str, number: int) -> None:
