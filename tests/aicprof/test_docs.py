@@ -17,7 +17,14 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/tuning.md", "docs/host.md"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        "README.md",
+        "README.zh-CN.md",
+        *(f"docs/{each}.md" for each in ("tutorial", "tuning", "checklist", "host")),
+    ],
+)
 def test_a_pages_commands_succeed_and_print_the_times_that_it_quotes(folder, page):
     commands, printed = re.findall(r"(?m)(?:^|/)aicprof (.*)", "".join(blocks(page, "sh"))), ""
     for command in commands:
