@@ -2,6 +2,27 @@ import shutil
 
 import pytest
 
+_SLOW = (
+    "aicprof/test_ci.py",
+    "aicprof/test_docs.py",
+    "aicprof/test_no_stale_results.py",
+    "aicprof/test_package.py",
+    "aicprof/test_scale.py",
+    "analyzers/rules/test_gains.py",
+    "benchmarks/",
+    "profiler/cpp/",
+    "profiler/operators/",
+    "reports/test_page",
+    "test_fuzz.py",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if not item.nodeid.removeprefix("tests/").startswith(_SLOW):
+            item.add_marker("quick")
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _strict_builds_in_a_cache_of_their_own(tmp_path_factory):

@@ -22,7 +22,7 @@ def blocks(page, language):
     [
         "README.md",
         "README.zh-CN.md",
-        *(f"docs/{each}.md" for each in ("tutorial", "tuning", "checklist", "host")),
+        *(f"docs/{each}.md" for each in ("tutorial", "tuning", "checklist", "report", "host")),
     ],
 )
 def test_a_pages_commands_succeed_and_print_the_times_that_it_quotes(folder, page):
