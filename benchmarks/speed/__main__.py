@@ -2,11 +2,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import engine, growth, page, profiles
+from benchmarks.speed import commands, engine, growth, page, profiles
 
 GROUPS = {
     "peer": profiles.peer_rows,
     "timeline": profiles.timeline_rows,
+    "commands": commands.rows,
     "engine": engine.rows,
     "page": page.rows,
     "growth": growth.rows,

@@ -9,7 +9,7 @@ import simpy
 
 import aicprof
 from aicprof import ascendc as ac
-from benchmarks.speed.measuring import ROOT, ROUNDS, Row, ours, seconds
+from benchmarks.speed.measuring import ROUNDS, Row, seconds
 
 ELEMENTS, TILE = 8192 * 8192, 4096
 ITEMS = 65_536
@@ -71,13 +71,3 @@ def rows(_: Path) -> Iterator[Row]:
     assert np.array_equal(z, x + y)
     bare, own = (min(column) for column in zip(*rounds, strict=True))
     yield Row("One-core add, to the bare pipeline", f"{own:.2f} s, {bare:.2f} s", own / bare, 3)
-    product = ours(
-        "run", ROOT / "benchmarks/accuracy/matmul.py", "--no-data", "--level", "task", "--no-price"
-    )
-    yield Row(
-        "8192³ product, to the bare pipeline",
-        f"{product.seconds:.1f} s, {bare:.2f} s",
-        product.seconds / bare,
-        40,
-    )
-    yield Row("Its memory, to 4 GB", f"{product.megabytes:,.0f} MB", product.megabytes / 4000, 1)

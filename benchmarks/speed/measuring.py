@@ -1,5 +1,6 @@
 """Times and peak memory of whole processes, and the rows that come of them."""
 
+import os
 import subprocess
 import sys
 import time
@@ -44,7 +45,9 @@ def seconds(work: Callable[[], object]) -> float:
 def process(*command: str | Path, rounds: int = 1, folder: Path = ROOT) -> Cost:
     """The best of some rounds."""
     watched = [sys.executable, "-S", "-c", _WATCHER, *command]
-    return min(Cost(*map(float, subprocess.check_output(watched, cwd=folder).split())) for _ in range(rounds))
+    installed = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # pip compiles a package as it installs it
+    outputs = (subprocess.check_output(watched, cwd=folder, env=installed) for _ in range(rounds))
+    return min(Cost(*map(float, each.split())) for each in outputs)
 
 
 def ours(*arguments: str | Path, rounds: int = 1) -> Cost:

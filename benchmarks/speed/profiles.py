@@ -68,7 +68,7 @@ def timeline_rows(folder: Path) -> Iterator[Row]:
         "`analyze` on a million events, to `json.load`",
         f"{own.seconds:.1f} s, {plain.seconds:.1f} s",
         own.seconds / plain.seconds,
-        1,
+        0.7,
     )
     yield Row(
         "Its memory, to the file's size", f"{own.megabytes:.0f} MB, {size:.0f} MB", own.megabytes / size, 3
