@@ -1,9 +1,11 @@
 """Notices a write to global memory that only repeats what the launch has written there: any order will do."""
 
+import mmap
+
 import numpy as np
 from numpy.typing import NDArray
 
-from aicprof.profiler.model.hardware import BLOCK_BYTES
+from aicprof.profiler.model.hardware import BLOCK_BYTES, ceil_div
 from aicprof.profiler.model.program import Operand
 from aicprof.profiler.recording.dtypes import Array
 
@@ -14,17 +16,16 @@ class _Written:
     """Of one buffer. Most writes meet no other, so they wait in a list until one may."""
 
     def __init__(self, size_bytes: int) -> None:
-        self._waiting, self._touched = (
-            list[tuple[int, int, Array]](),
-            bytearray(size_bytes // BLOCK_BYTES + 1),
-        )
+        self._waiting = list[tuple[int, int, Array]]()
+        # A byte for each block. It is mapped, so that a short launch on a large buffer does not clear it all.
+        self._touched = mmap.mmap(-1, size_bytes // BLOCK_BYTES + 1, mmap.MAP_PRIVATE)
         self._bytes: NDArray[np.uint16] | None = None
 
     def repeats(self, data: Array, start: int, operand: Operand) -> bool:
         rows = np.ndarray((operand.repeats, operand.size_bytes), np.uint8, data, start, (operand.stride, 1))
         self._waiting.append((start, operand.stride, rows.copy()))
-        first, after = start // BLOCK_BYTES, -(-(start + operand.span) // BLOCK_BYTES)
-        is_alone = self._touched.find(1, first, after) < 0
+        first, after = start // BLOCK_BYTES, ceil_div(start + operand.span, BLOCK_BYTES)
+        is_alone = self._touched.find(b"\1", first, after) < 0
         self._touched[first:after] = b"\1" * (after - first)
         if is_alone:
             return False
