@@ -21,9 +21,7 @@ def judge(kernel: Kernel) -> Judgement:
         f"The Cube is busy {percent(ratio)} of the time; perfect overlap would give "
         f"{percent(ratio / busiest.ratio)}."
     )
-    if ratio >= COMPUTE_TARGET or busiest.pipe is Pipe.M or kernel.mostly_start_up:
-        return Judgement(Status.PASS, evidence)
-    if kernel.products:
+    if ratio >= COMPUTE_TARGET or busiest.pipe is Pipe.M or kernel.mostly_start_up or kernel.products:
         return Judgement(Status.PASS, evidence)
     if kernel.blocks and (found := loaded_again(kernel, Memory.L1)).status is Status.WARN:
         return found._replace(evidence=f"{evidence} {found.evidence}")

@@ -6,7 +6,7 @@ from aicprof.analyzers.quantities import plural
 from aicprof.analyzers.rules import Judgement, Rule, Status, fix, unknown
 from aicprof.analyzers.rules.needless_calls import notable
 from aicprof.profiler.edits.editor import Editor
-from aicprof.profiler.edits.fusing import fusable_pairs, fuse
+from aicprof.profiler.edits.fusing import fusable_pairs, fuse, repeats_saved
 
 _MOST = 3
 
@@ -20,7 +20,7 @@ def judge(kernel: Kernel) -> Judgement:
         f"Replace {first.op} at {first.location} and {second.op} at {second.location} with one {fused.op}."
         for (first, second, fused, *_), *_ in found
     )
-    repeats = sum(len(each.group) * len(each.places) * each.first.repeats for own in found for each in own)
+    repeats = sum(map(repeats_saved, found))
     evidence = f"In {plural(len(found), 'place')}, the result of a Vector call is used only by the next."
     advice += " The last bits of the result may change."
     return fix(notable(kernel, repeats), evidence, advice, found[0][0].first.location, _fuse)

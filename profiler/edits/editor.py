@@ -102,12 +102,12 @@ class Editor:
 
     def work_of(self, draft: EditedBlock) -> Ints:
         """The pieces of scalar work that the block did when it was recorded."""
-        done = WorkDone() if self._program.work_done is None else self._program.work_done
+        done = self._program.counted_work
         return done.work[slice(*np.searchsorted(done.instruction, (draft.block.start, draft.block.stop)))]
 
     def work_before(self, origins: Ints) -> list[LineWork]:
         """The scalar work that came before these instructions of the recorded program."""
-        done = WorkDone() if self._program.work_done is None else self._program.work_done
+        done = self._program.counted_work
         return [
             line
             for work in done.work[np.isin(done.instruction, origins)].tolist()
@@ -115,8 +115,7 @@ class Editor:
         ]
 
     def address(self, operand: Operand) -> int:
-        buffer = self.buffers[operand.buffer]
-        return buffer.address + operand.slot * buffer.size_bytes + operand.offset
+        return self.buffers[operand.buffer].address_of(operand)
 
     def free_bytes(self, draft: EditedBlock, memory: Memory) -> int:
         own = (self.buffers[each] for each in draft.block.buffers if self.buffers[each].memory is memory)

@@ -46,14 +46,14 @@ def fusable_pairs(editor: Editor) -> list[list[Pair]]:
                 if _is_safe(flow, pair):
                     by_lines[first.location, pair.second.location].append(pair)
     found, taken = [], set[str]()
-    for lines, pairs in sorted(by_lines.items(), key=lambda each: -_weight(each[1])):
+    for lines, pairs in sorted(by_lines.items(), key=lambda each: -repeats_saved(each[1])):
         if taken.isdisjoint(lines):
             found.append(pairs)
             taken.update(lines)
     return found
 
 
-def _weight(pairs: list[Pair]) -> int:
+def repeats_saved(pairs: list[Pair]) -> int:
     return sum(len(each.group) * len(each.places) * each.first.repeats for each in pairs)
 
 

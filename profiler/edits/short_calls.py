@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from aicprof.profiler.edits.editor import EditedBlock, Editor
-from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BYTES, Pipe
+from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BYTES, Pipe, ceil_div
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import VARIES, Form
 
@@ -29,7 +29,7 @@ class ShortLoop(NamedTuple):
     def is_dense(self) -> bool:
         """Whether the rows follow each other with no gap, so that one count covers them."""
         return all(
-            form.repeats == -(-form.elements // form.lanes)
+            form.repeats == ceil_div(form.elements, form.lanes)
             and all(each.stride and len(each.ranges()[0]) == 1 for each in form.operands)
             for form in self.joined
             if form.kind is Kind.VECTOR
@@ -121,7 +121,7 @@ def _joined(editor: Editor, columns: Sequence[Sequence[Form]]) -> tuple[Form, ..
 
 
 def _as_one_count(form: Form, passes: int) -> Form:
-    repeats = -(-form.elements * passes // form.lanes)
+    repeats = ceil_div(form.elements * passes, form.lanes)
     operands = []
     for each in form.operands:
         stride = each.span * form.lanes // form.elements

@@ -25,9 +25,8 @@ def rms_norm(
     for part in parts(rows, columns, used, dtype, work, 1 + (dtype != float32)):
         x, y, squares = part.floats(src), part.target(dst), part.scratch[-1]
         OperationChain(part.size)(v.mul, squares, x, x)
-        part.reduce(v.add, squares)
+        _mean(part, squares, used)
         each_row = OperationChain(part.rows * PER_BLOCK)
-        each_row(v.muls, part.spread, part.spread, 1 / used)
         each_row(v.adds, part.spread, part.spread, float(epsilon))
         each_row(v.sqrt, part.spread, part.spread)
         part.apply(v.div, y, x)

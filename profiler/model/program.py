@@ -40,6 +40,9 @@ class Buffer(Struct, frozen=True, omit_defaults=True):
     def end(self) -> int:
         return self.address + self.count * self.size_bytes
 
+    def address_of(self, operand: "Operand") -> int:
+        return self.address + operand.slot * self.size_bytes + operand.offset
+
 
 class Stretches(NamedTuple):
     """`repeats` stretches of `size_bytes`, each `stride` after the one before."""
@@ -255,11 +258,16 @@ class Program(Struct, frozen=True):
     def blocks(self) -> list[Block]:
         return [block for launch in self.launches for block in launch.blocks]
 
+    @property
+    def counted_work(self) -> WorkDone:
+        """`work_done`, for those to whom work that was not counted is no work."""
+        return WorkDone() if self.work_done is None else self.work_done
+
     def first_alike(self) -> list[int]:
         """For each launch, the first that runs the same instructions, with the same work and addresses."""
         if len(self.launches) == 1:
             return [0]
-        done = WorkDone() if self.work_done is None else self.work_done
+        done = self.counted_work
         marks = np.zeros(len(self.instructions), np.int64)
         marks[self.rewrites.instruction if self.rewrites else []] = 1
         marks[self.polls.instruction] = 2 + self.polls.instruction  # a launch that polls is like no other
@@ -283,8 +291,7 @@ class Program(Struct, frozen=True):
         return firsts
 
     def address(self, operand: Operand) -> int:
-        buffer = self.buffers[operand.buffer]
-        return buffer.address + operand.slot * buffer.size_bytes + operand.offset
+        return self.buffers[operand.buffer].address_of(operand)
 
     def global_operands(self, form: Form) -> list[Operand]:
         return [each for each in form.operands if self.buffers[each.buffer].memory is Memory.GM]

@@ -10,7 +10,7 @@ from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Block, Program
-from aicprof.profiler.model.scalar_work import CLASSES, LineWork, WorkDone
+from aicprof.profiler.model.scalar_work import CLASSES, LineWork
 from aicprof.profiler.model.table import UNKNOWN, Floats, Ints
 
 _QUEUE_CALLS = (Kind.ALLOC_TENSOR, Kind.EN_QUE, Kind.DE_QUE, Kind.FREE_TENSOR)
@@ -31,14 +31,14 @@ def line_cycles(chip: Chip, line: LineWork) -> float:
 
 def work_cycles(program: Program, chip: Chip) -> Floats:
     """Of the counted work that comes before each instruction."""
-    done = WorkDone() if program.work_done is None else program.work_done
+    done = program.counted_work
     of_work = np.array([sum(line_cycles(chip, line) for line in work) for work in program.works], float)
     return np.bincount(done.instruction, of_work[done.work], len(program.instructions)).astype(float)
 
 
 class IssueCosts:
     def __init__(self, program: Program, chip: Chip, actions: list[Action]) -> None:
-        self._done = WorkDone() if program.work_done is None else program.work_done
+        self._done = program.counted_work
         self._before = work_cycles(program, chip)
         calls = np.array([_call_cycles(chip, each) for each in actions], float)
         self._of_action = chip.issue_cycles + calls / chip.speed(Pipe.S)

@@ -11,7 +11,6 @@ from aicprof.profiler.model.hardware import BLOCK_BYTES, COPY_PIPES, CoreKind, P
 from aicprof.profiler.model.kinds import Kind, Role
 from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.model.program import Form, Program
-from aicprof.profiler.model.scalar_work import WorkDone
 
 _MOST_BYTES, _MOST_REPEATS = 1 << 40, 1 << 24
 
@@ -51,7 +50,7 @@ def check_references(profile: Profile) -> None:
             raise ValueError("its program does not match its chip and launches")
         if sorted(program.order_made) != [*range(launches)]:
             raise ValueError("its host does not make each launch once")
-        blocks, done = program.blocks, WorkDone() if program.work_done is None else program.work_done
+        blocks, done = program.blocks, program.counted_work
         used = [operand.buffer for form in program.forms for operand in form.operands]
         references |= {
             "events.instruction": (events.instruction, len(program.instructions)),

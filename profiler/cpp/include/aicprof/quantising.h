@@ -28,6 +28,12 @@ void dequantise(Site at, const AscendC::LocalTensor<T>& dst, const AscendC::Loca
     call(at, "AscendDequant", dst, src, scale, p.m, p.n, p.calCount, work);
 }
 
+template <typename T>
+uint32_t scale_count(const AscendC::LocalTensor<T>& scale, const AscendC::AntiQuantShapeInfo& shape)
+{
+    return shape.scaleHeight ? shape.scaleHeight * shape.scaleWidth : scale.GetSize();
+}
+
 template <bool isTransposed, typename T, typename U, typename Scale, typename Offset>
 void antiquantise(Site at, const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<U>& src,
                   const Scale& scale, const Offset& offset, uint32_t k, uint32_t scales)
@@ -92,15 +98,14 @@ namespace AscendC {
     void AscendAntiQuant(AICPROF_IN(T) dst, AICPROF_IN(U) src, AICPROF_IN(T) offset, AICPROF_IN(T) scale,    \
                          AICPROF_SPREAD buffer uint32_t k, const AntiQuantShapeInfo& p = {}, AICPROF_AT)     \
     {                                                                                                        \
-        aicprof::antiquantise<isTransposed>(at, dst, src, scale, offset, k,                                  \
-                                            p.scaleHeight ? p.scaleHeight * p.scaleWidth : scale.GetSize()); \
+        aicprof::antiquantise<isTransposed>(at, dst, src, scale, offset, k, aicprof::scale_count(scale, p)); \
     }                                                                                                        \
     template <typename U, typename T, bool isTransposed>                                                     \
     void AscendAntiQuant(AICPROF_IN(T) dst, AICPROF_IN(U) src, AICPROF_IN(T) scale,                          \
                          AICPROF_SPREAD buffer uint32_t k, const AntiQuantShapeInfo& p = {}, AICPROF_AT)     \
     {                                                                                                        \
         aicprof::antiquantise<isTransposed>(at, dst, src, scale, nullptr, k,                                 \
-                                            p.scaleHeight ? p.scaleHeight * p.scaleWidth : scale.GetSize()); \
+                                            aicprof::scale_count(scale, p));                                 \
     }                                                                                                        \
     template <typename U, typename T, bool isTransposed>                                                     \
     void AscendAntiQuant(AICPROF_IN(T) dst, AICPROF_IN(U) src, aicprof::Same<T> offset,                      \
