@@ -33,6 +33,7 @@ from aicprof.profiler.cpp.bindings.work import read_work
 from aicprof.profiler.cpp.building.diagnostics import also_missing
 from aicprof.profiler.cpp.job import Job, Recorded
 from aicprof.profiler.cpp.stacks import Stacks
+from aicprof.profiler.cpp.trails import PLAIN, Follower, KnownCall
 from aicprof.profiler.cpp.watchdog import watch
 from aicprof.profiler.model.hardware import CoreKind
 from aicprof.profiler.ops.clock import Clock
@@ -44,6 +45,7 @@ from aicprof.profiler.recording.sites import Site
 from aicprof.profiler.recording.tensors import expect_between
 
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p, ctypes.c_uint64)
+_ActCallback = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_int64, ctypes.c_uint64)
 _TAKE_BESIDE = (
     "Launch",
     "Ask",
@@ -60,10 +62,10 @@ _MOST_KNOWN = 50_000  # messages; a kernel whose scalars differ on every call wo
 
 
 class _Caller(NamedTuple):
-    """The host, or one core. A message that it has sent before is known as a line and a function."""
+    """The host, or one core, with the messages that it has sent before."""
 
     calls: Calls
-    known: dict[bytes, tuple[Site, Callable[[int], Any]]]
+    known: dict[bytes, KnownCall]
 
 
 class _LastLaunch(NamedTuple):
@@ -77,6 +79,7 @@ class _LastLaunch(NamedTuple):
 class _Thread(threading.local):
     site = Site("")
     core: _Caller | None = None
+    follower: Follower | None = None
 
 
 class Session:
@@ -108,15 +111,16 @@ class Session:
         )
         self._host_lock = threading.RLock()  # the program may have threads of its own
         self._threads: dict[Core, int] = {}
+        self._followers: dict[Core, Follower] = {}
         self._last: _LastLaunch | None = None
         self._reach = Counter[tuple[int, int]]()
         self._launches = 0  # counted as each begins and ends, so it is even while the host runs
 
     def run(self) -> None:
-        job, callback = self._job, _Callback(self._call)
-        ctypes.c_void_p.in_dll(self._runtime, "aicprof_engine").value = ctypes.cast(
-            callback, ctypes.c_void_p
-        ).value
+        job = self._job
+        callbacks = {"aicprof_engine": _Callback(self._call), "aicprof_act": _ActCallback(self._act)}
+        for name, callback in callbacks.items():
+            ctypes.c_void_p.in_dll(self._runtime, name).value = ctypes.cast(callback, ctypes.c_void_p).value
         watch(job.timeout_s, self._running)
         argv = (ctypes.c_char_p * (len(job.argv) + 1))(*map(os.fsencode, job.argv))
         libraries = map(os.fsencode, (job.build.library, job.build.cube_library))
@@ -136,18 +140,28 @@ class Session:
     def _call(self, message: bytes, beside: int) -> int:
         thread = self._thread
         try:
+            if (follower := thread.follower) and follower.trail:
+                follower.leave()
             caller = thread.core or self._host_caller
-            thread.site, function = caller.known.get(message) or self._learn(caller, message)
+            known = caller.known.get(message) or self._learn(caller, message)
+            thread.site = known.site
+            if thread.follower:
+                return thread.follower.call(known, beside)
             if thread.core:
-                return function(beside) or 0
+                return known.run(beside) or 0
             with self._host_lock:
-                return function(beside) or 0
-        except (InputError, KernelError) as error:
-            self._fail(error)
+                return known.run(beside) or 0
         except Exception as error:
-            self._fail(KernelError(f"{type(error).__name__}: {error}"))
+            self._fail(error)
 
-    def _learn(self, caller: _Caller, message: bytes) -> tuple[Site, Callable[[int], Any]]:
+    def _act(self, index: int, beside: int) -> bool:
+        try:
+            assert self._thread.follower
+            return self._thread.follower.act(index, beside)
+        except Exception as error:
+            self._fail(error)
+
+    def _learn(self, caller: _Caller, message: bytes) -> KnownCall:
         file, line, name, given, work, addresses = wire.head(message)
         if file or line < 0:
             self._thread.site = self._stacks.site(file, line, addresses, self._launch_location)
@@ -157,11 +171,14 @@ class Session:
         function, arguments = caller.calls[name], [*map(wire.read, given)]
         if len(caller.known) == _MOST_KNOWN:
             caller.known.clear()
+            if self._thread.follower:  # its log would keep them all
+                self._thread.follower.stop()
+                self._thread.follower = None
         bound = self._bound(name, function, arguments)
         if work:
             done = self._read_work((*work,), self._launch_location)
             bound = _after_work(current_core(), self._recorder.work_id(done), bound)
-        known = caller.known[message] = self._thread.site, bound
+        known = caller.known[message] = KnownCall(message, self._thread.site, bound, name in PLAIN)
         return known
 
     def _bound(self, name: str, function: Callable[..., Any], arguments: list[Any]) -> Callable[[int], Any]:
@@ -216,6 +233,7 @@ class Session:
             )
             self._last = _LastLaunch(key, core, cores[core]) if core else None
             self._threads.clear()
+            self._followers.clear()
             self._thread.core, self._thread.site = None, site
 
         self._launching(record)
@@ -248,6 +266,9 @@ class Session:
             cores[core] = _Caller(ANYWHERE | IN_A_KERNEL | local.calls() | own, {}), local
         self._thread.core, local = cores[core]
         local.begin_block()
+        if core not in self._followers:
+            self._followers[core] = Follower(core, self._memory, self._runtime, self._locate)
+        self._thread.follower = self._followers[core].begin_block()
         on_cube = core.kind is CoreKind.CUBE and bool(self._job.build.cube_library)
         if not self._runtime.aicprof_run_block(
             launch,
@@ -260,6 +281,12 @@ class Session:
             raise InputError(
                 "this launch is not compiled for Cube cores: move it out of the #if on their macros"
             )
+        if self._thread.follower:
+            self._thread.follower.end_block()
+            self._thread.follower = None
+
+    def _locate(self, site: Site) -> None:
+        self._thread.site = site
 
     def _left_out(self, label: str) -> None:
         self._thread.site = Site("")  # the message has its own
@@ -287,7 +314,9 @@ class Session:
             )
         )
 
-    def _fail(self, error: InputError | KernelError) -> NoReturn:
+    def _fail(self, error: Exception) -> NoReturn:
+        if not isinstance(error, InputError | KernelError):
+            error = KernelError(f"{type(error).__name__}: {error}")
         location = error.location or self._thread.site.location
         self._job.report(type(error)(in_cpp(error.message), location))
         ctypes.CDLL(None).fflush(None)

@@ -12,6 +12,7 @@
 #include <ctime>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "include/aicprof/launch.h"
@@ -21,6 +22,7 @@ __thread int64_t block_idx, block_num;
 
 extern "C" {
 int64_t (*aicprof_engine)(const char* message, uint64_t beside);
+bool (*aicprof_act)(int64_t call, uint64_t beside);
 int64_t aicprof_reply[4];
 }
 
@@ -50,6 +52,15 @@ __attribute__((always_inline)) inline void put_stack()
     if (message.back() == ',') message.pop_back();
     message += "]]";
 }
+
+// The calls that the block is expected to make from here on. trails.py explains them.
+struct Trail {
+    int64_t done, count;
+    const char* const* messages;
+    const int64_t* replies;
+    const bool* acts;
+};
+__thread Trail trail;
 
 struct Answer {
     const char* name;
@@ -107,16 +118,15 @@ void put_integer(uint64_t magnitude, bool negative)
 
 void put_text(const char* text)
 {
-    message += '"';
-    for (const char* each = text; each != nullptr && *each != '\0'; ++each) {
-        if (static_cast<unsigned char>(*each) >= ' ' && *each != '"' && *each != '\\') {
-            message += *each;
-        } else {
-            char escaped[16];
-            message.append(escaped, std::snprintf(escaped, sizeof escaped, "\\u%04x", *each));
-        }
+    std::string& out = message += '"';
+    while (text != nullptr && *text != '\0') {
+        const char* plain = text;
+        while (static_cast<unsigned char>(*text) >= ' ' && *text != '"' && *text != '\\') ++text;
+        out.append(plain, text - plain);
+        char escaped[16];
+        if (*text != '\0') out.append(escaped, std::snprintf(escaped, sizeof escaped, "\\u%04x", *text++));
     }
-    message += "\",";
+    out += "\",";
 }
 
 void put_name(const char* names, int index)
@@ -155,6 +165,9 @@ int64_t send(bool withWork)
     put_stack();
     sent.swap(message);
     message.clear();
+    Trail& own = trail;
+    const bool isExpected = own.done < own.count && std::strcmp(sent.c_str(), own.messages[own.done]) == 0;
+    if (isExpected && (!own.acts[own.done] || aicprof_act(own.done, beside))) return own.replies[own.done++];
     return aicprof_engine(sent.c_str(), beside);
 }
 
@@ -200,6 +213,15 @@ extern "C" std::clock_t __wrap_clock()
 {
     return place.count != 0 ? call(Site::here("", 0), "GetClockCycle") : std::clock();
 }
+
+extern "C" void aicprof_follow(int count, const char* const* messages, const int64_t* replies,
+                               const bool* acts)
+{
+    trail = {0, count, messages, replies, acts};
+}
+
+// Gives how many calls were on the trail.
+extern "C" int aicprof_leave() { return std::exchange(trail, {}).done; }
 
 // False if the build for Cube cores lacks the launch.
 extern "C" bool aicprof_run_block(const Launch* launch, bool onCube, int64_t index, int64_t count,

@@ -32,7 +32,7 @@ def count_step(kind: str) -> None:
 
 def count_tile(*fields: Any) -> None:
     core = current_core()
-    core.launch.products[Product(core.locate(), *fields)] += 1
+    core.products.append(Product(core.locate(), *fields))
 
 
 class MatmulTiling(NamedTuple):
@@ -80,7 +80,7 @@ class Matmul:
             t.depth_a, t.depth_b, t.step_a, t.step_b, self._doubles, in_steps=True, a_along_k=True,
         )  # fmt: skip
         for column, row in itertools.product(range(0, n, t.base_n), range(0, m, t.base_m)):
-            current_core().launch.products[product] += 1
+            current_core().products.append(product)
             rows, columns, result = min(t.base_m, m - row), min(t.base_n, n - column), self._c.alloc()
             self._multiply(result, a[row * all_k :], b[column:], (rows, columns, k), (all_n, all_k))
             self._c.enque(result)

@@ -75,7 +75,7 @@ class GlobalWindow(Protocol):
     def overrun(self, reach_bytes: int, writes: bool) -> None: ...
 
 
-class _Prepared(NamedTuple):
+class Prepared(NamedTuple):
     form: int
     compute: Callable[[Any], None] | None
     slots: tuple[Slot, ...]
@@ -122,7 +122,9 @@ class Core:
         self.launch, self._own_kind = launch, kind
         self.recorder, self.chip, self.locate = launch.recorder, launch.recorder.chip, launch.recorder.locate
         self.site, self.parent, self.report = launch.recorder.site, "", launch.report
-        self.plans: dict[Hashable, _Prepared | tuple[()]] = {}
+        self.plans: dict[Hashable, Prepared | tuple[()]] = {}
+        self.on_act: Callable[[Prepared, int, Any, int], None] = self.act
+        self.irregular = 0  # grows with all that is recorded past `issue`
         self.memories: dict[Memory, Array] = {}
         self.slots: dict[int, list[Slot]] = {}
         self._uncomputed = (
@@ -138,6 +140,7 @@ class Core:
         self.place, self.block_index = place, index
         self.forms, self.offsets = array("q"), array("q")
         self.work: list[int] = []  # the place of an instruction, then the work before it; and so on
+        self.products: list[Product] = []  # one for each tile of a Matmul
         self.declared: dict[int, Buffer] = {}
         self.next_address: dict[Memory, int] = {}
         self.buffer_count = 0  # of the TPipe
@@ -159,6 +162,7 @@ class Core:
         recorder.form_column.extend(self.forms)
         recorder.offset_column.extend(self.offsets)
         recorder.keep_count(0)
+        self.launch.products.update(self.products)
         kind = CoreKind.VECTOR if self.kind is None else self.kind
         return Block(kind, self.block_index, start, start + len(self.forms), tuple(self.declared))
 
@@ -204,7 +208,7 @@ class Core:
             self.require(kind, part)
         return True
 
-    def prepare(self, plan: Plan, hazards: list[Hazard]) -> _Prepared | tuple[()]:
+    def prepare(self, plan: Plan, hazards: list[Hazard]) -> Prepared | tuple[()]:
         form = plan.form
         pipes = (form.flag.source, form.flag.target) if form.flag else (form.pipe,)
         needs = [(_PIPE_KINDS[pipe], f"the {pipe.name} pipe") for pipe in pipes if pipe in _PIPE_KINDS]
@@ -218,7 +222,7 @@ class Core:
         compute = plan.compute if self.recorder.computes else self._marker(form)
         if gm is not None and gm.buffer in self.recorder.unwritten:
             compute = self.recorder.unwritten[gm.buffer].watching(gm, compute)
-        return _Prepared(
+        return Prepared(
             self.recorder.form_id(self.placed(form)),
             compute,
             tuple(slot for operand, slot in local if operand.reads or operand.writes),
@@ -234,7 +238,21 @@ class Core:
         marks = self.slots[dst.buffer][dst.slot].uncomputed
         return None if marks is None else local_marker(marks, dst)
 
+    def act(self, prepared: Prepared, instruction: int, value: Any, offset: int) -> None:
+        """What an instruction does to memory."""
+        form, compute, _, operand, _ = prepared
+        if compute is not None:
+            compute(value)
+        if operand is not None:
+            coherence = self.launch.coherence
+            if operand.reads and coherence.unflushed:
+                coherence.memory_is_read(self.place, self.scalar_cache.horizon, operand, offset)
+            if operand.writes:
+                self.wrote(instruction, operand, offset)
+                coherence.copy_writes(self.place, self.scalar_cache.horizon, operand, offset, form)
+
     def scalars(self) -> ScalarRun:
+        self.irregular += 1
         if self.scalar_run is None:
             self.scalar_run = ScalarRun(self.site(), self.parent, self.locate)
         return self.scalar_run
@@ -254,6 +272,7 @@ class Core:
             self.launch.rewrites.after_write(self.place, instruction, operand, offset)
 
     def append(self, form: Form) -> None:
+        self.irregular += 1
         self.forms.append(self.recorder.form_id(form))
         self.offsets.append(0)
 
@@ -384,13 +403,6 @@ def issue(
     core.offsets.append(offset)
     if not len(core.forms) & _CHECK_EVERY:
         core.recorder.keep_count(len(core.forms))
-    if compute is not None:
-        compute(value)
-    if operand is not None:
-        coherence = core.launch.coherence
-        if operand.reads and coherence.unflushed:
-            coherence.memory_is_read(core.place, core.scalar_cache.horizon, operand, offset)
-        if operand.writes:
-            core.wrote(len(core.forms) - 1, operand, offset)
-            coherence.copy_writes(core.place, core.scalar_cache.horizon, operand, offset, form)
+    if compute is not None or operand is not None:
+        core.on_act(prepared, len(core.forms) - 1, value, offset)
     return form

@@ -166,6 +166,12 @@ class DeviceMemory:
             dtype,
         )
 
+    def room(self, address: int, end: int) -> range:
+        """Where an access may start. From `address`, it ends `end` bytes into its allocation."""
+        found = self._holding(address)
+        assert found is not None
+        return range(found.start, address + _padded(found.size) - end + 1)
+
     def _map(self, name: str, size: int, mapped: int) -> _Allocation:
         try:
             mapping = mmap.mmap(-1, mapped, mmap.MAP_PRIVATE)
