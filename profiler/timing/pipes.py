@@ -5,17 +5,20 @@ enters SimPy only to take its turn at global memory, or when it needs a time tha
 That gives the same times as an event for every step, ten times as fast.
 """
 
-from collections.abc import Generator, Sequence
-from typing import NamedTuple, cast
+from array import array
+from collections.abc import Generator, Iterator, Sequence
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import simpy
+from numpy.typing import NDArray
 
 from aicprof.profiler.lowering.actions import Action
 from aicprof.profiler.lowering.steps import ALREADY_SET, NEVER_SET, Steps
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.kinds import Role
+from aicprof.profiler.model.table import Ints
 from aicprof.profiler.timing.costs import Cost
 from aicprof.profiler.timing.issue import Issue
 from aicprof.profiler.timing.meetings import Meetings
@@ -27,12 +30,17 @@ Process = Generator[simpy.Event, object, None]
 PENDING = -1.0
 
 
+def _each(column: NDArray[Any]) -> Iterator[Any]:
+    """A list of a million numbers takes longer to make than to go through."""
+    return iter(column.data)
+
+
 class Times:
     """A time for each step, filled in as it becomes known."""
 
     def __init__(self, env: simpy.Environment, count: int) -> None:
         self._env = env
-        self.at = [PENDING] * count
+        self.at = array("d", [PENDING]) * count
         self.awaited: dict[int, simpy.Event] = {}
 
     def known(self, step: int) -> simpy.Event:
@@ -78,15 +86,12 @@ class BlockRun:
         self.traffic, self.signalled = CopyTotals(), dict[int, Signal]()
         self.pipe = behaviours.pipe[steps.action]
         self.issued, self.ended = Times(env, len(self.pipe)), Times(env, len(self.pipe))
-        self.started = [PENDING] * len(self.pipe)
+        self.started = self.ended.at[:]
         self._env, self._chip, self._machine = env, chip, machine
         self._place, self._requests = place, requests
-        self._action: list[int] = steps.action.tolist()
-        self._partner: list[int] = steps.partner.tolist()
         self._table = behaviours.rows
-        self._queues = {
-            Pipe(pipe): np.flatnonzero(self.pipe == pipe) for pipe in np.unique(self.pipe).tolist()
-        }
+        used = np.flatnonzero(np.bincount(self.pipe)).tolist()
+        self._queues = {Pipe(pipe): np.flatnonzero(self.pipe == pipe) for pipe in used}
         self._polls = {steps.step_of(poll): writes for poll, writes in polls.get(place, {}).items()}
         polled = {write for each in polls.values() for writes in each.values() for write in writes}
         for block, instruction in sorted(polled):
@@ -101,29 +106,29 @@ class BlockRun:
     def run(self) -> Process:
         for pipe, queue in self._queues.items():
             if pipe is not Pipe.S:
-                self._env.process(
-                    self._pipe(queue.tolist(), self._requests.take(self._requests.pipe == pipe))
-                )
+                self._env.process(self._pipe(queue, self._requests.take(self._requests.pipe == pipe)))
         yield from self._scalar_unit()
 
     def _scalar_unit(self) -> Process:
         issued, ended, wake_cycles = self.issued, self.ended, self._chip.scalar.wake_cycles
-        issued_at, ended_at = issued.at, ended.at
+        issued_at, ended_at, awaited = issued.at, ended.at, issued.awaited
         latest: dict[int, int] = {}
         now = self.start + self._chip.cycles(self._chip.task.prologue_ns)
-        rows = zip(self.pipe.tolist(), self._making_room(), self.issue.cycles.tolist(), strict=True)
-        for step, (pipe, ahead, issue_cycles) in enumerate(rows):
+        columns = map(_each, (self.pipe, self._making_room(), self.issue.cycles))
+        for step, pipe, ahead, issue_cycles in zip(range(len(self.pipe)), *columns, strict=True):
             if ahead >= 0:  # a full queue stops all issue
-                if ended_at[ahead] < 0:
+                if (room_at := ended_at[ahead]) < 0:
                     yield ended.known(ahead)
-                now = max(now, ended_at[ahead])
+                    room_at = ended_at[ahead]
+                if now < room_at:
+                    now = room_at
             now = issued_at[step] = now + issue_cycles
-            if step in issued.awaited:
-                issued.awaited.pop(step).succeed()
+            if step in awaited:
+                awaited.pop(step).succeed()
             if pipe:
                 latest[pipe] = step
                 continue
-            role, cycles, _, _, cross_core = self._table[self._action[step]]
+            role, cycles, _, _, cross_core = self._table[self.steps.action[step]]
             self.started[step] = now
             if cross_core:
                 self.signalled[step] = yield from self._machine.signals.wait(self._place, cross_core, now)
@@ -134,7 +139,7 @@ class BlockRun:
                 self.signalled[step] = max(cast(Signal, each.value) for each in writes)
                 now = max(now, self.signalled[step].time)
             elif role is Role.WAIT:
-                now = yield from self._after(now, [self._partner[step]], wake_cycles)
+                now = yield from self._after(now, [int(self.steps.partner[step])], wake_cycles)
             elif role is Role.BARRIER:
                 now = yield from self._after(now, list(latest.values()), wake_cycles)
             now = ended_at[step] = now + cycles
@@ -142,29 +147,29 @@ class BlockRun:
                 ended.awaited.pop(step).succeed()
         self.end = yield from self._after(now, list(latest.values()))
 
-    def _pipe(self, queue: list[int], requests: Requests) -> Process:
+    def _pipe(self, queue: Ints, requests: Requests) -> Process:
         """This loop is most of the timing's cost, so it compares where `max` would read better."""
         env, issued, ended, started = self._env, self.issued, self.ended, self.started
-        issued_at, ended_at, table, action = issued.at, ended.at, self._table, self._action
+        issued_at, ended_at, awaited = issued.at, ended.at, ended.awaited
         work, wait, barrier, serve = Role.WORK, Role.WAIT, Role.BARRIER, self._machine.memory.serve
-        copies = zip(
-            requests.form.tolist(), requests.gm_offset.tolist(), requests.sharers.tolist(), strict=True
-        )
+        copies = zip(*map(_each, (requests.form, requests.gm_offset, requests.sharers)), strict=True)
+        rows = map(self._table.__getitem__, _each(self.steps.action[queue]))
         flag_cycles = self._chip.scalar.flag_cycles
         free = done = self.start  # when it can take the next step, and when all so far have finished
-        for step in queue:
-            if issued_at[step] < 0:
+        for step, partner, row in zip(_each(queue), _each(self.steps.partner[queue]), rows, strict=True):
+            if (since := issued_at[step]) < 0:
                 yield issued.known(step)
-            if free < issued_at[step]:
-                free = issued_at[step]
+                since = issued_at[step]
+            if free < since:
+                free = since
             started[step] = done if done > free else free
-            role, cycles, latency, gm_bytes, cross_core = table[action[step]]
+            role, cycles, latency, gm_bytes, cross_core = row
             if role is wait:
-                if (partner := self._partner[step]) != ALREADY_SET:
+                if partner != ALREADY_SET:
                     if partner == NEVER_SET or ended_at[partner] < 0:
                         yield ended.known(partner)
-                    if free < ended_at[partner] + flag_cycles:
-                        free = ended_at[partner] + flag_cycles
+                    if free < (since := ended_at[partner] + flag_cycles):
+                        free = since
             elif gm_bytes:
                 if env.peek() < free:  # another core may ask first
                     yield env.timeout(free - env.now)
@@ -184,8 +189,8 @@ class BlockRun:
             ended_at[step] = done
             if cross_core:
                 self._machine.signals.set(cross_core, Signal(done, self._place, step))
-            if step in ended.awaited:
-                ended.awaited.pop(step).succeed()
+            if step in awaited:
+                awaited.pop(step).succeed()
 
     def _after(self, now: float, steps: list[int], delay: float = 0) -> Generator[simpy.Event, object, float]:
         for step in steps:
@@ -194,10 +199,10 @@ class BlockRun:
             now = max(now, self.ended.at[step] + delay)
         return now
 
-    def _making_room(self) -> list[int]:
+    def _making_room(self) -> Ints:
         """For each step, the one that must leave its pipe's queue before it can enter, or -1."""
         ahead = np.full(len(self.pipe), -1)
         for name, depth in self._chip.scalar.queue_depth.items():
             if (queue := self._queues.get(Pipe[name])) is not None:
                 ahead[queue[depth:]] = queue[:-depth]
-        return [*ahead.tolist()]
+        return ahead
