@@ -34,14 +34,13 @@ Groups = dict[Identity, Ints]
 
 
 def match_kernels(base: Profile, new: Profile) -> list[Match]:
-    identities = [_identities(each.launches) for each in (base, new)]
-    shared = {each.name for each in identities[0]} & {each.name for each in identities[1]}
+    sides = [_comparable(each.launches) for each in (base, new)]
+    shared = set(sides[0].name) & set(sides[1].name)
     unrecorded = [
-        shared
-        - set.intersection(*({each.name for each in side if getattr(each, field)} for side in identities))
-        for field in ("type", "input_shapes")
+        shared - set.intersection(*(set(side.name[side[column] != ""]) for side in sides))
+        for column in ("type", "input_shapes")
     ]
-    before, after = (_grouped(side, *unrecorded) for side in identities)
+    before, after = (_grouped(side, *unrecorded) for side in sides)
     old_of = dict(_renames(before, after, base.source.simulated != new.source.simulated))
     renamed = set(old_of.values())
     matches = [Match(key, rows, after.get(key, _NONE)) for key, rows in before.items() if key not in renamed]
@@ -52,22 +51,19 @@ def match_kernels(base: Profile, new: Profile) -> list[Match]:
     ]
 
 
-def _identities(launches: Launches) -> list[Identity]:
+def _comparable(launches: Launches) -> Launches:
     """A collective's name ends in numbers that differ from run to run."""
-    columns = zip(launches.name, launches.type, launches.input_shapes, launches.unit, strict=True)
-    return [
-        Identity(name.rstrip("_0123456789"), "", shapes, True)
-        if unit == COMMUNICATION
-        else Identity(name, kind, shapes, False)
-        for name, kind, shapes, unit in columns
-    ]
+    talks, name = launches.unit == COMMUNICATION, launches.name.copy()
+    name[talks] = [each.rstrip("_0123456789") for each in name[talks]]
+    return launches.replace(name=name, type=np.where(talks, "", launches.type))
 
 
-def _grouped(side: list[Identity], without_type: set[str], without_shapes: set[str]) -> Groups:
+def _grouped(side: Launches, without_type: set[str], without_shapes: set[str]) -> Groups:
     rows = defaultdict[Identity, list[int]](list)
-    for row, (name, kind, shapes, communicates) in enumerate(side):
+    columns = zip(side.name, side.type, side.input_shapes, side.unit, strict=True)
+    for row, (name, kind, shapes, unit) in enumerate(columns):
         kind, shapes = kind * (name not in without_type), shapes * (name not in without_shapes)
-        rows[Identity(name, kind, shapes, communicates)].append(row)
+        rows[Identity(name, kind, shapes, unit == COMMUNICATION)].append(row)
     return {key: np.array(each) for key, each in rows.items()}
 
 

@@ -35,11 +35,8 @@ def by_pipe(base: Analysis, new: Analysis) -> list[Part]:
     def of_kernels(side: Analysis) -> TimesByName:
         times: dict[str, float] = defaultdict(float)
         for kernel in side.kernel_groups:
-            name = (
-                f"kernels bound by {kernel.busiest.pipe.name}"
-                if kernel.busiest
-                else "kernels with no counters"
-            )
+            busiest = busiest_pipe(kernel.metrics)
+            name = f"kernels bound by {busiest.pipe.name}" if busiest else "kernels with no counters"
             times[name if kernel.computes else "communication"] += kernel.time_us
         return times
 

@@ -47,7 +47,7 @@ def busiest_pipe(metrics: Metrics) -> Busiest | None:
     return max(known, key=lambda each: each.ratio)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Kernel:
     """`time_us` is summed over its launches, and NaN where none was recorded."""
 
@@ -55,6 +55,7 @@ class Kernel:
     launches: Ints
     time_us: float
     metrics: Metrics
+    computes: bool  # or else it communicates
 
     @property
     def name(self) -> str:
@@ -74,10 +75,6 @@ class Kernel:
     @property
     def shapes(self) -> str:
         return str(self.profile.launches.input_shapes[self.launches[0]])
-
-    @property
-    def computes(self) -> bool:
-        return bool(self.profile.launches.unit[self.launches[0]] != COMMUNICATION)
 
     @cached_property
     def counters(self) -> Counters:
@@ -265,7 +262,8 @@ def group_kernels(profile: Profile, meter: Meter) -> list[Kernel]:
     time_us = np.bincount(group, np.where(launches.duration_ps < 0, np.nan, launches.duration_ps)) / PS_PER_US
     members, edges = np.argsort(group, kind="stable"), [0, *np.cumsum(np.bincount(group)).tolist()]
     metrics = metrics_of(meter.by_launch_group(group, time_us))
+    times, computes = time_us.tolist(), (launches.unit[members[edges[:-1]]] != COMMUNICATION).tolist()
     return [
-        Kernel(profile, members[edges[each] : edges[each + 1]], float(time_us[each]), metrics[each])
+        Kernel(profile, members[edges[each] : edges[each + 1]], times[each], metrics[each], computes[each])
         for each in np.argsort(-time_us, kind="stable").tolist()
     ]

@@ -27,7 +27,10 @@ def duration_range_us(profile: Profile, duration_us: float | None) -> tuple[floa
     times_us, counters = profile.launches.duration_ps / PS_PER_US, profile.counters
     order = np.argsort(counters.launch, kind="stable")
     rows = np.split(order, np.searchsorted(counters.launch[order], range(1, len(times_us))))
-    kinds = [kind_of(time_us, counters.take(own)) for time_us, own in zip(times_us, rows, strict=True)]
+    kinds = [
+        "short" if time_us < SHORT_US else kind_of(time_us, counters.take(own))
+        for time_us, own in zip(times_us, rows, strict=True)
+    ]
     if not all(kind in ranges or ANY in ranges for kind in kinds):
         return None
     factors = np.array([ranges.get(kind) or ranges[ANY] for kind in kinds])

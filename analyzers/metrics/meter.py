@@ -31,7 +31,7 @@ def time_name(kind: CoreKind, pipe: Pipe) -> str:
 def metrics_of(columns: MetricColumns) -> list[Metrics]:
     known = {name: column for name, column in columns.items() if not np.isnan(column).all()}
     empty: Metrics = dict.fromkeys(columns)
-    rows = [empty.copy() for _ in next(iter(columns.values()))]
+    rows = [empty.copy() if known else empty for _ in next(iter(columns.values()))]
     for name, column in known.items():
         for row, value in zip(rows, column.tolist(), strict=True):
             row[name] = None if isnan(value) else value

@@ -70,8 +70,8 @@ def _cores(sheet: Sheet) -> tuple[Counters, Readings]:
         sheet.integers("block_id"),
         [re.fullmatch(r"[a-z]+(\d)", each.lower()) for each in sheet.texts(CORE)],
     )
-    sheet.refuse(["block_id"], lambda row: blocks[row] < 0, "is missing")
-    sheet.refuse([CORE], lambda row: parts[row] is None, "is not like cube0 or vector1")
+    sheet.refuse(["block_id"], blocks < 0, "is missing")
+    sheet.refuse([CORE], (each is None for each in parts), "is not like cube0 or vector1")
     sub_blocks = np.array([int(part[1]) for part in parts if part])
     tables, columns = [], CounterColumns(sheet)
     for kind in CoreKind:
@@ -80,7 +80,7 @@ def _cores(sheet: Sheet) -> tuple[Counters, Readings]:
         cores = blocks * (sub_blocks[ran].max(initial=0) + 1) + sub_blocks
         values, counts = np.unique(cores[ran], return_counts=True)
         repeated = ran & np.isin(cores, values[counts > 1])
-        sheet.refuse(["block_id"], repeated.__getitem__, "appears twice for one core")
+        sheet.refuse(["block_id"], repeated, "appears twice for one core")
         tables.append(counters.replace(core=cores).take(ran))
     return Counters.concat(tables), columns.readings(np.zeros(len(sheet), np.int64))
 

@@ -5,8 +5,9 @@ import functools
 import io
 import re
 import unicodedata
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from decimal import Decimal
+from itertools import compress, count
 from pathlib import Path
 from typing import TypeVar
 
@@ -37,7 +38,7 @@ class Sheet:
     """The header is the first row that has one of the columns `anchors`. Rows are known by `lines`."""
 
     def __init__(self, path: Path, anchors: Collection[str]) -> None:
-        self.path = path
+        self.path, self._times = path, dict[tuple[str, ...], list[int]]()
         try:
             self._read(io.TextIOWrapper(io.BytesIO(read_bytes(path)), "utf-8-sig").read(), anchors)
         except UnicodeError as error:
@@ -118,18 +119,24 @@ class Sheet:
 
     def integers(self, *names: str) -> Ints:
         values = self.numbers(*names)
-        self.refuse(names, lambda row: values[row] % 1 > 0 or values[row] > 2**53, "is not a whole number")
+        self.refuse(names, (values % 1 > 0) | (values > 2**53), "is not a whole number")
         return np.where(np.isnan(values), UNKNOWN, values).astype(np.int64)
 
     def picoseconds(self, *names: str) -> list[int]:
         """Exact, as a float cannot hold a time since 1970 to the nanosecond. Every row must have one."""
+        if names not in self._times:
+            self._times[names] = self._read_times(names)
+        return self._times[names]
+
+    def _read_times(self, names: tuple[str, ...]) -> list[int]:
         self.require(*names)
         cells = self._numerals(names)
-        self.refuse(names, lambda row: not cells[row], "is missing")
+        self.refuse(names, (not cell for cell in cells), "is missing")
         self.refuse(
             names,
-            lambda row: (
-                "e" in cells[row].lower() and Decimal(cells[row]).as_tuple().exponent not in range(-99, 1)
+            (
+                "e" in cell.lower() and Decimal(cell).as_tuple().exponent not in range(-99, 1)
+                for cell in cells
             ),
             "was rounded by a spreadsheet, and its last digits are lost",
         )
@@ -137,7 +144,7 @@ class Sheet:
 
     def since(self, origin_ps: int, *names: str) -> Ints:
         times = [each - origin_ps for each in self.picoseconds(*names)]
-        self.refuse(names, lambda row: abs(times[row]) > MAX_PS // 2, "lies weeks from the other times")
+        self.refuse(names, (abs(each) > MAX_PS // 2 for each in times), "lies weeks from the other times")
         return np.array(times)
 
     def optional(self, read: Callable[[str], Column], name: str) -> Column:
@@ -148,9 +155,10 @@ class Sheet:
             self.notes.append(f"{error}. That column is left out.")
             return read("\0")
 
-    def refuse(self, names: Collection[str], is_bad: Callable[[int], object], problem: str) -> None:
+    def refuse(self, names: Collection[str], are_bad: Iterable[object], problem: str) -> None:
+        """`are_bad` has an entry for each row."""
         index = self.find(*names)
-        if index is not None and (row := next(filter(is_bad, range(len(self))), None)) is not None:
+        if index is not None and (row := next(compress(count(), are_bad), None)) is not None:
             raise InputError(
                 f"{self.path}:{self.lines[row]}: "
                 f"{self.header[index].strip()} {self._rows[row][index].strip()!r} "
@@ -160,9 +168,9 @@ class Sheet:
     def _numerals(self, names: tuple[str, ...]) -> list[str]:
         cells: list[str] = self.texts(*names).tolist()
         if self._decimal_commas:  # a point may then group thousands
-            self.refuse(names, lambda row: "." in cells[row], "has a point among numbers with decimal commas")
+            self.refuse(
+                names, ("." in cell for cell in cells), "has a point among numbers with decimal commas"
+            )
             cells = [cell.replace(",", ".") for cell in cells]
-        self.refuse(
-            names, lambda row: cells[row] and not _NUMBER.fullmatch(cells[row]), "is not a plain number"
-        )
+        self.refuse(names, (cell and not _NUMBER.fullmatch(cell) for cell in cells), "is not a plain number")
         return cells

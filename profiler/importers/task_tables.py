@@ -46,7 +46,7 @@ def read_task_tables(paths: Sequence[Path]) -> Draft:
 
 def durations_ps(sheet: Sheet) -> list[int]:
     durations = sheet.picoseconds(*DURATION)
-    sheet.refuse(DURATION, lambda row: durations[row] > MAX_PS // 2, "is weeks long")
+    sheet.refuse(DURATION, (each > MAX_PS // 2 for each in durations), "is weeks long")
     return durations
 
 

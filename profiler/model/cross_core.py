@@ -7,6 +7,7 @@ and a wait takes one off. The mode says which cores those are.
 from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from enum import IntEnum
+from functools import cached_property
 from typing import Generic, TypeVar
 
 from aicprof.profiler.model.hardware import CoreKind
@@ -36,10 +37,13 @@ class CrossCoreFlags(Generic[Arrival]):
     """A wait gets the token of the set that completed its flag. Members are known by their places."""
 
     def __init__(self, members: Sequence[Member]) -> None:
-        self._kinds = [kind for kind, _ in members]
-        self._team = {place: team for team in teams(members) for place in team}
+        self._members, self._kinds = members, [kind for kind, _ in members]
         self._raised: dict[tuple[int, int], Counter[int]] = defaultdict(Counter)
         self._ready: dict[tuple[int, int], deque[Arrival]] = defaultdict(deque)
+
+    @cached_property
+    def _team(self) -> dict[int, list[int]]:
+        return {place: team for team in teams(self._members) for place in team}
 
     def set(self, member: int, mode: int, flag_id: int, token: Arrival) -> list[int]:
         """Gives the members whose counter went up."""

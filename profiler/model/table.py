@@ -83,7 +83,11 @@ class Table:
         return dict(vars(self))
 
     def take(self, rows: Ints | Bools | slice) -> Self:
-        return type(self)(**{name: column[rows] for name, column in vars(self).items()})
+        taken = object.__new__(type(self))  # its columns need no check
+        for name, column in vars(self).items():
+            vars(taken)[name] = part = column[rows]
+            part.setflags(write=False)
+        return taken
 
     def replace(self, **columns: Any) -> Self:
         return type(self)(**vars(self) | columns)

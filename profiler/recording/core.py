@@ -5,6 +5,7 @@ and a function that computes its result. A plan is made once for each call site 
 arguments, and used again on every later pass, by every block of the launch.
 """
 
+import bisect
 import contextlib
 import functools
 import os
@@ -157,12 +158,14 @@ class Core:
         if self.work[-2:-1] == [len(self.forms)] and is_notable(recorder.works[self.work[-1]]):
             self.scalars()  # an instruction for the last work to belong to
         self.end_scalar_run()
-        done = zip(self.work[::2], self.work[1::2], strict=True)
-        recorder.work_done += ((start + place, work) for place, work in done if place < len(self.forms))
+        kept = bisect.bisect_left(places := self.work[::2], len(self.forms))
+        recorder.work_places.extend(map(start.__add__, places[:kept]))
+        recorder.work_column.extend(self.work[1 : 2 * kept : 2])
         recorder.form_column.extend(self.forms)
         recorder.offset_column.extend(self.offsets)
         recorder.keep_count(0)
-        self.launch.products.update(self.products)
+        if self.products:
+            self.launch.products.update(self.products)
         kind = CoreKind.VECTOR if self.kind is None else self.kind
         return Block(kind, self.block_index, start, start + len(self.forms), tuple(self.declared))
 

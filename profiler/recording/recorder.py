@@ -73,7 +73,7 @@ class Recorder:
         self.counts_work = False
         self.works: list[ScalarWork] = []
         self.scalars: dict[int, object] = {}  # by form
-        self.work_done: list[tuple[int, int]] = []
+        self.work_places, self.work_column = array("q"), array("q")  # an instruction, and the work before it
         self._work_ids: dict[ScalarWork, int] = {}
         self.memory: dict[int, Array] = {}  # the bytes of each allocation
         self.form_column = array("q")
@@ -167,7 +167,7 @@ class Recorder:
 
         self.rewrites[:] = map(moved, self.rewrites)
         self.polls[:] = ((moved(poll), moved(write)) for poll, write in self.polls)
-        self.work_done[:] = ((moved(index), work) for index, work in self.work_done)
+        self.work_places[:] = array("q", map(moved, self.work_places))
         before = dict(
             zip(order, itertools.accumulate((counts[each] for each in order), initial=0), strict=False)
         )
@@ -251,7 +251,8 @@ class Recorder:
         self.rewrites += (program.rewrites.instruction + first).tolist() if program.rewrites else []
         if (done := program.work_done) is not None:
             self.counts_work, works = True, np.array([*map(self.work_id, program.works)], np.int64)
-            self.work_done += zip((done.instruction + first).tolist(), works[done.work].tolist(), strict=True)
+            self.work_places.extend((done.instruction + first).tolist())
+            self.work_column.extend(works[done.work].tolist())
         self.files |= files
         self.hazards.update({replace(each, count=0): each.count for each in program.hazards})
         for launch in program.launches:
@@ -271,7 +272,7 @@ class Recorder:
         auto_sync, warm_l2, _ = self.settings
         instructions = Instructions(form=np.array(self.form_column), gm_offset=np.array(self.offset_column))
         polls = Polls(instruction=[poll for poll, _ in self.polls], write=[write for _, write in self.polls])
-        instruction, work = np.array(self.work_done, np.int64).reshape(-1, 2).T
+        work_done = WorkDone(instruction=np.array(self.work_places), work=np.array(self.work_column))
         forms = tuple(
             replace(form, scalar=str(self.scalars[index])) if index in self.scalars else form
             for index, form in enumerate(self._forms)
@@ -289,7 +290,7 @@ class Recorder:
             rewrites,
             tuple(self.host.calls if self.host.is_used else ()),
             tuple(self.works),
-            WorkDone(instruction=instruction, work=work) if self.counts_work else None,
+            work_done if self.counts_work else None,
             tuple(replace(each, count=count) for each, count in self.hazards.items()),
         )
 
@@ -303,7 +304,8 @@ class Recorder:
             self.launches,
             self.polls,
             self.rewrites,
-            self.work_done,
+            self.work_places,
+            self.work_column,
             self.form_column,
             self.offset_column,
             self._sites,

@@ -29,7 +29,7 @@ class Turns:
     """`work` runs on each thread, and records blocks for as long as `next_block` gives one."""
 
     def __init__(self, members: Sequence[Member], work: Callable[[], None]) -> None:
-        self.flags = CrossCoreFlags[int](members)
+        self.flags: CrossCoreFlags[int] = CrossCoreFlags(members)
         self._members, self._work = members, work
         self._waits_at: dict[int, str] = {}
         self._started = 0

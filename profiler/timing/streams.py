@@ -7,6 +7,7 @@ a copy once its engine is. Launches that run side by side do not slow each other
 import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any, NamedTuple
 
 from aicprof.profiler.model.application import Activity, Spans, Tracks
@@ -126,7 +127,7 @@ class Schedule:
                 for unit in units
             }
             free: dict[object, list[int]] = {
-                kind: [each for each in range(total) if (kind, each) not in busy][:count]
+                kind: [*islice((each for each in range(total) if (kind, each) not in busy), count)]
                 for kind, (count, total) in needs.items()
             }
             if all(len(free[kind]) == count for kind, (count, _) in needs.items()):
