@@ -33,6 +33,7 @@ from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.base.output import write_whole
 from aicprof.profiler.chips.files import DEFAULT_CHIP
 from aicprof.profiler.cpp import DEFAULT_TIMEOUT_S
+from aicprof.profiler.cpp.interpreter import started_early
 
 _LONGEST_RANGE = 1_000_000
 
@@ -157,6 +158,8 @@ def run(
     operator project, or the name of an example. With --launch, C++ needs no main().
     This executes that code, with your rights.
     """
+    if example_files().get(kernel[0], Path(kernel[0])).suffix != ".py":
+        click.get_current_context().with_resource(started_early())
     from aicprof.profiler.runtime.profiling import refuse_errors
     from aicprof.reports.sarif import as_sarif, result_of
 

@@ -1,24 +1,32 @@
 """Runs another program, whose printing goes where a Python kernel's does."""
 
+import contextlib
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 
-def relay(command: Sequence[str], environment: Mapping[str, str] | None = None) -> int:
-    """Gives its exit status."""
+@contextlib.contextmanager
+def started(
+    command: Sequence[str], environment: Mapping[str, str] | None = None, files: Sequence[int] = ()
+) -> Iterator[subprocess.Popen[str]]:
     with subprocess.Popen(
         command,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         env=environment,
+        pass_fds=files,
         encoding="utf-8",
         errors="replace",
     ) as child:
-        assert child.stdout is not None
         try:
-            for line in child.stdout:
-                sys.stdout.write(line if line.endswith("\n") else line + "\n")
-            return child.wait()
+            yield child
         finally:
             child.kill()
+
+
+def relay(child: subprocess.Popen[str]) -> int:
+    """Gives its exit status."""
+    for line in child.stdout or ():
+        sys.stdout.write(line if line.endswith("\n") else line + "\n")
+    return child.wait()

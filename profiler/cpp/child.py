@@ -346,4 +346,5 @@ def _silence() -> Iterator[None]:
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     collect_seldom()
-    Session(pickle.loads(Path(sys.argv[1]).read_bytes())).run()
+    if os.read(int(sys.argv[2]), 1):  # nothing comes if the command has ended meanwhile
+        Session(pickle.loads(Path(sys.argv[1], "job").read_bytes())).run()

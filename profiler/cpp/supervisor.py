@@ -1,19 +1,16 @@
 """Records a C++ program in a child process, and outlives whatever that does."""
 
-import os
 import pickle
 import signal
-import sys
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from aicprof.profiler.base import progress
 from aicprof.profiler.base.errors import InputError, KernelError, wrong_result
-from aicprof.profiler.base.relay import relay
 from aicprof.profiler.cpp.building.build import Build, build
 from aicprof.profiler.cpp.building.sources import Sources
 from aicprof.profiler.cpp.crashes import crash
+from aicprof.profiler.cpp.interpreter import interpreter
 from aicprof.profiler.cpp.job import CustomOperator, Job, Recorded
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.recording.recorder import Recording, Settings
@@ -46,9 +43,9 @@ def run(
     operators: Mapping[str, CustomOperator] | None = None,
 ) -> Recording:
     first, (defines, built) = sources.files[0], build_with(sources, params, chip)
-    with tempfile.TemporaryDirectory() as folder:
+    with interpreter() as child:
         job = Job(
-            Path(folder),
+            child.folder,
             sources.root or first.absolute().parent,
             built,
             (first.stem, *args),
@@ -59,11 +56,8 @@ def run(
             operators or {},
         )
         (job.folder / "job").write_bytes(pickle.dumps(job))
-        # The child finds modules where this process does, and not in the user's folder.
-        paths = os.pathsep.join(each for each in sys.path if each and Path(each) != Path.cwd())
-        command = [sys.executable, "-P", "-m", "aicprof.profiler.cpp.child", str(job.folder / "job")]
         progress.show(f"running {first.name}")
-        status = relay(command, os.environ | {"PYTHONPATH": paths})
+        status = child.run()
         recorded = _outcome(job, status)
     warnings = recorded.warnings
     if not built.counts and recorded.program.launches:

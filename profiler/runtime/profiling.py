@@ -1,7 +1,7 @@
 """Makes a profile of what was recorded."""
 
 from aicprof.profiler.base.errors import InputError, KernelError, wrong_result
-from aicprof.profiler.base.relay import relay
+from aicprof.profiler.base.relay import relay, started
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.profile import Profile, Source
 from aicprof.profiler.recording.recorder import Recording, Settings
@@ -13,7 +13,8 @@ _NOT_STARTED = (126, 127)  # the shell's status for a command that it cannot fin
 
 def check_results(command: str, recording: Recording) -> None:
     """Runs the user's own verification in a shell."""
-    status = relay(["sh", "-c", command])
+    with started(["sh", "-c", command]) as check:
+        status = relay(check)
     if status in _NOT_STARTED:
         raise InputError(
             f"the check could not be started: `{command}`. Give a command that runs in this folder"
