@@ -17,7 +17,7 @@ from aicprof.commands.profiles import analyze, diff, export, report, whatif
 from aicprof.commands.spellings import HELP, respelt
 from aicprof.commands.status import status_line
 from aicprof.profiler.base.errors import InputError, KernelError
-from aicprof.profiler.base.limits import collect_seldom
+from aicprof.profiler.base.own_process import take_process
 
 
 class _Commands(click.Group):
@@ -30,7 +30,7 @@ class _Commands(click.Group):
 
     def main(self, args: Sequence[str] | None = None, *others: Any, **options: Any) -> Any:
         arguments = [*(sys.argv[1:] if args is None else args)]
-        collect_seldom()
+        take_process()
         try:
             remove_earlier_junit(arguments)
             with status_line():

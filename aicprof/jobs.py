@@ -1,26 +1,16 @@
 """Runs jobs that do not depend on each other: on this machine's cores, or on a Dask cluster."""
 
 import contextlib
-import multiprocessing
-import os
-import signal
-import sys
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import Executor, as_completed
 from pathlib import Path
-from typing import TypeVar
 
 from aicprof.profiler.base import progress
 from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.base.workers import Result, Work, pool
 
-Work = TypeVar("Work")
-Result = TypeVar("Result")
-
-_CONNECT_S, _WATCH_S = 10, 0.2
-_START_METHOD = "fork" if sys.platform == "linux" else "spawn"  # with either, a worker is our own child
+_CONNECT_S = 10
 _ONE_AT_A_TIME = threading.Lock()  # a Dask worker's threads share its working directory, and the engine
 
 
@@ -28,17 +18,13 @@ def run_jobs(
     work: Callable[[Work], Result], jobs: Sequence[Work], title: str, scheduler: str | None
 ) -> list[Result]:
     """In the order of `jobs`."""
-    with _executor(len(jobs), scheduler) as executor:
+    with pool(len(jobs), title) if scheduler is None else _cluster(scheduler) as executor:
         progress.show(title, 0, len(jobs))
         futures = [executor.submit(_do, work, job, Path.cwd()) for job in jobs]
         try:
             for done, future in enumerate(as_completed(futures), 1):
                 future.result()
                 progress.show(title, done, len(jobs))
-        except BrokenProcessPool as error:
-            raise InputError(
-                f"a worker died during the {title}: this machine may have run out of memory"
-            ) from error
         finally:
             for future in futures:
                 future.cancel()
@@ -52,27 +38,8 @@ def _do(work: Callable[[Work], Result], job: Work, folder: Path) -> Result:
         return work(job)
 
 
-def _start_worker(parent: int) -> None:
-    """Ctrl-C ends a worker at once, and the command says so."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    progress.listeners.clear()
-    threading.Thread(target=_end_with_parent, args=[parent], daemon=True).start()
-
-
-def _end_with_parent(parent: int) -> None:
-    """A command that is killed cannot end its workers."""
-    while os.getppid() == parent:
-        time.sleep(_WATCH_S)
-    os._exit(1)
-
-
 @contextlib.contextmanager
-def _executor(jobs: int, scheduler: str | None) -> Iterator[Executor]:
-    if scheduler is None:
-        workers, direct = min(jobs, os.cpu_count() or 1), multiprocessing.get_context(_START_METHOD)
-        with ProcessPoolExecutor(workers, direct, _start_worker, (os.getpid(),)) as pool:
-            yield pool
-        return
+def _cluster(scheduler: str) -> Iterator[Executor]:
     try:
         from distributed import Client, KilledWorker
 

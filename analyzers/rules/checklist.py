@@ -1,8 +1,9 @@
 """The tuning checklist: every rule, judged over the kernels that matter."""
 
 import pkgutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib import import_module
+from itertools import chain, islice
 from typing import NamedTuple
 
 from aicprof.analyzers import rules
@@ -11,6 +12,7 @@ from aicprof.analyzers.metrics.breakdown import Breakdown
 from aicprof.analyzers.quantities import percent, plural
 from aicprof.analyzers.rules import NOTHING_TO_CHANGE, Judgement, Rule, Status
 from aicprof.analyzers.rules.gains import Estimate, bounded, estimate_gain
+from aicprof.analyzers.rules.trials import TrialResult, simulate_trials
 from aicprof.analyzers.timeline.critical_path import Share
 from aicprof.profiler.base import progress
 
@@ -108,15 +110,35 @@ def _referred(finding: Finding, remedies: Sequence[Finding]) -> Finding:
     return finding._replace(evidence=evidence, advice=NOTHING_TO_CHANGE)
 
 
-def _judged(rule: Rule, kernel: Kernel, priced: bool, path: Path) -> Estimate:
+def _judged(rule: Rule, kernel: Kernel) -> Judgement:
+    is_stand_in = kernel.profile.is_modelled and kernel.host_call.startswith(_LIBRARY)
+    return _STAND_IN if is_stand_in and rule.proposes_a_change else rule.judge(kernel)
+
+
+def _estimates(cases: Sequence[tuple[Rule, Kernel]], priced: bool, path: Path) -> Iterator[Estimate]:
+    judged = [(rule, kernel, _judged(rule, kernel)) for rule, kernel in cases]
+    trials = [
+        [
+            (kernel, trial)
+            for trial in judgement.trials
+            if priced and kernel.profile.is_modelled and kernel.blocks
+        ]
+        for _, kernel, judgement in judged
+    ]
+    with progress.doing("estimating the gains"):
+        results = iter(simulate_trials([*chain(*trials)]))
+    for (rule, kernel, judgement), own in zip(judged, trials, strict=True):
+        yield _estimate(rule, kernel, judgement, [*islice(results, len(own))], priced, path)
+
+
+def _estimate(
+    rule: Rule, kernel: Kernel, judgement: Judgement, results: list[TrialResult], priced: bool, path: Path
+) -> Estimate:
     if not kernel.profile.is_modelled:
-        return Estimate(rule.judge(kernel))
-    if kernel.host_call.startswith(_LIBRARY) and rule.proposes_a_change:
-        return Estimate(_STAND_IN)
-    judgement, unplayed = rule.judge(kernel), "it needs code that the trace does not hold"
-    if priced and kernel.blocks and judgement.trials:
-        with progress.doing(f"estimating the gain of {rule.name}"):
-            estimate = estimate_gain(kernel, judgement, rule.seen_in_copies)
+        return Estimate(judgement)
+    unplayed = "it needs code that the trace does not hold"
+    if results:
+        estimate = estimate_gain(kernel, judgement, results, rule.seen_in_copies)
         if estimate.unplayed is None:
             return estimate._replace(judgement=estimate.judgement._replace(stake_us=None))
         unplayed = estimate.unplayed
@@ -139,11 +161,16 @@ def _of_kernels(kernels: Sequence[Kernel], priced: bool, path: Path) -> dict[str
     total_us = sum(kernel.time_us for kernel in computing)
     shares = [kernel.time_us / total_us if total_us > 0 else 1 / len(computing) for kernel in computing]
     judged = computing[: max(1, sum(share >= MATTERS for share in shares))]
+    chosen = [
+        computing if rule.checks_correctness and computing[0].profile.hazards else judged for rule in RULES
+    ]
+    found = _estimates(
+        [(rule, each) for rule, own in zip(RULES, chosen, strict=True) for each in own], priced, path
+    )
     estimates = {}
-    for rule in RULES:
-        chosen = computing if rule.checks_correctness and computing[0].profile.hazards else judged
-        each = [_judged(rule, kernel, priced, path) for kernel in chosen]
-        estimates[rule.name] = each[0] if len(computing) == 1 else _sum_up(rule, each, chosen, shares)
+    for rule, own in zip(RULES, chosen, strict=True):
+        each = [*islice(found, len(own))]
+        estimates[rule.name] = each[0] if len(computing) == 1 else _sum_up(rule, each, own, shares)
     return estimates
 
 

@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from aicprof.analyzers.kernels.groups import SATURATED, Kernel
-from aicprof.analyzers.metrics.breakdown import duration_us
 from aicprof.analyzers.quantities import duration, percent
 from aicprof.analyzers.rules import Judgement, Proposal, Status
+from aicprof.analyzers.rules.trials import Simulated, TrialResult
 from aicprof.analyzers.timeline.critical_path import Share
-from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.edits.editor import CannotSimulateError, PointlessError
 from aicprof.profiler.model.hardware import COPY_PIPES
 from aicprof.profiler.model.program import Program
-from aicprof.profiler.timing.tables import times_us
 
 WORTHWHILE = 0.02  # of the kernel's time: less is within the model's error on a change
 _AS_GOOD = 0.01  # of that time: an earlier trial asks less of the author
@@ -26,19 +24,11 @@ class Estimate(NamedTuple):
     program: Program | None = None  # with the advice followed
 
 
-class _Simulated(NamedTuple):
-    """The launches gain `own_us`. The run gains less where they wait for the host, or for a copy."""
-
-    own_us: float
-    gain_us: float
-    advice: str
-    program: Program
-
-
-def estimate_gain(kernel: Kernel, judgement: Judgement, seen_in_copies: bool) -> Estimate:
+def estimate_gain(
+    kernel: Kernel, judgement: Judgement, results: Sequence[TrialResult], seen_in_copies: bool
+) -> Estimate:
     """A rule that passes, but has trials, warns if one of them pays. One that does not pay never fails."""
-    results = [_simulate(kernel, trial) for trial in judgement.trials]
-    simulated = [each for each in results if isinstance(each, _Simulated)]
+    simulated = [each for each in results if isinstance(each, Simulated)]
     if all(isinstance(each, PointlessError) for each in results):
         return Estimate(Judgement(Status.PASS, f"{judgement.evidence} No change helps, as {results[0]}."))
     if not simulated:
@@ -80,33 +70,7 @@ def _blind_spot(kernel: Kernel, seen_in_copies: bool) -> str | None:
     return None
 
 
-def _simulate(kernel: Kernel, trial: Proposal) -> _Simulated | CannotSimulateError:
-    """Or why it cannot be simulated."""
-    profile = kernel.profile
-    editor = kernel.editor()
-    try:
-        advice = trial.edit(editor)
-        run_us, sum_us = times_us(program := editor.program(), editor.chip)
-    except CannotSimulateError as error:
-        return error
-    except KernelError:
-        return CannotSimulateError("its flags do not fit the changed loop")
-    if profile.source.only:  # L2 then holds other data than in the whole run, so only the share carries over
-        own_us = gain_us = (1 - sum_us / kernel.replayed_us) * (
-            duration_us(profile.launches, whole=False) or 0
-        )
-    else:
-        own_us = (duration_us(profile.launches, whole=False) or 0) - sum_us
-        gain_us = (duration_us(profile.launches) or 0) - run_us
-    return _Simulated(
-        round(own_us, 4) + 0.0,
-        round(gain_us, 4) + 0.0,
-        advice if isinstance(advice, str) else trial.advice,
-        program,
-    )
-
-
-def _compared(trials: Sequence[Proposal], results: Sequence[_Simulated | CannotSimulateError]) -> str:
+def _compared(trials: Sequence[Proposal], results: Sequence[TrialResult]) -> str:
     told = [
         f"{trial.label}: {result}"
         if isinstance(result, CannotSimulateError)

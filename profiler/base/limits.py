@@ -1,6 +1,5 @@
 """How much input is taken on. Past a limit comes a quick refusal, and not a machine that swaps."""
 
-import gc
 import os
 from typing import NamedTuple
 
@@ -32,8 +31,3 @@ class Limit(NamedTuple):
 FILE_SIZE = Limit("AICPROF_MAX_FILE_MIB", 4096, "MiB")  # unpacked
 INSTRUCTIONS = Limit("AICPROF_MAX_INSTRUCTIONS", 30_000_000, "instructions")  # of one run
 ARCHIVE_FILES = Limit("AICPROF_MAX_ARCHIVE_FILES", 1_000_000, "files")
-
-
-def collect_seldom() -> None:
-    """For a process of our own. It keeps millions of small objects, and a collection visits them all."""
-    gc.set_threshold(200_000, 20, 20)

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 from aicprof.profiler.base.errors import InputError, KernelError
-from aicprof.profiler.base.limits import collect_seldom
+from aicprof.profiler.base.own_process import take_process
 from aicprof.profiler.base.spelling import in_cpp
 from aicprof.profiler.cpp.bindings import wire
 from aicprof.profiler.cpp.bindings.aclnn import SingleOperators
@@ -345,6 +345,6 @@ def _silence() -> Iterator[None]:
 
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    collect_seldom()
+    take_process()
     if os.read(int(sys.argv[2]), 1):  # nothing comes if the command has ended meanwhile
         Session(pickle.loads(Path(sys.argv[1], "job").read_bytes())).run()

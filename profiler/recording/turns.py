@@ -47,6 +47,7 @@ class Turns:
             raise
         for thread in self._threads:
             thread.join()
+        del self._work  # it refers to the launch, which would then be freed only by a collection of garbage
         if self._failure is not None:
             raise self._failure
 
