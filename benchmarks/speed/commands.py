@@ -1,7 +1,7 @@
 """Whole commands, with their builds cached, as ratios to the bare SimPy pipeline."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from aicprof.examples import example_files
@@ -36,15 +36,18 @@ def rows(folder: Path) -> Iterator[Row]:
         "`diff` of 100,000 kernels": (8, ("diff", *tables)),
     }
     for work, (goal, command) in commands.items():
-        own = ours(*command, rounds=2)  # the first round fills the cache
-        yield _row(work, own.seconds, goal)
-    edited, times = folder / "edited.asc", []
-    for turn in range(ROUNDS):
+        yield _row(work, lambda _: ours(*command).seconds, goal)  # noqa: B023
+
+    def build(turn: int) -> float:
+        edited = folder / "edited.asc"
         edited.write_text(f"{example_files()['add_cpp'].read_text()}int edit_{folder.name}_{turn};\n")
-        times.append(ours("run", edited).seconds - ours("run", edited).seconds)
-    yield _row("Building a small kernel after an edit", min(times), 3)
+        return ours("run", edited).seconds - ours("run", edited).seconds
+
+    yield _row("Building a small kernel after an edit", build, 3)
 
 
-def _row(work: str, own: float, goal: float) -> Row:
-    bare = min(seconds(bare_pipeline) for _ in range(2))
+def _row(work: str, measure: Callable[[int], float], goal: float) -> Row:
+    """The two take turns, as a shared machine changes its speed. The first round may fill the cache."""
+    rounds = [(measure(turn), seconds(bare_pipeline)) for turn in range(ROUNDS)]
+    own, bare = map(min, zip(*rounds, strict=True))
     return Row(f"{work}, to P", f"{own:.2f} s, {bare:.2f} s", own / bare, goal)

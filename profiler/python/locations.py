@@ -19,6 +19,16 @@ _LONGEST_KEY = 2 * (1 + MOST_CALLERS)
 _LIBRARIES = (*map(sysconfig.get_path, ("stdlib", "purelib", "platlib")), getusersitepackages())
 
 
+class _EngineFiles(dict[str, bool]):
+    """A look-up takes a quarter of the time of the test, and every call of a kernel makes several."""
+
+    def __missing__(self, file: str) -> bool:
+        return self.setdefault(file, file.startswith(_ENGINE))
+
+
+_IS_ENGINE = _EngineFiles()
+
+
 def is_library(file: str) -> bool:
     return file.startswith(_LIBRARIES)
 
@@ -39,13 +49,13 @@ class Locations:
             frame: FrameType | None = sys._getframe(3)
         except ValueError:  # a call from the top level of a script
             frame = sys._getframe()
-        while frame and frame.f_code.co_filename.startswith(_ENGINE):
+        while frame and _IS_ENGINE[frame.f_code.co_filename]:
             frame = frame.f_back
-        innermost, key = frame, tuple[int, ...]()
-        while (
-            frame and not (code := frame.f_code).co_filename.startswith(_ENGINE) and len(key) < _LONGEST_KEY
-        ):
-            key, frame = (*key, id(code), frame.f_lasti), frame.f_back
+        innermost = frame
+        key: tuple[int, ...] = ()
+        while frame and not _IS_ENGINE[(code := frame.f_code).co_filename] and len(key) < _LONGEST_KEY:
+            key += id(code), frame.f_lasti
+            frame = frame.f_back
         return self._known.get(key) or self._new_site(key, innermost)
 
     def _new_site(self, key: tuple[int, ...], innermost: FrameType | None) -> Site:

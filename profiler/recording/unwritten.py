@@ -26,11 +26,13 @@ class Unwritten:
         return watched
 
     def access(self, offset: int, size_bytes: int, reads: bool, rows: int = 1, stride: int = 0) -> None:
+        if reads and self._warned:
+            return
         shape, strides = (rows, size_bytes), (stride, 1)
         written = np.ndarray(shape, bool, self.written, offset, strides)
         if not reads:
             written.fill(True)
-        elif not self._warned and not written.all():
+        elif not written.all():
             # A store through a plain pointer is not recorded, and shows only in the data.
             if np.ndarray(shape, np.uint8, self._data, offset, strides)[~written].any():
                 return

@@ -68,7 +68,10 @@ class GlobalMemory:
     def serve(
         self, now: float, form: int, offset: int, sharers: int, traffic: CopyTotals
     ) -> tuple[float, float]:
-        """When the last byte has passed, and the latency that a miss adds. Copies must come in time order."""
+        """When the last byte has passed, and the latency that a miss adds. Copies must come in time order.
+
+        As in the loop of a pipe, it compares where `max` would read better.
+        """
         within = offset % self._line_bytes
         transfer = self._transfers.get((form, within)) or self._transfer(form, within)
         operand, sectors, size_bytes, fetched_bytes, hit_cycles, miss_cycles, turn_cycles, least = transfer
@@ -78,24 +81,29 @@ class GlobalMemory:
             missed = 0  # a write takes its sector without fetching it, unless it is atomic
 
         own_cycles = hit_cycles + missed * (miss_cycles - hit_cycles)
-        self._l2_free_at = max(now, self._l2_free_at) + fetched_bytes / self._l2_rate
-        done = max(now + max(own_cycles, (sharers > 1) * sharers * turn_cycles), self._l2_free_at)
+        if sharers > 1 and own_cycles < sharers * turn_cycles:
+            own_cycles = sharers * turn_cycles
+        l2_free_at, hbm_free_at = self._l2_free_at, self._hbm_free_at
+        self._l2_free_at = done = (l2_free_at if l2_free_at > now else now) + fetched_bytes / self._l2_rate
+        if done < now + own_cycles:
+            done = now + own_cycles
         own = missed * fetched_bytes
         read, written = (own, float(evicted)) if operand.reads else (0, own + evicted)
         if read or written:
             traffic.hbm_bytes += read + written
             if read or now < self._reads_until:
                 written *= 1 + self._turnaround
-            cycles = max((read + written) / self._hbm_rate, missed * least)
-            self._hbm_free_at = max(now, self._hbm_free_at) + cycles
+            if (cycles := (read + written) / self._hbm_rate) < missed * least:
+                cycles = missed * least
+            self._hbm_free_at = hbm_free_at = (hbm_free_at if hbm_free_at > now else now) + cycles
             if read:
-                self._reads_until = self._hbm_free_at + self._miss_latency
+                self._reads_until = hbm_free_at + self._miss_latency
                 if least:
-                    self._bypasses_until = self._hbm_free_at
+                    self._bypasses_until = hbm_free_at
         if read or written or operand.reads:  # reads are answered in order, so a hit waits behind misses
-            done = max(done, self._hbm_free_at)
+            done = hbm_free_at if hbm_free_at > done else done
         else:  # L2 takes this write, but reads that bypass it hold the way there until HBM answers
-            done = max(done, self._bypasses_until, now + self._write_wait * (self._hbm_free_at - now))
+            done = max(done, self._bypasses_until, now + self._write_wait * (hbm_free_at - now))
         return done, self._miss_latency if missed else 0
 
     def _transfer(self, index: int, within: int) -> _Transfer:

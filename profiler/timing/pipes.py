@@ -179,7 +179,7 @@ class BlockRun:
                     served = yield from self._machine.meetings.in_turn(
                         self._place, form, offset, free, served
                     )
-                free, latency = max(free + cycles, served), latency + miss_latency
+                free, latency = served if served > free + cycles else free + cycles, latency + miss_latency
             elif role is work:
                 free += cycles
             elif role is barrier:

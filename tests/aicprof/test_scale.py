@@ -1,6 +1,7 @@
 """Many jobs, input past the limits, and a command that is interrupted."""
 
 import gzip
+import json
 import os
 import pty
 import resource
@@ -91,3 +92,13 @@ def test_a_terminal_shows_progress_and_ctrl_c_leaves_the_old_file(folder):
     os.close(ours)
     assert child.returncode == 130
     assert {each.name: each.read_text() for each in folder.glob("*t.json*")} == {"t.json": "old"}
+
+
+def test_gains_that_the_command_simulates_side_by_side_are_those_of_the_api(folder):
+    aicprof.save(profile := aicprof.run("add", {"n": 1 << 21, "tile": 1024, "buffers": 1}), "big.json")
+    assert len(profile.program.instructions) > 20_000
+    printed = subprocess.check_output([*COMMAND, "analyze", "big.json", "--format", "json"])
+    alone = "import aicprof; print(aicprof.render(aicprof.analyze('big.json'), 'json'))"
+    document = json.loads(printed)
+    assert document == json.loads(subprocess.check_output([sys.executable, "-c", alone]))
+    assert sum(each["gain_basis"] == "simulated" for each in document["checklist"]) > 1

@@ -305,7 +305,7 @@ def test_a_gain_of_a_kind_that_the_model_is_known_to_miss_is_not_called_small():
 
 
 def test_without_estimates_nothing_is_simulated(monkeypatch):
-    monkeypatch.setattr("aicprof.analyzers.rules.gains.times_us", None)
+    monkeypatch.setattr("aicprof.analyzers.rules.trials.times_us", None)
     findings = aicprof.analyze(aicprof.run("gelu", {"buffers": 1}), price=False).findings
     assert {each.gain_us for each in findings} == {None}
 
