@@ -8,7 +8,13 @@ from aicprof.analyzers.kernels.floor import Floor
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.rules.checklist import Finding
 from aicprof.analyzers.rules.gains import WORTHWHILE, Estimate
-from aicprof.analyzers.timeline.critical_path import START_UP, CriticalPath, Share
+from aicprof.analyzers.timeline.critical_path import (
+    BETWEEN_CORES,
+    BETWEEN_LAUNCHES,
+    START_UP,
+    CriticalPath,
+    Share,
+)
 from aicprof.profiler.base import progress
 from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.simulation import simulate_program
@@ -102,12 +108,12 @@ def _parts(analysis: Analysed, least: float) -> Iterator[PathPart]:
 
 
 def _why(share: Share, analysis: Analysed) -> str:
-    if share.location is None:
-        return _GAPS.get(share.what, "The device waits for the host, or for a copy.")
+    if share.location is None and share.what in _WITHOUT_A_LINE:
+        return _WITHOUT_A_LINE[share.what]
     own = [
         each
         for each in analysis.findings
-        if each.is_open and each.gain_us and each.location == share.location
+        if each.is_open and each.gain_us and each.location and each.location == share.location
     ]
     if own:
         return f"{own[0].rule}: {own[0].advice}"
@@ -120,7 +126,9 @@ def _at_memory_limit(kernels: Sequence[Kernel]) -> bool:
     return bool(kernels) and kernels[0].at_memory_limit
 
 
-_GAPS = {
+_WITHOUT_A_LINE = {
     START_UP: "The task starts, and its cores start one after another. Only fewer launches help.",
-    "between cores": "Flags travel between cores. Only fewer of them help.",
+    BETWEEN_CORES: "Flags travel between cores. Only fewer of them help.",
+    BETWEEN_LAUNCHES: "The device waits for the host, or for a copy.",
+    "Issue": "The pipes wait while the scalar unit issues instructions. Only fewer, larger ones help.",
 }

@@ -55,10 +55,15 @@ def verdict(
         took += f", probably {duration(range_us[0])} to {duration(range_us[1])} on a chip"
     computing = [kernel for kernel in kernels if kernel.computes]
     if between := between_kernels(parts):
-        return f"{took}, {between.headline}."
+        return _with_bound(took, between.headline)
     words = headline(computing[0]) if computing else None
     if len(computing) > 1:
         took += f". The longest kernel is {computing[0].name} ({duration(computing[0].time_us)})"
     elif computing and _has_gaps(parts):
         took += f". The kernel runs for {duration(parts.computing or 0)} of that"
-    return f"{took}, {words}." if words else f"{took}. No pipe use was recorded, so its bound is unknown."
+    return _with_bound(took, words or "no pipe use was recorded, so its bound is unknown")
+
+
+def _with_bound(time: str, words: str) -> str:
+    """All but `bound by` have a verb, and make a sentence of their own."""
+    return f"{time}, {words}." if words.startswith("bound by") else f"{time}. {words[0].upper()}{words[1:]}."

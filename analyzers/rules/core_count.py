@@ -8,6 +8,7 @@ from aicprof.analyzers.quantities import duration, plural
 from aicprof.analyzers.rules import Judgement, Proposal, Rule, Status, unknown
 from aicprof.profiler.edits.tiling import set_blocks
 from aicprof.profiler.model.hardware import CoreKind
+from aicprof.profiler.model.kinds import Kind
 
 _PROMISING = 0.05  # of the time, by the rough sum below
 
@@ -47,9 +48,18 @@ def judge(kernel: Kernel) -> Judgement:
     if promising[0] < used:
         evidence += f" The last starts {duration((used - 1) * each_us)} after the first."
     chosen = {promising[0], min(promising, key=lambda each: abs(each - promising[0] / 2))}
+    # What the scalar unit keeps in its registers, or on its stack, is not in the trace.
+    reads = any(
+        each.reads
+        for form in kernel.counts
+        if form.kind is Kind.SCALAR
+        for each in form.operands
+        if each.buffer in kernel.buffers
+    )
+    unless = " That works unless the scalar unit carries a value from one tile to the next." * reads
     trials = tuple(
         Proposal(
-            f"Launch {plural(count, 'block')}, and share the work equally among them.",
+            f"Launch {plural(count, 'block')}, and share the work equally among them.{unless}",
             partial(set_blocks, blocks=count),
             plural(count, "block"),
         )

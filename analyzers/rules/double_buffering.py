@@ -13,6 +13,7 @@ from aicprof.analyzers.rules.gains import WORTHWHILE
 from aicprof.analyzers.rules.tile_size import FULL_SPEED_BYTES
 from aicprof.profiler.edits.editor import Editor
 from aicprof.profiler.edits.queues import set_buffers
+from aicprof.profiler.model.hardware import COPY_PIPES
 from aicprof.profiler.model.program import Buffer
 
 SEVERE = 0.3  # of core time that overlap could save
@@ -39,7 +40,7 @@ def _judged(kernel: Kernel) -> Judgement:
     hideable = kernel.hideable_share
     evidence = (
         f"Parallelism is {now:.2f} of a possible {limit:.2f}: "
-        f"perfect overlap would save at most {percent(hideable)} of core time."
+        f"perfect overlap of the pipes would save {percent(hideable)} of core time."
     )
     queues = lone_queues(kernel)
     if kernel.at_memory_limit:
@@ -50,6 +51,8 @@ def _judged(kernel: Kernel) -> Judgement:
             f" {plural(len(queues), 'queue')} {'has' if len(queues) == 1 else 'have'} only one buffer "
             f"({places})."
         )
+        if kernel.busiest and kernel.busiest.pipe in COPY_PIPES and not kernel.at_memory_limit:
+            evidence += " More buffers may save more than that, as they also hide the latency of each copy."
         trials = [*_deeper(queues, 2)]
         if smaller := " Halve the tile to make room." * bool(lacking_bytes(kernel, queues)):
             trials.append(Proposal(_HALVE, halve_and_double, "half the tile with 2 buffers"))

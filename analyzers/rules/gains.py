@@ -71,13 +71,14 @@ def _blind_spot(kernel: Kernel, seen_in_copies: bool) -> str | None:
 
 
 def _compared(trials: Sequence[Proposal], results: Sequence[TrialResult]) -> str:
-    told = [
-        f"{trial.label}: {result}"
-        if isinstance(result, CannotSimulateError)
-        else f"{trial.label} {'gains' if result.own_us >= 0 else 'costs'} {duration(abs(result.own_us))}"
-        for trial, result in zip(trials, results, strict=True)
-    ]
-    return f" In simulation, {'; '.join(told)}." if len(told) > 1 else ""
+    def told(label: str, result: TrialResult) -> str:
+        if isinstance(result, CannotSimulateError):
+            return f" With {label} there is no estimate, as {result}."
+        return (
+            f" With {label} it {'gains' if result.own_us >= 0 else 'costs'} {duration(abs(result.own_us))}."
+        )
+
+    return "".join(map(told, (each.label for each in trials), results)) if len(trials) > 1 else ""
 
 
 def bounded(kernel: Kernel, estimate: Estimate, path: Sequence[Share]) -> Estimate:

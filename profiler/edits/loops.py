@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from aicprof.profiler.edits.editor import CannotSimulateError, EditedBlock, Editor
 from aicprof.profiler.lowering.actions import Action
-from aicprof.profiler.model.hardware import COPY_PIPES, Memory, ceil_div
+from aicprof.profiler.model.hardware import COPY_PIPES, Memory, Pipe, ceil_div
 from aicprof.profiler.model.kinds import Kind, Role
 from aicprof.profiler.model.program import Form, Operand
 from aicprof.profiler.model.table import Floats, Ints
@@ -103,6 +103,15 @@ class Loop:
                 raise CannotSimulateError(
                     "each tile builds on the result of the one before it, so another cut needs new code"
                 )
+
+    def require_no_rows(self) -> None:
+        """A pass that waits for a reduction, and stores something, is one row of several."""
+        forms = [self.editor.forms[index] for index in self.form[0]]
+        waits = any(form.flag and (form.flag.source, form.flag.target) == (Pipe.V, Pipe.S) for form in forms)
+        if waits and any(map(self._stored, self.form[0])):
+            raise CannotSimulateError(
+                "each tile is a row with a reduction of its own, so another tile needs new code for its rows"
+            )
 
     def require_uniform(self) -> None:
         if (self.size_bytes != self.size_bytes[0]).any():

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from aicprof.profiler.edits.dataflow import Dataflow
-from aicprof.profiler.edits.editor import CannotSimulateError, EditedBlock, Editor
+from aicprof.profiler.edits.editor import CannotSimulateError, EditedBlock, Editor, PointlessError
 from aicprof.profiler.model.hardware import (
     BLOCK_BYTES,
     EVENT_IDS,
@@ -23,12 +23,13 @@ from aicprof.profiler.model.scalar_work import LineWork
 from aicprof.profiler.model.table import Bools
 
 LONG_RUN = 64  # accesses
+_NEW = "the new code"
 _LANES = REPEAT_BYTES // 4
 
 
 def _in_place_of(old: Form, new: Form) -> Form:
     """It only stands for code that is still to be written. With a parent, no later advice is about it."""
-    return replace(new.at(old), parent=old.parent or "the new code")
+    return replace(new.at(old), parent=old.parent or _NEW)
 
 
 def vectorise(editor: Editor) -> None:
@@ -61,7 +62,7 @@ def vectorise(editor: Editor) -> None:
         return replace(form, pipe=form.pipe or Pipe.V, flag=flag)
 
     if not editor.change_forms(as_vector):
-        raise CannotSimulateError(f"the kernel has no loop over at least {LONG_RUN} element accesses")
+        raise CannotSimulateError(f"no loop makes {LONG_RUN} element accesses in a row with no other call")
     if all(editor.forms[index].kind is not Kind.SCALAR for index in editor.used_forms()):
         editor.change_forms(flag_to_vector)
 
@@ -101,7 +102,7 @@ def keep_results_in_ub(editor: Editor) -> None:
 
     moved = {form: own for form in used if (own := results(form))}
     if not any(map(is_wait, used)) and not any(each.reads for own in moved.values() for each in own):
-        raise CannotSimulateError("the scalar unit waits for no single Vector result")
+        raise PointlessError("the scalar unit reads no Vector result, or only whole tiles of them")
     barrier = Form.of(Kind.PIPE_BARRIER, Pipe.V)
     instead = {
         form: [form, _in_place_of(form, barrier), short(form, form.operands[0])]
@@ -199,7 +200,7 @@ def copy_elements_first(editor: Editor) -> None:
             copy = Form(
                 Kind.COPY, "DataCopyPad", pipe, (far, near) if writes else (near, far), repeats=1, path=path
             )
-            forms = [*pair, copy] if writes else [copy, *pair]
+            forms = [replace(each, parent=_NEW) for each in ([*pair, copy] if writes else [copy, *pair])]
             draft.insert(len(draft.form) * writes, [*map(editor.form_id, forms)])
             draft.gm_offset[-writes] = low
     editor.change_forms(lambda form: replace(form, misses=0))

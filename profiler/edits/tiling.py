@@ -19,6 +19,7 @@ def scale_tiles(editor: Editor, growth: float) -> None:
     loops = [Loop(editor, drafts) for drafts in editor.launches]
     _grow_buffers(editor, loops, growth)
     for loop, drafts in zip(loops, editor.launches, strict=True):
+        loop.require_no_rows()
         drafts[:] = _recut(loop, len(drafts), growth, None if loop.is_dealt_in_turn else _shares(loop))
     take_turns(editor)
 

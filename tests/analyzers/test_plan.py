@@ -3,7 +3,10 @@ import json
 import pytest
 
 import aicprof
+from aicprof import ascendc as ac
+from aicprof.analyzers.plan import LARGE_PART, _parts
 from tests.analyzers.rules import flaws
+from tests.rig import launch
 
 
 @pytest.fixture(scope="module")
@@ -66,3 +69,14 @@ def test_whatif_drops_scalar_waits_and_the_work_of_a_line():
     }
     with pytest.raises(aicprof.InputError, match=r"no work at nowhere\.py:1"):
         aicprof.whatif(profile, without=["nowhere.py:1"])
+
+
+def test_time_that_goes_on_issue_is_not_blamed_on_the_host():
+    def flags():
+        for _ in range(2000):
+            ac.set_flag(ac.HardEvent.V_MTE2)
+            ac.wait_flag(ac.HardEvent.V_MTE2)
+
+    analysis = aicprof.analyze(launch(flags))
+    (issue,) = (each for each in _parts(analysis, LARGE_PART) if each.what == "Issue")
+    assert "issues instructions" in issue.why

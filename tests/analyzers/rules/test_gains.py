@@ -403,3 +403,28 @@ def test_a_running_sum_is_not_cut_into_other_tiles():
     assert all(
         "builds on the result" in finding(profile, rule).unplayed for rule in ("tile-size", "core-count")
     )
+
+
+def test_rows_with_a_reduction_each_are_not_simulated_as_one_longer_row():
+    """A larger tile still takes one `ReduceSum`, and one wait, for each row."""
+
+    def sums(x, y):
+        pipe = ac.TPipe()
+        inputs, outputs = pipe.queue(ac.VECIN, 2, 128, x.dtype), pipe.queue(ac.VECOUT, 2, 8, x.dtype)
+        work = pipe.buffer(ac.VECCALC, 128, x.dtype)
+        for row in range(y.size):
+            ac.data_copy(a := inputs.alloc(), x[row * 128 :], 128)
+            inputs.enque(a)
+            ac.reduce_sum(total := outputs.alloc(), a := inputs.deque(), work, 128)
+            outputs.enque(total)
+            inputs.free(a)
+            ac.data_copy_pad(y[row:], total := outputs.deque(), 1)
+            outputs.free(total)
+
+    found = finding(launch(sums, np.ones(256 * 128, np.float32), np.zeros(256, np.float32)), "tile-size")
+    assert (found.gain_basis, "a reduction of its own" in found.unplayed) == ("at most", True)
+
+
+def test_more_blocks_for_a_scalar_loop_assume_that_it_carries_no_value_between_tiles():
+    assert "carries a value" in finding(scaled(1 << 14, 1, tile=1024, scalar=True), "core-count").advice
+    assert "carries a value" not in finding(scaled(cores=1), "core-count").advice
