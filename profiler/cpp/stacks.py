@@ -8,6 +8,7 @@ import shutil
 import subprocess
 from collections.abc import Iterable, Sequence
 
+from aicprof.profiler.cpp.building.compiler import is_ours
 from aicprof.profiler.cpp.job import Job
 from aicprof.profiler.recording.sites import MOST_CALLERS, Site
 
@@ -34,11 +35,14 @@ class Stacks:
         self._readers: dict[bytes, subprocess.Popen[bytes]] = {}
         self._frames: dict[int, list[tuple[str, int]]] = {}
         self._site, self._name_of = functools.cache(Site), functools.cache(job.name_of)
+        self._is_our_header = functools.cache(lambda file: file.endswith(".h") and is_ours(file))
         self.files: set[str] = set()
 
     def site(self, file: str, line: int, addresses: Sequence[int], launch: str) -> Site:
         """The first of the user's frames is the call itself, and the last may be the kernel's launch."""
         frames = [each for address in addresses for each in self._users_frames(address)]
+        if file and self._is_our_header(file):  # which makes the call on the user's behalf
+            file = ""
         if not file and not frames:  # it was called through a pointer, and the stack cannot be read
             return self._site(launch)
         location, *callers = self.lines([(file, line), *frames[1:]] if file else frames, launch)

@@ -78,3 +78,7 @@ def test_a_field_of_the_tiling_is_set_from_outside_and_the_advice_names_it():
     assert "depthA1=8" in advice
     assert tuned.duration_us < 0.95 * shallow.duration_us
     assert {each.parent for each in tuned.profile.program.forms if each.op == "Mmad"} == {"Matmul"}
+
+
+def test_a_trace_holds_only_the_users_files_though_our_tiling_header_calls_the_engine():
+    assert [*aicprof.run("matmul_api").files] == ["matmul_api.asc"]
