@@ -19,7 +19,7 @@ _ADVICE = {
 
 
 def dvpp_tasks(profile: Profile) -> tuple[Texts, Ints]:
-    """Those that are no launches: their names and durations."""
+    """Those that are not launches: their names and durations."""
     spans = profile.spans.take(profile.spans.activity == Activity.DVPP)
     return spans.name, spans.end_ps - spans.start_ps
 

@@ -121,7 +121,7 @@ def _verdict(old: list[float], now: list[float], floors: Floors, notable_us: flo
 
 
 def _slower(old: list[float], now: list[float], floors: Floors, notable_us: float) -> bool:
-    """Simulated launches differ for a reason, and not by chance, so their spread is no noise."""
+    """Simulated launches differ for a reason, and not by chance, so their spread is not noise."""
     is_noisy, mean = floors is not SIMULATED_FLOORS, fmean(old)
     change = fmean(now) - mean
     if (

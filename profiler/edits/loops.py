@@ -72,7 +72,7 @@ class Loop:
 
     @cached_property
     def is_scalable(self) -> bool:
-        """Whether a tile is Vector work on unbroken bytes, so that any other length will do."""
+        """Whether a tile is Vector work on contiguous bytes, so that any other length will do."""
         forms = (self.editor.forms[index] for index in np.unique(self.form))
         return all(each.span == each.total_bytes for each in self.operands) and not any(
             form.kind in (Kind.SCALAR, Kind.CUBE) for form in forms

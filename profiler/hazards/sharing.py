@@ -90,7 +90,7 @@ def pairs(access: Ints, cell: Ints, accesses: Accesses, read_at_end: bool) -> tu
 
 
 def _around(cell: Ints, writes: Bools, others: Bools) -> tuple[Ints, Ints, Ints, Ints]:
-    """The write before each of `others` with that one; then each of them that is no write, with the next."""
+    """The write before each of `others` with that one; then each of them that only reads, with the next."""
     at = np.flatnonzero(writes)
     padded, owners = np.append(at, -1), np.append(cell[at], -1)
     earlier: Ints = np.cumsum(writes) - writes

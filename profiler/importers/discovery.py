@@ -108,7 +108,7 @@ def _root(file: Path) -> Path:
 
 
 def _application_runs(files: Sequence[Path]) -> list[Run]:
-    """A framework keeps the PROF_* folder that it made its own files from, which is no second run."""
+    """A framework keeps the PROF_* folder that it made its own files from, which is the same run."""
     found: dict[Path, dict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
     sides: dict[Path, list[Path]] = defaultdict(list)
     for file in files:

@@ -12,7 +12,7 @@ DEVICE = "Ascend Hardware"
 
 
 def add_stream_tasks(draft: Draft, tasks: Launches, in_collective: Bools) -> Ints:
-    """Adds tasks that are no launches as spans, and gives the track of each. `unit` is their type."""
+    """Adds tasks other than launches as spans, and gives the track of each. `unit` is their type."""
     keys, track = np.unique(np.array([tasks.device, tasks.stream]), axis=1, return_inverse=True)
     track = track.ravel() + len(draft.tracks)
     tracks = Tracks(group=DEVICE, name=[f"Stream {each}" for each in keys[1]], device=keys[0], stream=keys[1])

@@ -88,7 +88,7 @@ class Elementwise:
 
 
 def _move(local: LocalTensor, start: GlobalTensor, view: View, rows: int, cols: int, inwards: bool) -> None:
-    """Rows that are unbroken are copied. Others go through the scalar unit."""
+    """Contiguous rows are copied. Others go through the scalar unit."""
     (down, across), itemsize, pitch = view.strides[-2:], start.dtype.itemsize, round_up(cols, _PITCH)
     if across == 1 or cols == 1:
         together = rows if down >= cols else 1

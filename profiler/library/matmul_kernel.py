@@ -1,4 +1,4 @@
-"""The kernel behind aclnnMatmul: any sizes, in batches, of matrices whose rows are unbroken."""
+"""The kernel behind aclnnMatmul: any sizes, in batches, of matrices whose rows are contiguous."""
 
 from aicprof.profiler.library.views import View
 from aicprof.profiler.model.hardware import FRACTAL_BYTES, FRACTAL_ROWS, SMALL_MMAD, Pipe, ceil_div, round_up

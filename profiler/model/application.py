@@ -28,7 +28,7 @@ class Activity(IntEnum):
 
 
 class Tracks(Table):
-    """The rows of the timeline that are no core's. One with a `stream` holds that stream's launches too."""
+    """The timeline's rows, apart from the cores'. One with a `stream` holds that stream's launches too."""
 
     group: Texts
     name: Texts

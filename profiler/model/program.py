@@ -84,7 +84,7 @@ class Operand(Struct, frozen=True, omit_defaults=True):
         return np.add.outer(np.arange(self.repeats) * self.stride, self.starts)
 
     def ranges(self) -> tuple[Ints, Ints]:
-        """Where its unbroken runs of bytes start and end, from `offset`."""
+        """Where its contiguous runs of bytes start and end, from `offset`."""
         if self.pieces:
             first, size_bytes, repeats, stride = np.array(self.pieces, np.int64).T
             row, step = spread(np.zeros_like(repeats), repeats)
@@ -260,7 +260,7 @@ class Program(Struct, frozen=True):
 
     @property
     def counted_work(self) -> WorkDone:
-        """`work_done`, for those to whom work that was not counted is no work."""
+        """`work_done`, or an empty table where work was not counted."""
         return WorkDone() if self.work_done is None else self.work_done
 
     def first_alike(self) -> list[int]:

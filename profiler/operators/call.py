@@ -101,7 +101,7 @@ class Operands(NamedTuple):
 
 
 def _arrays(parameter: Parameter, given: object) -> list[Array]:
-    """Of several texts for what is no list, the last counts, as that of a repeated option does."""
+    """Where several texts are given for one tensor, the last counts, as with a repeated option."""
     name = parameter.name
     several: list[Any] = [*given] if isinstance(given, list | tuple) else [given]
     if several and all(isinstance(each, str) for each in several):

@@ -14,7 +14,7 @@ RELEASED_BY = {
     "context": "aclrtDestroyContext",
     "tensor": "aclDestroyTensor",
     "scalar": "aclDestroyScalar",
-    "list of values": "aclDestroyIntArray or its kin",
+    "list of values": "aclDestroyIntArray or the call for its type",
     "list of tensors": "aclDestroyTensorList",
 }
 

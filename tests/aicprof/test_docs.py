@@ -22,7 +22,11 @@ def blocks(page, language):
     [
         "README.md",
         "README.zh-CN.md",
-        *(f"docs/{each}.md" for each in ("tutorial", "tuning", "checklist", "report", "host")),
+        *(f"docs/{each}.md" for each in ("tutorial", "tuning", "checklist", "report", "host", "ci")),
+        *(
+            f"docs/{each}.md"
+            for each in ("accuracy", "chips", "commands", "matmul", "ascend-c", "performance")
+        ),
     ],
 )
 def test_a_pages_commands_succeed_and_print_the_times_that_it_quotes(folder, page):
@@ -57,6 +61,12 @@ def test_the_python_page_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(*blocks("docs/python.md", "python"), {})
     assert "less time" in Path("diff.html").read_text()
+
+
+@pytest.mark.parametrize(("page", "name"), [("trace-format", "busy_ps"), ("library", "y")])
+def test_a_pages_program_runs(folder, page, name):
+    exec(*blocks(f"docs/{page}.md", "python"), made := {})
+    assert made[name].sum() > 0
 
 
 def test_the_chip_page_gives_a_chip_that_runs(tmp_path):

@@ -132,7 +132,7 @@ def kernels(unit: Unit) -> Iterator[Signature]:
 
 
 def _parameter_list(words: Sequence[str]) -> int:
-    """The bracket after the function's name, which is the first name after `void` that is no attribute."""
+    """The bracket after the function's name: the first name after `void` that is not an attribute."""
     after = range(words.index("void") + 2, len(words))
     return next(
         (

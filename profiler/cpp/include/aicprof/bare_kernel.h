@@ -36,7 +36,7 @@ T number(const char* name, const uint8_t* numbers, size_t place)
     } else if constexpr (std::is_convertible_v<double, T>) {
         return static_cast<T>(given.value);
     } else {
-        return refused<T>(name, " is no number in the kernel: give an array, or a dict for a struct");
+        return refused<T>(name, " is not a number in the kernel: give an array, or a dict for a struct");
     }
 }
 
@@ -52,7 +52,7 @@ T array(const char* name, uint8_t* address, const char* type)
         return refused<T>(name,
                           (" points to " + wanted + " in the kernel: give an array of that type").c_str());
     } else {
-        return refused<T>(name, " is no pointer in the kernel: give a number, or a dict for a struct");
+        return refused<T>(name, " is not a pointer in the kernel: give a number, or a dict for a struct");
     }
 }
 
@@ -63,8 +63,8 @@ void set(T& field, const char* name, const uint8_t* numbers, size_t first, size_
         if (count > std::extent_v<T>) refused<int>(name, " is too long for its field: give fewer values");
         for (size_t each = 0; each < count; ++each) set(field[each], name, numbers, first + each, 1);
     } else {
-        field =
-            count == 1 ? number<T>(name, numbers, first) : refused<T>(name, " is no array: give one number");
+        field = count == 1 ? number<T>(name, numbers, first)
+                           : refused<T>(name, " is not an array: give one number");
     }
 }
 

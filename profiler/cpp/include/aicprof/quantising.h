@@ -91,7 +91,8 @@ namespace AscendC {
     {                                                                                                        \
         const uint32_t all = count ? count : src.GetSize(), n = min(all, scale.GetSize());                   \
         if (all % n)                                                                                         \
-            aicprof::call(at, "Unsupported", "AscendDequant of a count that is no multiple of its scales");  \
+            aicprof::call(at, "Unsupported",                                                                 \
+                          "AscendDequant of a count that is not a multiple of its scales");                  \
         aicprof::dequantise<mode>(at, dst, src, scale, {all / n, n, n}, work);                               \
     }                                                                                                        \
     template <typename U, typename T, bool isTransposed>                                                     \
