@@ -1,14 +1,13 @@
 """High-level calls that choose by a mask."""
 
 from aicprof.profiler.base.errors import InputError
-from aicprof.profiler.library.chains import NOTE, OperationChain, T
-from aicprof.profiler.library.matrices import scratch_of
+from aicprof.profiler.library.chains import OperationChain, T
+from aicprof.profiler.library.matrices import scratch_of, usable
 from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BYTES, round_up
-from aicprof.profiler.ops.queues import spare_bytes, spare_ub
 from aicprof.profiler.ops.vector import elementwise as v
 from aicprof.profiler.ops.vector.casts import RoundMode, cast
 from aicprof.profiler.ops.vector.comparisons import CmpMode, compare_scalar, select
-from aicprof.profiler.recording.core import composite, current_core
+from aicprof.profiler.recording.core import composite
 from aicprof.profiler.recording.dtypes import Number, half, per_block, uint8
 from aicprof.profiler.recording.tensors import LocalTensor
 
@@ -30,7 +29,6 @@ def select_by_bytes(
     """Takes `src0` where the mask is 0, and else `src1`. One of them is a number."""
     if mask.dtype.itemsize != 1:
         raise InputError("SelectWithBytesMask is supported only for a mask of bool, int8 or uint8")
-    current_core().recorder.note(NOTE)
     tensor, value, mode = (
         (src0, src1, CmpMode.EQ) if isinstance(src0, LocalTensor) else (src1, src0, CmpMode.NE)
     )
@@ -38,10 +36,9 @@ def select_by_bytes(
     if columns == mask_columns:
         rows, columns = 1, rows * columns
     unit_bytes = REPEAT_BYTES + BLOCK_BYTES  # for a repeat of the mask as halves, and its bits
-    work = work if work is not None and work.size_bytes >= unit_bytes else None
-    room = spare_bytes()[1] if work is None else work.size_bytes
+    work, room = usable(work, unit_bytes)
     size = min(round_up(columns, _HALVES), max(room // unit_bytes, 1) * _HALVES)
-    pool = spare_ub(size // _HALVES * unit_bytes, uint8) if work is None else work.reinterpret_cast(uint8)
+    pool = scratch_of(work, size // _HALVES * unit_bytes, uint8)
     halves, bits = pool.reinterpret_cast(half), pool[2 * size :]
     for row in range(rows):
         for first in range(0, columns, size):

@@ -4,7 +4,7 @@ import itertools
 from typing import Any, NamedTuple
 
 from aicprof.profiler.base.errors import InputError, KernelError
-from aicprof.profiler.model.hardware import FRACTAL_ROWS, Pipe, ceil_div, round_up
+from aicprof.profiler.model.hardware import FRACTAL_ROWS, SMALL_MMAD, Pipe, ceil_div, round_up
 from aicprof.profiler.model.product import Product
 from aicprof.profiler.model.scalar_work import LineWork
 from aicprof.profiler.ops.copies import Nd2NzParams, data_copy
@@ -19,7 +19,6 @@ from aicprof.profiler.recording.tensors import GlobalTensor, LocalTensor, Positi
 
 # By kind. Fitted to the scalar times of the vendor's matmul_high_performance (docs/matmul.md).
 STEP_CYCLES = {"norm": 420, "mdl": 270, "constant": 140}
-_FRACTALS_WITH_NO_BARRIER = 10  # the reference's rule for Mmads on one result
 
 
 def count_step(kind: str) -> None:
@@ -72,9 +71,14 @@ class Matmul:
         b: GlobalTensor,
         shape: tuple[int, int, int],
         whole: tuple[int, int] | None = None,
+        c_columns: int | None = None,
     ) -> None:
-        """C = A × B, for this core's `shape` of m, n and k. `whole` is the N and K of the whole matrices."""
+        """C = A × B, for this core's `shape` of m, n and k.
+
+        `whole` is the N and K of the whole matrices. The rows of C are N long, unless `c_columns` is given.
+        """
         t, (m, n, k), (all_n, all_k) = self._tiling, shape, whole or shape[1:]
+        pitch = c_columns or all_n
         product = Product(
             current_core().locate(), "mdl", 8 * a.dtype.itemsize, m, n, k, t.base_m, t.base_n, t.base_k,
             t.depth_a, t.depth_b, t.step_a, t.step_b, self._doubles, in_steps=True, a_along_k=True,
@@ -86,7 +90,7 @@ class Matmul:
             self._c.enque(result)
             result = self._c.deque()
             tall = round_up(rows, FRACTAL_ROWS)
-            fixpipe(c[row * all_n + column :], result, FixpipeParams(columns, rows, tall, all_n))
+            fixpipe(c[row * pitch + column :], result, FixpipeParams(columns, rows, tall, pitch))
             self._c.free(result)
 
     def _multiply(
@@ -126,7 +130,7 @@ class Matmul:
                 if min(left_over, k - first) <= t.base_k:
                     queue.free(tensor)
             mmad(c, a2, b2, MmadParams(max(m, 2), wide, deep, not first))
-            if ceil_div(m, FRACTAL_ROWS) * wide // FRACTAL_ROWS < _FRACTALS_WITH_NO_BARRIER:
+            if ceil_div(m, FRACTAL_ROWS) * wide // FRACTAL_ROWS < SMALL_MMAD:
                 pipe_barrier(Pipe.M)
             self._a2.free(a2)
             self._b2.free(b2)

@@ -38,11 +38,18 @@ def nearest(dtype: DType) -> RoundMode:
     return RoundMode.CAST_RINT if dtype == bfloat16 else RoundMode.CAST_NONE
 
 
+def usable(work: T | None, least_bytes: int) -> tuple[T | None, int]:
+    """`work` and its bytes. Where it is too small, None and the bytes of the spare UB."""
+    if work is not None and work.size_bytes >= least_bytes:
+        return work, work.size_bytes
+    return None, spare_bytes()[1]
+
+
 def scratch_of(work: T | None, size: int, dtype: DType = float32) -> T:
     """Where `work` is too small, as ours may need more than the vendor's, spare UB is used."""
     current_core().recorder.note(NOTE)
-    fits = work is not None and work.size_bytes >= size * dtype.itemsize
-    return work.reinterpret_cast(dtype) if work is not None and fits else spare_ub(size, dtype)
+    work, _ = usable(work, size * dtype.itemsize)
+    return spare_ub(size, dtype) if work is None else work.reinterpret_cast(dtype)
 
 
 def with_row(operation: Binary, y: T, x: T, row: T, rows: int, columns: int) -> None:
@@ -81,11 +88,9 @@ def parts(
     # Each row takes a repeat of partial results, a block of its result and that result.
     row_floats = LANES + PER_BLOCK * (1 + blocks) + 1 + columns * copies
     fixed = REPEAT_BLOCKS * (PER_BLOCK + 1)
-    if work is not None and work.size_bytes // 4 < fixed + row_floats:
-        work = None
-    room = (spare_bytes()[1] if work is None else work.size_bytes) // 4 - fixed
+    work, room_bytes = usable(work, 4 * (fixed + row_floats))
     most = _MOST_ROWS if columns <= MAX_REPEATS * PER_BLOCK else 1  # a stride has 8 bits
-    if (at_once := min(rows, most, room // row_floats)) < 1:
+    if (at_once := min(rows, most, (room_bytes // 4 - fixed) // row_floats)) < 1:
         raise KernelError(
             f"{core.parent} needs about {4 * (fixed + row_floats)} B of UB for a row: give it a larger buffer"
         )

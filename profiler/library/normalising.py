@@ -1,4 +1,4 @@
-"""`RmsNorm`, `LayerNorm` and their kin. Each works on the first `used` of a row's `columns`.
+"""`RmsNorm`, `LayerNorm` and the other normalisations. Each works on the first `used` of a row's `columns`.
 
 A tensor of means, variances or `rstd`, which is 1 / sqrt(variance + epsilon), has one value for each row.
 """

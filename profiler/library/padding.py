@@ -7,7 +7,7 @@ import numpy as np
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.library.chains import NOTE, OperationChain, T
 from aicprof.profiler.library.matrices import scratch_of
-from aicprof.profiler.library.rows import arange
+from aicprof.profiler.library.rows import EVERY_ELEMENT, arange
 from aicprof.profiler.model.hardware import BLOCK_BYTES, FRACTAL_ROWS, Pipe, round_up
 from aicprof.profiler.ops.copies import DataCopyParams, data_copy
 from aicprof.profiler.ops.flags import pipe_barrier
@@ -17,8 +17,6 @@ from aicprof.profiler.ops.vector.gathers import GatherMaskParams, gather, gather
 from aicprof.profiler.recording.core import composite, current_core
 from aicprof.profiler.recording.dtypes import Number, int32, per_block
 from aicprof.profiler.recording.tensors import expect_alike_in_ub
-
-_EVERY_ELEMENT = 7  # a pattern of GatherMask
 
 
 @composite("Pad")
@@ -54,7 +52,7 @@ def unpad(dst: T, src: T, rows: int, columns: int, right: int) -> None:
     if columns % step:
         raise KernelError(f"UnPad has rows of {columns}: make them whole blocks")
     current_core().recorder.note(NOTE)
-    gather_mask(dst, src, _EVERY_ELEMENT, GatherMaskParams(1, rows, columns // step), columns - right)
+    gather_mask(dst, src, EVERY_ELEMENT, GatherMaskParams(1, rows, columns // step), columns - right)
     pipe_barrier(Pipe.V)
 
 

@@ -2,10 +2,9 @@
 
 from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.library.chains import OperationChain, T
-from aicprof.profiler.library.matrices import PER_BLOCK, nearest, scratch_of, with_row
+from aicprof.profiler.library.matrices import PER_BLOCK, nearest, scratch_of, usable, with_row
 from aicprof.profiler.model.hardware import BLOCK_BYTES, Pipe, round_up
 from aicprof.profiler.ops.flags import pipe_barrier
-from aicprof.profiler.ops.queues import spare_bytes
 from aicprof.profiler.ops.vector import elementwise as v
 from aicprof.profiler.ops.vector.casts import RoundMode, cast
 from aicprof.profiler.ops.vector.gathers import GatherMaskParams, gather_mask
@@ -25,8 +24,7 @@ def _apply(adds: bool, y: T, other: T | Number, rows: int, columns: int) -> None
 
 
 def _rows_that_fit(work: T | None, row_bytes: int, fixed_bytes: int) -> int:
-    has_room = work is not None and work.size_bytes >= row_bytes + fixed_bytes
-    room = work.size_bytes if work is not None and has_room else spare_bytes()[1]
+    _, room = usable(work, row_bytes + fixed_bytes)
     return max(1, (room - fixed_bytes) // row_bytes)
 
 

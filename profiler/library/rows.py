@@ -1,7 +1,7 @@
 """High-level calls that fill a tensor: with a count, or with copies of a row or a column."""
 
 from aicprof.profiler.base.errors import KernelError
-from aicprof.profiler.library.chains import NOTE
+from aicprof.profiler.library.chains import NOTE, T
 from aicprof.profiler.model.hardware import (
     BLOCK_BYTES,
     REPEAT_BLOCKS,
@@ -21,10 +21,10 @@ from aicprof.profiler.ops.vector.repeats import UnaryRepeatParams
 from aicprof.profiler.ops.vector.shuffles import brcb
 from aicprof.profiler.recording.core import composite, current_core
 from aicprof.profiler.recording.dtypes import Number
-from aicprof.profiler.recording.tensors import LocalTensor, expect_alike_in_ub
+from aicprof.profiler.recording.tensors import expect_alike_in_ub
 
-T = LocalTensor
 Shape = tuple[int, int]
+EVERY_ELEMENT = 7  # a pattern of GatherMask
 _MOST_ROWS = 248  # whole blocks of results, within the 255 repeats of an instruction
 
 
@@ -125,5 +125,5 @@ def broadcast(dst: T, src: T, shape: Shape, src_shape: Shape, axis: int, work: T
             moves.copy(into[column:], source, mask=min(lanes, columns - column), repeat=count, params=strides)
         pipe_barrier(Pipe.V)
         if padded != columns:
-            gather_mask(target, into, 7, GatherMaskParams(1, count, padded // per_block), columns)
+            gather_mask(target, into, EVERY_ELEMENT, GatherMaskParams(1, count, padded // per_block), columns)
             pipe_barrier(Pipe.V)

@@ -59,7 +59,7 @@ class BareKernel:
         self._kernel = kernel = found[wanted[1]]
         if kernel.is_template != bool(wanted[2]):
             how = f"give its arguments, as in {wanted[1]}<half>" if kernel.is_template else "leave out its <>"
-            raise InputError(f"{wanted[1]} is {'a' if kernel.is_template else 'no'} template: {how}")
+            raise InputError(f"{wanted[1]} is {'a' if kernel.is_template else 'not a'} template: {how}")
         scope = next(each.scope for each in declarations(self._unit) if each.end > kernel.start)
         self._callee = "::".join((*scope, wanted[1])) + (wanted[2] or "")
         self._using = "".join(f"using namespace ::{'::'.join(scope[: at + 1])}; " for at in range(len(scope)))

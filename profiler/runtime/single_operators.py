@@ -48,7 +48,7 @@ def mul(first: View, other: View, out: View) -> OperatorPlan:
 
 
 def matmul(a: View, b: View, out: View) -> OperatorPlan:
-    """A matrix whose rows are broken, as a transposed one's are, is first packed in the workspace."""
+    """A matrix whose rows are not contiguous, such as a transposed one, is first packed in the workspace."""
     types = [each.data.dtype for each in (a, b, out)]
     if types[0] != types[1] or not {*types} <= {*_FLOATS}:
         raise _unsupported("Matmul", types, "two matrices of half, of bfloat16 or of float")
