@@ -32,7 +32,7 @@ def judge(kernel: Kernel) -> Judgement:
         else f"with {loop.passes} repeats and repeat strides of {strides}"
     )
     also = f" Do the same at {', '.join(each for each, _ in others)}." * bool(others)
-    advice = f"Take the loop away: make each of its calls once, {how}.{also}"
+    advice = f"Remove the loop: make each of its calls once, {how}.{also}"
     status = notable(kernel, calls.total())
     return fix(status, evidence, advice, location, lambda editor: join_loops(editor, short_loops(editor)))
 

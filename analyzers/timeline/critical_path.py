@@ -91,7 +91,8 @@ class CriticalPath:
         start, end, cause, waited, gap_before = (
             np.ascontiguousarray(each).data for each in (events.start_ps, events.end_ps, *self._causes())
         )
-        now = int(launches.end_ps.max())
+        launch_ends = launches.end_ps
+        now = int(launch_ends.max())
         path, times, met_at = list[int](), [now], [UNKNOWN] * len(events)
 
         def back_to(time: int, event: int) -> None:
@@ -100,10 +101,10 @@ class CriticalPath:
                 path.append(event)
                 times.append(now := time)
 
-        for launch in np.argsort(-launches.end_ps, kind="stable").tolist():
-            if launches.end_ps[launch] > now:
+        for launch in np.argsort(-launch_ends, kind="stable").tolist():
+            if launch_ends[launch] > now:
                 continue
-            back_to(int(launches.end_ps[launch]), ~_GAPS.index(BETWEEN_LAUNCHES))
+            back_to(int(launch_ends[launch]), ~_GAPS.index(BETWEEN_LAUNCHES))
             event, gap = last.get(launch, UNKNOWN), ~self._gap
             while event >= 0 and met_at[event] != now:
                 met_at[event] = now

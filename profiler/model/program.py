@@ -6,6 +6,7 @@ conflicts) is worked out once for it.
 """
 
 from collections.abc import Sequence
+from itertools import starmap
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -272,9 +273,12 @@ class Program(Struct, frozen=True):
         marks[self.rewrites.instruction if self.rewrites else []] = 1
         marks[self.polls.instruction] = 2 + self.polls.instruction  # a launch that polls is like no other
         found, firsts = dict[object, int](), []
-        for index, launch in enumerate(self.launches):
-            start, stop = min(each.start for each in launch.blocks), max(each.stop for each in launch.blocks)
-            work = slice(*done.instruction.searchsorted((start, stop)).tolist())
+        spans = [
+            (min(each.start for each in launch.blocks), max(each.stop for each in launch.blocks))
+            for launch in self.launches
+        ]
+        works = starmap(slice, done.instruction.searchsorted(spans).tolist())
+        for index, (launch, (start, stop), work) in enumerate(zip(self.launches, spans, works, strict=True)):
             columns = (self.instructions.form, self.instructions.gm_offset, marks)
             key = (
                 launch.name,
