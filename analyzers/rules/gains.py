@@ -6,7 +6,7 @@ from typing import NamedTuple
 from aicprof.analyzers.kernels.groups import SATURATED, Kernel
 from aicprof.analyzers.quantities import duration, percent
 from aicprof.analyzers.rules import Judgement, Proposal, Status
-from aicprof.analyzers.rules.trials import Simulated, TrialResult
+from aicprof.analyzers.rules.trials import SimulatedGain, TrialResult
 from aicprof.analyzers.timeline.critical_path import Share
 from aicprof.profiler.edits.editor import CannotSimulateError, PointlessError
 from aicprof.profiler.model.hardware import COPY_PIPES
@@ -28,7 +28,7 @@ def estimate_gain(
     kernel: Kernel, judgement: Judgement, results: Sequence[TrialResult], seen_in_copies: bool
 ) -> Estimate:
     """A rule that passes, but has trials, warns if one of them pays. One that does not pay never fails."""
-    simulated = [each for each in results if isinstance(each, Simulated)]
+    simulated = [each for each in results if isinstance(each, SimulatedGain)]
     if all(isinstance(each, PointlessError) for each in results):
         return Estimate(Judgement(Status.PASS, f"{judgement.evidence} No change helps, as {results[0]}."))
     if not simulated:

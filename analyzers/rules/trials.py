@@ -19,7 +19,7 @@ _WORTH_A_PROCESS = 20_000  # instructions
 _MISFIT = "its flags do not fit the changed loop"
 
 
-class Simulated(NamedTuple):
+class SimulatedGain(NamedTuple):
     """The launches gain `own_us`. The run gains less where they wait for the host, or for a copy."""
 
     own_us: float
@@ -28,7 +28,7 @@ class Simulated(NamedTuple):
     program: Program
 
 
-TrialResult = Simulated | CannotSimulateError
+TrialResult = SimulatedGain | CannotSimulateError
 
 
 def simulate_trials(trials: Sequence[tuple[Kernel, Proposal]]) -> list[TrialResult]:
@@ -79,4 +79,4 @@ def _result(kernel: Kernel, advice: str, program: Program, times: tuple[float, f
         own_us = gain_us = (1 - sum_us / kernel.replayed_us) * launches_us
     else:
         own_us, gain_us = launches_us - sum_us, (duration_us(profile.launches) or 0) - run_us
-    return Simulated(round(own_us, 4) + 0.0, round(gain_us, 4) + 0.0, advice, program)
+    return SimulatedGain(round(own_us, 4) + 0.0, round(gain_us, 4) + 0.0, advice, program)
