@@ -40,10 +40,18 @@ class Target(NamedTuple):
     reachable: float
 
 
-def floor_of(kernel: Kernel) -> Floor | None:
+def floor_of(kernel: Kernel, own_cores: bool = False) -> Floor | None:
+    """With `own_cores`, only as many cores work as it launches now."""
     program, chip = kernel.profile.program, kernel.profile.chip
     if program is None or chip is None:
         return None
+    counters = kernel.counters
+    cores = {
+        kind: np.bincount(counters.launch[counters.kind == kind]).max(initial=1)
+        if own_cores
+        else chip.core_count(kind)
+        for kind in CoreKind
+    }
     cycles: dict[str, float] = {}
     operations = gm_bytes = 0.0
     kind = kernel.blocks[0].kind if len({block.kind for block in kernel.blocks}) == 1 else None
@@ -57,7 +65,7 @@ def floor_of(kernel: Kernel) -> Floor | None:
             own = min(memories) if kind is None else kind
             moved = sum(each.total_bytes for each in program.global_operands(form))
             name = f"{form.pipe.name} of all {chip.core_kind(own).label} cores"
-            least = _least_cycles(chip, form, moved) / chip.speed(form.pipe) / chip.core_count(own)
+            least = _least_cycles(chip, form, moved) / chip.speed(form.pipe) / cores[own]
             cycles[name] = cycles.get(name, 0) + count * least
             operations += count * form.elements * {Pipe.V: 1, Pipe.M: 2}.get(form.pipe, 0)
             gm_bytes += count * moved

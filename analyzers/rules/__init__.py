@@ -38,7 +38,8 @@ class Proposal(NamedTuple):
 class Judgement(NamedTuple):
     """An unknown one says, as its advice, what to collect. `stake_us` is the most that a fix can gain.
 
-    Without a stake, that is the time of its line on the critical path. That of its `pipe` caps a stake.
+    Without a stake, that is the rule's headroom, or the time of its line on the critical path. The time of
+    its `pipe` on that path caps a stake.
     Its advice only sums up that of the `remedies`, which are other rules, where it has any.
     """
 
@@ -68,6 +69,7 @@ class Rule(NamedTuple):
     proposes_a_change: bool = True  # to the code, whose gain can be estimated
     checks_correctness: bool = False  # a fault then counts even in the shortest kernel, and leads the list
     seen_in_copies: bool = True  # whether the model is known to see its gains where copies are the bound
+    headroom_us: Callable[[Kernel], float] | None = None  # the stake, if its change goes beyond one line
     overall: Callable[[Sequence[Kernel], Breakdown], Overall | None] = lambda *_: None
 
 

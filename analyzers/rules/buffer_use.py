@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.kernels.headroom import beside_elements_us
 from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import percent, size
 from aicprof.analyzers.rules import Judgement, Proposal, Rule, Status, fix, unknown
@@ -100,8 +101,7 @@ def judge(kernel: Kernel) -> Judgement:
             trials = (Proposal(advice, partial(shrink_and_double, kernel=kernel)),) * bool(
                 lone_queues(kernel)
             )
-            stake_us = kernel.hideable_share * kernel.time_us
-            return Judgement(Status.WARN, evidence, advice, worst.location, stake_us, trials)
+            return Judgement(Status.WARN, evidence, advice, worst.location, trials=trials)
     queues = lone_queues(kernel)
     lacking = lacking_bytes(kernel, queues)
     if (full := [each.memory for each in queues if each.memory in lacking]) and kernel.overlap_pays:
@@ -130,4 +130,4 @@ def _untouched_bytes(kernel: Kernel, memory: Memory) -> dict[Buffer, int]:
     }
 
 
-RULE = Rule("buffer-use", judge, order=150)
+RULE = Rule("buffer-use", judge, order=150, headroom_us=beside_elements_us)

@@ -147,6 +147,8 @@ def _estimate(
         return plain
     if not priced or not kernel.blocks:
         return plain._replace(unplayed=unplayed if priced else "--no-price was given")
+    if rule.headroom_us:
+        judgement = judgement._replace(stake_us=rule.headroom_us(kernel))
     return bounded(kernel, Estimate(judgement, unplayed=unplayed), path())
 
 

@@ -3,6 +3,7 @@
 from functools import partial
 
 from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.kernels.headroom import above_floor_us
 from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import duration, plural
 from aicprof.analyzers.rules import Judgement, Proposal, Rule, Status, unknown
@@ -65,8 +66,7 @@ def judge(kernel: Kernel) -> Judgement:
         )
         for count in sorted(chosen)
     )
-    stake_us = kernel.time_us * (1 - rough_us(promising[0]) / time_us)
-    return Judgement(Status.WARN, evidence, trials[-1].advice, kernel.location, stake_us, trials)
+    return Judgement(Status.WARN, evidence, trials[-1].advice, kernel.location, trials=trials)
 
 
-RULE = Rule("core-count", judge, order=40)
+RULE = Rule("core-count", judge, order=40, headroom_us=above_floor_us)

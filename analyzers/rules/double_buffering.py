@@ -5,6 +5,7 @@ from functools import partial
 
 from aicprof.analyzers.kernels.floor import floor_of
 from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.kernels.headroom import beside_elements_us
 from aicprof.analyzers.metrics.glossary import COLLECT_PIPES
 from aicprof.analyzers.quantities import percent, plural
 from aicprof.analyzers.rules import Judgement, Proposal, Rule, Status, fix, unknown
@@ -25,11 +26,6 @@ _HALVE = "Halve the tile, and use 2 buffers."
 
 
 def judge(kernel: Kernel) -> Judgement:
-    found = _judged(kernel)
-    return found._replace(stake_us=kernel.hideable_share * kernel.time_us) if kernel.blocks else found
-
-
-def _judged(kernel: Kernel) -> Judgement:
     now, limit = kernel.metrics["parallelism"], kernel.metrics["parallelism_limit"]
     if now is None:
         return unknown("how busy each pipe is", COLLECT_PIPES)
@@ -121,4 +117,4 @@ def _by_intensity(kernel: Kernel) -> str:
     return f" At {floor.intensity:.3g} operations a byte, the rule of thumb is {count} buffers, if they fit."
 
 
-RULE = Rule("double-buffering", judge, order=60, can_fail=True)
+RULE = Rule("double-buffering", judge, order=60, can_fail=True, headroom_us=beside_elements_us)

@@ -82,7 +82,7 @@ def _compared(trials: Sequence[Proposal], results: Sequence[TrialResult]) -> str
 
 
 def bounded(kernel: Kernel, estimate: Estimate, path: Sequence[Share]) -> Estimate:
-    """A fix that could not be simulated gains no more than what it touches of the critical path."""
+    """A fix that could not be simulated gains no more than its stake, or its line of the critical path."""
     judgement = estimate.judgement
     stake_us = judgement.stake_us
     if stake_us is None:

@@ -24,7 +24,7 @@ def judge(kernel: Kernel) -> Judgement:
     advice = "Do this loop with Vector instructions on a tile in UB."
     trial = Proposal(f"{advice} The estimate assumes one instruction that costs as much as Add.", vectorise)
     status = Status.FAIL if share >= SATURATED else Status.WARN
-    return Judgement(status, evidence, advice, location, share * kernel.time_us, (trial,), Pipe.S)
+    return Judgement(status, evidence, advice, location, kernel.time_us, (trial,), Pipe.S)
 
 
 RULE = Rule("scalar-loops", judge, order=20, can_fail=True)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.kernels.headroom import above_own_floor_us
 from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import percent, plural
 from aicprof.analyzers.rules import Judgement, Rule, Status, fix, unknown
@@ -51,4 +52,4 @@ def judge(kernel: Kernel) -> Judgement:
     return fix(Status.WARN, evidence, f"{advice}{also} {_UNLESS}", location, keep_results_in_ub)
 
 
-RULE = Rule("scalar-waits", judge, order=25)
+RULE = Rule("scalar-waits", judge, order=25, headroom_us=above_own_floor_us)

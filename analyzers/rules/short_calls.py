@@ -3,6 +3,7 @@
 from collections import Counter
 
 from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.kernels.headroom import above_own_floor_us
 from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.rules import Judgement, Rule, Status, fix, unknown
 from aicprof.analyzers.rules.needless_calls import notable
@@ -37,4 +38,4 @@ def judge(kernel: Kernel) -> Judgement:
     return fix(status, evidence, advice, location, lambda editor: join_loops(editor, short_loops(editor)))
 
 
-RULE = Rule("short-calls", judge, order=72)
+RULE = Rule("short-calls", judge, order=72, headroom_us=above_own_floor_us)

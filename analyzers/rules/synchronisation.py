@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from aicprof.analyzers.kernels.groups import SATURATED, WORTH_OVERLAPPING, Kernel
+from aicprof.analyzers.kernels.headroom import beside_elements_us
 from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import percent, plural
 from aicprof.analyzers.rules import Judgement, Proposal, Rule, Status, fix, unknown
@@ -59,7 +60,6 @@ def judge(kernel: Kernel) -> Judgement:
             if is_barrier
             else "Issue the next tile's copy before this wait, or load these values once before the loop.",
             labels.location[worst],
-            min(held[worst], kernel.hideable_share or 1) * kernel.time_us,
             trials=(Proposal("", partial(_with_flags, locations=barriers_on_all, needless=needless)),)
             * bool(is_barrier),
         )
@@ -108,4 +108,4 @@ def _with_flags(editor: Editor, locations: Sequence[str], needless: Sequence[Haz
     return " ".join(steps)
 
 
-RULE = Rule("synchronisation", judge, order=30, can_fail=True)
+RULE = Rule("synchronisation", judge, order=30, can_fail=True, headroom_us=beside_elements_us)

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from aicprof.analyzers.kernels.groups import SATURATED, Kernel
+from aicprof.analyzers.kernels.headroom import beside_elements_us
 from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import percent, size
 from aicprof.analyzers.rules import Judgement, Proposal, Rule, Status, unknown
@@ -84,4 +85,4 @@ def _balance(kernel: Kernel) -> str:
     return f", and computing takes {compute / copy:.2g} times as long as the busiest copy pipe"
 
 
-RULE = Rule("tile-size", judge, order=70, can_fail=True, seen_in_copies=False)
+RULE = Rule("tile-size", judge, order=70, can_fail=True, seen_in_copies=False, headroom_us=beside_elements_us)

@@ -8,6 +8,7 @@ import pytest
 
 import aicprof
 from aicprof import ascendc as ac
+from aicprof.profiler.edits.editor import CannotSimulateError
 from aicprof.profiler.ops.atomics import set_atomic
 from benchmarks.accuracy import add_ladder, copies
 from benchmarks.accuracy.add_ladder import CONFLICT_FREE, DOUBLE, Rung
@@ -264,6 +265,23 @@ def test_a_predicted_gain_is_what_following_the_advice_gains(rule, kernel, flaw,
     assert found.gain_us == pytest.approx(gained, abs=0.05 * before.duration_us)
     assert abs(gained) > 0.05 * before.duration_us  # or a prediction of nothing would do
     assert found.worthwhile == (gained > 0)
+
+
+@pytest.mark.parametrize(("rule", "kernel", "flaw", "_"), PROOFS.values(), ids=PROOFS)
+def test_the_bound_of_a_change_that_cannot_be_simulated_is_not_below_its_gain(
+    rule, kernel, flaw, _, monkeypatch
+):
+    profile = kernel(**flaw)
+    simulated = finding(profile, rule)
+    monkeypatch.setattr(
+        "aicprof.analyzers.rules.checklist.simulate_trials",
+        lambda trials: [CannotSimulateError("it is held back")] * len(trials),
+    )
+    analysis = aicprof.analyze(profile)
+    bound = finding(analysis, rule)
+    if bound.status != "pass":  # some rules warn only of a gain that was simulated
+        assert bound.gain_basis == "at most"
+        assert simulated.gain_us - 0.01 * analysis.duration_us <= bound.gain_us < analysis.duration_us
 
 
 def rung(*settings, rows=add_ladder.SIDE, **how):

@@ -1,0 +1,30 @@
+"""The most that a change to a simulated kernel's whole loop can gain: all but what the change must leave.
+
+The busy time of a pipe is no such limit. It holds latency, which calls that overlap hide.
+"""
+
+from aicprof.analyzers.kernels.element_accesses import scalar_work
+from aicprof.analyzers.kernels.floor import floor_of
+from aicprof.analyzers.kernels.groups import Kernel
+
+
+def above_floor_us(kernel: Kernel) -> float:
+    """For a change that may use any number of cores."""
+    return _above(kernel, own_cores=False)
+
+
+def above_own_floor_us(kernel: Kernel) -> float:
+    """For a change on the same cores."""
+    return _above(kernel)
+
+
+def beside_elements_us(kernel: Kernel) -> float:
+    """For a change on the same cores that leaves every element access."""
+    share, _, _ = scalar_work(kernel, in_tail=False)
+    return _above(kernel, share * kernel.time_us * (1 - kernel.outside_cores_share))
+
+
+def _above(kernel: Kernel, kept_us: float = 0, own_cores: bool = True) -> float:
+    floor = floor_of(kernel, own_cores)
+    assert floor is not None
+    return max(0, kernel.time_us - max(floor.floor_us, floor.start_us + kept_us))
