@@ -158,7 +158,7 @@ def run(
     operator project, or the name of an example. With --launch, C++ needs no main().
     This executes that code, with your rights.
     """
-    if example_files().get(kernel[0], Path(kernel[0])).suffix != ".py":
+    if _is_cpp(kernel):
         click.get_current_context().with_resource(started_early())
     from aicprof.profiler.runtime.profiling import refuse_errors
     from aicprof.reports.sarif import as_sarif, result_of
@@ -233,9 +233,12 @@ def tune(
         raise KernelError("every trial failed" + " for one of the shapes" * bool(shapes))
 
 
+def _is_cpp(kernel: tuple[str, ...]) -> bool:
+    return all(example_files().get(each, Path(each)).suffix != ".py" for each in kernel)
+
+
 def _params(kernel: tuple[str, ...], defines: tuple[str, ...]) -> dict[str, str]:
-    is_cpp = all(example_files().get(each, Path(each)).suffix != ".py" for each in kernel)
-    if not is_cpp and (bad := [each for each in defines if "=" not in each]):
+    if not _is_cpp(kernel) and (bad := [each for each in defines if "=" not in each]):
         raise InputError(f"-D {bad[0]} has no value: write -D {bad[0]}=VALUE")
     return {
         name.strip(): value if given else "1"

@@ -35,7 +35,7 @@ def by_pipe(base: Analysis, new: Analysis) -> list[Part]:
     def of_kernels(side: Analysis) -> TimesByName:
         times: dict[str, float] = defaultdict(float)
         for kernel in side.kernel_groups:
-            busiest = busiest_pipe(kernel.metrics)
+            busiest = kernel.busiest
             name = f"kernels bound by {busiest.pipe.name}" if busiest else "kernels with no counters"
             times[name if kernel.computes else "communication"] += kernel.time_us
         return times

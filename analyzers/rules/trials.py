@@ -33,12 +33,15 @@ TrialResult = SimulatedGain | CannotSimulateError
 
 def simulate_trials(trials: Sequence[tuple[Kernel, Proposal]]) -> list[TrialResult]:
     """The kernels are of one profile. Two rules may propose the same change, which is simulated once."""
+    if not trials:
+        return []
+    chip = trials[0][0].profile.chip
+    assert chip is not None
     programs = list[Program]()
     edits = [_edited(kernel, trial, programs) for kernel, trial in trials]
     largest = max((len(each.instructions) for each in programs), default=0)
     at_once = INSTRUCTIONS.value // largest if largest >= _WORTH_A_PROCESS else 1  # as much memory as one run
-    chip = trials[0][0].profile.chip if trials else None
-    times = side_by_side(partial(_times_us, chip), programs, at_once, "estimate of gains") if chip else []
+    times = side_by_side(partial(_times_us, chip), programs, at_once, "estimate of gains")
     return [
         edit
         if isinstance(edit, CannotSimulateError)
@@ -58,9 +61,10 @@ def _edited(
         return error.with_traceback(None)
     except KernelError:
         return CannotSimulateError(_MISFIT)
-    if program not in programs:
+    place = next((at for at, each in enumerate(programs) if each == program), len(programs))
+    if place == len(programs):
         programs.append(program)
-    return advice if isinstance(advice, str) else trial.advice, programs.index(program)
+    return advice if isinstance(advice, str) else trial.advice, place
 
 
 def _times_us(chip: Chip, program: Program) -> tuple[float, float] | None:
