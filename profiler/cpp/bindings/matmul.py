@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.base.messages import Message
-from aicprof.profiler.cpp.bindings.calls import Calls, data_copy
+from aicprof.profiler.cpp.bindings.calls import Calls
+from aicprof.profiler.cpp.bindings.calls.copies import data_copy
 from aicprof.profiler.cpp.bindings.device_memory import DeviceMemory
 from aicprof.profiler.cpp.bindings.texts import sent_message, unsupported
 from aicprof.profiler.library import matmul

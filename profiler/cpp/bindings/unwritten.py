@@ -6,7 +6,8 @@ from typing import Any
 
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.cpp.bindings import pointers
-from aicprof.profiler.cpp.bindings.calls import IN_A_KERNEL, Calls
+from aicprof.profiler.cpp.bindings.calls import Calls
+from aicprof.profiler.cpp.bindings.calls.table import IN_A_KERNEL
 from aicprof.profiler.cpp.bindings.device_memory import DeviceMemory
 from aicprof.profiler.model.hardware import Memory
 from aicprof.profiler.recording.core import Core

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.cpp.bindings import texts
-from aicprof.profiler.cpp.bindings.calls import IN_A_KERNEL, Calls
+from aicprof.profiler.cpp.bindings.calls import Calls
+from aicprof.profiler.cpp.bindings.calls.table import IN_A_KERNEL
 from aicprof.profiler.cpp.bindings.dumps import dump_tensor
 from aicprof.profiler.cpp.bindings.global_elements import GlobalElements
 from aicprof.profiler.cpp.bindings.local_memory import LocalMemory

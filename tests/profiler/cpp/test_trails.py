@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from aicprof import KernelError
-from aicprof.profiler.cpp.bindings.calls import IN_A_KERNEL
+from aicprof.profiler.cpp.bindings.calls.table import IN_A_KERNEL
 from aicprof.profiler.cpp.process import trails
 from tests.profiler.cpp.rig import ROW, Cases
 

@@ -1,4 +1,4 @@
-"""What each call of a kernel is to the engine. Most are its functions as they are."""
+"""The basic calls of the Vector unit, as C++ spells them."""
 
 import functools
 from collections.abc import Callable
@@ -6,14 +6,10 @@ from typing import Any
 
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.base.messages import Message
-from aicprof.profiler.cpp.bindings import library, sync, texts
+from aicprof.profiler.cpp.bindings.calls import Calls
 from aicprof.profiler.cpp.bindings.pointers import on_chip, slot_holding
 from aicprof.profiler.cpp.bindings.wire import TYPES
 from aicprof.profiler.library import layouts
-from aicprof.profiler.model.hardware import Memory
-from aicprof.profiler.ops import atomics, copies, core_state, marks, pad_register
-from aicprof.profiler.ops.cube import fills, fixpipe, fixpipe_registers, loads
-from aicprof.profiler.ops.cube import mmad as cube
 from aicprof.profiler.ops.vector import (
     casts,
     comparisons,
@@ -26,9 +22,7 @@ from aicprof.profiler.ops.vector import (
     sorting,
 )
 from aicprof.profiler.recording.dtypes import DType, uint8
-from aicprof.profiler.recording.tensors import LocalTensor, Tensor
-
-Calls = dict[str, Callable[..., Any]]
+from aicprof.profiler.recording.tensors import LocalTensor
 
 
 def _masked(operation: Callable[..., None]) -> Callable[..., None]:
@@ -49,16 +43,6 @@ def _unmasked(operation: Callable[..., None]) -> Callable[..., None]:
         operation(*operands, **shape.unmasked_keywords())
 
     return call
-
-
-def data_copy(dst: Tensor, src: Tensor, size: Any) -> None:
-    """Some overloads of DataCopy take several instructions, and so are in the library."""
-    if isinstance(size, layouts.Nz2NdParams):
-        layouts.nz_to_nd(dst, src, size)
-    elif isinstance(size, copies.Nd2NzParams) and isinstance(dst, LocalTensor) and dst.memory is Memory.UB:
-        layouts.nd_to_nz_in_ub(dst, src, size)
-    else:
-        copies.data_copy(dst, src, size)
 
 
 def _transpose_at(type_name: str, dst: tuple[int, ...], src: tuple[int, ...], *shape: Any) -> None:
@@ -84,22 +68,7 @@ def _transpose_images(dst: LocalTensor, src: LocalTensor, work: LocalTensor, kin
         mask_register.mark_unknown("Transpose")
 
 
-def _mmad(
-    dst: LocalTensor, a: LocalTensor, b: LocalTensor, params: cube.MmadParams, bias: LocalTensor | None = None
-) -> None:
-    """C++ may give `dst` itself as the bias, where the engine takes none."""
-    if bias is not None and bias.memory is Memory.L0C:
-        if bias.address != dst.address:
-            raise texts.unsupported(Message("Mmad with a bias in another part of L0C"))
-        bias = None
-    cube.mmad(dst, a, b, params, bias)
-
-
-def _named_or_numbered(mark: Callable[[str], None]) -> Callable[[int | str], None]:
-    return lambda name: mark(name if isinstance(name, str) else f"{name} ({name:#x})")
-
-
-IN_A_KERNEL: Calls = {
+CALLS: Calls = {
     **{row.name: _masked(row) for row in elementwise.ROWS.values()},
     "Copy": masked_calls.copy,
     "Duplicate": _masked(moves.duplicate),
@@ -129,31 +98,4 @@ IN_A_KERNEL: Calls = {
     "MrgSort": sorting.merge_sort,
     "MrgSortUntilExhausted": sorting.merge_until_exhausted,
     "GetMrgSortResult": result_registers.merged_counts,
-    **library.CALLS,
-    "DataCopy": data_copy,
-    "DataCopySlices": layouts.copy_slices,
-    "DataCopyPad": pad_register.data_copy_pad,
-    "SetPadValue": pad_register.set_pad_value,
-    "InitOutput": layouts.fill_global,
-    "SetAtomic": lambda how, type_name: atomics.set_atomic(how, TYPES[type_name]),
-    "Fill": fills.fill,
-    "LoadData": loads.load_data,
-    "LoadDataWithTranspose": loads.load_data_with_transpose,
-    "Mmad": _mmad,
-    "SetHF32Mode": cube.set_hf32_mode,
-    "SetHF32TransMode": cube.set_hf32_trans_mode,
-    "Fixpipe": fixpipe.fixpipe,
-    "FixpipeAsSet": fixpipe_registers.fixpipe_as_set,
-    "SetFixpipeMatrices": fixpipe_registers.set_matrices,
-    "SetFixpipeScale": fixpipe_registers.set_scale,
-    "SetFixpipeScales": fixpipe_registers.set_scales,
-    "InitSocState": core_state.init_soc_state,
-    "ICachePreLoad": core_state.preload_instructions,
-    **sync.CALLS,
-    "Hazard": texts.hazard,
-    "CallOrReturn": marks.call_or_return,
-    "RecordMetric": marks.record_metric,
-    "Mark": _named_or_numbered(marks.mark),
-    "TraceStart": _named_or_numbered(marks.trace_start),
-    "TraceStop": _named_or_numbered(marks.trace_stop),
 }

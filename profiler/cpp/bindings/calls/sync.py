@@ -1,10 +1,8 @@
 """Flags and barriers, as C++ spells them."""
 
-from collections.abc import Callable
-from typing import Any
-
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.base.messages import Message
+from aicprof.profiler.cpp.bindings.calls import Calls
 from aicprof.profiler.library import soft_sync
 from aicprof.profiler.model.hardware import HardEvent, Pipe
 from aicprof.profiler.ops import absent_pipes, cross_core, flags
@@ -35,7 +33,7 @@ def _cross_core_set_flag(mode: int, pipe: str, flag_id: int) -> None:
     cross_core.cross_core_set_flag(mode, _pipe(pipe) or Pipe.S, flag_id)
 
 
-CALLS: dict[str, Callable[..., Any]] = {
+CALLS: Calls = {
     "SetFlag": absent_pipes.set_flag,
     "WaitFlag": flags.wait_flag,
     "FlagBetween": _flag_between,

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from aicprof.profiler.cpp.bindings.calls import Calls
 from aicprof.profiler.library import (
     compositions,
     constraints,
@@ -63,7 +64,7 @@ def _deep_norm(*arguments: Any) -> None:
     layer_norm(*of_layer_norm)
 
 
-_OPERATIONS: dict[str, Callable[..., Any]] = {
+_OPERATIONS: Calls = {
     "CreateVecIndex": rows.create_vec_index,
     "ArithProgression": rows.arange,
     "Broadcast": rows.broadcast,
@@ -97,7 +98,7 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "Extract": sorting.extract,
     "Sort": sorting.sort,
 }
-CALLS: dict[str, Callable[..., Any]] = {
+CALLS: Calls = {
     "Compose": _compose,
     "BasicBlock": constraints.check_basic_block,
     "Within": high_level.record_within,
