@@ -19,8 +19,9 @@ from aicprof.profiler.cpp.rewriting.pruning import pruned
 from aicprof.profiler.cpp.rewriting.tokens import Unit, mentions
 from aicprof.profiler.cpp.toolchain import cache
 from aicprof.profiler.cpp.toolchain.cache import digest
-from aicprof.profiler.cpp.toolchain.compiler import INCLUDE, Compiler, is_ours
+from aicprof.profiler.cpp.toolchain.compiler import Compiler, is_ours
 from aicprof.profiler.cpp.toolchain.sources import Purpose, Sources
+from aicprof.profiler.cpp.toolchain.versions import Versions, versions_for
 from aicprof.profiler.model.chip import Chip
 
 _ASKS_KIND_OF_CORE = re.compile(r"ASCEND_IS_|g_coreType|__DAV_")
@@ -48,11 +49,10 @@ class Build(msgspec.Struct):
 def build(sources: Sources, defines: Mapping[str, str], chip: Chip) -> Build:
     """Returns the build, from the cache if nothing that went into it has changed."""
     compiler, folder, sources = Compiler(), cache.cache_folder(), sources.absolute()
-    our_files = sorted(file for file in INCLUDE.parent.rglob("*") if file.suffix in (".h", ".cpp", ".py"))
-    tools_hash = digest(compiler.identity, *map(Path.read_bytes, our_files))
+    versions = versions_for(compiler)
     core_macros = chip.architecture.cube_core_macros, chip.architecture.vector_core_macros
     request = repr((sources, defines, sources.macros_for(chip), core_macros))
-    record = folder / f"{digest(tools_hash, request)}.json"
+    record = folder / f"{digest(versions.headers, request)}.json"
     try:
         cached = cache.read_record(record, Build)
         if cached is not None and _still_holds(cached):
@@ -60,7 +60,7 @@ def build(sources: Sources, defines: Mapping[str, str], chip: Chip) -> Build:
             return cached
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=cache.WORK, dir=folder) as work:
-            built = _build_anew(compiler, Path(work), tools_hash, sources, defines, chip)
+            built = _build_anew(compiler, Path(work), versions, sources, defines, chip)
         cache.write_record(record, built)
         cache.trim(folder)
     except OSError as error:
@@ -88,7 +88,12 @@ def _still_holds(built: Build) -> bool:
 
 
 def _build_anew(
-    compiler: Compiler, work: Path, tools_hash: str, sources: Sources, defines: Mapping[str, str], chip: Chip
+    compiler: Compiler,
+    work: Path,
+    versions: Versions,
+    sources: Sources,
+    defines: Mapping[str, str],
+    chip: Chip,
 ) -> Build:
     architecture = chip.architecture
     has_two_kinds_of_core = not architecture.shares_cores and sources.purpose is not Purpose.HOST
@@ -113,7 +118,7 @@ def _build_anew(
         [Rewriting(unit, constants, preprocessor.by_name).text for unit in variant] for variant in variants
     ]
     users_files = {file for file in inputs if not is_ours(file)}
-    compilation = Compilation(compiler, work, tools_hash, sources.purpose, users_files)
+    compilation = Compilation(compiler, work, versions, sources.purpose, users_files)
     library, *cube_libraries = compilation.libraries(texts, preprocessor.missing)
     mendings = compilation.mendings(texts[0])
     all_units = [unit for variant in variants for unit in variant]

@@ -20,6 +20,7 @@ from aicprof.profiler.cpp.toolchain.cache import digest, is_whole, keep_binary, 
 from aicprof.profiler.cpp.toolchain.compiler import INCLUDE, Compiler
 from aicprof.profiler.cpp.toolchain.diagnostics import compile_error, diagnose
 from aicprof.profiler.cpp.toolchain.sources import Purpose
+from aicprof.profiler.cpp.toolchain.versions import RUNTIME_SOURCES, Versions
 
 _MOST_MENDINGS = 12
 # A host's objects outlive a version of aicprof. Change this whenever `Mending` changes.
@@ -36,18 +37,23 @@ class Mending(msgspec.Struct):
 
 
 class Compilation:
-    """`work` is a folder in the cache for this build alone. `tools_hash` is that of aicprof and the compiler.
+    """`work` is a folder in the cache for this build alone.
 
     Each private method that runs the compiler returns what it said if it failed, and else an empty string.
     """
 
     def __init__(
-        self, compiler: Compiler, work: Path, tools_hash: str, purpose: Purpose, users_files: Collection[str]
+        self,
+        compiler: Compiler,
+        work: Path,
+        versions: Versions,
+        purpose: Purpose,
+        users_files: Collection[str],
     ) -> None:
-        self._compiler, self._tools_hash, self._users_files = compiler, tools_hash, users_files
+        self._compiler, self._tools_hash, self._users_files = compiler, versions.tools, users_files
         self._work, self._cache = work, work.parent
         self._purpose, self._is_host = purpose, purpose is Purpose.HOST
-        self.runtime = self._cache / f"{tools_hash}-runtime.so"
+        self.runtime = self._cache / f"{versions.runtime}-runtime.so"
 
     def libraries(self, variants: Sequence[Sequence[str]], missing_headers: Mapping[str, str]) -> list[Path]:
         """Returns a library for each variant, which is the texts of its files.
@@ -110,8 +116,7 @@ class Compilation:
                 pool.shutdown(cancel_futures=True)  # an interrupt need not wait for the other files
 
     def _compile_runtime(self) -> str:
-        sources = sorted(INCLUDE.parent.glob("runtime/*.cpp"))
-        return self._make(self.runtime, "-shared", *sources, "-ldl", "-Wl,-soname,libaicprof.so")
+        return self._make(self.runtime, "-shared", *RUNTIME_SOURCES, "-ldl", "-Wl,-soname,libaicprof.so")
 
     def _compile_instrumented(self, text: str) -> str:
         with tempfile.TemporaryDirectory(dir=self._work) as folder:
