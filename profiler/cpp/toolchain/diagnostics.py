@@ -12,6 +12,7 @@ from aicprof.profiler.base.inputs import read_text
 from aicprof.profiler.base.location import NOWHERE, Location
 from aicprof.profiler.base.messages import Message, located, on_lines, verbatim
 from aicprof.profiler.cpp.toolchain.compiler import INCLUDE
+from aicprof.profiler.cpp.toolchain.refusals import reason_for
 from aicprof.profiler.cpp.toolchain.sources import code_in
 
 SEE = Message("docs/ascend-c.md lists what is supported")
@@ -238,6 +239,8 @@ def _unknown_name(name: str, owner: str, source: str) -> tuple[Message, _Lack | 
     if owner.startswith("std"):
         message = Message("std::{name} is not declared: include its standard header", name=name)
         return message, _Lack(f"std::{name}")
+    if reason := reason_for(name):
+        return Message("aicprof does not run {name}: {reason}", name=name, reason=reason), _Lack(name)
     if owner and not _OUR_NAMESPACE.match(owner):
         return Message("{owner} has no {name}", owner=owner, name=name), _Lack(f"{owner}::{name}")
     may_be_in_another_header = owner in ("AscendC", "matmul") and name in our_words()
