@@ -12,6 +12,7 @@ from aicprof.profiler.operators.choices import Choice
 from aicprof.profiler.operators.definition import Attribute, OperatorDefinition, Parameter
 from aicprof.profiler.operators.inputs import as_array, parse_shape, tensor_of, tensor_text, type_named
 from aicprof.profiler.operators.layouts import NZ, PLAIN, Shape, layout_named
+from aicprof.profiler.operators.recorded_tiling import RecordedTiling
 from aicprof.profiler.recording.dtypes import Array, DType
 
 _BETWEEN_TENSORS = re.compile(r",(?=[a-z]\w*:)|(?<=\.npy),")  # other commas are within a shape or a list
@@ -21,6 +22,7 @@ class Operands(NamedTuple):
     """Each input and output is a list of tensors, mostly of one.
 
     `shapes` has the outputs whose shapes were given. `types` has the inputs, and may have some outputs too.
+    With a `tiling`, the project's tiling function is not run.
     """
 
     inputs: dict[str, list[Array]]
@@ -28,6 +30,7 @@ class Operands(NamedTuple):
     shapes: dict[str, list[Shape]]
     types: dict[str, DType]
     layouts: dict[str, int]
+    tiling: RecordedTiling | None = None
 
     @classmethod
     def of(
@@ -37,6 +40,7 @@ class Operands(NamedTuple):
         attributes: Mapping[str, object],
         shapes: Mapping[str, object],
         layouts: Mapping[str, str],
+        tiling: RecordedTiling | None = None,
     ) -> "Operands":
         """Checks what a caller gives. A tensor or a shape may be text, as the command line gives it.
 
@@ -56,7 +60,7 @@ class Operands(NamedTuple):
                 if dtype is not None:
                     types[output.name] = dtype
         layout_codes = {name: layout_named(layout) for name, layout in layouts.items()}
-        return cls(arrays, attributes, output_shapes, types, layout_codes)
+        return cls(arrays, attributes, output_shapes, types, layout_codes, tiling)
 
     def input_shapes(self) -> dict[str, list[Shape]]:
         return {name: [tensor.shape for tensor in tensors] for name, tensors in self.inputs.items()}
@@ -85,7 +89,14 @@ class Operands(NamedTuple):
         return shapes
 
     def notes(self, op: OperatorDefinition, choice: Choice) -> Iterator[Message]:
-        """What was assumed about shapes and layouts."""
+        """What was assumed about the tiling, shapes and layouts."""
+        if self.tiling is not None:
+            yield Message(
+                "The tiling is the recorded one, with the key {key} and {blocks} blocks. "
+                "aicprof cannot check that it was made for these inputs.",
+                key=self.tiling.key,
+                blocks=self.tiling.blocks,
+            )
         for output in op.outputs:
             is_given = output.name in self.shapes or output.name in self.inputs
             if not (is_given or op.infers_shapes or output.shape_of):

@@ -1,13 +1,14 @@
 """Runs a project's op_host: for its definitions, and for the shapes and the tiling of one call."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.base.messages import Message
@@ -18,6 +19,7 @@ from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.operators.choices import Choice, TensorKind
 from aicprof.profiler.operators.definition import Definitions, OperatorDefinition
 from aicprof.profiler.operators.layouts import Shape, storage_shape, to_storage
+from aicprof.profiler.operators.recorded_tiling import RecordedTiling
 from aicprof.profiler.operators.template_keys import TemplateParameter
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.recorder import Settings
@@ -27,12 +29,19 @@ _TERMINATOR = bytes(8)  # after an attribute's values, so that a string ends
 Reply = TypeVar("Reply")
 
 
+class DeclaredTemplate(Struct):
+    """The parameters that an ASCENDC_TPL_ARGS_DECL in `file` gives a kernel."""
+
+    file: str
+    parameters: list[TemplateParameter]
+
+
 class Tiling(Struct):
     """The host half's answer for one call. `inferred` and `tiled` say whether those two steps succeeded.
 
     `choice` is the index of the choice whose types the project infers. `blocks_file` and `blocks_line` are
     where the host sets the number of blocks. `shapes` has those of each output's tensors. `data` has the
-    bytes of the tiling struct.
+    bytes of the tiling struct. `template` is the one with which the tiling function made its key.
     """
 
     inferred: bool
@@ -46,6 +55,18 @@ class Tiling(Struct):
     workspace_bytes: int
     shapes: list[list[Shape | None]]
     data: list[int]
+    declared_templates: list[DeclaredTemplate] = []
+    is_recorded: bool = False
+
+    def template_for(self, kernel_files: Iterable[str]) -> list[TemplateParameter]:
+        """The parameters that the key holds. For a recorded key, they are those that the kernel includes."""
+        if not self.is_recorded:
+            return self.template
+        included = {Path(file).resolve() for file in kernel_files}
+        for declared in self.declared_templates:
+            if Path(declared.file).resolve() in included:
+                return declared.parameters
+        return self.template
 
 
 class HostHalf:
@@ -66,8 +87,12 @@ class HostHalf:
         inputs: Mapping[str, Sequence[Array]],
         output_shapes: Mapping[str, Sequence[Shape | None]],
         attributes: Sequence[Array],
+        recorded: RecordedTiling | None = None,
     ) -> Tiling:
-        """Infers shapes and tiles. An output whose shape is None gets the one that the project infers."""
+        """Infers shapes, and tiles unless a tiling was recorded.
+
+        An output whose shape is None gets the one that the project infers.
+        """
         likeliest = choices[0]
         request = []
         for parameter in op.inputs:
@@ -82,7 +107,19 @@ class HostHalf:
             request += [_packed(len(values)), _packed_bytes(values.tobytes() + _TERMINATOR)]
         output_types = (choice[output.name].type for choice in choices for output in op.outputs)
         request.append(_packed(len(choices), *output_types))
-        return self._ask(Tiling, b"".join(request), op.name)
+        request.append(_packed(recorded is None))
+        tiling = self._ask(Tiling, b"".join(request), op.name)
+        if recorded is None:
+            return tiling
+        return replace(
+            tiling,
+            tiled=True,
+            is_recorded=True,
+            key=recorded.key,
+            blocks=recorded.blocks,
+            workspace_bytes=recorded.workspace_bytes,
+            data=[*recorded.data],
+        )
 
     def _ask(self, reply_type: type[Reply], request: bytes = b"", operator: str = "") -> Reply:
         """Runs the host half, and returns its reply. mains/operator_host.cpp reads the request."""

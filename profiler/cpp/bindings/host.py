@@ -4,9 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.cpp.bindings.calls import Calls
 from aicprof.profiler.cpp.bindings.device_memory import DeviceMemory
+from aicprof.profiler.cpp.bindings.host_libraries import HostLibraries
 from aicprof.profiler.model.hardware import CoreKind, Memory
 from aicprof.profiler.model.program import CopyDirection
 from aicprof.profiler.recording.recorder import Recorder
@@ -52,6 +54,7 @@ class HostBindings:
             "SaveMarks": memory.save_marks,
             "CoreCount": lambda vector: chip.core_count(CoreKind.VECTOR if vector else CoreKind.CUBE),
             "MemorySize": self._memory_size,
+            **HostLibraries(self._recorder).calls(),
         }
 
     def _waiting(self, call: Callable[..., None]) -> Callable[..., None]:
@@ -109,6 +112,8 @@ class HostBindings:
         chip = self._recorder.chip
         if name == "HBM":
             return chip.hbm.size_bytes or chip.lacks("hbm.size_bytes")
+        if name == "RESERVED":
+            raise KernelError(Message("CoreMemType::RESERVED is not a memory: name one, such as UB"))
         if name == "L2":
             return chip.l2.size_bytes
         return chip.memory(Memory[name.replace("_", "")]).size_bytes

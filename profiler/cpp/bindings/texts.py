@@ -30,11 +30,31 @@ def calls(recorder: Recorder) -> dict[str, Callable[..., Any]]:
         "Assertion": _assertion,
         "Unsupported": _unsupported,
         "Refuse": _refuse,
+        "TilingSizeDiffers": lambda *sizes: recorder.note(_note_on_tiling_size(*sizes)),
     }
 
 
 def hazard(kind: str, message: str, advice: str, page: str) -> None:
     current_core().report(kind, sent_message(message), sent_message(advice), page)
+
+
+def _note_on_tiling_size(struct_bytes: int, given_bytes: int) -> Message:
+    """Raises if the recorded tiling is too short. A longer one is usual, as dumps take more bytes."""
+    if given_bytes < struct_bytes:
+        raise InputError(
+            Message(
+                "the recorded tiling has {given_bytes} B, and the struct that the kernel reads here has "
+                "{struct_bytes} B: give a tiling of this operator, version and key",
+                given_bytes=given_bytes,
+                struct_bytes=struct_bytes,
+            )
+        )
+    return Message(
+        "The recorded tiling has {given_bytes} B, and the kernel reads a struct of {struct_bytes} B from it. "
+        "A dump may have more bytes at its end, but the tiling of another version would be misread.",
+        given_bytes=given_bytes,
+        struct_bytes=struct_bytes,
+    )
 
 
 def _fault(template: str, *fields: tuple[str, str]) -> NoReturn:
