@@ -11,6 +11,7 @@ import msgspec
 from aicprof.profiler.base import progress
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message
+from aicprof.profiler.cpp.building import precompiling
 from aicprof.profiler.cpp.building.absent import stubs_for
 from aicprof.profiler.cpp.building.stand_ins import may_be_empty
 from aicprof.profiler.cpp.instrumenting.passes import EVERY_FUNCTION, UNOPTIMISED, instrument
@@ -27,6 +28,7 @@ _MOST_MENDINGS = 12
 _HOST_OBJECT_FORMAT = "2"
 # Without -z defs a missing function would go unnoticed until it is called.
 _LINK_OPTIONS = "-Wl,-z,defs,-Bsymbolic,--wrap=clock"
+_HOST_OPTIONS = ("-O0", "-Wno-everything", EVERY_FUNCTION)
 
 
 class Mending(msgspec.Struct):
@@ -54,6 +56,7 @@ class Compilation:
         self._work, self._cache = work, work.parent
         self._purpose, self._is_host = purpose, purpose is Purpose.HOST
         self.runtime = self._cache / f"{versions.runtime}-runtime.so"
+        self._precompiled: dict[str, Path] = {}  # by the text of the standard headers in it
 
     def libraries(self, variants: Sequence[Sequence[str]], missing_headers: Mapping[str, str]) -> list[Path]:
         """Returns a library for each variant, which is the texts of its files.
@@ -105,6 +108,8 @@ class Compilation:
             progress.show(
                 Message("compiling; the first build also makes the C++ library, which takes a minute or two")
             )
+        if self._is_host and len(texts) > 1:
+            self._precompile(precompiling.split(texts[0]).standard_headers)
         compile_text = self._compile_host if self._is_host else self._compile_instrumented
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             jobs = [pool.submit(compile_text, text) for text in texts]
@@ -114,6 +119,15 @@ class Compilation:
                 return "".join(job.result() for job in jobs)
             finally:
                 pool.shutdown(cancel_futures=True)  # an interrupt need not wait for the other files
+
+    def _precompile(self, standard_headers: str) -> None:
+        """If this fails, each file is compiled whole."""
+        source, precompiled = self._work / "standard.cpp", self._work / "standard.pch"
+        source.write_bytes(standard_headers.encode("latin-1"))
+        if self._compiler.run(
+            *_HOST_OPTIONS, *precompiling.EMIT_OPTIONS, source, "-o", precompiled
+        ).succeeded:
+            self._precompiled[standard_headers] = precompiled
 
     def _compile_runtime(self) -> str:
         return self._make(self.runtime, "-shared", *RUNTIME_SOURCES, "-ldl", "-Wl,-soname,libaicprof.so")
@@ -143,10 +157,14 @@ class Compilation:
 
     def _compile_plain(self, text: str, object_file: Path) -> str:
         """For a host, which is not timed, and was written for g++."""
+        options, parts = [*_HOST_OPTIONS], precompiling.split(text)
+        if precompiled := self._precompiled.get(parts.standard_headers):
+            text = parts.rest
+            options += ["-Xclang", "-include-pch", "-Xclang", str(precompiled)]
         with tempfile.TemporaryDirectory(dir=self._work) as folder:
             source = Path(folder, "source.cpp")
             source.write_bytes(text.encode("latin-1"))
-            return self._make(object_file, "-c", "-O0", "-Wno-everything", EVERY_FUNCTION, source)
+            return self._make(object_file, "-c", *options, source)
 
     def _link(self, library: Path, objects: Sequence[Path]) -> str:
         """A host that lacks some symbols is linked with stubs for them."""

@@ -12,13 +12,14 @@ from aicprof.profiler.base.inputs import decode
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.base.output import write_whole
+from aicprof.profiler.cpp.building.precompiling import STANDARD_HEADERS
 from aicprof.profiler.cpp.building.stand_ins import launched_by, stand_in
 from aicprof.profiler.cpp.rewriting.dialect import Rewriting
 from aicprof.profiler.cpp.rewriting.tokens import Unit
 from aicprof.profiler.cpp.toolchain.cache import digest
 from aicprof.profiler.cpp.toolchain.compiler import INCLUDE, Compiler, CompilerRun
 from aicprof.profiler.cpp.toolchain.diagnostics import compile_error, missing_header, shown
-from aicprof.profiler.cpp.toolchain.sources import Sources, without_comments
+from aicprof.profiler.cpp.toolchain.sources import Purpose, Sources, without_comments
 from aicprof.profiler.model.chip import Chip
 
 # The headers that we write lie so deep in the work folder that a name that starts with ../ stays within it.
@@ -77,7 +78,10 @@ class Preprocessor:
     def _unit(self, file: Path, options: Sequence[str], defines: Mapping[str, str]) -> Unit:
         # An .asc file knows half and block_idx without a header; a host's .cpp may have a half of its own.
         prelude = INCLUDE / "aicprof" / ("names.h" if file.suffix in (".asc", ".cce") else "launch.h")
-        command = ["-E", "-x", "c++", *options, "-include", str(prelude), str(file)]
+        command = ["-E", "-x", "c++", *options]
+        if self._sources.purpose is Purpose.HOST:
+            command += ["-include", str(STANDARD_HEADERS)]
+        command += ["-include", str(prelude), str(file)]
         command += self._utf8_options(str(file))
         work_name = os.fsencode(self._work).decode("latin-1")
         checked_files = {str(file)}

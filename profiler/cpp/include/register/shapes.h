@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../aicprof/graph_types.h"
+#include "secure_c.h"
 #include "standard.h"
 
 #define VAR_UNUSED __attribute__((unused))

@@ -1,4 +1,5 @@
 // The standard headers that CANN's host headers bring, and that host code therefore uses unasked.
+// Every file of a host starts with this one, and a build compiles it once.
 #pragma once
 
 #include <unistd.h>
@@ -29,5 +30,3 @@
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
-
-#include "secure_c.h"

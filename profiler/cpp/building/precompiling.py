@@ -1,0 +1,29 @@
+"""Most of the time to compile a host's file goes to the standard headers, so a build reads those once.
+
+Every such file starts with the same ones. They are taken from its preprocessed text, where no macro is left.
+"""
+
+import re
+from typing import NamedTuple
+
+from aicprof.profiler.cpp.toolchain.compiler import INCLUDE
+
+STANDARD_HEADERS = INCLUDE / "register" / "standard.h"
+EMIT_OPTIONS = ("-S", "-Xclang", "-emit-pch", "-fpch-instantiate-templates")
+# The line markers where the compiler enters that header, and where it has left it.
+_START = re.compile(r'(?m)^# 1 ".*/register/standard\.h" 1\n')
+_END = re.compile(r'(?m)^# \d+ "<built-in>" 2\n')
+
+
+class HostText(NamedTuple):
+    standard_headers: str
+    rest: str
+
+
+def split(text: str) -> HostText:
+    """Returns the two parts of a host's preprocessed file."""
+    start = _START.search(text)
+    end = _END.search(text, start.end()) if start else None
+    if start is None or end is None:
+        return HostText("", text)
+    return HostText(text[start.start() : end.start()], text[: start.start()] + text[end.end() :])
