@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.base.inputs import read_text
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message, listed, on_lines
@@ -64,12 +64,13 @@ class BuiltOperator:
                 )
             )
         choices = choices_for(op, call.types, call.layouts)
-        attributes = [attribute.values(call.attributes.get(attribute.name)) for attribute in op.attributes]
-        with self._adding_what_the_kernel_lacks():
+        attributes = op.attribute_rows(call.attributes)
+        with self._naming_attributes_left_out(call), self._adding_what_the_kernel_lacks():
             tiling = self._tile_with_any_sources(
                 lambda host: host.tiling(op, choices, call.inputs, call.output_shapes(op), attributes)
             )
-        host_half.check(op, tiling)
+        with self._naming_attributes_left_out(call):
+            host_half.check(op, tiling)
         return choices[tiling.choice], tiling
 
     def run(self, call: Operands, settings: Settings) -> OperatorResult:
@@ -135,6 +136,21 @@ class BuiltOperator:
         except InputError as error:
             calls = kernel_half.unknown_calls(sources_in(self._project.folder / "op_kernel"), self._tokens_of)
             raise InputError(also_missing(error.message, calls), error.location) from error
+
+    @contextlib.contextmanager
+    def _naming_attributes_left_out(self, call: Operands) -> Iterator[None]:
+        """Adds the attributes that the host code did not get to its refusal or its crash."""
+        try:
+            yield
+        except KernelError as error:
+            left_out = self.op.attributes_left_out(call.attributes)
+            if not left_out:
+                raise
+            hint = Message(
+                "The host code may need these attributes, which were not given: {names}",
+                names=listed(attribute.name for attribute in left_out),
+            )
+            raise KernelError(on_lines(error.message, hint), error.location) from error
 
     def _tile_with_any_sources(self, tile: Callable[[HostHalf], Tiling]) -> Tiling:
         """Tiles with this chip's host sources or, if they lack something, with those of all chips.

@@ -39,9 +39,11 @@ class CallValues(NamedTuple):
             }
 
         absent = dict.fromkeys(parameter.name for parameter in op.inputs)
+        absent |= dict.fromkeys(attribute.name for attribute in op.attributes_left_out(call.attributes))
         attributes = {
             attribute.name: _python_value(attribute, call.attributes.get(attribute.name))
             for attribute in op.attributes
+            if attribute.name not in absent
         }
         return cls({**absent, **unwrapped(call.inputs), **attributes}, unwrapped(outputs), {})
 

@@ -1,6 +1,7 @@
 """What a project's host half says of its operators. mains/operator_host.cpp writes these records as JSON."""
 
 import ast
+from collections.abc import Collection, Mapping
 from enum import IntEnum, StrEnum
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from msgspec import Struct
 
 from aicprof.profiler.base.errors import InputError
-from aicprof.profiler.base.messages import Message, verbatim
+from aicprof.profiler.base.messages import Message, listed, verbatim
 from aicprof.profiler.recording.dtypes import Array
 
 _NUMPY_TYPES = {"int": np.int64, "float": np.float32, "bool": np.bool_, "string": np.uint8}
@@ -39,7 +40,7 @@ class Parameter(Struct):
 
     The n-th of the `types` of all parameters go together, unless this one may have `any_type` of its own. The
     same holds for `formats`. `type_of` and `shape_of` name an input that it follows. `initial` has the value
-    with which an output is filled before the launch, if it has one.
+    with which an output is filled before the launch, or one for each of its types, or none.
     """
 
     name: str
@@ -57,15 +58,23 @@ class Parameter(Struct):
     def is_list(self) -> bool:
         return self.option is Option.DYNAMIC
 
+    def initial_value(self, type_code: int) -> float:
+        has_one_for_each_type = len(self.initial) == len(self.types)
+        return self.initial[self.types.index(type_code) if has_one_for_each_type else 0]
+
 
 class Attribute(Struct):
-    """`element` is int, float, bool or string. `default` has the bytes of the default value."""
+    """`element` is int, float, bool or string. `default` has the bytes of the default value.
+
+    One that the definition does not declare has no default, but a call may end before it.
+    """
 
     name: str
     element: str
     is_list: bool
     option: Option
     default: list[int]
+    is_declared: bool = True
 
     @property
     def kind(self) -> Message:
@@ -137,6 +146,31 @@ class OperatorDefinition(Struct):
     @property
     def parameters(self) -> list[Parameter]:
         return [*self.inputs, *self.separate_outputs]
+
+    def attributes_left_out(self, given: Collection[str]) -> list[Attribute]:
+        """The undeclared attributes after the last one that is given. The host code does not get those."""
+        kept = len(self.attributes)
+        while kept and not (self.attributes[kept - 1].is_declared or self.attributes[kept - 1].name in given):
+            kept -= 1
+        return self.attributes[kept:]
+
+    def attribute_rows(self, given: Mapping[str, object]) -> list[Array]:
+        """The values of each attribute of a call, after a row that says of each whether it is a list."""
+        left_out = self.attributes_left_out(given)
+        passed = [attribute for attribute in self.attributes if attribute not in left_out]
+        missing = [
+            attribute.name for attribute in passed if not (attribute.is_declared or attribute.name in given)
+        ]
+        if missing:
+            raise InputError(
+                Message(
+                    "the attributes of {op} have no defaults in its repository: give {names} too",
+                    op=self.name,
+                    names=listed(missing),
+                )
+            )
+        are_lists = np.array([attribute.is_list for attribute in passed], np.bool_)
+        return [are_lists, *(attribute.values(given.get(attribute.name)) for attribute in passed)]
 
 
 class TilingField(Struct, frozen=True):

@@ -10,6 +10,7 @@ from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message, counted
 from aicprof.profiler.cpp.bindings.data_types import kernel_type
+from aicprof.profiler.cpp.rewriting.declarations import declarations
 from aicprof.profiler.cpp.rewriting.pruning import key_branches
 from aicprof.profiler.cpp.rewriting.tokens import Signature, Token, Unit, kernels
 from aicprof.profiler.cpp.toolchain.diagnostics import our_words
@@ -50,14 +51,10 @@ def wrapper(
 
     The kernel is in one of `files`. `tokens_of` preprocesses a file as the build will.
     """
-    lines = [
-        _PRELUDE,
-        f"#define TILING_KEY_VAR {tiling.key}ULL",
-        *_type_macros(choice),
-        *_tiling_structs(definitions, op, tiling.key),
-    ]
+    lines = [_PRELUDE, f"#define TILING_KEY_VAR {tiling.key}ULL", *_type_macros(choice)]
     entry = _entry_point(files, op, lambda file: tokens_of(cached_file([*lines, f'#include "{file}"'])))
     _check_launch(entry, len(buffers.arguments), tiling.key)
+    lines += _tiling_structs(definitions, op, tiling.key, entry.unit)
     callee = entry.kernel.name.text
     setup = f"AscendC::SetSysWorkspace({buffers.workspace_address}); "
     if entry.kernel.is_template:
@@ -65,6 +62,8 @@ def wrapper(
         callee += f"<{', '.join(instance.arguments)}>"
         if instance.task_type:
             setup += f"KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_{instance.task_type}); "
+        if instance.is_deterministic:
+            lines.append("#define DETERMINISTIC_MODE 1")
         if instance.struct:  # it overrules the one that the kernel registers
             lines += [
                 "#undef REGISTER_TILING_DEFAULT",
@@ -124,8 +123,11 @@ def _type_macros(choice: Choice) -> list[str]:
     return lines
 
 
-def _tiling_structs(definitions: Definitions, op: OperatorDefinition, key: int) -> list[str]:
-    """The tiling structs that the host declares with macros, and the alias of the one for this tiling key."""
+def _tiling_structs(definitions: Definitions, op: OperatorDefinition, key: int, unit: Unit) -> list[str]:
+    """The host's tiling structs that the kernel needs, and the alias of the one for this tiling key.
+
+    A shared header of the host may declare one with macros that the kernel defines itself.
+    """
     bodies: dict[str, str] = {}
     distinct_fields = dict.fromkeys(definitions.tiling_fields)  # shared sources may declare a struct twice
     for struct, fields in groupby(distinct_fields, lambda field: field.struct):
@@ -134,7 +136,19 @@ def _tiling_structs(definitions: Definitions, op: OperatorDefinition, key: int) 
     chosen = registered.get(f"{op.name}_{key}", registered.get(op.name))
     if chosen:
         bodies.setdefault(chosen, "")
-    lines = [f"struct alignas(8) {struct} {{ {body} }};" for struct, body in bodies.items()]
+    kernels_own = {
+        name
+        for declared in declarations(unit)
+        if declared.is_class and not declared.scope
+        for name in declared.names
+    }
+    needed = {chosen, *(bodies.keys() & unit.words) - kernels_own}
+    for field in reversed(distinct_fields):  # a struct is declared before those that hold it
+        if field.struct in needed:
+            needed.add(field.type)
+    lines = [
+        f"struct alignas(8) {struct} {{ {body} }};" for struct, body in bodies.items() if struct in needed
+    ]
     if chosen:
         lines.append(f"using AicprofTilingData = {chosen};")
     return lines

@@ -129,7 +129,8 @@ class OperatorBuffers:
         dtype, address = numpy_type(kind.type), address_of(len(self.all))
         arrays = self._call.inputs.get(name)
         if arrays is None and parameter.initial:
-            arrays = [np.full(shape, parameter.initial[0]).astype(dtype) for shape in self._shapes[name]]
+            value = parameter.initial_value(kind.type)
+            arrays = [np.full(shape, value).astype(dtype) for shape in self._shapes[name]]
         storage_shapes = [layouts.storage_shape(shape, dtype, kind.layout) for shape in self._shapes[name]]
         if parameter.is_list:
             self._add(_list_descriptor(name, storage_shapes, first_tensor_place=len(self.all) + 1))

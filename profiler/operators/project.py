@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.inputs import read_text
 from aicprof.profiler.base.messages import Message, listed, on_lines, verbatim
@@ -18,14 +20,17 @@ from aicprof.profiler.cpp.building.pytorch import refuse_extension
 from aicprof.profiler.cpp.toolchain.sources import HEADERS, SOURCES, code_in
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.operators.definition import Definitions, OperatorDefinition
+from aicprof.profiler.operators.launched_attributes import launched_attributes
 from aicprof.profiler.operators.repository import (
     Repository,
     includes_code_of_other_chips,
     operators_added_in,
+    root_of,
     sources_in,
 )
 
 _OPERATOR_TABLE = "scripts/kernel/binary_config/ascendc_config.json"  # of the vendor's repositories
+_CONFIGURED_CHIP = re.compile(r'(?:addconfig\s*\(\s*"|op_aicore_config\s*\(\s*\w+\s*,\s*)(ascend\w+)')
 _CMAKE_FILES = ("CMakeLists.txt", "cmake/config.cmake", "op_host/CMakeLists.txt", "op_kernel/CMakeLists.txt")
 
 
@@ -151,7 +156,8 @@ class Project(NamedTuple):
                     operators=listed(op.name for op in candidates),
                 )
             )
-        return chosen[0]
+        (op,) = chosen
+        return op if op.attributes else replace(op, attributes=launched_attributes(self.folder, op.name))
 
     def _check_has_kernel_for_our_chips(self) -> None:
         """Raises if it is defined only for chips that aicprof lacks, and its kernel is written for those."""
@@ -169,14 +175,24 @@ class Project(NamedTuple):
             )
 
     def _chips_in_definition(self) -> list[str]:
-        """The chips that its host code gives to AddConfig, in lower case."""
-        return re.findall(r'addconfig\s*\(\s*"(ascend\w+)"', self._host_code().lower())
+        """The chips that its host code has a configuration for, in lower case."""
+        return _CONFIGURED_CHIP.findall(self._host_code().lower())
 
     def _host_code(self) -> str:
         return "".join(map(code_in, sources_in(self.folder / "op_host")))
 
     def _cmake_files(self, defines: Mapping[str, str], chip: Chip | None) -> list[CMakeFile]:
-        return [build_files.read(self.folder / name, defines, chip) for name in _CMAKE_FILES]
+        variables = self._options_of_repository(defines) | dict(defines)
+        return [build_files.read(self.folder / name, variables, chip) for name in _CMAKE_FILES]
+
+    def _options_of_repository(self, defines: Mapping[str, str]) -> dict[str, str]:
+        """The value of each `option` of the CMake project around this one. Its files may test those."""
+        root = root_of(self.folder)
+        if root == self.folder:
+            return {}
+        top = CMakeFile(root / "CMakeLists.txt", defines)
+        names = {command.arguments[0] for command in top.named("option") if command.arguments}
+        return {name: value for name, value in top.variables.items() if name in names}
 
     def _chips_in_build_files(self) -> list[str]:
         """The chips that its CMake presets and files name, in lower case."""
@@ -201,7 +217,7 @@ class Project(NamedTuple):
         if setting := self._kernel_setting("AUTO_SYNC", chip):
             return setting[0].lower() != "false"
         try:
-            rows = json.loads(read_text(self.repository().root / _OPERATOR_TABLE))
+            rows = json.loads(read_text(root_of(self.folder) / _OPERATOR_TABLE))
         except (OSError, ValueError):
             return True
         for row in rows:

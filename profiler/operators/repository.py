@@ -14,6 +14,7 @@ from aicprof.profiler.cpp.toolchain.compiler import INCLUDE
 from aicprof.profiler.cpp.toolchain.sources import HEADERS, Purpose, Sources, code_in
 
 _INCLUDED = re.compile(r'(?m)^\s*#\s*include\s*(["<])([^">\n]+\.\w+)[">]')
+_CLASS = re.compile(r"(?m)^(?:class|struct)\s+(\w+)[^;]*?\{")
 _HALVES = ("op_kernel", "op_host")
 _SOURCE_SUFFIXES = (".cpp", ".cc")
 _NEVER_BUILT = {"tests", "test", "ut", "docs", "build", "build_out", "node_modules", "stub"}
@@ -54,10 +55,10 @@ class _Includes(NamedTuple):
 
 
 class Repository:
-    """Its root is that of git, or else the outermost CMake project around the operator's `folder`."""
+    """The repository around an operator's `folder`."""
 
     def __init__(self, folder: Path, include_dirs: Sequence[Path]) -> None:
-        self.folder, self.root = folder, _root_of(folder)
+        self.folder, self.root = folder, root_of(folder)
         self._include_dirs = (*include_dirs, *(folder / half for half in _HALVES))
         self._dependencies = {
             name
@@ -133,7 +134,11 @@ class Repository:
         return not _SHARED_FOLDERS.isdisjoint(file.relative_to(self.root).parts)
 
     def _implementations(self, header: Path) -> Iterator[Path]:
-        """The sources with the name of a shared host header: beside it, or in the `src` beside its `inc`."""
+        """The sources of a shared host header.
+
+        One with its name may be beside it, or in the `src` beside its `inc`. One with another name must be
+        beside it, and define a member of one of its classes.
+        """
         is_from_elsewhere = header.is_relative_to(self.root) and not header.is_relative_to(self.folder)
         if not is_from_elsewhere or "op_kernel" in header.parts:
             return
@@ -145,6 +150,11 @@ class Repository:
             is_in_src = include_folder is not None and source.is_relative_to(include_folder.parent / "src")
             if (is_beside or is_in_src) and _is_built(source.relative_to(self.root)):
                 yield source
+        if classes := _CLASS.findall(code_in(header)):
+            member = re.compile(rf"(?m)^(?:\w[^=;(\n]*\W)?(?:{'|'.join(classes)})::~?\w+\s*\(")
+            for source in header.parent.glob("*.cpp"):
+                if _is_built(source.relative_to(self.root)) and member.search(code_in(source)):
+                    yield source
 
     def _includes_of(self, files: Sequence[Path], purpose: Purpose) -> _Includes:
         includes = _Includes(headers={}, files=set(files))
@@ -207,7 +217,8 @@ class Repository:
         return max(sorted(headers), key=likelihood, default=None)
 
 
-def _root_of(folder: Path) -> Path:
+def root_of(folder: Path) -> Path:
+    """The root of git around a folder, or else the outermost CMake project."""
     inside_out = (folder, *folder.parents)
     for candidate in inside_out:
         if (candidate / ".git").exists():

@@ -44,6 +44,7 @@ class Instance(NamedTuple):
     arguments: list[str]
     task_type: str = ""
     struct: str = ""
+    is_deterministic: bool = False
 
 
 class _Clause(NamedTuple):
@@ -68,10 +69,14 @@ def instance_for(key: int, template: Sequence[TemplateParameter], unit: Unit) ->
         kernel_type(values[parameter.name]) if parameter.is_type else str(values[parameter.name])
         for parameter in template
     ]
-    for clauses in _selections(unit):
-        if all(_admits(clause, values) for clause in clauses):
-            subjects = {clause.kind: clause.subject for clause in clauses}
-            return Instance(arguments, _task_type(subjects, values), subjects.get("aicprof_struct", ""))
+    selections = [*_selections(unit)]
+    for is_deterministic in (False, True):  # frameworks do not ask for that by default
+        settings = {"deterministic": int(is_deterministic)} | values
+        for clauses in selections:
+            if all(_admits(clause, settings) for clause in clauses):
+                subjects = {clause.kind: clause.subject for clause in clauses}
+                struct = subjects.get("aicprof_struct", "")
+                return Instance(arguments, _task_type(subjects, values), struct, is_deterministic)
     return Instance(arguments)
 
 

@@ -26,8 +26,15 @@ def usage(op: OperatorDefinition, command: Sequence[str]) -> Message:
         Message(
             "Attributes: {attributes}", attributes=_listed_or_none(map(_attribute_in_words, op.attributes))
         ),
-        *_type_lines(op),
     ]
+    if not all(attribute.is_declared for attribute in op.attributes):
+        lines.append(
+            Message(
+                "Its definition declares no attributes, so these come from its aclnn call and have no "
+                "defaults. You may leave out the last ones, if its host code does not need them."
+            )
+        )
+    lines += _type_lines(op)
     combinations = usable_combinations(op)
     if combinations and combinations[0]:
         example = shlex.join([*command, *_example_options(op, combinations[0])])

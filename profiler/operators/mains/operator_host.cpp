@@ -83,7 +83,10 @@ Configured for_this_chip(ops::OpDef op)
 {
     std::string family = AICPROF_SOC_FAMILY;
     std::transform(family.begin(), family.end(), family.begin(), ::tolower);
-    const auto& configs = op.core_.configs;
+    auto& configs = op.core_.configs;
+    for (const auto& added : aicprof::op::addedConfigs) {  // AddConfig goes before these
+        if (std::string_view(added.op) == op.name_) configs.emplace(added.soc, added.make());
+    }
     auto found = configs.find(family);
     if (found == configs.end()) found = configs.find(AICPROF_PARENT_SOC_FAMILY);
     ops::OpAICoreConfig config;
@@ -216,9 +219,11 @@ void read_operands(const ops::OpDef& op, Request& request, gert::TilingContext& 
     }
     for (size_t index = 0; index < op.outputs_.size(); ++index)
         context.outputPlaces_.push_back(request.tensors(context.outputs_));
-    for (const ops::OpAttrDef& attribute : op.attrs_) {
+    // The definition may lack the attributes, so a first row says of each whether it is a list.
+    const size_t attribute_count = request.number();
+    for (const bool is_list : request.bytes().substr(0, attribute_count)) {
         auto& value = context.attrs_.values_.emplace_back();
-        value.isList = is_list(attribute);
+        value.isList = is_list;
         value.count_ = request.number();
         value.bytes_ = request.bytes();
     }

@@ -67,10 +67,19 @@
     auto name = reinterpret_cast<const Struct*>(address)->member
 #define GET_TILING_DATA_PTR_WITH_STRUCT(Struct, name, address) \
     const Struct* name = reinterpret_cast<const Struct*>(address)
+#define __tiling_data_ptr__ const
+#define COPY_TILING_WITH_STRUCT(Struct, member, name) \
+    const Struct name##_copy = member;                \
+    const Struct* name = &name##_copy
+#define COPY_TILING_WITH_ARRAY(Element, count, member, name)   \
+    Element name##_copy[count];                                \
+    __builtin_memcpy(name##_copy, member, sizeof name##_copy); \
+    const Element(*name)[count] = &name##_copy
 #define REGISTER_NONE_TILING
 #define REGISTER_TILING_DEFAULT(Struct) using AicprofTilingData [[maybe_unused]] = Struct
 #define REGISTER_TILING_FOR_TILINGKEY(...)  // the kernel names that struct again as it reads it
 #define TILING_KEY_IS(key) (TILING_KEY_VAR == (key))
+#define TILING_KEY_LIST(key, other) (TILING_KEY_IS(key) || TILING_KEY_IS(other))
 
 #define KERNEL_TASK_TYPE(key, type)     \
     if (TILING_KEY_IS(key)) {           \

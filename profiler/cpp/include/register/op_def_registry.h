@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "op_cpu_def.h"
 #include "op_impl_registry.h"
 #include "tilingdata_base.h"
 #include "tuning_bank.h"
@@ -12,6 +13,9 @@ namespace ge {
 class Operator;
 }
 namespace optiling {
+using OP_CHECK_FUNC = ge::graphStatus (*)(const ge::Operator&, ge::AscendString&);
+using PARAM_GENERALIZE_FUNC = ge::graphStatus (*)(const ge::Operator&, const ge::AscendString&,
+                                                  ge::AscendString&);
 struct OpCheckFuncHelper {
     OpCheckFuncHelper(const char*, const char*, const void*) {}
 };
@@ -136,7 +140,7 @@ struct OpAICoreConfig : OpTensors {
 };
 
 struct OpAICoreDef {
-    OpAICoreDef& SetTiling(ge::graphStatus (*function)(gert::TilingContext*))
+    OpAICoreDef& SetTiling(gert::OpImplRegisterV2::TilingKernelFunc function)
     {
         return tiling = function, *this;
     }
@@ -148,9 +152,12 @@ struct OpAICoreDef {
     const void* GetOpSelectFormat() const { return nullptr; }
     AICPROF_PASS(OpAICoreDef, SetCheckSupport)
     AICPROF_PASS(OpAICoreDef, SetOpSelectFormat)
+    AICPROF_PASS(OpAICoreDef, SetOpSpecInfo)
+    AICPROF_PASS(OpAICoreDef, SetOpSupportInfo)
+    AICPROF_PASS(OpAICoreDef, SetParamGeneralize)
     AICPROF_PASS(OpAICoreDef, LaunchWithZeroEleOutputTensors)
 
-    ge::graphStatus (*tiling)(gert::TilingContext*) = nullptr;
+    gert::OpImplRegisterV2::TilingKernelFunc tiling = nullptr;
     std::map<std::string, OpAICoreConfig> configs;
 };
 
@@ -159,11 +166,13 @@ public:
     explicit OpDef(const char* name) : name_(name) {}
     OpAttrDef& Attr(const char* name) { return named(attrs_, name); }
     OpAICoreDef& AICore() { return core_; }
-    OpDef& SetInferShape(ge::graphStatus (*function)(gert::InferShapeContext*))
+    OpAICPUDef& AICPU() { return cpu_; }
+    OpHostCPUDef& HostCPU() { return cpu_; }
+    OpDef& SetInferShape(gert::OpImplRegisterV2::InferShapeKernelFunc function)
     {
         return aicprof::op::functions_of(name_).InferShape(function), *this;
     }
-    OpDef& SetInferDataType(ge::graphStatus (*function)(gert::InferDataTypeContext*))
+    OpDef& SetInferDataType(gert::OpImplRegisterV2::InferDataTypeKernelFunc function)
     {
         return aicprof::op::functions_of(name_).InferDataType(function), *this;
     }
@@ -175,6 +184,7 @@ public:
     const char* name_;
     std::deque<OpAttrDef> attrs_;
     OpAICoreDef core_;
+    OpCpuDef cpu_;
 };
 
 }  // namespace ops
@@ -184,7 +194,16 @@ namespace aicprof::op {
 // They are made in main, as a definition may read constants that stand after it.
 inline std::vector<ops::OpDef (*)()> definitions;
 
+struct AddedConfig {
+    const char *op, *soc;
+    ops::OpAICoreConfig (*make)();
+};
+inline std::vector<AddedConfig> addedConfigs;
+
 }  // namespace aicprof::op
 
+#define REGISTER_OP_AICORE_CONFIG(Name, soc, ...) \
+    AICPROF_AT_START =                            \
+        ::aicprof::op::addedConfigs.emplace_back(::aicprof::op::AddedConfig{#Name, #soc, __VA_ARGS__})
 #define OP_ADD(Name, ...) \
     AICPROF_AT_START = ::aicprof::op::definitions.emplace_back([]() -> ::ops::OpDef { return Name(#Name); })

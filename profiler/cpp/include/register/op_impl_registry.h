@@ -13,7 +13,14 @@
 
 namespace gert {
 enum class TilingPlacement { TILING_ON_HOST, TILING_ON_AICPU };
-}
+
+struct OpImplRegisterV2 {
+    using InferShapeKernelFunc = ge::graphStatus (*)(InferShapeContext*);
+    using InferShapeRangeKernelFunc = ge::graphStatus (*)(InferShapeRangeContext*);
+    using InferDataTypeKernelFunc = ge::graphStatus (*)(InferDataTypeContext*);
+    using TilingKernelFunc = ge::graphStatus (*)(TilingContext*);
+};
+}  // namespace gert
 
 namespace aicprof::op {
 

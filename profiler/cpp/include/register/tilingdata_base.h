@@ -4,6 +4,19 @@
 #include "../aicprof/block_sizes.h"
 #include "op_impl_registry.h"
 
+namespace optiling {
+
+// On a real host every tiling struct derives from this. Ours have no base with data, and convert to it.
+struct TilingDef {
+    size_t GetDataSize() const { return size_; }
+    void SaveToBuffer(void* buffer, size_t room) const { std::memcpy(buffer, data_, std::min(room, size_)); }
+
+    const void* data_;
+    size_t size_;
+};
+
+}  // namespace optiling
+
 namespace aicprof::op {
 
 struct Field {
@@ -16,13 +29,19 @@ inline std::map<std::string, const char*> tilingClasses;
 // From the address and size of a struct to the memory that SetDataPtr made it stand for.
 inline std::map<std::pair<const void*, size_t>, void*> attached;
 
+inline std::list<optiling::TilingDef> converted;  // to which references stay good
+
 inline bool declare(const Field& field) { return fields.push_back(field), true; }
 
 template <typename Own>
-struct TilingDef {
-    ~TilingDef()
+struct TilingStruct {
+    ~TilingStruct()
     {
         if (auto own = attached.extract({this, sizeof(Own)})) SaveToBuffer(own.mapped(), sizeof(Own));
+    }
+    operator optiling::TilingDef&() const
+    {
+        return converted.emplace_back(optiling::TilingDef{this, sizeof(Own)});
     }
     size_t GetDataSize() const { return sizeof(Own); }
     void SaveToBuffer(void* buffer, size_t room) const
@@ -34,15 +53,13 @@ struct TilingDef {
 
 }  // namespace aicprof::op
 
-namespace optiling {}
-
 // It uses the type, so that a field that is left out for its type is not declared either.
 #define AICPROF_FIELD(type, name, length)      \
     static inline const bool name##_declared = \
         sizeof(type) > 0 && ::aicprof::op::declare({owner_, #type, #name, length});
 
-#define BEGIN_TILING_DATA_DEF(Name)                           \
-    struct alignas(8) Name : ::aicprof::op::TilingDef<Name> { \
+#define BEGIN_TILING_DATA_DEF(Name)                              \
+    struct alignas(8) Name : ::aicprof::op::TilingStruct<Name> { \
         static constexpr const char* owner_ = #Name;
 #define END_TILING_DATA_DEF \
     }                       \

@@ -1,1 +1,2 @@
 project(operators)
+option(BUILD_OPEN_PROJECT "as for a release" ON)

@@ -32,6 +32,7 @@
 #define ASCENDC_TPL_SHARED_KERNEL_TYPE_SEL(name, ...) aicprof_cores_by(#name, __VA_ARGS__)
 #define ASCENDC_TPL_KERNEL_TYPE_SEL(type) aicprof_cores(type)
 #define ASCENDC_TPL_TILING_STRUCT_SEL(Struct) aicprof_struct(Struct)
+#define ASCENDC_TPL_DETERMINISTIC_SEL(...) aicprof_values("deterministic", __VA_ARGS__)
 #else
 #include "../../../register/template_keys.h"
 
