@@ -72,7 +72,7 @@ class Operand(Struct, frozen=True, omit_defaults=True):
 
     The operand of a run of scalar accesses covers their whole range. It is `dense` if they touched all of it.
     Otherwise `pieces` lists what they touched, unless that would be too long. `location` is the line of the
-    first access, if that is not the form's line.
+    first access, if that is not the form's line. The source of a 3-D load has `pieces` too.
     """
 
     name: str
@@ -119,12 +119,16 @@ class Operand(Struct, frozen=True, omit_defaults=True):
 
 
 class Flag(Struct, frozen=True, omit_defaults=True):
-    """A flag that the pipe `source` sets and `target` waits for. Only a set between cores has a `mode`."""
+    """A flag that the pipe `source` sets and `target` waits for. Only a set between cores has a `mode`.
+
+    One that is `in_pieces` stands for unit flags, which hand over L0C while its writer or reader still runs.
+    """
 
     source: Pipe
     target: Pipe
     id: int
     mode: int | None = None
+    in_pieces: bool = False
 
     @property
     def is_kernels_own(self) -> bool:

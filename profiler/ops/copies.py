@@ -24,7 +24,17 @@ from aicprof.profiler.ops.atomics import atomically
 from aicprof.profiler.ops.overlaps import Elements, check_overlap, forbid_rewriting, may_meet
 from aicprof.profiler.ops.support import require_type
 from aicprof.profiler.recording.core import current_core
-from aicprof.profiler.recording.dtypes import NAMES, Array, DType, Number, float32, half, per_block
+from aicprof.profiler.recording.dtypes import (
+    NAMES,
+    Array,
+    DType,
+    Number,
+    float32,
+    half,
+    int32,
+    per_block,
+    uint64,
+)
 from aicprof.profiler.recording.flows import Flow, moved
 from aicprof.profiler.recording.issuing import issue
 from aicprof.profiler.recording.plans import Plan
@@ -182,7 +192,7 @@ _PATHS: Paths = _PADDED_PATHS | {
     (Memory.L1, Memory.FB): Pipe.FIX,
 }
 _NZ_PATHS: Paths = {(Memory.GM, Memory.L1): Pipe.MTE2}
-_TABLES = (Memory.BT, Memory.FB)  # of biases, and of Fixpipe's scales
+_TABLES = {Memory.BT: (int32, float32), Memory.FB: (uint64,)}  # of biases and of scales, with their types
 
 
 def _plain(dst: End, dst_type: DType, src: End, src_type: DType, size: int | DataCopyParams) -> Plan | None:
@@ -192,8 +202,7 @@ def _plain(dst: End, dst_type: DType, src: End, src_type: DType, size: int | Dat
     dtype = expect_one_type("DataCopy", dst=dst_type, src=src_type)
     if not isinstance(size, DataCopyParams):
         size = DataCopyParams(1, _whole_blocks(size, dtype))
-    expect_between(0, MAX_ROWS, block_count=size.block_count)
-    expect_between(0, U16, block_len=size.block_len, src_gap=size.src_gap, dst_gap=size.dst_gap)
+    _check_rows(size)
     rows, row_bytes = size.block_count, size.block_len * BLOCK_BYTES
     if not rows * row_bytes:
         return None
@@ -218,10 +227,15 @@ def _plain(dst: End, dst_type: DType, src: End, src_type: DType, size: int | Dat
     return Plan(form, compute, [Flow(dst.rows(target), (src.rows(source),), moved())])
 
 
-def _whole_blocks(count: int, dtype: DType) -> int:
+def _check_rows(size: DataCopyParams) -> None:
+    expect_between(0, MAX_ROWS, block_count=size.block_count)
+    expect_between(0, U16, block_len=size.block_len, src_gap=size.src_gap, dst_gap=size.dst_gap)
+
+
+def _whole_blocks(count: int, dtype: DType, block_bytes: int = BLOCK_BYTES) -> int:
     """The number of whole blocks in `count` elements. It warns if some elements are left over."""
     expect_between(0, U32, count=count)
-    blocks, dropped = divmod(as_int(count), per_block(dtype))
+    blocks, dropped = divmod(as_int(count), per_block(dtype) * block_bytes // BLOCK_BYTES)
     if dropped:
         current_core().recorder.warn(
             counted(
@@ -230,7 +244,7 @@ def _whole_blocks(count: int, dtype: DType) -> int:
                 "DataCopy moves whole {block_bytes} B blocks, so it drops the last {dropped} of these "
                 "{count} elements, as the chip does: use {padded_copy} for a tail",
                 count,
-                block_bytes=BLOCK_BYTES,
+                block_bytes=block_bytes,
                 dropped=dropped,
                 padded_copy=call_name("data_copy_pad"),
             )
@@ -252,7 +266,12 @@ def _into_table(
         expect_one_type("DataCopy", dst=dst.dtype, src=src.dtype)
     unit_bytes = current_core().chip.memory(dst.memory).align_bytes
     if not isinstance(size, DataCopyParams):
-        size = DataCopyParams(1, as_int(size) * src.dtype.itemsize // unit_bytes)
+        size = DataCopyParams(1, _whole_blocks(size, src.dtype, unit_bytes))
+    _check_rows(size)
+    if dst.dtype not in _TABLES[dst.memory]:
+        types = listed(NAMES[dtype] for dtype in _TABLES[dst.memory])
+        message = Message("{memory} holds only these types: {types}.", memory=dst.memory, types=types)
+        current_core().report("discouraged", message, Message("Give dst such a type."), "DataCopy")
     rows, row_bytes = size.block_count, size.block_len * unit_bytes
     if not rows * row_bytes:
         return None
@@ -346,22 +365,31 @@ def _check_padded_copy(size: DataCopyExtParams, pad: DataCopyPadExtParams, dtype
         )
 
 
+def check_nd_to_nz(params: Nd2NzParams, dtype: DType) -> None:
+    """A stride is checked only where there is a second row or column for it to lead to."""
+    if dtype.itemsize == 8:
+        raise KernelError(Message("{op} takes no 64-bit elements: copy them as 32-bit ones", op=_ND_TO_NZ))
+    expect_between(0, MAX_ROWS, nd_num=params.nd_num)
+    expect_between(0, _MOST_NZ, n_value=params.n_value)
+    expect_between(0, U16, d_value=params.d_value, src_d_value=params.src_d_value)
+    if params.n_value > 1:
+        expect_between(1, _MOST_NZ, dst_nz_n_stride=params.dst_nz_n_stride)
+    if params.n_value and params.d_value * dtype.itemsize > BLOCK_BYTES:
+        expect_between(1, _MOST_NZ, dst_nz_c0_stride=params.dst_nz_c0_stride)
+
+
 def _nd_to_nz(
     dst: LocalTensor, dst_type: DType, src: End, src_type: DType, params: Nd2NzParams
 ) -> Plan | None:
     expect_in(Memory.L1, _ND_TO_NZ, dst=dst)
     path, pipe = path_of(_ND_TO_NZ, dst, src, _NZ_PATHS, "_nz")
     itemsize = expect_one_type("DataCopy", dst=dst_type, src=src_type).itemsize
-    expect_between(0, _MOST_NZ, n_value=params.n_value)
-    expect_between(0, U16, d_value=params.d_value, src_d_value=params.src_d_value)
-    expect_between(
-        1, _MOST_NZ, dst_nz_c0_stride=params.dst_nz_c0_stride, dst_nz_n_stride=params.dst_nz_n_stride
-    )
+    check_nd_to_nz(params, dst_type)
     rows, row_bytes = params.n_value, params.d_value * itemsize
     if not rows * row_bytes:
         return None
     columns, column_stride = ceil_div(row_bytes, BLOCK_BYTES), params.dst_nz_c0_stride * BLOCK_BYTES
-    starts = tuple(range(0, columns * column_stride, column_stride))
+    starts = tuple(column * column_stride for column in range(columns))
     target = dst.operand("dst", BLOCK_BYTES, rows, params.dst_nz_n_stride * BLOCK_BYTES, starts)
     source = src.operand("src", row_bytes, rows, params.src_d_value * itemsize)
     forbid_rewriting("DataCopy", target)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aicprof.profiler.base.messages import Message
+from aicprof.profiler.recording.cube_registers import CubeRegisters
 from aicprof.profiler.recording.dtypes import Array, DType
 from aicprof.profiler.recording.modes import Mode
 from aicprof.profiler.recording.reporting import Reporter
@@ -25,14 +26,6 @@ class Atomic(NamedTuple):
     dtype: DType
 
 
-class UnitFlag(NamedTuple):
-    """Bytes of L0C that `Mmad` has handed to `Fixpipe`, or the other way, and that are not yet taken."""
-
-    event: str
-    start: int
-    end: int
-
-
 @dataclass
 class Registers:
     mask: int = FULL_MASK
@@ -40,6 +33,8 @@ class Registers:
     mask_left_by: str = ""  # the call whose own steps have left a mask that is not known
     mask_is_kept: bool = False  # whether the latest call took `mask` as it found it, and did not set it
     atomic: Atomic | None = None
+    atomic_combine: np.ufunc = np.add  # it stays while copies are not atomic
+    store_atomic: tuple[int, int] = (0, 0)  # the type and the operation of the scalar unit's atomic stores
     set_at: dict[Mode, Site] = field(default_factory=dict)  # the modes that this block has set
     deq_scale: float | None = None
     cross_core_ids: dict[int, Site] = field(default_factory=dict)  # the kernel's own
@@ -51,9 +46,7 @@ class Registers:
     merged: list[int] = field(default_factory=lambda: [0] * 4)
     hf32: bool = False
     hf32_ties_to_zero: bool = False
-    unit_flags: list[UnitFlag] = field(default_factory=list)
-    handed_to_fixpipe: set[tuple[int, int]] = field(default_factory=set)  # ever, as a start and an end
-    fixpipe: dict[str, Any] = field(default_factory=dict)
+    cube: CubeRegisters = field(default_factory=CubeRegisters)
 
     def check_left(self, report: Reporter) -> None:
         """Reports what a block should not leave behind as it ends."""

@@ -62,7 +62,7 @@ class Simulator:
             cost_of(chip, program, action.form) if action.role is Role.WORK else Cost() for action in actions
         ]
         self.issue_costs = IssueCosts(program, chip, actions)
-        self.behaviours = Behaviours(actions, self.costs)
+        self.behaviours = Behaviours(chip, actions, self.costs)
 
     def launches(self) -> Iterator[list[Placement]]:
         """Each launch's blocks in their own order, with times in cycles from that launch's start.

@@ -35,6 +35,7 @@ from aicprof.profiler.timing.meetings import Meetings
 from aicprof.profiler.timing.memory import CopyTotals, GlobalMemory
 from aicprof.profiler.timing.requests import Requests
 from aicprof.profiler.timing.signals import Signal, Signals, Write
+from aicprof.profiler.timing.unit_flags import Overlaps
 
 Process = Generator[simpy.Event, object, None]
 Waiting = Generator[simpy.Event, object, float]  # a part of a process, which returns the time when it ends
@@ -74,7 +75,8 @@ class _Behaviour:
 class Behaviours:
     """For each action, its pipe and what it does there."""
 
-    def __init__(self, actions: Sequence[Action], costs: Sequence[Cost]) -> None:
+    def __init__(self, chip: Chip, actions: Sequence[Action], costs: Sequence[Cost]) -> None:
+        self.overlaps = Overlaps(chip, actions, costs)
         self.pipe = np.array([action.pipe for action in actions], np.int64)
         self.of_action = [
             _Behaviour(
@@ -126,6 +128,7 @@ class BlockRun:
         self.ended = Times(machine.env, step_count)
         self.signalled: dict[int, Signal] = {}
         self.traffic = CopyTotals()
+        self._early_waits = machine.behaviours.overlaps.of(steps, self.pipe)
 
         used_pipes = np.flatnonzero(np.bincount(self.pipe)).tolist()
         self._queues = {Pipe(pipe): np.flatnonzero(self.pipe == pipe) for pipe in used_pipes}
@@ -205,6 +208,7 @@ class BlockRun:
         copies = zip(*map(_values, (requests.form, requests.gm_offset, requests.sharers)), strict=True)
         behaviours = map(self._machine.behaviours.of_action.__getitem__, _values(self.steps.action[queue]))
         partners = _values(self.steps.partner[queue])
+        early = self._early_waits
         free = self.start  # when the pipe can take its next step
         done = self.start  # when the results of all its steps so far are there
         for step, partner, behaviour in zip(_values(queue), partners, behaviours, strict=True):
@@ -222,7 +226,10 @@ class BlockRun:
                 if partner != ALREADY_SET:
                     if partner == NEVER_SET or ended_at[partner] < 0:
                         yield ended.known(partner)
-                    if free < (flag_seen := ended_at[partner] + flag_cycles):
+                    flag_seen = ended_at[partner] + flag_cycles
+                    if step in early:
+                        flag_seen -= early[step]
+                    if free < flag_seen:
                         free = flag_seen
             elif behaviour.gm_bytes:
                 free, latency = yield from self._copy(free, behaviour, next(copies))

@@ -12,7 +12,6 @@ from aicprof.profiler.model.hardware import (
     FRACTAL_BYTES,
     FRACTAL_ROWS,
     CoreKind,
-    HardEvent,
     Memory,
     Pipe,
     ceil_div,
@@ -20,7 +19,7 @@ from aicprof.profiler.model.hardware import (
 )
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Form
-from aicprof.profiler.ops.cube.unit_flags import holding
+from aicprof.profiler.ops.cube import sparse, unit_flags
 from aicprof.profiler.recording.core import current_core
 from aicprof.profiler.recording.dtypes import (
     NAMES,
@@ -60,15 +59,33 @@ def mmad(
     dst: LocalTensor, a: LocalTensor, b: LocalTensor, params: MmadParams, bias: LocalTensor | None = None
 ) -> None:
     """C = A × B, or C += A × B. With `m` of 1 the chip reads A as a plain row, not as fractals."""
+    _issue(dst, a, b, params, bias, is_sparse=False)
+
+
+def mmad_with_sparse(
+    dst: LocalTensor, a: LocalTensor, b: LocalTensor, params: MmadParams, bias: LocalTensor | None = None
+) -> None:
+    """As `mmad`, with a B that `load_data_with_sparse` has loaded. `k` is the width of A."""
+    _issue(dst, a, b, params, bias, is_sparse=True)
+
+
+def _issue(
+    dst: LocalTensor,
+    a: LocalTensor,
+    b: LocalTensor,
+    params: MmadParams,
+    bias: LocalTensor | None,
+    is_sparse: bool,
+) -> None:
     core = current_core()
     hf32 = a.dtype == float32 and core.mode("hf32", CoreKind.CUBE)
-    ties_to_zero = core.registers.hf32_ties_to_zero
-    if not params.unit_flag:
-        issue(_mmad, dst, a, b, params, bias, hf32, ties_to_zero)
+    arguments = dst, a, b, params, bias, hf32, core.registers.hf32_ties_to_zero, is_sparse
+    if not params.unit_flag or not params.k:
+        issue(_mmad, *arguments)
         return
-    size_bytes = round_up(params.m, FRACTAL_ROWS) * round_up(params.n, FRACTAL_ROWS) * dst.dtype.itemsize
-    with holding(dst, size_bytes, params.unit_flag, takes=HardEvent.FIX_M, gives=HardEvent.M_FIX):
-        issue(_mmad, dst, a, b, params, bias, hf32, ties_to_zero)
+    fractals = unit_flags.fractals_of(dst.address, params.m, params.n, round_up(params.m, FRACTAL_ROWS))
+    with unit_flags.holding(Pipe.M, fractals, params.unit_flag):
+        issue(_mmad, *arguments)
 
 
 def set_hf32_mode(enabled: bool) -> None:
@@ -88,19 +105,12 @@ def _as_hf32(values: Array, ties_to_zero: bool) -> Array:
     return np.where(np.isfinite(values), rounded.view(float32), values)
 
 
-def _mmad(
-    dst: LocalTensor,
-    a: LocalTensor,
-    b: LocalTensor,
-    params: MmadParams,
-    bias: LocalTensor | None,
-    hf32: bool,
-    ties_to_zero: bool,
-) -> Plan | None:
-    expect_in(Memory.L0C, "Mmad", dst=dst)
-    expect_in(Memory.L0A, "Mmad", a=a)
-    expect_in(Memory.L0B, "Mmad", b=b)
-    dtype, chip = expect_one_type("Mmad", a=a.dtype, b=b.dtype), current_core().chip
+def _types(op: str, dst: LocalTensor, a: LocalTensor, b: LocalTensor) -> tuple[DType, DType]:
+    """The type of A and B, and that of the result, once the operands are checked."""
+    expect_in(Memory.L0C, op, dst=dst)
+    expect_in(Memory.L0A, op, a=a)
+    expect_in(Memory.L0B, op, b=b)
+    dtype, chip = expect_one_type(op, a=a.dtype, b=b.dtype), current_core().chip
     if NAMES[dtype] not in chip.cube.fractal_cycles:
         raise KernelError(
             Message(
@@ -119,15 +129,45 @@ def _mmad(
                 fixpipe=call_name("fixpipe"),
             )
         )
+    return dtype, result_type
+
+
+def _check_special_forms(params: MmadParams, dtype: DType, has_bias: bool, is_sparse: bool) -> None:
+    report = current_core().report
+    if is_sparse and params.m == 1:
+        message = Message("MmadWithSparse cannot take an A of one row.")
+        report("invalid-argument", message, Message("Give an m of 16."), "MmadWithSparse")
+    if dtype == int4 and params.k % 2:
+        message = Message("Mmad of int4b_t needs an even k.")
+        report("invalid-argument", message, Message("Pad A and B with a 0 along K."), "Mmad")
+    if dtype == int4 and has_bias:
+        message = Message("The reference does not list a bias for an Mmad of int4b_t.")
+        report("discouraged", message, Message("Add the bias afterwards."), "Mmad")
+
+
+def _mmad(
+    dst: LocalTensor,
+    a: LocalTensor,
+    b: LocalTensor,
+    params: MmadParams,
+    bias: LocalTensor | None,
+    hf32: bool,
+    ties_to_zero: bool,
+    is_sparse: bool,
+) -> Plan | None:
+    op, chip = "MmadWithSparse" if is_sparse else "Mmad", current_core().chip
+    dtype, result_type = _types(op, dst, a, b)
     m, n, k = params.m, params.n, params.k
     expect_between(0, MAX_SIDE, m=m, n=n, k=k)
     if not m * n * k:
         return None
+    _check_special_forms(params, dtype, bias is not None, is_sparse)
     side, depth = FRACTAL_ROWS, per_block(dtype)
     m1, n1, k1 = ceil_div(m, side), ceil_div(n, side), ceil_div(k, depth)  # in fractals
     a_k1 = round_up(k, max(side, depth)) // depth if params.k_direction_align else k1
     a_size_bytes = ceil_div(k * FRACTAL_BYTES, side * depth) if m == 1 else m1 * a_k1 * FRACTAL_BYTES
-    b_size_bytes = k1 * n1 * FRACTAL_BYTES
+    b_k1 = ceil_div(k1, 2) if is_sparse else k1
+    b_size_bytes = b_k1 * n1 * FRACTAL_BYTES
     c_size = n1 * m1 * side * side
     accumulates = not params.cmatrix_init_val and bias is None
     operands = [
@@ -136,6 +176,7 @@ def _mmad(
         b.operand("b", b_size_bytes),
     ]
     a_bytes, b_bytes = a.data[:a_size_bytes], b.data[:b_size_bytes]
+    indices = sparse.indices_of(b, b_size_bytes) if is_sparse else None
     c_rows = dst.elements[:c_size].reshape(n1, m1 * side, side)[:, :m]
     read = [a.cells(a_bytes), b.cells(b_bytes)]
     start: Array | None = None  # what the product is added to
@@ -153,11 +194,16 @@ def _mmad(
     def elements(raw: Array, viewed_as: DType | str) -> Array:
         return unpack_int4(raw) if dtype == int4 else raw.view(viewed_as)
 
+    def plain_b(fractals: Array) -> Array:
+        return fractals.reshape(b_k1, n1 * side, depth).swapaxes(1, 2).reshape(-1, n1 * side)
+
     def matrices(left: Array, right: Array) -> tuple[Array, Array]:
         """A and B as plain matrices, from their fractals."""
         if m > 1:
             left = left.reshape(m1, a_k1, side, depth).swapaxes(1, 2)
-        right = right.reshape(k1, n1 * side, depth).swapaxes(1, 2).reshape(-1, n1 * side)
+        right = plain_b(right)
+        if indices is not None:
+            right = sparse.spread_out(right, plain_b(indices))
         return left.reshape(1 if m == 1 else m1 * side, -1)[:m, :k], right[:k]
 
     def rule(scalar: ScalarArgument, in_a: Array, in_b: Array, *in_start: Array) -> Any:
@@ -173,21 +219,24 @@ def _mmad(
         right = elements(b_bytes, dtype).astype(exact_type)
         if hf32:
             left, right = _as_hf32(left, ties_to_zero), _as_hf32(right, ties_to_zero)
-        product = np.matmul(*matrices(left, right)).astype(result_type, copy=False)
+        product = np.matmul(*matrices(left, right))
         in_fractals = product.reshape(m, n1, side).swapaxes(0, 1)
-        if start is None:
+        if result_type == int32:  # which saturates
+            total = in_fractals if start is None else in_fractals + start
+            c_rows[...] = total.clip(np.iinfo(int32).min, np.iinfo(int32).max)
+        elif start is None:
             c_rows[...] = in_fractals
         else:
             np.add(start, in_fractals, out=c_rows)
 
     form = Form(
         Kind.CUBE,
-        "Mmad",
+        op,
         Pipe.M,
         tuple(operands),
         dtype="hf32" if hf32 and "hf32" in chip.cube.fractal_cycles else NAMES[dtype],
-        repeats=m1 * n1 * k1,
+        repeats=m1 * n1 * b_k1,
         lanes=side * side * depth,
-        elements=m * n * k,
+        elements=m * n * (ceil_div(k, 2) if is_sparse else k),
     )
     return Plan(form, compute, [Flow(dst.cells(c_rows), tuple(read), rule)])

@@ -1,68 +1,98 @@
 """With a unit flag, `Mmad` and `Fixpipe` hand L0C to each other, with no flag of the kernel's.
 
-The chip hands it over in pieces of 512 B. Here it is handed over when the whole instruction has ended.
+Each piece of L0C has a bit. `Mmad` waits until it is clear, and `Fixpipe` until it is set. With a `unit_flag`
+of 3, an instruction flips the bit once it has done with that piece. A hand-over is recorded as a flag between
+the two pipes, and timing/unit_flags.py lets the instructions at its two ends overlap.
 """
 
 import contextlib
+import functools
 from collections.abc import Iterator
-from typing import Literal
 
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.base.spelling import field_name
-from aicprof.profiler.model.hardware import HardEvent
+from aicprof.profiler.model.hardware import EVENT_IDS, FRACTAL_ROWS, HardEvent, Pipe, ceil_div
 from aicprof.profiler.model.kinds import Kind
-from aicprof.profiler.ops.flags import library_flag
+from aicprof.profiler.model.program import Flag, Form
 from aicprof.profiler.recording.core import current_core
-from aicprof.profiler.recording.registers import UnitFlag
-from aicprof.profiler.recording.tensors import LocalTensor
+from aicprof.profiler.recording.cube_registers import HandOver
+from aicprof.profiler.recording.issuing import issue
+from aicprof.profiler.recording.plans import Plan
 
 _KEEP, _HAND_OVER = 2, 3  # the values of `unit_flag` that turn it on
+_ROW_BYTES = FRACTAL_ROWS * 4
+_RESULT_FRACTAL_BYTES = FRACTAL_ROWS * _ROW_BYTES
 _TIMING_NOTE = Message(
-    "A unit flag is timed as a flag after the whole Mmad or Fixpipe. The chip overlaps the two, "
-    "so it may be faster by up to one Mmad at each end of a Fixpipe. msprof also counts the wait as "
-    "Fixpipe's time, and aicprof does not."
+    "With a unit flag, Mmad and Fixpipe overlap as if both went through L0C in the same order. msprof counts "
+    "the wait for Mmad as Fixpipe's time, and aicprof does not."
 )
 
 
+@functools.lru_cache(1024)
+def fractals_of(address: int, m: int, n: int, column_rows: int) -> int:
+    """A bit for each fractal of L0C that an m × n matrix touches. A column of fractals has `column_rows`."""
+    fractals = 0
+    for column in range(ceil_div(n, FRACTAL_ROWS) if m else 0):
+        start = address + column * column_rows * _ROW_BYTES
+        first, end = start // _RESULT_FRACTAL_BYTES, ceil_div(start + m * _ROW_BYTES, _RESULT_FRACTAL_BYTES)
+        fractals |= (1 << end) - (1 << first)
+    return fractals
+
+
 @contextlib.contextmanager
-def holding(
-    l0c: LocalTensor, size_bytes: int, unit_flag: int, takes: HardEvent, gives: HardEvent
-) -> Iterator[None]:
-    """Surrounds an instruction on L0C: waits for `takes` before it, and may set `gives` after it."""
+def holding(pipe: Pipe, fractals: int, unit_flag: int) -> Iterator[None]:
+    """Surrounds an instruction of M or FIX: waits for these fractals before it, and may hand them over."""
     if unit_flag not in (_KEEP, _HAND_OVER):
         raise KernelError(
             Message("{field} is {value}: give 0, 2 or 3", field=field_name("unit_flag"), value=unit_flag)
         )
     core = current_core()
-    start, end = l0c.address, l0c.address + size_bytes
-    pending, handed = core.registers.unit_flags, core.registers.handed_to_fixpipe
-    on_these_bytes = [flag for flag in pending if flag.start < end and start < flag.end]
-    if takes == HardEvent.M_FIX and not any(low < end and start < high for low, high in handed):
-        _report_hang(waiter="Fixpipe")
-    elif takes == HardEvent.FIX_M and any(flag.event == gives for flag in on_these_bytes):
-        _report_hang(waiter="Mmad")
-    if gives == HardEvent.M_FIX and unit_flag == _HAND_OVER:
-        handed.add((start, end))
-    for flag in on_these_bytes:
-        if flag.event == takes:
-            pending.remove(flag)
-            library_flag(Kind.WAIT_FLAG, takes, 1 + flag.start)
+    registers = core.registers.cube
+    if pipe is Pipe.M:
+        takes, gives, blocked = HardEvent.FIX_M, HardEvent.M_FIX, fractals & registers.ready_fractals
+    else:
+        takes, gives, blocked = HardEvent.M_FIX, HardEvent.FIX_M, fractals & ~registers.ready_fractals
+    if blocked:
+        _report_hang(pipe, in_part=blocked != fractals)
+    _take(takes, fractals)
     yield
-    if unit_flag == _HAND_OVER:
-        pending.append(UnitFlag(gives, start, end))
-        library_flag(Kind.SET_FLAG, gives, 1 + start)
-        core.recorder.note(_TIMING_NOTE)
+    if unit_flag == _HAND_OVER and fractals:
+        if pipe is Pipe.M:
+            registers.ready_fractals |= fractals
+        else:
+            registers.ready_fractals &= ~fractals
+        registers.hand_overs.append(HandOver(gives, fractals))
+        issue(_flag, Kind.SET_FLAG, gives, fractals)
+        if not core.parent:
+            core.recorder.note(_TIMING_NOTE)
 
 
 def clear() -> None:
     """Frees all of L0C for `Mmad`, as `SetFixPipeConfig` can."""
-    pending = current_core().registers.unit_flags
-    pending[:] = [flag for flag in pending if flag.event == HardEvent.FIX_M]
+    registers = current_core().registers.cube
+    _take(HardEvent.M_FIX, registers.ready_fractals)
+    registers.ready_fractals = 0
 
 
-def _report_hang(waiter: Literal["Mmad", "Fixpipe"]) -> None:
-    if waiter == "Fixpipe":
+def _take(event: HardEvent, fractals: int) -> None:
+    """Waits for each hand-over of these fractals. Later steps of the same pipe then come after it too."""
+    pending = current_core().registers.cube.hand_overs
+    for hand_over in [*pending]:
+        if hand_over.event == event and hand_over.fractals & fractals:
+            pending.remove(hand_over)
+            issue(_flag, Kind.WAIT_FLAG, event, hand_over.fractals)
+
+
+def _flag(kind: Kind, event: str, fractals: int) -> Plan:
+    """The id comes from the first fractal, and is one that no kernel can be using."""
+    source, target = (Pipe[name] for name in event.split("_"))
+    flag = Flag(source, target, EVENT_IDS + (fractals & -fractals).bit_length(), in_pieces=True)
+    return Plan(Form.of(kind, source if kind is Kind.SET_FLAG else target, flag=flag))
+
+
+def _report_hang(waiter: Pipe, in_part: bool) -> None:
+    if waiter is Pipe.FIX:
         message = Message(
             "With its unit flag, this Fixpipe waits for L0C, which no Mmad has handed over. "
             "It hangs on the chip."
@@ -74,4 +104,6 @@ def _report_hang(waiter: Literal["Mmad", "Fixpipe"]) -> None:
             "It hangs on the chip."
         )
         advice = Message("Give the last Fixpipe on those bytes a unitFlag of 3.")
+    if in_part:
+        advice = Message("Give Mmad and Fixpipe the same fractals, with a unitFlag of 3 on the last of each.")
     current_core().report("invalid-sync", message, advice, "UnitFlag")

@@ -4,7 +4,7 @@ from aicprof.profiler.base.messages import Message
 from aicprof.profiler.cpp.bindings import texts
 from aicprof.profiler.cpp.bindings.calls import Calls
 from aicprof.profiler.model.hardware import Memory
-from aicprof.profiler.ops.cube import fills, fixpipe, fixpipe_registers, loads
+from aicprof.profiler.ops.cube import fills, fixpipe, fixpipe_registers, images, loads, sparse
 from aicprof.profiler.ops.cube import mmad as cube
 from aicprof.profiler.recording.tensors import LocalTensor
 
@@ -24,7 +24,14 @@ CALLS: Calls = {
     "Fill": fills.fill,
     "LoadData": loads.load_data,
     "LoadDataWithTranspose": loads.load_data_with_transpose,
+    "LoadDataWithSparse": sparse.load_data_with_sparse,
+    "LoadImage": images.load_image,
+    "SetFmatrix": images.set_feature_map,
+    "SetLoadDataPaddingValue": images.set_padding,
+    "SetLoadDataRepeat": images.set_repeat,
+    "SetLoadDataBoundary": images.set_boundary,
     "Mmad": _mmad,
+    "MmadWithSparse": cube.mmad_with_sparse,
     "SetHF32Mode": cube.set_hf32_mode,
     "SetHF32TransMode": cube.set_hf32_trans_mode,
     "Fixpipe": fixpipe.fixpipe,

@@ -1,49 +1,156 @@
-// Tuples, and layouts that turn a coordinate into an offset. Only those with no nesting are here.
+// Tuples, and layouts that turn a coordinate into an offset.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <tuple>
 
 namespace AscendC {
 
 namespace Std {
 using std::forward, std::get, std::make_tuple, std::tie, std::tuple, std::tuple_element, std::tuple_size;
-}
+}  // namespace Std
 
-#define AICPROF_TUPLE(Name)                      \
-    template <typename... T>                     \
-    using Name = std::tuple<T...>;               \
-    template <typename... T>                     \
-    constexpr Name<T...> Make##Name(T... values) \
-    {                                            \
-        return {values...};                      \
+#define AICPROF_TUPLE(Name)                             \
+    template <typename... T>                            \
+    using Name = std::tuple<T...>;                      \
+    template <typename... T>                            \
+    constexpr Name<T...> Make##Name(const T&... values) \
+    {                                                   \
+        return {values...};                             \
     }
 AICPROF_TUPLE(Shape)
 AICPROF_TUPLE(Stride)
 AICPROF_TUPLE(Coord)
 #undef AICPROF_TUPLE
 
+}  // namespace AscendC
+
+namespace aicprof {
+
+// An axis is a number, or a tuple of axes.
+template <typename Axis>
+constexpr bool is_nested = false;
+template <typename... Axes>
+constexpr bool is_nested<std::tuple<Axes...>> = true;
+
+template <typename Axis>
+constexpr auto elements_of(const Axis& axis)
+{
+    if constexpr (is_nested<Axis>)
+        return std::apply([](const auto&... parts) { return (1 * ... * elements_of(parts)); }, axis);
+    else
+        return +axis;
+}
+
+// A number for a tuple of axes counts through the first of them fastest.
+template <size_t axis = 0, typename Place, typename Sizes, typename Steps>
+constexpr auto offset_of(const Place& place, const Sizes& shape, const Steps& stride)
+{
+    if constexpr (!is_nested<Sizes>) {
+        return place * stride;
+    } else {
+        static_assert(std::tuple_size_v<Sizes> == std::tuple_size_v<Steps>, "shape and stride differ in rank");
+        constexpr bool isLast = axis + 1 == std::tuple_size_v<Sizes>;
+        const auto& size = std::get<axis>(shape);
+        const auto& step = std::get<axis>(stride);
+        if constexpr (is_nested<Place>) {
+            static_assert(std::tuple_size_v<Place> == std::tuple_size_v<Sizes>, "coord and shape differ in rank");
+            const auto own = offset_of(std::get<axis>(place), size, step);
+            if constexpr (isLast)
+                return own;
+            else
+                return own + offset_of<axis + 1>(place, shape, stride);
+        } else if constexpr (isLast) {
+            return offset_of(place, size, step);
+        } else {
+            const auto count = elements_of(size);
+            return offset_of(place % count, size, step) + offset_of<axis + 1>(place / count, shape, stride);
+        }
+    }
+}
+
+// The farthest that any axis reaches.
+template <size_t axis = 0, typename Sizes, typename Steps>
+constexpr size_t reach_of(const Sizes& shape, const Steps& stride)
+{
+    if constexpr (!is_nested<Sizes>) {
+        return shape * stride;
+    } else if constexpr (axis == std::tuple_size_v<Sizes>) {
+        return 0;
+    } else {
+        const size_t own = reach_of(std::get<axis>(shape), std::get<axis>(stride));
+        const size_t others = reach_of<axis + 1>(shape, stride);
+        return own > others ? own : others;
+    }
+}
+
+}  // namespace aicprof
+
+namespace AscendC {
+
 template <typename Sizes, typename Steps>
-struct Layout {
-    constexpr const Sizes& GetShape() const { return shape; }
-    constexpr const Steps& GetStride() const { return stride; }
-    template <typename... T>
-    constexpr auto operator()(const Coord<T...>& place) const
+class Layout {
+    static_assert(aicprof::is_nested<Sizes> && aicprof::is_nested<Steps>, "a shape and a stride are tuples");
+
+public:
+    static constexpr size_t size = aicprof::reach_of(Sizes{}, Steps{});  // where all its numbers are Std::Int
+
+    constexpr Layout(const Sizes& shape = {}, const Steps& stride = {}) : shape_(shape), stride_(stride) {}
+    constexpr const Layout& layout() const { return *this; }
+    constexpr uint32_t GetSize() const { return aicprof::reach_of(shape_, stride_); }
+    template <size_t... axes>
+    constexpr decltype(auto) GetShape() const
     {
-        return offset(place, std::index_sequence_for<T...>());
+        return part<axes...>(shape_);
     }
-    template <typename Place, size_t... axis>
-    constexpr auto offset(const Place& place, std::index_sequence<axis...>) const
+    template <size_t... axes>
+    constexpr decltype(auto) GetStride() const
     {
-        return (... + (std::get<axis>(place) * std::get<axis>(stride)));
+        return part<axes...>(stride_);
     }
-    Sizes shape;
-    Steps stride;
+    template <typename Place>
+    constexpr auto operator()(const Place& place) const
+    {
+        return aicprof::offset_of(place, shape_, stride_);
+    }
+
+private:
+    template <size_t... axes, typename All>
+    static constexpr decltype(auto) part(const All& all)
+    {
+        if constexpr (sizeof...(axes) == 0)
+            return all;
+        else
+            return std::make_tuple(std::get<axes>(all)...);
+    }
+
+    Sizes shape_;
+    Steps stride_;
 };
 
 template <typename Sizes, typename Steps>
 constexpr Layout<Sizes, Steps> MakeLayout(const Sizes& shape, const Steps& stride)
 {
     return {shape, stride};
+}
+
+template <typename T>
+struct is_layout : std::false_type {};
+template <typename Sizes, typename Steps>
+struct is_layout<Layout<Sizes, Steps>> : std::true_type {};
+template <typename T>
+constexpr bool is_layout_v = is_layout<T>::value;
+
+template <typename Place, typename Sizes, typename Steps>
+constexpr auto Crd2Idx(const Place& place, const Sizes& shape, const Steps& stride)
+{
+    return aicprof::offset_of(place, shape, stride);
+}
+template <typename Place, typename Sizes, typename Steps>
+constexpr auto Crd2Idx(const Place& place, const Layout<Sizes, Steps>& layout)
+{
+    return layout(place);
 }
 
 }  // namespace AscendC

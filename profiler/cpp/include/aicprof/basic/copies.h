@@ -112,14 +112,53 @@ AICPROF_COPY(DataCopy, LocalTensor, GlobalTensor, DataCopyParams)
 AICPROF_COPY(DataCopy, GlobalTensor, LocalTensor, DataCopyParams)
 AICPROF_COPY(DataCopy, LocalTensor, LocalTensor, DataCopyParams)
 AICPROF_COPY(DataCopy, LocalTensor, GlobalTensor, Nd2NzParams)
+AICPROF_COPY(DataCopy, LocalTensor, LocalTensor, Nd2NzParams)
 AICPROF_COPY(DataCopy, GlobalTensor, LocalTensor, Nz2NdParamsFull)
 AICPROF_COPY(DataCopyPad, GlobalTensor, LocalTensor, DataCopyExtParams)
 #undef AICPROF_COPY
 
-inline void DataCopy(const LocalTensor<float>& bias, const LocalTensor<half>& src, const DataCopyParams& rows,
-                     AICPROF_AT)
+// Only a bias changes its type on the way.
+template <typename T, typename U, std::enable_if_t<!std::is_same_v<T, U>, bool> = true>
+void DataCopy(const LocalTensor<T>& bias, const LocalTensor<U>& src, const DataCopyParams& rows, AICPROF_AT)
 {
     aicprof::call(at, "DataCopy", bias, src, rows);
+}
+
+// These steer the paths between L0C and UB, which only older chips have. On other paths they have no effect.
+enum class BlockMode : uint8_t {
+    BLOCK_MODE_NORMAL,
+    BLOCK_MODE_MATRIX,
+    BLOCK_MODE_VECTOR,
+    BLOCK_MODE_SMALL_CHANNEL,
+    BLOCK_MODE_DEPTHWISE
+};
+enum class DeqScale : uint8_t { DEQ_NONE, DEQ, VDEQ, DEQ8, VDEQ8, DEQ16, VDEQ16 };
+struct DataCopyEnhancedParams {
+    BlockMode blockMode = BlockMode::BLOCK_MODE_NORMAL;
+    DeqScale deqScale = DeqScale::DEQ_NONE;
+    uint64_t deqValue = 0;
+    uint8_t sidStoreMode = 0;
+    bool isRelu = false;
+    int padMode = 0;
+    uint64_t padValue = 0, deqTensorAddr = 0;
+
+    DataCopyEnhancedParams() {}
+    DataCopyEnhancedParams(BlockMode mode, DeqScale scale, uint64_t factor, uint8_t store, bool relu, int pad,
+                           uint64_t padding)
+        : blockMode(mode),
+          deqScale(scale),
+          deqValue(factor),
+          sidStoreMode(store),
+          isRelu(relu),
+          padMode(pad),
+          padValue(padding)
+    {}
+};
+template <typename T, typename U, template <typename> class Dst, template <typename> class Src>
+void DataCopy(const Dst<T>& dst, const Src<U>& src, const DataCopyParams& rows, const DataCopyEnhancedParams&,
+              AICPROF_AT)
+{
+    aicprof::call(at, "DataCopy", dst, src, rows);
 }
 
 template <template <typename> class Dst, template <typename> class Src, typename T>
@@ -127,6 +166,7 @@ void DataCopy(const Dst<T>& dst, const Src<T>& src, const SliceInfo dstAxes[], c
               uint32_t dims = 1, AICPROF_AT)
 {
     SliceInfo into[K_MAX_DIM], from[K_MAX_DIM];
+    if (dims > K_MAX_DIM) aicprof::call(at, "Fault", AICPROF_TEXT("a slice has at most 8 axes"));
     for (uint32_t dim = 0; dim < dims; ++dim) {
         into[dim] = dstAxes[dim];
         from[dim] = srcAxes[dim];
@@ -139,7 +179,7 @@ void DataCopy(const Dst<T>& dst, const Src<T>& src, const SliceInfo dstAxes[], c
 
 template <typename T>
 void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataCopyExtParams& rows,
-                 const DataCopyPadExtParams<aicprof::Same<T>>& pad, AICPROF_AT)
+                 const DataCopyPadExtParams<aicprof::Same<PrimT<T>>>& pad, AICPROF_AT)
 {
     aicprof::call(at, "DataCopyPad", dst, src, rows, pad);
 }
@@ -158,6 +198,21 @@ void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const Da
 {
     DataCopyPad(dst, src,
                 DataCopyExtParams{rows.blockCount, rows.blockLen, rows.srcStride, rows.dstStride, 0}, at);
+}
+
+// From UB to L1: `rows` go to global memory, and `matrix` comes back from there.
+template <typename T>
+void DataCopyPad(const LocalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyExtParams& rows,
+                 const Nd2NzParams& matrix, AICPROF_AT)
+{
+    aicprof::call(at, "DataCopyPadToL1", dst, src, rows, matrix);
+}
+template <typename T>
+void DataCopyPad(const LocalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyParams& rows,
+                 const Nd2NzParams& matrix, AICPROF_AT)
+{
+    DataCopyPad(dst, src, DataCopyExtParams{rows.blockCount, rows.blockLen, rows.srcStride, rows.dstStride, 0},
+                matrix, at);
 }
 
 template <typename T, TPosition = TPosition::MAX>
