@@ -1,4 +1,4 @@
-"""What a project's build files say: definitions, the chip, and the compiler's synchronisation."""
+"""What a project's build files say: definitions, headers, the chip, and the compiler's synchronisation."""
 
 import os
 import re
@@ -9,8 +9,11 @@ from typing import NamedTuple
 from aicprof.profiler.base.messages import Message, listed
 from aicprof.profiler.chips.names import builtin_name
 from aicprof.profiler.cpp.building.cmake import UNKNOWN, CMakeFile, Command
+from aicprof.profiler.cpp.building.cmake_tree import CMakeTree
+from aicprof.profiler.cpp.toolchain.sources import SOURCES, Sources
 from aicprof.profiler.model.chip import Chip
 
+_NAME = "CMakeLists.txt"
 _TARGET_COMMANDS = ("add_executable", "add_library", "ascendc_library")
 _DEFINITION_COMMANDS = (
     "add_compile_definitions",
@@ -21,6 +24,8 @@ _OPTION_COMMANDS = (
     *("add_definitions", "add_compile_options", "target_compile_options", "ascendc_compile_options"),
     *("add_ops_compile_options", "npu_op_kernel_options"),
 )
+_INCLUDE_COMMANDS = ("include_directories", "target_include_directories", "ascendc_include_directories")
+_HEADERS_OF_CANN = ("kernel_operator.h", "acl/acl.h")  # ours stand for these
 _VISIBILITIES = ("PRIVATE", "PUBLIC", "INTERFACE")
 _CHIP_VARIABLES = ("SOC_VERSION", "ASCEND_COMPUTE_UNIT", "CMAKE_ASC_ARCHITECTURES")
 _CHIP_OPTION = "--npu-arch="
@@ -29,18 +34,34 @@ _IGNORED_DEFINITION = re.compile(r"_[A-Z]|ASCENDC_CPU_DEBUG|google=")  # for the
 
 
 class BuildFiles(NamedTuple):
-    """`variables` are the user's `-D` names that the files use. `unclear` are macros that were left out."""
+    """`variables` are the user's `-D` names that the files use. `unclear` are macros that were left out.
+
+    `other_files` are the rest of the program that one file belongs to.
+    """
 
     macros: tuple[str, ...] = ()
     unclear: tuple[str, ...] = ()
     variables: frozenset[str] = frozenset()
     chips: tuple[str, ...] = ()
     auto_sync: bool = True
+    include_dirs: tuple[Path, ...] = ()
+    other_files: tuple[Path, ...] = ()
+
+    def added_to(self, sources: Sources) -> Sources:
+        return sources._replace(
+            files=(*sources.files, *self.other_files),
+            include_dirs=(*sources.include_dirs, *self.include_dirs),
+            macros=self.macros,
+        )
 
     def notes(self) -> list[Message]:
         notes = []
-        if self.macros:
-            options = " ".join(f"-D {macro}" for macro in self.macros)
+        words = [
+            *(file.name for file in self.other_files),
+            *(f"-D {macro}" for macro in self.macros),
+            *(f"-I {min(str(folder), os.path.relpath(folder), key=len)}" for folder in self.include_dirs),
+        ]
+        if options := " ".join(words):
             notes.append(Message("From CMakeLists.txt: {options}.", options=options))
         if self.unclear:
             notes.append(
@@ -51,20 +72,41 @@ class BuildFiles(NamedTuple):
 
 def of_program(files: Sequence[Path], given: Mapping[str, str], chip: Chip | None) -> BuildFiles:
     """Reads the CMakeLists.txt, beside the first file or just above it, that has a target for one of them."""
-    for folder in files[0].absolute().parents[:2]:
-        cmake = read(folder / "CMakeLists.txt", given, chip)
-        if targets := _targets_of(cmake, {os.path.relpath(file, folder) for file in files}):
-            commands = [command for command in cmake.commands if _applies_to(command, targets)]
-            return gathered([cmake], commands, given)
+    paths = [*map(_absolute, files)]
+    for folder in paths[0].parents[:2]:
+        if not (folder / _NAME).is_file():
+            continue
+        cmake = CMakeTree(folder / _NAME, _with_chip(given, chip))
+        if targets := _targets_of(cmake, paths):
+            names = {target.arguments[0] for target in targets}
+            commands = [command for command in cmake.commands if _applies_to(command, names)]
+            is_whole_program = len(paths) == 1 and targets[0].name == "add_executable"
+            others = [file for file in _files_of(targets[0]) if is_whole_program and file not in paths]
+            return gathered([cmake], commands, given)._replace(
+                include_dirs=_include_dirs(commands, cmake.top), other_files=tuple(others)
+            )
     return BuildFiles()
+
+
+def program_in(folder: Path) -> Path | None:
+    """Returns the first file in this folder that its CMakeLists.txt builds into a program."""
+    folder = _absolute(folder)
+    if not (folder / _NAME).is_file():
+        return None
+    programs = CMakeTree(folder / _NAME, {}).named("add_executable")
+    return next((file for program in programs for file in _files_of(program) if file.parent == folder), None)
 
 
 def read(path: Path, given: Mapping[str, str], chip: Chip | None) -> CMakeFile:
     """Reads the file as `cmake` would with the variables that name this chip, and those that are `given`."""
+    return CMakeFile(path, _with_chip(given, chip))
+
+
+def _with_chip(given: Mapping[str, str], chip: Chip | None) -> Mapping[str, str]:
     if chip is None:
-        return CMakeFile(path, given)
+        return given
     chip_names = (f"Ascend{chip.name.upper()}", chip.soc_family, f"dav-{chip.npu_arch}")
-    return CMakeFile(path, dict(zip(_CHIP_VARIABLES, chip_names, strict=True)) | dict(given))
+    return dict(zip(_CHIP_VARIABLES, chip_names, strict=True)) | dict(given)
 
 
 def gathered(files: Sequence[CMakeFile], commands: Iterable[Command], given: Mapping[str, str]) -> BuildFiles:
@@ -97,22 +139,39 @@ def first_modelled(chips: Iterable[str]) -> str | None:
     return next(filter(builtin_name, chips), None)
 
 
-def _targets_of(cmake: CMakeFile, files: Collection[str]) -> set[str]:
-    """Returns the targets that are built from any of the files, which are named from the project's folder."""
-    targets = set()
-    for command in cmake.named(*_TARGET_COMMANDS):
-        if not command.arguments:
-            continue
-        target, *sources = command.arguments
-        # A variable that is not known at the start of a path is taken for the project's folder.
-        if any(os.path.normpath(source.removeprefix(f"{UNKNOWN}/")) in files for source in sources):
-            targets.add(target)
-    return targets
+def _targets_of(cmake: CMakeFile, files: Sequence[Path]) -> list[Command]:
+    """Returns the first target that is built from each of the files. Later ones are its variants."""
+    targets = sorted(cmake.named(*_TARGET_COMMANDS), key=lambda target: not target.is_certain)
+    firsts = (next((target for target in targets if file in _files_of(target)), None) for file in files)
+    return [target for target in firsts if target]
+
+
+def _files_of(target: Command) -> list[Path]:
+    """Returns those of a target's sources that exist."""
+    files = (_absolute(source) for source in map(Path, target.arguments[1:]) if source.is_absolute())
+    return [file for file in files if file.suffix in SOURCES and UNKNOWN not in str(file) and file.is_file()]
+
+
+def _include_dirs(commands: Iterable[Command], top: Path) -> tuple[Path, ...]:
+    """Returns the folders of headers that are named from the project's own, and so are not those of CANN."""
+    named = [word for command in commands if command.name in _INCLUDE_COMMANDS for word in command.arguments]
+    folders = (
+        _absolute(path) for path in map(Path, named) if UNKNOWN not in str(path) and path.is_relative_to(top)
+    )
+    return tuple(
+        folder
+        for folder in dict.fromkeys(folders)
+        if folder.is_dir() and not any((folder / header).is_file() for header in _HEADERS_OF_CANN)
+    )
+
+
+def _absolute(path: Path) -> Path:
+    return Path(os.path.normpath(path.absolute()))
 
 
 def _is_for_all_targets(command: Command) -> bool:
     """Any other command names its target first."""
-    return command.name.startswith("add_")
+    return command.name.startswith("add_") or command.name == "include_directories"
 
 
 def _applies_to(command: Command, targets: Collection[str]) -> bool:

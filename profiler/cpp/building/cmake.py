@@ -19,6 +19,7 @@ _FALSE = ("", "0", "OFF", "NO", "FALSE", "N", "IGNORE", "NOTFOUND")
 _BLOCKS_THAT_MAY_RUN = ("foreach", "while", "function", "macro")
 _BLOCK_ENDS = ("endif", *(f"end{name}" for name in _BLOCKS_THAT_MAY_RUN))
 
+Written = list[tuple[str, list[str]]]  # the name and the words of each command
 _Truth = bool | None  # None is "not known"
 
 
@@ -51,13 +52,22 @@ class CMakeFile:
     """
 
     def __init__(self, path: Path, given: Mapping[str, str]) -> None:
-        written = [*_written_commands(read_text(path) if path.is_file() else "")]
+        written = written_in(path)
         self.variables = dict(given)
         self.read: set[str] = set()
         self.commands: list[Command] = []
         self.is_top = any(name == "project" for name, _ in written)
         self._given = given
         self._knows_all_variables = self.is_top  # else one may have been set in another file
+        self._start(path, written)
+
+    def named(self, *names: str) -> list[Command]:
+        return [command for command in self.commands if command.name in names]
+
+    def _start(self, path: Path, written: Written) -> None:
+        self._run_all(written, is_certain=True)
+
+    def _run_all(self, written: Written, is_certain: bool) -> None:
         blocks: list[_Block] = []
         for name, words in written:
             if name in ("if", "elseif", "else"):
@@ -70,10 +80,7 @@ class CMakeFile:
                 blocks = blocks[:-1]
             elif (runs := _and(*(block.runs for block in blocks))) is not False:
                 arguments = [item for word in words for item in self._expanded(word).split(";") if item]
-                self._run(Command(name, arguments, is_certain=runs is True))
-
-    def named(self, *names: str) -> list[Command]:
-        return [command for command in self.commands if command.name in names]
+                self._run(Command(name, arguments, is_certain and runs is True))
 
     def _run(self, command: Command) -> None:
         self.commands.append(command)
@@ -100,7 +107,9 @@ class CMakeFile:
         self.read.add(name)
         if name in self.variables:
             return self.variables[name]
-        may_be_set_elsewhere = not self._knows_all_variables or name.startswith(("CMAKE_", "PROJECT_"))
+        may_be_set_elsewhere = not self._knows_all_variables or name.startswith(
+            ("CMAKE_", "PROJECT_", "ENV{")
+        )
         return UNKNOWN if may_be_set_elsewhere else ""
 
     def _expanded(self, word: str) -> str:
@@ -156,6 +165,10 @@ def _and(*truths: _Truth) -> _Truth:
 
 def _or(*truths: _Truth) -> _Truth:
     return _not(_and(*map(_not, truths)))
+
+
+def written_in(path: Path) -> Written:
+    return [*_written_commands(read_text(path) if path.is_file() else "")]
 
 
 def _written_commands(text: str) -> Iterator[tuple[str, list[str]]]:

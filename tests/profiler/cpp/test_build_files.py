@@ -4,7 +4,7 @@ import pytest
 
 import aicprof
 from aicprof.profiler.chips.files import load_chip
-from aicprof.profiler.cpp.building.build_files import of_program
+from aicprof.profiler.cpp.building.build_files import of_program, program_in
 from tests.profiler.cpp.rig import write_program
 
 CMAKE = """project(demo)  # add_definitions(-DCOMMENTED)
@@ -41,6 +41,7 @@ target_compile_options(demo PRIVATE $<$<COMPILE_LANGUAGE:ASC>:-DTILE=64>)
 )
 def test_plain_definitions_of_the_files_own_target_are_taken(folder, given, macros):
     Path("CMakeLists.txt").write_text(CMAKE)
+    Path("k.asc").touch()
     found = of_program([Path("k.asc")], given, load_chip())
     assert (found.macros, found.unclear) == (macros, ("PERHAPS", "SKIP"))
     assert of_program([Path("unnamed.asc")], given, load_chip()).macros == ()
@@ -54,3 +55,42 @@ def test_a_run_uses_them_and_the_soc_and_says_so(folder):
     assert "-D SCENARIO=2" in notes
     assert "names Ascend910B3" in notes
     assert "changes nothing" not in notes
+
+
+TREE = {
+    "CMakeLists.txt": """project(library)
+include(cmake/defaults.cmake)
+set(HEADERS ${PROJECT_SOURCE_DIR}/include)
+if(NOT DEFINED ARCH OR NOT ARCH)
+  set(ARCH 2201)
+endif()
+add_subdirectory(examples)""",
+    "cmake/defaults.cmake": """function(add_variant name)
+  set(ARCH 0)
+  add_example(${name} main.cpp)
+  target_compile_definitions(${name} PRIVATE ${ARGN})
+endfunction()""",
+    "examples/CMakeLists.txt": """macro(add_example NAME)
+  add_executable(${NAME} ${ARGN})
+  target_compile_definitions(${NAME} PRIVATE EXAMPLE=${NAME})
+endmacro()
+include_directories(common ${HEADERS} $ENV{ASCEND_HOME_PATH}/include /usr/include)""",
+    "examples/one/CMakeLists.txt": """add_example(one main.cpp tiling.cpp)
+add_variant(other TRANSPOSED)
+add_compile_definitions(ARCH=${ARCH})""",
+    **dict.fromkeys(
+        ("include/a.h", "examples/common/b.h", "examples/one/main.cpp", "examples/one/tiling.cpp"), ""
+    ),
+}
+
+
+def test_an_example_gets_what_the_files_above_it_say_and_not_what_its_variant_adds(folder):
+    for name, text in TREE.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+    main, top = program_in(Path("examples/one")), Path.cwd()
+    found = of_program([main], {}, load_chip())
+    assert (main, *found.other_files) == (top / "examples/one/main.cpp", top / "examples/one/tiling.cpp")
+    assert found.macros == ("EXAMPLE=one", "ARCH=2201")
+    assert found.include_dirs == (top / "examples/common", top / "include")
+    assert program_in(Path("examples")) is None
