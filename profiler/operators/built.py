@@ -55,19 +55,21 @@ class BuiltOperator:
         """Runs the host half, and returns the types and layouts of the call, with its tiling."""
         op = self.op
         self._check_inputs(call)
-        if not op.has_tiling:
+        if not op.has_tiling and call.tiling is None:
             raise InputError(
                 Message(
-                    "{op} has no tiling function for the {chip} in its repository",
+                    "{op} has no tiling function for the {chip} in its repository: "
+                    "give the tiling that a chip recorded, with --tiling",
                     op=op.name,
                     chip=self.chip.name,
                 )
             )
         choices = choices_for(op, call.types, call.layouts)
         attributes = op.attribute_rows(call.attributes)
+        shapes = call.output_shapes(op)
         with self._naming_attributes_left_out(call), self._adding_what_the_kernel_lacks():
             tiling = self._tile_with_any_sources(
-                lambda host: host.tiling(op, choices, call.inputs, call.output_shapes(op), attributes)
+                lambda host: host.tiling(op, choices, call.inputs, shapes, attributes, call.tiling)
             )
         with self._naming_attributes_left_out(call):
             host_half.check(op, tiling)

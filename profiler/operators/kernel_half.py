@@ -52,13 +52,15 @@ def wrapper(
     The kernel is in one of `files`. `tokens_of` preprocesses a file as the build will.
     """
     lines = [_PRELUDE, f"#define TILING_KEY_VAR {tiling.key}ULL", *_type_macros(choice)]
+    if tiling.is_recorded:
+        lines.insert(0, f"#define AICPROF_RECORDED_TILING_BYTES {len(tiling.data)}U")
     entry = _entry_point(files, op, lambda file: tokens_of(cached_file([*lines, f'#include "{file}"'])))
     _check_launch(entry, len(buffers.arguments), tiling.key)
     lines += _tiling_structs(definitions, op, tiling.key, entry.unit)
     callee = entry.kernel.name.text
     setup = f"AscendC::SetSysWorkspace({buffers.workspace_address}); "
     if entry.kernel.is_template:
-        instance = instance_for(tiling.key, tiling.template, entry.unit)
+        instance = instance_for(tiling.key, tiling.template_for(entry.unit.files), entry.unit)
         callee += f"<{', '.join(instance.arguments)}>"
         if instance.task_type:
             setup += f"KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_{instance.task_type}); "

@@ -12,6 +12,7 @@ from aicprof.profiler.cpp.building.cmake import CMakeFile
 from aicprof.profiler.cpp.building.stand_ins import leads_to
 from aicprof.profiler.cpp.toolchain.compiler import INCLUDE
 from aicprof.profiler.cpp.toolchain.sources import HEADERS, Purpose, Sources, code_in
+from aicprof.profiler.operators.closed_tiling import with_closed_tiling
 
 _INCLUDED = re.compile(r'(?m)^\s*#\s*include\s*(["<])([^">\n]+\.\w+)[">]')
 _CLASS = re.compile(r"(?m)^(?:class|struct)\s+(\w+)[^;]*?\{")
@@ -86,7 +87,7 @@ class Repository:
             if not new_files:
                 break
             files += sorted(new_files)
-        all_files = (*dict.fromkeys(files), main)
+        all_files = (*with_closed_tiling([*dict.fromkeys(files)], includes.files, self.root), main)
         return Sources(
             all_files, self._include_dirs, self.folder, Purpose.HOST, tuple(includes.headers.items())
         )

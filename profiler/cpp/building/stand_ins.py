@@ -34,6 +34,7 @@ _MAY_BE_EMPTY = (
     r"|tiling|platform|ge|base|metadef|toolchain|mmpa|aicpu|cube|err|error|log|catlass|tla)/.*"
     r"|.*(arch35|regbase|_apt)\b.*"
 )
+_BETWEEN_RANKS = "shmem.h"  # TileLang includes it in every kernel, and uses it only in templates
 _TORCH = r"(torch|torch_npu|ATen|c10|pybind11)/.*|Python\.h"
 _TORCH_NAMESPACES = ("at", "c10", "c10_npu", "at_npu", "torch", "pybind11")
 _LAUNCHER = """#include "acl/acl.h"
@@ -54,6 +55,8 @@ def may_be_empty(header: str, purpose: Purpose) -> bool:
 
     Any other could hold a macro or an overload that changes what the source does.
     """
+    if header == _BETWEEN_RANKS:
+        return True
     return purpose is not Purpose.PROGRAM and bool(re.fullmatch(_MAY_BE_EMPTY, header))
 
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from aicprof.profiler.cpp.rewriting.declarations import Declaration
 from aicprof.profiler.cpp.rewriting.edits import Edits
+from aicprof.profiler.cpp.rewriting.late_members import defer_missing_members
 from aicprof.profiler.cpp.rewriting.tokens import LAUNCHER, Unit
 from aicprof.profiler.cpp.rewriting.uses import Uses, holds_state
 from aicprof.profiler.cpp.toolchain.compiler import INCLUDE, is_ours
@@ -49,6 +50,7 @@ def pruned(unit: Unit) -> Unit:
     for declaration in uses.declarations:
         if declaration not in needed:
             edits.erase(declaration.start, min(declaration.end, len(live_words)))
+    defer_missing_members(unit, needed, edits)
     return Unit(edits.applied(), str(INCLUDE))
 
 

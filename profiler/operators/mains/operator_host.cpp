@@ -229,8 +229,8 @@ void read_operands(const ops::OpDef& op, Request& request, gert::TilingContext& 
     }
 }
 
-// The request ends with choices of the outputs' types. Returns the index of the one that the project infers,
-// or else 0.
+// Next in the request are choices of the outputs' types. Returns the index of the one that the project
+// infers, or else 0.
 int64_t choose_types(const aicprof::op::Functions& functions, gert::Node& node, Request& request)
 {
     std::vector<std::vector<ge::DataType>> choices(request.number());
@@ -300,6 +300,15 @@ void write_shape(const gert::Tensor& tensor)
     write_numbers(std::vector(sizes, sizes + tensor.origin_.GetDimNum()));
 }
 
+void write_template_parameter(const aicprof::op::TemplateParameter& parameter)
+{
+    JsonObject json;
+    json.text("name", parameter.name);
+    json.scalar("bits", parameter.bits);
+    json.scalar("is_type", parameter.isType);
+    json.numbers("values", parameter.values);
+}
+
 void write_tiling(const ops::OpDef& op, Request request)
 {
     gert::TilingContext context;
@@ -308,7 +317,8 @@ void write_tiling(const ops::OpDef& op, Request request)
     const aicprof::op::Functions& functions = aicprof::op::functions_of(op.name_);
     const int64_t choice = choose_types(functions, context, request);
     const bool inferred = infer_shapes(functions, context);
-    const bool tiled = inferred && has_output_shapes(context) && tile(op, functions, context);
+    const bool needs_tiling = request.number();
+    const bool tiled = needs_tiling && inferred && has_output_shapes(context) && tile(op, functions, context);
     save_attached_structs();
 
     JsonObject json;
@@ -320,12 +330,11 @@ void write_tiling(const ops::OpDef& op, Request request)
     json.scalar("blocks_line", context.blocksLine_);
     json.scalar("key", context.key_);
     json.scalar("workspace_bytes", context.workspaces_[0]);
-    json.array("template", aicprof::op::usedTemplate, [](const auto& parameter) {
+    json.array("template", aicprof::op::usedTemplate, write_template_parameter);
+    json.array("declared_templates", aicprof::op::declared_templates(), [](const auto& declared) {
         JsonObject entry;
-        entry.text("name", parameter.name);
-        entry.scalar("bits", parameter.bits);
-        entry.scalar("is_type", parameter.isType);
-        entry.numbers("values", parameter.values);
+        entry.text("file", declared.first);
+        entry.array("parameters", declared.second, write_template_parameter);
     });
     json.array("shapes", context.outputPlaces_, [&](const gert::AnchorInstanceInfo& place) {
         const gert::Tensor* first = context.outputs_.data() + place.start_;

@@ -6,6 +6,7 @@
 #include "../acl/acl.h"  // for the launcher that many keep beside their kernel
 #include "../kernel_operator.h"
 #include "matmul/tiling.h"
+#include "recorded_tiling.h"
 
 // Macros, as kernels compare them in #if.
 #define DT_FLOAT 0
@@ -60,12 +61,15 @@
 
 // Reading the tiling is a part of every task's start, which the chip's file has a figure for.
 #define GET_TILING_DATA_WITH_STRUCT(Struct, name, address) \
+    AICPROF_CHECK_TILING(Struct)                           \
     Struct name;                                           \
     __builtin_memcpy(static_cast<void*>(&name), address, sizeof name);
 #define GET_TILING_DATA(name, address) GET_TILING_DATA_WITH_STRUCT(AicprofTilingData, name, address)
 #define GET_TILING_DATA_MEMBER(Struct, member, name, address) \
+    AICPROF_CHECK_TILING(Struct)                              \
     auto name = reinterpret_cast<const Struct*>(address)->member
 #define GET_TILING_DATA_PTR_WITH_STRUCT(Struct, name, address) \
+    AICPROF_CHECK_TILING(Struct)                               \
     const Struct* name = reinterpret_cast<const Struct*>(address)
 #define __tiling_data_ptr__ const
 #define COPY_TILING_WITH_STRUCT(Struct, member, name) \

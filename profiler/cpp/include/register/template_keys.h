@@ -15,6 +15,19 @@ struct TemplateParameter {
 using Template = std::vector<TemplateParameter>;
 constexpr uint64_t NO_KEY = ~uint64_t{0};
 inline Template usedTemplate;  // by the tiling function, or else the last that was declared
+
+// By the file that declares each. In a function, as files declare them in any order.
+inline std::map<std::string, Template>& declared_templates()
+{
+    static std::map<std::string, Template> all;
+    return all;
+}
+
+inline Template declare_template(const char* file, const Template& parameters)
+{
+    return usedTemplate = declared_templates()[file] = parameters;
+}
+
 // From a form of 1 and a list; or from another form, a count of ranges, their ends, and a list.
 inline std::vector<uint64_t> declared_values(const std::vector<uint64_t>& given)
 {

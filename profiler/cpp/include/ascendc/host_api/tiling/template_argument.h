@@ -46,8 +46,9 @@
 #define ASCENDC_TPL_BOOL_DECL(name, ...) AICPROF_TEMPLATE_PARAMETER(#name, 1, false, {})
 #define ASCENDC_TPL_UINT_DECL(name, bits, ...) \
     AICPROF_TEMPLATE_PARAMETER(#name, bits, false, ::aicprof::op::declared_values({__VA_ARGS__}))
-#define ASCENDC_TPL_ARGS_DECL(Name, ...) \
-    [[maybe_unused]] static const auto aicprof_template = ::aicprof::op::usedTemplate = {__VA_ARGS__};
+#define ASCENDC_TPL_ARGS_DECL(Name, ...)                  \
+    [[maybe_unused]] static const auto aicprof_template = \
+        ::aicprof::op::declare_template(__FILE__, {__VA_ARGS__});
 #define ASCENDC_TPL_SEL(...)
 #define GET_TPL_TILING_KEY(...) ::aicprof::op::template_key(aicprof_template, __VA_ARGS__)
 #define ASCENDC_TPL_SEL_PARAM(context, ...) (context)->SetTilingKey(GET_TPL_TILING_KEY(__VA_ARGS__))
