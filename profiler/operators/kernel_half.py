@@ -59,11 +59,12 @@ def wrapper(
     lines += _tiling_structs(definitions, op, tiling.key, entry.unit)
     callee = entry.kernel.name.text
     setup = f"AscendC::SetSysWorkspace({buffers.workspace_address}); "
+    task_type = _task_type_outside_kernel(entry)
     if entry.kernel.is_template:
         instance = instance_for(tiling.key, tiling.template_for(entry.unit.files), entry.unit)
         callee += f"<{', '.join(instance.arguments)}>"
         if instance.task_type:
-            setup += f"KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_{instance.task_type}); "
+            task_type = f"KERNEL_TYPE_{instance.task_type}"
         if instance.is_deterministic:
             lines.append("#define DETERMINISTIC_MODE 1")
         if instance.struct:  # it overrules the one that the kernel registers
@@ -72,6 +73,8 @@ def wrapper(
                 "#define REGISTER_TILING_DEFAULT(...)",
                 f"#define AicprofTilingData {instance.struct}",
             ]
+    if task_type:
+        setup += f"KERNEL_TASK_TYPE_DEFAULT({task_type}); "
     launch = launch_lines(entry.kernel.name, callee, buffers.arguments, setup)
     return cached_file([*lines, f'#include "{entry.file}"', *launch])
 
@@ -187,6 +190,16 @@ def _entry_point(files: Sequence[Path], op: OperatorDefinition, tokens_of: Prepr
             )
         )
     return others[0]
+
+
+def _task_type_outside_kernel(entry: _EntryPoint) -> str:
+    """The one task type that the source names, if that is not within the kernel. It counts anywhere."""
+    unit = entry.unit
+    brace = unit.head_end(entry.kernel.start)
+    macros = unit.indices_of("KERNEL_TASK_TYPE_DEFAULT")
+    task_types = {unit.words[unit.past(at + 1) - 2] for at in macros}
+    body = range(brace, unit.past(brace))
+    return task_types.pop() if len(task_types) == 1 and not any(at in body for at in macros) else ""
 
 
 def _check_launch(entry: _EntryPoint, argument_count: int, key: int) -> None:

@@ -7,12 +7,19 @@ stops the run if it is taken after all.
 
 import itertools
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from aicprof.profiler.cpp.rewriting.declarations import Declaration
 from aicprof.profiler.cpp.rewriting.edits import Edits
 from aicprof.profiler.cpp.rewriting.late_members import defer_missing_members
+from aicprof.profiler.cpp.rewriting.template_branches import (
+    Values,
+    dead_blocks,
+    is_procedure_template,
+    known_arguments,
+)
 from aicprof.profiler.cpp.rewriting.tokens import LAUNCHER, Unit
 from aicprof.profiler.cpp.rewriting.uses import Uses, holds_state
 from aicprof.profiler.cpp.toolchain.compiler import INCLUDE, is_ours
@@ -40,13 +47,27 @@ def pruned(unit: Unit) -> Unit:
     if LAUNCHER not in unit.words or all(map(is_ours, unit.files)):
         return unit
     edits, live_words = Edits(unit), [*unit.words]
+
+    def leave_out(block: range) -> None:
+        is_in_dead_block = block.start in edits.instead
+        if block and not is_in_dead_block:
+            edits.replace(block.start, block.stop, "::aicprof::for_another_key();")
+            live_words[block.start : block.stop] = [""] * len(block)
+
     for branch in key_branches(unit):
-        is_in_dead_branch = branch.start in edits.instead
-        if branch.is_dead and branch.start < branch.end and not is_in_dead_branch:
-            edits.replace(branch.start, branch.end, "::aicprof::for_another_key();")
-            live_words[branch.start : branch.end] = [""] * (branch.end - branch.start)
+        if branch.is_dead:
+            leave_out(range(branch.start, branch.end))
     uses = Uses(unit, live_words)
     needed = _needed(unit, uses)
+    known: dict[Declaration, Values] = {
+        declaration: {} for declaration in needed if LAUNCHER in declaration.names
+    }
+    while callees := _callees_with_known_arguments(unit, uses, needed, known):
+        known |= callees
+        for function, values in callees.items():
+            for block in dead_blocks(unit, function, values):
+                leave_out(block)
+        needed = _needed(unit, uses)
     for declaration in uses.declarations:
         if declaration not in needed:
             edits.erase(declaration.start, min(declaration.end, len(live_words)))
@@ -83,6 +104,30 @@ def _plain_values(unit: Unit) -> dict[str, str]:
             is_one_token = unit.has(at + 2, ";")
             assigned[unit.words[at - 1]].add(unit.words[at + 1] if is_one_token else None)
     return {name: value for name, (value, *others) in assigned.items() if value and not others}
+
+
+def _callees_with_known_arguments(
+    unit: Unit, uses: Uses, needed: Collection[Declaration], known: Mapping[Declaration, Values]
+) -> dict[Declaration, Values]:
+    """Returns the further function templates that only `known` functions name, with their arguments."""
+    named_elsewhere = {
+        word
+        for declaration in needed
+        if declaration not in known
+        for word in uses.words_of(declaration)
+        if word not in declaration.names
+    }
+    name_counts = Counter(name for declaration in needed for name in declaration.names)
+    callees = {}
+    for function in needed:
+        if function in known or not is_procedure_template(unit, function):
+            continue
+        (name,) = function.names
+        if name_counts[name] == 1 and name not in named_elsewhere:
+            users = {user: values for user, values in known.items() if user in needed}
+            if values := known_arguments(unit, function, users, uses.words):
+                callees[function] = values
+    return callees
 
 
 def _needed(unit: Unit, uses: Uses) -> set[Declaration]:

@@ -14,14 +14,14 @@ class Uses:
 
     def __init__(self, unit: Unit, words: Sequence[str]) -> None:
         self.declarations = [*declarations(unit)]
-        self._words = words
+        self.words = words
         self._by_name = defaultdict[str, list[Declaration]](list)
         for declaration in self.declarations:
             for name in declaration.names:
                 self._by_name[name].append(declaration)
 
     def words_of(self, declaration: Declaration) -> Sequence[str]:
-        return self._words[declaration.start : declaration.end]
+        return self.words[declaration.start : declaration.end]
 
     def reached_from(self, names: Iterable[str]) -> set[Declaration]:
         """Returns the declarations of these names, and all that those need in turn."""

@@ -39,3 +39,37 @@ def test_only_what_the_launch_reaches_is_left(source):
     assert unit.words.count("kept") == source.count("kept")
     assert unit.words.count("{") == unit.words.count("}")
     assert unit.tokens[-1].line == 2
+
+
+# Each is the body of `kernel<1, 0, true, float>`, whose parameters are A, B, C and T.
+BODIES = [
+    "if constexpr (A == 1) { kept } else if (unknown) { gone } else { gone }",
+    "if (A != 1) { gone } else if (B) { gone } else if (unknown) { kept } else { kept }",
+    "if ((A == 0 || B == 1) && unknown) { gone } if (unknown || (C && !B)) { kept } else { gone }",
+    "if (A == 1 && unknown) { kept } else { kept } if (A == 0 || f(B)) { kept }",
+    "if (A >= 2) { gone } if (A > 0 && B <= 0) { kept } else { gone } if (!(A < 1U)) { kept }",
+    "if (!B == 1) { kept } if (A - 1 == 0) { kept } if (A == B == 0) { kept } if (A & 1) { kept }",
+    "if (B && x ? 0 : 1) { kept } if (Is<A && B && A>::value) { kept } if (B && x, 1) { kept }",
+    "if (B == 1) kept; else { kept } if (x.B) { kept } if (010 == 8) { kept } if (A << 1) { kept }",
+    "if (A == 1) { if (B == 1) { gone } kept } else { if (B == 0) { gone } }",
+    "if (sizeof(T) == 2) { kept } if (B == 1) { Gone<A> op; }",
+    "inner<B, A>(); } template <int X, int Y> void inner() { if (X) { gone } if (Y) { kept }",
+    "inner<B, A>(); inner<B, 0>(); } template <int X, int Y> void inner() { if (X) { gone } if (Y) { kept }",
+    "inner<B>(); f(); } void f() { inner<1>(); } template <int X> void inner() { if (X) { kept }",
+    "inner<B>(); } void unused() { inner<1>(); } template <int X> void inner() { if (X) { gone }",
+    "inner<B>(); } template <int X> void inner() { if (X) { kept } inner<1>();",
+    "inner<B>(x); inner(y); } template <int X> void inner(S<X>) { if (X) { kept }",
+]
+
+
+@pytest.mark.parametrize("body", BODIES)
+def test_a_branch_that_the_arguments_of_the_kernels_template_rule_out_is_left_out(body):
+    source = (
+        "template <int> struct Gone { gone };\n"
+        f"template <uint8_t A, int B, bool C = false, class T> __global__ void kernel() {{ {body} }}\n"
+        "void aicprof_launch_operator() { kernel<1, 0, true, float><<<1, nullptr, nullptr>>>(); }\n"
+    )
+    unit = pruned(Unit(f'# 1 "/k.cpp"\n{source}', "/ours"))
+    assert "gone" not in unit.words
+    assert unit.words.count("kept") == source.count("kept")
+    assert unit.words.count("{") == unit.words.count("}")
