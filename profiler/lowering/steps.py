@@ -99,7 +99,8 @@ class Lowering:
         for channel, waiting in wait_actions.items():
             waits = np.flatnonzero(np.isin(step_actions, waiting))
             sets = np.flatnonzero(np.isin(step_actions, set_actions[channel]))
-            if self.actions[waiting[0]].form.kind is Kind.ALLOC_TENSOR:  # a slot starts empty
+            form = self.actions[waiting[0]].form
+            if form.kind is Kind.ALLOC_TENSOR and not form.flag:  # a slot starts empty
                 sets = np.append(ALREADY_SET, sets)
             matched = min(len(waits), len(sets))
             partners[waits[:matched]] = sets[:matched]

@@ -17,11 +17,12 @@ from aicprof.profiler.recording.plans import Plan
 from aicprof.profiler.recording.registers import Atomic
 from aicprof.profiler.recording.tensors import GlobalArray
 
-_COMBINE: dict[str, np.ufunc] = {"add": np.add, "max": np.maximum, "min": np.minimum}
+_How = Literal["add", "max", "min"]
+_COMBINE: dict[_How, np.ufunc] = {"add": np.add, "max": np.maximum, "min": np.minimum}
 _TYPES = ("int8", "int16", "half", "bfloat16", "int32", "float")  # those of the API reference
 
 
-def set_atomic(how: Literal["add", "max", "min"] | None, dtype: DTypeLike = np.float32) -> None:
+def set_atomic(how: _How | None, dtype: DTypeLike = np.float32) -> None:
     """Sets how later copies combine with global memory. `None` goes back to plain copies."""
     element = element_type(dtype)
     if NAMES[element] not in _TYPES:
@@ -37,7 +38,14 @@ def set_atomic(how: Literal["add", "max", "min"] | None, dtype: DTypeLike = np.f
     call = f"SetAtomic{how.title()}"
     require_call(call)
     require_type(call, NAMES[element])
+    core.registers.atomic_combine = _COMBINE[how]
     core.set_mode("atomic", Atomic(_COMBINE[how], element))
+
+
+def set_atomic_type(dtype: DTypeLike) -> None:
+    """Makes later copies atomic, with the operation that was last set."""
+    combine = current_core().registers.atomic_combine
+    set_atomic(next(how for how, ufunc in _COMBINE.items() if ufunc is combine), dtype)
 
 
 def atomically(

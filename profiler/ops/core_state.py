@@ -1,4 +1,4 @@
-"""Calls that prepare a core for a kernel: they reset its modes, or load its instruction cache."""
+"""Calls that prepare a core for a kernel: they reset its modes, or load its caches."""
 
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.model.hardware import CoreKind
@@ -6,6 +6,7 @@ from aicprof.profiler.ops.atomics import set_atomic
 from aicprof.profiler.ops.support import require_call
 from aicprof.profiler.ops.vector.mask_register import reset_mask
 from aicprof.profiler.recording.core import current_core
+from aicprof.profiler.recording.tensors import GlobalTensor
 
 # From the reference's page on ICachePreLoad.
 _INSTRUCTION_CACHE_KIB = {CoreKind.CUBE: 32, CoreKind.VECTOR: 16}
@@ -15,6 +16,15 @@ _PRELOAD_UNIT_KIB = 2
 def init_soc_state() -> None:
     reset_mask()
     set_atomic(None)
+
+
+def preload_data(tensor: GlobalTensor, offset_bytes: int) -> None:
+    """Puts a line into the scalar unit's cache. It is a hint, and so cannot fault."""
+    core, offset = current_core(), tensor.offset + offset_bytes
+    core.recorder.note(Message("DataCachePreload takes no time here, and its line is in the cache at once."))
+    if 0 <= offset < len(tensor.array.data):
+        cache = core.scalar_cache
+        cache.access(tensor.array.buffer_id, offset // cache.line_bytes, mask=0, writes=False)
 
 
 def preload_instructions(length: int) -> None:

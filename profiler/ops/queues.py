@@ -1,7 +1,5 @@
-"""`TPipe` lays buffers end to end in local memory; a `TQue` hands their slots from pipe to pipe."""
+"""`TPipe` lays queues and buffers end to end in local memory."""
 
-import functools
-from collections import deque
 from operator import index as as_int
 from typing import Literal, NamedTuple
 
@@ -9,40 +7,19 @@ from msgspec.structs import replace
 from numpy.typing import DTypeLike
 
 from aicprof.profiler.base.errors import KernelError
-from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message, counted, sentences, verbatim
-from aicprof.profiler.base.spelling import Spelt
-from aicprof.profiler.model.hardware import EVENT_IDS, HardEvent, Memory, Pipe, round_up
-from aicprof.profiler.model.kinds import Kind
-from aicprof.profiler.model.program import Buffer, Flag, Form, Operand
-from aicprof.profiler.ops.flags import synchronise
+from aicprof.profiler.model.hardware import HardEvent, Memory, round_up
+from aicprof.profiler.model.program import Buffer
+from aicprof.profiler.ops.handing_over import Ends
+from aicprof.profiler.ops.handing_over import TQue as TQue
 from aicprof.profiler.recording.core import current_core, running
 from aicprof.profiler.recording.dtypes import DType, element_type
-from aicprof.profiler.recording.issuing import issue
-from aicprof.profiler.recording.plans import Plan
 from aicprof.profiler.recording.reserved_ub import overwritten
 from aicprof.profiler.recording.slots import Slot
 from aicprof.profiler.recording.tensors import LocalTensor, Position
 
-_ALLOC, _FREE = Spelt("alloc", "AllocTensor"), Spelt("free", "FreeTensor")
-_ENQUE, _DEQUE = Spelt("enque", "EnQue"), Spelt("deque", "DeQue")
-# The two reasons for which a slot is barred to the kernel.
-_IS_FREE = Message(
-    "this tensor was freed: call {free} after its last use, or {alloc} another", free=_FREE, alloc=_ALLOC
-)
-_IS_QUEUED = Message(
-    "this tensor is still in its queue: take it out with {deque} before using it", deque=_DEQUE
-)
 _SPARE = verbatim("spare")  # the name of a scratch buffer that a library call takes from the unused UB
-_EVENTS = {
-    (source, target): f"{source.name}_{target.name}"
-    for source in Pipe
-    for target in Pipe
-    if source is not target
-}
 MOST_BUFFERS = 64  # of a TPipe
-
-Ends = tuple[Pipe, Pipe]  # a producer and a consumer
 
 
 class SpareBytes(NamedTuple):
@@ -50,135 +27,6 @@ class SpareBytes(NamedTuple):
 
     address: int
     size_bytes: int
-
-
-class TQue:
-    """`enque` and `deque` are a flag from producer to consumer; `free` and `alloc` are one back."""
-
-    def __init__(self, slots: list[Slot], dtype: DType) -> None:
-        self._buffer = slots[0].buffer
-        self.slots = slots
-        self._tensors = [LocalTensor.on(slot, 0, self._buffer.size_bytes, dtype) for slot in slots]
-        self._queued: deque[Slot] = deque()
-        self._next = 0
-        self._name = _queue_name(self._buffer.location)
-        self._flags: dict[Slot, tuple[str, int]] = {}  # the event and id that each buffer holds now
-        self._producer = self._buffer.producer or Pipe.S
-        self._consumer = self._buffer.consumer or Pipe.S
-        for slot in slots:
-            slot.barred = _IS_FREE
-
-    def alloc(self) -> LocalTensor:
-        """Takes the next free buffer in turn. Its producer waits until the last consumer is done."""
-        count = self._buffer.count
-        for step in range(self._next, self._next + count):
-            slot = self.slots[step % count]
-            if slot.barred is _IS_FREE:
-                slot.barred = None
-                self._next = slot.index + 1
-                issue(_handover, Kind.ALLOC_TENSOR, self._buffer.producer, slot)
-                self._release_flag(slot)
-                return self._tensors[slot.index]
-        raise KernelError(
-            counted(
-                "{alloc} would wait for ever: the only buffer of the queue from {location} is in use. "
-                "Free it first, or give the queue more buffers",
-                "{alloc} would wait for ever: all {count} buffers of the queue from {location} are in use. "
-                "Free one first, or give the queue more buffers",
-                count,
-                alloc=_ALLOC,
-                location=self._buffer.location,
-            )
-        )
-
-    def enque(self, tensor: LocalTensor, between: Ends | None = None) -> None:
-        """Queues a tensor. `between` replaces the queue's own pipes, for a buffer that passes several."""
-        slot = self._slot_of(_ENQUE, tensor)
-        if len(self._queued) == self._buffer.depth:
-            raise KernelError(
-                Message(
-                    "{enque} on a full queue: the queue from {location} has depth {depth}. "
-                    "Call {deque} first, or raise its depth",
-                    enque=_ENQUE,
-                    location=self._buffer.location,
-                    depth=self._buffer.depth,
-                    deque=_DEQUE,
-                )
-            )
-        producer, consumer = between or (self._producer, self._consumer)
-        if issue(_handover, Kind.EN_QUE, producer, slot, between) is not None:
-            self._hold_flag(slot, _EVENTS.get((producer, consumer)))
-        self._queued.append(slot)
-        slot.barred = _IS_QUEUED
-
-    def deque(self, between: Ends | None = None) -> LocalTensor:
-        """Takes the oldest tensor out. Its consumer waits until the producer is done."""
-        if not self._queued:
-            raise KernelError(
-                Message(
-                    "{deque} on an empty queue: {enque} to the queue from {location} first",
-                    deque=_DEQUE,
-                    enque=_ENQUE,
-                    location=self._buffer.location,
-                )
-            )
-        slot = self._queued.popleft()
-        slot.barred = None
-        _, consumer = between or (None, self._buffer.consumer)
-        issue(_handover, Kind.DE_QUE, consumer, slot, between)
-        self._release_flag(slot)
-        return self._tensors[slot.index]
-
-    def free(self, tensor: LocalTensor) -> None:
-        slot = self._slot_of(_FREE, tensor)
-        if issue(_handover, Kind.FREE_TENSOR, self._buffer.consumer, slot) is not None:
-            self._hold_flag(slot, _EVENTS.get((self._consumer, self._producer)))
-        slot.barred = _IS_FREE
-
-    @property
-    def occupancy(self) -> tuple[int, int]:
-        """How many tensors are queued, and how many buffers are free."""
-        return len(self._queued), sum(slot.barred is _IS_FREE for slot in self.slots)
-
-    def retire(self, drained: bool) -> None:
-        """Before its memory is used for something else, the producer waits until the consumer is done."""
-        for slot in self.slots:
-            self._release_flag(slot)
-        if self._next and not drained and self._producer is not self._consumer:
-            synchronise(_EVENTS[self._consumer, self._producer])
-
-    def _hold_flag(self, slot: Slot, event: str | None) -> None:
-        if event:
-            self._flags[slot] = event, current_core().events.hold(event, self._name)
-
-    def _release_flag(self, slot: Slot) -> None:
-        if flag := self._flags.pop(slot, None):
-            current_core().events.release(*flag)
-
-    def _slot_of(self, call: str, tensor: LocalTensor) -> Slot:
-        """The slot of a tensor, which the kernel must have taken from this queue and still hold."""
-        if not isinstance(tensor, LocalTensor) or tensor.slot not in self.slots:
-            raise KernelError(
-                Message(
-                    "{call} of a tensor that is not from the queue from {location}: "
-                    "give it to the queue that allocated it",
-                    call=call,
-                    location=self._buffer.location,
-                )
-            )
-        if tensor.slot.barred:
-            raise KernelError(Message("cannot {call}, as {reason}", call=call, reason=tensor.slot.barred))
-        return tensor.slot
-
-
-@functools.lru_cache(maxsize=256)  # every block makes its queues again
-def _queue_name(location: Location) -> Message:
-    return Message("the queue from {location}", location=location)
-
-
-def _handover(kind: Kind, pipe: Pipe, slot: Slot, between: Ends | None = None) -> Plan:
-    flag = Flag(*between, EVENT_IDS + 1 + slot.address) if between else None
-    return Plan(Form.of(kind, pipe, operands=(Operand("tensor", slot.buffer_id, slot.index),), flag=flag))
 
 
 class TPipe:
@@ -194,9 +42,8 @@ class TPipe:
     ) -> TQue:
         """`InitBuffer` of a `TQue`. Two `buffers` is double buffering; `depth` defaults to as many."""
         depth = buffers if depth is None else depth
-        return make_queue(
-            position, buffers, size, element_type(dtype), depth, (position.producer, position.consumer)
-        )
+        element, ends = element_type(dtype), (position.producer, position.consumer)
+        return TQue(queue_slots(position, buffers, size, element, depth, ends), element)
 
     def fetch_event_id(self, event: HardEvent) -> int:
         """The lowest id that no queue holds now, for a flag whose wait follows at once."""
@@ -207,7 +54,7 @@ class TPipe:
         return make_buffer(position, size, element_type(dtype))
 
 
-def make_queue(
+def queue_slots(
     position: Position,
     buffers: int,
     size: int,
@@ -215,7 +62,8 @@ def make_queue(
     depth: int,
     ends: Ends,
     address: int | None = None,
-) -> TQue:
+) -> list[Slot]:
+    """Lays out the buffers of a queue."""
     if min(as_int(buffers), as_int(depth)) < 1:
         raise KernelError(
             counted(
@@ -227,8 +75,7 @@ def make_queue(
         )
     producer, consumer = ends
     buffer = _placed("queue", position, size, dtype, as_int(buffers), address)
-    slots = current_core().declare(replace(buffer, depth=as_int(depth), producer=producer, consumer=consumer))
-    return TQue(slots, dtype)
+    return current_core().declare(replace(buffer, depth=as_int(depth), producer=producer, consumer=consumer))
 
 
 def make_buffer(position: Position, size: int, dtype: DType, address: int | None = None) -> LocalTensor:
@@ -326,11 +173,11 @@ def _placed(
     address: int | None,
 ) -> Buffer:
     """A buffer of `count` slots, at the next free address unless `address` gives one that was reserved."""
-    if as_int(size) < 1:
+    core, memory = current_core(), position.memory
+    if as_int(size) < (0 if core.launch.lenient else 1):  # on the chip an empty buffer is only an address
         raise KernelError(
             Message("a buffer of {size} elements holds nothing: give it at least one", size=size)
         )
-    core, memory = current_core(), position.memory
     size_bytes = round_up(as_int(size) * dtype.itemsize, core.chip.memory(memory).align_bytes)
     if address is None:
         address = reserve(memory, size_bytes, count)

@@ -1,54 +1,25 @@
-"""A core's buffers and queues, as C++ knows them: by number, and by the address of their bytes."""
+"""A core's buffers, as C++ knows them: by number, and by the address of their bytes."""
 
 import ctypes
-from collections.abc import Callable
 
 import numpy as np
 
-from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.cpp.bindings import pointers
 from aicprof.profiler.cpp.bindings.calls import Calls
+from aicprof.profiler.cpp.bindings.queues import Queues, position_named
 from aicprof.profiler.cpp.bindings.wire import slot_of
-from aicprof.profiler.cpp.toolchain.diagnostics import SEE
-from aicprof.profiler.model.hardware import FRACTAL_BYTES, CoreKind, HardEvent, Memory, Pipe, round_up
+from aicprof.profiler.model.hardware import CoreKind, HardEvent, Memory
 from aicprof.profiler.ops import queues
 from aicprof.profiler.ops.core_state import init_soc_state
 from aicprof.profiler.ops.flags import drain
-from aicprof.profiler.ops.queries import get_task_ratio
 from aicprof.profiler.recording.core import Core
 from aicprof.profiler.recording.dtypes import uint8
 from aicprof.profiler.recording.slots import Slot
-from aicprof.profiler.recording.tensors import LocalTensor, Position
+from aicprof.profiler.recording.tensors import LocalTensor
 
 _PIPES_OWN_FLAGS = 3  # from M to MTE1: it sets them as it starts, and waits for them as it ends
-
-# The pipes of a queue from one position to another, where they are not those of the position that holds it.
-_ENDS = {
-    **dict.fromkeys((("VECIN", "VECOUT"), ("VECOUT", "VECIN")), (Pipe.MTE2, Pipe.MTE3)),
-    **{("GM", target): (Pipe.MTE2, Pipe.M) for target in ("A2", "B2")},
-    **{("CO1", target): (Pipe.FIX, Pipe.MTE1) for target in ("A1", "B1", "C1")},
-    **{(source, "GM"): (Pipe.V, Pipe.MTE3) for source in ("VECIN", "VECCALC")},
-    **{("GM", target): (Pipe.MTE2, Pipe.V) for target in ("VECOUT", "VECCALC")},
-}
-
-
-def _position(name: str) -> Position:
-    if name not in Position.__members__:
-        raise InputError(
-            Message("aicprof has no local memory at TPosition::{position}: {see}", position=name, see=SEE)
-        )
-    return Position[name]
-
-
-def _holder(source: str, target: str) -> Position:
-    """The position in which a queue's buffers lie."""
-    return _position(source if target in ("GM", "CO2") else target)
-
-
-def _ends(source: str, target: str) -> queues.Ends:
-    holder = _holder(source, target)
-    return _ENDS.get((source, target), (holder.producer, holder.consumer))
+_NO_TAG = -1
 
 
 class LocalMemory:
@@ -56,39 +27,36 @@ class LocalMemory:
 
     def __init__(self, core: Core, reply: "ctypes.Array[ctypes.c_int64]") -> None:
         self._core, self._reply = core, reply
-        self._queues: list[queues.TQue] = []
-        self._live: list[queues.TQue] = []
+        self._queues = Queues(core, self._give)
         self._arrays: dict[int, int] = {}
-        self._in_tscm = 0
+        self._tags: dict[Slot, int] = {}
 
     def begin_block(self) -> None:
-        self._queues.clear()
-        self._live.clear()
+        self._queues.begin_block()
         self._arrays.clear()
-        self._in_tscm = 0
+        self._tags.clear()
 
     def calls(self) -> Calls:
         return {
+            **self._queues.calls(),
             "LocalTensor": self._local_tensor,
+            "TensorAt": self._tensor_at,
             "InitBuffer": self._init_buffer,
             "MemoryStart": pointers.memory_start,
             "StaticArray": self._static_array,
             "SlotAt": self._slot_at,
-            "InitQueue": self._init_queue,
-            "InitBufPool": lambda where, size: queues.reserve(_position(where).memory, size),
+            "InitBufPool": lambda where, size: queues.reserve(position_named(where).memory, size),
             "PoolOverflow": self._pool_overflow,
+            "PoolMoved": self._pool_moved,
             "PopStackBuffer": self._pop_stack_buffer,
             "ResetPool": self._reset_pool,
             "InitPipe": self._init_pipe,
             "ResetPipe": self._reset_pipe,
-            "AllocTensor": lambda number: self._queue(number).alloc().slot.index,
-            "EnQue": self._enque,
-            "DeQue": self._deque,
-            "FreeTensor": self._free,
+            "DestroyPipe": self._destroy_pipe,
             "Touch": self._touch,
             "TouchMore": self._touch_more,
-            "Occupancy": lambda number, which: self._queue(number).occupancy[which],
-            "FreeAllEvent": lambda number: self._retire(lambda slot: slot in self._queue(number).slots),
+            "SetUserTag": lambda buffer, index, tag: self._tags.update({slot_of(buffer, index): tag}),
+            "GetUserTag": lambda buffer, index: self._tags.get(slot_of(buffer, index), _NO_TAG),
         }
 
     def _touch(self, offset: int, buffer: int, index: int, size_bytes: int, writes: bool) -> bool:
@@ -99,7 +67,7 @@ class LocalMemory:
             whole.overrun(Message("element {index}", index=offset // size_bytes), offset + size_bytes, writes)
             whole = LocalTensor.on(slot, 0, offset + size_bytes, whole.dtype)
         whole.touch(offset // size_bytes, writes)
-        return self._core.recorder.computes
+        return slot.uncomputed is None or not slot.uncomputed[: slot.buffer.size_bytes].any()
 
     def _touch_more(
         self, address: int, buffer: int, index: int, writes: bool, accesses: int, count: int
@@ -115,10 +83,17 @@ class LocalMemory:
         self._reply[:] = [slot.buffer_id, slot.data.ctypes.data, slot.address, slot.buffer.size_bytes]
 
     def _local_tensor(self, where: str, address: int, size: int) -> None:
-        self._give(LocalTensor(_position(where), address, size, uint8).slot)
+        self._give(LocalTensor(position_named(where), address, size, uint8).slot)
+
+    def _tensor_at(self, where: str, address: int, size: int) -> None:
+        """The size is only a note, so it is cut to what the memory has. With none, it is all of that."""
+        memory = self._core.chip.memory(position_named(where).memory)
+        start = address - address % memory.align_bytes
+        room = memory.size_bytes - start
+        self._local_tensor(where, start, max(1, min(room, address - start + size) if size else room))
 
     def _init_buffer(self, where: str, size: int, address: int | None) -> None:
-        self._give(queues.make_buffer(_position(where), self._usable(where, size), uint8, address).slot)
+        self._give(queues.make_buffer(position_named(where), self._usable(where, size), uint8, address).slot)
 
     def _pop_stack_buffer(self) -> None:
         self._give(queues.spare_ub(queues.spare_bytes().size_bytes, uint8).slot)
@@ -135,72 +110,32 @@ class LocalMemory:
             self._arrays[declaration] = queues.make_buffer(pointers.POSITIONS[memory], size, uint8).address
         return self._arrays[declaration]
 
-    def _init_queue(
-        self, source: str, target: str, depth: int, count: int, size: int, address: int | None
-    ) -> int:
-        if target == "TSCM" and self._core.kind is CoreKind.VECTOR:
-            address = self._from_top_of_l1(count * round_up(size, FRACTAL_BYTES))
-        queue = queues.make_queue(
-            _holder(source, target), count, size, uint8, depth or count, _ends(source, target), address
-        )
-        self._queues.append(queue)
-        self._live.append(queue)
-        self._give(queue.slots[0])
-        return len(self._queues) - 1
-
     def _usable(self, where: str, size: int) -> int:
         """Template libraries declare all of Fixpipe's buffers as one. Only the first, for scales, is here."""
         return min(size, self._core.chip.memory(Memory.FB).size_bytes) if where == "C2PIPE2GM" else size
 
-    def _from_top_of_l1(self, size: int) -> int:
-        """The Vector cores of a block share its L1 with the buffers of Matmul, which start at 0."""
-        vector_cores = get_task_ratio()
-        self._in_tscm += size * vector_cores
-        start = self._core.chip.memories.l1.size_bytes - self._in_tscm
-        return start + size * (self._core.block_index % vector_cores)
-
-    def _queue(self, number: int) -> queues.TQue:
-        if not 0 <= number < len(self._queues):
-            raise KernelError(Message("this queue has no buffers: give it some with InitBuffer first"))
-        return self._queues[number]
-
-    def _enque(self, number: int, tensor: LocalTensor, *positions: str) -> None:
-        self._queue(number).enque(tensor, _ends(*positions) if positions else None)
-
-    def _deque(self, number: int, *positions: str) -> int:
-        return self._queue(number).deque(_ends(*positions) if positions else None).slot.index
-
-    def _free(self, number: int, tensor: LocalTensor) -> None:
-        """On the chip a buffer holds its own state, so another queue of its kind frees it too."""
-        queue = self._queue(number)
-        owner = next((live for live in self._live if tensor.slot in live.slots), queue)
-        if owner is not queue and owner.slots[0].buffer.consumer == queue.slots[0].buffer.consumer:
-            message = Message("This frees a tensor through a queue that did not allocate it.")
-            self._core.report("discouraged", message, Message("Give it to its own queue."), "FreeTensor")
-            queue = owner
-        queue.free(tensor)
-
     def _pool_overflow(self, wanted: int, used: int, size: int) -> None:
-        raise KernelError(
-            Message(
-                "the pool overflows: this asks for {wanted_bytes} B, and earlier buffers hold {used_bytes} "
-                "of its {size_bytes} B. Make the pool larger",
-                wanted_bytes=wanted,
-                used_bytes=used,
-                size_bytes=size,
-            )
+        message = Message(
+            "The pool overflows: this asks for {wanted_bytes} B, and earlier buffers hold {used_bytes} of "
+            "its {size_bytes} B. On the chip the buffer then lies on what follows the pool.",
+            wanted_bytes=wanted,
+            used_bytes=used,
+            size_bytes=size,
         )
+        self._core.report("invalid-argument", message, Message("Make the pool larger."), "TBufPool")
+
+    def _pool_moved(self, start: int) -> None:
+        message = Message(
+            "This pool began at address {start}, and was reset. On the chip it then hands out buffers from "
+            "address 0, over any that lie there, as is done here.",
+            start=start,
+        )
+        advice = Message("Keep the buffers from before Reset, or call InitBufPool again.")
+        self._core.report("discouraged", message, advice, "TBufPool Reset")
 
     def _reset_pool(self, where: str, start: int, end: int) -> None:
-        self._retire(
-            lambda slot: slot.buffer.memory is _position(where).memory and start <= slot.address < end
-        )
-
-    def _retire(self, is_ending: Callable[[Slot], bool], drained: bool = False) -> None:
-        """Ends the queues whose first slot `is_ending`."""
-        for queue in [live for live in self._live if is_ending(live.slots[0])]:
-            self._live.remove(queue)
-            queue.retire(drained)
+        memory = position_named(where).memory
+        self._queues.retire(lambda slot: slot.buffer.memory is memory and start <= slot.address < end)
 
     def _init_pipe(self, has_another: bool) -> None:
         """A new TPipe ends whatever an earlier one of this block has left."""
@@ -215,18 +150,19 @@ class LocalMemory:
                 Message("Use one TPipe, or call Destroy on the first."),
                 "TPipe constructor",
             )
-        self._reset_pipe(drains=True)
+        self._destroy_pipe(drains=True)
         init_soc_state()
         if core.kind is CoreKind.CUBE or core.architecture.shares_cores:
             for _ in range(_PIPES_OWN_FLAGS):
                 core.events.hold(HardEvent.M_MTE1, Message("the TPipe"))
 
-    def _reset_pipe(self, drains: bool) -> None:
-        """`Destroy` drains, and `Reset` does not."""
+    def _reset_pipe(self) -> None:
+        self._destroy_pipe(drains=False)
+        init_soc_state()
+
+    def _destroy_pipe(self, drains: bool) -> None:
         if drains and self._core.next_address:
             drain()
-        self._retire(lambda _: True, drains)
+        self._queues.retire_all(drains)
         self._core.next_address, self._core.buffer_count = dict[Memory, int](), 0
         self._core.events.release_all()
-        if not drains:
-            init_soc_state()

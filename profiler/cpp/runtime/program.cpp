@@ -16,6 +16,7 @@
 #include <utility>
 #include <vector>
 
+#include "../include/aicprof/addresses.h"
 #include "../include/aicprof/launch.h"
 #include "../include/aicprof/marks.h"
 #include "../include/aicprof/numbers.h"
@@ -253,11 +254,13 @@ extern "C" bool aicprof_run_block(const Launch* launch, bool onCube, int64_t ind
         run = twins[launch->ordinal];
     }
     give_signal_stack();
-    place = {index, count, ratio, nullptr, false, {}, {}};
+    place = {};
+    place.index = index, place.count = count, place.ratio = ratio;
     block_idx = index / ratio;
     block_num = count;
     forget_work(changes);
     forget_marks();
+    forget_slots_by_address();
     blockFrame = __builtin_frame_address(0);
     run(launch->body);
     blockFrame = nullptr;

@@ -14,6 +14,7 @@ def _named_or_numbered(mark: Callable[[str], None]) -> Callable[[int | str], Non
 CALLS: Calls = {
     "InitSocState": core_state.init_soc_state,
     "ICachePreLoad": core_state.preload_instructions,
+    "DataCachePreload": core_state.preload_data,
     "Hazard": texts.hazard,
     "CallOrReturn": marks.call_or_return,
     "RecordMetric": marks.record_metric,

@@ -3,9 +3,10 @@
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.cpp.bindings.calls import Calls
-from aicprof.profiler.library import soft_sync
+from aicprof.profiler.cpp.bindings.wire import TYPES
+from aicprof.profiler.library import soft_sync, spilling
 from aicprof.profiler.model.hardware import HardEvent, Pipe
-from aicprof.profiler.ops import absent_pipes, cross_core, flags
+from aicprof.profiler.ops import absent_pipes, atomics, cross_core, flags
 from aicprof.profiler.recording.core import current_core
 
 
@@ -41,6 +42,9 @@ CALLS: Calls = {
     "FetchEventID": lambda event: current_core().events.fetch(event),
     "AllocEventID": lambda event: current_core().events.allocate(event),
     "ReleaseEventID": lambda event, number: current_core().events.release(event, number),
+    "WriteSpmBuffer": spilling.write_spm,
+    "ReadSpmBuffer": spilling.read_spm,
+    "SetAtomicType": lambda type_name: atomics.set_atomic_type(TYPES[type_name]),
     "CrossCoreSetFlag": _cross_core_set_flag,
     "CrossCoreWaitFlag": cross_core.cross_core_wait_flag,
     "SyncAll": cross_core.sync_all,

@@ -1,11 +1,11 @@
 // LocalTensor, GlobalTensor, and the ways to make them without a TPipe.
 #pragma once
 
-#include "names.h"
+#include "addresses.h"
 
 namespace AscendC {
 
-enum class CacheMode { CACHE_MODE_DISABLE = 0, CACHE_MODE_NORMAL = 1 };
+enum class CacheMode { CACHE_MODE_DISABLE = 0, CACHE_MODE_NORMAL = 1, CACHE_MODE_PERSISTENT = 4 };
 enum class CacheRwMode { READ = 1, WRITE = 2, RW = 3 };
 
 struct ShapeInfo {
@@ -25,6 +25,13 @@ struct ShapeInfo {
     DataFormat dataFormat = DataFormat::ND;
 };
 
+inline uint64_t GetShapeSize(const ShapeInfo& info)
+{
+    uint64_t size = 1;
+    for (int dim = 0; dim < info.shapeDim; ++dim) size *= info.shape[dim];
+    return size;
+}
+
 }  // namespace AscendC
 
 namespace aicprof {
@@ -35,12 +42,69 @@ struct Shaped {
     AscendC::ShapeInfo shapeInfo_;
 };
 
-// As on the chip, a tensor's size is only a note. The engine checks an access against the whole buffer.
+// An offset in a slot.
+struct Placed {
+    Slot slot;
+    uint64_t offset;
+};
+
+// A local tensor without its type. As on the chip, its size is only a note: the engine checks an access
+// against the whole buffer.
 struct Window : Shaped {
-    Slot slot_;
-    uint64_t offset_ = 0;
-    uint32_t bytes_ = 0;
-    AscendC::TPosition position_ = AscendC::TPosition::MAX;
+    Window() : address_() {}
+    Window(const Slot& slot, AscendC::TPosition position, uint64_t offset = 0)
+        : address_{slot.size, slot.address, slot.data, static_cast<uint8_t>(position), position, slot, 0}
+    {
+        skip(offset);
+    }
+
+    void SetAddr(const AscendC::TBuffAddr& address) { address_ = address; }
+    AscendC::TBufHandle GetBufferHandle() const { return address_.bufferHandle; }
+    int32_t GetPosition() const { return address_.logicPos; }
+    uint32_t GetLength() const { return address_.dataLen; }
+    void SetBufferLen(uint32_t length) { address_.dataLen = length; }
+
+    // A tag belongs to the buffer, and so passes through a queue.
+    void SetUserTag(AscendC::TTagType tag, AICPROF_AT)
+    {
+        call(at, "SetUserTag", address_.slot_.buffer, address_.slot_.index, tag);
+    }
+    AscendC::TTagType GetUserTag(AICPROF_AT) const
+    {
+        const int64_t tag = call(at, "GetUserTag", address_.slot_.buffer, address_.slot_.index);
+        return static_cast<AscendC::TTagType>(tag);
+    }
+
+    AscendC::TPosition position() const { return static_cast<AscendC::TPosition>(address_.logicPos); }
+    void skip(uint64_t bytes)
+    {
+        address_.bufferAddr += bytes;
+        address_.offset_ += bytes;
+        address_.dataLen = bytes < address_.dataLen ? static_cast<uint32_t>(address_.dataLen - bytes) : 0;
+    }
+    Placed placed() const
+    {
+        const AscendC::TBuffAddr& own = address_;
+        const bool isInItsSlot =
+            position() == own.slotPosition_ && own.bufferAddr == own.slot_.address + own.offset_;
+        if (isInItsSlot || position() == AscendC::TPosition::MAX) return {own.slot_, own.offset_};
+        const uint64_t offset = own.offset_ <= own.bufferAddr ? own.offset_ : 0;
+        const uint64_t bytes = own.dataLen == 0 ? 0 : offset + own.dataLen;
+        const Slot slot = slot_by_address(position(), own.bufferAddr - offset, bytes);
+        return {slot, own.bufferAddr - slot.address};
+    }
+
+    union {
+        AscendC::TBuffAddr address_;
+        __extension__ struct {  // other names for its fields
+            uint32_t bytes_;
+            uint64_t start_;
+            AscendC::TBufHandle handle_;
+            AscendC::TPosition position_, slotPosition_;
+            Slot slot_;
+            uint64_t offset_;
+        };
+    };
 };
 
 // The right side of `x + y`, which knows its line.
@@ -56,11 +120,31 @@ struct Expression {
     Operand right;
 };
 
+// `x < y` and its kin.
+template <typename T>
+struct Comparison {
+    const char* mode;
+    const Window& left;
+    Operand right;
+};
+
 struct Count {
     int64_t count;
     bool setsMask = true;
     void describe() const { list("Count", count, setsMask); }
 };
+
+// A byte holds two elements of int4b_t, the even one in its lower half.
+inline int4b_t int4_in(uint8_t pair, uint64_t index)
+{
+    return bits_of<int4b_t>(static_cast<uint8_t>(pair >> index % 2 * 4 & 0xF));
+}
+template <typename T>
+uint8_t with_int4(uint8_t pair, uint64_t index, T value)
+{
+    const unsigned shift = index % 2 * 4, bits = bits_of<uint8_t>(static_cast<int4b_t>(value)) & 0xFu;
+    return static_cast<uint8_t>((pair & ~(0xFu << shift)) | bits << shift);
+}
 
 }  // namespace aicprof
 
@@ -75,19 +159,34 @@ public:
     explicit LocalTensor(const aicprof::Window& window) : Window(window) {}
     LocalTensor(TPosition position, uint32_t address, uint32_t size, AICPROF_AT)
     {
-        position_ = position;
+        const auto bytes = static_cast<uint32_t>(aicprof::bytes_of<T>(size));
+        if (bytes == 0) {  // it is only an address
+            address_.logicPos = static_cast<uint8_t>(position);
+            address_.bufferAddr = address;
+            return;
+        }
+        aicprof::call(at, "LocalTensor", position, address, bytes);
+        address_ = Window(aicprof::declared(), position).address_;
+    }
+
+    // The kernel then sets address_.logicPos itself, unless the tensor is in UB.
+    void InitBuffer(uint32_t address, uint32_t size)
+    {
+        const TPosition where = position() == TPosition::MAX ? TPosition::VECCALC : position();
+        address_ = {0, address, nullptr, static_cast<uint8_t>(where), TPosition::MAX, {}, 0};
         SetSize(size);
-        if (bytes_ == 0) return;
-        aicprof::call(at, "LocalTensor", position, address, bytes_);
-        slot_ = aicprof::declared();
+    }
+    template <typename U>
+    void SetAddrWithOffset(const LocalTensor<U>& from, uint32_t index)
+    {
+        address_ = from[index].address_;
+        SetBufferLen(from.GetLength());
     }
 
     LocalTensor operator[](uint32_t index) const
     {
         LocalTensor rest = *this;
-        uint64_t skipped = aicprof::bytes_of<T>(index);
-        rest.offset_ += skipped;
-        rest.bytes_ = skipped < bytes_ ? static_cast<uint32_t>(bytes_ - skipped) : 0;
+        rest.skip(aicprof::bytes_of<T>(index));
         return rest;
     }
 
@@ -97,34 +196,45 @@ public:
         return LocalTensor<U>(static_cast<const Window&>(*this));
     }
 
-    T GetValue(uint32_t index, AICPROF_AT) const { return *element(at, index, false); }
+    T GetValue(uint32_t index, AICPROF_AT) const
+    {
+        if (is_out_of_reach()) return T{};
+        if constexpr (std::is_same_v<T, int4b_t>) {
+            return aicprof::int4_in(ReinterpretCast<uint8_t>().GetValue(index / 2, at), index);
+        } else {
+            return *element(at, index, false);
+        }
+    }
     template <typename U>
     void SetValue(uint32_t index, U value, AICPROF_AT) const
     {
-        *element(at, index, true) = static_cast<T>(value);
+        if (is_out_of_reach()) return;
+        if constexpr (std::is_same_v<T, int4b_t>) {
+            const LocalTensor<uint8_t> pairs = ReinterpretCast<uint8_t>();
+            pairs.SetValue(index / 2, aicprof::with_int4(pairs.GetValue(index / 2, at), index, value), at);
+        } else {
+            *element(at, index, true) = static_cast<T>(value);
+        }
     }
     T& operator()(uint32_t index, AICPROF_AT) const
     {
-        uint64_t offset = offset_ + uint64_t{index} * sizeof(T);
-        if (offset + sizeof(T) > slot_.size) element(at, index, false);
-        aicprof::lend(at, &slot_, slot_.data + offset, sizeof(T));
-        return *reinterpret_cast<T*>(slot_.data + offset);
+        const auto [slot, start] = placed();
+        uint64_t offset = start + uint64_t{index} * sizeof(T);
+        if (offset + sizeof(T) > slot.size) element(at, index, false);
+        aicprof::lend(at, &slot, slot.data + offset, sizeof(T));
+        return *reinterpret_cast<T*>(slot.data + offset);
     }
 
     uint64_t GetPhyAddr(uint32_t index = 0) const
     {
-        return slot_.address + offset_ + aicprof::bytes_of<T>(index);
+        const uint64_t start = position() == TPosition::MAX ? slot_.address + offset_ : address_.bufferAddr;
+        return start + aicprof::bytes_of<T>(index);
     }
-    int32_t GetPosition() const { return static_cast<int32_t>(position_); }
-    uint32_t GetSize() const { return static_cast<uint32_t>(uint64_t{bytes_} * 2 / aicprof::bytes_of<T>(2)); }
-    uint32_t GetLength() const { return bytes_; }
-    void SetSize(uint32_t size) { bytes_ = static_cast<uint32_t>(aicprof::bytes_of<T>(size)); }
-    template <typename Address>
-    void SetAddr(const Address&, AICPROF_AT)
+    uint32_t GetSize() const
     {
-        aicprof::call(at, "Unsupported", "LocalTensor::SetAddr");
+        return static_cast<uint32_t>(uint64_t{GetLength()} * 2 / aicprof::bytes_of<T>(2));
     }
-    void SetBufferLen(uint32_t length) { bytes_ = length; }
+    void SetSize(uint32_t size) { SetBufferLen(static_cast<uint32_t>(aicprof::bytes_of<T>(size))); }
 
     aicprof::Expression operator+(aicprof::Operand other) const { return {"Add", *this, other}; }
     aicprof::Expression operator-(aicprof::Operand other) const { return {"Sub", *this, other}; }
@@ -138,17 +248,35 @@ public:
                       aicprof::Count{GetSize()});
     }
 
+    aicprof::Comparison<T> operator<(aicprof::Operand other) const { return {"LT", *this, other}; }
+    aicprof::Comparison<T> operator>(aicprof::Operand other) const { return {"GT", *this, other}; }
+    aicprof::Comparison<T> operator==(aicprof::Operand other) const { return {"EQ", *this, other}; }
+    aicprof::Comparison<T> operator<=(aicprof::Operand other) const { return {"LE", *this, other}; }
+    aicprof::Comparison<T> operator>=(aicprof::Operand other) const { return {"GE", *this, other}; }
+    aicprof::Comparison<T> operator!=(aicprof::Operand other) const { return {"NE", *this, other}; }
+    template <typename U>
+    void operator=(const aicprof::Comparison<U>& c) const
+    {
+        const LocalTensor<U> left(c.left), right(c.right.window);
+        aicprof::call(c.right.site, "Compare", *this, left, right, c.mode, aicprof::Count{left.GetSize()});
+    }
+
     void describe() const
     {
-        aicprof::list("Local", slot_.buffer, slot_.index, offset_, aicprof::type_name<T>());
+        const auto [slot, offset] = placed();
+        aicprof::list("Local", slot.buffer, slot.index, offset, aicprof::type_name<T>());
     }
 
 private:
+    // A Cube core has no UB. There the vendor's GetValue gives 0, and its SetValue does nothing.
+    bool is_out_of_reach() const { return g_coreType == AIC && GetPhyType(position()) == Hardware::UB; }
+
     T* element(aicprof::Site at, uint32_t index, bool writes) const
     {
-        uint64_t offset = offset_ + uint64_t{index} * sizeof(T);
-        aicprof::touch(at, slot_, offset, sizeof(T), writes);
-        return reinterpret_cast<T*>(slot_.data + offset);
+        const auto [slot, start] = placed();
+        uint64_t offset = start + uint64_t{index} * sizeof(T);
+        aicprof::touch(at, slot, offset, sizeof(T), writes);
+        return reinterpret_cast<T*>(slot.data + offset);
     }
 };
 
@@ -166,18 +294,27 @@ public:
     GlobalTensor operator[](uint64_t index) const
     {
         GlobalTensor rest = *this;
-        rest.address_ = GetPhyAddr(index);
-        rest.bufferSize_ = index < bufferSize_ ? bufferSize_ - index : 0;
+        rest.SetAddr(index);  // as on the chip, its size stays that of the whole
         return rest;
     }
+    void SetAddr(uint64_t index) { address_ = GetPhyAddr(index); }
 
     T GetValue(uint64_t index, AICPROF_AT) const
     {
         aicprof::touch_global(at, GetPhyAddr(index), sizeof(T), false);
-        return *GetPhyAddr(index);
+        if constexpr (std::is_same_v<T, int4b_t>) {
+            return aicprof::int4_in(aicprof::bits_of<uint8_t>(*GetPhyAddr(index)), index);
+        } else {
+            return *GetPhyAddr(index);
+        }
     }
     void SetValue(uint64_t index, T value, AICPROF_AT) const
     {
+        if constexpr (std::is_same_v<T, int4b_t>) {
+            aicprof::touch_global(at, GetPhyAddr(index), sizeof(T), false);
+            const auto pair = aicprof::bits_of<uint8_t>(*GetPhyAddr(index));
+            value = aicprof::bits_of<T>(aicprof::with_int4(pair, index, value));
+        }
         aicprof::touch_global(at, GetPhyAddr(index), sizeof(T), true);
         *GetPhyAddr(index) = value;
     }
@@ -217,8 +354,10 @@ public:
     template <TPosition position, typename T>
     LocalTensor<T> Alloc(uint32_t size, AICPROF_AT)
     {
-        LocalTensor<T> tensor(position, head_, size, at);
-        head_ += AlignUp(tensor.GetLength(), ONE_BLK_SIZE);
+        static_assert(GetPhyType(position) == hardware, "this position is not in the allocator's memory");
+        LocalTensor<T> tensor(position, head_, head_ % ONE_BLK_SIZE == 0 ? size : 0, at);
+        tensor.SetSize(size);
+        head_ += tensor.GetLength();  // as on the chip, it is not rounded up: a call may find it misaligned
         return tensor;
     }
     template <TPosition position, typename T, uint32_t size>
@@ -229,10 +368,7 @@ public:
     template <typename T>
     LocalTensor<T> Alloc(uint32_t size, AICPROF_AT)
     {
-        constexpr TPosition positions[] = {TPosition::GM, TPosition::VECCALC,  TPosition::A1,
-                                           TPosition::A2, TPosition::B2,       TPosition::CO1,
-                                           TPosition::C2, TPosition::C2PIPE2GM};
-        return Alloc<positions[static_cast<int>(hardware)], T>(size, at);
+        return Alloc<GetDefaultPosition(hardware), T>(size, at);
     }
     template <typename T, uint32_t size>
     LocalTensor<T> Alloc(AICPROF_AT)

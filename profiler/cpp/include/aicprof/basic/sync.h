@@ -5,6 +5,11 @@
 
 namespace AscendC {
 
+constexpr TEventID INVALID_TEVENTID = -1;
+
+// It only keeps the compiler from moving accesses past it.
+inline void Barrier() {}
+
 inline void InitSocState(AICPROF_AT) { aicprof::call(at, "InitSocState"); }
 
 template <HardEvent event>
@@ -58,7 +63,11 @@ void NotifyEvent(uint16_t id, AICPROF_AT)
 {
     CrossCoreSetFlag<2, pipe>(id, at);
 }
-inline void WaitEvent(uint16_t id, AICPROF_AT) { CrossCoreWaitFlag(id, at); }
+template <pipe_t pipe = PIPE_S>
+void WaitEvent(uint16_t id, AICPROF_AT)
+{
+    CrossCoreWaitFlag<0, pipe>(id, at);
+}
 template <bool isAIVOnly = true>
 void SyncAll(AICPROF_AT)
 {
@@ -97,7 +106,7 @@ inline void NotifyNextBlock(Workspace_ workspace, Flags_ ub, AICPROF_AT)
     aicprof::call(at, "NotifyNextBlock", workspace, ub);
 }
 
-enum class PipeMode : uint8_t { SCALAR_MODE, MTE3_MODE };
+enum class PipeMode : uint8_t { SCALAR_MODE, MTE3_MODE, MAX };
 
 // Each core reads a line of its own, which holds the count of arrivals and, 64 B on, the count of those let
 // through.
@@ -145,6 +154,27 @@ void DataCacheCleanAndInvalid(const GlobalTensor<T>& tensor, AICPROF_AT)
         aicprof::call_on(tensor.address_, at, "InvalidateCache", lines == CacheLine::ENTIRE_DATA_CACHE);
     }
 }
+// On this chip the scalar unit reaches UB without its cache, so there is nothing to write back.
+template <typename T, CacheLine, DcciDst memory>
+void DataCacheCleanAndInvalid(const LocalTensor<T>&, AICPROF_AT)
+{
+    if (memory == DcciDst::CACHELINE_UB) return;
+    aicprof::call(at, "Hazard", "invalid-argument",
+                  AICPROF_TEXT("DataCacheCleanAndInvalid with this DcciDst is not for a local tensor."),
+                  AICPROF_TEXT("Give it a global tensor, or use DcciDst::CACHELINE_UB."),
+                  "DataCacheCleanAndInvalid");
+}
+template <typename T>
+void DataCachePreload(const GlobalTensor<uint64_t>& tensor, T offsetBytes, AICPROF_AT)
+{
+    if constexpr (std::is_same_v<T, int16_t> || std::is_same_v<T, int64_t>) {
+        aicprof::call(at, "DataCachePreload", tensor, offsetBytes);
+    } else {
+        aicprof::call(at, "Hazard", "invalid-argument",
+                      AICPROF_TEXT("DataCachePreload does nothing with an offset of this type."),
+                      AICPROF_TEXT("Give it an int16_t or an int64_t."), "DataCachePreload");
+    }
+}
 template <typename T>
 T ReadGmByPassDCache(T* address, AICPROF_AT)
 {
@@ -163,19 +193,28 @@ void DataSyncBarrier(AICPROF_AT)
     PipeBarrier<PIPE_ALL>(at);
 }
 
-template <pipe_t = PIPE_MTE3, pipe_t = PIPE_FIX>
+template <pipe_t = PIPE_MTE3, pipe_t = PIPE_FIX, bool = false>
 void SetNextTaskStart(AICPROF_AT)
 {
     aicprof::call(
         at, "Note",
         AICPROF_TEXT("SetNextTaskStart has no effect here: SuperKernel's early start is not modelled."));
 }
-inline void WaitPreTaskEnd(AICPROF_AT)
+template <bool = false>
+void WaitPreTaskEnd(AICPROF_AT)
 {
     aicprof::call(
         at, "Note",
         AICPROF_TEXT("WaitPreTaskEnd has no effect here: SuperKernel's early start is not modelled."));
 }
 inline void ICachePreLoad(int64_t length, AICPROF_AT) { aicprof::call(at, "ICachePreLoad", length); }
+inline int64_t GetICachePreloadStatus() { return 0; }  // a preload takes no time here, so it has ended
+
+// It turns atomic copies on too, with the operation that was last set. At first that is a sum.
+template <typename T>
+void SetAtomicType(AICPROF_AT)
+{
+    aicprof::call(at, "SetAtomicType", aicprof::type_name<T>());
+}
 
 }  // namespace AscendC

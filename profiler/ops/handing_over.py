@@ -1,0 +1,286 @@
+"""A `TQue` hands the slots of its buffer from pipe to pipe.
+
+The vendor's library checks nothing on the chip. A queue is a ring of `depth` entries that are never cleared,
+and each buffer remembers only the latest flag that was set for it. So a call that breaks the rules still has
+a plain outcome. A lenient launch gets that outcome and a hazard; any other gets an error.
+"""
+
+import functools
+from collections import Counter
+from typing import NamedTuple
+
+from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.base.location import Location
+from aicprof.profiler.base.messages import Message, counted
+from aicprof.profiler.base.spelling import Spelt
+from aicprof.profiler.model.hardware import BLOCK_BYTES, EVENT_IDS, Pipe
+from aicprof.profiler.model.kinds import Kind
+from aicprof.profiler.model.program import Flag, Form, Operand
+from aicprof.profiler.ops.flags import synchronise
+from aicprof.profiler.recording.core import current_core
+from aicprof.profiler.recording.dtypes import DType
+from aicprof.profiler.recording.issuing import issue
+from aicprof.profiler.recording.plans import Plan
+from aicprof.profiler.recording.slots import Slot
+from aicprof.profiler.recording.tensors import LocalTensor
+
+_ALLOC, _FREE = Spelt("alloc", "AllocTensor"), Spelt("free", "FreeTensor")
+_ENQUE, _DEQUE = Spelt("enque", "EnQue"), Spelt("deque", "DeQue")
+# The two reasons for which a slot is barred to the kernel.
+_IS_FREE = Message(
+    "this tensor was freed: call {free} after its last use, or {alloc} another", free=_FREE, alloc=_ALLOC
+)
+_IS_QUEUED = Message(
+    "this tensor is still in its queue: take it out with {deque} before using it", deque=_DEQUE
+)
+_EVENTS = {
+    (source, target): f"{source.name}_{target.name}"
+    for source in Pipe
+    for target in Pipe
+    if source is not target
+}
+
+# What a lenient launch is told: each is a hazard's message and its advice.
+_TAKES_AGAIN = (
+    Message(
+        "DeQue finds the queue empty. On the chip it gives the tensor that was last in that place of the "
+        "queue, and waits for nothing, as is done here."
+    ),
+    Message("Call EnQue before each DeQue, or keep the tensor from the earlier DeQue."),
+)
+_NEVER_TAKEN = (
+    Message(
+        "No DeQue has followed the last EnQue of this queue. On the chip the flag of that EnQue stays set, "
+        "and its id is not given back."
+    ),
+    Message("Call DeQue after each EnQue."),
+)
+_PUSHES_OUT = (
+    Message(
+        "EnQue finds the queue full. On the chip this tensor takes the place of one that is still in use, "
+        "so that DeQue gives the wrong one, as is done here."
+    ),
+    Message("Call DeQue first, or raise the depth of the queue."),
+)
+_FREES_AGAIN = (
+    Message(
+        "FreeTensor is given a tensor that is free. On the chip the flag of the earlier FreeTensor stays "
+        "set, and its id is not given back."
+    ),
+    Message("Call FreeTensor once for each AllocTensor."),
+)
+_NOT_HELD = (
+    Message("EnQue is given a tensor that is free, or that another queue or buffer has allocated."),
+    Message("Give it a tensor from AllocTensor of the same queue."),
+)
+
+Ends = tuple[Pipe, Pipe]  # a producer and a consumer
+
+
+class _Set(NamedTuple):
+    """A flag that a queue has set for a slot, and not yet waited for."""
+
+    event: str | None  # None if it holds no id
+    id: int
+
+
+class TQue:
+    """`enque` and `deque` are a flag from producer to consumer; `free` and `alloc` are one back."""
+
+    def __init__(self, slots: list[Slot], dtype: DType) -> None:
+        self._buffer = slots[0].buffer
+        self.slots, self._dtype = slots, dtype
+        self._tensors = {slot: LocalTensor.on(slot, 0, slot.buffer.size_bytes, dtype) for slot in slots}
+        self._name = _queue_name(self._buffer.location)
+        self._forth = self._buffer.producer or Pipe.S, self._buffer.consumer or Pipe.S
+        self._back = self._forth[1], self._forth[0]
+        self._next = 0  # the slot that `alloc` tries first
+        self._free = set(slots)
+        self._ring: list[Slot | None] = [None] * self._buffer.depth
+        self._waiting = [False] * self._buffer.depth  # whether each entry is yet to be taken out
+        self._entered = self._taken = 0
+        self._full: dict[Slot, _Set] = {}
+        self._empty: dict[Slot, _Set] = {}
+        # How many flags of each slot no wait will ever take. Its later flags must not be mistaken for those.
+        self._abandoned = Counter[Slot]()
+        for slot in slots:
+            slot.barred = _IS_FREE
+
+    def alloc(self) -> LocalTensor:
+        """Takes the next free buffer in turn. Its producer waits until the last consumer is done."""
+        count = len(self.slots)
+        for step in range(self._next, self._next + count):
+            if (slot := self.slots[step % count]) in self._free:
+                self._free.remove(slot)
+                slot.barred, self._next = None, step % count + 1
+                if slot in self._empty or slot not in self._abandoned:
+                    self._issue(Kind.ALLOC_TENSOR, slot, self._back)
+                self._release(self._empty.pop(slot, None))
+                return self._tensors[slot]
+        raise KernelError(
+            counted(
+                "{alloc} would wait for ever: the only buffer of the queue from {location} is in use. "
+                "Free it first, or give the queue more buffers",
+                "{alloc} would wait for ever: all {count} buffers of the queue from {location} are in use. "
+                "Free one first, or give the queue more buffers",
+                count,
+                alloc=_ALLOC,
+                location=self._buffer.location,
+            )
+        )
+
+    def enque(self, tensor: LocalTensor, between: Ends | None = None) -> None:
+        """Queues a tensor. `between` replaces the queue's own pipes, for a buffer that passes several."""
+        if not current_core().launch.lenient:
+            self._require_held(_ENQUE, tensor)
+        slot, place = tensor.slot, self._entered % len(self._ring)
+        if slot not in self._tensors or slot in self._free:
+            _report("discouraged", _NOT_HELD, "EnQue")
+        if self._waiting[place]:
+            self._push_out(self._ring[place], slot)
+        elif slot in self._full:
+            _report("queue-misuse", _NEVER_TAKEN, "EnQue")
+        if slot in self._full:
+            self._abandoned[slot] += 1
+        self._full[slot] = self._set(Kind.EN_QUE, slot, self._forth, between)
+        self._ring[place], self._waiting[place] = slot, True
+        self._entered += 1
+        if slot in self._tensors and slot not in self._free:
+            slot.barred = _IS_QUEUED
+
+    def deque(self, between: Ends | None = None) -> LocalTensor:
+        """Takes the oldest tensor out. Its consumer waits until the producer is done."""
+        place = self._taken % len(self._ring)
+        slot = self._ring[place]
+        if slot is None or not (self._waiting[place] or current_core().launch.lenient):
+            raise KernelError(
+                Message(
+                    "{deque} on an empty queue: {enque} to the queue from {location} first",
+                    deque=_DEQUE,
+                    enque=_ENQUE,
+                    location=self._buffer.location,
+                )
+            )
+        if not self._waiting[place]:
+            _report("queue-misuse", _TAKES_AGAIN, "DeQue")
+        self._waiting[place] = False
+        self._taken += 1
+        self._await_full(slot, between)
+        if slot in self._tensors:
+            return self._tensors[slot]
+        return LocalTensor.on(slot, 0, slot.buffer.size_bytes, self._dtype)
+
+    def enque_in_place(self, tensor: LocalTensor) -> None:
+        """For a queue of depth 0, which keeps no order among its tensors."""
+        slot = self._require_held(_ENQUE, tensor)
+        self._full[slot] = self._set(Kind.EN_QUE, slot, self._forth)
+        slot.barred = _IS_QUEUED
+
+    def deque_in_place(self, tensor: LocalTensor) -> None:
+        """For a queue of depth 0. It waits for the tensor's flag whether that was set or not."""
+        if tensor.slot not in self._full:
+            raise KernelError(
+                Message("DeQue would wait for ever: give this tensor to EnQue of the same queue first")
+            )
+        self._await_full(tensor.slot, None)
+
+    def free(self, tensor: LocalTensor) -> None:
+        if not (current_core().launch.lenient and tensor.slot in self._tensors):
+            self._require_held(_FREE, tensor)
+        slot = tensor.slot
+        if slot in self._empty:
+            _report("queue-misuse", _FREES_AGAIN, "FreeTensor")
+            self._abandoned[slot] += 1
+        elif slot in self._full:
+            _report("queue-misuse", _NEVER_TAKEN, "FreeTensor")
+        self._empty[slot] = self._set(Kind.FREE_TENSOR, slot, self._back)
+        self._free.add(slot)
+        slot.barred = _IS_FREE
+
+    @property
+    def occupancy(self) -> tuple[int, int]:
+        """How many tensors are queued, as the chip counts them in a byte, and how many buffers are free."""
+        return (self._entered - self._taken) % 256, len(self._free)
+
+    def retire(self, drained: bool) -> None:
+        """Before its memory is used for something else, the producer waits until the consumer is done."""
+        for flags in (self._full, self._empty):
+            for slot, flag in flags.items():
+                self._release(flag)
+                flags[slot] = flag._replace(event=None)
+        if self._next and not drained and self._back in _EVENTS:
+            synchronise(_EVENTS[self._back])
+
+    def _push_out(self, earlier: Slot | None, slot: Slot) -> None:
+        """Handles an `enque` of `slot` into a place of the ring where `earlier` still waits."""
+        if not current_core().launch.lenient:
+            raise KernelError(
+                Message(
+                    "{enque} on a full queue: the queue from {location} has depth {depth}. "
+                    "Call {deque} first, or raise its depth",
+                    enque=_ENQUE,
+                    location=self._buffer.location,
+                    depth=self._buffer.depth,
+                    deque=_DEQUE,
+                )
+            )
+        if earlier is slot or earlier in self._free:
+            _report("queue-misuse", _NEVER_TAKEN, "EnQue")
+        else:
+            _report("queue-overflow", _PUSHES_OUT, "EnQue")
+
+    def _await_full(self, slot: Slot, between: Ends | None) -> None:
+        if slot.barred is _IS_QUEUED:
+            slot.barred = None
+        if flag := self._full.pop(slot, None):
+            self._issue(Kind.DE_QUE, slot, self._forth, between)
+            self._release(flag)
+
+    def _set(self, kind: Kind, slot: Slot, ends: Ends, between: Ends | None = None) -> _Set:
+        is_recorded = self._issue(kind, slot, ends, between)
+        event = _EVENTS.get(between or ends) if is_recorded else None
+        return _Set(event, current_core().events.hold(event, self._name) if event else 0)
+
+    def _release(self, flag: _Set | None) -> None:
+        if flag and flag.event:
+            current_core().events.release(flag.event, flag.id)
+
+    def _issue(self, kind: Kind, slot: Slot, ends: Ends, between: Ends | None = None) -> bool:
+        """Records a set or a wait, and returns whether this core runs it.
+
+        A regular one names no flag, as that follows from its slot.
+        """
+        source, target = between or ends
+        pipe = source if kind in (Kind.EN_QUE, Kind.FREE_TENSOR) else target
+        flag = None
+        if between or slot in self._abandoned or slot not in self._tensors:
+            flag = Flag(source, target, EVENT_IDS + 1 + slot.address + self._abandoned[slot] % BLOCK_BYTES)
+        return issue(_handover, kind, pipe, slot, flag) is not None
+
+    def _require_held(self, call: str, tensor: LocalTensor) -> Slot:
+        """The slot of a tensor, which the kernel must have taken from this queue and still hold."""
+        if not isinstance(tensor, LocalTensor) or tensor.slot not in self._tensors:
+            raise KernelError(
+                Message(
+                    "{call} of a tensor that is not from the queue from {location}: "
+                    "give it to the queue that allocated it",
+                    call=call,
+                    location=self._buffer.location,
+                )
+            )
+        if tensor.slot.barred:
+            raise KernelError(Message("cannot {call}, as {reason}", call=call, reason=tensor.slot.barred))
+        return tensor.slot
+
+
+@functools.lru_cache(maxsize=256)  # every block makes its queues again
+def _queue_name(location: Location) -> Message:
+    return Message("the queue from {location}", location=location)
+
+
+def _report(kind: str, wording: tuple[Message, Message], page: str) -> None:
+    current_core().report(kind, *wording, page)
+
+
+def _handover(kind: Kind, pipe: Pipe, slot: Slot, flag: Flag | None) -> Plan:
+    return Plan(Form.of(kind, pipe, operands=(Operand("tensor", slot.buffer_id, slot.index),), flag=flag))
