@@ -1,0 +1,33 @@
+"""What Vector calls leave in a core for later calls, apart from the mask."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from aicprof.profiler.recording.dtypes import DType
+
+# How the register of scales was set: with one half, with one word for 8-bit results, with the address of 16
+# such words, or as raw bits that may be any of these.
+DeqForm = Literal["half", "word", "table", "raw"]
+
+
+class DeqScale(NamedTuple):
+    word: int
+    form: DeqForm
+
+
+class Extreme(NamedTuple):
+    """The last maximum or minimum of whole repeats. `word` works out its bits, as few kernels ask for them."""
+
+    dtype: DType
+    is_contiguous: bool  # and by a mask of bits; the reference promises nothing otherwise
+    word: Callable[[], int]
+
+
+@dataclass
+class VectorRegisters:
+    # The names of `SaturationMode` that are on. By default only conversions to integers saturate.
+    saturating: frozenset[str] = frozenset({"CAST"})
+    deq_scale: DeqScale | None = None
+    compared_by: str = ""  # the call that last wrote the register of comparisons
+    extreme: Extreme | None = None
