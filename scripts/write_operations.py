@@ -20,6 +20,8 @@ def header() -> str:
         types = "(typename T, typename U), U" if row.converts else "(typename T), T"
         shape = type(row).__name__.upper()
         lines += (f'AICPROF_{shape}({name}, "{row.name}", {types})' for name in (row.name, *row.aliases))
+        if isinstance(row, WithScalar) and not row.converts:
+            lines.append(f'AICPROF_NAMING_SCALAR({row.name}, "{row.name}")')
     return "\n".join(lines) + "\n"
 
 

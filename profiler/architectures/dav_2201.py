@@ -42,8 +42,10 @@ class Dav2201(Architecture):
     cast_int32_to_half_scales = True
     compare_orders_int32 = False
     compare_takes_partial_repeat = False
+    nan_is_unequal = False  # the reference's appendix on boundary values
     gather_count_wraps = True
     sum_by_count_needs_scratch = False
+    scalar_unit_stores_reduction = True
     softmax_has_basic_block = True
 
     kernel_macros = ("__CCE_AICORE__=220", "__DAV_C220__")
@@ -52,3 +54,13 @@ class Dav2201(Architecture):
     total_ub_bytes = 192 * 1024
     total_l1_bytes = 512 * 1024 - 128
     hidden_from_host_bytes = 256
+    platform_settings = {
+        "SoCInfo": {"cube_vector_combine": "split", "core_type_list": "CubeCore,VectorCore"},
+        "AICoreMemoryRates": {"ddr_rate": 32, "l2_rate": 110},
+        "AICoreintrinsicDtypeMap": {
+            "Intrinsic_fix_pipe_l0c2out": "f32,s32,f16",
+            "Intrinsic_data_move_l12bt": "u8,s8,f16,u16,s16,f32,s32,u32",
+            "Intrinsic_mmad": "u32u8u8,s32s8s8,s32u8s8,f16f16f16,f32f16f16,f16f16u2,u8,s8,f162f16,f162f32,"
+            "f16u2,u8s8,h322f32,f32f32f32,f322f32",
+        },
+    }

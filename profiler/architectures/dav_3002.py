@@ -24,6 +24,8 @@ class Dav3002(Architecture):
         *("CrossCoreSetFlag", "CrossCoreWaitFlag", "SyncAll", "IBSet", "IBWait", "GroupBarrier"),
         *("InitDetermineComputeWorkspace", "WaitPreBlock", "NotifyNextBlock", "SetAtomicMax", "SetAtomicMin"),
         *("GetAccVal", "GetCmpMask", "Compare into the register", "SetDeqScale", "ShiftRight with roundEn"),
+        *("SetCmpMask", "CastDequant", "AddDeqRelu", "BilinearInterpolation", "GetReduceMaxMinCount"),
+        *("SetSaturationFlag",),
         *("DataCopy from ND to NZ into UB", "Transpose between NCHW and NHWC"),
         *("ReduceOrder ORDER_INDEX_VALUE", "ReduceOrder ORDER_ONLY_INDEX", "ICachePreLoad"),
     }
@@ -54,8 +56,10 @@ class Dav3002(Architecture):
     cast_int32_to_half_scales = False
     compare_orders_int32 = True
     compare_takes_partial_repeat = True
+    nan_is_unequal = True
     gather_count_wraps = False
     sum_by_count_needs_scratch = True
+    scalar_unit_stores_reduction = False
     softmax_has_basic_block = False
 
     kernel_macros = ("__CCE_AICORE__=300", "__DAV_M300__")
@@ -64,3 +68,13 @@ class Dav3002(Architecture):
     total_ub_bytes = 248 * 1024
     total_l1_bytes = 1024 * 1024
     hidden_from_host_bytes = 0
+    platform_settings = {
+        "SoCInfo": {"cube_vector_combine": "fuse,split", "core_type_list": "AICore,VectorCore,CubeCore"},
+        "AICoreMemoryRates": {"ddr_rate": 17, "l2_rate": 256},
+        "AICoreintrinsicDtypeMap": {
+            "Intrinsic_fix_pipe_l0c2out": "f32,s32,f16",
+            "Intrinsic_data_move_l12bt": "u8,s8,f16,u16,s16,f32,s32,u32",
+            "Intrinsic_mmad": "s8,f162f32,s4,bf162f32,f322f32,h322f32,s32s8s8,f16f16f16,f32f16f16,s32u8u2,"
+            "f16f16u2,s32s4s4",
+        },
+    }

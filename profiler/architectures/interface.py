@@ -58,8 +58,10 @@ class Architecture:
     cast_int32_to_half_scales: bool  # by the scale of SetDeqScale; otherwise it takes no rounding mode
     compare_orders_int32: bool  # otherwise int32 has only EQ
     compare_takes_partial_repeat: bool  # otherwise it drops the elements after the last whole repeat
+    nan_is_unequal: bool  # otherwise NE gives 0 for NaN, as the other comparisons do
     gather_count_wraps: bool  # beyond the most repeats of one instruction
     sum_by_count_needs_scratch: bool  # ReduceSum uses its scratch buffer in the count form too
+    scalar_unit_stores_reduction: bool  # it waits for the last step of ReduceMax or the like, and writes dst
     softmax_has_basic_block: bool  # otherwise its isBasicBlock is reserved, and has no effect
 
     # What C++ sees. A macro is NAME or NAME=VALUE.
@@ -69,6 +71,8 @@ class Architecture:
     total_ub_bytes: int  # the library's TOTAL_UB_SIZE
     total_l1_bytes: int  # the library's TOTAL_L1_SIZE
     hidden_from_host_bytes: int  # what GetCoreMemSize takes off UB and L1, as the library keeps it
+    # By section and key, what its chips' platform files say that a chip file does not.
+    platform_settings: Mapping[str, Mapping[str, object]]
 
     def answers(self, question: str) -> bool:
         return hasattr(type(self), question)

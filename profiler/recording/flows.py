@@ -24,7 +24,8 @@ from aicprof.profiler.recording.shadows.unwritten_number import UnwrittenNumber,
 COMPARED = Cells(REGISTERS, 0, (16,))
 REDUCED = Cells(REGISTERS, 16, (1,))
 COUNTED = Cells(REGISTERS, 17, (1,))  # how many elements GatherMask or MrgSort took
-_REGISTER_BYTES = 18
+EXTREME = Cells(REGISTERS, 18, (1,))  # of all the repeats of a maximum or minimum
+REGISTER_BYTES = 19
 
 
 class ScalarArgument(NamedTuple):
@@ -89,7 +90,7 @@ class CoreShadows:
         self._recorder, self._run = recorder, recorder.unwritten
         self.kernel, self.changes = "", 0
         self.memories: dict[Memory, Shadow] = {}
-        self._local = {REGISTERS: Shadow(_REGISTER_BYTES)}
+        self._local = {REGISTERS: Shadow(REGISTER_BYTES)}
 
     def begin_block(self, kernel: str) -> None:
         self.kernel = kernel

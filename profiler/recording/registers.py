@@ -14,6 +14,7 @@ from aicprof.profiler.recording.dtypes import Array, DType
 from aicprof.profiler.recording.modes import Mode
 from aicprof.profiler.recording.reporting import Reporter
 from aicprof.profiler.recording.sites import Site
+from aicprof.profiler.recording.vector_registers import VectorRegisters
 
 FULL_MASK = 2**128 - 1
 _LAST_FREE_CROSS_CORE_ID = 10  # SyncAll takes higher ones
@@ -36,7 +37,7 @@ class Registers:
     atomic_combine: np.ufunc = np.add  # it stays while copies are not atomic
     store_atomic: tuple[int, int] = (0, 0)  # the type and the operation of the scalar unit's atomic stores
     set_at: dict[Mode, Site] = field(default_factory=dict)  # the modes that this block has set
-    deq_scale: float | None = None
+    vector: VectorRegisters = field(default_factory=VectorRegisters)
     cross_core_ids: dict[int, Site] = field(default_factory=dict)  # the kernel's own
     sync_all_ids: set[int] = field(default_factory=set)  # those that SyncAll takes on the chip
     pad_bytes: bytes | None = None

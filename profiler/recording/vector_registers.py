@@ -17,10 +17,10 @@ class DeqScale(NamedTuple):
 
 
 class Extreme(NamedTuple):
-    """The last maximum or minimum of whole repeats. `word` works out its bits, as few kernels ask for them."""
+    """The last maximum or minimum of whole repeats. `word` works out its bits, if a kernel asks for them."""
 
     dtype: DType
-    is_contiguous: bool  # and by a mask of bits; the reference promises nothing otherwise
+    is_promised: bool  # the reference promises it only for a contiguous source, and not in counter mode
     word: Callable[[], int]
 
 

@@ -18,3 +18,7 @@
 #include "aicprof/basic/sync.h"
 #include "aicprof/tensor_lists.h"
 #include "aicprof/basic/vector.h"
+
+#ifdef AICPROF_OPERATOR_KERNEL  // which is read before any header of the kernel's own
+#include "aicprof/without_limits.h"
+#endif

@@ -1,4 +1,4 @@
-"""`Cast`, with the chip's rounding modes. A value that an integer type cannot hold saturates."""
+"""`Cast`, with the chip's rounding modes. saturation.py has the rules for what a type cannot hold."""
 
 from collections.abc import Callable, Sequence
 from enum import StrEnum
@@ -11,6 +11,7 @@ from aicprof.profiler.base.messages import Message
 from aicprof.profiler.model.hardware import Memory
 from aicprof.profiler.ops.support import require_call
 from aicprof.profiler.ops.vector.repeats import Mask, Repeats, UnaryRepeatParams, Walk, lane_by_lane, widest
+from aicprof.profiler.ops.vector.saturation import is_saturating, saturated
 from aicprof.profiler.recording.core import current_core
 from aicprof.profiler.recording.dtypes import (
     NAMES,
@@ -20,12 +21,14 @@ from aicprof.profiler.recording.dtypes import (
     half,
     int4,
     int8,
+    int32,
     pack_int4,
     unpack_int4,
 )
 from aicprof.profiler.recording.issuing import issue
 from aicprof.profiler.recording.plans import Plan
 from aicprof.profiler.recording.tensors import LocalTensor, expect_in
+from aicprof.profiler.recording.vector_registers import DeqForm, DeqScale
 
 
 class RoundMode(StrEnum):
@@ -72,10 +75,46 @@ _HAVE_NO_MODE = {
 }
 
 
+_SETTERS = {
+    "half": "SetDeqScale(half)",
+    "word": "SetDeqScale(scale, offset, signMode)",
+    "table": "SetDeqScale(vdeq, vdeqInfo)",
+}
+
+
 def set_deq_scale(scale: float) -> None:
     """Sets the scale by which `cast` from int32 to half multiplies."""
+    set_deq_word(int(half.type(scale).view(np.uint16)), "half")
+
+
+def set_deq_word(word: int, form: DeqForm) -> None:
     require_call("SetDeqScale")
-    current_core().registers.deq_scale = float(half.type(scale))
+    current_core().registers.vector.deq_scale = DeqScale(word, form)
+
+
+def deq_word(call: str, form: DeqForm) -> int | None:
+    """The register of scales, read as `form`. If it was not set so, that is a hazard, and gives None."""
+    core = current_core()
+    held = core.registers.vector.deq_scale
+    if held and held.form in (form, "raw"):
+        return held.word
+    if held:
+        message = Message(
+            "{call} multiplies by a scale, and the last one was set for another conversion, with {setter}.",
+            call=call,
+            setter=_SETTERS[held.form],
+        )
+    else:
+        message = Message("{call} multiplies by a scale, and none has been set.", call=call)
+    advice = Message("Call {setter} first, with 1.0 for a plain conversion.", setter=_SETTERS[form])
+    core.report("invalid-argument", message, advice, "SetDeqScale")
+    return None
+
+
+def half_scale(call: str) -> float:
+    """The scale of a conversion from int32 to half."""
+    word = deq_word(call, "half")
+    return 1.0 if word is None else float(np.uint16(word & 0xFFFF).view(half))
 
 
 def cast(
@@ -89,13 +128,21 @@ def cast(
     params: UnaryRepeatParams | None = None,
 ) -> None:
     """Converts to the type of `dst`. A repeat holds as many elements as fit in the wider type."""
-    issue(_plan, dst, src, mode, count, mask, repeat, params)
+    scales = isinstance(src, LocalTensor) and src.dtype == int32 and _scales(dst)
+    scale = half_scale(current_core().parent or "Cast int32_to_half") if scales else None
+    issue(_plan, dst, src, mode, scale, count, mask, repeat, params)
+
+
+def _scales(dst: LocalTensor) -> bool:
+    is_half = isinstance(dst, LocalTensor) and dst.dtype == half
+    return is_half and current_core().architecture.cast_int32_to_half_scales
 
 
 def _plan(
     dst: LocalTensor,
     src: LocalTensor,
     mode: RoundMode,
+    scale: float | None,
     count: int | None,
     mask: Mask | None,
     repeat: int,
@@ -103,13 +150,7 @@ def _plan(
 ) -> Plan | None:
     expect_in(Memory.UB, "Cast", dst=dst, src=src)
     mode, variant = RoundMode(mode), f"{NAMES[src.dtype]}_to_{NAMES[dst.dtype]}"
-    core = current_core()
-    scales = variant == "int32_to_half" and core.architecture.cast_int32_to_half_scales
-    _check_mode(variant, mode, scales)
-    if scales and core.registers.deq_scale is None:
-        message = Message("Cast int32_to_half multiplies by a scale, and none has been set.")
-        advice = Message("Call SetDeqScale first, with 1.0 for a plain conversion.")
-        core.report("invalid-argument", message, advice, "Cast")
+    _check_mode(variant, mode, scales=scale is not None)
     repeats = Repeats(widest(dst.dtype, src.dtype), count, mask, repeat, params)
     if not repeats.elements:
         return None
@@ -122,8 +163,8 @@ def _plan(
     target, source = walk("dst", dst), walk("src", src)
     form = repeats.masked(repeats.form("Cast", variant, target.operand, source.operand))
     target.check_against("Cast", source)
-    if scales:
-        return lane_by_lane(form, _dequantised, target, source)
+    if scale is not None:
+        return lane_by_lane(form, lambda values: saturated((values * scale).astype(half)), target, source)
     if src.dtype == int4:
         return lane_by_lane(form, unpack_int4, target, source, bits=_unpacked_bits)
     rounding = RoundMode.CAST_RINT if mode is RoundMode.CAST_NONE else mode
@@ -157,11 +198,6 @@ def _packed_bits(values: Sequence[Array], unwritten: Sequence[Array]) -> Any:
     return pack_int4(-(unwritten[0] != 0).astype(int8))
 
 
-def _dequantised(values: Array) -> Array:
-    scale = current_core().registers.deq_scale
-    return (values * (1.0 if scale is None else scale)).astype(half)
-
-
 def _in_int4_pairs(repeats: Repeats, params: UnaryRepeatParams | None) -> Repeats:
     """The same repeats, counted in the bytes that hold two int4 each."""
     if repeats.active is None and repeats.elements % 2 == 0:
@@ -176,23 +212,26 @@ def _in_int4_pairs(repeats: Repeats, params: UnaryRepeatParams | None) -> Repeat
 def convert(values: Array, dtype: DType, mode: RoundMode) -> Array:
     """The values as `dtype`, rounded by `mode`, which must not be CAST_NONE."""
     if dtype == int4:
-        return pack_int4(_to_integer(values, int8, mode).clip(-8, 7))
+        return pack_int4(_to_integer(values, int8, mode, -8, 7))
     if dtype.kind in "iu":
-        return _to_integer(values, dtype, mode)
+        limits = np.iinfo(dtype)
+        return _to_integer(values, dtype, mode, limits.min, limits.max)
     if values.dtype == dtype:
-        return _TO_WHOLE[mode](values.astype(np.float64)).astype(dtype)
+        whole: Array = _TO_WHOLE[mode](values.astype(np.float64)) + 0.0  # -0 becomes 0, as on the chip
+        return whole.astype(dtype)
     nearest = values.astype(dtype)
-    return nearest if mode is RoundMode.CAST_RINT else _directed(values, nearest, mode)
+    return saturated(nearest if mode is RoundMode.CAST_RINT else _directed(values, nearest, mode))
 
 
-def _to_integer(values: Array, dtype: DType, mode: RoundMode) -> Array:
-    limits = np.iinfo(dtype)
+def _to_integer(values: Array, dtype: DType, mode: RoundMode, lowest: int, highest: int) -> Array:
     if values.dtype.kind not in "iu":
         values = np.nan_to_num(_TO_WHOLE[mode](values.astype(np.float64)))
+    if not is_saturating("CAST"):  # the low bits stay
+        return values.astype(np.int64).astype(dtype)
     # The largest int64 is no float64, so the ends are set after converting.
     result = values.astype(dtype)
-    result[values >= limits.max] = limits.max
-    result[values <= limits.min] = limits.min
+    result[values >= highest] = highest
+    result[values <= lowest] = lowest
     return result
 
 

@@ -27,6 +27,7 @@ from aicprof.profiler.recording.dtypes import NAMES, Array, Number, int32
 from aicprof.profiler.recording.flows import COMPARED, Flow, ScalarArgument, by_lane, moved
 from aicprof.profiler.recording.issuing import issue
 from aicprof.profiler.recording.plans import Plan
+from aicprof.profiler.recording.shadows.unwritten import ADDRESS
 from aicprof.profiler.recording.tensors import LocalTensor, expect_alike_in_ub, expect_in
 
 
@@ -42,6 +43,11 @@ _TESTS: dict[CmpMode, Callable[[Array, Any], Array]] = {
     CmpMode.GE: np.greater_equal,
     CmpMode.NE: np.not_equal,
 }
+
+
+def _is_less_or_greater(left: Array, right: Any) -> Array:
+    differs: Array = (left < right) | (left > right)
+    return differs
 
 
 def compare(
@@ -84,10 +90,49 @@ def compare_to_register(
     """Compares one repeat, for `get_cmp_mask`."""
     require_call("Compare into the register")
     issue(_compare, "Compare", mode, None, 0, 1, params, None, src0, src1)
+    current_core().registers.vector.compared_by = "Compare"
 
 
 def get_cmp_mask(dst: LocalTensor) -> None:
     issue(_stored_bits, dst)
+    _check_register("GetCmpMask")
+
+
+def set_cmp_mask(src: LocalTensor) -> None:
+    """Loads the register with bits, a scalar or an address, as the next `select_by_register` needs."""
+    issue(_loaded_bits, src)
+    current_core().registers.vector.compared_by = "SetCmpMask"
+
+
+def _check_register(call: str) -> None:
+    core = current_core()
+    if core.registers.vector.compared_by == "Select":
+        message = Message(
+            "{call} reads the register of comparisons, which an earlier Select has changed for itself.",
+            call=call,
+        )
+    elif not core.registers.vector.compared_by:
+        message = Message(
+            "{call} reads the register of comparisons, which this block has not set.", call=call
+        )
+    else:
+        return
+    advice = Message("Call SetCmpMask, or Compare with no dst, just before it.")
+    core.report("unknown-mask", message, advice, "SetCmpMask")
+
+
+def _loaded_bits(src: LocalTensor) -> Plan:
+    require_call("SetCmpMask")
+    expect_in(Memory.UB, "SetCmpMask", src=src)
+    core = current_core()
+    size = len(core.registers.compared)
+    source = src.operand("src", size, align_bytes=size)
+
+    def compute(_: None) -> None:
+        core.registers.compared[:] = src.data[:size]
+
+    form = vector_form("SetCmpMask", "uint8", [source], 1, size, size, "GetCmpMask", ["uint8"])
+    return Plan(form, compute, [Flow(COMPARED, (src.leading_bytes(size),), moved())])
 
 
 def _stored_bits(dst: LocalTensor) -> Plan:
@@ -122,11 +167,43 @@ def select(
     """Takes `src0` where a bit is 1, else `src1`. Each repeat uses the next bits, or with `same_bits` the
     first.
     """
+    current_core().registers.vector.compared_by = "Select"
+    reserves = not same_bits  # the library passes the scalar, or the address of the bits, through UB
     if isinstance(src1, LocalTensor):
-        issue(_select, same_bits, count, mask, repeat, params, dst, bits, src0, src1)
+        issue(_select, same_bits, reserves, count, mask, repeat, params, dst, bits, src0, src1)
     else:
         value = as_element("Select", src1, dst.dtype)
-        issue(_select, same_bits, count, mask, repeat, params, dst, bits, src0, value=value)
+        issue(_select, same_bits, reserves, count, mask, repeat, params, dst, bits, src0, value=value)
+
+
+def select_by_register(
+    dst: LocalTensor,
+    bits: LocalTensor | None,
+    src0: LocalTensor,
+    src1: LocalTensor | None,
+    count: int | None = None,
+    *,
+    mask: Mask | None = None,
+    repeat: int = 1,
+    params: BinaryRepeatParams | None = None,
+) -> None:
+    """The instruction itself. The register holds what is None: the bits of every repeat, or a scalar."""
+    _check_register("Select")
+    if src1 is not None:
+        issue(_select, bits is None, False, count, mask, repeat, params, dst, bits, src0, src1)
+        return
+    core, size = current_core(), dst.dtype.itemsize
+    scalar = core.registers.compared[:size].view(dst.dtype)[0]
+    value = core.shadows.number(scalar, COMPARED._replace(shape=(size,)))
+    issue(_select, False, False, count, mask, repeat, params, dst, bits, src0, value=value)
+
+
+def address_in_register() -> int:
+    """The low 32 bits of the register, where Select between two tensors finds the address of its bits."""
+    core, cells = current_core(), COMPARED._replace(shape=(4,))
+    core.require_data(Message("Select with the address of its bits in the register"))
+    core.shadows.require(cells, "Select", ADDRESS)
+    return int(core.registers.compared.view(np.uint32)[0])
 
 
 def _bit_operand(name: str, tensor: LocalTensor, repeats: Repeats) -> Operand:
@@ -160,6 +237,8 @@ def _compare(
     walks = [repeats.walk(name, tensor) for name, tensor in tensors.items()]
     operands = [walk.operand for walk in walks]
     test, core = _TESTS[CmpMode(mode)], current_core()
+    if mode == CmpMode.NE and not core.architecture.nan_is_unequal:
+        test = _is_less_or_greater
     if dst is not None:
         expect_in(Memory.UB, op, dst=dst)
         target = _bit_operand("dst", dst, repeats)
@@ -213,26 +292,34 @@ def _a_bit_for_each_lane(scalar: ScalarArgument, *unwritten: Array) -> Array:
 
 def _select(
     same_bits: bool,
+    reserves: bool,
     count: int | None,
     mask: Mask | None,
     repeat: int,
     params: BinaryRepeatParams | None,
     dst: LocalTensor,
-    bits: LocalTensor,
+    bits: LocalTensor | None,
     *sources: LocalTensor,
 ) -> Plan | None:
     tensors = dict(zip(("dst", "src0", "src1"), (dst, *sources), strict=False))
-    expect_in(Memory.UB, "Select", bits=bits)
     dtype = expect_alike_in_ub("Select", **tensors)
     repeats = Repeats(dtype, count, mask, repeat, params)
     if not repeats.elements:
         return None
     into, *walks = (repeats.walk(name, tensor) for name, tensor in tensors.items())
-    chooser = bits.operand("bits", repeats.lanes // 8) if same_bits else _bit_operand("bits", bits, repeats)
+    core, repeat_bytes = current_core(), repeats.lanes // 8
+    if bits is None:
+        choosers, bit_cells = [], COMPARED._replace(shape=(repeat_bytes,))
+    else:
+        expect_in(Memory.UB, "Select", bits=bits)
+        chooser = bits.operand("bits", repeat_bytes) if same_bits else _bit_operand("bits", bits, repeats)
+        choosers, bit_cells = [chooser], bits.leading_bytes(chooser.span)
     into.check_against("Select", *walks)
-    if not same_bits and current_core().parent in ("", "Sign"):
-        check_reserved_ub(current_core().parent or "Select")
-    packed = bits.data[: chooser.span]
+    if reserves and core.parent in ("", "Sign"):
+        check_reserved_ub(core.parent or "Select")
+
+    def packed() -> Array:
+        return (core.registers.compared if bits is None else bits.data)[: bit_cells.shape[0]]
 
     def for_each_lane(bits: Array) -> Array:
         unpacked = np.unpackbits(np.tile(bits, repeats.repeats) if same_bits else bits, bitorder="little")
@@ -242,16 +329,16 @@ def _select(
 
     def compute(scalar: Number | None) -> None:
         other = walks[1].read() if scalar is None else scalar
-        into.write(np.where(for_each_lane(packed), walks[0].read(), other))
+        into.write(np.where(for_each_lane(packed()), walks[0].read(), other))
 
     def rule(scalar: ScalarArgument, in_bits: Array, in_first: Array, in_other: Array | None = None) -> Array:
         no_bits = in_first.dtype.type(0)
         all_bits = ~no_bits
         if in_other is None:
             in_other = all_bits if scalar.is_unwritten else no_bits
-        in_chosen = np.where(for_each_lane(packed), in_first, in_other)
+        in_chosen = np.where(for_each_lane(packed()), in_first, in_other)
         return np.where(for_each_lane(in_bits), all_bits, in_chosen)
 
-    form = repeats.form("Select", NAMES[dtype], into.operand, chooser, *(walk.operand for walk in walks))
-    read = (bits.cells(packed), *(walk.cells for walk in walks))
+    form = repeats.form("Select", NAMES[dtype], into.operand, *choosers, *(walk.operand for walk in walks))
+    read = (bit_cells, *(walk.cells for walk in walks))
     return Plan(form, compute, [Flow(into.cells, read, rule)])

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.base.messages import Message
@@ -79,6 +80,8 @@ def gather_blocks(
     params: UnaryRepeatParams | None = None,
 ) -> None:
     """As `gather`, with an offset for each block of `dst`."""
+    if params and not params.dst_blk_stride:  # its page allows that
+        params = replace(params, dst_blk_stride=1)
     issue(_gather_blocks, dst, src, offsets, repeat, params)
 
 
@@ -99,7 +102,10 @@ def gather_mask(
         return core.shadows.number(core.registers.gathered, COUNTED)
     expect_between(1, len(_PATTERNS), pattern=pattern)
     issue(_gather_mask, dst, src, pattern, params, count)
-    return params.repeat_times * int(_kept_by_pattern(pattern, _elements_per_repeat(src, count)).sum())
+    kept = _kept_by_pattern(pattern, _elements_per_repeat(src, count))
+    core.registers.gathered = params.repeat_times * int(kept.sum())
+    core.shadows.store(COUNTED.buffer, COUNTED.start, 1, None)
+    return core.registers.gathered
 
 
 def _variant(tensor: LocalTensor) -> str:

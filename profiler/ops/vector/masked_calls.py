@@ -4,7 +4,8 @@ from typing import Any
 
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.base.messages import Message
-from aicprof.profiler.model.hardware import REPEAT_BLOCKS
+from aicprof.profiler.model.hardware import REPEAT_BLOCKS, HardEvent
+from aicprof.profiler.ops.flags import synchronise
 from aicprof.profiler.ops.support import require_call
 from aicprof.profiler.ops.vector import (
     comparisons,
@@ -20,9 +21,11 @@ from aicprof.profiler.ops.vector.operation import WithScalar
 from aicprof.profiler.ops.vector.repeats import UnaryRepeatParams
 from aicprof.profiler.recording.core import current_core
 from aicprof.profiler.recording.dtypes import per_block
-from aicprof.profiler.recording.tensors import LocalTensor
+from aicprof.profiler.recording.issuing import parts_of
+from aicprof.profiler.recording.tensors import LocalTensor, expect_between
 
-_ROUNDED_SHIFT = WithScalar("ShiftRight", shifts.right_rounded)
+_LONGEST_COPY_STRIDE = 4095
+_ROUNDED_SHIFT = WithScalar("ShiftRight", shifts.right_rounded, is_arithmetic=False)
 _PART_REDUCTIONS = {
     ("Pair", "SUM"): reductions.pair_reduce_sum,
     ("Whole", "SUM"): reductions.whole_reduce_sum,
@@ -45,10 +48,13 @@ def copy(dst: LocalTensor, src: LocalTensor, shape: Shape) -> None:
         moves.copy(dst, src, **shape._replace(sets_mask=True).keywords(()))
         return
     keywords, given = shape.keywords((dst, src)), shape.strides
+    assert isinstance(given, UnaryRepeatParams)
+    expect_between(
+        0, _LONGEST_COPY_STRIDE, dst_repeat_size=given.dst_rep_stride, src_repeat_size=given.src_rep_stride
+    )
     if "mask" in keywords:
         moves.copy(dst, src, **keywords)
         return
-    assert isinstance(given, UnaryRepeatParams)
     dst_stride, src_stride = given.dst_blk_stride, given.src_blk_stride
     strides = UnaryRepeatParams(
         dst_stride, src_stride, dst_stride * REPEAT_BLOCKS, src_stride * REPEAT_BLOCKS
@@ -119,6 +125,12 @@ def reduce_fully(
     reduction(dst, src, work, index=index and not is_sum, **keywords)
     if strides or not is_sum:
         mask_register.mark_unknown(call)
+    # A sum by count and a search for the index have waited already. A long sum ends on the Vector unit.
+    is_short_sum = "mask" in keywords and keywords["repeat"] <= mask_register.lanes_of((src,))
+    if (is_short_sum if is_sum else not index) and current_core().architecture.scalar_unit_stores_reduction:
+        with parts_of(call):
+            for event in (HardEvent.V_S, HardEvent.S_V, HardEvent.S_MTE3):
+                synchronise(event)
 
 
 def brcb(*arguments: Any) -> None:

@@ -7,8 +7,8 @@ from aicprof.profiler.recording.dtypes import Number
 from aicprof.profiler.recording.issuing import issue
 from aicprof.profiler.recording.tensors import LocalTensor
 
-copy = Unary("Copy", lambda x: x, bits=in_place)
-_DUPLICATE = Operation("Duplicate", lambda scalar: scalar)
+copy = Unary("Copy", lambda x: x, is_arithmetic=False, bits=in_place)
+_DUPLICATE = Operation("Duplicate", lambda scalar: scalar, is_arithmetic=False)
 
 
 def duplicate(

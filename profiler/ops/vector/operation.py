@@ -23,6 +23,7 @@ from aicprof.profiler.ops.vector.repeats import (
     vector_form,
     widest,
 )
+from aicprof.profiler.ops.vector.saturation import with_saturation
 from aicprof.profiler.ops.vector.unwritten_bits import BitRule
 from aicprof.profiler.recording.core import current_core
 from aicprof.profiler.recording.dtypes import NAMES, Array, DType, Number
@@ -59,9 +60,10 @@ class Operation:
     function: Callable[..., Any]
     _: KW_ONLY
     accumulates: bool = False  # `dst` is its first source too
-    converts: bool = False  # `dst` may have another type: the exact result is rounded once, and saturates
+    converts: bool = False  # `dst` may have another type. Unless it accumulates, the result is rounded once
     cost_class: str = ""  # the operation whose cycles `types` take
     types: tuple[str, ...] = ()  # unless they are among the architecture's `missing_types`
+    is_arithmetic: bool = True  # otherwise it moves or combines bits, and nothing saturates
     chains: bool = False  # with a repeat stride of 0, `src1` may be what the repeat before it wrote
     bitwise: bool = False  # the architecture's `bitwise_counts_16_bits` applies to it
     precise_alternative: Message | None = None  # given if the chip's result is much coarser than its type
@@ -107,7 +109,11 @@ def plan(
     form = vector_form(
         op.name, variant, operands, repeats.repeats, repeats.lanes, repeats.elements, op.cost_class, op.types
     )
-    function = functools.partial(_converted, op.function, dst.dtype) if op.converts else op.function
+    function = op.function
+    if op.converts and not op.accumulates:
+        function = functools.partial(_converted, function, dst.dtype)
+    elif op.is_arithmetic:
+        function = with_saturation(function, dst.dtype)
     read = [target, *walks] if op.accumulates else walks
     return lane_by_lane(repeats.masked(form), function, target, *read, bits=op.bits)
 

@@ -1,5 +1,6 @@
 """Sums, maxima and minima: of each block, of each repeat, or of a whole tensor."""
 
+import functools
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple
 
@@ -21,12 +22,14 @@ from aicprof.profiler.ops.flags import pipe_barrier, synchronise
 from aicprof.profiler.ops.overlaps import Elements, check_overlap, may_meet
 from aicprof.profiler.ops.support import require_call
 from aicprof.profiler.ops.vector.repeats import Mask, Repeats, UnaryRepeatParams, Walk
+from aicprof.profiler.ops.vector.saturation import saturated
 from aicprof.profiler.recording.core import current_core
 from aicprof.profiler.recording.dtypes import NAMES, Array
-from aicprof.profiler.recording.flows import REDUCED, Flow, ScalarArgument
+from aicprof.profiler.recording.flows import EXTREME, REDUCED, Flow, ScalarArgument
 from aicprof.profiler.recording.issuing import issue, parts_of
 from aicprof.profiler.recording.plans import Plan
 from aicprof.profiler.recording.tensors import LocalTensor, expect_alike_in_ub
+from aicprof.profiler.recording.vector_registers import Extreme
 
 
 class ReduceOrder(StrEnum):
@@ -52,7 +55,9 @@ class Reduction(NamedTuple):
         """Combines neighbours in pairs along the last axis, rounding at each level as the chip does."""
         while values.shape[-1] > 1:
             values = self.combine(values[..., ::2], values[..., 1::2])
-        return values[..., 0]
+            if self.combine is np.add:
+                values = saturated(values)
+        return saturated(values[..., 0])
 
     def filled(self, repeats: Repeats, source: Walk) -> Array:
         """A row for each repeat, with the neutral value in the lanes that take no part."""
@@ -136,7 +141,7 @@ class FullReduce:
                 repeats = repeat if count is None else count * src.dtype.itemsize // REPEAT_BYTES
                 self._check_scratch(work, repeats, index)
             if is_sum_by_count:
-                issue(_accumulated_sum, dst, src, count)
+                issue(_accumulated_sum, dst, src, count, None, 1, None)
                 for event in (HardEvent.V_S, HardEvent.S_V, HardEvent.S_MTE3):
                     synchronise(event)
                 return
@@ -227,8 +232,15 @@ def _reduce_parts(
         check_overlap(op, "src", written, source.elements(), by_lane=False)
     empty = np.clip(reduction.neutral, -_LARGEST_HALF, _LARGEST_HALF) if itemsize == 2 else reduction.neutral
 
+    core, keeps_extreme = current_core(), part == "Whole" and reduction is not _SUM
+    is_contiguous = params is None or (params.src_blk_stride, params.src_rep_stride) == (1, REPEAT_BLOCKS)
+    is_promised = is_contiguous and (mask is not None or bool(core.parent))
+
     def compute(_: None) -> None:
         values = reduction.filled(repeats, source)
+        if keeps_extreme:
+            word = functools.partial(_extreme_word, reduction, values, used)
+            core.registers.vector.extreme = Extreme(dtype, is_promised, word)
         reduced = reduction.tree(values.reshape(repeats.repeats, results, -1))
         reduced[~is_used] = empty
         if layout.value_at is None:
@@ -244,7 +256,20 @@ def _reduce_parts(
         return in_parts[rows, parts].any(axis=1, keepdims=True)
 
     into = dst.cells(dst.elements, np.add.outer(places, np.arange(layout.size)))
-    return Plan(form, compute, [Flow(into, (source.cells,), rule)])
+    flows = [Flow(EXTREME, (source.cells,), _any_at_all)] if keeps_extreme else []
+    return Plan(form, compute, [*flows, Flow(into, (source.cells,), rule)])
+
+
+def _first_extreme(reduction: Reduction, values: Array, used: Array) -> int:
+    """The place of the first extreme element among the lanes of all repeats."""
+    is_extreme = (values == reduction.combine.reduce(values, None)) | np.isnan(values)
+    return int(np.argmax(is_extreme & used))
+
+
+def _extreme_word(reduction: Reduction, values: Array, used: Array) -> int:
+    """The bits of the extreme element, and from bit 32 on its index."""
+    index = _first_extreme(reduction, values, used)
+    return index << 32 | int(values.view(f"u{values.itemsize}").flat[index])
 
 
 class _ResultLayout(NamedTuple):
@@ -291,9 +316,18 @@ def _reduce_and_locate(
     repeats, core = Repeats(src.dtype, *shape), current_core()
     source, used = repeats.walk("src", src), _used_lanes(repeats)
 
+    pitch = source.operand.stride // src.dtype.itemsize  # the index counts the elements between repeats too
+    if source.operand.span // src.dtype.itemsize > 2 ** (8 * src.dtype.itemsize):
+        message = Message(
+            "{call} of half gives an index of 16 bits, and src has more elements.", call=core.parent
+        )
+        core.report("invalid-argument", message, Message("Reduce at most 65,536 at a time."), core.parent)
+
     def compute(_: None) -> None:
-        values = reduction.filled(repeats, source)
-        core.registers.reduced = np.argmax((values == reduction.combine.reduce(values, None)) & used)
+        repeat, lane = divmod(
+            _first_extreme(reduction, reduction.filled(repeats, source), used), repeats.lanes
+        )
+        core.registers.reduced = np.int64(repeat * pitch + lane)
         step(None)
 
     return Plan(plan.form, compute, [Flow(REDUCED, (source.cells,), _any_at_all), *plan.flows])
@@ -305,24 +339,41 @@ def _stored_index(dst: LocalTensor) -> Plan:
     target = dst.operand("dst", size, starts=(size,), align_bytes=size)
 
     def compute(_: None) -> None:
-        dst.elements.view(f"u{size}")[1] = core.registers.reduced
+        dst.elements.view(f"u{size}")[1] = core.registers.reduced.astype(f"u{size}")
 
     flow = Flow(dst.cells(dst.elements[:2], slice(1, 2)), (REDUCED,))
     return Plan(Form.of(Kind.SCALAR, Pipe.S, operands=(target,), elements=1), compute, [flow])
 
 
-def _accumulated_sum(dst: LocalTensor, src: LocalTensor, count: int | None) -> Plan | None:
-    dtype = expect_alike_in_ub("ReduceSum", dst=dst, src=src)
-    repeats = Repeats(dtype, count, None, 1, None)
+def accumulate_sum(
+    src: LocalTensor,
+    count: int | None = None,
+    *,
+    mask: Mask | None = None,
+    repeat: int = 1,
+    params: UnaryRepeatParams | None = None,
+) -> None:
+    """Sums all the repeats into the register that `GetAccVal` reads."""
+    issue(_accumulated_sum, None, src, count, mask, repeat, params)
+
+
+def _accumulated_sum(dst: LocalTensor | None, src: LocalTensor, *shape: Any) -> Plan | None:
+    dtype = expect_alike_in_ub("ReduceSum", **({} if dst is None else {"dst": dst}), src=src)
+    repeats = Repeats(dtype, *shape)
     if not repeats.elements:
         return None
-    source, target = repeats.walk("src", src), dst.operand("dst", dtype.itemsize, align_bytes=dtype.itemsize)
-    core = current_core()
+    source, core = repeats.walk("src", src), current_core()
+    operands, written = [source.operand], [REDUCED]
+    if dst is not None:
+        operands.insert(0, dst.operand("dst", dtype.itemsize, align_bytes=dtype.itemsize))
+        written.append(dst.cells(dst.elements[:1]))
 
     def compute(_: None) -> None:
         sums_of_repeats = _SUM.tree(_SUM.filled(repeats, source))
-        dst.elements[0] = np.cumsum(sums_of_repeats, dtype=np.float32)[-1]  # in order, as np.sum is not
-        core.registers.reduced = dst.elements[0]
+        running = np.cumsum(sums_of_repeats, dtype=np.float32)  # in order, as np.sum is not
+        core.registers.reduced = saturated(running[-1:].astype(dtype))[0]
+        if dst is not None:
+            dst.elements[0] = core.registers.reduced
 
-    flows = [Flow(into, (source.cells,), _any_at_all) for into in (REDUCED, dst.cells(dst.elements[:1]))]
-    return Plan(repeats.form("ReduceSum", NAMES[dtype], target, source.operand), compute, flows)
+    flows = [Flow(into, (source.cells,), _any_at_all) for into in written]
+    return Plan(repeats.form("ReduceSum", NAMES[dtype], *operands), compute, flows)

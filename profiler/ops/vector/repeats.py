@@ -186,6 +186,9 @@ class Repeats:
                 Message("give BinaryRepeatParams where there are two sources, else UnaryRepeatParams")
             )
         block_stride = self.strides.get(f"{name}_blk_stride", 1) * BLOCK_BYTES
+        if name == "dst" and not block_stride:
+            block_stride = BLOCK_BYTES
+            self._check_dst_without_stride(itemsize)
         stride = self.strides.get(f"{name}_rep_stride", packed_bytes // BLOCK_BYTES) * BLOCK_BYTES
         if self.active is None and (block_stride, stride) == (BLOCK_BYTES, packed_bytes):
             starts, span = tuple(range(0, packed_bytes, BLOCK_BYTES)), self.elements * itemsize
@@ -217,6 +220,16 @@ class Repeats:
         return Walk(
             operand, view, slice(None) if is_contiguous else pick, tensor.address, self.lanes, rewrites
         )
+
+    def _check_dst_without_stride(self, itemsize: int) -> None:
+        """The pages of Brcb and Gatherb say that the chip takes a block stride of 0 as 1."""
+        last_lane = self.elements - 1 if self.active is None else self.active[-1]
+        if last_lane * itemsize >= BLOCK_BYTES:
+            message = Message(
+                "This call has a dstBlkStride of 0, which the reference leaves undefined. "
+                "Here it is taken as 1."
+            )
+            current_core().report("discouraged", message, Message("Give it 1."), "dataBlockStride")
 
     def masked(self, form: Form) -> Form:
         """The form, with the writes to the mask that most calls make."""

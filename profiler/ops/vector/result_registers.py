@@ -4,21 +4,45 @@ from typing import Any
 
 import numpy as np
 
+from aicprof.profiler.base.messages import Message
 from aicprof.profiler.ops.support import require_call
 from aicprof.profiler.recording.core import current_core
 from aicprof.profiler.recording.dtypes import DType
-from aicprof.profiler.recording.flows import COUNTED, REDUCED
+from aicprof.profiler.recording.flows import COUNTED, EXTREME, REDUCED
 
 _COUNT_BITS = 16
 
 
-def accumulated_bits(dtype: DType) -> Any:
-    """`GetAccVal`: the bits of the last whole sum, or of the index of the last maximum or minimum."""
+def accumulated_bits() -> Any:
+    """`GetAccVal`: the bits of the last whole sum."""
     core = current_core()
     require_call("GetAccVal")
     core.require_data("GetAccVal")
-    bits = int.from_bytes(np.array(core.registers.reduced, dtype).tobytes(), "little")
+    bits = int.from_bytes(np.asarray(core.registers.reduced).tobytes(), "little")
     return core.shadows.number(bits, REDUCED)
+
+
+def extreme_bits(dtype: DType | None) -> Any:
+    """The bits of the last maximum or minimum, which should be of `dtype`, and from bit 32 on its index."""
+    core, call = current_core(), "GetReduceRepeatMaxMinSpr"
+    require_call("GetReduceMaxMinCount")
+    core.require_data(call)
+    extreme = core.registers.vector.extreme
+    if extreme is None or (dtype is not None and dtype != extreme.dtype):
+        message = Message("{call} follows no maximum or minimum of its own type.", call=call)
+        advice = Message("Call it after ReduceRepeat, ReduceMax or ReduceMin, with the type of their dst.")
+        core.report("invalid-argument", message, advice, call)
+    elif not extreme.is_promised:
+        message = Message("{call} follows a reduction with gaps, or in counter mode.", call=call)
+        advice = Message("Use a srcBlkStride of 1, a srcRepStride of 8 and the normal mask, or read its dst.")
+        core.report("invalid-argument", message, advice, call)
+    return core.shadows.number(extreme.word() if extreme else 0, EXTREME)
+
+
+def gathered_count() -> Any:
+    """How many elements the last `GatherMask` kept."""
+    core = current_core()
+    return core.shadows.number(core.registers.gathered, COUNTED)
 
 
 def merged_counts() -> Any:

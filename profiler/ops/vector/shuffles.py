@@ -29,6 +29,7 @@ from aicprof.profiler.recording.dtypes import NAMES, Array
 from aicprof.profiler.recording.flows import Flow, moved
 from aicprof.profiler.recording.issuing import issue
 from aicprof.profiler.recording.plans import Plan
+from aicprof.profiler.recording.shadows.unwritten import ADDRESS
 from aicprof.profiler.recording.tensors import (
     LocalTensor,
     expect_alike_in_ub,
@@ -46,9 +47,8 @@ def brcb(
     dst_rep_stride: int = REPEAT_BLOCKS,
 ) -> None:
     """Each repeat takes 8 elements of `src`, and fills a block of `dst` with each."""
-    params = UnaryRepeatParams(dst_blk_stride=dst_blk_stride or 1, dst_rep_stride=dst_rep_stride)
-    had_no_stride = not dst_blk_stride
-    issue(_brcb, dst, src, repeat, params, had_no_stride)
+    params = UnaryRepeatParams(dst_blk_stride=dst_blk_stride, dst_rep_stride=dst_rep_stride)
+    issue(_brcb, dst, src, repeat, params)
 
 
 def transpose(dst: LocalTensor, src: LocalTensor) -> None:
@@ -88,15 +88,23 @@ def trans_data_to_5hd(
     )
 
 
-def _brcb(
-    dst: LocalTensor, src: LocalTensor, repeat: int, params: UnaryRepeatParams, had_no_stride: bool
-) -> Plan | None:
+def load_addresses(table: LocalTensor) -> tuple[int, ...]:
+    """The 16 addresses of a list for `trans_data_to_5hd`, which the Vector unit reads from a tensor."""
+    issue(_loaded_addresses, table)
+    words = table.reinterpret_cast(np.uint64).elements[:FRACTAL_ROWS]
+    current_core().shadows.require(table.cells(words), "TransDataTo5HD", ADDRESS)
+    return tuple(words.tolist())
+
+
+def _loaded_addresses(table: LocalTensor) -> Plan:
+    expect_in(Memory.UB, "TransDataTo5HD", addresses=table)
+    size = FRACTAL_ROWS * np.uint64().itemsize
+    operands = [table.operand("addresses", size)]
+    return Plan(vector_form("LoadAddresses", "uint16", operands, 1, size, size, "Copy", ["uint16"]))
+
+
+def _brcb(dst: LocalTensor, src: LocalTensor, repeat: int, params: UnaryRepeatParams) -> Plan | None:
     require_call("Brcb")
-    if had_no_stride:
-        message = Message(
-            "Brcb has a dstBlkStride of 0, which the reference leaves undefined. Here it is taken as 1."
-        )
-        current_core().report("discouraged", message, Message("Give it 1."), "Brcb")
     dtype = expect_alike_in_ub("Brcb", dst=dst, src=src)
     repeats = Repeats(dtype, None, REPEAT_BYTES // dtype.itemsize, repeat, params)
     if not repeats.elements:

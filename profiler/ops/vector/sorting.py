@@ -2,6 +2,7 @@
 first.
 """
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -107,6 +108,16 @@ def _sort32(dst: LocalTensor, scores: LocalTensor, indices: LocalTensor, repeat:
     return Plan(vector_form("Sort32", NAMES[dtype], operands, repeat, _RUN, count), compute, [flow])
 
 
+def _check_repeats_apply(runs: Sequence[LocalTensor], lengths: Sequence[int]) -> None:
+    gaps = {later.address - earlier.address for earlier, later in itertools.pairwise(runs)}
+    if len(runs) < 4 or len(set(lengths)) > 1 or gaps != {lengths[0] * _PAIR_BYTES}:
+        message = Message(
+            "MrgSort repeats only over four lists of one length that follow each other, by the reference. "
+            "Here it repeats over these too."
+        )
+        current_core().report("discouraged", message, Message("Merge them in several calls."), "MrgSort")
+
+
 def _merge(
     dst: LocalTensor, runs: tuple[LocalTensor, ...], lengths: tuple[int, ...], repeat: int
 ) -> Plan | None:
@@ -118,6 +129,8 @@ def _merge(
     expect_between(0, _LONGEST_RUN, length=max(lengths))
     if not (count := repeat * sum(lengths)):
         return None
+    if repeat > 1 and not current_core().parent:
+        _check_repeats_apply(runs, lengths)
     stride = sum(lengths) * _PAIR_BYTES
     target = dst.operand("dst", count * _PAIR_BYTES)
     operands, parts, cells = [target], list[Array](), list[Cells]()

@@ -14,6 +14,14 @@ constexpr To bits_of(From value)
     return __builtin_bit_cast(To, value);
 }
 
+template <typename T>
+T from_low_bits(uint64_t word)
+{
+    T value;
+    __builtin_memcpy(static_cast<void*>(&value), &word, sizeof(T));
+    return value;
+}
+
 // Arithmetic goes through float, and is rounded to the nearest when it is stored, or where both sides are of
 // this type.
 template <int fractionBits>
@@ -81,13 +89,29 @@ using bfloat16_t = aicprof::Float16<7>;
 using float16_t = half;
 using float32_t = float;
 using int4b_t = aicprof::Int4;
+// The small floats of later chips are plain bytes on these, so that code for both compiles.
+using fp8_e5m2_t = uint8_t;
+using fp8_e4m3fn_t = uint8_t;
+using fp8_e8m0_t = uint8_t;
+using fp4x2_e2m1_t = uint8_t;
+using fp4x2_e1m2_t = uint8_t;
 
 namespace aicprof {
+
+// The type of a tensor's elements. It is specialised for a TensorTrait.
+template <typename T>
+struct ElementOf {
+    using type = T;
+};
+
+// A parameter of that type, from which T is not deduced, so that 2 will do for a half.
+template <typename T>
+using Same = typename ElementOf<T>::type;
 
 template <typename T>
 constexpr const char* type_name()
 {
-    using Plain = std::remove_cv_t<T>;
+    using Plain = std::remove_cv_t<Same<T>>;
     constexpr const char* integers[2][4] = {{"uint8", "uint16", "uint32", "uint64"},
                                             {"int8", "int16", "int32", "int64"}};
     if (std::is_same_v<Plain, half>) return "half";
@@ -95,14 +119,14 @@ constexpr const char* type_name()
     if (std::is_same_v<Plain, int4b_t>) return "int4";
     if (std::is_same_v<Plain, float>) return "float";
     if (std::is_same_v<Plain, double>) return "uint64";  // which copies take too, and no arithmetic does
-    return std::is_integral_v<Plain> ? integers[std::is_signed_v<Plain>][__builtin_ctz(sizeof(T)) % 4]
+    return std::is_integral_v<Plain> ? integers[std::is_signed_v<Plain>][__builtin_ctz(sizeof(Plain)) % 4]
                                      : "other";
 }
 
 template <typename T>
 constexpr uint64_t bytes_of(uint64_t elements)
 {
-    return std::is_same_v<T, int4b_t> ? elements / 2 : elements * sizeof(T);
+    return std::is_same_v<Same<T>, int4b_t> ? elements / 2 : elements * sizeof(Same<T>);
 }
 
 // An element travels as its bits.
@@ -121,9 +145,5 @@ struct Scalar {
 };
 template <typename T>
 Scalar(T) -> Scalar<T>;
-
-// A parameter of type T from which T is not deduced, so that 2 will do for a half.
-template <typename T>
-using Same = std::enable_if_t<true, T>;
 
 }  // namespace aicprof

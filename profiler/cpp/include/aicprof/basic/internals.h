@@ -1,38 +1,28 @@
 // Parts of the vendor's library that its reference leaves out, and that its own operators use.
 #pragma once
 
+#include "dequantising.h"
 #include "intrinsics.h"
 #include "pointers.h"
 #include "shuffles.h"
 
+// The vendor's build declares this beside an operator's tiling structs.
+inline void copy_data_align64(uint8_t* dst, const uint8_t* src, uint64_t bytes)
+{
+    __builtin_memcpy(dst, src, bytes);
+}
+
 namespace AscendC {
 
-constexpr uint8_t B8_BYTE_SIZE = 1, B16_BYTE_SIZE = 2, B32_BYTE_SIZE = 4, B64_BYTE_SIZE = 8,
-                  DEFAULT_DATA_COPY_NBURST = 1, DEFAULT_DATA_COPY_STRIDE = 0;
-constexpr int32_t ONE_BYTE_BIT_SIZE = 8, DEFAULT_C0_SIZE = 32, DEFAULT_BLOCK_SIZE = 256, HALF_FACTOR = 2,
-                  TOTAL_VEC_LOCAL_SIZE = 184 << 10;
-constexpr uint32_t ONE_BLK_FLOAT_NUM = 8, ONE_BLK_HALF_NUM = 16, ONE_REPEAT_FLOAT_SIZE = 64,
-                   ONE_REPEAT_HALF_SIZE = 128, BRCB_BROADCAST_NUMBER = 8, TOTAL_L0A_SIZE = 64 << 10,
-                   TOTAL_L0B_SIZE = 64 << 10, TOTAL_L0C_SIZE = 128 << 10,
-                   TOTAL_UB_SIZE = AICPROF_TOTAL_UB_BYTES, TOTAL_L1_SIZE = AICPROF_TOTAL_L1_BYTES;
-constexpr uint32_t F32_INF = 0x7F800000, F32_NEG_INF = 0xFF800000, F32_NAN = 0x7FC00000;  // a float's bits
-
-using TrueType = std::true_type;
-using FalseType = std::false_type;
+constexpr uint32_t TOTAL_UB_SIZE = AICPROF_TOTAL_UB_BYTES, TOTAL_L1_SIZE = AICPROF_TOTAL_L1_BYTES;
 
 inline void SetSyncBaseAddr(uint64_t) {}  // the flags between cores need no address here
 
-template <typename T>
-struct SizeOfBits {
-    static constexpr size_t value = aicprof::bytes_of<std::remove_cv_t<T>>(8);
-};
-
 struct AscendCUtils {
     static constexpr int32_t GetBitSize(int32_t bytes) { return bytes * 8; }
-    static void SetOverflow(uint64_t, AICPROF_AT)
+    static void SetOverflow(uint64_t overflows, AICPROF_AT)
     {
-        aicprof::call(at, "Note",
-                      AICPROF_TEXT("SetOverflow is not modelled: a result that overflows is infinite."));
+        SetSaturationFlag<SaturationMode::FLOAT>(overflows != 1, at);
     }
     static constexpr int32_t GetC0Size() { return ONE_BLK_SIZE; }
     static constexpr int32_t GetC0Count(int32_t bytes) { return ONE_BLK_SIZE / bytes; }
@@ -60,10 +50,6 @@ struct AscendCUtils {
     }
     static void ResetMask(AICPROF_AT) { AscendC::ResetMask(at); }
 };
-
-}  // namespace AscendC
-
-namespace AscendC {
 
 template <typename T, typename Rows, typename Pad>
 void DataCopyPadGm2UBImpl(T* dst, T* src, const Rows& rows, const Pad& pad, AICPROF_AT)
@@ -95,12 +81,12 @@ void TransDataTo5HDImpl(T* const dst[], T* const src[], const TransDataTo5HDPara
 }
 
 // Each of these is one instruction, with the mask that was set before it.
-#define AICPROF_REDUCTION(Name, intrinsic)                                                               \
-    template <typename T>                                                                                \
-    void Name(T* dst, T* src, int32_t repeat, int32_t dstRepeat, int32_t srcBlock, int32_t srcRepeat,    \
-              AICPROF_AT)                                                                                \
-    {                                                                                                    \
-        intrinsic(dst, src, repeat, dstRepeat, srcBlock, srcRepeat, 0, at);                              \
+#define AICPROF_REDUCTION(Name, intrinsic)                                                            \
+    template <typename T>                                                                             \
+    void Name(T* dst, T* src, int32_t repeat, int32_t dstRepeat, int32_t srcBlock, int32_t srcRepeat, \
+              AICPROF_AT)                                                                             \
+    {                                                                                                 \
+        intrinsic(dst, src, repeat, dstRepeat, srcBlock, srcRepeat, 0, at);                           \
     }
 AICPROF_REDUCTION(BlockReduceSumIntrinsicsImpl, vcgadd)
 AICPROF_REDUCTION(BlockReduceMaxIntrinsicsImpl, vcgmax)
@@ -109,7 +95,13 @@ AICPROF_REDUCTION(PairReduceSumIntrinsicsImpl, vcpadd)
 #undef AICPROF_REDUCTION
 
 template <typename T>
-void DuplicateIntrinsicsImpl(T* dst, T value, uint8_t repeat, uint16_t dstBlock, uint8_t dstRepeat, AICPROF_AT)
+void DuplicateImpl(T* dst, aicprof::Same<T> value, int32_t count, AICPROF_AT)
+{
+    Duplicate(aicprof::in_ub(at, dst), value, count, at);
+}
+template <typename T>
+void DuplicateIntrinsicsImpl(T* dst, T value, uint8_t repeat, uint16_t dstBlock, uint8_t dstRepeat,
+                             AICPROF_AT)
 {
     vector_dup(dst, value, repeat, dstBlock, 1, dstRepeat, 0, at);
 }

@@ -64,19 +64,30 @@ AICPROF_WHOLE(ReduceMin)
 #undef AICPROF_WHOLE
 
 // The sum that the count form of ReduceSum left.
+inline int64_t GetAccVal(AICPROF_AT) { return aicprof::call(at, "GetAccVal"); }
 template <typename T>
 T GetAccVal(AICPROF_AT)
 {
-    int64_t bits = aicprof::call(at, "GetAccVal", aicprof::type_name<T>());
-    T value;
-    __builtin_memcpy(static_cast<void*>(&value), &bits, sizeof(T));
-    return value;
+    return aicprof::from_low_bits<T>(GetAccVal(at));
 }
-inline int64_t GetAccVal(AICPROF_AT) { return __builtin_bit_cast(uint32_t, GetAccVal<float>(at)); }
 template <typename T>
 T GetReduceRepeatSumSpr(AICPROF_AT)
 {
     return GetAccVal<T>(at);
+}
+
+// The extreme of all the repeats of the last maximum or minimum. The index is an unsigned integer's bits.
+template <typename T>
+void GetReduceRepeatMaxMinSpr(T& value, T& index, AICPROF_AT)
+{
+    const uint64_t word = aicprof::call(at, "GetReduceMaxMinCount", aicprof::type_name<T>());
+    value = aicprof::from_low_bits<T>(word);
+    index = aicprof::from_low_bits<T>(word >> 32);
+}
+template <typename T>
+void GetReduceMaxMinCount(T& value, T& index, AICPROF_AT)
+{
+    GetReduceRepeatMaxMinSpr(value, index, at);
 }
 
 }  // namespace AscendC

@@ -5,10 +5,11 @@
 
 namespace AscendC {
 
-struct BrcbRepeatParams {
-    BrcbRepeatParams() {}
-    BrcbRepeatParams(uint16_t block, uint16_t repeat) : dstBlkStride(block), dstRepStride(repeat) {}
+struct BrcbRepeatParams : ReservedRepeatParams {
+    constexpr BrcbRepeatParams() {}
+    constexpr BrcbRepeatParams(uint16_t block, uint16_t repeat) : dstBlkStride(block), dstRepStride(repeat) {}
     uint16_t dstBlkStride = 1, dstRepStride = 8;
+    uint8_t src0BlkStride = 1, src1BlkStride = 1, src0RepStride = 8, src1RepStride = 8;  // reserved too
 };
 using GatherRepeatParams = BrcbRepeatParams;
 
@@ -24,8 +25,10 @@ void Transpose(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_AT)
     aicprof::call(at, "Transpose", dst, src);
 }
 
-AICPROF_ENUM(enum class, TransposeType, TRANSPOSE_TYPE_NONE, TRANSPOSE_NZ2ND_0213, TRANSPOSE_ND2ND_B16,
-             TRANSPOSE_NCHW2NHWC, TRANSPOSE_NHWC2NCHW)
+AICPROF_ENUM(enum class, TransposeType, TRANSPOSE_TYPE_NONE, TRANSPOSE_NZ2ND_0213, TRANSPOSE_NZ2NZ_0213,
+             TRANSPOSE_NZ2NZ_012_WITH_N, TRANSPOSE_NZ2ND_012_WITH_N, TRANSPOSE_NZ2ND_012_WITHOUT_N,
+             TRANSPOSE_NZ2NZ_012_WITHOUT_N, TRANSPOSE_ND2ND_ONLY, TRANSPOSE_ND_UB_GM, TRANSPOSE_GRAD_ND_UB_GM,
+             TRANSPOSE_ND2ND_B16, TRANSPOSE_NCHW2NHWC, TRANSPOSE_NHWC2NCHW)
 
 struct TransposeParamsExt {
     constexpr TransposeParamsExt() {}
@@ -73,6 +76,13 @@ void TransDataTo5HD(const uint64_t dst[], const uint64_t src[], const TransDataT
                   aicprof::Each{src, 16}, p.repeatTimes, p.dstRepStride, p.srcRepStride, p.dstHighHalf,
                   p.srcHighHalf);
 }
+template <typename T>
+void TransDataTo5HD(AICPROF_IN(uint64_t) dst, AICPROF_IN(uint64_t) src, const TransDataTo5HDParams& p,
+                    AICPROF_AT)
+{
+    aicprof::call(at, "TransDataTo5HDListed", aicprof::type_name<T>(), dst, src, p.repeatTimes,
+                  p.dstRepStride, p.srcRepStride, p.dstHighHalf, p.srcHighHalf);
+}
 
 template <typename T>
 void Gather(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_IN(uint32_t) offsets, uint32_t base, uint32_t count,
@@ -95,9 +105,25 @@ void Gatherb(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_IN(uint32_t) offsets,
                   aicprof::Strides{strides.dstBlkStride, 1, strides.dstRepStride, 8});
 }
 
+template <typename T>
+void BilinearInterpolation(AICPROF_IN(T) dst, AICPROF_IN(T) src0, AICPROF_IN(uint32_t) offsets,
+                           AICPROF_IN(T) src1, aicprof::Mask mask, uint8_t terms, bool weighsBlocks,
+                           uint16_t dstBlock, uint16_t dstPitch, uint8_t sums, AICPROF_IN(uint8_t) work,
+                           AICPROF_AT)
+{
+    aicprof::call(at, "BilinearInterpolation", dst, src0, offsets, src1, work, src1.GetSize(), terms,
+                  weighsBlocks, dstPitch,
+                  aicprof::Masked{true, mask, sums, aicprof::Strides{dstBlock, 1, 8, 8}});
+}
+
+// The reference reserves this parameter of GatherMask.
+enum class GatherMaskMode : uint8_t { VERSION_V1, VERSION_V2 };
+constexpr GatherMaskMode defaultGatherMaskMode = GatherMaskMode::VERSION_V2,
+                         defaultGahterMaskMode = defaultGatherMaskMode;  // the vendor has both spellings
+
 struct GatherMaskParams {
-    GatherMaskParams() {}
-    GatherMaskParams(uint8_t block, uint16_t repeat, uint16_t src0Repeat, uint8_t src1Repeat)
+    constexpr GatherMaskParams() {}
+    constexpr GatherMaskParams(uint8_t block, uint16_t repeat, uint16_t src0Repeat, uint8_t src1Repeat)
         : src0BlockStride(block),
           repeatTimes(repeat),
           src0RepeatStride(src0Repeat),
@@ -112,18 +138,19 @@ struct GatherMaskParams {
     }
 };
 
-template <typename T, typename U>
+template <typename T, typename U, GatherMaskMode = defaultGatherMaskMode>
 void GatherMask(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_IN(U) bits, bool counts, uint32_t count,
                 const GatherMaskParams& strides, uint64_t& kept, AICPROF_AT)
 {
     kept = aicprof::call(at, "GatherMask", dst, src, bits, strides, counts, count);
 }
-template <typename T>
+template <typename T, GatherMaskMode = defaultGatherMaskMode>
 void GatherMask(AICPROF_IN(T) dst, AICPROF_IN(T) src, uint8_t pattern, bool counts, uint32_t count,
                 const GatherMaskParams& strides, uint64_t& kept, AICPROF_AT)
 {
     kept = aicprof::call(at, "GatherMask", dst, src, pattern, strides, counts, count);
 }
+inline int64_t GetGatherMaskRemainCount(AICPROF_AT) { return aicprof::call(at, "GetGatherMaskRemainCount"); }
 
 struct MrgSort4Info {
     MrgSort4Info() {}

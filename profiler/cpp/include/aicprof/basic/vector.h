@@ -2,16 +2,21 @@
 #pragma once
 
 #include "../tensors.h"
+#include "scalars.h"
 
 namespace AscendC {
 
 enum class MaskMode : uint8_t { NORMAL, COUNTER };
-AICPROF_ENUM(enum class, RoundMode, CAST_NONE, CAST_RINT, CAST_FLOOR, CAST_CEIL, CAST_ROUND, CAST_TRUNC,
-             CAST_ODD)
 AICPROF_ENUM(enum class, CMPMODE, LT, GT, EQ, LE, GE, NE)
 AICPROF_ENUM(enum class, SELMODE, VSEL_CMPMASK_SPR, VSEL_TENSOR_SCALAR_MODE, VSEL_TENSOR_TENSOR_MODE)
 
-struct UnaryRepeatParams {
+// Fields that the reference lists as reserved. No call reads them.
+struct ReservedRepeatParams {
+    uint32_t blockNumber = DEFAULT_BLK_NUM;
+    bool repeatStrideMode = false, strideSizeMode = false;
+};
+
+struct UnaryRepeatParams : ReservedRepeatParams {
     constexpr UnaryRepeatParams() {}
     constexpr UnaryRepeatParams(uint16_t dstBlock, uint16_t srcBlock, uint8_t dstRepeat, uint8_t srcRepeat)
         : dstBlkStride(dstBlock), srcBlkStride(srcBlock), dstRepStride(dstRepeat), srcRepStride(srcRepeat)
@@ -24,7 +29,7 @@ struct UnaryRepeatParams {
     }
 };
 
-struct BinaryRepeatParams {
+struct BinaryRepeatParams : ReservedRepeatParams {
     constexpr BinaryRepeatParams() {}
     constexpr BinaryRepeatParams(uint8_t dstBlock, uint8_t src0Block, uint8_t src1Block, uint8_t dstRepeat,
                                  uint8_t src0Repeat, uint8_t src1Repeat)
@@ -126,11 +131,17 @@ struct Strides {
     AICPROF_VECTOR(Name, op, Types, BinaryRepeatParams,                                            \
                    (AICPROF_IN(T) dst, AICPROF_IN(U) src0, AICPROF_IN(U) src1), (dst, src0, src1)) \
     AICPROF_ADDRESSABLE(Name)
-#define AICPROF_WITHSCALAR(Name, op, Types, U)                                     \
-    AICPROF_VECTOR(Name, op, Types, UnaryRepeatParams,                             \
-                   (AICPROF_IN(T) dst, AICPROF_IN(U) src, aicprof::Same<U> value), \
-                   (dst, src, aicprof::Scalar{value}))                             \
+#define AICPROF_WITHSCALAR(Name, op, Types, U)                             \
+    AICPROF_VECTOR(Name, op, Types, UnaryRepeatParams,                     \
+                   (AICPROF_IN(T) dst, AICPROF_IN(U) src, PrimT<U> value), \
+                   (dst, src, aicprof::Scalar{value}))                     \
     AICPROF_ADDRESSABLE(Name)
+// A kernel may also name the type of the scalar, which is that of the elements.
+#define AICPROF_NAMED_SCALAR std::enable_if_t<std::is_same_v<PrimT<T>, Number>, Number>
+#define AICPROF_NAMING_SCALAR(Name, op)                                                \
+    AICPROF_VECTOR(Name, op, (typename T, typename Number), UnaryRepeatParams,         \
+                   (AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_NAMED_SCALAR value), \
+                   (dst, src, aicprof::Scalar{value}))
 
 namespace AscendC {
 
@@ -144,27 +155,31 @@ AICPROF_VECTOR(Compare, "Compare", (typename T, typename U), BinaryRepeatParams,
                (AICPROF_IN(U) dst, AICPROF_IN(T) src0, AICPROF_IN(T) src1, CMPMODE mode),
                (dst, src0, src1, mode))
 AICPROF_VECTOR(CompareScalar, "CompareScalar", (typename T, typename U), UnaryRepeatParams,
-               (AICPROF_IN(U) dst, AICPROF_IN(T) src, aicprof::Same<T> value, CMPMODE mode),
+               (AICPROF_IN(U) dst, AICPROF_IN(T) src, PrimT<T> value, CMPMODE mode),
                (dst, src, aicprof::Scalar{value}, mode))
 AICPROF_VECTOR(Compares, "CompareScalar", (typename T, typename U), UnaryRepeatParams,
-               (AICPROF_IN(U) dst, AICPROF_IN(T) src, aicprof::Same<T> value, CMPMODE mode),
+               (AICPROF_IN(U) dst, AICPROF_IN(T) src, PrimT<T> value, CMPMODE mode),
                (dst, src, aicprof::Scalar{value}, mode))
 AICPROF_VECTOR(Select, "Select", (typename T, typename U), BinaryRepeatParams,
                (AICPROF_IN(T) dst, AICPROF_IN(U) bits, AICPROF_IN(T) src0, AICPROF_IN(T) src1, SELMODE mode),
                (dst, bits, src0, src1, mode))
 AICPROF_VECTOR(Select, "Select", (typename T, typename U), BinaryRepeatParams,
-               (AICPROF_IN(T) dst, AICPROF_IN(U) bits, AICPROF_IN(T) src0, aicprof::Same<T> value,
-                SELMODE mode),
+               (AICPROF_IN(T) dst, AICPROF_IN(U) bits, AICPROF_IN(T) src0, PrimT<T> value, SELMODE mode),
                (dst, bits, src0, aicprof::Scalar{value}, mode))
 
 template <typename T, bool isSetMask = true>
-void ShiftRight(AICPROF_IN(T) dst, AICPROF_IN(T) src, aicprof::Same<T> bits, aicprof::Mask mask,
-                uint8_t repeat, const UnaryRepeatParams& strides, bool rounds, AICPROF_AT)
+void ShiftRight(AICPROF_IN(T) dst, AICPROF_IN(T) src, PrimT<T> bits, aicprof::Mask mask, uint8_t repeat,
+                const UnaryRepeatParams& strides, bool rounds, AICPROF_AT)
 {
     aicprof::call(at, rounds ? "ShiftRightRounded" : "ShiftRight", dst, src, aicprof::Scalar{bits},
                   aicprof::Masked{isSetMask, mask, repeat, strides});
 }
-inline void SetDeqScale(half scale, AICPROF_AT) { aicprof::call(at, "SetDeqScale", aicprof::Scalar{scale}); }
+template <typename T, typename Number, bool isSetMask = true>
+void ShiftRight(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_NAMED_SCALAR bits, aicprof::Mask mask,
+                uint8_t repeat, const UnaryRepeatParams& strides, bool rounds, AICPROF_AT)
+{
+    ShiftRight<T, isSetMask>(dst, src, bits, mask, repeat, strides, rounds, at);
+}
 
 template <typename T, bool isSetMask = true>
 void Compare(AICPROF_IN(T) src0, AICPROF_IN(T) src1, CMPMODE mode, aicprof::Mask mask,
@@ -177,15 +192,37 @@ void GetCmpMask(AICPROF_IN(T) dst, AICPROF_AT)
 {
     aicprof::call(at, "GetCmpMask", dst);
 }
+template <typename T>
+void SetCmpMask(AICPROF_IN(T) src, AICPROF_AT)
+{
+    aicprof::call(at, "SetCmpMask", src);
+}
+
+// These take the mask as it was set, and one operand from the register of comparisons.
+template <typename T, SELMODE mode>
+void Select(AICPROF_IN(T) dst, AICPROF_IN(T) src0, AICPROF_IN(T) src1, uint8_t repeat,
+            const BinaryRepeatParams& strides, AICPROF_AT)
+{
+    static_assert(mode != SELMODE::VSEL_TENSOR_SCALAR_MODE,
+                  "with a scalar, call Select(dst, selMask, src0, ...)");
+    aicprof::call(at, "SelectByRegister", dst, src0, src1, mode, aicprof::Masked{false, 0, repeat, strides});
+}
+template <typename T, typename U>
+void Select(AICPROF_IN(T) dst, AICPROF_IN(U) bits, AICPROF_IN(T) src0, uint8_t repeat,
+            const BinaryRepeatParams& strides, AICPROF_AT)
+{
+    aicprof::call(at, "SelectByRegister", dst, src0, bits, SELMODE::VSEL_TENSOR_SCALAR_MODE,
+                  aicprof::Masked{false, 0, repeat, strides});
+}
 
 template <typename T>
-void Duplicate(AICPROF_IN(T) dst, aicprof::Same<T> value, int32_t count, AICPROF_AT)
+void Duplicate(AICPROF_IN(T) dst, PrimT<T> value, int32_t count, AICPROF_AT)
 {
     aicprof::call(at, "Duplicate", dst, aicprof::Scalar{value}, aicprof::Count{count});
 }
 template <typename T, bool isSetMask = true>
-void Duplicate(AICPROF_IN(T) dst, aicprof::Same<T> value, aicprof::Mask mask, uint8_t repeat,
-               uint16_t blockStride, uint8_t repeatStride, AICPROF_AT)
+void Duplicate(AICPROF_IN(T) dst, PrimT<T> value, aicprof::Mask mask, uint8_t repeat, uint16_t blockStride,
+               uint8_t repeatStride, AICPROF_AT)
 {
     aicprof::call(
         at, "Duplicate", dst, aicprof::Scalar{value},
@@ -193,16 +230,23 @@ void Duplicate(AICPROF_IN(T) dst, aicprof::Same<T> value, aicprof::Mask mask, ui
 }
 
 template <typename T>
-void CreateVecIndex(AICPROF_IN(T) dst, aicprof::Same<T> first, uint32_t count, AICPROF_AT)
+void CreateVecIndex(AICPROF_IN(T) dst, PrimT<T> first, uint32_t count, AICPROF_AT)
 {
     aicprof::call(at, "CreateVecIndex", dst, aicprof::Scalar{first}, count);
 }
 template <typename T>
-void CreateVecIndex(AICPROF_IN(T) dst, aicprof::Same<T> first, uint64_t mask, uint8_t repeat,
-                    uint16_t blockStride, uint8_t repeatStride, AICPROF_AT)
+void CreateVecIndex(AICPROF_IN(T) dst, PrimT<T> first, uint64_t mask, uint8_t repeat, uint16_t blockStride,
+                    uint8_t repeatStride, AICPROF_AT)
 {
     aicprof::call(at, "CreateVecIndex", dst, aicprof::Scalar{first}, mask ? repeat : 0, blockStride,
                   repeatStride, mask);
+}
+template <typename T, typename Word>
+void CreateVecIndex(AICPROF_IN(T) dst, PrimT<T> first, Word* bits, uint8_t repeat, uint16_t blockStride,
+                    uint8_t repeatStride, AICPROF_AT)
+{
+    aicprof::call(at, "CreateVecIndexByBits", dst, aicprof::Scalar{first},
+                  aicprof::Masked{true, bits, repeat, aicprof::Strides{blockStride, 1, repeatStride, 8}});
 }
 
 inline void SetMaskCount(AICPROF_AT) { aicprof::call(at, "SetMaskMode", true); }
@@ -218,33 +262,5 @@ void SetVectorMask(int32_t count, AICPROF_AT)
     aicprof::call(at, mode == MaskMode::COUNTER ? "SetVectorMask" : "SetLeadingMask", count);
 }
 inline void ResetMask(AICPROF_AT) { SetVectorMask<half>(FULL_MASK, FULL_MASK, at); }
-
-// The scalar unit's own conversion.
-template <typename T, typename U, RoundMode mode>
-U ScalarCast(T value)
-{
-    static_assert(std::is_same_v<T, float>, "a scalar cast takes a float");
-    if constexpr (std::is_same_v<U, half>) {
-        static_assert(mode == RoundMode::CAST_ODD, "a scalar is cast to half only with CAST_ODD");
-        half near = value;
-        if (near != value && value == value && near.bits % 2 == 0)
-            near.bits += std::fabs(near) < std::fabs(value) ? 1 : -1;
-        return near;
-    } else {
-        static_assert(
-            std::is_same_v<U, int32_t> && mode >= RoundMode::CAST_RINT && mode <= RoundMode::CAST_ROUND,
-            "a scalar is cast to int32_t with CAST_RINT, CAST_FLOOR, CAST_CEIL or CAST_ROUND");
-        const double whole = mode == RoundMode::CAST_RINT    ? std::nearbyint(value)
-                             : mode == RoundMode::CAST_FLOOR ? std::floor(value)
-                             : mode == RoundMode::CAST_CEIL  ? std::ceil(value)
-                                                             : std::round(value);
-        return whole == whole ? static_cast<U>(max(min(whole, INT32_MAX), INT32_MIN)) : 0;
-    }
-}
-template <typename T, typename U, RoundMode mode>
-U Cast(T value)
-{
-    return ScalarCast<T, U, mode>(value);
-}
 
 }  // namespace AscendC
