@@ -8,6 +8,7 @@ import numpy as np
 
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.messages import Message, listed
+from aicprof.profiler.cpp.bindings.data_types import is_known, numpy_type
 from aicprof.profiler.operators.choices import Choice
 from aicprof.profiler.operators.definition import Attribute, OperatorDefinition, Parameter
 from aicprof.profiler.operators.inputs import as_array, parse_shape, tensor_of, tensor_text, type_named
@@ -53,6 +54,7 @@ class Operands(NamedTuple):
             if parameter.name in inputs
         }
         types = {name: tensors[0].dtype for name, tensors in arrays.items()}
+        types = _type_by_attribute(op, attributes) | types
         output_shapes = {}
         for output in op.outputs:
             if output.name in shapes:
@@ -165,6 +167,17 @@ def _check_names(
         raise InputError(
             Message("{op} has no tensor {name}: it has {names}", op=op.name, name=name, names=known)
         )
+
+
+def _type_by_attribute(op: OperatorDefinition, attributes: Mapping[str, object]) -> dict[str, DType]:
+    """The type of an operator's only output, if an attribute `dtype` has the code of one that it may have."""
+    if len(op.outputs) != 1:
+        return {}
+    (output,) = op.outputs
+    for code in filter(is_known, output.types):
+        if str(code) == str(attributes.get("dtype")):
+            return {output.name: numpy_type(code)}
+    return {}
 
 
 def _arrays(parameter: Parameter, given: object) -> list[Array]:

@@ -15,7 +15,8 @@ _FRACTAL_BYTES = 512
 _FRACTAL_SIDE = 16
 _SUM_BYTES = 4  # of an element of L0C, or of the bias table
 _SCALE_BYTES = 8  # of the scale that Fixpipe applies to a column
-_LOAD_CYCLES = 5  # for a fractal from L2, which is rated at 110 B a cycle. The Cube takes 1 for a pair
+# The cycles to move a fractal from L2 to L1, and from there to L0A and to L0B. The Cube multiplies two in 1.
+_LOAD_CYCLES, _TO_L0A_CYCLES, _TO_L0B_CYCLES = 5, 2, 4
 # As in most of the vendor's tuned tilings.
 _MOST_K_L0 = 8
 _STEPS_IN_L1 = 4
@@ -195,17 +196,18 @@ class ProductTiler:
                 return tiling
             steps //= 2
 
-    def _cost(self, tiling: ProductTiling) -> tuple[int, int, int]:
-        """The cycles of the busiest core; then, to settle ties, those of both its pipes, and its tiles."""
+    def _cost(self, tiling: ProductTiling) -> tuple[int, int]:
+        """The cycles of the busiest core's slowest pipe; then, to settle ties, those of all its pipes."""
         product = self._product
         batches = _parts(product.batch, tiling.batch_dim)
         tiles_down = _parts(_parts(product.m, tiling.m_l0), tiling.m_dim)
         tiles_across = _parts(_parts(product.n, tiling.n_l0), tiling.n_dim)
         rows, columns = tiles_down * tiling.m_l0, tiles_across * tiling.n_l0
         loads_of_a = 1 if tiling.kal1_16 >= product.k else tiles_across
-        load_cycles = batches * product.k * (rows * loads_of_a + columns * tiles_down) * _LOAD_CYCLES
-        cube_cycles = batches * product.k * rows * columns
-        return max(load_cycles, cube_cycles), load_cycles + cube_cycles, tiles_down * tiles_across
+        mte2 = (rows * loads_of_a + columns * tiles_down) * _LOAD_CYCLES
+        mte1 = rows * tiles_across * _TO_L0A_CYCLES + columns * tiles_down * _TO_L0B_CYCLES
+        pipes = [batches * product.k * cycles for cycles in (mte2, mte1, rows * columns)]
+        return max(pipes), sum(pipes)
 
 
 def _parts(size: int, unit: int) -> int:
