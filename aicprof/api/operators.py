@@ -4,6 +4,7 @@ import functools
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
+from typing import Any
 
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.language import translated
@@ -14,6 +15,7 @@ from aicprof.profiler.operators.bare import BareKernel
 from aicprof.profiler.operators.built import BuiltOperator
 from aicprof.profiler.operators.call import Operands
 from aicprof.profiler.operators.inputs import as_array
+from aicprof.profiler.operators.recorded_tiling import as_tiling
 from aicprof.profiler.python.session import current_recorder
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.recorder import Recording, Settings
@@ -74,13 +76,18 @@ class Operator(_Profiled):
         *arrays: object,
         output_shapes: Mapping[str, object] | None = None,
         layouts: Mapping[str, str] | None = None,
+        tiling: Any = None,
         **named: object,
     ) -> Output | tuple[Output, ...]:
         """`output_shapes` overrule those that the project infers. A list of tensors is a list of arrays.
 
-        An output that is given by name starts with those values.
+        An output that is given by name starts with those values. `tiling` is a recorded tiling: its path, or
+        what `load_tiling` returns. If the operator has a tensor or an attribute of that name, it is that.
         """
         op = self._built.op
+        own_names = [parameter.name for parameter in op.parameters] + [attr.name for attr in op.attributes]
+        if tiling is not None and "tiling" in own_names:
+            named["tiling"], tiling = tiling, None
         input_names = [parameter.name for parameter in op.inputs]
         if len(arrays) > len(input_names):
             raise InputError(
@@ -95,7 +102,7 @@ class Operator(_Profiled):
             if parameter.name in named:
                 given[parameter.name] = named.pop(parameter.name)
         inputs = {name: array for name, array in given.items() if array is not None}
-        call = Operands.of(op, inputs, named, output_shapes or {}, layouts or {})
+        call = Operands.of(op, inputs, named, output_shapes or {}, layouts or {}, as_tiling(tiling))
         with self._noting_failure():
             outputs, recording = self._built.run(call, self._settings)
         lists = {parameter.name for parameter in op.parameters if parameter.is_list}

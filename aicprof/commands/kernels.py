@@ -121,15 +121,36 @@ _kernel_options = together(
         "--layout", "layouts", "NAME=LAYOUT", Message("The layout of a tensor, such as NHWC or FRACTAL_NZ.")
     ),
     option("--op", metavar="NAME", help=Message("Which of its operators.")),
+    option(
+        "--tiling",
+        type=click.Path(path_type=Path),
+        metavar="PATH",
+        help=Message(
+            "Use a recorded tiling: a dump of msprof op, a log of CANN, or its bytes."
+        ),
+    ),
+    option("--tiling-key", type=click.IntRange(0), metavar="N", help=Message("The key of that tiling.")),
+    option(
+        "--workspace",
+        "workspace_bytes",
+        type=click.IntRange(0),
+        metavar="BYTES",
+        help=Message("The workspace that it asks for."),
+    ),
     option("--launch", metavar="NAME", help=Message("Launch this kernel of files that have no main().")),
-    option("--blocks", type=click.IntRange(1), metavar="N", help=Message("On so many blocks.")),
+    option(
+        "--blocks",
+        type=click.IntRange(1),
+        metavar="N",
+        help=Message("The number of blocks, for --launch or --tiling."),
+    ),
     option(
         "--arg",
         "arguments",
         multiple=True,
         metavar="VALUE",
         help=Message(
-            "Its next argument: a number, TYPE:SHAPE, FILE.npy, null, or a struct as JSON. Repeatable."
+            "The next argument for --launch: a number, TYPE:SHAPE, FILE.npy, null, or a struct as JSON. Repeatable."
         ),
     ),
     option(
@@ -219,7 +240,7 @@ def run(
     from aicprof.sources.running import Setup
 
     output = Output.take_from(options)
-    inputs = _input_paths(kernel, options["chip"])
+    inputs = _input_paths(kernel, options)
     if reference:
         reference_file, _, _ = reference.rpartition(":")
         inputs.append(Path(reference_file or reference))
@@ -232,6 +253,7 @@ def run(
     try:
         with contextlib.redirect_stdout(InterruptingStderr()):
             params = defined_values(defines, _is_cpp(kernel))
+            _read_tiling(options)
             if outputs_folder is None and reference is None:
                 profile = aicprof.run(kernel, params, level=level, **options)
             else:
@@ -297,7 +319,8 @@ def tune(
     html: Path | None,
     **options: Any,
 ) -> None:
-    keep_apart(html, *_input_paths(kernel, options["chip"]))
+    keep_apart(html, *_input_paths(kernel, options))
+    _read_tiling(options)
     ignore = take_ignored(options)
     varied, fixed = swept_values(vary), defined_values(defines, _is_cpp(kernel))
     tuning = aicprof.tune(kernel, varied, fixed, shapes=swept_values(shapes), ignore=ignore, **options)
@@ -311,8 +334,22 @@ def tune(
         raise KernelError(Message("every trial failed"))
 
 
-def _input_paths(kernel: tuple[str, ...], chip: str | None) -> list[Path]:
-    return [*map(Path, kernel), Path(chip or DEFAULT_CHIP)]
+def _input_paths(kernel: tuple[str, ...], options: Mapping[str, Any]) -> list[Path]:
+    paths = [*map(Path, kernel), Path(options["chip"] or DEFAULT_CHIP)]
+    return [*paths, options["tiling"]] if options["tiling"] else paths
+
+
+def _read_tiling(options: dict[str, Any]) -> None:
+    """Replaces the options that describe a recorded tiling by that tiling."""
+    key, workspace_bytes = options.pop("tiling_key"), options.pop("workspace_bytes")
+    if options["tiling"] is not None:
+        options["tiling"] = aicprof.load_tiling(
+            options["tiling"], key=key, blocks=options.pop("blocks"), workspace_bytes=workspace_bytes
+        )
+    elif key is not None or workspace_bytes is not None:
+        raise InputError(
+            Message("--tiling-key and --workspace describe a recorded tiling: give --tiling too")
+        )
 
 
 def _is_cpp(kernel: tuple[str, ...]) -> bool:

@@ -16,6 +16,7 @@ from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.operators import driver
 from aicprof.profiler.operators.project import Project
+from aicprof.profiler.operators.recorded_tiling import GivenTiling, as_tiling
 from aicprof.profiler.python.host_script import Main, record
 from aicprof.profiler.recording.recorder import Recording, Settings
 from aicprof.profiler.runtime.profiling import check_results, simulate
@@ -43,6 +44,7 @@ class Options(TypedDict, total=False):
     attrs: Mapping[str, object] | None
     output_shapes: Mapping[str, object] | None
     layouts: Mapping[str, str] | None
+    tiling: GivenTiling | None
     op: str | None
     launch: str | None
     blocks: int | None
@@ -76,6 +78,7 @@ class Setup(NamedTuple):
         attrs: Mapping[str, object] | None = None,
         output_shapes: Mapping[str, object] | None = None,
         layouts: Mapping[str, str] | None = None,
+        tiling: GivenTiling | None = None,
         op: str | None = None,
         launch: str | None = None,
         blocks: int | None = None,
@@ -97,7 +100,11 @@ class Setup(NamedTuple):
                     Message("an operator project takes no arguments after --: give it --input and --attr")
                 )
             project = Project.find(folders[0], [*map(Path, include_dirs)], op)
-            host = OperatorCall(project, inputs or {}, attrs or {}, output_shapes or {}, layouts or {})
+            host = OperatorCall(
+                project, inputs or {}, attrs or {}, output_shapes or {}, layouts or {}, as_tiling(tiling)
+            )
+        elif tiling is not None:
+            raise InputError(Message("--tiling is for an operator project: give its folder"))
         elif inputs or attrs or output_shapes or layouts or op:
             raise InputError(
                 Message(

@@ -21,6 +21,7 @@ from aicprof.profiler.operators.call import Operands
 from aicprof.profiler.operators.call_values import CallValues
 from aicprof.profiler.operators.inputs import tensor_of
 from aicprof.profiler.operators.project import Project
+from aicprof.profiler.operators.recorded_tiling import RecordedTiling
 from aicprof.profiler.recording.recorder import Recording, Settings
 
 Params = Mapping[str, object]
@@ -82,6 +83,7 @@ class OperatorCall(NamedTuple):
     attributes: Params
     shapes: Params
     layouts: Mapping[str, str]
+    tiling: RecordedTiling | None
 
     @property
     def name(self) -> str:
@@ -105,7 +107,7 @@ class OperatorCall(NamedTuple):
         inputs = {**self.inputs, **_take(defines, (tensor.name for tensor in op.inputs))}
         attributes = {**self.attributes, **_take(defines, (attribute.name for attribute in op.attributes))}
         shapes = {**self.shapes, **_take(defines, (tensor.name for tensor in op.outputs))}
-        call = Operands.of(op, inputs, attributes, shapes, self.layouts)
+        call = Operands.of(op, inputs, attributes, shapes, self.layouts, self.tiling)
         if defines:
             built = BuiltOperator(self.project, defines, chip, timeout_s)
         return built, call
