@@ -150,7 +150,8 @@ _kernel_options = together(
         multiple=True,
         metavar="VALUE",
         help=Message(
-            "The next argument for --launch: a number, TYPE:SHAPE, FILE.npy, null, or a struct as JSON. Repeatable."
+            "The next argument for --launch: a number, TYPE:SHAPE, FILE.npy, null, or a struct as JSON. "
+            "Repeatable."
         ),
     ),
     option(

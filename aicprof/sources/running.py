@@ -217,7 +217,14 @@ def _projects_of(host: KernelHost) -> list[Project]:
 def _paths_of(kernel: KernelSource) -> list[str | Path]:
     if callable(kernel):
         return []
-    return [kernel] if isinstance(kernel, str | Path) else [*kernel]
+    return [*map(_program_or_itself, [kernel] if isinstance(kernel, str | Path) else kernel)]
+
+
+def _program_or_itself(path: str | Path) -> str | Path:
+    """A folder that holds no operator project stands for the program that its CMakeLists.txt builds."""
+    if Path(path).is_dir() and not Project.holds_one(Path(path)):
+        return build_files.program_in(Path(path)) or path
+    return path
 
 
 def _is_project(path: str | Path) -> bool:

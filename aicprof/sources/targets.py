@@ -48,7 +48,7 @@ class CppProgram(NamedTuple):
 
     def prepared(self, params: Params, chip: Chip, timeout_s: float) -> PreparedProgram:
         from_cmake = build_files.of_program(self.sources.files, supervisor.as_defines(params), chip)
-        sources = self.sources._replace(macros=from_cmake.macros)
+        sources = from_cmake.added_to(self.sources)
         sources, operators = driver.with_operators(sources, self.projects, params, chip, timeout_s)
         return PreparedProgram(sources, operators, from_cmake)
 
