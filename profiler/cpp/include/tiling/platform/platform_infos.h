@@ -22,36 +22,19 @@ public:
     {
         size = aicprof::call(at, "MemorySize", static_cast<platform_ascendc::CoreMemType>(memory));
     }
+    void GetLocalMemBw(LocalMemType memory, uint64_t& rate, AICPROF_AT) const
+    {
+        chip_.GetCoreMemBw(static_cast<platform_ascendc::CoreMemType>(memory), rate, at);
+    }
 
     bool GetPlatformRes(const std::string& section, const std::string& key, std::string& value,
                         AICPROF_AT) const
     {
-        auto size = [this](LocalMemType memory) {
-            uint64_t bytes = 0;
-            return GetLocalMemSize(memory, bytes), std::to_string(bytes);
-        };
-        const std::map<std::string, std::string> known{
-            {"SoC_version", AICPROF_SOC_NAME},
-            {"Short_SoC_version", AICPROF_SOC_FAMILY},
-            {"NpuArch", std::to_string(AICPROF_NPU_ARCH)},
-            {"ai_core_cnt", std::to_string(chip_.GetCoreNumAic())},
-            {"cube_core_cnt", std::to_string(chip_.GetCoreNumAic())},
-            {"vector_core_cnt", std::to_string(chip_.GetCoreNumAiv())},
-            {"cube_vector_combine", AICPROF_SHARES_CORES ? "fuse" : "split"},
-            {"ub_size", size(LocalMemType::UB)},
-            {"l1_size", size(LocalMemType::L1)},
-            {"l2_size", size(LocalMemType::L2)},
-            {"ubblock_size", "32"},
-            {"Intrinsic_fix_pipe_l0c2out", "f16,f32,s32"},
-            {"Intrinsic_data_move_l12bt", "f16,f32,s32"},
-        };
-        auto found = known.find(key);
-        if (found != known.end()) return value = found->second, true;
-        aicprof::call(at, "Note",
-                      AICPROF_TEXT("The host code asked for {key} in {section} of the chip's platform file, "
-                                   "and was told that there is none."),
-                      aicprof::TextField{"key", key.c_str()}, aicprof::TextField{"section", section.c_str()});
-        return false;
+        if (section == "version" && key == "SoC_version") return value = AICPROF_SOC_NAME, true;
+        if (section == "version" && key == "Short_SoC_version") return value = AICPROF_SOC_FAMILY, true;
+        const aicprof::PlatformSetting setting(section.c_str(), key.c_str(), at);
+        if (setting.exists) value = setting.text;
+        return setting.exists;
     }
     bool GetPlatformResWithLock(const std::string& section, const std::string& key, std::string& value,
                                 AICPROF_AT) const
