@@ -128,54 +128,6 @@ def fill_global(dst: GlobalTensor, size: int, value: Number) -> None:
             data_copy_pad(dst[first:], filled, min(filled.size, size - first))
 
 
-@composite("Transpose")
-def transpose_images(
-    dst: LocalTensor,
-    src: LocalTensor,
-    work: LocalTensor,
-    to_nhwc: bool,
-    images: int,
-    channels: int,
-    pixels: int,
-) -> None:
-    """Between NCHW and NHWC, 16 pixels at a time.
-
-    One transposition gives each element a block of its own, in NHWC order. A second gathers 16 of those
-    into a block of the result.
-    """
-    side, size_bytes = FRACTAL_ROWS, images * channels * pixels * src.dtype.itemsize
-    require_call("Transpose between NCHW and NHWC")
-    forbid_overlap("Transpose", dst=(dst, size_bytes), src=(src, size_bytes))
-    if src.dtype.itemsize != 2 or pixels % side:
-        raise InputError(
-            Message(
-                "Transpose between NCHW and NHWC is supported only for 16-bit elements, "
-                "and planes of whole blocks"
-            )
-        )
-    current_core().recorder.note(OWN_SEQUENCES_NOTE)
-    spread = work.reinterpret_cast(src.dtype)
-    gathered = [spread[(channels * side + row) * side :] for row in range(side)]
-    for image, first in itertools.product(range(images), range(0, pixels, side)):
-        nchw_start, nhwc_start = image * channels * pixels + first, (image * pixels + first) * channels
-        if to_nhwc:
-            source, row_step, strides = src[nchw_start:], channels, (1, pixels // side)
-        else:
-            source, row_step, strides = src[nhwc_start:], 1, (side, 1)
-        dst_stride, src_stride = strides if channels > 1 else (0, 0)  # a lone repeat takes no strides
-        rows = [spread[row * row_step * side :] for row in range(side)]
-        trans_data_to_5hd(rows, [source] * side, channels, dst_stride, src_stride)
-        for part in range(channels):
-            if to_nhwc:
-                blocks, dst_start = range(part * side, (part + 1) * side), nhwc_start + part * side
-            else:
-                blocks, dst_start = range(part, channels * side, channels), nchw_start + part * pixels
-            pipe_barrier(Pipe.V)
-            trans_data_to_5hd(gathered, [spread[block * side :] for block in blocks])
-            pipe_barrier(Pipe.V)
-            data_copy(dst[dst_start:], gathered[0], side)
-
-
 @composite("DataCopy")
 def copy_slices(
     dst: Tensor, src: Tensor, dst_axes: Sequence[SliceInfo], src_axes: Sequence[SliceInfo]

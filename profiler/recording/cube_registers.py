@@ -41,6 +41,7 @@ class CubeRegisters:
     load_padding: bytes | None = None
     load_repeat: LoadRepeat = field(default_factory=LoadRepeat)
     load_boundary: int = 0
+    aipp: Any = None  # how a picture is prepared, and its one or two planes
     fixpipe_matrices: FixpipeMatrices | None = None
     fixpipe_scale: int | None = None
     fixpipe_scales: Any = None  # a tensor in the Fixpipe buffer

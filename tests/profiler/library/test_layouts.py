@@ -95,3 +95,29 @@ def test_an_unfolded_image_times_its_filters_is_their_convolution():
     launch(convolution, image, weights, bias, out, params)
     windows = sliding_window_view(np.pad(image, ((1, 1), (1, 1), (0, 0)), constant_values=2), (3, 3), (0, 1))
     np.testing.assert_array_equal(out, np.einsum("yxcij,ijco->yxo", windows[:, ::2], weights) + bias)
+
+
+def test_nz_to_nd_takes_more_rows_than_one_copy_can():
+    columns = (np.arange(4100 * 16) % 2048).astype(np.float16)
+    out = np.zeros((4100, 32), np.float16)
+
+    def kernel(src, dst):
+        local = ac.TPipe().buffer(ac.VECCALC, src.size, ac.half)
+        ac.data_copy(local, src, src.size)
+        layouts.nz_to_nd(dst, local, layouts.Nz2NdParams(1, 4100, 16, 1, 0, 32, 1))
+
+    launch(kernel, columns, out)
+    np.testing.assert_array_equal(out[:, :16].ravel(), columns)
+
+
+@pytest.mark.parametrize(
+    ("dst_axis", "words"),
+    [((0, 15, 0, 2, 16), "differ in burstLen"), ((0, 11, 0, 1, 16), "does not end where a burst ends")],
+)
+def test_slices_that_the_reference_forbids_are_reported(dst_axis, words):
+    def kernel(src):
+        local = ac.TPipe().buffer(ac.VECCALC, 16, np.float32)
+        layouts.copy_slices(local, src, [layouts.SliceInfo(*dst_axis)], [layouts.SliceInfo(0, 15, 0, 1, 16)])
+
+    (hazard,) = launch(kernel, np.zeros(16, np.float32)).hazards
+    assert words in hazard.message

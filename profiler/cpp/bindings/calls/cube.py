@@ -4,7 +4,7 @@ from aicprof.profiler.base.messages import Message
 from aicprof.profiler.cpp.bindings import texts
 from aicprof.profiler.cpp.bindings.calls import Calls
 from aicprof.profiler.model.hardware import Memory
-from aicprof.profiler.ops.cube import fills, fixpipe, fixpipe_registers, images, loads, sparse
+from aicprof.profiler.ops.cube import aipp, fills, fixpipe, fixpipe_registers, images, loads, sparse
 from aicprof.profiler.ops.cube import mmad as cube
 from aicprof.profiler.recording.tensors import LocalTensor
 
@@ -30,6 +30,9 @@ CALLS: Calls = {
     "SetLoadDataPaddingValue": images.set_padding,
     "SetLoadDataRepeat": images.set_repeat,
     "SetLoadDataBoundary": images.set_boundary,
+    "SetAippFunctions": aipp.set_picture,
+    "SetAippChroma": aipp.set_chroma,
+    "LoadImageToLocal": aipp.load_image_to_local,
     "Mmad": _mmad,
     "MmadWithSparse": cube.mmad_with_sparse,
     "SetHF32Mode": cube.set_hf32_mode,

@@ -11,18 +11,28 @@ namespace Std {
 using std::forward, std::get, std::make_tuple, std::tie, std::tuple, std::tuple_element, std::tuple_size;
 }  // namespace Std
 
-#define AICPROF_TUPLE(Name)                             \
-    template <typename... T>                            \
-    using Name = std::tuple<T...>;                      \
-    template <typename... T>                            \
-    constexpr Name<T...> Make##Name(const T&... values) \
-    {                                                   \
-        return {values...};                             \
-    }
-AICPROF_TUPLE(Shape)
-AICPROF_TUPLE(Stride)
-AICPROF_TUPLE(Coord)
-#undef AICPROF_TUPLE
+template <typename... T>
+using Shape = std::tuple<T...>;
+template <typename... T>
+using Stride = std::tuple<T...>;
+template <typename... T>
+using Coord = std::tuple<T...>;
+
+template <typename... T>
+constexpr Shape<T...> MakeShape(const T&... values)
+{
+    return {values...};
+}
+template <typename... T>
+constexpr Stride<T...> MakeStride(const T&... values)
+{
+    return {values...};
+}
+template <typename... T>
+constexpr Coord<T...> MakeCoord(const T&... values)
+{
+    return {values...};
+}
 
 }  // namespace AscendC
 

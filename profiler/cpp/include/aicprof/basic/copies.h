@@ -118,7 +118,7 @@ AICPROF_COPY(DataCopyPad, GlobalTensor, LocalTensor, DataCopyExtParams)
 #undef AICPROF_COPY
 
 // Only a bias changes its type on the way.
-template <typename T, typename U, std::enable_if_t<!std::is_same_v<T, U>, bool> = true>
+template <typename T, typename U>
 void DataCopy(const LocalTensor<T>& bias, const LocalTensor<U>& src, const DataCopyParams& rows, AICPROF_AT)
 {
     aicprof::call(at, "DataCopy", bias, src, rows);
@@ -161,7 +161,7 @@ void DataCopy(const Dst<T>& dst, const Src<U>& src, const DataCopyParams& rows, 
     aicprof::call(at, "DataCopy", dst, src, rows);
 }
 
-template <template <typename> class Dst, template <typename> class Src, typename T>
+template <typename T, template <typename> class Dst, template <typename> class Src>
 void DataCopy(const Dst<T>& dst, const Src<T>& src, const SliceInfo dstAxes[], const SliceInfo srcAxes[],
               uint32_t dims = 1, AICPROF_AT)
 {

@@ -89,13 +89,13 @@ struct InitConstValueParams {
     T initValue = 0;
 };
 
-template <typename T>
-void Fill(const LocalTensor<T>& dst, const InitConstValueParams<aicprof::Same<PrimT<T>>>& p, AICPROF_AT)
+template <typename T, typename U = PrimT<T>>
+void Fill(const LocalTensor<T>& dst, const InitConstValueParams<aicprof::Same<U>>& p, AICPROF_AT)
 {
     aicprof::call(at, "Fill", dst, aicprof::Scalar{p.initValue}, p.repeatTimes, p.blockNum, p.dstGap);
 }
-template <typename T>
-void InitConstValue(const LocalTensor<T>& dst, const InitConstValueParams<aicprof::Same<PrimT<T>>>& params,
+template <typename T, typename U = PrimT<T>>
+void InitConstValue(const LocalTensor<T>& dst, const InitConstValueParams<aicprof::Same<U>>& params,
                     AICPROF_AT)
 {
     Fill(dst, params, at);
