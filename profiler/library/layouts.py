@@ -6,24 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aicprof.profiler.base.errors import InputError, KernelError
+from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.base.messages import Message, counted
-from aicprof.profiler.library.chains import OWN_SEQUENCES_NOTE
-from aicprof.profiler.model.hardware import BLOCK_BYTES, FRACTAL_ROWS, CoreKind, HardEvent, Pipe, round_up
+from aicprof.profiler.model.hardware import BLOCK_BYTES, FRACTAL_ROWS, CoreKind, HardEvent, round_up
 from aicprof.profiler.ops.copies import (
     MAX_ROWS,
     DataCopyExtParams,
     Nd2NzParams,
     check_nd_to_nz,
-    data_copy,
     data_copy_pad,
 )
-from aicprof.profiler.ops.flags import pipe_barrier, synchronise
-from aicprof.profiler.ops.overlaps import forbid_overlap
+from aicprof.profiler.ops.flags import synchronise
 from aicprof.profiler.ops.queues import spare_ub
 from aicprof.profiler.ops.support import require_call
 from aicprof.profiler.ops.vector.moves import duplicate
-from aicprof.profiler.ops.vector.shuffles import trans_data_to_5hd
 from aicprof.profiler.recording.core import current_core
 from aicprof.profiler.recording.dtypes import Number
 from aicprof.profiler.recording.issuing import composite

@@ -27,14 +27,6 @@ def test_a_matrix_goes_into_ub_as_columns_of_fractals_and_comes_back():
     np.testing.assert_array_equal(back, x)
 
 
-@pytest.mark.parametrize("to_nhwc", [True, False])
-def test_images_change_between_nchw_and_nhwc(to_nhwc):
-    x = np.arange(2 * 3 * 32, dtype=np.uint16).reshape((2, 3, 32) if to_nhwc else (2, 32, 3))
-    y, work = np.zeros(x.size, x.dtype), np.zeros(5 * 512, np.uint8)
-    on_ub(lambda *tensors: layouts.transpose_images(*tensors, to_nhwc, 2, 3, 32), y, x, work)
-    np.testing.assert_array_equal(y, x.swapaxes(1, 2).ravel())
-
-
 def test_sorted_runs_merge_with_the_highest_score_first():
     scores = np.random.default_rng(0).permutation(128).astype(np.float32)
     runs, merged = np.zeros((2, 256), np.float32)

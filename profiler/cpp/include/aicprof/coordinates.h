@@ -1,15 +1,9 @@
 // Tuples, and layouts that turn a coordinate into an offset.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <tuple>
+#include "standard.h"
 
 namespace AscendC {
-
-namespace Std {
-using std::forward, std::get, std::make_tuple, std::tie, std::tuple, std::tuple_element, std::tuple_size;
-}  // namespace Std
 
 template <typename... T>
 using Shape = std::tuple<T...>;
@@ -40,14 +34,9 @@ namespace aicprof {
 
 // An axis is a number, or a tuple of axes.
 template <typename Axis>
-constexpr bool is_nested = false;
-template <typename... Axes>
-constexpr bool is_nested<std::tuple<Axes...>> = true;
-
-template <typename Axis>
 constexpr auto elements_of(const Axis& axis)
 {
-    if constexpr (is_nested<Axis>)
+    if constexpr (AscendC::Std::is_tuple_v<Axis>)
         return std::apply([](const auto&... parts) { return (1 * ... * elements_of(parts)); }, axis);
     else
         return +axis;
@@ -57,15 +46,17 @@ constexpr auto elements_of(const Axis& axis)
 template <size_t axis = 0, typename Place, typename Sizes, typename Steps>
 constexpr auto offset_of(const Place& place, const Sizes& shape, const Steps& stride)
 {
-    if constexpr (!is_nested<Sizes>) {
+    if constexpr (!AscendC::Std::is_tuple_v<Sizes>) {
         return place * stride;
     } else {
-        static_assert(std::tuple_size_v<Sizes> == std::tuple_size_v<Steps>, "shape and stride differ in rank");
+        static_assert(std::tuple_size_v<Sizes> == std::tuple_size_v<Steps>,
+                      "shape and stride differ in rank");
         constexpr bool isLast = axis + 1 == std::tuple_size_v<Sizes>;
         const auto& size = std::get<axis>(shape);
         const auto& step = std::get<axis>(stride);
-        if constexpr (is_nested<Place>) {
-            static_assert(std::tuple_size_v<Place> == std::tuple_size_v<Sizes>, "coord and shape differ in rank");
+        if constexpr (AscendC::Std::is_tuple_v<Place>) {
+            static_assert(std::tuple_size_v<Place> == std::tuple_size_v<Sizes>,
+                          "coord and shape differ in rank");
             const auto own = offset_of(std::get<axis>(place), size, step);
             if constexpr (isLast)
                 return own;
@@ -84,7 +75,7 @@ constexpr auto offset_of(const Place& place, const Sizes& shape, const Steps& st
 template <size_t axis = 0, typename Sizes, typename Steps>
 constexpr size_t reach_of(const Sizes& shape, const Steps& stride)
 {
-    if constexpr (!is_nested<Sizes>) {
+    if constexpr (!AscendC::Std::is_tuple_v<Sizes>) {
         return shape * stride;
     } else if constexpr (axis == std::tuple_size_v<Sizes>) {
         return 0;
@@ -101,7 +92,7 @@ namespace AscendC {
 
 template <typename Sizes, typename Steps>
 class Layout {
-    static_assert(aicprof::is_nested<Sizes> && aicprof::is_nested<Steps>, "a shape and a stride are tuples");
+    static_assert(Std::is_tuple_v<Sizes> && Std::is_tuple_v<Steps>, "a shape and a stride are tuples");
 
 public:
     static constexpr size_t size = aicprof::reach_of(Sizes{}, Steps{});  // where all its numbers are Std::Int

@@ -211,8 +211,9 @@ template <typename T>
 void DataCopyPad(const LocalTensor<T>& dst, const LocalTensor<T>& src, const DataCopyParams& rows,
                  const Nd2NzParams& matrix, AICPROF_AT)
 {
-    DataCopyPad(dst, src, DataCopyExtParams{rows.blockCount, rows.blockLen, rows.srcStride, rows.dstStride, 0},
-                matrix, at);
+    DataCopyPad(dst, src,
+                DataCopyExtParams{rows.blockCount, rows.blockLen, rows.srcStride, rows.dstStride, 0}, matrix,
+                at);
 }
 
 template <typename T, TPosition = TPosition::MAX>

@@ -52,20 +52,25 @@ void SetAippFunctions(const GlobalTensor<T>& picture, const GlobalTensor<T>& chr
     const auto& [padding, swaps, lines, conversion, channels, colours] = config;
     if (colours.isEnableCsc || conversion.dtcRoundMode)
         aicprof::call(at, "Unsupported", AICPROF_TEXT("AIPP's conversion of colours, or its dtcRoundMode"));
-    const bool hasPlanes = format == AippInputFormat::YUV420SP_U8, hasX = format == AippInputFormat::XRGB8888_U8;
+    const bool hasPlanes = format == AippInputFormat::YUV420SP_U8,
+               hasX = format == AippInputFormat::XRGB8888_U8;
     const bool isRgb = hasX || format == AippInputFormat::RGB888_U8;
     const int red = hasX && swaps.isSwapAX, blue = red + 2;
     const int rgb[] = {swaps.isSwapRB ? blue : red, red + 1, swaps.isSwapRB ? red : blue};
     const int uv[] = {swaps.isSwapUV, !swaps.isSwapUV}, grey[] = {0};
-    const Scalar<U> values[] = {
-        {padding.paddingValueCh0}, {padding.paddingValueCh1}, {padding.paddingValueCh2}, {padding.paddingValueCh3}};
+    const Scalar<U> values[] = {{padding.paddingValueCh0},
+                                {padding.paddingValueCh1},
+                                {padding.paddingValueCh2},
+                                {padding.paddingValueCh3}};
     const uint8_t mean[] = {conversion.dtcMeanCh0, conversion.dtcMeanCh1, conversion.dtcMeanCh2};
     const Scalar<half> least[] = {{conversion.dtcMinCh0}, {conversion.dtcMinCh1}, {conversion.dtcMinCh2}};
     const Scalar<half> factor[] = {{conversion.dtcVarCh0}, {conversion.dtcVarCh1}, {conversion.dtcVarCh2}};
     aicprof::call(at, "SetAippFunctions", picture, isRgb ? 3 + hasX : 1,
-                  isRgb ? Each{rgb, 3} : hasPlanes ? Each{uv, 2} : Each{grey, 1}, lines.isSingleLineCopy,
-                  padding.paddingMode, Each{values, 4}, Each{mean, 3}, Each{least, 3}, Each{factor, 3},
-                  channels.cPaddingMode != 0, Scalar{channels.cPaddingValue});
+                  isRgb       ? Each{rgb, 3}
+                  : hasPlanes ? Each{uv, 2}
+                              : Each{grey, 1},
+                  lines.isSingleLineCopy, padding.paddingMode, Each{values, 4}, Each{mean, 3}, Each{least, 3},
+                  Each{factor, 3}, channels.cPaddingMode != 0, Scalar{channels.cPaddingValue});
     if (hasPlanes) aicprof::call(at, "SetAippChroma", chroma);
 }
 template <typename T, typename U>

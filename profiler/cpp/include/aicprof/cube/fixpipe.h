@@ -116,14 +116,15 @@ struct FixpipeParams {
 template <typename T, typename U, typename S, template <typename> class Dst>
 void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const FixpipeParams<S>& p, AICPROF_AT)
 {
-    aicprof::call(at, "Fixpipe", dst, src, aicprof::Fixing{p.newer_(sizeof(PrimT<T>)), !p.nz2ndParams.nz2ndEn});
+    aicprof::call(at, "Fixpipe", dst, src,
+                  aicprof::Fixing{p.newer_(sizeof(PrimT<T>)), !p.nz2ndParams.nz2ndEn});
 }
 template <typename T, typename U, typename S, typename V, template <typename> class Dst>
 void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const LocalTensor<S>& scales,
              const FixpipeParams<V>& p, AICPROF_AT)
 {
-    aicprof::call(at, "Fixpipe", dst, src, aicprof::Fixing{p.newer_(sizeof(PrimT<T>)), !p.nz2ndParams.nz2ndEn},
-                  scales);
+    aicprof::call(at, "Fixpipe", dst, src,
+                  aicprof::Fixing{p.newer_(sizeof(PrimT<T>)), !p.nz2ndParams.nz2ndEn}, scales);
 }
 
 // Fixpipe again, spelt as a DataCopy that takes the rest of its settings from the calls after it.

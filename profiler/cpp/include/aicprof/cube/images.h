@@ -73,7 +73,8 @@ struct IsResetLoad3dConfig {
 inline constexpr IsResetLoad3dConfig IS_RESER_LOAD3D_DEFAULT_CONFIG;
 
 // enSmallK has no effect on these chips.
-template <typename T, const IsResetLoad3dConfig& config = IS_RESER_LOAD3D_DEFAULT_CONFIG, typename U = PrimT<T>>
+template <typename T, const IsResetLoad3dConfig& config = IS_RESER_LOAD3D_DEFAULT_CONFIG,
+          typename U = PrimT<T>>
 void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src,
               const LoadData3DParamsV2<aicprof::Same<U>>& params, AICPROF_AT)
 {
@@ -100,7 +101,8 @@ void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LoadDa
 enum class FmatrixMode : uint8_t { FMATRIX_LEFT, FMATRIX_RIGHT };
 inline void SetFmatrix(uint16_t height, uint16_t width, const uint8_t pads[4], FmatrixMode side, AICPROF_AT)
 {
-    aicprof::call(at, "SetFmatrix", height, width, aicprof::Each{pads, 4}, side == FmatrixMode::FMATRIX_RIGHT);
+    aicprof::call(at, "SetFmatrix", height, width, aicprof::Each{pads, 4},
+                  side == FmatrixMode::FMATRIX_RIGHT);
 }
 
 template <typename T>
@@ -121,7 +123,10 @@ inline void SetLoadDataRepeat(const LoadDataRepeatParam& params, AICPROF_AT)
 {
     aicprof::call(at, "SetLoadDataRepeat", params.repeatStride, params.repeatTime, params.repeatMode);
 }
-inline void SetLoadDataBoundary(uint32_t bytes, AICPROF_AT) { aicprof::call(at, "SetLoadDataBoundary", bytes); }
+inline void SetLoadDataBoundary(uint32_t bytes, AICPROF_AT)
+{
+    aicprof::call(at, "SetLoadDataBoundary", bytes);
+}
 
 // The library's internal forms, which its own operators use.
 inline void Load3DSetFMatrixCal(uint16_t height, uint16_t width, const uint8_t pads[4], AICPROF_AT)

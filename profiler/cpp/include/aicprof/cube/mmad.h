@@ -44,7 +44,8 @@ void multiply(Site at, const char* name, const AscendC::LocalTensor<T>& dst, con
 {
     using namespace AscendC;
     if (params.cmatrixSource && (!params.cmatrixInitVal || params.isBias))
-        call(at, name, dst, a, b, params, LocalTensor<T>(TPosition::C2, 0, AlignUp(params.n, BLOCK_CUBE), at));
+        call(at, name, dst, a, b, params,
+             LocalTensor<T>(TPosition::C2, 0, AlignUp(params.n, BLOCK_CUBE), at));
     else
         call(at, name, dst, a, b, params);
 }
