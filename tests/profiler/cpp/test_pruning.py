@@ -47,7 +47,7 @@ BODIES = [
     "if (A != 1) { gone } else if (B) { gone } else if (unknown) { kept } else { kept }",
     "if ((A == 0 || B == 1) && unknown) { gone } if (unknown || (C && !B)) { kept } else { gone }",
     "if (A == 1 && unknown) { kept } else { kept } if (A == 0 || f(B)) { kept }",
-    "if (A >= 2) { gone } if (A > 0 && B <= 0) { kept } else { gone } if (!(A < 1U)) { kept }",
+    "if (A >= 2) { gone } if (A > 0 && (B <= 0)) { kept } else { gone } if (!(A < 1U)) { kept }",
     "if (!B == 1) { kept } if (A - 1 == 0) { kept } if (A == B == 0) { kept } if (A & 1) { kept }",
     "if (B && x ? 0 : 1) { kept } if (Is<A && B && A>::value) { kept } if (B && x, 1) { kept }",
     "if (B == 1) kept; else { kept } if (x.B) { kept } if (010 == 8) { kept } if (A << 1) { kept }",
