@@ -170,7 +170,7 @@ template <typename T, bool setsRelu = false>
 void SetFixPipeConfig(const LocalTensor<T>& scales, bool clearsUnitFlags = false, AICPROF_AT)
 {
     if (setsRelu) aicprof::call(at, "Unsupported", AICPROF_TEXT("SetFixPipeConfig with a tensor for Relu"));
-    if (scales.slot_.buffer < 0)
+    if (scales.position() == TPosition::MAX)
         aicprof::call(at, "SetFixpipeScales", nullptr, clearsUnitFlags);
     else
         aicprof::call(at, "SetFixpipeScales", scales, clearsUnitFlags);
