@@ -1,5 +1,7 @@
 """Reads a CMakeLists.txt as a part of its project: after those above it, with their includes and macros."""
 
+import contextlib
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +24,19 @@ class _Definition(NamedTuple):
     is_function: bool
     parameters: list[str]
     body: Written
+
+
+def _of_string(arguments: list[str]) -> dict[str, str]:
+    """The variable that a `string` command sets, with its value. It is empty if that is not known."""
+    if not any(UNKNOWN in argument for argument in arguments):
+        match arguments:
+            case ["REGEX", "MATCH", pattern, variable, text]:
+                with contextlib.suppress(re.error):
+                    found = re.search(pattern, text)
+                    return {variable: found[0] if found else ""}
+            case ["TOUPPER" | "TOLOWER" as case, text, variable]:
+                return {variable: text.upper() if case == "TOUPPER" else text.lower()}
+    return {}
 
 
 class CMakeTree(CMakeFile):
@@ -70,6 +85,8 @@ class CMakeTree(CMakeFile):
             self._call(self._definitions[name], command)
         elif name == "include" and self._depth < _MOST_DEPTH and (file := self._file_named(arguments)):
             self._run_file(file, command.is_certain)
+        elif name == "string" and command.is_certain and (assigned := _of_string(arguments)):
+            self.variables |= assigned
         elif name in _SET_WHAT_IS_NOT_KNOWN:
             self.variables |= {word: UNKNOWN for word in arguments if word.isidentifier()}
         elif name.endswith(("include_directories", "add_executable", "_library")):

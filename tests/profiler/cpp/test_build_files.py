@@ -62,7 +62,7 @@ TREE = {
 include(cmake/defaults.cmake)
 set(HEADERS ${PROJECT_SOURCE_DIR}/include)
 if(NOT DEFINED ARCH OR NOT ARCH)
-  set(ARCH 2201)
+  string(REGEX MATCH "[0-9]+" ARCH dav-2201)
 endif()
 add_subdirectory(examples)""",
     "cmake/defaults.cmake": """function(add_variant name)
