@@ -52,6 +52,7 @@ static std::vector<int64_t> FromPlatform(gert::TilingContext* context)
     std::string clock;
     context->GetPlatformInfo()->GetPlatformRes("AICoreSpec", "cube_freq", clock);
     const int64_t workspaces = chip.GetResCubeGroupWorkSpaceSize() + chip.GetResGroupBarrierWorkSpaceSize();
+    if (chip.GetSocVersion() != SocVersion::ASCEND910B || chip.GetCoreNumVector() != 0) return {};
     return {int64_t(ub), int64_t(l2), int64_t(hbm), std::stoi(clock), workspaces, chip.GetVecRegLen()};
 }
 
@@ -70,6 +71,7 @@ static ge::graphStatus Tile(gert::TilingContext* context)
     context->SetTilingKey(GET_TPL_TILING_KEY(10));
     return context->SetBlockDim(1);
 }
+DEVICE_IMPL_OP_OPTILING(Echo).Tiling(Tile);
 }  // namespace optiling
 
 namespace ops {
@@ -80,7 +82,7 @@ struct Echo : OpDef {
         Output("y").Follow("x");
         Attr("ask").AttrType(OPTIONAL).String("nothing");
         Attr("m").AttrType(OPTIONAL).Int(16);
-        AICore().SetTiling(optiling::Tile).AddConfig("ascend910b");
+        AICore().AddConfig("ascend910b");
     }
 };
 OP_ADD(Echo);
