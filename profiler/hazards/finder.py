@@ -14,6 +14,7 @@ from aicprof.profiler.hazards.accesses import global_sharing, local_sharing
 from aicprof.profiler.hazards.cross_order import CrossOrder
 from aicprof.profiler.hazards.needless import Needs, needless
 from aicprof.profiler.hazards.order import Stream
+from aicprof.profiler.hazards.overruns import overruns
 from aicprof.profiler.hazards.packed_rows import packed_rows
 from aicprof.profiler.hazards.sharing import Accesses, Pairs, TooLargeError, Use
 from aicprof.profiler.hazards.wording import Access, is_small_mmad
@@ -108,6 +109,8 @@ class _Finder:
         for local, blocks in Counter(by_place).items():
             self._runs.append(_Run(launch.name, local.stream, blocks * times))
             yield from self._left_set(launch.name, local.stream, blocks)
+            forms = program.forms_of(launch.blocks[by_place.index(local)])
+            yield from overruns(program, launch.name, forms, blocks)
         yield from packed_rows(program, launch)
         for form, count in cross.never_taken().items():
             yield wording.cross_core_flag_left_set(launch.name, form, count)

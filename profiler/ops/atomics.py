@@ -48,6 +48,15 @@ def set_atomic_type(dtype: DTypeLike) -> None:
     set_atomic(next(how for how, ufunc in _COMBINE.items() if ufunc is combine), dtype)
 
 
+def set_atomic_operation(how: _How) -> None:
+    """Sets the operation alone. It applies once a type has made copies atomic."""
+    core = current_core()
+    require_call(f"SetAtomic{how.title()}")
+    core.registers.atomic_combine = _COMBINE[how]
+    if atomic := core.registers.atomic:
+        core.set_mode("atomic", atomic._replace(combine=_COMBINE[how]))
+
+
 def atomically(
     atomic: Atomic, planner: Callable[..., Plan | None], dst: GlobalArray, *args: object
 ) -> Plan | None:

@@ -6,6 +6,7 @@ from aicprof.profiler.model.hardware import EVENT_IDS, HardEvent, Pipe
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Flag, Form
 from aicprof.profiler.recording.core import current_core
+from aicprof.profiler.recording.event_ids import PAGE
 from aicprof.profiler.recording.issuing import issue
 from aicprof.profiler.recording.plans import Plan
 
@@ -17,6 +18,7 @@ _BARRIERS = (HardEvent.V_V, HardEvent.FIX_FIX)  # the library makes a barrier of
 
 def set_flag(event: HardEvent, event_id: int = 0) -> None:
     """Raises the flag once the first pipe has finished all its earlier work."""
+    event_id = _as_on_the_chip(event_id)
     form = issue(_user_flag, Kind.SET_FLAG, event, event_id)
     if form is not None and event not in _BARRIERS:
         current_core().events.set(event, event_id, form)
@@ -24,6 +26,7 @@ def set_flag(event: HardEvent, event_id: int = 0) -> None:
 
 def wait_flag(event: HardEvent, event_id: int = 0) -> None:
     """Holds the second pipe until the flag is raised, and lowers it."""
+    event_id = _as_on_the_chip(event_id)
     if issue(_user_flag, Kind.WAIT_FLAG, event, event_id) is not None:
         current_core().events.wait(event, event_id)
 
@@ -47,6 +50,19 @@ def synchronise(event: str) -> None:
 def library_flag(kind: Kind, event: str, number: int = 0) -> None:
     """Sets or waits for a flag inside a library call, on an id that no kernel can be using."""
     issue(_flag, kind, event, EVENT_IDS + number)
+
+
+def _as_on_the_chip(event_id: int) -> int:
+    """In a lenient launch, an id is cut to the 3 bits that its instruction has for it."""
+    if event_id in range(EVENT_IDS) or not (core := current_core()).launch.lenient:
+        return event_id
+    message = Message(
+        "This flag has an id that is not from 0 to {last}, as an uninitialised variable gives. Only its "
+        "lowest 3 bits are used here.",
+        last=EVENT_IDS - 1,
+    )
+    core.report("discouraged", message, Message("Take the id from AllocEventID or FetchEventID."), PAGE)
+    return event_id % EVENT_IDS
 
 
 def _user_flag(kind: Kind, event: HardEvent, event_id: int) -> Plan:

@@ -54,6 +54,19 @@ class EventIds:
     def release(self, event: str, number: int) -> None:
         self._holders[event].pop(number, None)
 
+    def give_back(self, event: str, number: int) -> None:
+        """`ReleaseEventID`, which frees an id whoever holds it."""
+        if holder := self._holders[event].get(number):
+            message = Message(
+                "This releases id {id} of {event}, which {holder} holds. Another flag may then get it too.",
+                id=number,
+                event=event,
+                holder=holder,
+            )
+            advice = Message("Release only ids from AllocEventID.")
+            self._report("discouraged", message, advice, "ReleaseEventID")
+        self.release(event, number)
+
     def release_all(self) -> None:
         self._holders.clear()
 

@@ -6,7 +6,6 @@ at the end check the other arguments of a call.
 """
 
 import functools
-from collections.abc import Iterable
 from enum import Enum, StrEnum
 from operator import index as as_int
 from typing import Any, Self
@@ -75,14 +74,15 @@ class Tensor:
         size = self.size_bytes // itemsize
         if isinstance(where, slice):
             start = as_int(where.start or 0)
-            stop = size if where.stop is None else as_int(where.stop)
+            stop = max(start, size) if where.stop is None else as_int(where.stop)
             if where.step not in (None, 1):
                 raise KernelError(
                     Message("a tensor's slice has no step: give the strides to the copy or operation")
                 )
         else:
-            start, stop = as_int(where), size
-        if not 0 <= start <= stop <= size:
+            start = as_int(where)
+            stop = max(start, size)
+        if not 0 <= start <= stop or (stop > size and not self._may_reach(stop * itemsize)):
             raise KernelError(
                 counted(
                     "[{start}:{stop}] is out of bounds of {tensor}, which has {count} element: check the "
@@ -91,7 +91,7 @@ class Tensor:
                     "offset, and the last tile",
                     size,
                     start=start,
-                    stop="" if stop == size else stop,
+                    stop="" if stop == max(start, size) else stop,
                     tensor=self._title(),
                 )
             )
@@ -131,6 +131,10 @@ class Tensor:
     def out_of_bounds(self, what: str, reach_bytes: int) -> KernelError:
         """The error for an access that reaches too far. `what` is an operand's name, or a message."""
         return KernelError(_out_of_bounds(what, reach_bytes, self._title(), self.size_bytes))
+
+    def _may_reach(self, size_bytes: int) -> bool:
+        """Whether a slice may go that far, past the tensor's end."""
+        return False
 
     def _checked_offset(self, index: int) -> int:
         """Where an element starts in its slot or allocation. Raises if it is outside the tensor."""
@@ -342,7 +346,7 @@ class LocalTensor(Tensor):
             raise _misaligned(name, self.memory, self.address, align_bytes, self.dtype.itemsize)
         span = span or (repeats - 1) * stride + max(starts) + size_bytes
         writes, slot = name == "dst", self.slot
-        if span > self.size_bytes:
+        if span > min(self.size_bytes, slot.buffer.size_bytes - self.offset):
             self.overrun(name, span, writes)
         return Operand(
             name,
@@ -369,30 +373,22 @@ class LocalTensor(Tensor):
         return _rows(operand, self.address, itemsize)
 
     def overrun(self, name: str, reach_bytes: int, writes: bool) -> None:
-        """Handles an access past the tensor's end. A lenient launch warns, unless it damages a buffer."""
-        error, core = self.out_of_bounds(name, reach_bytes), current_core()
-        if not core.launch.lenient or reach_bytes > len(self.data):
-            raise error
-        if writes and (other := self._overwritten(core.declared.values(), reach_bytes)):
-            raise KernelError(
-                Message(
-                    "{problem}. It would overwrite {tensor}",
-                    problem=error.message,
-                    tensor=_local_title(other),
-                )
-            )
-        core.recorder.warn(error.message)
+        """Handles an access past the tensor's end.
 
-    def _overwritten(self, buffers: Iterable[Buffer], reach_bytes: int) -> Buffer | None:
-        """The first buffer that a write reaches beyond this tensor's slot, apart from its aliases."""
-        slot = self.slot
-        start, end = max(self.address, slot.address + slot.buffer.size_bytes), self.address + reach_bytes
-        for other in buffers:
-            is_reached = other.memory is self.memory and other.address < end and start < other.end
-            is_alias = other != slot.buffer and other.address <= slot.address < other.end
-            if is_reached and not is_alias:
-                return other
-        return None
+        A lenient launch lets it go as far as the memory does, as the chip would. hazards/overruns.py finds
+        whether that loses any data.
+        """
+        core = current_core()
+        if not core.launch.lenient or reach_bytes > len(self.data):
+            raise self.out_of_bounds(name, reach_bytes)
+        excess_bytes = self.offset + reach_bytes - self.slot.buffer.size_bytes
+        if excess_bytes > 0:
+            core.report("past-the-end", *_past_the_end(self.slot.buffer, excess_bytes, writes), "LocalTensor")
+        else:
+            core.recorder.warn(self.out_of_bounds(name, reach_bytes).message)
+
+    def _may_reach(self, size_bytes: int) -> bool:
+        return size_bytes <= len(self.data) and current_core().launch.lenient
 
     def _window(self, offset: int, size_bytes: int, dtype: DType) -> Self:
         return self.on(self.slot, offset, size_bytes, dtype)
@@ -423,7 +419,7 @@ class LocalTensor(Tensor):
         return _local_title(self.slot.buffer)
 
 
-# A lenient launch may go past a tensor in every pass of a loop, so these three messages are cached.
+# A lenient launch may go past a tensor in every pass of a loop, so these messages are cached.
 
 
 @functools.lru_cache(256, typed=True)
@@ -446,6 +442,27 @@ def _out_of_bounds(what: str, reach_bytes: int, tensor: Message, size_bytes: int
         tensor=tensor,
         size_bytes=size_bytes,
     )
+
+
+@functools.lru_cache(256)
+def _past_the_end(buffer: Buffer, excess_bytes: int, writes: bool) -> tuple[Message, Message]:
+    """The hazard's message, and its advice."""
+    tensor = _local_title(buffer)
+    if writes:
+        message = Message(
+            "This writes {excess_bytes} B past the end of {tensor}. The chip checks no bounds, so the bytes "
+            "land on what follows, as they do here.",
+            excess_bytes=excess_bytes,
+            tensor=tensor,
+        )
+    else:
+        message = Message(
+            "This reads {excess_bytes} B past the end of {tensor}. The chip checks no bounds, so it gets "
+            "what follows, as it does here.",
+            excess_bytes=excess_bytes,
+            tensor=tensor,
+        )
+    return message, Message("Shorten the count or the strides, or enlarge the tensor.")
 
 
 def _rows(operand: Operand, start: int, itemsize: int) -> Cells:

@@ -13,6 +13,7 @@ from aicprof.profiler.model.hardware import CoreKind, HardEvent, Memory
 from aicprof.profiler.ops import queues
 from aicprof.profiler.ops.core_state import init_soc_state
 from aicprof.profiler.ops.flags import drain
+from aicprof.profiler.ops.watches import Watches
 from aicprof.profiler.recording.core import Core
 from aicprof.profiler.recording.dtypes import uint8
 from aicprof.profiler.recording.slots import Slot
@@ -28,6 +29,7 @@ class LocalMemory:
     def __init__(self, core: Core, reply: "ctypes.Array[ctypes.c_int64]") -> None:
         self._core, self._reply = core, reply
         self._queues = Queues(core, self._give)
+        self._watches = Watches(core)
         self._arrays: dict[int, int] = {}
         self._tags: dict[Slot, int] = {}
 
@@ -35,6 +37,9 @@ class LocalMemory:
         self._queues.begin_block()
         self._arrays.clear()
         self._tags.clear()
+
+    def end_block(self) -> None:
+        self._watches.end_block()
 
     def calls(self) -> Calls:
         return {
@@ -55,6 +60,7 @@ class LocalMemory:
             "DestroyPipe": self._destroy_pipe,
             "Touch": self._touch,
             "TouchMore": self._touch_more,
+            "CheckLocalMemoryIA": self._watches.set_register,
             "SetUserTag": lambda buffer, index, tag: self._tags.update({slot_of(buffer, index): tag}),
             "GetUserTag": lambda buffer, index: self._tags.get(slot_of(buffer, index), _NO_TAG),
         }

@@ -15,7 +15,13 @@ from aicprof.profiler.recording.dtypes import uint8
 from aicprof.profiler.recording.shadows.unwritten import ADDRESS, BRANCH
 from aicprof.profiler.recording.shadows.unwritten_number import origin_of, value_of
 
-_GIVE_A_REGISTER = ("GatherMask", "GetAccVal", "GetMrgSortResult")
+_GIVE_A_REGISTER = (
+    "GatherMask",
+    "GetAccVal",
+    "GetMrgSortResult",
+    "GetReduceMaxMinCount",
+    "GetGatherMaskRemainCount",
+)
 
 
 def show_ub(core: Core, runtime: ctypes.CDLL) -> None:
@@ -33,9 +39,10 @@ class UnwrittenScalars:
     def calls(self) -> Calls:
         return {
             "ReadUnwritten": self._read,
+            "DividedByZero": self._divided_by_zero,
             "StoredUnwritten": self._stored,
             "UsedUnwritten": self._used,
-            **{name: self._marking(IN_A_KERNEL[name]) for name in _GIVE_A_REGISTER},
+            **{name: self._marking(IN_A_KERNEL[name]) for name in _GIVE_A_REGISTER if name in IN_A_KERNEL},
         }
 
     def _read(self, address: int, size_bytes: int) -> int:
@@ -47,6 +54,10 @@ class UnwrittenScalars:
             start = pointers.on_chip(address)
             buffer = pointers.slot_at("UB", start).buffer_id
         return self._core.shadows.read_element(buffer, start, size_bytes, Message("The scalar unit")) or 0
+
+    def _divided_by_zero(self) -> int:
+        """Returns the origin of the result, which is followed as an unwritten value is."""
+        return self._core.recorder.unwritten.division_here(self._core.report.kernel)
 
     def _stored(self) -> None:
         self._core.shadows.changes += 1

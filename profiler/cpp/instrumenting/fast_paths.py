@@ -12,6 +12,7 @@ from aicprof.profiler.cpp.instrumenting.mark_writer import ExactStep
 _NUMBERED_PARAMETER = re.compile(r"%[0-9]+[,)]")
 _INCOMING_BLOCK = re.compile(rf", ({NAME}) \]")
 _USE = re.compile(r"  call void @aicprof_used\(i32 (?P<mark>%[^,]+),")
+_DIVISION = re.compile(r"  (?P<result>\S+) = (?P<call>call i32 @aicprof_divided\(i32 (?P<by_zero>[^)]+)\).*)")
 _STEP = re.compile(
     r"  (?P<result>\S+) = (?P<call>call i32 @aicprof_step\(i32 (?P<code>\d+), "
     r"i32 (?P<left_mark>\S+), i32 (?P<right_mark>\S+), (?P<type>\w+) (?P<left>\S+), \w+ (?P<right>[^)]+)\).*)"
@@ -44,6 +45,8 @@ class _Guarding:
                 phi_lines.append(len(self._lines))
             if (step := _STEP.fullmatch(line)) and (reason := self._reason_to_step(step)):
                 self._guard(reason, step["call"], result=step["result"])
+            elif division := _DIVISION.fullmatch(line):
+                self._guard(division["by_zero"], division["call"], result=division["result"])
             elif use := _USE.match(line):
                 self._guard(use["mark"], line.removeprefix("  "))
             else:

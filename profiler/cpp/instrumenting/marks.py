@@ -18,9 +18,11 @@ from aicprof.profiler.cpp.instrumenting.ir import (
     FUNCTION,
     LABEL,
     NAME,
+    BinaryOperands,
     DebugInfo,
     Instruction,
     IrCall,
+    is_number,
     value_of,
 )
 from aicprof.profiler.cpp.instrumenting.mark_writer import MARKED_TYPE_BYTES, NO_MARK, MarkWriter
@@ -47,6 +49,7 @@ declare void @aicprof_stored(ptr, i32, i32) nonlazybind
 declare void @aicprof_copied(ptr, ptr, i64) nonlazybind
 declare void @aicprof_leaving(ptr) nonlazybind
 declare void @aicprof_used(i32, i32) nonlazybind
+declare i32 @aicprof_divided(i32) nonlazybind
 """
 # The functions of engine.h through which a value reaches the engine, with the index of that argument.
 _TO_THE_ENGINE = {
@@ -56,6 +59,7 @@ _TO_THE_ENGINE = {
     "@_ZN7aicprof12touch_globalE": (2, _Use.ADDRESS),
 }
 _COUNTERS = ("@aicprof_count", "@aicprof_reach")  # which counting.py has added
+_DIVISIONS = ("udiv", "sdiv", "urem", "srem")
 _BULK_ACCESSES = ("memcpy", "memmove", "memset")
 # What these headers do with branches, the chip does with none: it converts a half, or reaches an element.
 _WITHOUT_BRANCHES = ("aicprof/numbers.h", "aicprof/engine.h", "aicprof/tensors.h")
@@ -119,6 +123,8 @@ class _Marking:
             self._write_phi(line, instruction)
         elif instruction.opcode in ("call", "invoke"):
             self._write_call(line, instruction)
+        elif instruction.opcode in _DIVISIONS and (operands := instruction.as_binary()):
+            self._write_division(instruction, operands)
         else:
             self._write_before(instruction)
             writer.lines.append(line)
@@ -138,6 +144,19 @@ class _Marking:
         )
         self._phi_lines[self._block].append(len(writer.lines))
         writer.lines.append(f"{line}\n  {writer.mark_of(phi.result)} = phi i32 {marks}")
+
+    def _write_division(self, division: Instruction, operands: BinaryOperands) -> None:
+        """The chip does not trap on a divisor of 0. Here the result is then 0, and has a mark."""
+        writer, (type_, dividend, divisor) = self._writer, operands
+        marks = []
+        if not is_number(divisor) or divisor == "0":
+            is_zero = writer.compute(f"icmp eq {type_} {divisor}, 0")
+            dividend = writer.compute(f"select i1 {is_zero}, {type_} 0, {type_} {dividend}")
+            divisor = writer.compute(f"select i1 {is_zero}, {type_} 1, {type_} {divisor}")
+            as_number = writer.compute(f"zext i1 {is_zero} to i32")
+            marks.append(writer.compute(f"call i32 @aicprof_divided(i32 {as_number})"))
+        writer.emit(f"{division.result} = {division.opcode} {type_} {dividend}, {divisor}")
+        writer.define_mark(division.result, writer.joined([*marks, self._results.of(division)]))
 
     # Calls
 

@@ -1,8 +1,10 @@
 // The scalar unit's loads and stores, in the shadows of UB and global memory. recording/shadows/shadow.py has those.
 #include <algorithm>
+#include <csignal>
 #include <cstring>
 #include <map>
 
+#include "../include/aicprof/launch.h"
 #include "../include/aicprof/marks.h"
 
 namespace aicprof {
@@ -109,6 +111,14 @@ void put_scalar(uint64_t bits)
     const Mark origin = aicprof_passed.arguments[0] >> ORIGIN_SHIFT;
     put_integer(bits, false);
     if (origin > 0) put_integer(origin, false);
+}
+
+// The mark of a division's result. On the host, a divisor of 0 traps.
+extern "C" Mark aicprof_divided(int32_t isByZero)
+{
+    if (!isByZero) return 0;
+    if (place.count == 0) return std::raise(SIGFPE);
+    return static_cast<Mark>(tell_aside([] { return tell("DividedByZero"); })) << ORIGIN_SHIFT;
 }
 
 // With no bits, the allocation is freed.

@@ -70,6 +70,9 @@ Mark result(int64_t exact, int bits, const Wrap* earlier, uintptr_t origin, bool
     return origin != 0 ? keep({0, origin, bits, narrows || bits < 32, false, false, exact, 0}) : 0;
 }
 
+// On the chip, a pointer into UB fits in 32 bits.
+bool is_in_ub(uint64_t pointer) { return place.starts[0] != 0 && pointer - place.starts[0] <= UINT32_MAX; }
+
 Mark narrowed(int bits, const Wrap* wrap, uint64_t value, int wideBits, uintptr_t origin)
 {
     if (wrap != nullptr && wrap->isWrong && wrap->isDivided) return wrap->mark;
@@ -124,6 +127,7 @@ extern "C" Mark aicprof_step(uint32_t code, Mark markOfA, Mark markOfB, uint64_t
     if (place.count == 0) return 0;
     const uintptr_t origin = code >> 16 ? reinterpret_cast<uintptr_t>(__builtin_return_address(0)) : 0;
     const Wrap *first = wrap_of(markOfA), *second = wrap_of(markOfB);
+    if (step == Step::narrow && bits == 32 && is_in_ub(a)) return 0;
     if (step == Step::narrow) return narrowed(bits, first, a, static_cast<int>(b), origin);
     if (first != nullptr && first->isWrong) return markOfA;
     if (second != nullptr && second->isWrong) return markOfB;

@@ -33,12 +33,17 @@ _GLOBAL_ADVICE = Message(
     "On a chip it holds what an earlier task left. Fill or clear it first. If it should come from a file, "
     "check that the program could read that."
 )
+_DIVISION_ADVICE = Message(
+    "The chip does not stop there, but its result is not documented. Here it is 0. Test the divisor first."
+)
+_NO_BUFFER = -2  # for an origin that reads none
 
 
 class Origin(NamedTuple):
     """A line that read bytes which nothing had written. `what` is a sentence that names their buffer.
 
-    One that `is_copy_out` only moved them from local to global memory.
+    One that `is_copy_out` only moved them from local to global memory. One that `is_division` read nothing,
+    and divided an integer by 0.
     """
 
     kernel: str
@@ -47,17 +52,19 @@ class Origin(NamedTuple):
     what: Message
     is_global: bool
     is_copy_out: bool = False
+    is_division: bool = False
 
     def hazard(
         self, use: Message, location: Location = NOWHERE, callers: tuple[Location, ...] = ()
     ) -> Hazard:
         """The error for a use at `location`. `use` is the predicate of a sentence about "That value"."""
+        advice = _GLOBAL_ADVICE if self.is_global else _LOCAL_ADVICE
         return Hazard(
-            "unwritten-value",
+            "division-by-zero" if self.is_division else "unwritten-value",
             self.kernel,
             self.location,
             _read_and_used(self.what, use),
-            _GLOBAL_ADVICE if self.is_global else _LOCAL_ADVICE,
+            _DIVISION_ADVICE if self.is_division else advice,
             count=0,
             other_location=location,
             callers=self.callers,
@@ -103,6 +110,15 @@ class Unwritten:
                 self.origins.append(describe()._replace(what=what))
             self._numbers[key] = _FIRST_ORIGIN + len(self.origins) - 1
         return self._numbers[key]
+
+    def division_here(self, kernel: str) -> int:
+        """The number of the origin for a division by 0 on the current line."""
+
+        def describe() -> Origin:
+            site, what = self._site(), Message("This divides an integer by 0.")
+            return Origin(kernel, site.location, site.callers, what, is_global=False, is_division=True)
+
+        return self.origin_here(_NO_BUFFER, describe)
 
     def is_used(self, origin: int, use: Message) -> None:
         """Reports that the current line uses an unwritten value. `use` is as in `Origin.hazard`."""

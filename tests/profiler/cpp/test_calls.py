@@ -221,10 +221,10 @@ LAYOUT = VECTOR.add("""
     out.SetValue(2, allocator.Alloc<float>(8).GetPhyAddr());""")
 
 
-def test_buffers_follow_each_other_in_whole_blocks():
+def test_a_pipe_rounds_buffers_up_to_whole_blocks_and_an_allocator_does_not():
     rows = small_integers(np.int32)
     VECTOR.run(LAYOUT, rows)
-    assert rows[0, :3].tolist() == [128, 128 + 64 + 32, 64]
+    assert rows[0, :3].tolist() == [128, 128 + 64 + 32, 17 * 2]
 
 
 PIPES_IN_TURN = VECTOR.add("""

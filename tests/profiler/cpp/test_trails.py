@@ -40,7 +40,9 @@ ATOMIC = doubling(
 )
 OVERRUN = doubling("overrun", start="GetBlockIdx() * 256 + GetBlockIdx() / 3 * 2200")
 COARSE = doubling("coarse", inside="Rsqrt(y, x, 16);")
-BAD_ID = doubling("bad id", inside="if (GetBlockIdx() == 3 && tile == 9) SetFlag<HardEvent::V_S>(8);  // id")
+MISALIGNED = doubling(
+    "unaligned", inside="if (GetBlockIdx() == 3 && tile == 9) Add(y[1], x, x, 8);  // misaligned"
+)
 
 
 def run(case, second=0):
@@ -104,7 +106,7 @@ def test_a_copy_is_made_once_though_its_block_leaves_the_trail_later():
 
 @pytest.mark.parametrize(
     ("case", "message", "code"),
-    [(OVERRUN, "out of bounds", "// overrun"), (BAD_ID, "no event id 8", "// id")],
+    [(OVERRUN, "out of bounds", "// overrun"), (MISALIGNED, "is misaligned", "// misaligned")],
 )
 def test_a_fault_of_the_last_block_alone_names_its_line(case, message, code):
     with pytest.raises(KernelError, match=message) as caught:

@@ -1,7 +1,7 @@
 // In a kernel each scalar has a mark, which instrumenting/marks.py makes follow it through registers, memory and
 // calls. 0 is no mark. One below 0 says that the value has wrapped or was narrowed, and ends where a mask, a
-// remainder or a comparison makes that harmless. One above 0 names where the value came from, and passes
-// through every operation.
+// remainder or a comparison makes that harmless. One above 0 names the read of unwritten bytes, or the
+// division by 0, that the value came from. It passes through every operation.
 #pragma once
 
 #include <functional>

@@ -375,6 +375,17 @@ public:
     {
         return Alloc<T>(size, at);
     }
+    template <typename Trait, typename Layout, typename = decltype(Layout::size)>
+    LocalTensor<Trait> Alloc(const Layout& layout, AICPROF_AT)
+    {
+        LocalTensor<Trait> tensor(Alloc<Trait::tPos, PrimT<Trait>>(layout.GetSize(), at));
+        return tensor.SetTensorTrait(layout), tensor;
+    }
+    template <typename Trait>
+    LocalTensor<Trait> Alloc(AICPROF_AT)
+    {
+        return Alloc<Trait>(typename Trait::LiteLayoutType(), at);
+    }
 
 private:
     uint32_t head_ = 0;

@@ -1,7 +1,7 @@
 // The queues and buffers that a TPipe or a TBufPool lays out.
 #pragma once
 
-#include "../tensors.h"
+#include "../tensor_traits.h"
 
 namespace AscendC {
 

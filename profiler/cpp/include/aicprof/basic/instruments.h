@@ -4,7 +4,7 @@
 #include <cassert>
 #include <cstdio>
 
-#include "../tensors.h"
+#include "debugging.h"
 
 namespace aicprof {
 
@@ -55,26 +55,7 @@ using ::printf;
 template <typename... Values>
 void PRINTF(const char* format, Values... values)
 {
-    aicprof::print(format, values...);
-}
-
-template <typename Tensor>
-void DumpTensor(const Tensor& tensor, uint32_t id, uint32_t count, AICPROF_AT)
-{
-    aicprof::call(at, "DumpTensor", tensor, id, count);
-}
-template <typename Tensor>
-void DumpTensor(const Tensor& tensor, uint32_t id, uint32_t count, const ShapeInfo&, AICPROF_AT)
-{
-    aicprof::call(at, "Note",
-                  AICPROF_TEXT("DumpTensor prints the values in one row here, whatever its ShapeInfo says."));
-    DumpTensor(tensor, id, count, at);
-}
-
-template <typename Tensor>
-void DumpAccChkPoint(const Tensor& tensor, uint32_t id, uint32_t first, uint32_t count, AICPROF_AT)
-{
-    DumpTensor(tensor[first], id, count, at);
+    if constexpr (aicprof::DUMPS) aicprof::print(format, values...);
 }
 
 inline void Trap(AICPROF_AT) { aicprof::call(at, "Fault", AICPROF_TEXT("the kernel called Trap")); }
@@ -110,6 +91,20 @@ void asc_mark_stamp(uint16_t id, AICPROF_AT)
 }
 inline void asc_prof_start(AICPROF_AT) { AscendC::MetricsProfStart(at); }
 inline void asc_prof_stop(AICPROF_AT) { AscendC::MetricsProfStop(at); }
+
+// SuperKernel joins kernels only in a graph of PyTorch. Here the functions that it would call are only built.
+#define __sk__
+#define SK_BIND(kernel, capabilities, ...) \
+    static_assert(std::tuple_size_v<decltype(std::make_tuple(__VA_ARGS__))> <= 4, "SK_BIND takes at most 4")
+namespace sk {
+
+struct SkSystemArgs {
+    uint16_t skBlockIdx, skNumBlocks;
+    uint16_t SkGetBlockIdx() const { return skBlockIdx; }
+    uint16_t SkGetNumBlocks() const { return skNumBlocks; }
+};
+
+}  // namespace sk
 
 // An id may follow a pipe, which this chip ignores.
 #define TRACE_START(...) ::aicprof::trace(::aicprof::Site::here(), "TraceStart", __VA_ARGS__)
