@@ -77,6 +77,7 @@ class _Local:
         first, then = self.accesses.step[pairs.first], self.accesses.step[pairs.then]
         self.needs.add(first, then)
         at_stake = _at_stake(program, self.accesses, pairs) & ~_fill_alike(program, self.accesses, pairs)
+        at_stake &= ~_copy_alike(program, self.accesses, pairs)
         self.unordered = pairs.take(at_stake & ~self.orders(first, then))
 
     def orders(self, first: Ints, then: Ints) -> Bools:
@@ -224,6 +225,19 @@ def _at_stake(program: Program, accesses: Accesses, pairs: Pairs) -> Bools:
     both_atomic = (first_use == Use.ATOMIC) & (then_use == Use.ATOMIC)
     at_stake: Bools = pairs.seen & ~(in_order | writes_the_same | both_atomic)
     return at_stake
+
+
+def _copy_alike(program: Program, accesses: Accesses, pairs: Pairs) -> Bools:
+    """Which pairs are one load from L1 made twice. Either order leaves the same bytes."""
+    load_ids: dict[object, int] = {}
+    load_id = np.full(len(program.forms), UNKNOWN)
+    for index in np.unique(accesses.form[accesses.pipe == Pipe.MTE1]).tolist():
+        form = program.forms[index]
+        if any(operand.reads for operand in form.operands):
+            load_id[index] = load_ids.setdefault((form.op, form.operands), len(load_ids))
+    first, then = load_id[accesses.form[pairs.first]], load_id[accesses.form[pairs.then]]
+    alike: Bools = (first == then) & (first != UNKNOWN)
+    return alike
 
 
 def _fill_alike(program: Program, accesses: Accesses, pairs: Pairs) -> Bools:
