@@ -26,7 +26,6 @@ from aicprof.profiler.operators.definition import Option
 from aicprof.profiler.operators.host_half import HostHalf, Tiling
 from aicprof.profiler.operators.operator_buffers import OperatorBuffers
 from aicprof.profiler.operators.project import Project
-from aicprof.profiler.operators.repository import sources_in
 from aicprof.profiler.operators.usage import usage
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.recorder import Recording, Settings
@@ -136,7 +135,7 @@ class BuiltOperator:
         try:
             yield
         except InputError as error:
-            calls = kernel_half.unknown_calls(sources_in(self._project.folder / "op_kernel"), self._tokens_of)
+            calls = kernel_half.unknown_calls(self._project.folder / "op_kernel", self._tokens_of)
             raise InputError(also_missing(error.message, calls), error.location) from error
 
     @contextlib.contextmanager

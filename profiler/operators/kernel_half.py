@@ -1,7 +1,7 @@
 """Writes the file that makes a project's op_kernel a program, as the vendor's build does."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -14,18 +14,21 @@ from aicprof.profiler.cpp.rewriting.declarations import declarations
 from aicprof.profiler.cpp.rewriting.pruning import key_branches
 from aicprof.profiler.cpp.rewriting.tokens import Signature, Token, Unit, kernels
 from aicprof.profiler.cpp.toolchain.diagnostics import our_words
+from aicprof.profiler.cpp.toolchain.sources import HEADERS, code_in
 from aicprof.profiler.operators.choices import Choice
 from aicprof.profiler.operators.definition import Definitions, OperatorDefinition, TilingField
 from aicprof.profiler.operators.host_half import Tiling
 from aicprof.profiler.operators.launcher import cached_file, launch_lines
 from aicprof.profiler.operators.operator_buffers import OperatorBuffers
 from aicprof.profiler.operators.project import same_name
+from aicprof.profiler.operators.repository import sources_in
 from aicprof.profiler.operators.template_keys import instance_for
 
 Preprocess = Callable[[Path], Unit]
 
 _PRELUDE = '#include "aicprof/operator_kernel.h"'
 _API_NAME = re.compile(r"[A-Z]\w*[a-z]\w*")  # as DataCopy, and not as a macro
+_DEFINED_NAME = re.compile(r"\b(?:class|struct|void)\s+(\w+)")
 _BEFORE_CALL = (";", "{", "}", "=", "(")
 _BEFORE_OTHER_USE = (".", "->", "::", "return", ",", "<")
 
@@ -79,12 +82,15 @@ def wrapper(
     return cached_file([*lines, f'#include "{entry.file}"', *launch])
 
 
-def unknown_calls(files: Iterable[Path], tokens_of: Preprocess) -> list[Message]:
+def unknown_calls(folder: Path, tokens_of: Preprocess) -> list[Message]:
     """The calls that a kernel neither declares nor finds in aicprof, each with its line.
 
-    They are those of the first file that can be preprocessed. This needs no host half.
+    They are those of the folder's first source that can be preprocessed. This needs no host half, so a header
+    that is included only for some types may be left out. What it defines is not unknown.
     """
-    for file in files:
+    headers = (file for file in folder.rglob("*") if file.suffix in HEADERS)
+    defined = {name for header in headers for name in _DEFINED_NAME.findall(code_in(header))}
+    for file in sources_in(folder):
         try:
             unit = tokens_of(cached_file([_PRELUDE, f'#include "{file}"']))
         except InputError:
@@ -92,7 +98,7 @@ def unknown_calls(files: Iterable[Path], tokens_of: Preprocess) -> list[Message]
         return [
             Message("{name} ({location})", name=call.text, location=_location_of(call))
             for call in _undeclared_calls(unit)
-            if call.text not in our_words()
+            if call.text not in our_words() and call.text not in defined
         ]
     return []
 

@@ -139,7 +139,10 @@ class Repository:
 
         One with its name may be beside it, or in the `src` beside its `inc`. One with another name must be
         beside it, and define a member of one of its classes.
+        Hosts often ask the code for the 310P first, which declines: a header of that gets its source too.
         """
+        if header.parent.name == "arch20" and "op_host" in header.parts:
+            yield from header.parent.glob(f"{header.stem}.cpp")
         is_from_elsewhere = header.is_relative_to(self.root) and not header.is_relative_to(self.folder)
         if not is_from_elsewhere or "op_kernel" in header.parts:
             return

@@ -219,6 +219,7 @@ struct TilingContext : NodeOnChip {
     size_t* GetWorkspaceSizes(size_t count) { return workspaceCount_ = count, workspaces_; }
     size_t GetWorkspaceNum() const { return workspaceCount_; }
     int32_t GetDeterministic() const { return 0; }                     // which is the frameworks' default
+    int32_t GetDeterministicLevel() const { return 0; }
     ge::graphStatus SetNeedAtomic(bool) { return ge::GRAPH_SUCCESS; }  // outputs start as zeros anyway
     // A launch has the chip to itself here, and only chips with SIMT divide their local memory.
     ge::graphStatus SetScheduleMode(uint32_t) { return ge::GRAPH_SUCCESS; }

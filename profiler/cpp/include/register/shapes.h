@@ -13,6 +13,13 @@ enum C_DataType { AICPROF_DATA_TYPES(AICPROF_EACH) };
 enum C_Format { AICPROF_FORMATS(AICPROF_EACH) };
 #undef AICPROF_EACH
 
+namespace aicprof::graph {  // beside the types of their arguments, as host code calls them without `ge::`
+
+constexpr int32_t GetPrimaryFormat(int32_t format) { return format & 0xFF; }
+constexpr int64_t GetSizeInBytes(int64_t count, DataType type) { return (count * bits_in(type) + 7) / 8; }
+
+}  // namespace aicprof::graph
+
 namespace ge {
 
 using graphStatus = uint32_t;
@@ -25,9 +32,6 @@ constexpr Status SUCCESS = 0, FAILED = 0xFFFFFFFF;
 constexpr int64_t UNKNOWN_DIM = -1, UNKNOWN_DIM_NUM = -2;
 using ::aicprof::graph::DataType, ::aicprof::graph::Format;
 using namespace ::aicprof::graph;
-
-constexpr int32_t GetPrimaryFormat(int32_t format) { return format & 0xFF; }
-constexpr int64_t GetSizeInBytes(int64_t count, DataType type) { return (count * bits_in(type) + 7) / 8; }
 
 struct AscendString {
     AscendString(const char* text = "") : text_(text) {}

@@ -40,11 +40,19 @@ inline std::vector<uint64_t> declared_values(const std::vector<uint64_t>& given)
     return values;
 }
 
-template <typename... Arguments>
-uint64_t template_key(const Template& parameters, Arguments... arguments)
+// Any number or enum.
+struct TemplateArgument {
+    template <typename T>
+    TemplateArgument(T given) : value(static_cast<uint64_t>(given))
+    {}
+    uint64_t value;
+};
+
+inline uint64_t template_key(const Template& parameters, const std::vector<TemplateArgument>& arguments)
 {
     usedTemplate = parameters;
-    std::vector<uint64_t> given{static_cast<uint64_t>(arguments)...};
+    std::vector<uint64_t> given;
+    for (const TemplateArgument& argument : arguments) given.push_back(argument.value);
     if (given.size() != parameters.size()) return NO_KEY;
     uint64_t key = 0;
     for (size_t index = given.size(); index-- > 0;) {

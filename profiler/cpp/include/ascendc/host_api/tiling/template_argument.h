@@ -50,6 +50,6 @@
     [[maybe_unused]] static const auto aicprof_template = \
         ::aicprof::op::declare_template(__FILE__, {__VA_ARGS__});
 #define ASCENDC_TPL_SEL(...)
-#define GET_TPL_TILING_KEY(...) ::aicprof::op::template_key(aicprof_template, __VA_ARGS__)
+#define GET_TPL_TILING_KEY(...) ::aicprof::op::template_key(aicprof_template, {__VA_ARGS__})
 #define ASCENDC_TPL_SEL_PARAM(context, ...) (context)->SetTilingKey(GET_TPL_TILING_KEY(__VA_ARGS__))
 #endif
