@@ -12,9 +12,10 @@ from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.cpp.building.compiling import Compilation
+from aicprof.profiler.cpp.building.core_kinds import CUBE_ONLY, VECTOR_ONLY, Mix, likely_mixes
 from aicprof.profiler.cpp.building.preprocessing import Preprocessor, code_of, inputs_of, without
 from aicprof.profiler.cpp.building.pytorch import refuse_extension
-from aicprof.profiler.cpp.rewriting.dialect import Rewriting
+from aicprof.profiler.cpp.rewriting.dialect import TASK_TYPE_SETTING, Rewriting
 from aicprof.profiler.cpp.rewriting.pruning import pruned
 from aicprof.profiler.cpp.rewriting.tokens import Unit, mentions
 from aicprof.profiler.cpp.toolchain import cache
@@ -24,7 +25,7 @@ from aicprof.profiler.cpp.toolchain.sources import Purpose, Sources
 from aicprof.profiler.cpp.toolchain.versions import Versions, versions_for
 from aicprof.profiler.model.chip import Chip
 
-_ASKS_KIND_OF_CORE = re.compile(r"ASCEND_IS_|g_coreType|__DAV_")
+_ASKS_KIND_OF_CORE = re.compile(r"ASC(END)?_IS_|EngineType|g_coreType|__DAV_")
 # The macros with which the user overrides a field of a Matmul's tiling.
 _MATMUL_SETTING = re.compile(r"MATMUL_(base[MNK]|step(M|N|K[ab])|depth[AB]1|dbL0C|iterateOrder)")
 _MULTI_CORE_MATMUL_SETTING = re.compile(r"MATMUL_singleCore[MN]")
@@ -35,8 +36,8 @@ class Build(msgspec.Struct):
 
     runtime: str
     library: str
-    cube_library: str  # empty, unless the source tells the kinds of core apart as it is compiled
-    likely_mix: tuple[int, int]  # then, the Cube and Vector cores of a block of a kernel that names none
+    cube_library: str  # empty, unless the two kinds of core both work, and each needs a build of its own
+    likely_mixes: dict[str, Mix]  # by kernel, if one declares no mix and the source tests the kind of core
     reads_clock: bool
     unused_defines: list[str]
     inputs: dict[str, str]  # the user's files, with their hashes
@@ -110,13 +111,16 @@ def _build_anew(
         whole_cube_units = preprocessor.units(architecture.cube_core_macros, without(defines, constants))
         cube_units = _reachable(whole_cube_units, sources.purpose)
         they_differ = [unit.words for unit in units] != [unit.words for unit in cube_units]
-        if they_differ or mentions(units, "g_coreType"):
+        if they_differ or mentions(units, "g_coreType", "EngineType"):
             variants.append(cube_units)
             inputs = inputs_of(whole_cube_units) | inputs
 
-    texts = [
-        [Rewriting(unit, constants, preprocessor.by_name).text for unit in variant] for variant in variants
+    task_type = defines.get(TASK_TYPE_SETTING, "")
+    rewritten = [
+        [Rewriting(unit, constants, preprocessor.by_name, task_type) for unit in variant]
+        for variant in variants
     ]
+    texts, mixes = _with_likely_mixes(compiler, work, rewritten)
     users_files = {file for file in inputs if not is_ours(file)}
     compilation = Compilation(compiler, work, versions, sources.purpose, users_files)
     library, *cube_libraries = compilation.libraries(texts, preprocessor.missing)
@@ -126,8 +130,10 @@ def _build_anew(
         runtime=str(compilation.runtime),
         library=str(library),
         cube_library=str(cube_libraries[0]) if cube_libraries else "",
-        likely_mix=_likely_mix(all_units),
-        reads_clock=mentions(all_units, "GetSystemCycle", "GetClockCycle", "clock"),
+        likely_mixes=mixes,
+        reads_clock=mentions(
+            all_units, "GetSystemCycle", "GetClockCycle", "clock", "get_sys_cnt", "asc_get_system_cycle"
+        ),
         unused_defines=[name for name in defines if not _has_effect(name, code)],
         inputs={file: digest(content) for file, content in inputs.items()},
         absent=cache.absent_headers(inputs, (*sources.include_dirs, *compiler.include_dirs)),
@@ -154,18 +160,26 @@ def _reachable(units: list[Unit], purpose: Purpose) -> list[Unit]:
     return [*map(pruned, units)] if purpose is Purpose.KERNEL else units
 
 
-def _likely_mix(units: Sequence[Unit]) -> tuple[int, int]:
-    """Returns the Cube and Vector cores of a block, judged by what the source uses."""
-    uses_cube = mentions(units, "Mmad", "mad", "Matmul", "MatmulImpl")
-    uses_vector = mentions(units, "VECIN", "VECOUT", "VECCALC", "UB")
-    if not uses_cube:
-        return 0, 1
-    return (1, 2) if uses_vector else (1, 0)
+def _with_likely_mixes(
+    compiler: Compiler, work: Path, variants: list[list[Rewriting]]
+) -> tuple[list[list[str]], dict[str, Mix]]:
+    """Returns the texts of the variants that have to be built, and the mixes of kernels that declare none."""
+    texts = [[rewriting.text for rewriting in variant] for variant in variants]
+    declares_mix = [declares for rewriting in variants[0] for declares in rewriting.declares_mix]
+    if len(variants) == 1 or all(declares_mix):
+        return texts, {}
+    for_vector, for_cube = texts
+    mixes = likely_mixes(compiler, work, for_vector, for_cube)
+    if not any(declares_mix) and {*mixes.values()} == {VECTOR_ONLY}:
+        return [for_vector], mixes
+    if not any(declares_mix) and {*mixes.values()} == {CUBE_ONLY}:
+        return [for_cube], mixes
+    return texts, mixes
 
 
 def _has_effect(define: str, code: str) -> bool:
     """Returns whether the user's code has the name, or uses a header of ours that reads it."""
-    if re.search(rf"\b{define}\b", code):
+    if define == TASK_TYPE_SETTING or re.search(rf"\b{define}\b", code):
         return True
     if _MULTI_CORE_MATMUL_SETTING.fullmatch(define):
         return "MultiCoreMatmulTiling" in code

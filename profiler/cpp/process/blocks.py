@@ -13,10 +13,11 @@ from aicprof.profiler.cpp.bindings.dumps import dump_tensor
 from aicprof.profiler.cpp.bindings.global_elements import GlobalElements
 from aicprof.profiler.cpp.bindings.local_memory import LocalMemory
 from aicprof.profiler.cpp.bindings.matmul import Matmuls
+from aicprof.profiler.cpp.bindings.pointers import aligned_bytes
 from aicprof.profiler.cpp.bindings.unwritten import UnwrittenScalars, show_ub
 from aicprof.profiler.cpp.process.session import Caller, Session
 from aicprof.profiler.cpp.process.trails import Follower
-from aicprof.profiler.model.hardware import CoreKind
+from aicprof.profiler.model.hardware import CoreKind, Memory
 from aicprof.profiler.ops.queries import get_task_ratio
 from aicprof.profiler.recording.core import Core
 
@@ -35,6 +36,7 @@ class BlockRunner:
         self.cores = {earlier.core: earlier} if earlier else {}
         self._matmuls = Matmuls(session.memory)
         self._followers: dict[Core, Follower] = {}
+        self.has_worked = False
 
     def run(self, core: Core) -> None:
         """Runs the block that this core has begun."""
@@ -52,6 +54,8 @@ class BlockRunner:
         if thread.follower:
             thread.follower.end_block()
             thread.follower = None
+        self.cores[core].local_memory.end_block()
+        self.has_worked = self.has_worked or _has_touched_memory(core)
 
     def _run_in_cpp(self, core: Core) -> None:
         on_cube = core.kind is CoreKind.CUBE and bool(self._session.job.build.cube_library)
@@ -71,6 +75,7 @@ class BlockRunner:
 
     def _bind(self, core: Core) -> BoundCore:
         session = self._session
+        core.memories[Memory.UB] = aligned_bytes(core.chip.memories.ub.size_bytes)
         local_memory = LocalMemory(core, (ctypes.c_int64 * 4).in_dll(session.runtime, "aicprof_reply"))
         calls: Calls = {
             **texts.calls(session.recorder),
@@ -86,3 +91,8 @@ class BlockRunner:
             "EndBlock": lambda: None,  # it only brings the last scalar work
         }
         return BoundCore(core, Caller(calls, {}), local_memory)
+
+
+def _has_touched_memory(core: Core) -> bool:
+    has_scalar_accesses = core.irregular or core.launch.reads_aside
+    return bool(has_scalar_accesses) or any(plan and (plan.slots or plan.gm) for plan in core.plans.values())

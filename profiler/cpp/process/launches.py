@@ -12,7 +12,7 @@ from aicprof.profiler.base.messages import Message, listed
 from aicprof.profiler.cpp.process.blocks import BlockRunner, BoundCore
 from aicprof.profiler.cpp.process.runtime_library import flush_output
 from aicprof.profiler.cpp.process.session import Session
-from aicprof.profiler.model.hardware import CoreKind
+from aicprof.profiler.cpp.rewriting.dialect import TASK_TYPE_SETTING
 from aicprof.profiler.recording.launching import MAX_BLOCKS, MIXES, record_launch
 from aicprof.profiler.recording.tensors import expect_between
 
@@ -73,16 +73,16 @@ class LaunchCalls:
         """The Cube and Vector cores of a block, or None if the kernel's calls are to decide."""
         if cube or vector:
             mix = cube, vector
-        elif self._build.cube_library:
-            mix = self._build.likely_mix
-            if mix[CoreKind.CUBE]:  # with no Mmad, it is plainly for Vector cores
-                self._session.recorder.warn(
+        elif name in self._build.likely_mixes:
+            mix = self._build.likely_mixes[name]
+            if all(mix):  # what it does cannot tell how many Vector cores a block has
+                self._session.recorder.note(
                     Message(
-                        "{kernel} does not declare its kind of core, but the source tests it. "
-                        "From the calls in the source it is taken as __mix__{mix}: "
-                        "if that is wrong, mark it __vector__, __cube__ or __mix__",
+                        "{kernel} does not declare its kinds of core. From what it does, it is taken as "
+                        "__mix__{mix}. If that is wrong, give its type, as with {option}.",
                         kernel=name,
                         mix=mix,
+                        option=f"-D {TASK_TYPE_SETTING}=MIX_AIC_1_1",
                     )
                 )
         else:
@@ -116,6 +116,14 @@ class LaunchCalls:
         self._last = _LastLaunch(kernel, runner.cores[core]) if core else None
         session.activity.end_recording()
         session.thread.core, session.thread.site = None, site
+        if not runner.has_worked:
+            session.recorder.warn(
+                Message(
+                    "{kernel} read and wrote no memory on any core. Check its arguments, and that its code "
+                    "is compiled for this chip and for its kind of core",
+                    kernel=kernel.name,
+                )
+            )
 
 
 @contextlib.contextmanager

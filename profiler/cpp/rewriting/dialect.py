@@ -6,6 +6,7 @@ It works after preprocessing, so that headers, macros and `#if` need no care.
 from collections.abc import Collection, Mapping
 
 from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.base.location import NOWHERE, Location
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.cpp.rewriting.defines import replace_constants
 from aicprof.profiler.cpp.rewriting.edits import Edits
@@ -29,6 +30,9 @@ _MIX_OF_TASK_TYPE = {
     "MIX_AICORE": _UNSPECIFIED_MIX,
     "MIX_VECTOR_CORE": _UNSPECIFIED_MIX,
 }
+TASK_TYPE_SETTING = (
+    "AICPROF_KERNEL_TYPE"  # the name with which -D gives the type of kernels that declare none
+)
 _SPACES = {"__ubuf__": "UB", "__cbuf__": "L1", "__ca__": "L0A", "__cb__": "L0B", "__cc__": "L0C"}
 _WORKSPACE = "__kfc_workspace__"
 
@@ -36,14 +40,19 @@ _WORKSPACE = "__kfc_workspace__"
 class Rewriting:
     """`text` is the unit as plain C++, and `replaced` are those of the `constants` that it declares.
 
-    `by_name` are the kernels that are launched with ACLRT_LAUNCH_KERNEL.
+    `by_name` are the kernels that are launched with ACLRT_LAUNCH_KERNEL. `task_type`, such as `AIV_ONLY`, is
+    for those that declare none. `declares_mix` says for each kernel whether its mix is known.
     """
 
-    def __init__(self, unit: Unit, constants: Mapping[str, str], by_name: Collection[str]) -> None:
+    def __init__(
+        self, unit: Unit, constants: Mapping[str, str], by_name: Collection[str], task_type: str = ""
+    ) -> None:
         self._unit, self._words, self._by_name = unit, unit.words, by_name
         self._edits = edits = Edits(unit)
         self._is_operator = LAUNCHER in unit.words
+        self._default_mix = _mix_of_task_type(task_type) if task_type else _UNSPECIFIED_MIX
         self.replaced: set[str] = set()
+        self.declares_mix: list[bool] = []
         for index, word in enumerate(unit.words):
             if word == "__global__":
                 self._rewrite_kernel(index)
@@ -78,7 +87,9 @@ class Rewriting:
             edits.erase(start, start + 2)
         if not unit.has(brace, "{"):
             return
-        edits.instead[brace] = f"{{ if (::aicprof::only_asked(__func__, {self._mix(start, brace)})) return;"
+        mix = self._mix(start, brace)
+        self.declares_mix.append(mix != _UNSPECIFIED_MIX)
+        edits.instead[brace] = f"{{ if (::aicprof::only_asked(__func__, {mix})) return;"
         if _WORKSPACE in words[index:brace]:
             after_qualifier = range(words.index(_WORKSPACE, index), brace)
             workspace = next(words[at] for at in after_qualifier if words[at + 1] in (",", ")"))
@@ -96,7 +107,7 @@ class Rewriting:
         end = unit.past(brace)
         own_words = words if words.count("__global__") == 1 else words[brace:end]
         uses_matmul_server = "aicprof_connection" in own_words
-        mix = _MIX_OF_TASK_TYPE["MIX_AIC_1_2"] if uses_matmul_server else _UNSPECIFIED_MIX
+        mix = _MIX_OF_TASK_TYPE["MIX_AIC_1_2"] if uses_matmul_server else self._default_mix
         # A launcher may name the mix that a tiling key selects.
         launcher = range(words.index(LAUNCHER), len(words)) if self._is_operator else ()
         for at in (*range(start, end), *launcher):
@@ -105,18 +116,9 @@ class Rewriting:
             elif words[at] == "__mix__":
                 mix = unit.spelling(at + 2, unit.past(at + 1) - 1)
             elif words[at] == "KERNEL_TASK_TYPE_DEFAULT":
-                mix = self._mix_of_task_type(at)
+                closing = unit.past(at + 1) - 1
+                mix = _mix_of_task_type(words[closing - 1], unit.tokens[at].location)
         return mix
-
-    def _mix_of_task_type(self, macro: int) -> str:
-        closing = self._unit.past(macro + 1) - 1
-        task_type = self._words[closing - 1]
-        if mix := _MIX_OF_TASK_TYPE.get(task_type.removeprefix("KERNEL_TYPE_")):
-            return mix
-        raise InputError(
-            Message("{task_type} is not supported: use __vector__, __cube__ or __mix__", task_type=task_type),
-            self._unit.tokens[macro].location,
-        )
 
     def _rewrite_address_space(self, index: int) -> None:
         """Lets a cast to a pointer such as `__ubuf__ T*` take an address on the chip, and places an array."""
@@ -178,6 +180,16 @@ class Rewriting:
         bodies = [end] if unit.has(end, "{") else _later_bodies(unit, _function_name(unit, start, end), end)
         if len(bodies) == 1 and {"constexpr", "__global__"}.isdisjoint(words[start:end]):
             self._edits.instead[bodies[0]] = "{ ::aicprof::NotInlined aicprof_call_;"
+
+
+def _mix_of_task_type(task_type: str, location: Location = NOWHERE) -> str:
+    if mix := _MIX_OF_TASK_TYPE.get(task_type.removeprefix("KERNEL_TYPE_")):
+        return mix
+    message = Message(
+        "{task_type} is not a supported type of kernel: use AIV_ONLY, AIC_ONLY, MIX_AIC_1_1 or MIX_AIC_1_2",
+        task_type=task_type,
+    )
+    raise InputError(message, location)
 
 
 def _function_name(unit: Unit, start: int, end: int) -> str:

@@ -1,6 +1,15 @@
 """All the calls of a kernel that need no state of the session."""
 
-from aicprof.profiler.cpp.bindings.calls import Calls, copies, cube, instruments, library, sync, vector
+from aicprof.profiler.cpp.bindings.calls import (
+    Calls,
+    copies,
+    cube,
+    instruments,
+    intrinsics,
+    library,
+    sync,
+    vector,
+)
 
 IN_A_KERNEL: Calls = {
     **vector.CALLS,
@@ -9,4 +18,5 @@ IN_A_KERNEL: Calls = {
     **cube.CALLS,
     **sync.CALLS,
     **instruments.CALLS,
+    **intrinsics.CALLS,
 }

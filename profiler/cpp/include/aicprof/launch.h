@@ -12,6 +12,7 @@
 #define __host_aicore__
 #define __gm__
 #define __fbuf__
+#define __biasbuf__
 #define __BLOCK_LOCAL__
 #define __forceinline__ inline
 #define __in_pipe__(...)
@@ -21,33 +22,38 @@
 
 namespace aicprof {
 
-AICPROF_ENUM(enum class, Space, UB, L1, L0A, L0B, L0C)
+AICPROF_ENUM(enum class, Space, UB, L1, L0A, L0B, L0C, BT, FB)
 
 // Where the running block is. A block keeps its thread while it waits for another.
 struct Place {
-    int64_t index, count, ratio;
-    void* pipe;
-    bool pipeIsLive;
-    uintptr_t starts[5];  // of each local memory in this process, once a pointer into it has been made
+    int64_t index = 0, count = 0, ratio = 0;
+    void* pipe = nullptr;
+    bool pipeIsLive = false;
+    uintptr_t starts[1] = {};  // of UB in this process, once a pointer into it has been made
+    Slot wholeMemories[7];     // by their Space, where the kernel declares no buffers
+    // The registers that only hold what intrinsics pass to each other.
     struct {
-        uint16_t height, width;
-        uint8_t pads[4];
-    } images[2];  // for LoadData
+        uint64_t blockAddresses[64], control, fixpipe, flagBase, atomicStores;
+    } latches = {};
 };
 extern __thread Place place;
 
-// A number that is cast to a pointer into local memory is an address on the chip. It becomes one in this
-// process.
+[[gnu::noinline]] inline uintptr_t in_this_process(Site at, uintptr_t address)
+{
+    if (address >> 32 || place.count == 0) return address;
+    if (place.starts[0] == 0) place.starts[0] = call(at, "MemoryStart", Space::UB);
+    return place.starts[0] + address;
+}
+
+// A pointer into a local memory is its address on the chip. Only UB can be read and written through one, so
+// a cast to such a pointer adds where UB lies in this process. That leaves its low 32 bits as they are.
 template <Space space>
 struct Pointer {
     template <typename T>
     Pointer(T value, AICPROF_AT) : address((uintptr_t)value)
     {
-        uintptr_t& start = place.starts[static_cast<int>(space)];
-        if constexpr (std::is_integral_v<T>) {
-            if (start == 0 && place.count != 0) start = call(at, "MemoryStart", space);
-            if (address >> 32 == 0) address += start;
-        }
+        if constexpr (space == Space::UB && !std::is_null_pointer_v<T>)
+            address = in_this_process(at, address);
     }
     template <typename T>
     operator T*() const

@@ -5,18 +5,28 @@
 
 namespace aicprof {
 
-// It reaches to the end of the buffer that holds its start.
+// The slot reaches to the end of the buffer that holds the address. Where the kernel declares no buffers,
+// that is always the whole memory, and the engine is asked only once.
+[[gnu::noinline]] inline Slot slot_at(Site at, Space space, uint64_t address)
+{
+    Slot& whole = place.wholeMemories[static_cast<int>(space)];
+    if (address < whole.size) return whole;
+    const int64_t index = call(at, "SlotAt", space, address, false);
+    Slot slot = declared();
+    slot.index = static_cast<int32_t>(index);
+    if (slot.address == 0 && call(at, "IsOnlyBuffer", space, slot.size)) whole = slot;
+    return slot;
+}
+
 template <Space space, typename T>
-AscendC::LocalTensor<std::remove_cv_t<T>> local_at(Site at, T* pointer)
+[[gnu::noinline]] AscendC::LocalTensor<std::remove_cv_t<T>> local_at(Site at, T* pointer)
 {
     uint64_t address = reinterpret_cast<uintptr_t>(pointer);
-    if (address >> 32) address -= place.starts[static_cast<int>(space)];
-    const int64_t index = call(at, "SlotAt", space, address, false);
-    Window window;
-    window.slot_ = declared();
-    window.slot_.index = static_cast<int32_t>(index);
-    window.offset_ = address - window.slot_.address;
-    window.bytes_ = static_cast<uint32_t>(window.slot_.size - window.offset_);
+    if (space == Space::UB && address >> 32) address -= place.starts[0];
+    using P = AscendC::TPosition;
+    constexpr P positions[] = {P::VECCALC, P::A1, P::A2, P::B2, P::CO1, P::C2, P::C2PIPE2GM};
+    const Slot slot = slot_at(at, space, address);
+    const Window window(slot, positions[static_cast<int>(space)], address - slot.address);
     return AscendC::LocalTensor<std::remove_cv_t<T>>(window);
 }
 
@@ -33,6 +43,24 @@ AscendC::GlobalTensor<std::remove_cv_t<T>> in_gm(T* pointer)
     return tensor.SetGlobalBuffer(const_cast<std::remove_cv_t<T>*>(pointer)), tensor;
 }
 
-inline uint8_t* bytes_at(const void* pointer) { return static_cast<uint8_t*>(const_cast<void*>(pointer)); }
+template <typename T = uint8_t>
+T* pointer_to(const volatile void* pointer)
+{
+    return static_cast<T*>(const_cast<void*>(pointer));
+}
+template <typename T = uint8_t>
+T* pointer_at(uint64_t address)
+{
+    return reinterpret_cast<T*>(address);
+}
+
+// A field of a register, or of a word into which an instruction's arguments are packed.
+constexpr uint64_t bit_field(uint64_t word, int lowest, int width)
+{
+    return word >> lowest & ~uint64_t{0} >> (64 - width);
+}
 
 }  // namespace aicprof
+
+#define AICPROF_LOCAL(space, pointer) aicprof::local_at<aicprof::Space::space>(at, pointer)
+#define AICPROF_UB(pointer) AICPROF_LOCAL(UB, pointer)

@@ -1,0 +1,99 @@
+"""Finds the kinds of core that a kernel works on, where it declares none and the source is built for each.
+
+The source's text cannot tell: a template library has code for both kinds, whichever of it a kernel uses. So
+this reads the compiler's IR, which has only what was instantiated, and follows each kernel's calls.
+"""
+
+import re
+import tempfile
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from aicprof.profiler.cpp.instrumenting.ir import FUNCTION
+from aicprof.profiler.cpp.instrumenting.passes import UNOPTIMISED
+from aicprof.profiler.cpp.toolchain.compiler import Compiler
+
+Mix = tuple[int, int]  # the Cube and Vector cores of a block
+VECTOR_ONLY, CUBE_ONLY, BOTH = (0, 1), (1, 0), (1, 2)
+
+_GLOBAL = r'@(?:"[^"]*"|[-\w.$]+)'
+_SHORT_TEXT = re.compile(rf'(?m)^({_GLOBAL}) = [^\n"]* c"(\w+)\\00"')
+_ALIAS = re.compile(rf"(?m)^({_GLOBAL}) = [^\n]* alias [^\n]* ({_GLOBAL})$")
+_KERNEL_NAME = re.compile(rf"only_asked\w*\(ptr [^@\n]*({_GLOBAL})")
+
+# What a kernel may reach: the texts that our headers send to the engine, and the symbols of their functions.
+_CUBE_WORK = re.compile(r"Mmad|LoadData|Fixpipe|@.*local_atILNS_5SpaceE[1-9].*")
+_VECTOR_WORK = re.compile(r"Count|Masked|Compose|@.*local_atILNS_5SpaceE0.*")
+_WORK_OF_EITHER = re.compile(r"DataCopy(Pad)?|CrossCore(Set|Wait)Flag")
+_ASKS_SUB_BLOCK = re.compile(r"@.*get_subblockid.*")
+_ASKS_RATIO = re.compile(r"@.*(get_subblockdim|GetSubBlockNum|GetTaskRatio|GetBlockIdx).*")
+
+
+def likely_mixes(
+    compiler: Compiler, work: Path, for_vector: Sequence[str], for_cube: Sequence[str]
+) -> dict[str, Mix]:
+    """Returns the mix of each kernel by its name, from the texts of the two builds.
+
+    It is empty if a text does not compile.
+    """
+    with ThreadPoolExecutor(2) as pool:
+        on_vector, on_cube = pool.map(lambda texts: _reached(compiler, work, texts), (for_vector, for_cube))
+    if not (on_vector and on_cube):
+        return {}
+    return {kernel: _mix(reached, on_cube.get(kernel, set())) for kernel, reached in on_vector.items()}
+
+
+def _mix(on_vector: set[str], on_cube: set[str]) -> Mix:
+    def vector_build_has(pattern: re.Pattern[str]) -> bool:
+        return any(map(pattern.fullmatch, on_vector))
+
+    if not any(map(_CUBE_WORK.fullmatch, on_cube)):
+        # A kernel that shares its work between sub-blocks, and never asks how many there are, needs two.
+        needs_two = vector_build_has(_ASKS_SUB_BLOCK) and not vector_build_has(_ASKS_RATIO)
+        return BOTH if needs_two else VECTOR_ONLY
+    has_own_code = not vector_build_has(_CUBE_WORK)
+    if vector_build_has(_VECTOR_WORK) or (has_own_code and vector_build_has(_WORK_OF_EITHER)):
+        return BOTH
+    return CUBE_ONLY
+
+
+def _reached(compiler: Compiler, work: Path, texts: Sequence[str]) -> dict[str, set[str]]:
+    """Returns the symbols and the texts that each kernel reaches. A template's instances count as one."""
+    reached = defaultdict[str, set[str]](set)
+    for text in texts:
+        if "only_asked(__func__" not in text:
+            continue
+        with tempfile.TemporaryDirectory(dir=work) as folder:
+            source, ir = Path(folder, "source.cpp"), Path(folder, "source.ll")
+            source.write_bytes(text.encode("latin-1"))
+            if compiler.run("-S", "-emit-llvm", "-g0", "-w", *UNOPTIMISED, source, "-o", ir).failure:
+                return {}
+            for kernel, names in _reached_in(ir.read_text("latin-1")):
+                reached[kernel] |= names
+    return reached
+
+
+def _reached_in(ir: str) -> list[tuple[str, set[str]]]:
+    texts = dict(_SHORT_TEXT.findall(ir))
+    mentioned = {alias: [target] for alias, target in _ALIAS.findall(ir)}
+    kernels = {}
+    for function in FUNCTION.findall(ir):
+        symbol, *others = re.findall(_GLOBAL, function)
+        mentioned[symbol] = others
+        if name := _KERNEL_NAME.search(function):
+            kernels[symbol] = texts.get(name[1], "")
+    return [
+        (kernel, {texts.get(name, name) for name in _closure(symbol, mentioned)})
+        for symbol, kernel in kernels.items()
+    ]
+
+
+def _closure(start: str, mentioned: Mapping[str, Sequence[str]]) -> set[str]:
+    reached, waiting = {start}, [start]
+    while waiting:
+        new = set(mentioned.get(waiting.pop(), ())) - reached
+        reached |= new
+        waiting += new
+    return reached
