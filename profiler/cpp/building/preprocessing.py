@@ -24,6 +24,7 @@ from aicprof.profiler.model.chip import Chip
 
 # The headers that we write lie so deep in the work folder that a name that starts with ../ stays within it.
 _HEADERS_FOLDER = Path(*["_"] * 12)
+_INTRINSICS = INCLUDE / "aicprof" / "intrinsics" / "all.h"
 _UTF16_HEADER = re.compile(r"byte order mark detected in '(.*)', but")
 
 
@@ -76,8 +77,19 @@ class Preprocessor:
             return [*pool.map(lambda file: self._unit(file, options, defines), self._sources.files)]
 
     def _unit(self, file: Path, options: Sequence[str], defines: Mapping[str, str]) -> Unit:
-        # An .asc file knows half and block_idx without a header; a host's .cpp may have a half of its own.
-        prelude = INCLUDE / "aicprof" / ("names.h" if file.suffix in (".asc", ".cce") else "launch.h")
+        """A kernel's file knows half and the intrinsics with no header. A host may have its own half."""
+        is_host = self._sources.purpose is Purpose.HOST
+        if file.suffix in (".asc", ".cce") or (not is_host and b"__global__" in file.read_bytes()):
+            return self._unit_after(_INTRINSICS, file, options, defines)
+        unit = self._unit_after(INCLUDE / "aicprof" / "launch.h", file, options, defines)
+        has_kernel_code = "aicore" in unit.words and "/intrinsics/all.h" not in unit.text
+        if has_kernel_code and not is_host:
+            return self._unit_after(_INTRINSICS, file, options, defines)
+        return unit
+
+    def _unit_after(
+        self, prelude: Path, file: Path, options: Sequence[str], defines: Mapping[str, str]
+    ) -> Unit:
         command = ["-E", "-x", "c++", *options]
         if self._sources.purpose is Purpose.HOST:
             command += ["-include", str(STANDARD_HEADERS)]
