@@ -43,6 +43,7 @@ class OperatorBuffers:
             output.name: [shape or () for shape in shapes]
             for output, shapes in zip(op.outputs, tiling.shapes, strict=True)
         } | call.input_shapes()
+        self._lacks_an_input = any(not call.inputs.get(parameter.name) for parameter in op.inputs)
         self._tensor_places: dict[str, range] = {}
         self.all: list[GlobalBuffer] = []
 
@@ -110,8 +111,12 @@ class OperatorBuffers:
                     name,
                     marks,
                     is_shape_inferred=name in self.inferred_outputs,
-                    is_optional=output.option is Option.OPTIONAL,
+                    is_optional=self._may_stay_empty(output),
                 )
+
+    def _may_stay_empty(self, output: Parameter) -> bool:
+        """A definition often lists as required a later output that goes with an optional input."""
+        return output.option is Option.OPTIONAL or (self._lacks_an_input and output is not self._returned[0])
 
     def _tensors_of(self, parameter: Parameter) -> Iterator[tuple[int, Shape]]:
         """The place and the shape of each of its tensors."""

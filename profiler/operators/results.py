@@ -44,7 +44,9 @@ def never_stored(
         return
     launch = program.launches[-1]
     if is_optional and unstored.all():
-        message = Message("The kernel stores nothing in the optional output `{name}`.", name=name)
+        message = Message(
+            "The kernel stores nothing in the output `{name}`, which may be optional.", name=name
+        )
         advice = Message("That is right if this call does not ask for it.")
         yield Hazard("unwritten-read", launch.name, launch.location, message, advice, count=0)
         return
