@@ -17,6 +17,9 @@ _PURPOSES = {
         "Flash attention: a Cube core serves two products to each Vector core, which does the softmax "
         "between them."
     ),
+    "flash_attention": Message(
+        "Flash attention in basic calls, with a half for each kind of core. Try `-D AHEAD=1`."
+    ),
     "gelu": Message("GELU: compute and copies near balance, so a second buffer hides one behind the other."),
     "matmul": Message("C = A × B on Cube cores: global memory to L1 to L0, Mmad, and Fixpipe."),
     "matmul_api": Message(
