@@ -5,21 +5,24 @@ import json
 import os
 import pickle
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
+from aicprof.profiler.base.messages import Message, listed
 from aicprof.profiler.base.output import write_whole
 from aicprof.profiler.cpp.process import supervisor
 from aicprof.profiler.cpp.rewriting.tokens import LAUNCHER, Token
 from aicprof.profiler.cpp.toolchain.cache import cache_folder
 from aicprof.profiler.cpp.toolchain.sources import Sources
 from aicprof.profiler.model.chip import Chip
+from aicprof.profiler.model.program import Program
 from aicprof.profiler.operators.results import LeftBuffer
 from aicprof.profiler.recording.recorder import Recording, Settings
+from aicprof.profiler.recording.shadows.uncomputed import EVERYTHING, NotComputed, mark_of
 
 MAIN = Path(__file__).parent / "mains" / "operator_launcher.cpp"
 # A chip's allocations lie in large pages, so a kernel that writes past one goes on, and is told afterwards.
@@ -75,7 +78,42 @@ def launch(
     settings: Settings,
     timeout_s: float,
 ) -> tuple[Recording, dict[int, LeftBuffer]]:
-    """Returns the launch's recording, and what it left in each buffer that is a result, by its place."""
+    """Returns the launch's recording, and what it left in each buffer that is a result, by its place.
+
+    Without data, a launch that needs a value which was skipped starts again, and keeps where that comes from.
+    """
+    while True:
+        try:
+            recording, left = _launch_once(sources, defines, blocks, buffers, chip, settings, timeout_s)
+        except NotComputed as error:
+            if error.mark in settings.kept or (error.mark == EVERYTHING and settings.uncomputed_inputs):
+                raise
+            settings = settings._replace(kept=settings.kept | {error.mark})
+        else:
+            notes = _notes_on_kept(settings.kept, recording.program)
+            return recording._replace(warnings=(*recording.warnings, *notes)), left
+
+
+def _notes_on_kept(kept: frozenset[int], program: Program) -> Iterator[Message]:
+    if EVERYTHING in kept:
+        yield Message("The kernel reads its own results, so --no-data could skip nothing.")
+    elif kept:
+        names = (buffer.name for index, buffer in enumerate(program.buffers) if mark_of(index) in kept)
+        yield Message(
+            "The kernel reads values that come from {names}, so --no-data computed those.",
+            names=listed(names),
+        )
+
+
+def _launch_once(
+    sources: Sources,
+    defines: Mapping[str, object],
+    blocks: int,
+    buffers: Sequence[GlobalBuffer],
+    chip: Chip,
+    settings: Settings,
+    timeout_s: float,
+) -> tuple[Recording, dict[int, LeftBuffer]]:
     with tempfile.TemporaryDirectory() as folder:
         _write_buffers(Path(folder), buffers)
         sizes = (str(buffer.size_bytes) for buffer in buffers)

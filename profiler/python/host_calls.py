@@ -214,7 +214,7 @@ def _copy(call: str, dst: Memory | Array, src: Memory | Array, stream: int | Non
     recorder = current_recorder()
     if written and _is_on_device(dst):
         source, start = (read.owner, read.start) if read and _is_on_device(src) else (None, 0)
-        recorder.unwritten.copied(written.owner, written.start, source, start, size_bytes)
+        recorder.host_copies(written.owner, written.start, source, start, size_bytes)
     elif read and _is_on_device(src):
         recorder.host_takes(read.owner, read.start, size_bytes)
     src_bytes = np.ascontiguousarray(src_array).reshape(-1).view(np.uint8)

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from aicprof.profiler.base.errors import InputError, KernelError
+from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.base.spelling import MIXED_KERNEL, Spelt
@@ -24,7 +24,7 @@ from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.product import Product
 from aicprof.profiler.model.program import Block, Buffer, Form, Operand
 from aicprof.profiler.model.scalar_work import is_notable
-from aicprof.profiler.recording.dtypes import Array
+from aicprof.profiler.recording.dtypes import Array, DType
 from aicprof.profiler.recording.event_ids import EventIds
 from aicprof.profiler.recording.flows import CoreShadows
 from aicprof.profiler.recording.launch_state import Launching
@@ -34,9 +34,10 @@ from aicprof.profiler.recording.recorder import Recorder
 from aicprof.profiler.recording.registers import Registers
 from aicprof.profiler.recording.scalar.cache import ScalarCache
 from aicprof.profiler.recording.scalar.run import ScalarRun
-from aicprof.profiler.recording.shadows.uncomputed import global_marker, local_marker
+from aicprof.profiler.recording.shadows.shadow import Cells
 from aicprof.profiler.recording.shadows.unwritten_number import value_of
 from aicprof.profiler.recording.slots import Slot
+from aicprof.profiler.recording.steering import Steering
 
 _Need = tuple[CoreKind, Memory | Message]  # a kind of core, and the memory or pipe of it that a call uses
 _NEEDS_OF_PIPES: dict[Pipe | None, _Need] = {
@@ -61,9 +62,7 @@ class Core:
         self.memories: dict[Memory, Array] = {}
         self.slots: dict[int, list[Slot]] = {}  # of each local buffer
         self.shadows = CoreShadows(self.recorder)
-        self._uncomputed = (
-            None if self.recorder.computes else np.zeros(self.chip.memories.ub.size_bytes, bool)
-        )
+        self._steering = None if self.recorder.computes else Steering(self.recorder, self.slots)
         self.begin_block(0, 0)
 
     @property
@@ -85,9 +84,10 @@ class Core:
         self.gm_writes = self.launch.polling.writes[place]
         self.scalar_run: ScalarRun | None = None
         self.scalar_cache = ScalarCache(self.chip.scalar, self.launch.coherence, place, self.site)
-        for memory in (*self.memories.values(), self._uncomputed):
-            if memory is not None:
-                memory.fill(0)
+        for memory in self.memories.values():
+            memory.fill(0)
+        if self._steering:
+            self._steering.begin_block()
         self.shadows.begin_block(self.report.kernel)
 
     def end_block(self) -> Block:
@@ -124,7 +124,7 @@ class Core:
             self.declared[buffer_id] = buffer
         if buffer_id not in self.slots:
             memory = self.memory(buffer.memory)
-            uncomputed = self._uncomputed if buffer.memory is Memory.UB else None
+            uncomputed = self._steering.ub if self._steering and buffer.memory is Memory.UB else None
             self.shadows.declare(buffer_id, buffer)
             self.slots[buffer_id] = [
                 Slot(buffer, buffer_id, index, memory, uncomputed) for index in range(buffer.count)
@@ -149,7 +149,7 @@ class Core:
             self.require(kind, part)
         return True
 
-    def prepare(self, plan: Plan, hazards: list[Hazard]) -> Prepared | tuple[()]:
+    def prepare(self, plan: Plan, hazards: list[Hazard], global_type: DType | None) -> Prepared | tuple[()]:
         """Binds a plan to this core's memories. Returns an empty tuple if this core skips the call."""
         form = plan.form
         pipes = (form.flag.source, form.flag.target) if form.flag else (form.pipe,)
@@ -165,22 +165,12 @@ class Core:
         computes, placed = self.recorder.computes, self.placed(form)
         return Prepared(
             form=self.recorder.form_id(placed),
-            compute=plan.compute if computes else self._marker(form),
+            compute=self._steering.compute_for(plan, global_type) if self._steering else plan.compute,
             carry=self.shadows.carrier(plan.flows, placed.call) if computes and plan.flows else None,
             slots=tuple(slot for operand, slot in local_operands if operand.reads or operand.writes),
             gm=next((operand for operand in form.operands if operand.buffer not in self.slots), None),
             hazards=tuple(hazards),
         )
-
-    def _marker(self, form: Form) -> Callable[[Any], None] | None:
-        """What stands in for `compute` without data: it marks the result's bytes as not computed."""
-        dst = next((operand for operand in form.operands if operand.writes), None)
-        if dst is None:
-            return None
-        if dst.buffer not in self.slots:
-            return global_marker(self.recorder.uncomputed[dst.buffer], dst)
-        marks = self.slots[dst.buffer][dst.slot].uncomputed
-        return None if marks is None else local_marker(marks, dst)
 
     def act(self, prepared: Prepared, instruction: int, value: Any, offset: int) -> None:
         """Does to memory, and to its shadows, what one instruction does."""
@@ -291,12 +281,13 @@ class Core:
         kind = CoreKind.CUBE if self.architecture.shares_cores else kind
         return kind, self.block_index % self.chip.core_count(kind), mode
 
-    def require_data(self, call: str) -> None:
-        """Raises if the run computes no data. `call` is a name, or a message that describes the call."""
-        if not self.recorder.computes:
-            raise InputError(
-                Message("{call} needs values that --no-data does not compute: run without it", call=call)
-            )
+    def require_data(self, call: str, *needed: Cells) -> None:
+        """Raises if the run has not computed these elements or, with none, all data.
+
+        `call` is a name, or a message that describes the call.
+        """
+        if self._steering:
+            self._steering.require(call, needed)
 
 
 def _on_wrong_core(

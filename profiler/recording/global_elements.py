@@ -8,6 +8,7 @@ from aicprof.profiler.model.program import Form, Operand
 from aicprof.profiler.recording.core import Core
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.scalar.run import ScalarRun
+from aicprof.profiler.recording.shadows.uncomputed import scalar_access
 
 
 def touch_element(core: Core, buffer: int, offset: int, data: Array, writes: bool, by_pointer: bool) -> None:
@@ -15,6 +16,8 @@ def touch_element(core: Core, buffer: int, offset: int, data: Array, writes: boo
     cache = core.scalar_cache
     if not writes and cache.refetches(buffer, offset):
         core.launch.polling.poll(core, buffer, offset, data)
+    if by_pointer:
+        _check_computed(core, buffer, offset, len(data), writes)
     line, within = divmod(offset, cache.line_bytes)
     mask = ((1 << len(data)) - 1) << within
     whole_line = (1 << cache.line_bytes) - 1
@@ -54,8 +57,14 @@ def bypass_cache(core: Core, buffer: int, offset: int, data: Array, writes: bool
     else:
         core.launch.polling.poll(core, buffer, offset, data)
         coherence.memory_is_read(core.place, core.scalar_cache.horizon, operand, 0)
+    _check_computed(core, buffer, offset, size_bytes, writes)
     core.scalars().touch(buffer, 0, offset, size_bytes, writes)
     core.scalars().misses += 1
+
+
+def _check_computed(core: Core, buffer: int, offset: int, size_bytes: int, writes: bool) -> None:
+    if not core.recorder.computes:
+        scalar_access(core.recorder.uncomputed[buffer], offset, size_bytes, writes)
 
 
 def _run_aside(core: Core, buffer: int) -> ScalarRun:

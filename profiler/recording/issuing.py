@@ -9,6 +9,7 @@ from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.model.program import VARIES
 from aicprof.profiler.recording.core import current_core, running
+from aicprof.profiler.recording.dtypes import DType
 from aicprof.profiler.recording.plans import Plan
 from aicprof.profiler.recording.shadows.unwritten_number import value_of
 
@@ -22,6 +23,7 @@ class GlobalWindow(Protocol):
 
     offset: int
     size_bytes: int
+    dtype: DType
 
     def overrun(self, reach_bytes: int, writes: bool) -> None: ...
 
@@ -47,7 +49,7 @@ def issue(
             plan = planner(*args)
         if plan is None:
             return None
-        prepared = core.plans[key] = core.prepare(plan, reported)
+        prepared = core.plans[key] = core.prepare(plan, reported, None if gm is None else gm.dtype)
     if not prepared:
         return None
 

@@ -25,7 +25,6 @@ from aicprof.profiler.model.hardware import Memory
 from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.program import Block, Buffer, Form, Instructions, Launch, Polls, Program, Rewrites
 from aicprof.profiler.model.scalar_work import ScalarWork, WorkDone
-from aicprof.profiler.model.table import Bools
 from aicprof.profiler.model.traffic import named
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.host.streams import DEFAULT_STREAM, HostRuntime, Region
@@ -41,6 +40,10 @@ class Settings(NamedTuple):
     auto_sync: bool = True  # whether the compiler adds synchronisation
     warm_l2: bool = False  # whether the kernel has run before
     computes: bool = True  # False for --no-data
+    # Without data: the marks of the values that are computed all the same (shadows/uncomputed.py), and the
+    # names of the buffers that another operator should have filled.
+    kept: frozenset[int] = frozenset()
+    uncomputed_inputs: frozenset[str] = frozenset()
 
 
 class Recording(NamedTuple):
@@ -89,7 +92,7 @@ class Recorder:
         self.chip = chip
         self.site = site
         self.computes = self.settings.computes
-        self.uncomputed: dict[int, Bools] = {}  # without data: a mark for each byte of each allocation
+        self.uncomputed: dict[int, Array] = {}  # without data: a mark for each byte of each allocation
         self.unwritten = Unwritten(site, lambda hazard: self.hazards.update([hazard]))
         self.modes_left: ModesLeft = {}
         self.buffers: list[Buffer] = []
@@ -158,7 +161,7 @@ class Recorder:
             self._allocations[id(whole)] = Allocation(buffer_id, whole)
             self.memory[buffer_id] = whole.reshape(-1, order="A").view(np.uint8)
             if not self.computes:
-                self.uncomputed[buffer_id] = np.zeros(whole.nbytes, bool)
+                self.uncomputed[buffer_id] = np.zeros(whole.nbytes, np.uint8)
         return self._allocations[id(whole)].buffer
 
     def _new_global_buffer(self, like: Buffer) -> int:
@@ -171,6 +174,14 @@ class Recorder:
             self.uncomputed.pop(allocation.buffer, None)
             self.unwritten.shadows.pop(allocation.buffer, None)
             del self.memory[allocation.buffer]
+
+    def host_copies(self, buffer: int, at: int, source: int | None, start: int, size_bytes: int) -> None:
+        """The host copies bytes into a global buffer: from `start` in another, or from its own memory."""
+        if self.computes:
+            self.unwritten.copied(buffer, at, source, start, size_bytes)
+        else:
+            marks = 0 if source is None else self.uncomputed[source][start : start + size_bytes]
+            self.uncomputed[buffer][at : at + size_bytes] = marks
 
     def host_takes(self, buffer: int, start: int, size_bytes: int, is_copy: bool = True) -> None:
         """Checks the bytes of a result: the host copies them back, or they are its own array."""

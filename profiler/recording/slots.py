@@ -5,7 +5,6 @@ from typing import Any
 
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.model.program import Buffer
-from aicprof.profiler.model.table import Bools
 from aicprof.profiler.recording.dtypes import Array
 
 
@@ -18,7 +17,7 @@ class Slot:
     __slots__ = ("address", "barred", "buffer", "buffer_id", "data", "index", "tensors", "uncomputed")
 
     def __init__(
-        self, buffer: Buffer, buffer_id: int, index: int, memory: Array, uncomputed: Bools | None
+        self, buffer: Buffer, buffer_id: int, index: int, memory: Array, uncomputed: Array | None
     ) -> None:
         self.buffer, self.buffer_id, self.index = buffer, buffer_id, index
         self.address = buffer.address + index * buffer.size_bytes

@@ -19,6 +19,7 @@ from aicprof.profiler.recording.dtypes import NAMES, Array, uint8
 from aicprof.profiler.recording.launching import record_launch
 from aicprof.profiler.recording.recorder import Recorder, Recording
 from aicprof.profiler.recording.shadows.shadow import WRITTEN, Cells, words_of
+from aicprof.profiler.recording.shadows.uncomputed import EVERYTHING
 from aicprof.profiler.recording.shadows.unwritten import Origin
 from aicprof.profiler.runtime import single_operators
 from aicprof.profiler.runtime.single_operators import OperatorLaunch, OperatorPlan
@@ -128,7 +129,11 @@ class SingleOperators:
         written = {name: [self._written(tensor) for tensor in found] for name, found in tensors.items()}
         filled = [name for name, parts in written.items() if all(part.all() for part in parts)]
         host_views = [_host_view(argument) for argument in arguments.values()]
-        outputs, recording = self._as_launch(lambda: project.run(host_views, filled, recorder.settings))
+        uncomputed = (
+            name for name, found in tensors.items() if any(self._marks(tensor).any() for tensor in found)
+        )
+        settings = recorder.settings._replace(uncomputed_inputs=frozenset(uncomputed))
+        outputs, recording = self._as_launch(lambda: project.run(host_views, filled, settings))
         # Only its own process follows the values. Where an input was never filled, all results are unwritten.
         unfilled_inputs = (
             tensor
@@ -155,6 +160,13 @@ class SingleOperators:
         _host_view(tensor)[...] = result
         data = tensor.view.data
         self._memory.stored(data.array.buffer_id, data.offset, tensor.view.reach * result.itemsize, origin)
+        self._marks(tensor).fill(EVERYTHING)
+
+    def _marks(self, tensor: DeviceTensor) -> Array:
+        """The marks of the tensor's bytes in a run without data. Any other run has none."""
+        data = tensor.view.data
+        marks = self._recorder.uncomputed.get(data.array.buffer_id, np.zeros(0, np.uint8))
+        return marks[data.offset : data.offset + tensor.view.reach * data.dtype.itemsize]
 
     def _written(self, tensor: DeviceTensor) -> Bools:
         """Whether each byte of each element is written."""

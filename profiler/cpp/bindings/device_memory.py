@@ -19,6 +19,7 @@ from aicprof.profiler.model.table import Bools
 from aicprof.profiler.recording.dtypes import Array, DType, uint8
 from aicprof.profiler.recording.host.streams import Region
 from aicprof.profiler.recording.recorder import Recorder
+from aicprof.profiler.recording.shadows.uncomputed import EVERYTHING
 from aicprof.profiler.recording.tensors import GlobalArray, GlobalTensor
 
 # Fills new host memory. Words that still hold it when they are copied to the device were never written.
@@ -175,8 +176,8 @@ class DeviceMemory:
                 recorder.host_takes(source.array.buffer_id, start, size)
             return
         buffer, at = target.array.buffer_id, dst - target.start
-        if source and source.array and recorder.computes:
-            recorder.unwritten.copied(buffer, at, source.array.buffer_id, start, size)
+        if source and source.array:
+            recorder.host_copies(buffer, at, source.array.buffer_id, start, size)
             return
         self.stored(buffer, at, size, None)
         if source and not source.array and (holes := _holes(source, start, size)) is not None:
@@ -186,10 +187,13 @@ class DeviceMemory:
 
     def stored(self, buffer: int, start: int, size: int, origin: int | None) -> None:
         """The host, or an operator that ran in another process, has written these bytes."""
-        if self._recorder.computes:
-            self._recorder.unwritten.shadows[buffer].store(start, size, origin)
-        else:
-            self._recorder.uncomputed[buffer][start : start + size] = False
+        recorder = self._recorder
+        if recorder.computes:
+            recorder.unwritten.shadows[buffer].store(start, size, origin)
+            return
+        parameter, _, _ = recorder.buffers[buffer].name.partition("[")  # a list has a buffer for each tensor
+        is_uncomputed = parameter in recorder.settings.uncomputed_inputs
+        recorder.uncomputed[buffer][start : start + size] = EVERYTHING if is_uncomputed else 0
 
     def save_marks(self, address: int, size: int, path: str) -> None:
         """For `operators/launcher.py`. It writes nothing if all these bytes are written."""

@@ -42,8 +42,11 @@ class GlobalElements:
             tensor = self._memory.tensor(address, _UNSIGNED[size_bytes])
             tensor.touch(0, writes)
         line_bytes = core.scalar_cache.line_bytes
-        may_count = core.recorder.computes or how == "pointer"
-        return line_bytes if may_count and line_bytes <= min(tensor.size_bytes, _MASK_BITS) else 0
+        if not core.recorder.computes:  # each access to a line with marks must be checked
+            start = tensor.offset // line_bytes * line_bytes
+            if any(core.recorder.uncomputed[tensor.array.buffer_id].data[start : start + line_bytes]):
+                return 0
+        return line_bytes if line_bytes <= min(tensor.size_bytes, _MASK_BITS) else 0
 
     def _touch_more(self, address: int, mask: int, writes: bool, accesses: int) -> None:
         core, tensor = current_core(), self._memory.tensor(address, uint8)

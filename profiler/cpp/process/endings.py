@@ -26,8 +26,9 @@ class Endings:
         if not isinstance(error, InputError | KernelError):
             error = KernelError(verbatim(f"{type(error).__name__}: {error}"))
         location = error.location or session.thread.site.location
-        message = on_lines(in_cpp(error.message), session.wraps.cause_at(location))
-        session.job.report(type(error)(message, location))
+        error.message = on_lines(in_cpp(error.message), session.wraps.cause_at(location))
+        error.location = location
+        session.job.report(error)
         flush_output()
         os._exit(1)
 

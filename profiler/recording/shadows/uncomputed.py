@@ -1,42 +1,44 @@
-"""Without data, an instruction only marks the bytes that it would have written.
+"""Without data, each byte of UB and of global memory has a *mark*, which is 0 if its value is the true one.
 
-The scalar unit must not read those, as the kernel may branch on what it finds. What the host passed
-in, and what the scalar unit wrote itself, can be read.
+Any other mark says what would have to be computed for that: it stands for the global buffer that the value
+comes from, or is `EVERYTHING`. The scalar unit must not read a marked byte, as the kernel may branch on it.
 """
-
-from collections.abc import Callable
-from typing import Any
-
-import numpy as np
 
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.base.spelling import call_name
-from aicprof.profiler.model.program import Operand
-from aicprof.profiler.model.table import Bools
+from aicprof.profiler.recording.dtypes import Array
+
+EVERYTHING = 255
 
 
-def local_marker(marks: Bools, operand: Operand) -> Callable[[Any], None]:
-    """A function that marks the operand's whole span, gaps included. `marks` are those of its slot."""
-    written = marks[operand.offset : operand.offset + operand.span]
-    return lambda _: written.fill(True)
+class NotComputed(InputError):
+    """The kernel needs a value that was skipped. A run whose settings keep `mark` would compute it."""
+
+    mark = EVERYTHING
 
 
-def global_marker(marks: Bools, operand: Operand) -> Callable[[Any], None]:
-    """A function that marks the operand's rows, given the instruction's offset."""
-    shape, strides = (operand.repeats, operand.size_bytes), (operand.stride, 1)
-    return lambda offset: np.ndarray(shape, bool, marks, offset, strides).fill(True)
+def mark_of(buffer: int) -> int:
+    """Returns the mark of the values that come from a global buffer."""
+    return min(buffer + 1, EVERYTHING)
 
 
-def scalar_access(marks: Bools, offset: int, size_bytes: int, writes: bool) -> None:
-    """A write clears the marks of its bytes. A read of a marked byte raises `InputError`."""
-    if writes:
-        marks[offset : offset + size_bytes] = False
-    elif marks[offset : offset + size_bytes].any():
-        raise InputError(
-            Message(
-                "{call} reads a value that was not computed, as --no-data skips copies and arithmetic: "
-                "run without --no-data, on a smaller input if necessary",
-                call=call_name("get_value"),
-            )
+def not_computed(call: str, mark: int) -> NotComputed:
+    """`call` is a name, or a message that describes the call."""
+    error = NotComputed(
+        Message(
+            "{call} needs a value that was not computed, as --no-data keeps only integers of 32 or 64 bits "
+            "and what is made from them: run without --no-data, on a smaller input if necessary",
+            call=call,
         )
+    )
+    error.mark = mark
+    return error
+
+
+def scalar_access(marks: Array, offset: int, size_bytes: int, writes: bool) -> None:
+    """A write clears the marks of its bytes. A read of a marked byte raises `NotComputed`."""
+    if writes:
+        marks[offset : offset + size_bytes] = 0
+    elif mark := max(marks.data[offset : offset + size_bytes], default=0):
+        raise not_computed(call_name("get_value"), mark)
