@@ -7,7 +7,6 @@ import aicprof
 from aicprof.commands.main import main
 
 
-
 @pytest.mark.parametrize("by_pointer", ["0", "1"])
 def test_without_data_the_input_that_steers_is_kept_and_the_times_are_the_same(folder, by_pointer):
     values = "float32:[5,0,0,0,0,0,0,0]", "float32:1024", "float32:1024", by_pointer
