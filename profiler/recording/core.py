@@ -120,7 +120,7 @@ class Core:
     def declare(self, buffer: Buffer) -> list[Slot]:
         """Adds a local buffer to the block, and returns its slots."""
         buffer_id = self.recorder.buffer_id(buffer)
-        if self._serves([(buffer.memory.core_kind, buffer.memory)], may_skip=self.launch.mixed):
+        if self._serves([(buffer.memory.core_kind, buffer.memory)], may_skip=True):
             self.declared[buffer_id] = buffer
         if buffer_id not in self.slots:
             memory = self.memory(buffer.memory)

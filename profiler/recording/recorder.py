@@ -133,6 +133,9 @@ class Recorder:
             self._sites.append(Site(form.location, form.callers))
         return index
 
+    def form_at(self, index: int) -> Form:
+        return next(itertools.islice(self._forms, index, None))
+
     def site_of(self, form: int) -> Site:
         return self._sites[form]
 

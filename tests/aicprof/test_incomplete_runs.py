@@ -19,7 +19,7 @@ from aicprof import ascendc as ac
 
 def fill(y):
     ones = ac.LocalTensor(ac.VECCALC, 0, 8, y.dtype)
-    ac.data_copy(ones, y, 8), ac.adds(ones, ones, 1, 8)
+    ac.data_copy(ones, y, 8), ac.pipe_barrier(ac.PIPE_ALL), ac.adds(ones, ones, 1, 8)
     ac.pipe_barrier(ac.PIPE_ALL)
     ac.data_copy(y, ones, 8)
 
@@ -123,7 +123,8 @@ def test_a_profiled_script_that_fails_leaves_an_incomplete_trace():
 def test_a_cpp_host_that_stops_at_its_check_is_incomplete_whatever_its_status():
     kernel = """__global__ __vector__ void fill(float* y) {
         LocalTensor<float> ones(TPosition::VECCALC, 0, 8); GlobalTensor<float> all; all.SetGlobalBuffer(y);
-        DataCopy(ones, all, 8); Adds(ones, ones, 1.0f, 8); PipeBarrier<PIPE_ALL>(); DataCopy(all, ones, 8); }"""
+        DataCopy(ones, all, 8); PipeBarrier<PIPE_ALL>();
+        Adds(ones, ones, 1.0f, 8); PipeBarrier<PIPE_ALL>(); DataCopy(all, ones, 8); }"""
     host = """float *y, got; aclrtMalloc((void**)&y, 32, ACL_MEM_MALLOC_HUGE_FIRST);
         fill<<<1>>>(y); aclrtSynchronizeDevice(); aclrtMemcpy(&got, 4, y, 4, ACL_MEMCPY_DEVICE_TO_HOST);
         if (const char* status = getenv("STATUS"); status && got != 1) return atoi(status);
