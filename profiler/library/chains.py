@@ -9,16 +9,18 @@ from typing import Any
 
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.base.messages import Message
+from aicprof.profiler.library.constraints import ScratchNeed, check_call, give_up_source
+from aicprof.profiler.library.pages import PAGES
 from aicprof.profiler.library.short_scratch import note_parts
 from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BYTES, Pipe, ceil_div, round_up
 from aicprof.profiler.ops.flags import pipe_barrier
-from aicprof.profiler.ops.overlaps import forbid_overlap
 from aicprof.profiler.ops.queues import spare_bytes, spare_ub
 from aicprof.profiler.ops.support import require_call
 from aicprof.profiler.ops.vector import elementwise as vector
 from aicprof.profiler.ops.vector.casts import RoundMode, cast
+from aicprof.profiler.ops.vector.comparisons import CmpMode, compare_scalar, select
 from aicprof.profiler.recording.core import current_core
-from aicprof.profiler.recording.dtypes import DType, Number, float32, half, uint8
+from aicprof.profiler.recording.dtypes import DType, Number, bfloat16, float32, half, per_block
 from aicprof.profiler.recording.issuing import parts_of
 from aicprof.profiler.recording.tensors import LocalTensor, expect_alike_in_ub
 
@@ -26,14 +28,18 @@ OWN_SEQUENCES_NOTE = Message(
     "High-level calls are timed as aicprof's own sequences of basic operations, which may be longer or "
     "shorter than those of the vendor's library."
 )
-_IN_PLACE = ("Gelu", "FasterGelu", "Round", "Trunc", "Axpy")  # only for these may dst be src
+
+
+def nearest_rounding(dtype: DType) -> RoundMode:
+    """The mode that rounds a float to the nearest of this type."""
+    return RoundMode.CAST_RINT if dtype == bfloat16 else RoundMode.CAST_NONE
 
 
 class OperationChain:
     """Runs operations on `count` elements, each after the one before it."""
 
-    def __init__(self, count: int) -> None:
-        self.count = count
+    def __init__(self, count: int, is_fast: bool = False) -> None:
+        self.count, self._is_fast = count, is_fast
 
     def __call__(self, operation: Callable[..., None], *operands: Any) -> None:
         operation(*operands, self.count)
@@ -50,6 +56,27 @@ class OperationChain:
             self(vector.adds, y, y, coefficient)
             self(vector.mul, y, y, x)
         self(vector.adds, y, y, coefficients[-1])
+
+    def divide(self, y: LocalTensor, x: LocalTensor, divisor: LocalTensor) -> None:
+        """A fast chain multiplies by the reciprocal, which it leaves in `divisor`."""
+        if self._is_fast:
+            self(vector.reciprocal, divisor, divisor)
+            self(vector.mul, y, x, divisor)
+        else:
+            self(vector.div, y, x, divisor)
+
+    def choose(
+        self,
+        y: LocalTensor,
+        test: tuple[LocalTensor, CmpMode, float],
+        chosen: LocalTensor,
+        otherwise: LocalTensor | float,
+        bits: LocalTensor,
+    ) -> None:
+        """Takes `chosen` where the test holds. Its tensor must be scratch, as it is read in whole repeats."""
+        values, mode, bound = test
+        self.in_whole_repeats(values.dtype)(compare_scalar, bits, values, bound, mode)
+        self(select, y, bits, chosen, otherwise)
 
     def sign(self, y: LocalTensor, x: LocalTensor, size: LocalTensor) -> None:
         """Puts the sign of `x` into `y`. `size` holds |x|."""
@@ -68,10 +95,18 @@ class OperationChain:
 
 
 class Composition:
-    """`scratch` is how many tensors the formula needs. One that is `wide` computes halves as floats."""
+    """`scratch` is how many tensors the formula needs. One that is `wide` computes in floats."""
 
-    def __init__(self, name: str, formula: Callable[..., None], scratch: int = 0, wide: bool = False) -> None:
+    def __init__(
+        self,
+        name: str,
+        formula: Callable[..., None],
+        scratch: int = 0,
+        wide: bool = False,
+        formula_for_halves: Callable[..., None] | None = None,
+    ) -> None:
         self.name, self._formula, self._scratch, self._wide = name, formula, scratch, wide
+        self._formula_for_halves = formula_for_halves or formula
 
     def __call__(
         self,
@@ -81,73 +116,107 @@ class Composition:
         *extra: Number | LocalTensor,
         work: LocalTensor | None = None,
         wide: bool = False,
+        fast: bool = False,
+        reuses_source: bool = False,
     ) -> None:
+        """`wide`, `fast` and `reuses_source` are highPrecision, highPerformance and isReuseSource."""
         with parts_of(self.name):
-            self._record(dst, src, count, extra, work, wide)
+            dtype = expect_alike_in_ub(self.name, dst=dst, src=src)
+            require_call(self.name)
+            recorder = current_core().recorder
+            recorder.note(OWN_SEQUENCES_NOTE)
+            if fast:
+                recorder.note(
+                    Message(
+                        "{call} with highPerformance uses Reciprocal, "
+                        "which is exact here, and coarse on the chip.",
+                        call=self.name,
+                    )
+                )
+            reuses = reuses_source and PAGES[self.name].reuses_floats and dtype == float32
+            copies = self._check(dst, src, count, extra, work, reuses)
+            widens = (wide or self._wide) and dtype in (half, bfloat16)
+            float_copies = 1 + sum(isinstance(operand, LocalTensor) for operand in extra) if widens else 0
+            part_size, scratch = max(1, count), []
+            if count and (tensors := self._scratch + float_copies):
+                scratch_type = float32 if widens else dtype
+                part_size, scratch = self._take_scratch(tensors, count, dtype, scratch_type, work, copies)
+            for first in range(0, count, part_size):
+                do, y, x = OperationChain(min(part_size, count - first), fast), dst[first:], src[first:]
+                operands = [
+                    operand[first:] if isinstance(operand, LocalTensor) else operand for operand in extra
+                ]
+                if widens:
+                    self._run_in_floats(do, y, x, scratch, operands)
+                else:
+                    self._formula(do, y, x, scratch, *operands)
+            if reuses:
+                give_up_source(src, (1, count, count), (dst, count))
 
-    def _record(
+    def _check(
         self,
         dst: LocalTensor,
         src: LocalTensor,
         count: int,
         extra: Sequence[Number | LocalTensor],
         work: LocalTensor | None,
-        wide: bool,
-    ) -> None:
-        dtype = expect_alike_in_ub(self.name, dst=dst, src=src)
-        current_core().recorder.note(OWN_SEQUENCES_NOTE)
-        require_call(self.name)
-        self._check_overlaps(dst, src, count * dtype.itemsize, work)
-        widens = (wide or self._wide) and dtype == half
-        float_copies = 1 + sum(isinstance(operand, LocalTensor) for operand in extra) if widens else 0
-        scratch_count = self._scratch + float_copies
-        part_size, scratch = count, []
-        if scratch_count and count:
-            scratch = self._take_scratch(scratch_count, count, dtype, float32 if widens else dtype, work)
-            part_size = scratch[0].size
-        for first in range(0, count, max(1, part_size)):
-            do, y, x = OperationChain(min(part_size, count - first)), dst[first:], src[first:]
-            operands = [operand[first:] if isinstance(operand, LocalTensor) else operand for operand in extra]
-            if widens:
-                self._run_in_floats(do, y, x, scratch, operands)
-            else:
-                self._formula(do, y, x, scratch, *operands)
-
-    def _check_overlaps(
-        self, dst: LocalTensor, src: LocalTensor, size_bytes: int, work: LocalTensor | None
-    ) -> None:
-        result, source = (dst, size_bytes), (src, size_bytes)
-        if self.name not in _IN_PLACE:
-            forbid_overlap(self.name, dst=result, src=source, in_place=True)
-        if work is not None and self._scratch:
-            scratch = (work, min(work.size_bytes, size_bytes))
-            forbid_overlap(self.name, sharedTmpBuffer=scratch, dst=result, src=source)
+        reuses: bool,
+    ) -> int | None:
+        """Checks the call. Returns how many copies of `src` the vendor's takes, if that is known."""
+        figures, copies = PAGES[self.name].copies, None
+        least_repeats = min(1, self._scratch)
+        if figures is not None and src.dtype.itemsize == 2:
+            copies = figures.of_halves
+            least_repeats = figures.least_of_halves or copies
+        elif figures is not None:
+            copies = least_repeats = figures.of_floats - reuses
+        sources = {"src": (src, count), "src1": (extra[0] if extra else None, count)}
+        need = ScratchNeed(work, least_repeats * REPEAT_BYTES, least_repeats * BLOCK_BYTES)
+        check_call(self.name, {"dst": (dst, count)}, sources, need)
+        return copies
 
     def _take_scratch(
-        self, tensors: int, count: int, src_type: DType, dtype: DType, work: LocalTensor | None
-    ) -> list[LocalTensor]:
-        """So many tensors of `dtype` and of one size, which is enough for `count` if the memory allows."""
-        room_bytes = spare_bytes().size_bytes if work is None else work.size_bytes
-        if room_bytes >= tensors * REPEAT_BYTES:
-            unit_bytes = REPEAT_BYTES
-        else:  # each part must still start on a block of the source
-            unit_bytes = BLOCK_BYTES * dtype.itemsize // src_type.itemsize
-        most_bytes = room_bytes // tensors // unit_bytes * unit_bytes
-        size_bytes = min(round_up(count * dtype.itemsize, unit_bytes), most_bytes)
-        if not size_bytes:
+        self,
+        tensors: int,
+        count: int,
+        src_type: DType,
+        dtype: DType,
+        work: LocalTensor | None,
+        vendors_copies: int | None,
+    ) -> tuple[int, list[LocalTensor]]:
+        """The size of a part, and so many tensors of `dtype` that hold one.
+
+        A part is no larger than the vendor's would be. Where `work` is enough only for the vendor's sequence,
+        spare UB takes its place.
+        """
+        spare_room_bytes = spare_bytes().size_bytes
+        room_bytes = spare_room_bytes if work is None else work.size_bytes
+        block, lanes = per_block(src_type), REPEAT_BYTES // dtype.itemsize
+        wanted = round_up(count, block)
+        if vendors_copies:
+            wanted = min(wanted, max(1, room_bytes // (vendors_copies * BLOCK_BYTES)) * block)
+            note_parts(ceil_div(count, wanted), room_bytes, is_given=work is not None)
+        is_short = vendors_copies == 0 or room_bytes < tensors * REPEAT_BYTES
+        if is_short and room_bytes < min(
+            spare_room_bytes, tensors * round_up(wanted, lanes) * dtype.itemsize
+        ):
+            work, room_bytes = None, spare_room_bytes
+        unit = lanes if room_bytes >= tensors * REPEAT_BYTES else block
+        size = min(round_up(wanted, unit), room_bytes // (tensors * dtype.itemsize) // unit * unit)
+        if not size:
             raise KernelError(
                 Message(
                     "{call} needs {needed_bytes} B of scratch buffer in UB, and has {room_bytes}: "
                     "give it a larger buffer, or leave more of UB free",
                     call=self.name,
-                    needed_bytes=tensors * unit_bytes,
+                    needed_bytes=tensors * unit * dtype.itemsize,
                     room_bytes=room_bytes,
                 )
             )
-        pool = (spare_ub(size_bytes * tensors, uint8) if work is None else work).reinterpret_cast(dtype)
-        size = size_bytes // dtype.itemsize
-        note_parts(ceil_div(count, size), room_bytes, is_given=work is not None)
-        return [pool[index * size : (index + 1) * size] for index in range(tensors)]
+        if vendors_copies is None:
+            note_parts(ceil_div(count, size), room_bytes, is_given=work is not None)
+        pool = spare_ub(size * tensors, dtype) if work is None else work.reinterpret_cast(dtype)
+        return min(size, wanted), [pool[index * size : (index + 1) * size] for index in range(tensors)]
 
     def _run_in_floats(
         self,
@@ -157,7 +226,7 @@ class Composition:
         scratch: list[LocalTensor],
         operands: Sequence[Number | LocalTensor],
     ) -> None:
-        """Runs the formula on float copies of the halves, which take the first tensors of `scratch`."""
+        """Runs the formula on float copies of its operands, which take the first tensors of `scratch`."""
         unused = iter(scratch)
 
         def widened(tensor: LocalTensor) -> LocalTensor:
@@ -169,5 +238,5 @@ class Composition:
         wide_operands = [
             widened(operand) if isinstance(operand, LocalTensor) else operand for operand in operands
         ]
-        self._formula(do, wide_x, wide_x, list(unused), *wide_operands)
-        do(cast, y, wide_x, RoundMode.CAST_NONE)
+        self._formula_for_halves(do, wide_x, wide_x, list(unused), *wide_operands)
+        do(cast, y, wide_x, nearest_rounding(y.dtype))

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.base.messages import Message
-from aicprof.profiler.library import inverses, powers
+from aicprof.profiler.library import gammas, inverses, powers, trigonometry
 from aicprof.profiler.library.chains import Composition, OperationChain
 from aicprof.profiler.ops.vector import elementwise as vector
 from aicprof.profiler.ops.vector import moves
@@ -41,7 +41,7 @@ def _swish(
         )
     denominator = scratch[0] if scratch else y
     _one_plus_exp(do, denominator, x, -float(beta))
-    do(vector.div, y, x, denominator)
+    do.divide(y, x, denominator)
 
 
 def _swiglu(
@@ -69,8 +69,26 @@ def _gelu(do: OperationChain, y: LocalTensor, x: LocalTensor, scratch: list[Loca
     do(vector.exp, numerator, numerator)
     do(vector.absolute, u, u)
     _one_plus_exp(do, u, u, -1)
-    do(vector.div, u, x, u)
+    do.divide(u, x, u)
     do(vector.mul, y, u, numerator)
+
+
+def _faster_gelu_v2(do: OperationChain, y: LocalTensor, x: LocalTensor, scratch: list[LocalTensor]) -> None:
+    """x (sgn(x) (a (min(|x| / √2, b) − b)² + 1/2) + 1/2), with the page's a and b."""
+    curve, sign, size = scratch
+    do(vector.muls, curve, x, 0.7071)
+    do(vector.absolute, curve, curve)
+    do(vector.mins, curve, curve, 1.769)
+    do(vector.adds, curve, curve, -1.769)
+    do(vector.mul, curve, curve, curve)
+    do(vector.muls, curve, curve, -0.1444)
+    do(vector.adds, curve, curve, 0.5)
+    do(vector.adds, sign, x, 1e-12)
+    do(vector.absolute, size, sign)
+    do.divide(sign, sign, size)
+    do(vector.mul, curve, curve, sign)
+    do(vector.adds, curve, curve, 0.5)
+    do(vector.mul, y, x, curve)
 
 
 def _tanh(do: OperationChain, y: LocalTensor, x: LocalTensor, scratch: list[LocalTensor]) -> None:
@@ -124,56 +142,6 @@ def _erfc(do: OperationChain, y: LocalTensor, x: LocalTensor, scratch: list[Loca
     do(vector.muls, sign, sign, -1)
     do(vector.adds, sign, sign, 1)
     do(vector.add, y, p, sign)
-
-
-# π in parts that have few enough bits for their whole multiples to be exact (Cody and Waite).
-_PI_PARTS = (3.140625, 9.67502593994140625e-4, math.pi - 3.140625 - 9.67502593994140625e-4)
-_SINE = tuple((-1) ** term / math.factorial(2 * term + 1) for term in range(5, -1, -1))
-
-
-def _sine(quarter_turns: int) -> Callable[..., None]:
-    def formula(do: OperationChain, y: LocalTensor, x: LocalTensor, scratch: list[LocalTensor]) -> None:
-        k, rest, other = scratch
-        do(vector.muls, k, x, 1 / math.pi)
-        if quarter_turns:
-            do(vector.adds, k, k, 0.5)
-        do(cast, k, k, RoundMode.CAST_RINT)
-        for index, part in enumerate(_PI_PARTS):
-            do(vector.muls, other, k, part)
-            do(vector.sub, rest, rest if index else x, other)
-        if quarter_turns:
-            do(vector.adds, rest, rest, math.pi / 2)
-        do(vector.muls, other, k, 0.5)  # the sign is 1 + 4 floor(k / 2) − 2 k
-        do(cast, other, other, RoundMode.CAST_FLOOR)
-        do(vector.muls, other, other, 4)
-        do(vector.muls, k, k, -2)
-        do(vector.add, k, k, other)
-        do(vector.adds, k, k, 1)
-        do(vector.mul, other, rest, rest)
-        do.polynomial(y, other, _SINE)
-        do(vector.mul, y, y, rest)
-        do(vector.mul, y, y, k)
-
-    return formula
-
-
-def _tan(do: OperationChain, y: LocalTensor, x: LocalTensor, scratch: list[LocalTensor]) -> None:
-    """The cosine is the sine of what is left to 90°, which stays exact near there."""
-    k, rest, other, sine = scratch
-    do(vector.muls, k, x, 1 / math.pi)
-    do(cast, k, k, RoundMode.CAST_RINT)
-    for index, part in enumerate(_PI_PARTS):
-        do(vector.muls, other, k, part)
-        do(vector.sub, rest, rest if index else x, other)
-    do(vector.absolute, k, rest)
-    do(vector.muls, k, k, -1)
-    do(vector.adds, k, k, _PI_PARTS[0] / 2)
-    do(vector.adds, k, k, (math.pi - _PI_PARTS[0]) / 2)
-    for into, angle in ((sine, rest), (rest, k)):
-        do(vector.mul, other, angle, angle)
-        do.polynomial(into, other, _SINE)
-        do(vector.mul, into, into, angle)
-    do(vector.div, y, sine, rest)
 
 
 def _geglu(
@@ -253,7 +221,7 @@ def _sign(do: OperationChain, y: LocalTensor, x: LocalTensor, scratch: list[Loca
     do(select, y, bits, copy, y)
 
 
-def _xor(
+def exclusive_or(
     do: OperationChain, y: LocalTensor, x: LocalTensor, scratch: list[LocalTensor], other: LocalTensor
 ) -> None:
     (not_both,) = scratch
@@ -272,11 +240,10 @@ COMPOSITIONS = {
         Composition("SwiGLU", _swiglu, 1),
         Composition("Gelu", _gelu, 2),
         Composition("FasterGelu", lambda do, y, x, scratch: _swish(do, y, x, scratch, 1.702), 1),
+        Composition("FasterGeluV2", _faster_gelu_v2, 3, wide=True),
         Composition("Tanh", _tanh, 1, wide=True),
         Composition("Erf", _erf, 3, wide=True),
         Composition("Erfc", _erfc, 4, wide=True),
-        Composition("Sin", _sine(0), 3, wide=True),
-        Composition("Cos", _sine(1), 3, wide=True),
         Composition("Sinh", _hyperbolic(vector.sub), 1, wide=True),
         Composition("Cosh", _hyperbolic(vector.add), 1, wide=True),
         Composition("Log", lambda do, y, x, _: do(vector.ln, y, x)),
@@ -290,11 +257,12 @@ COMPOSITIONS = {
         _rounding("Trunc", RoundMode.CAST_TRUNC),
         Composition("Frac", _fraction, 1, wide=True),
         Composition("Sign", _sign, 2),
-        Composition("Xor", _xor, 1),
-        Composition("Tan", _tan, 4, wide=True),
+        Composition("Xor", exclusive_or, 1),
         Composition("GeGLU", _geglu, 1, wide=True),
         Composition("ReGlu", _reglu, 1, wide=True),
         Composition("Axpy", _axpy, 1, wide=True),
+        *gammas.ROWS,
+        *trigonometry.ROWS,
         *inverses.ROWS,
         *powers.ROWS,
     )

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.base.messages import Message
-from aicprof.profiler.library.chains import OWN_SEQUENCES_NOTE
+from aicprof.profiler.library.chains import OWN_SEQUENCES_NOTE, nearest_rounding
+from aicprof.profiler.library.constraints import expect_padded_rows
+from aicprof.profiler.library.folding import MOST_ROWS, fold_columns, reduce_repeats
 from aicprof.profiler.library.short_scratch import note_parts
 from aicprof.profiler.model.hardware import (
     BLOCK_BYTES,
@@ -18,29 +20,20 @@ from aicprof.profiler.model.hardware import (
     ceil_div,
     round_up,
 )
-from aicprof.profiler.ops.copies import DataCopyParams, data_copy
 from aicprof.profiler.ops.flags import pipe_barrier, synchronise
 from aicprof.profiler.ops.queues import spare_bytes, spare_ub
-from aicprof.profiler.ops.vector import elementwise as vector
 from aicprof.profiler.ops.vector import moves, reductions
 from aicprof.profiler.ops.vector.casts import RoundMode, cast
 from aicprof.profiler.ops.vector.operation import Binary
 from aicprof.profiler.ops.vector.repeats import BinaryRepeatParams, UnaryRepeatParams
 from aicprof.profiler.ops.vector.shuffles import brcb
 from aicprof.profiler.recording.core import current_core
-from aicprof.profiler.recording.dtypes import DType, bfloat16, float32, uint8
+from aicprof.profiler.recording.dtypes import DType, float32, uint8
 from aicprof.profiler.recording.tensors import LocalTensor
 
 LANES, PER_BLOCK = REPEAT_BYTES // 4, BLOCK_BYTES // 4  # of floats
-_MOST_ROWS = 240  # whole blocks of results, within the 255 repeats of an instruction
 _LONGEST_STRIDED_ROW = MAX_REPEATS * PER_BLOCK  # in floats, as a repeat stride has 8 bits
 _BLOCK_BY_BLOCK = UnaryRepeatParams(dst_rep_stride=1, src_rep_stride=1)  # each repeat goes one block on
-_WHOLE = dict(zip((vector.add, vector.maximum, vector.minimum), reductions.WHOLE, strict=True))
-
-
-def nearest_rounding(dtype: DType) -> RoundMode:
-    """The mode that rounds a float to the nearest of this type."""
-    return RoundMode.CAST_RINT if dtype == bfloat16 else RoundMode.CAST_NONE
 
 
 def usable_scratch(work: LocalTensor | None, least_bytes: int) -> tuple[LocalTensor | None, int]:
@@ -60,23 +53,6 @@ def scratch_of(work: LocalTensor | None, size: int, dtype: DType = float32) -> L
     return spare_ub(size, dtype) if work is None else work.reinterpret_cast(dtype)
 
 
-def with_row(
-    operation: Binary, y: LocalTensor, x: LocalTensor, row: LocalTensor, rows: int, columns: int
-) -> None:
-    """Puts `operation` of each row of `x` and the same `row` into `y`."""
-    lanes, pitch = REPEAT_BYTES // y.dtype.itemsize, columns * y.dtype.itemsize // BLOCK_BYTES
-    if pitch > MAX_REPEATS or rows <= ceil_div(columns, lanes):
-        for start in range(0, rows * columns, columns):
-            operation(y[start:], x[start:], row, columns)
-    else:
-        strides = BinaryRepeatParams(dst_rep_stride=pitch, src0_rep_stride=pitch, src1_rep_stride=0)
-        for first, start in itertools.product(range(0, rows, MAX_REPEATS), range(0, columns, lanes)):
-            at = first * columns + start
-            mask, repeat = min(lanes, columns - start), min(MAX_REPEATS, rows - first)
-            operation(y[at:], x[at:], row[start:], mask=mask, repeat=repeat, params=strides)
-    pipe_barrier(Pipe.V)
-
-
 def float_copies(dtype: DType) -> int:
     """How many copies it takes to compute on a tensor of this type in floats."""
     return 0 if dtype == float32 else 1
@@ -93,22 +69,14 @@ def row_groups(
     core = current_core()
     if rows == 1:  # which has no next row to align
         columns = round_up(columns, BLOCK_BYTES // dtype.itemsize)
-    if columns * dtype.itemsize % BLOCK_BYTES or not 0 < used <= columns:
-        raise KernelError(
-            Message(
-                "{call} has rows of {columns}, and uses {used}: make them whole blocks, and no shorter",
-                call=core.parent,
-                columns=columns,
-                used=used,
-            )
-        )
+    expect_padded_rows(rows, columns, used, dtype)
     core.recorder.note(OWN_SEQUENCES_NOTE)
     # Each row takes a repeat of partial results, a block of its result and that result.
     row_floats = LANES + PER_BLOCK * (1 + blocks) + 1 + columns * copies
     fixed_floats = REPEAT_BLOCKS * (PER_BLOCK + 1)
     least_bytes = float32.itemsize * (fixed_floats + row_floats)
     work, room_bytes = usable_scratch(work, least_bytes)
-    most = _MOST_ROWS if columns <= _LONGEST_STRIDED_ROW else 1
+    most = MOST_ROWS if columns <= _LONGEST_STRIDED_ROW else 1
     at_once = min(rows, most, (room_bytes // float32.itemsize - fixed_floats) // row_floats)
     if at_once < 1:
         raise KernelError(
@@ -142,13 +110,13 @@ class _Strip(NamedTuple):
 class RowGroup:
     """Rows from `first` on, worked on 64 columns at a time with a repeat for each row; or one long row.
 
-    After `reduce`, `results` has each row's result, and `spread` has it in a block of its own.
+    After `reduce`, `spread` has each row's result in a block of its own.
     """
 
     def __init__(self, first: int, rows: int, columns: int, used: int, scratch: list[LocalTensor]) -> None:
         self.first, self.rows, self.size = first, rows, rows * columns
         self._columns, self._used = columns, used
-        self._partial, self.spread, self.results, *self.scratch = scratch
+        self._partial, self.spread, self._results, *self.scratch = scratch
         self._is_long = columns > _LONGEST_STRIDED_ROW
         whole = used // LANES * LANES  # the columns that fill whole repeats
         if self._is_long:
@@ -183,40 +151,14 @@ class RowGroup:
             cast(self.of(tensor), self.scratch[0], nearest_rounding(tensor.dtype), self.size)
             pipe_barrier(Pipe.V)
 
-    def reduce(self, combine: Binary, x: LocalTensor, spreads: bool = True) -> None:
-        """Reduces each row of `x` into `results`, and into `spread` too if it `spreads`."""
-        pitch = self._pitch
+    def reduce(self, combine: Binary, x: LocalTensor) -> None:
+        """Reduces each row of `x` into `spread`."""
+        shape = self.rows, self._columns, self._used
         if self._used > LANES:
-            self._fold_into_partial(combine, x)
-            x, pitch = self._partial, REPEAT_BLOCKS
-        _WHOLE[combine](
-            self.results,
-            x,
-            mask=self._strips[0].mask,
-            repeat=self.rows,
-            params=UnaryRepeatParams(dst_rep_stride=1, src_rep_stride=pitch),
-            order=reductions.ReduceOrder.ORDER_ONLY_VALUE,
-        )
-        pipe_barrier(Pipe.V)
-        if spreads:
-            brcb(self.spread, self.results, ceil_div(self.rows, REPEAT_BLOCKS))
-            pipe_barrier(Pipe.V)
-
-    def _fold_into_partial(self, combine: Binary, x: LocalTensor) -> None:
-        """Combines the columns of each row until one repeat of them is left."""
-        partial, pitch = self._partial, self._pitch
-        moves.copy(partial, x, mask=LANES, repeat=self.rows, params=UnaryRepeatParams(src_rep_stride=pitch))
-        first, *others = self._strips
-        # That copy has taken the first strip, or in a long row the first repeat of it.
-        if self._is_long and first.repeat > 1:
-            others.insert(0, _Strip(LANES, first.mask, first.repeat - 1))
-        partial_stride = 0 if self._is_long else REPEAT_BLOCKS
-        strides = BinaryRepeatParams(
-            dst_rep_stride=partial_stride, src0_rep_stride=pitch, src1_rep_stride=partial_stride
-        )
-        for strip in others:
-            pipe_barrier(Pipe.V)
-            combine(partial, x[strip.start :], partial, mask=strip.mask, repeat=strip.repeat, params=strides)
+            fold_columns(combine, self._partial, x, shape)
+            x, shape = self._partial, (self.rows, LANES, LANES)
+        reduce_repeats(combine, self._results, x, shape)
+        brcb(self.spread, self._results, ceil_div(self.rows, REPEAT_BLOCKS))
         pipe_barrier(Pipe.V)
 
     def apply(
@@ -237,27 +179,6 @@ class RowGroup:
             second = self.spread if row is None else row[start:]
             operation(y[start:], x[start:], second, mask=mask, repeat=repeat, params=strides)
         pipe_barrier(Pipe.V)
-
-    def load(self, blocks: LocalTensor, into: LocalTensor) -> LocalTensor:
-        """These rows' blocks of a tensor that has one for each row. Halves are converted in `into`."""
-        if blocks.dtype == float32:
-            return blocks[self.first * PER_BLOCK :]
-        halves = blocks[self.first * 2 * PER_BLOCK :]
-        cast(into, halves, RoundMode.CAST_NONE, mask=PER_BLOCK, repeat=self.rows, params=_BLOCK_BY_BLOCK)
-        pipe_barrier(Pipe.V)
-        return into
-
-    def store(self, blocks: LocalTensor | None, values: LocalTensor | None = None) -> None:
-        """Writes `values`, or else `spread`, to a tensor that has a block for each row."""
-        if blocks is None:
-            return
-        values = self.spread if values is None else values
-        if blocks.dtype == float32:
-            data_copy(blocks[self.first * PER_BLOCK :], values, DataCopyParams(1, self.rows))
-        else:  # a block of halves takes two of floats
-            into = blocks[self.first * 2 * PER_BLOCK :]
-            twice = UnaryRepeatParams(src_blk_stride=0, dst_rep_stride=1, src_rep_stride=1)
-            cast(into, values, RoundMode.CAST_NONE, mask=2 * PER_BLOCK, repeat=self.rows, params=twice)
 
     def take_values(self, values: LocalTensor) -> None:
         """Fills `spread` from a tensor that has one value for each row."""

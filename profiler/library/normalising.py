@@ -3,16 +3,33 @@
 A tensor of means, variances or `rstd`, which is 1 / sqrt(variance + epsilon), has one value for each row.
 """
 
+from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.base.messages import Message
 from aicprof.profiler.library.chains import OperationChain
-from aicprof.profiler.library.constraints import check_scratch
-from aicprof.profiler.library.matrices import PER_BLOCK, RowGroup, float_copies, row_groups, scratch_of
-from aicprof.profiler.model.hardware import round_up
-from aicprof.profiler.ops.overlaps import forbid_overlap
+from aicprof.profiler.library.constraints import (
+    ScratchNeed,
+    check_basic_block,
+    check_bound,
+    check_call,
+    expect_whole_blocks,
+    give_up_source,
+)
+from aicprof.profiler.library.matrices import (
+    PER_BLOCK,
+    RowGroup,
+    float_copies,
+    row_groups,
+    scratch_of,
+    usable_scratch,
+)
+from aicprof.profiler.library.pages import Bound
+from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BYTES, round_up
 from aicprof.profiler.ops.vector import elementwise as vector
 from aicprof.profiler.ops.vector import moves
 from aicprof.profiler.ops.vector.casts import RoundMode, cast
 from aicprof.profiler.ops.vector.operation import Binary
-from aicprof.profiler.recording.dtypes import Number, float32
+from aicprof.profiler.recording.core import current_core
+from aicprof.profiler.recording.dtypes import Number, float32, per_block
 from aicprof.profiler.recording.issuing import composite
 from aicprof.profiler.recording.tensors import LocalTensor, expect_alike_in_ub
 
@@ -29,12 +46,14 @@ def rms_norm(
     columns: int,
     used: int,
     work: LocalTensor | None = None,
+    is_basic_block: bool = False,
 ) -> None:
     dtype = expect_alike_in_ub("RmsNorm", dst=dst, src=src, gamma=gamma)
-    forbid_overlap(
-        "RmsNorm", dst=(dst, rows * columns * dtype.itemsize), gamma=(gamma, used * dtype.itemsize)
-    )
-    check_scratch("RmsNorm", work, (columns * (1 + float_copies(dtype)) + PER_BLOCK) * float32.itemsize)
+    need = ScratchNeed(work, (columns * (1 + float_copies(dtype)) + PER_BLOCK) * float32.itemsize)
+    sources = {"src": (src, rows * columns), "gamma": (gamma, used)}
+    check_call("RmsNorm", {"dst": (dst, rows * columns)}, sources, need)
+    if is_basic_block:
+        check_basic_block("RmsNorm", rows, columns, float32.itemsize)
     for group in row_groups(rows, columns, used, dtype, work, copies=1 + float_copies(dtype)):
         x, y, squares = group.floats(src), group.target(dst), group.scratch[-1]
         OperationChain(group.size)(vector.mul, squares, x, x)
@@ -69,6 +88,24 @@ def _mean(group: RowGroup, x: LocalTensor, used: int) -> None:
     OperationChain(group.rows * PER_BLOCK)(vector.muls, group.spread, group.spread, 1 / used)
 
 
+def invert_deviation(do: OperationChain, variances: LocalTensor, spare: LocalTensor, epsilon: Number) -> None:
+    """Turns variances into `rstd`."""
+    do(vector.adds, variances, variances, float(epsilon))
+    do(vector.sqrt, variances, variances)
+    do(moves.duplicate, spare, 1)
+    do(vector.div, variances, spare, variances)
+
+
+def _check_weights(src: LocalTensor, *weights: LocalTensor | None) -> None:
+    if any(tensor is not None and tensor.dtype.itemsize < src.dtype.itemsize for tensor in weights):
+        raise KernelError(
+            Message(
+                "{call} has a gamma or a beta that is coarser than src: cast it to float",
+                call=current_core().parent,
+            )
+        )
+
+
 def _scale(
     group: RowGroup,
     dst: LocalTensor,
@@ -79,11 +116,8 @@ def _scale(
     used: int,
 ) -> None:
     """Finishes a normalisation whose target holds x − mean, and whose `spread` holds the variances."""
-    per_row, y, ones = OperationChain(group.rows * PER_BLOCK), group.target(dst), group.scratch[-1]
-    per_row(vector.adds, group.spread, group.spread, float(epsilon))
-    per_row(vector.sqrt, group.spread, group.spread)
-    per_row(moves.duplicate, ones, 1)
-    per_row(vector.div, group.spread, ones, group.spread)
+    y = group.target(dst)
+    invert_deviation(OperationChain(group.rows * PER_BLOCK), group.spread, group.scratch[-1], epsilon)
     group.give_values(rstd)
     group.apply(vector.mul, y, y)
     _with_weights(group, vector.mul, y, y, gamma, group.scratch[-2], used)
@@ -104,10 +138,25 @@ def layer_norm(
     rstd: LocalTensor | None = None,
     work: LocalTensor | None = None,
     residual: tuple[Number, LocalTensor] | None = None,
+    reuses_source: bool = False,
+    is_basic_block: bool = False,
 ) -> None:
     """With a `residual` of alpha and gx it is `DeepNorm`, which works on alpha × src + gx."""
     rows, columns, used = shape
-    dtype = expect_alike_in_ub("LayerNorm", dst=dst, src=src)
+    dtype, size = expect_alike_in_ub("LayerNorm", dst=dst, src=src), rows * columns
+    reuses = reuses_source and dtype == float32
+    page = "DeepNorm" if residual else "LayerNorm" if rstd is None else "LayerNorm with rstd"
+    check_call(
+        page,
+        {"dst": (dst, size), "mean": (mean, rows), "variance": (variance, rows), "rstd": (rstd, rows)},
+        # With isReuseSource, dst may be src.
+        {"x" if reuses else "src": (src, size), "gamma": (gamma, used), "beta": (beta, used)},
+        ScratchNeed(work, (2 if reuses or rstd is not None else 3) * columns * float32.itemsize),
+        H=columns,
+    )
+    _check_weights(src, gamma, beta)
+    if is_basic_block:
+        check_basic_block("DeepNorm", rows, columns, float32.itemsize)
     for group in row_groups(rows, columns, used, dtype, work, copies=1 + float_copies(dtype), blocks=1):
         x, y = group.floats(src), group.target(dst)
         do, spare = OperationChain(group.size), group.scratch[-2]
@@ -123,6 +172,8 @@ def layer_norm(
         _mean(group, spare, used)
         group.give_values(variance)
         _scale(group, dst, rstd, gamma, beta, epsilon, used)
+    if reuses:
+        give_up_source(src, shape, (dst, size))
 
 
 @composite("Normalize")
@@ -141,6 +192,13 @@ def normalize(
     """`layer_norm`, where the means and the variances are given."""
     rows, columns, used = shape
     dtype = expect_alike_in_ub("Normalize", dst=dst, src=src)
+    check_call(
+        "Normalize",
+        {"dst": (dst, rows * columns), "rstd": (rstd, rows)},
+        {"src": (src, rows * columns), "gamma": (gamma, used), "beta": (beta, used)},
+        ScratchNeed(work, 2 * columns * float32.itemsize),
+    )
+    _check_weights(src, gamma, beta)
     for group in row_groups(rows, columns, used, dtype, work, copies=1 + float_copies(dtype), blocks=1):
         group.take_values(mean)
         group.apply(vector.sub, group.target(dst), group.floats(src))
@@ -160,10 +218,15 @@ def layer_norm_grad(
     epsilon: Number,
     shape: Shape,
     work: LocalTensor | None = None,
+    reuses_sources: bool = False,
 ) -> None:
     """It spreads each row's values over the whole row first, as the vendor's does, and so takes as long."""
     rows, columns, used = shape
     dtype = expect_alike_in_ub("LayerNormGrad", dx=dx, dy=dy, x=x)
+    size, reuses = rows * columns, reuses_sources and dtype == float32
+    results = {"dx": (dx, size), "resForGamma": (normalised, size)}
+    need = ScratchNeed(work, (4 if reuses else 6) * columns * float32.itemsize)
+    check_call("LayerNormGrad", results, {"dy": (dy, size), "x": (x, size), "gamma": (gamma, used)}, need)
     for group in row_groups(rows, columns, used, dtype, work, copies=6):
         do, y = OperationChain(group.size), group.target(dx)
         ones, centred, weighted, rstd, slope, spare = group.scratch
@@ -189,6 +252,9 @@ def layer_norm_grad(
         _mean(group, y, used)
         group.apply(vector.sub, y, y)
         group.finish(dx)
+    if reuses:
+        for source in (dy, x):
+            give_up_source(source, shape, *results.values())
 
 
 @composite("LayerNormGradBeta")
@@ -200,13 +266,22 @@ def layer_norm_grad_beta(
     rows: int,
     columns: int,
     work: LocalTensor | None = None,
+    reuses_source: bool = False,
 ) -> None:
     """Sums dy × normalised down each column into `d_gamma`, and dy into `d_beta`."""
     dtype = expect_alike_in_ub("LayerNormGradBeta", dy=dy, normalised=normalised)
-    do, pool = OperationChain(columns), scratch_of(work, 4 * columns)
-    gamma_sum, beta_sum, spare, product = (pool[index * columns :] for index in range(4))
-    if dtype == float32:
-        gamma_sum, beta_sum = d_gamma, d_beta
+    results = {"dGamma": (d_gamma, columns), "dBeta": (d_beta, columns)}
+    sources = {"dy": (dy, rows * columns), "resForGamma": (normalised, rows * columns)}
+    reuses, lines = reuses_source and dtype == float32, 1 if dtype == float32 else 4
+    need = ScratchNeed(
+        work, max(2, lines) * columns * float32.itemsize, 0 if reuses else lines * columns * float32.itemsize
+    )
+    check_call("LayerNormGradBeta", results, sources, need)
+    expect_whole_blocks(columns, dtype)
+    do, product = OperationChain(columns), scratch_of(work, lines * columns)
+    gamma_sum, beta_sum, spare = d_gamma, d_beta, product
+    if dtype != float32:
+        gamma_sum, beta_sum, spare = (product[index * columns :] for index in range(1, lines))
     do(moves.duplicate, gamma_sum, 0)
     do(moves.duplicate, beta_sum, 0)
     for start in range(0, rows * columns, columns):
@@ -217,6 +292,8 @@ def layer_norm_grad_beta(
     if dtype != float32:
         do(cast, d_gamma, gamma_sum, RoundMode.CAST_NONE)
         do(cast, d_beta, beta_sum, RoundMode.CAST_NONE)
+    if reuses:
+        give_up_source(dy, (rows, columns, columns), *results.values())
 
 
 def _floats(do: OperationChain, tensor: LocalTensor, spare: LocalTensor) -> LocalTensor:
@@ -237,18 +314,40 @@ def welford_update(
     count: int,
     share: Number,
     work: LocalTensor | None = None,
+    reuses_source: bool = False,
+    shape: tuple[int, int] | None = None,
+    keeps_rest: bool = False,
 ) -> None:
-    """Takes `x` into running means and sums of squared distances. `share` is 1 / the values so far."""
-    do, size = OperationChain(count), round_up(count, PER_BLOCK)
-    pool = scratch_of(work, 3 * size)
-    before, after = pool, pool[size:]
-    value = _floats(do, x, pool[2 * size :])
-    do(vector.sub, before, value, old_mean)
-    do(vector.muls, after, before, float(share))
-    do(vector.add, mean, old_mean, after)
-    do(vector.sub, after, value, mean)
-    do(vector.mul, after, after, before)
-    do(vector.add, squares, old_squares, after)
+    """Takes `x` into running means and sums of squared distances. `share` is 1 / the values so far.
+
+    `shape` is rnLength and abLength. If the call `keeps_rest`, the results past `count` are the old ones.
+    """
+    reuses, (rows, length) = reuses_source and x.dtype == float32, shape or (1, count)
+    lines = 2 + float_copies(x.dtype)
+    need = ScratchNeed(work, (lines - reuses) * REPEAT_BYTES, (lines - reuses) * BLOCK_BYTES)
+    results = {"mean": (mean, count), "variance": (squares, count)}
+    check_call("WelfordUpdate", results, {"src": (x, count)}, need, rnLength=rows, abComputeLength=count)
+    if shape:
+        check_bound(Bound("abLength", per_block(x.dtype), least=count, kind="discouraged"), length)
+    if keeps_rest and count < length:
+        for new, old in ((mean, old_mean), (squares, old_squares)):
+            OperationChain(length)(moves.copy, new, old)
+    block = per_block(x.dtype)
+    work, room_bytes = usable_scratch(work, lines * block * float32.itemsize)
+    size = min(round_up(count, block), max(1, room_bytes // (lines * block * float32.itemsize)) * block)
+    before = scratch_of(work, lines * size)
+    after = before[size:]
+    for first in range(0, count, size):
+        do = OperationChain(min(size, count - first))
+        value = _floats(do, x[first:], before[(lines - 1) * size :])
+        do(vector.sub, before, value, old_mean[first:])
+        do(vector.muls, after, before, float(share))
+        do(vector.add, mean[first:], old_mean[first:], after)
+        do(vector.sub, after, value, mean[first:])
+        do(vector.mul, after, after, before)
+        do(vector.add, squares[first:], old_squares[first:], after)
+    if reuses:
+        give_up_source(x, (1, count, count), *results.values())
 
 
 @composite("WelfordFinalize")
@@ -263,6 +362,13 @@ def welford_finalize(
     work: LocalTensor | None = None,
 ) -> None:
     """Joins `size` running results. `counts` may be those of the head and the tail, and the head's length."""
+    results, sources = (
+        {"mean": (mean, 1), "variance": (variance, 1)},
+        {"src0": (means, size), "src1": (squares, size)},
+    )
+    check_call(
+        "WelfordFinalize", results, sources, ScratchNeed(work, 4 * REPEAT_BYTES, REPEAT_BYTES), abLength=size
+    )
     for group in row_groups(1, size, size, float32, work, copies=2):
         do, on_block = OperationChain(size), OperationChain(PER_BLOCK)
         weights, spare = group.scratch

@@ -5,12 +5,13 @@ import itertools
 import numpy as np
 
 from aicprof.profiler.base.errors import KernelError
-from aicprof.profiler.base.messages import Message, counted
+from aicprof.profiler.base.messages import counted
 from aicprof.profiler.library.chains import OWN_SEQUENCES_NOTE, OperationChain
+from aicprof.profiler.library.constraints import ScratchNeed, check_bound, check_call, expect_whole_blocks
 from aicprof.profiler.library.matrices import scratch_of
+from aicprof.profiler.library.pages import Bound
 from aicprof.profiler.library.rows import arange
 from aicprof.profiler.model.hardware import BLOCK_BYTES, FRACTAL_ROWS, Pipe, round_up
-from aicprof.profiler.ops.copies import DataCopyParams, data_copy
 from aicprof.profiler.ops.flags import pipe_barrier
 from aicprof.profiler.ops.vector import elementwise as vector
 from aicprof.profiler.ops.vector import moves
@@ -36,6 +37,12 @@ def pad(
     dtype = expect_alike_in_ub("Pad", dst=dst, src=src)
     block_size = per_block(dtype)
     pitch = round_up(columns, block_size)
+    is_aligned = pitch == columns  # the vendor's then only fills the end of each row
+    need = ScratchNeed(work, 0 if is_aligned else 2 * FRACTAL_ROWS * BLOCK_BYTES)
+    check_call("Pad", {"dst": (dst, rows * pitch)}, {"src": (src, rows * columns)}, need)
+    if is_aligned:
+        check_bound(Bound("leftPad", most=0, kind="invalid-argument"), left)
+    check_bound(Bound("srcHeight × srcWidth", multiple_of=block_size, kind="discouraged"), rows * columns)
     if left + used + right > pitch:
         raise KernelError(
             counted(
@@ -68,10 +75,10 @@ def pad(
 def unpad(dst: LocalTensor, src: LocalTensor, rows: int, columns: int, right: int) -> None:
     """Drops the last `right` of each row, and packs the rest."""
     block_size = per_block(expect_alike_in_ub("UnPad", dst=dst, src=src))
-    if columns % block_size:
-        raise KernelError(
-            Message("{call} has rows of {columns}: make them whole blocks", call="UnPad", columns=columns)
-        )
+    check_call("UnPad", {"dst": (dst, rows * (columns - right))}, {"src": (src, rows * columns)})
+    expect_whole_blocks(columns, src.dtype)
+    check_bound(Bound("rightPad", most=columns), right)
+    check_bound(Bound("rightPad", least=1, most=block_size - 1, kind="discouraged"), right)
     current_core().recorder.note(OWN_SEQUENCES_NOTE)
     gather_mask(
         dst,
@@ -80,26 +87,4 @@ def unpad(dst: LocalTensor, src: LocalTensor, rows: int, columns: int, right: in
         GatherMaskParams(1, rows, columns // block_size),
         columns - right,
     )
-    pipe_barrier(Pipe.V)
-
-
-@composite("Transpose")
-def heads_to_rows(
-    dst: LocalTensor, src: LocalTensor, batches: int, heads: int, rows: int, columns: int
-) -> None:
-    """From a matrix in NZ for each head, to rows that hold all heads: TRANSPOSE_NZ2ND_0213."""
-    blocks = FRACTAL_ROWS * expect_alike_in_ub("Transpose", dst=dst, src=src).itemsize // BLOCK_BYTES
-    if rows % FRACTAL_ROWS or columns % FRACTAL_ROWS:
-        raise KernelError(
-            Message(
-                "Transpose has matrices of {rows} × {columns}: make them whole fractals",
-                rows=rows,
-                columns=columns,
-            )
-        )
-    strips = heads * columns // FRACTAL_ROWS
-    shape = DataCopyParams(rows, blocks, 0, (strips - 1) * blocks)
-    for batch, strip in itertools.product(range(batches), range(strips)):
-        start = batch * heads * rows * columns
-        data_copy(dst[start + strip * FRACTAL_ROWS :], src[start + strip * FRACTAL_ROWS * rows :], shape)
     pipe_barrier(Pipe.V)

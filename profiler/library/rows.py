@@ -2,26 +2,30 @@
 
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.base.messages import Message
-from aicprof.profiler.library.chains import OWN_SEQUENCES_NOTE
+from aicprof.profiler.library.chains import OWN_SEQUENCES_NOTE, OperationChain
+from aicprof.profiler.library.constraints import ScratchNeed, check_bound, check_call
+from aicprof.profiler.library.matrices import scratch_of, usable_scratch
+from aicprof.profiler.library.pages import Bound
 from aicprof.profiler.model.hardware import (
     BLOCK_BYTES,
     REPEAT_BLOCKS,
+    REPEAT_BYTES,
     HardEvent,
     Pipe,
     ceil_div,
     round_up,
 )
 from aicprof.profiler.ops.flags import pipe_barrier, synchronise
-from aicprof.profiler.ops.overlaps import forbid_overlap
-from aicprof.profiler.ops.queues import spare_bytes, spare_ub
+from aicprof.profiler.ops.queues import spare_ub
 from aicprof.profiler.ops.support import require_call
 from aicprof.profiler.ops.vector import elementwise as vector
 from aicprof.profiler.ops.vector import moves
+from aicprof.profiler.ops.vector.casts import RoundMode, cast
 from aicprof.profiler.ops.vector.gathers import GatherMaskParams, KeptElements, gather_mask
 from aicprof.profiler.ops.vector.repeats import UnaryRepeatParams
 from aicprof.profiler.ops.vector.shuffles import brcb
 from aicprof.profiler.recording.core import current_core
-from aicprof.profiler.recording.dtypes import Number
+from aicprof.profiler.recording.dtypes import Number, half
 from aicprof.profiler.recording.issuing import composite
 from aicprof.profiler.recording.tensors import LocalTensor, expect_alike_in_ub
 
@@ -71,6 +75,7 @@ def create_vec_index(
 
 @composite("ArithProgression")
 def arange(dst: LocalTensor, first: Number, step: Number, count: int) -> None:
+    check_call("Arange", {"dst": (dst, count)}, {})
     _count_up(dst, first, count, 1, REPEAT_BLOCKS, 0, step)
 
 
@@ -88,8 +93,35 @@ def broadcast(
     (rows, columns), (src_rows, src_columns) = shape, src_shape
     size, src_size = rows * columns, src_rows * src_columns
     require_call("Broadcast")
-    in_place = src_columns == columns  # then src is the first rows of dst
-    forbid_overlap("Broadcast", in_place=in_place, dst=(dst, size * itemsize), src=(src, src_size * itemsize))
+    is_column = 1 < src_size < size and axis == 1
+    need = ScratchNeed(work, BLOCK_BYTES * BLOCK_BYTES // max(2, itemsize) if is_column else 0, REPEAT_BYTES)
+    # Only rows can be repeated in place, as src is then the first of them.
+    check_call(
+        "Broadcast",
+        {"dst": (dst, size)},
+        {"src" if src_columns == columns else "column": (src, src_size)},
+        need,
+    )
+    if 1 < src_size < size and axis == 0:
+        check_bound(
+            Bound("srcShape[1]", multiple_of=BLOCK_BYTES // itemsize, kind="invalid-argument"), columns
+        )
+    if itemsize > 1:
+        _broadcast(dst, src, shape, src_shape, axis, work)
+        return
+    # No instruction copies single bytes, so they pass through halves.
+    src_room, dst_room = round_up(src_size, BLOCK_BYTES // 2), round_up(size, BLOCK_BYTES // 2)
+    halves = scratch_of(work, src_room + dst_room + BLOCK_BYTES // 2 * (2 * BLOCK_BYTES + columns), half)
+    OperationChain(src_size)(cast, halves, src, RoundMode.CAST_NONE)
+    _broadcast(halves[src_room:], halves, shape, src_shape, axis, halves[src_room + dst_room :])
+    OperationChain(size)(cast, dst, halves[src_room:], RoundMode.CAST_NONE)
+
+
+def _broadcast(
+    dst: LocalTensor, src: LocalTensor, shape: Shape, src_shape: Shape, axis: int, work: LocalTensor | None
+) -> None:
+    (rows, columns), (src_rows, src_columns) = shape, src_shape
+    size, src_size = rows * columns, src_rows * src_columns
     if src_size == size:
         moves.copy(dst, src, size)
         pipe_barrier(Pipe.V)
@@ -128,7 +160,9 @@ def _repeat_row_or_column(
 
     first_row, at_once, spread, unpacked = 0, _MOST_ROWS, dst, dst
     if row_size:
-        room_bytes = spare_bytes().size_bytes if work is None else work.size_bytes
+        work, room_bytes = usable_scratch(
+            work, min(per_block, round_up(rows, REPEAT_BLOCKS)) * row_size * itemsize
+        )
         rows_that_fit = min(_MOST_ROWS, room_bytes // (row_size * itemsize))
         at_once = max(rows_that_fit // per_block, 1) * per_block
         held = min(at_once, round_up(rows, REPEAT_BLOCKS))

@@ -5,14 +5,23 @@ import numpy as np
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.library.chains import OWN_SEQUENCES_NOTE, OperationChain
+from aicprof.profiler.library.constraints import ScratchNeed, check_call
 from aicprof.profiler.library.matrices import scratch_of
 from aicprof.profiler.library.rows import arange
-from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BLOCKS, Pipe, ceil_div, round_up
+from aicprof.profiler.model.hardware import (
+    BLOCK_BYTES,
+    MAX_REPEATS,
+    REPEAT_BLOCKS,
+    HardEvent,
+    Pipe,
+    round_up,
+)
 from aicprof.profiler.ops.copies import DataCopyParams, data_copy
-from aicprof.profiler.ops.flags import pipe_barrier
+from aicprof.profiler.ops.flags import pipe_barrier, synchronise
 from aicprof.profiler.ops.vector import elementwise as vector
 from aicprof.profiler.ops.vector import moves
 from aicprof.profiler.ops.vector.gathers import GatherMaskParams, KeptElements, gather_mask
+from aicprof.profiler.ops.vector.repeats import UnaryRepeatParams
 from aicprof.profiler.ops.vector.sorting import merge_sort, sort32
 from aicprof.profiler.recording.core import current_core
 from aicprof.profiler.recording.dtypes import int32, per_block
@@ -20,6 +29,7 @@ from aicprof.profiler.recording.issuing import composite
 from aicprof.profiler.recording.tensors import LocalTensor
 
 _RUN, _PAIR_BYTES = 32, 8
+_SAME_RUN = UnaryRepeatParams(dst_rep_stride=REPEAT_BLOCKS // 2, src_rep_stride=0)
 _WAYS = 4  # the runs that MrgSort merges at once
 
 
@@ -33,6 +43,7 @@ def sort(
     whole: bool = True,
 ) -> None:
     """Sorts `repeat` runs of 32, the highest score first. If `whole`, it then merges them, four at a time."""
+    check_call("Sort", {}, {"concat": (scores, repeat * _RUN)}, repeatTime=repeat)
     current_core().recorder.note(OWN_SEQUENCES_NOTE)
     sort32(dst, scores, indices, repeat)
     total, length = repeat * _RUN, _RUN
@@ -70,6 +81,7 @@ def _copy_pairs(dst: LocalTensor, src: LocalTensor, count: int) -> None:
 @composite("Extract")
 def extract(scores: LocalTensor, indices: LocalTensor, pairs: LocalTensor, repeat: int) -> None:
     """Each repeat takes 32 pairs apart."""
+    check_call("Extract", {"dstValue": (scores, repeat * _RUN)}, {}, repeatTime=repeat)
     strides = GatherMaskParams(1, repeat, REPEAT_BLOCKS)
     pattern = KeptElements.FIRST_OF_TWO if scores.dtype.itemsize == 4 else KeptElements.FIRST_OF_FOUR
     gather_mask(scores, pairs, pattern, strides)
@@ -97,12 +109,12 @@ def top_k(
 ) -> None:
     """`shape` is the rows, their length, and how many of that are used. A row of a result takes whole blocks.
 
+    As on the chip, the padding is sorted too, so it must hold values that come last.
     The indices of a row that is `finished` are all that last number. In the `small` mode, rows are 32 long,
     each has its own `src_indices`, and the rows of a result are packed, with `k` elements each.
     """
     rows, columns, used = shape
-    sign = 1 if largest else -1
-    if columns % _RUN or not 0 < k <= used <= columns:
+    if not 0 < k <= used <= columns:
         raise KernelError(
             Message(
                 "TopK takes {k} of {used} in rows of {columns}: make rows of whole 32s, and k no larger",
@@ -113,41 +125,52 @@ def top_k(
         )
     if small and (columns != _RUN or finished is not None):
         raise KernelError(Message("TopK in its small mode takes only rows of 32, and no finishLocal"))
-    value_pitch, index_pitch = round_up(k, per_block(src.dtype)), round_up(k, per_block(int32))
-    packs = small and rows > 1 and value_pitch != k
-    padded_size = rows * index_pitch if packs else 0  # of the indices; the values take no more bytes
-    pool = scratch_of(work, 7 * columns + 2 * padded_size, int32)
-    padded_values, padded_indices = values, indices
-    if packs:
-        padded_indices = pool[7 * columns :]
-        padded_values = padded_indices[padded_size:].reinterpret_cast(src.dtype)
-    # Each of the last two holds pairs, and so takes twice the room.
-    positions, order, scores, pairs, spare = (pool[start * columns :] for start in (0, 1, 2, 3, 5))
-    scores, pairs = scores.reinterpret_cast(src.dtype), pairs.reinterpret_cast(src.dtype)
+    value_pitch, index_pitch = (
+        (k, k) if small else (round_up(k, per_block(src.dtype)), round_up(k, per_block(int32)))
+    )
+    at_once = rows if small else 1
+    count = at_once * columns
+    # In words for each element: the pairs, then more pairs or the negated scores, and last the indices.
+    words = 4 if not small else 2 if largest else 3
+    size = (words + (src_indices is None)) * count
+    results = {"dstValue": (values, rows * value_pitch), "dstIndex": (indices, rows * index_pitch)}
+    check_call(
+        "TopK",
+        results,
+        {"src": (src, rows * columns)},
+        ScratchNeed(work, size * int32.itemsize),
+        inner=columns,
+    )
+    pool = scratch_of(work, size, int32)
+    pairs, spare = pool.reinterpret_cast(src.dtype), pool[2 * count :].reinterpret_cast(src.dtype)
     if src_indices is None:
-        arange(positions, 0, 1, columns)
-    for row in range(rows):
-        if used < columns:
-            OperationChain(columns)(moves.duplicate, scores, -np.inf)
-        OperationChain(used)(vector.muls, scores, src[row * columns :], sign)
-        row_indices = positions if src_indices is None else src_indices[row * columns if small else 0 :]
-        sort(pairs, scores, row_indices.reinterpret_cast(np.uint32), spare, columns // _RUN)
+        src_indices = pool[words * count :]
+        arange(src_indices, 0, 1, columns)
+        for first in range(1, at_once, MAX_REPEATS):
+            repeat = min(MAX_REPEATS, at_once - first)
+            moves.copy(src_indices[first * _RUN :], src_indices, mask=_RUN, repeat=repeat, params=_SAME_RUN)
         pipe_barrier(Pipe.V)
-        extract(scores, order, pairs, ceil_div(k, _RUN))
+    for row in range(0, rows, at_once):
+        scores = src[row * columns :]
+        if not largest:
+            OperationChain(count)(vector.muls, spare, scores, -1)
+            scores = spare
+        sort(pairs, scores, src_indices.reinterpret_cast(np.uint32), spare, count // _RUN, whole=not small)
         pipe_barrier(Pipe.V)
-        do, into = OperationChain(k), padded_indices[row * index_pitch :]
-        do(vector.muls, padded_values[row * value_pitch :], scores, sign)
-        if finished is not None and finished.get_value(row):
-            do(moves.duplicate, into, used)
-        else:
-            do(vector.adds, into, order, 0)
-    if packs:
-        _pack_rows(values, padded_values, rows, k)
-        _pack_rows(indices, padded_indices, rows, k)
+        own_values, own_indices = values[row * value_pitch :], indices[row * index_pitch :]
+        _take_first(own_values, own_indices, pairs, k, at_once)
+        if not largest:
+            OperationChain(at_once * k)(vector.muls, own_values, own_values, -1)
+        if finished is not None:
+            synchronise(HardEvent.V_S)
+            if finished.get_value(row):
+                OperationChain(k)(moves.duplicate, own_indices, used)
 
 
-def _pack_rows(dst: LocalTensor, src: LocalTensor, rows: int, length: int) -> None:
-    """Each row of `src` takes whole blocks, and those of `dst` follow each other with no gap."""
-    strides = GatherMaskParams(1, rows, ceil_div(length, per_block(src.dtype)))
-    gather_mask(dst, src, KeptElements.EVERY_ELEMENT, strides, length)
+def _take_first(values: LocalTensor, indices: LocalTensor, pairs: LocalTensor, k: int, runs: int) -> None:
+    """Takes the first `k` pairs of each run apart, and packs the results."""
+    strides, per_pair = GatherMaskParams(1, runs, REPEAT_BLOCKS), _PAIR_BYTES // values.dtype.itemsize
+    pattern = KeptElements.FIRST_OF_TWO if per_pair == 2 else KeptElements.FIRST_OF_FOUR
+    gather_mask(values, pairs, pattern, strides, per_pair * k)
+    gather_mask(indices, pairs.reinterpret_cast(indices.dtype), KeptElements.SECOND_OF_TWO, strides, 2 * k)
     pipe_barrier(Pipe.V)

@@ -3,36 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from aicprof.profiler.base.messages import Message
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.ops.flags import library_flag
 from aicprof.profiler.ops.vector import mask_register
 from aicprof.profiler.recording.core import current_core
 
 _KEEP_THE_MASK = ("Sort",)
-
-
-def begin_composition(call: str, has_option: bool) -> None:
-    """Before a math or activation call. Its option is a template argument, which most only reserve."""
-    if has_option and (note := _option_note(call)):
-        current_core().recorder.note(note)
-    mask_register.reset_mask()
-
-
-def _option_note(call: str) -> Message | None:
-    if call in ("Sin", "Cos"):
-        return Message(
-            "{call} is computed and timed as if it had no isReuseSource. "
-            "On the chip, src holds no useful value after it.",
-            call=call,
-        )
-    if call in ("Gelu", "FasterGelu"):
-        return Message(
-            "{call} is computed and timed as if it had no highPerformance. "
-            "On the chip it is faster, and less precise.",
-            call=call,
-        )
-    return None
 
 
 def with_effect_on_mask(call: str, operation: Callable[..., Any]) -> Callable[..., Any]:

@@ -3,8 +3,9 @@ import math
 import numpy as np
 import pytest
 
-from aicprof.profiler.library import filters, normalising, reducing, rows, softmaxes, sorting
+from aicprof.profiler.library import filters, normalising, reducing, rows, sorting
 from aicprof.profiler.library.compositions import COMPOSITIONS
+from aicprof.profiler.library.softmax import flash, plain
 from tests.rig import on_ub
 
 
@@ -64,7 +65,7 @@ def test_xor_is_made_of_and_or_and_not():
 def test_softmax_gives_each_row_its_maximum_and_its_sum(count, columns, used, dtype, error):
     x = np.random.default_rng(0).normal(0, 3, (count, columns)).astype(dtype)
     y, (sums, maxima) = np.zeros_like(x), np.zeros((2, count, 32 // x.itemsize), dtype)
-    on_ub(lambda *tensors: softmaxes.softmax(*tensors, count, columns, used, None), y, sums, maxima, x)
+    on_ub(lambda *tensors: plain.softmax(*tensors, count, columns, used, None), y, sums, maxima, x)
     largest = x[:, :used].max(1, keepdims=True)
     powers = np.exp(x[:, :used].astype(float) - largest)
     np.testing.assert_allclose(y[:, :used], powers / powers.sum(1, keepdims=True), atol=error)
@@ -131,8 +132,8 @@ def test_flash_softmax_over_two_parts_is_the_softmax_of_both(dtype, error):
     sums, maxima, factors = np.zeros((3, 9, 32 // x[0].itemsize), dtype)
 
     def body(y0, y1, x0, x1, sums, maxima, factors):
-        softmaxes.softmax_flash(y0, sums, maxima, x0, 9, 80, 80)
-        softmaxes.softmax_flash(y1, sums, maxima, x1, 9, 80, 80, None, (factors, sums, maxima))
+        flash.softmax_flash(y0, sums, maxima, x0, 9, 80, 80)
+        flash.softmax_flash(y1, sums, maxima, x1, 9, 80, 80, None, (factors, sums, maxima))
 
     on_ub(body, *y, *x, sums, maxima, factors)
     powers = np.exp(np.hstack(x).astype(float))
@@ -150,7 +151,7 @@ def test_the_gradient_of_softmax_and_rms_norm(count, columns, dtype, error):
     )
 
     def body(y, z, g, x):
-        softmaxes.softmax_grad(y, g, x, count, columns, columns)
+        plain.softmax_grad(y, g, x, count, columns, columns)
         normalising.rms_norm(z, x, g, 0.01, count, columns, columns)
 
     on_ub(body, y, z, g, x)

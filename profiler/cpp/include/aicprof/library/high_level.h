@@ -29,6 +29,12 @@ struct Work {
     void describe() const { tensor.GetSize() ? list("Sized", tensor, tensor.GetSize()) : put(nullptr); }
 };
 
+// highPrecision, highPerformance and isReuseSource.
+struct Modes {
+    bool isWide = false, isFast = false, reusesSource = false;
+    void describe() const { list("Tuple", isWide, isFast, reusesSource); }
+};
+
 template <typename T>
 auto source(const T& value)
 {
@@ -44,37 +50,39 @@ void with_two(Site at, const char* op, const AscendC::LocalTensor<uint8_t>& work
               const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& src, uint32_t count,
               const Other& other)
 {
-    if (std::is_integral_v<T> && op[0] == 'P') call(at, "Unsupported", AICPROF_TEXT("Power of integers"));
-    call(at, "Compose", op, false, false, Work{work}, dst, src, count, source(other));
+    // The steps of a Power of integers depend on its data.
+    call(at, std::is_same_v<T, int32_t> ? "ComposeByData" : "Compose", op, Modes{}, Work{work}, dst, src,
+         count, source(other));
 }
 
 }  // namespace aicprof
 
 namespace AscendC {
 
-#define AICPROF_MATH(Name, Flags, wide, other)                                                          \
-    template <typename T, AICPROF_SPREAD Flags>                                                         \
-    void Name(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_WORK work, uint32_t count, AICPROF_AT)      \
-    {                                                                                                   \
-        aicprof::call(at, "Compose", #Name, wide, other, aicprof::Work{work}, dst, src, count);         \
-    }                                                                                                   \
-    template <typename T, AICPROF_SPREAD Flags>                                                         \
-    void Name(AICPROF_IN(T) dst, AICPROF_IN(T) src, uint32_t count, AICPROF_AT)                         \
-    {                                                                                                   \
-        aicprof::call(at, "Compose", #Name, wide, other, nullptr, dst, src, count);                     \
-    }                                                                                                   \
-    template <typename T, AICPROF_SPREAD Flags>                                                         \
-    void Name(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_WORK work, AICPROF_AT)                      \
-    {                                                                                                   \
-        aicprof::call(at, "Compose", #Name, wide, other, aicprof::Work{work}, dst, src, src.GetSize()); \
-    }                                                                                                   \
-    template <typename T, AICPROF_SPREAD Flags>                                                         \
-    void Name(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_AT)                                         \
-    {                                                                                                   \
-        aicprof::call(at, "Compose", #Name, wide, other, nullptr, dst, src, src.GetSize());             \
-    }                                                                                                   \
+#define AICPROF_MATH(Name, Flags, modes)                                                           \
+    template <typename T, AICPROF_SPREAD Flags>                                                    \
+    void Name(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_WORK work, uint32_t count, AICPROF_AT) \
+    {                                                                                              \
+        aicprof::call(at, "Compose", #Name, modes, aicprof::Work{work}, dst, src, count);          \
+    }                                                                                              \
+    template <typename T, AICPROF_SPREAD Flags>                                                    \
+    void Name(AICPROF_IN(T) dst, AICPROF_IN(T) src, uint32_t count, AICPROF_AT)                    \
+    {                                                                                              \
+        aicprof::call(at, "Compose", #Name, modes, nullptr, dst, src, count);                      \
+    }                                                                                              \
+    template <typename T, AICPROF_SPREAD Flags>                                                    \
+    void Name(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_WORK work, AICPROF_AT)                 \
+    {                                                                                              \
+        aicprof::call(at, "Compose", #Name, modes, aicprof::Work{work}, dst, src, src.GetSize());  \
+    }                                                                                              \
+    template <typename T, AICPROF_SPREAD Flags>                                                    \
+    void Name(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_AT)                                    \
+    {                                                                                              \
+        aicprof::call(at, "Compose", #Name, modes, nullptr, dst, src, src.GetSize());              \
+    }                                                                                              \
     AICPROF_ADDRESSABLE(Name)
-#define AICPROF_PLAIN_MATH(Name) AICPROF_MATH(Name, (bool isReuseSource = false), false, isReuseSource)
+#define AICPROF_PLAIN_MATH(Name) \
+    AICPROF_MATH(Name, (bool isReuseSource = false), (aicprof::Modes{false, false, isReuseSource}))
 AICPROF_PLAIN_MATH(Sigmoid)
 AICPROF_PLAIN_MATH(Silu)
 AICPROF_PLAIN_MATH(Tanh)
@@ -100,9 +108,15 @@ AICPROF_PLAIN_MATH(Atan)
 AICPROF_PLAIN_MATH(Asinh)
 AICPROF_PLAIN_MATH(Acosh)
 AICPROF_PLAIN_MATH(Atanh)
-AICPROF_MATH(Gelu, (bool highPrecision = false, bool highPerformance = false), highPrecision, highPerformance)
-AICPROF_MATH(FasterGelu, (bool highPrecision = false, bool highPerformance = false), highPrecision,
-             highPerformance)
+AICPROF_PLAIN_MATH(Lgamma)
+AICPROF_PLAIN_MATH(Digamma)
+#define AICPROF_GELU(Name)                                                         \
+    AICPROF_MATH(Name, (bool highPrecision = false, bool highPerformance = false), \
+                 (aicprof::Modes{highPrecision, highPerformance}))
+AICPROF_GELU(Gelu)
+AICPROF_GELU(FasterGelu)
+AICPROF_GELU(FasterGeluV2)
+#undef AICPROF_GELU
 #undef AICPROF_PLAIN_MATH
 #undef AICPROF_MATH
 
@@ -111,13 +125,13 @@ AICPROF_MATH(FasterGelu, (bool highPrecision = false, bool highPerformance = fal
     template <typename T, bool isReuseSource = false>                                                        \
     void Name(AICPROF_IN(T) dst, AICPROF_SPREAD before, AICPROF_WORK work, AICPROF_SPREAD after, AICPROF_AT) \
     {                                                                                                        \
-        aicprof::call(at, "Compose", #Name, false, false, aicprof::Work{work}, dst, src, count,              \
+        aicprof::call(at, "Compose", #Name, aicprof::Modes{}, aicprof::Work{work}, dst, src, count,          \
                       AICPROF_SPREAD arguments);                                                             \
     }                                                                                                        \
     template <typename T, bool isReuseSource = false>                                                        \
     void Name(AICPROF_IN(T) dst, AICPROF_SPREAD before, AICPROF_SPREAD after, AICPROF_AT)                    \
     {                                                                                                        \
-        aicprof::call(at, "Compose", #Name, false, false, nullptr, dst, src, count,                          \
+        aicprof::call(at, "Compose", #Name, aicprof::Modes{}, nullptr, dst, src, count,                      \
                       AICPROF_SPREAD arguments);                                                             \
     }
 AICPROF_MATH(ClampMax, (AICPROF_IN(T) src), (aicprof::Same<T> bound, uint32_t count),
@@ -171,19 +185,21 @@ AICPROF_ADDRESSABLE(Power)
 template <typename T, uint8_t terms, bool isReuseSource = false>
 void Exp(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_WORK work, uint32_t count, AICPROF_AT)
 {
-    aicprof::call(at, "Compose", "Exp", false, false, aicprof::Work{work}, dst, src, count, terms);
+    const aicprof::Modes modes{false, false, isReuseSource && terms};
+    aicprof::call(at, "Compose", "Exp", modes, terms ? aicprof::Work{work} : aicprof::Work{{}}, dst, src,
+                  count, terms);
 }
 template <typename T, uint8_t terms, bool isReuseSource>
 void Exp(AICPROF_IN(T) dst, AICPROF_IN(T) src, uint32_t count, AICPROF_AT)
 {
-    Exp<T, terms>(dst, src, LocalTensor<uint8_t>(), count, at);
+    Exp<T, terms, isReuseSource>(dst, src, LocalTensor<uint8_t>(), count, at);
 }
 template <typename T, typename U, bool isReuseSource = false>
 void Axpy(AICPROF_IN(T) dst, AICPROF_IN(U) src, aicprof::Same<U> factor, AICPROF_WORK work, uint32_t count,
           AICPROF_AT)
 {
     if constexpr (std::is_same_v<T, half>) {
-        aicprof::call(at, "Compose", "Axpy", false, false, aicprof::Work{work}, dst, dst, count, src,
+        aicprof::call(at, "Compose", "Axpy", aicprof::Modes{}, aicprof::Work{work}, dst, dst, count, src,
                       aicprof::Scalar{factor});
     } else {
         Axpy(dst, src, factor, count, at);
@@ -197,14 +213,21 @@ template <typename T, typename U, bool isReuseMask = true, typename A, typename 
 void SelectWithBytesMask(AICPROF_IN(T) dst, const A& src0, const B& src1, AICPROF_IN(U) mask,
                          AICPROF_WORK work, const SelectWithBytesMaskShapeInfo& shape, AICPROF_AT)
 {
+    uint32_t size = 0;
+    if constexpr (std::is_base_of_v<aicprof::Window, A>) {
+        size = src0.GetSize();
+    } else {
+        size = src1.GetSize();
+    }
     aicprof::call(at, "SelectWithBytesMask", dst, aicprof::source(src0), aicprof::source(src1), mask,
-                  shape.firstAxis, shape.srcLastAxis, shape.maskLastAxis, aicprof::Work{work});
+                  shape.firstAxis, shape.srcLastAxis, shape.maskLastAxis, aicprof::Work{work}, isReuseMask,
+                  size);
 }
 template <typename T, typename U, bool isReuseMask = true, typename A, typename B>
 void Select(AICPROF_IN(T) dst, const A& src0, const B& src1, AICPROF_IN(U) mask, AICPROF_WORK work,
             const SelectWithBytesMaskShapeInfo& shape, AICPROF_AT)
 {
-    SelectWithBytesMask(dst, src0, src1, mask, work, shape, at);
+    SelectWithBytesMask<T, U, isReuseMask>(dst, src0, src1, mask, work, shape, at);
 }
 
 template <typename T, int32_t dims, int32_t axis, typename Work>

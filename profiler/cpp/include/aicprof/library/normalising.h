@@ -3,7 +3,16 @@
 
 #include "high_level.h"
 #include "library_tilings.h"
-#include "../basic/sync.h"
+
+namespace aicprof {
+
+template <typename Tiling>
+Sizes sizes_of(const Tiling& tiling)
+{
+    return {tiling.bLength * tiling.sLength, tiling.hLength, tiling.originalHLength};
+}
+
+}  // namespace aicprof
 
 namespace AscendC {
 
@@ -21,6 +30,9 @@ struct LayerNormPara {
     uint32_t aLength, rLength, rLengthWithPadding;
 };
 using NormalizePara = LayerNormPara;
+struct LayerNormGradShapeInfo {
+    DataFormat dataFormat = DataFormat::ND;
+};
 
 struct WelfordUpdateConfig {
     bool isInplace = false;
@@ -33,11 +45,6 @@ struct WelfordUpdateParam {
 struct WelfordFinalizePara {
     uint32_t rnLength, abLength, headCount, headCountLength, tailCount, tailCountLength;
     float abRec, rRec;
-    aicprof::Sizes counts() const
-    {
-        if (tailCount && tailCountLength) return {headCount, tailCount, headCountLength};
-        return {rnLength, rnLength, abLength};
-    }
 };
 
 #define AICPROF_BOTH(buffer, work)                                                                           \
@@ -45,11 +52,9 @@ struct WelfordFinalizePara {
     void RmsNorm(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_IN(T) gamma,                                  \
                  AICPROF_SPREAD buffer aicprof::Same<T> epsilon, const RmsNormTiling& shape, AICPROF_AT)     \
     {                                                                                                        \
-        if (isBasicBlock)                                                                                    \
-            aicprof::call(at, "BasicBlock", "RmsNorm", shape.rows(), shape.hLength,                          \
-                          uint32_t{sizeof(float)});                                                          \
-        aicprof::call(at, "RmsNorm", dst, src, gamma, aicprof::Scalar{epsilon}, shape.rows(), shape.hLength, \
-                      shape.originalHLength, work);                                                          \
+        aicprof::call(at, "RmsNorm", dst, src, gamma, aicprof::Scalar{epsilon},                              \
+                      shape.bLength * shape.sLength, shape.hLength, shape.originalHLength, work,             \
+                      isBasicBlock);                                                                         \
     }                                                                                                        \
     template <typename T, bool isReuseSource = false>                                                        \
     void LayerNorm(AICPROF_IN(T) dst, AICPROF_IN(T) mean, AICPROF_IN(T) variance, AICPROF_IN(T) src,         \
@@ -57,8 +62,7 @@ struct WelfordFinalizePara {
                    const LayerNormTiling& shape, AICPROF_AT)                                                 \
     {                                                                                                        \
         aicprof::call(at, "LayerNorm", dst, src, gamma, beta, aicprof::Scalar{epsilon},                      \
-                      aicprof::Sizes{shape.rows(), shape.hLength, shape.originalHLength}, mean, variance,    \
-                      nullptr, work);                                                                        \
+                      aicprof::sizes_of(shape), mean, variance, nullptr, work, nullptr, isReuseSource);      \
     }                                                                                                        \
     template <typename U, typename T, bool isReuseSource = false,                                            \
               const LayerNormConfig& config = LNCFG_NORM>                                                    \
@@ -82,6 +86,9 @@ struct WelfordFinalizePara {
     {                                                                                                        \
         using aicprof::Maybe;                                                                                \
         static_assert(config.reducePattern == ReducePattern::AR, "Normalize takes only the pattern AR");     \
+        if (config.aLength != -1 && config.aLength != static_cast<int32_t>(p.aLength))                       \
+            aicprof::call(at, "Fault",                                                                       \
+                          AICPROF_TEXT("Normalize has another aLength in its config than in its para"));     \
         aicprof::call(at, "Normalize", dst, src, Maybe{gamma, !config.isNoGamma},                            \
                       Maybe{beta, !config.isNoBeta}, aicprof::Scalar{epsilon},                               \
                       aicprof::Sizes{p.aLength, p.rLengthWithPadding, p.rLength}, mean, variance,            \
@@ -94,26 +101,44 @@ struct WelfordFinalizePara {
                   const DeepNormTiling& shape, AICPROF_AT)                                                   \
     {                                                                                                        \
         aicprof::call(at, "DeepNorm", dst, src, gamma, beta, aicprof::Scalar{epsilon},                       \
-                      aicprof::Sizes{shape.rows(), shape.hLength, shape.originalHLength}, mean, variance,    \
-                      nullptr, work, aicprof::Scalar{alpha}, gx);                                            \
+                      aicprof::sizes_of(shape), mean, variance, nullptr, work, aicprof::Scalar{alpha}, gx,   \
+                      isReuseSource, isBasicBlock);                                                          \
     }                                                                                                        \
     template <typename T, bool isReuseSource = false>                                                        \
     void LayerNormGrad(AICPROF_IN(T) dx, AICPROF_IN(T) normalised, AICPROF_IN(T) dy, AICPROF_IN(T) x,        \
                        AICPROF_IN(T) variance, AICPROF_IN(T) mean, AICPROF_IN(T) gamma,                      \
                        AICPROF_SPREAD buffer aicprof::Same<T> epsilon, const LayerNormGradTiling& shape,     \
-                       AICPROF_AT)                                                                           \
+                       const LayerNormGradShapeInfo& format = {}, AICPROF_AT)                                \
     {                                                                                                        \
+        if (format.dataFormat != DataFormat::ND)                                                             \
+            aicprof::call(at, "Fault", AICPROF_TEXT("LayerNormGrad takes only the format ND"));              \
         aicprof::call(at, "LayerNormGrad", dx, normalised, dy, x, variance, mean, gamma,                     \
-                      aicprof::Scalar{epsilon},                                                              \
-                      aicprof::Sizes{shape.rows(), shape.hLength, shape.originalHLength}, work);             \
+                      aicprof::Scalar{epsilon}, aicprof::sizes_of(shape), work, isReuseSource);              \
     }                                                                                                        \
     template <typename T, bool isReuseSource = false>                                                        \
     void LayerNormGradBeta(AICPROF_IN(T) dGamma, AICPROF_IN(T) dBeta, AICPROF_IN(T) normalised,              \
                            AICPROF_IN(T) dy, AICPROF_SPREAD buffer const LayerNormGradBetaTiling& shape,     \
                            AICPROF_AT)                                                                       \
     {                                                                                                        \
-        aicprof::call(at, "LayerNormGradBeta", dGamma, dBeta, normalised, dy, shape.rows(), shape.hLength,   \
-                      work);                                                                                 \
+        aicprof::call(at, "LayerNormGradBeta", dGamma, dBeta, normalised, dy, shape.bLength * shape.sLength, \
+                      shape.hLength, work, isReuseSource);                                                   \
+    }                                                                                                        \
+    template <typename T, bool isReuseSource = false, bool isBasicBlock = false>                             \
+    void BatchNorm(AICPROF_IN(T) dst, AICPROF_IN(T) mean, AICPROF_IN(T) variance, AICPROF_IN(T) src,         \
+                   AICPROF_IN(T) gamma, AICPROF_IN(T) beta, AICPROF_SPREAD buffer aicprof::Same<T> epsilon,  \
+                   const BatchNormTiling& shape, AICPROF_AT)                                                 \
+    {                                                                                                        \
+        aicprof::call(at, "BatchNorm", dst, src, gamma, beta, aicprof::Scalar{epsilon},                      \
+                      shape.originalBLength, shape.meanVarSize, mean, variance, work, isBasicBlock);         \
+    }                                                                                                        \
+    template <typename T, bool isReuseSource = false>                                                        \
+    void GroupNorm(AICPROF_IN(T) dst, AICPROF_IN(T) mean, AICPROF_IN(T) variance, AICPROF_IN(T) src,         \
+                   AICPROF_IN(T) gamma, AICPROF_IN(T) beta, AICPROF_SPREAD buffer aicprof::Same<T> epsilon,  \
+                   const GroupNormTiling& shape, AICPROF_AT)                                                 \
+    {                                                                                                        \
+        aicprof::call(at, "GroupNorm", dst, src, gamma, beta, aicprof::Scalar{epsilon},                      \
+                      aicprof::Sizes{shape.n, shape.c, shape.hw}, shape.g, mean, variance, work,             \
+                      isReuseSource);                                                                        \
     }                                                                                                        \
     template <typename T, typename U, bool isReuseSource = false,                                            \
               const WelfordUpdateConfig& config = WFUPDATE_DEFAULT_CFG>                                      \
@@ -121,22 +146,20 @@ struct WelfordFinalizePara {
                        AICPROF_IN(U) oldSquares, AICPROF_IN(T) x,                                            \
                        AICPROF_SPREAD buffer const WelfordUpdateParam& p, AICPROF_AT)                        \
     {                                                                                                        \
-        if (p.rnLength != 1)                                                                                 \
-            aicprof::call(at, "Fault", AICPROF_TEXT("WelfordUpdate takes only an rnLength of 1"));           \
-        if (config.isInplace && p.abComputeLength < p.abLength) {                                            \
-            Adds(mean, oldMean, U(0), p.abLength, at), Adds(squares, oldSquares, U(0), p.abLength, at);      \
-            PipeBarrier<PIPE_V>(at);                                                                         \
-        }                                                                                                    \
+        const uint32_t shape[] = {p.rnLength, p.abLength};                                                   \
         aicprof::call(at, "WelfordUpdate", mean, squares, oldMean, oldSquares, x, p.abComputeLength,         \
-                      aicprof::Scalar{p.nRec}, work);                                                        \
+                      aicprof::Scalar{p.nRec}, work, isReuseSource, aicprof::Each{shape, 2},                 \
+                      config.isInplace);                                                                     \
     }                                                                                                        \
     template <bool isReuseSource = false>                                                                    \
     void WelfordFinalize(AICPROF_IN(float) mean, AICPROF_IN(float) variance, AICPROF_IN(float) means,        \
                          AICPROF_IN(float) squares, AICPROF_SPREAD buffer const WelfordFinalizePara& p,      \
                          AICPROF_AT)                                                                         \
     {                                                                                                        \
-        aicprof::call(at, "WelfordFinalize", mean, variance, means, squares, p.counts(), p.abLength,         \
-                      aicprof::Scalar{p.rRec}, work);                                                        \
+        const uint32_t counts[] = {p.rnLength, p.headCount, p.headCountLength, p.tailCount,                  \
+                                   p.tailCountLength};                                                       \
+        aicprof::call(at, "WelfordFinalizeByCounts", mean, variance, means, squares,                         \
+                      aicprof::Each{counts, 5}, p.abLength, aicprof::Scalar{p.rRec}, work);                  \
     }                                                                                                        \
     template <bool isReuseSource = false>                                                                    \
     void WelfordFinalize(AICPROF_IN(float) mean, AICPROF_IN(float) variance, AICPROF_IN(float) means,        \

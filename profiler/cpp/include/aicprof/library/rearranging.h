@@ -1,10 +1,33 @@
-// TopK, DropOut, Pad, UnPad and the Transpose that takes a tiling. Each comes with a scratch buffer, and
-// without.
+// TopK, DropOut, Pad, UnPad, TransData and the Transpose that takes a tiling. Each comes with a scratch
+// buffer, and without.
 #pragma once
+
+#include <utility>
 
 #include "high_level.h"
 #include "library_tilings.h"
 #include "../basic/shuffles.h"
+
+namespace aicprof {
+
+// A format of TransData, and a tuple of its sizes.
+template <typename Shape>
+struct Format {
+    AscendC::DataFormat format;
+    const Shape& shape;
+
+    template <size_t... axis>
+    void put_sizes(std::index_sequence<axis...>) const
+    {
+        using std::get;
+        list("Tuple", static_cast<int>(format), static_cast<int64_t>(get<axis>(shape))...);
+    }
+    void describe() const { put_sizes(std::make_index_sequence<std::tuple_size<Shape>::value>()); }
+};
+template <typename Shape>
+Format(AscendC::DataFormat, const Shape&) -> Format<Shape>;
+
+}  // namespace aicprof
 
 namespace AscendC {
 
@@ -27,7 +50,20 @@ struct UnPadParams {
     uint16_t leftPad = 0, rightPad = 0;  // the reference says that leftPad has no effect
 };
 
-#define AICPROF_BOTH(buffer, work)                                                                          \
+template <typename From, typename To>
+struct TransDataParams {
+    From srcLayout;
+    To dstLayout;
+};
+
+// This is not in the reference, but attention kernels use it.
+template <typename T = uint8_t>
+void DropOutBitModeInit(AICPROF_IN(T) work = {}, AICPROF_AT)
+{
+    aicprof::call(at, "DropOutBitModeInit", aicprof::Work{work.template ReinterpretCast<uint8_t>()});
+}
+
+#define AICPROF_BOTH(buffer, passed, work)                                                                  \
     template <typename T, bool hasIndices = false, bool hasFinished = false, bool isReuseSource = false,    \
               TopKMode mode = TopKMode::TOPK_NORMAL>                                                        \
     void TopK(AICPROF_IN(T) values, AICPROF_IN(int32_t) indices, AICPROF_IN(T) src,                         \
@@ -43,12 +79,8 @@ struct UnPadParams {
     void DropOut(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_IN(uint8_t) mask,                            \
                  AICPROF_SPREAD buffer float keep, const DropOutShapeInfo& p, AICPROF_AT)                   \
     {                                                                                                       \
-        if (mode && (mode > 2) != (p.maskLastAxis < p.srcLastAxis))                                         \
-            aicprof::call(                                                                                  \
-                at, "Fault",                                                                                \
-                AICPROF_TEXT("the dropOutMode of DropOut does not fit the length of its mask's rows"));     \
         aicprof::call(at, "DropOut", dst, src, mask, aicprof::Scalar{keep}, p.firstAxis, p.srcLastAxis,     \
-                      p.maskLastAxis, work);                                                                \
+                      p.maskLastAxis, work, mode, isInitBitMode);                                           \
     }                                                                                                       \
     template <typename T>                                                                                   \
     void Pad(AICPROF_IN(T) dst, AICPROF_IN(T) src, const PadParams& p,                                      \
@@ -68,13 +100,25 @@ struct UnPadParams {
     void Transpose(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_SPREAD buffer TransposeType how,           \
                    const ConfusionTransposeTiling& shape, AICPROF_AT)                                       \
     {                                                                                                       \
-        if (how != TransposeType::TRANSPOSE_NZ2ND_0213)                                                     \
-            aicprof::call(at, "Unsupported",                                                                \
-                          AICPROF_TEXT("Transpose with a tiling, but for TRANSPOSE_NZ2ND_0213"));           \
-        aicprof::call(at, "HeadsToRows", dst, src, shape.param0, shape.param1, shape.param2, shape.param3); \
+        const uint32_t params[] = {shape.param1, shape.param2, shape.param3,                                \
+                                   shape.param4, shape.param6, shape.param9};                               \
+        aicprof::call(at, "TransposeByTiling", how, dst, src, work, aicprof::Each{params, 6});              \
+    }                                                                                                       \
+    template <typename T>                                                                                   \
+    void ConfusionTranspose(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_SPREAD buffer TransposeType how,  \
+                            const ConfusionTransposeTiling& shape, AICPROF_AT)                              \
+    {                                                                                                       \
+        Transpose(dst, src, AICPROF_SPREAD passed how, shape, at);                                          \
+    }                                                                                                       \
+    template <const TransDataConfig& config, typename T, typename U, typename S>                            \
+    void TransData(AICPROF_IN(T) dst, AICPROF_IN(T) src,                                                    \
+                   AICPROF_SPREAD buffer const TransDataParams<U, S>& p, AICPROF_AT)                        \
+    {                                                                                                       \
+        aicprof::call(at, "TransData", dst, src, aicprof::Format{config.srcFormat, p.srcLayout.GetShape()}, \
+                      aicprof::Format{config.dstFormat, p.dstLayout.GetShape()}, work);                     \
     }
-AICPROF_BOTH((), nullptr)
-AICPROF_BOTH(([[maybe_unused]] AICPROF_WORK work, ), aicprof::Work{work})
+AICPROF_BOTH((), (), nullptr)
+AICPROF_BOTH(([[maybe_unused]] AICPROF_WORK work, ), (work, ), aicprof::Work{work})
 #undef AICPROF_BOTH
 
 }  // namespace AscendC

@@ -1,0 +1,1 @@
+"""`SoftMax` and its family."""
