@@ -12,7 +12,13 @@ from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.cpp.building.compiling import Compilation
-from aicprof.profiler.cpp.building.core_kinds import CUBE_ONLY, VECTOR_ONLY, Mix, likely_mixes
+from aicprof.profiler.cpp.building.core_kinds import (
+    CUBE_ONLY,
+    UNDECLARED,
+    VECTOR_ONLY,
+    LikelyMix,
+    likely_mixes,
+)
 from aicprof.profiler.cpp.building.preprocessing import Preprocessor, code_of, inputs_of, without
 from aicprof.profiler.cpp.building.pytorch import refuse_extension
 from aicprof.profiler.cpp.rewriting.dialect import TASK_TYPE_SETTING, Rewriting
@@ -37,7 +43,9 @@ class Build(msgspec.Struct):
     runtime: str
     library: str
     cube_library: str  # empty, unless the two kinds of core both work, and each needs a build of its own
-    likely_mixes: dict[str, Mix]  # by kernel, if one declares no mix and the source tests the kind of core
+    likely_mixes: dict[
+        str, LikelyMix
+    ]  # by kernel, if one declares no mix and the source tests the kind of core
     reads_clock: bool
     unused_defines: list[str]
     inputs: dict[str, str]  # the user's files, with their hashes
@@ -105,27 +113,26 @@ def _build_anew(
     code = code_of(inputs)
     _check_has_main(units, sources)
 
-    units = _reachable(units, sources.purpose)
-    variants = [units]  # each becomes a library
-    if has_two_kinds_of_core and _ASKS_KIND_OF_CORE.search(code):
+    def rewritten(variant: list[Unit]) -> list[Rewriting]:
+        task_type = defines.get(TASK_TYPE_SETTING, "")
+        return [Rewriting(unit, constants, preprocessor.by_name, task_type) for unit in variant]
+
+    units = all_units = _reachable(units, sources.purpose)
+    variants = [rewritten(units)]  # each becomes a library
+    declared = {mix for rewriting in variants[0] for mix in rewriting.mixes}
+    if has_two_kinds_of_core and declared != {VECTOR_ONLY} and _ASKS_KIND_OF_CORE.search(code):
         whole_cube_units = preprocessor.units(architecture.cube_core_macros, without(defines, constants))
         cube_units = _reachable(whole_cube_units, sources.purpose)
         they_differ = [unit.words for unit in units] != [unit.words for unit in cube_units]
         if they_differ or mentions(units, "g_coreType", "EngineType"):
-            variants.append(cube_units)
-            inputs = inputs_of(whole_cube_units) | inputs
+            variants.append(rewritten(cube_units))
+            inputs, all_units = inputs_of(whole_cube_units) | inputs, [*units, *cube_units]
 
-    task_type = defines.get(TASK_TYPE_SETTING, "")
-    rewritten = [
-        [Rewriting(unit, constants, preprocessor.by_name, task_type) for unit in variant]
-        for variant in variants
-    ]
-    texts, mixes = _with_likely_mixes(compiler, work, rewritten)
+    texts, mixes = _with_likely_mixes(compiler, work, variants)
     users_files = {file for file in inputs if not is_ours(file)}
     compilation = Compilation(compiler, work, versions, sources.purpose, users_files)
     library, *cube_libraries = compilation.libraries(texts, preprocessor.missing)
     mendings = compilation.mendings(texts[0])
-    all_units = [unit for variant in variants for unit in variant]
     return Build(
         runtime=str(compilation.runtime),
         library=str(library),
@@ -162,19 +169,18 @@ def _reachable(units: list[Unit], purpose: Purpose) -> list[Unit]:
 
 def _with_likely_mixes(
     compiler: Compiler, work: Path, variants: list[list[Rewriting]]
-) -> tuple[list[list[str]], dict[str, Mix]]:
+) -> tuple[list[list[str]], dict[str, LikelyMix]]:
     """Returns the texts of the variants that have to be built, and the mixes of kernels that declare none."""
     texts = [[rewriting.text for rewriting in variant] for variant in variants]
-    declares_mix = [declares for rewriting in variants[0] for declares in rewriting.declares_mix]
-    if len(variants) == 1 or all(declares_mix):
+    if len(variants) == 1:
         return texts, {}
     for_vector, for_cube = texts
-    mixes = likely_mixes(compiler, work, for_vector, for_cube)
-    if not any(declares_mix) and {*mixes.values()} == {VECTOR_ONLY}:
-        return [for_vector], mixes
-    if not any(declares_mix) and {*mixes.values()} == {CUBE_ONLY}:
-        return [for_cube], mixes
-    return texts, mixes
+    declared = {mix for variant in variants for rewriting in variant for mix in rewriting.mixes}
+    likely = likely_mixes(compiler, work, for_vector, for_cube) if UNDECLARED in declared else {}
+    in_use = {*declared, *(kernel.mix for kernel in likely.values())} - {UNDECLARED} if likely else declared
+    if in_use == {VECTOR_ONLY}:
+        return [for_vector], likely
+    return [for_cube] if in_use == {CUBE_ONLY} else texts, likely
 
 
 def _has_effect(define: str, code: str) -> bool:

@@ -10,13 +10,14 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 from aicprof.profiler.cpp.instrumenting.ir import FUNCTION
 from aicprof.profiler.cpp.instrumenting.passes import UNOPTIMISED
 from aicprof.profiler.cpp.toolchain.compiler import Compiler
 
 Mix = tuple[int, int]  # the Cube and Vector cores of a block
-VECTOR_ONLY, CUBE_ONLY, BOTH = (0, 1), (1, 0), (1, 2)
+UNDECLARED, VECTOR_ONLY, CUBE_ONLY, BOTH = (0, 0), (0, 1), (1, 0), (1, 2)
 
 _GLOBAL = r'@(?:"[^"]*"|[-\w.$]+)'
 _SHORT_TEXT = re.compile(rf'(?m)^({_GLOBAL}) = [^\n"]* c"(\w+)\\00"')
@@ -31,9 +32,16 @@ _ASKS_SUB_BLOCK = re.compile(r"@.*get_subblockid.*")
 _ASKS_RATIO = re.compile(r"@.*(get_subblockdim|GetSubBlockNum|GetTaskRatio|GetBlockIdx).*")
 
 
+class LikelyMix(NamedTuple):
+    """It is a guess where the kernel could also be meant for another number of Vector cores in a block."""
+
+    mix: Mix
+    is_guess: bool
+
+
 def likely_mixes(
     compiler: Compiler, work: Path, for_vector: Sequence[str], for_cube: Sequence[str]
-) -> dict[str, Mix]:
+) -> dict[str, LikelyMix]:
     """Returns the mix of each kernel by its name, from the texts of the two builds.
 
     It is empty if a text does not compile.
@@ -45,18 +53,19 @@ def likely_mixes(
     return {kernel: _mix(reached, on_cube.get(kernel, set())) for kernel, reached in on_vector.items()}
 
 
-def _mix(on_vector: set[str], on_cube: set[str]) -> Mix:
+def _mix(on_vector: set[str], on_cube: set[str]) -> LikelyMix:
     def vector_build_has(pattern: re.Pattern[str]) -> bool:
         return any(map(pattern.fullmatch, on_vector))
 
     if not any(map(_CUBE_WORK.fullmatch, on_cube)):
         # A kernel that shares its work between sub-blocks, and never asks how many there are, needs two.
-        needs_two = vector_build_has(_ASKS_SUB_BLOCK) and not vector_build_has(_ASKS_RATIO)
-        return BOTH if needs_two else VECTOR_ONLY
+        asks_sub_block = vector_build_has(_ASKS_SUB_BLOCK)
+        needs_two = asks_sub_block and not vector_build_has(_ASKS_RATIO)
+        return LikelyMix(BOTH if needs_two else VECTOR_ONLY, is_guess=asks_sub_block)
     has_own_code = not vector_build_has(_CUBE_WORK)
     if vector_build_has(_VECTOR_WORK) or (has_own_code and vector_build_has(_WORK_OF_EITHER)):
-        return BOTH
-    return CUBE_ONLY
+        return LikelyMix(BOTH, is_guess=True)
+    return LikelyMix(CUBE_ONLY, is_guess=False)
 
 
 def _reached(compiler: Compiler, work: Path, texts: Sequence[str]) -> dict[str, set[str]]:

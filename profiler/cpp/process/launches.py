@@ -74,15 +74,16 @@ class LaunchCalls:
         if cube or vector:
             mix = cube, vector
         elif name in self._build.likely_mixes:
-            mix = self._build.likely_mixes[name]
-            if all(mix):  # what it does cannot tell how many Vector cores a block has
+            mix, is_guess = self._build.likely_mixes[name]
+            if is_guess:
+                other = "MIX_AIC_1_1" if all(mix) else "MIX_AIC_1_2"
                 self._session.recorder.note(
                     Message(
                         "{kernel} does not declare its kinds of core. From what it does, it is taken as "
                         "__mix__{mix}. If that is wrong, give its type, as with {option}.",
                         kernel=name,
                         mix=mix,
-                        option=f"-D {TASK_TYPE_SETTING}=MIX_AIC_1_1",
+                        option=f"-D {TASK_TYPE_SETTING}={other}",
                     )
                 )
         else:

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import os
+import re
 from collections.abc import Sequence
 
 from aicprof.profiler.base.location import NOWHERE, Location
@@ -10,6 +11,10 @@ from aicprof.profiler.cpp.job import Job
 from aicprof.profiler.cpp.process.debug_lines import DebugLines, Frame
 from aicprof.profiler.cpp.toolchain.compiler import is_ours
 from aicprof.profiler.recording.sites import MOST_CALLERS, Site
+
+# PTO and TileLang's templates are instruction sets, as our own headers are. A kernel's author changes the
+# line that calls them.
+_INSTRUCTION_LIBRARY = re.compile(r"(^|/)(pto/(common|npu|comm)|tl_templates)/")
 
 
 class _Symbol(ctypes.Structure):
@@ -37,21 +42,26 @@ class Stacks:
         self.launch_location = NOWHERE
         self.files: set[str] = set()
 
-    def site(self, file: str, line: int, return_addresses: Sequence[int]) -> Site:
-        """The site of a call. Its own file and line, if it gives them, take the place of the first frame."""
+    def site(self, file: str, line: int, return_addresses: Sequence[int], call: str = "") -> Site:
+        """The site of a call. Its own file and line, if it gives them, take the place of the first frame.
+
+        A barrier keeps its line within a library, as the line that calls the library cannot remove it.
+        """
         frames = [frame for address in return_addresses for frame in self._users_frames(address)]
         if file and not self._is_our_header(file):  # a header of ours makes its calls on the user's behalf
             frames[:1] = [(file, line)]
         if not frames:  # it was called through a pointer, and the stack cannot be read
             return self._site(self.launch_location)
-        location, *callers = self.lines(frames)
+        location, *callers = self.lines(frames, within_libraries=call == "PipeBarrier")
         return self._site(location, tuple(callers))
 
     def site_at(self, return_address: int) -> Site:
         return self.site("", 0, [return_address])
 
-    def lines(self, frames: Sequence[Frame]) -> list[Location]:
+    def lines(self, frames: Sequence[Frame], within_libraries: bool = False) -> list[Location]:
         """The locations of the frames, the innermost first, without the kernel's launch."""
+        if not within_libraries:
+            frames = [frame for frame in frames if not _INSTRUCTION_LIBRARY.search(frame[0])] or frames
         self.files.update(file for file, _ in frames)
         location, *callers = (Location(self._name_of(file), line) for file, line in frames)
         if callers and callers[-1] == self.launch_location:

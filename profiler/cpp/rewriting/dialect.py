@@ -3,6 +3,7 @@
 It works after preprocessing, so that headers, macros and `#if` need no care.
 """
 
+import re
 from collections.abc import Collection, Mapping
 
 from aicprof.profiler.base.errors import InputError
@@ -17,6 +18,7 @@ from aicprof.profiler.cpp.rewriting.tokens import ANGLE_DEPTH, LAUNCHER, Unit
 # declared for one kind of core alone.
 _UNSPECIFIED_MIX = "0, 0"
 _MIX_OF_QUALIFIER = {"__vector__": "0, 1, true", "__cube__": "1, 0, true"}
+_MIX_OF_ATTRIBUTE = {"aiv": _MIX_OF_QUALIFIER["__vector__"], "aic": _MIX_OF_QUALIFIER["__cube__"]}
 _MIX_OF_TASK_TYPE = {
     "AIV_ONLY": _MIX_OF_QUALIFIER["__vector__"],
     "VECTORCORE": _MIX_OF_QUALIFIER["__vector__"],
@@ -35,13 +37,15 @@ TASK_TYPE_SETTING = (
 )
 _SPACES = {"__ubuf__": "UB", "__cbuf__": "L1", "__ca__": "L0A", "__cb__": "L0B", "__cc__": "L0C"}
 _WORKSPACE = "__kfc_workspace__"
+_BUILT_IN_QUERIES = ("get_block_idx", "get_block_num", "get_subblockid", "get_subblockdim")
 
 
 class Rewriting:
     """`text` is the unit as plain C++, and `replaced` are those of the `constants` that it declares.
 
     `by_name` are the kernels that are launched with ACLRT_LAUNCH_KERNEL. `task_type`, such as `AIV_ONLY`, is
-    for those that declare none. `declares_mix` says for each kernel whether its mix is known.
+    for those that declare none. `mixes` has the Cube and Vector cores of each kernel: both are 0 if it
+    declares none, and it is None if only the compiler can work them out.
     """
 
     def __init__(
@@ -52,7 +56,7 @@ class Rewriting:
         self._is_operator = LAUNCHER in unit.words
         self._default_mix = _mix_of_task_type(task_type) if task_type else _UNSPECIFIED_MIX
         self.replaced: set[str] = set()
-        self.declares_mix: list[bool] = []
+        self.mixes: list[tuple[int, int] | None] = []
         for index, word in enumerate(unit.words):
             if word == "__global__":
                 self._rewrite_kernel(index)
@@ -66,6 +70,10 @@ class Rewriting:
                 self._erase_aicore_qualifier(index)
             elif word in _SPACES:
                 self._rewrite_address_space(index)
+            elif word == "template":
+                self._erase_specialisation_by_space(index)
+            elif word in _BUILT_IN_QUERIES:
+                self._erase_host_declaration(index)
             elif word in ("noinline", "__noinline__"):
                 self._rewrite_noinline(index)
             elif word in ("constexpr", "const") and constants:
@@ -78,6 +86,24 @@ class Rewriting:
         elif self._unit.has(index - 3, "[", "host", ",", "aicore", "]"):
             self._edits.erase(index - 3, index + 2)
 
+    def _erase_specialisation_by_space(self, index: int) -> None:
+        """Types have no space here, so `template <class T> struct plain<__gm__ T>` is no specialisation."""
+        head = [word for word in self._words[index : index + 12] if word not in _SPACES]
+        match head:
+            case ["template", "<", _, name, ">", "struct" | "class", _, "<", argument, ">", "{", *_]:
+                if argument == name:
+                    self._edits.erase(index, self._unit.past(self._unit.head_end(index)))
+
+    def _erase_host_declaration(self, index: int) -> None:
+        """The vendor's compiler takes `uint32_t get_block_idx();` for another function than its own."""
+        start = self._unit.declaration_start(index)
+        if (
+            start == index - 1
+            and self._words[start].endswith("_t")
+            and self._unit.has(index + 1, "(", ")", ";")
+        ):
+            self._edits.erase(start, index + 4)
+
     def _rewrite_kernel(self, index: int) -> None:
         """Makes a kernel's definition begin by telling the runtime its name and its mix."""
         unit, words, edits = self._unit, self._words, self._edits
@@ -88,7 +114,8 @@ class Rewriting:
         if not unit.has(brace, "{"):
             return
         mix = self._mix(start, brace)
-        self.declares_mix.append(mix != _UNSPECIFIED_MIX)
+        numbers = re.fullmatch(r"(\d), ?(\d)(, true)?", mix)
+        self.mixes.append((int(numbers[1]), int(numbers[2])) if numbers else None)
         edits.instead[brace] = f"{{ if (::aicprof::only_asked(__func__, {mix})) return;"
         if _WORKSPACE in words[index:brace]:
             after_qualifier = range(words.index(_WORKSPACE, index), brace)
@@ -113,6 +140,8 @@ class Rewriting:
         for at in (*range(start, end), *launcher):
             if words[at] in _MIX_OF_QUALIFIER:
                 mix = _MIX_OF_QUALIFIER[words[at]]
+            elif words[at] in _MIX_OF_ATTRIBUTE and unit.has(at - 3, "__attribute__", "(", "("):
+                mix = _MIX_OF_ATTRIBUTE[words[at]]
             elif words[at] == "__mix__":
                 mix = unit.spelling(at + 2, unit.past(at + 1) - 1)
             elif words[at] == "KERNEL_TASK_TYPE_DEFAULT":

@@ -96,7 +96,9 @@ AICPROF_INTRINSIC(copy_matrix_cc_to_cbuf, AICPROF_LOCAL(L1, dst))
 
 inline void set_nd_para(uint64_t word, AICPROF_AT)
 {
-    AscendC::SetFixpipeNz2ndFlag(word, word >> 16, word >> 32, at);
+    using aicprof::bit_field;
+    aicprof::call(at, "SetFixpipeMatrices", bit_field(word, 0, 16), bit_field(word, 16, 16),
+                  bit_field(word, 32, 16));
 }
 inline void set_quant_pre(uint64_t word, AICPROF_AT) { AscendC::SetFixpipePreQuantFlag(word, at); }
 
