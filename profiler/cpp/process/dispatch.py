@@ -76,7 +76,7 @@ class Dispatcher:
     def _learn(self, caller: Caller, message: bytes) -> KnownCall:
         sent = wire.decode_call(message)
         if sent.file or sent.line < 0:  # any other stands on the line of the call before it
-            self._thread.site = self._stacks.site(sent.file, sent.line, sent.return_addresses)
+            self._thread.site = self._stacks.site(sent.file, sent.line, sent.return_addresses, sent.name)
         if sent.name not in caller.calls:
             current_core()  # it raises its own error if the host makes a kernel's call
             raise KernelError(Message("{call} is a host function: a kernel cannot call it", call=sent.name))
