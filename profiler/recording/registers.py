@@ -35,7 +35,6 @@ class Registers:
     mask_is_kept: bool = False  # whether the latest call took `mask` as it found it, and did not set it
     atomic: Atomic | None = None
     atomic_combine: np.ufunc = np.add  # it stays while copies are not atomic
-    store_atomic: tuple[int, int] = (0, 0)  # the type and the operation of the scalar unit's atomic stores
     set_at: dict[Mode, Site] = field(default_factory=dict)  # the modes that this block has set
     vector: VectorRegisters = field(default_factory=VectorRegisters)
     cross_core_ids: dict[int, Site] = field(default_factory=dict)  # the kernel's own

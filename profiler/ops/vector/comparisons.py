@@ -201,7 +201,7 @@ def select_by_register(
 def address_in_register() -> int:
     """The low 32 bits of the register, where Select between two tensors finds the address of its bits."""
     core, cells = current_core(), COMPARED._replace(shape=(4,))
-    core.require_data(Message("Select with the address of its bits in the register"))
+    core.require_data(Message("Select with the address of its bits in the register"), cells)
     core.shadows.require(cells, "Select", ADDRESS)
     return int(core.registers.compared.view(np.uint32)[0])
 

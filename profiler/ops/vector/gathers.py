@@ -95,10 +95,13 @@ def gather_mask(
     """Packs the elements whose bit is 1, and gives their number. A repeat takes `count`, or 256 B."""
     core = current_core()
     if isinstance(pattern, LocalTensor):
-        core.require_data(_GATHER_BY_BITS)
         core.registers.gathered = 0
         core.shadows.carry(Flow(COUNTED), "GatherMask")
-        issue(_gather_mask, dst, src, pattern, params, count)
+        if issue(_gather_mask, dst, src, pattern, params, count) is not None:
+            width = _elements_per_repeat(src, count)
+            packed = _packed_rows(pattern, params, width)
+            core.require_data(_GATHER_BY_BITS, pattern.cells(packed))
+            core.registers.gathered = int(np.count_nonzero(_unpacked(packed, width)))
         return core.shadows.number(core.registers.gathered, COUNTED)
     expect_between(1, len(_PATTERNS), pattern=pattern)
     issue(_gather_mask, dst, src, pattern, params, count)
@@ -113,8 +116,12 @@ def _variant(tensor: LocalTensor) -> str:
 
 
 def _indices(op: str, offsets: Array, unit_bytes: int, src: LocalTensor) -> Array:
-    """The offsets in units of `unit_bytes`. Each must be that of a whole unit within `src`."""
-    is_bad = (offsets % unit_bytes != 0) | (offsets > src.size_bytes - unit_bytes)
+    """The offsets in units of `unit_bytes`. Each must be that of a whole unit within `src`.
+
+    A lenient launch reads on to the end of UB, as the chip does.
+    """
+    readable_bytes = len(src.data) if current_core().launch.lenient else src.size_bytes
+    is_bad = (offsets % unit_bytes != 0) | (offsets > readable_bytes - unit_bytes)
     if is_bad.any():
         raise KernelError(
             Message(
@@ -126,6 +133,8 @@ def _indices(op: str, offsets: Array, unit_bytes: int, src: LocalTensor) -> Arra
                 size_bytes=src.size_bytes,
             )
         )
+    if (reach_bytes := int(offsets.max()) + unit_bytes) > src.size_bytes:
+        src.overrun("src", reach_bytes, writes=False)
     return offsets // unit_bytes
 
 
@@ -195,7 +204,7 @@ def _gather_blocks(
         src.operand("src", src.size_bytes),
         words.operand("offsets", BLOCK_BYTES, repeat, BLOCK_BYTES),
     )
-    blocks = src.data[: src.size_bytes // BLOCK_BYTES * BLOCK_BYTES].reshape(-1, BLOCK_BYTES)
+    blocks = src.data[: len(src.data) // BLOCK_BYTES * BLOCK_BYTES].reshape(-1, BLOCK_BYTES)
     given, shadows = words.elements[: repeat * REPEAT_BLOCKS], current_core().shadows
 
     def compute(_: None) -> None:
@@ -211,6 +220,16 @@ def _gather_blocks(
 
 def _elements_per_repeat(src: LocalTensor, count: int | None) -> int:
     return REPEAT_BYTES // src.dtype.itemsize if count is None else count
+
+
+def _packed_rows(pattern: LocalTensor, params: GatherMaskParams, width: int) -> Array:
+    """A view on the bytes that hold the `width` bits of each repeat."""
+    shape, stride = (params.repeat_times, ceil_div(width, 8)), params.src1_repeat_stride * BLOCK_BYTES
+    return np.ndarray(shape, np.uint8, pattern.data, 0, (stride, 1))
+
+
+def _unpacked(packed: Array, width: int) -> Array:
+    return np.unpackbits(packed, axis=1, count=width, bitorder="little").view(bool)
 
 
 def _kept_by_pattern(pattern: int, count: int) -> Array:
@@ -241,7 +260,7 @@ def _gather_mask(
     if isinstance(pattern, LocalTensor):
         expect_in(Memory.UB, "GatherMask", pattern=pattern)
         bits = pattern.operand("pattern", ceil_div(width, 8), rows, params.src1_repeat_stride * BLOCK_BYTES)
-        packed: Array = np.ndarray((rows, bits.size_bytes), np.uint8, pattern.data, 0, (bits.stride, 1))
+        packed = _packed_rows(pattern, params, width)
         most = min(rows * width * itemsize, dst.size_bytes)  # how much it writes depends on the bits
         operands = [dst.operand("dst", most), *operands, bits]
     else:
@@ -249,14 +268,11 @@ def _gather_mask(
         operands.insert(0, dst.operand("dst", max(1, int(keeps.sum())) * itemsize))
 
     def compute(_: None) -> None:
-        if isinstance(pattern, LocalTensor):
-            chosen = np.unpackbits(packed, axis=1, count=width, bitorder="little").view(bool)
-        else:
-            chosen = keeps
+        chosen = _unpacked(packed, width) if isinstance(pattern, LocalTensor) else keeps
         taken = places[chosen] // itemsize
         kept = src.elements[taken]
-        if len(kept) > dst.size:
-            raise dst.out_of_bounds("dst", kept.nbytes)
+        if len(kept) > dst.size and isinstance(pattern, LocalTensor):  # any other was checked in advance
+            dst.overrun("dst", kept.nbytes, writes=True)
         into = dst.cells(dst.elements[: len(kept)])
         origin = None
         if isinstance(pattern, LocalTensor):
@@ -270,7 +286,6 @@ def _gather_mask(
             )
             core.shadows.store(COUNTED.buffer, COUNTED.start, 1, origin)
         dst.elements[: len(kept)] = kept
-        core.registers.gathered = len(kept)
 
     lanes = REPEAT_BYTES // itemsize
     repeats = rows * round_up(width, lanes) // lanes

@@ -17,7 +17,7 @@ def accumulated_bits() -> Any:
     """`GetAccVal`: the bits of the last whole sum."""
     core = current_core()
     require_call("GetAccVal")
-    core.require_data("GetAccVal")
+    core.require_data("GetAccVal", REDUCED)
     bits = int.from_bytes(np.asarray(core.registers.reduced).tobytes(), "little")
     return core.shadows.number(bits, REDUCED)
 
@@ -26,7 +26,7 @@ def extreme_bits(dtype: DType | None) -> Any:
     """The bits of the last maximum or minimum, which should be of `dtype`, and from bit 32 on its index."""
     core, call = current_core(), "GetReduceRepeatMaxMinSpr"
     require_call("GetReduceMaxMinCount")
-    core.require_data(call)
+    core.require_data(call, EXTREME)
     extreme = core.registers.vector.extreme
     if extreme is None or (dtype is not None and dtype != extreme.dtype):
         message = Message("{call} follows no maximum or minimum of its own type.", call=call)

@@ -41,11 +41,11 @@ def merge_sort(
 def merge_until_exhausted(dst: LocalTensor, runs: Sequence[LocalTensor], lengths: Sequence[int]) -> None:
     """Stops after the last pair of any run. How many it took of each stays in a register."""
     core = current_core()
-    core.require_data(_MERGE_UNTIL_EXHAUSTED)
     step = _PAIR_BYTES // dst.dtype.itemsize
     run_scores = [run.elements[: length * step : step] for run, length in zip(runs, lengths, strict=True)]
     core.shadows.store(COUNTED.buffer, COUNTED.start, 1, None)
     for run, scores in zip(runs, run_scores, strict=True):
+        core.require_data(_MERGE_UNTIL_EXHAUSTED, run.cells(scores))
         if origin := core.shadows.origin_in(run.cells(scores), "MrgSort"):
             core.shadows.store(COUNTED.buffer, COUNTED.start, 1, origin)
     order, ends = _order(np.concatenate(run_scores)), np.cumsum(lengths)

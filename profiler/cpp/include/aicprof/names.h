@@ -56,7 +56,7 @@ inline uint8_t* GetSysWorkSpacePtr() { return aicprof::workspace; }
 
 namespace AscendC {
 
-using ::GetSysWorkSpacePtr, ::int4b_t;
+using ::GetSysWorkSpacePtr, aicprof::int4b_t;
 using TEventID = int8_t;
 using TTagType = int32_t;
 

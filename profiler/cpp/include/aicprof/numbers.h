@@ -81,6 +81,7 @@ AICPROF_ARITHMETIC(/)
 struct Int4 {
     uint8_t pair;
 };
+using int4b_t = Int4;
 
 }  // namespace aicprof
 
@@ -88,7 +89,6 @@ using half = aicprof::Float16<10>;
 using bfloat16_t = aicprof::Float16<7>;
 using float16_t = half;
 using float32_t = float;
-using int4b_t = aicprof::Int4;
 // The small floats of later chips are plain bytes on these, so that code for both compiles.
 using fp8_e5m2_t = uint8_t;
 using fp8_e4m3fn_t = uint8_t;

@@ -309,6 +309,11 @@ HAZARDS = [
     pytest.param(CASES.add(in_ub(code)), kind, words, id=words)
     for code, kind, words in [
         ("Adds(z, x, 1, 64, 1, {0, 1, 8, 8});", "discouraged", "dstBlkStride of 0"),
+        (
+            "Duplicate(As<uint32_t>(y), 4 * ROW, 8); Gather(z, w, As<uint32_t>(y), 0, 8);",
+            "past-the-end",
+            "4 B",
+        ),
         ("Select<float, SELMODE::VSEL_CMPMASK_SPR>(z, x, y, 1, {});", "unknown-mask", "has not set"),
         (
             "SetCmpMask(y); Select(w, As<uint8_t>(y), x, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, 64);"

@@ -1,8 +1,8 @@
 // Parts of the vendor's library that its reference leaves out, and that its own operators use.
 #pragma once
 
+#include "../intrinsics/all.h"
 #include "dequantising.h"
-#include "intrinsics.h"
 #include "pointers.h"
 #include "shuffles.h"
 
