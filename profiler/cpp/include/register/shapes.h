@@ -68,6 +68,11 @@ public:
     explicit Shape(const std::vector<int64_t>& dims) : dims_(dims) {}
     size_t GetDimNum() const { return dims_.size(); }
     int64_t GetDim(size_t index) const { return index < dims_.size() ? dims_[index] : 0; }
+    graphStatus SetDim(size_t index, int64_t size)
+    {
+        if (index >= dims_.size()) return GRAPH_FAILED;
+        return dims_[index] = size, GRAPH_SUCCESS;
+    }
     std::vector<int64_t> GetDims() const { return dims_; }
     int64_t GetShapeSize() const
     {

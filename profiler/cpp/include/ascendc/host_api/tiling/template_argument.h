@@ -20,9 +20,9 @@
 
 #ifdef AICPROF_OPERATOR_KERNEL
 // operators/template_keys.py reads the selections from the tokens. Nothing uses them, so they are not
-// compiled.
+// compiled: `constexpr` tells pruning that they cannot act before main.
 #define ASCENDC_TPL_ARGS_DECL(...)
-#define ASCENDC_TPL_SEL(...) aicprof_selections{__VA_ARGS__};
+#define ASCENDC_TPL_SEL(...) constexpr aicprof_selections{__VA_ARGS__};
 #define ASCENDC_TPL_ARGS_SEL(...) aicprof_selection(__VA_ARGS__)
 #define ASCENDC_TPL_UINT_SEL(name, ...) aicprof_ranges(#name, __VA_ARGS__)
 #define ASCENDC_TPL_BOOL_SEL(name, ...) aicprof_values(#name, __VA_ARGS__)
