@@ -100,4 +100,5 @@ void dc_preload(T* address, int64_t offsetBytes, AICPROF_AT)
     AscendC::DataCachePreload(aicprof::in_gm(aicprof::pointer_to<uint64_t>(address)), offsetBytes, at);
 }
 inline void preload(const void*, int64_t length, AICPROF_AT) { AscendC::ICachePreLoad(length, at); }
+inline void icache_preload(int64_t length, AICPROF_AT) { AscendC::ICachePreLoad(length, at); }
 inline int64_t get_icache_prl_st() { return AscendC::GetICachePreloadStatus(); }
