@@ -14,6 +14,7 @@ from aicprof.profiler.library.constraints import expect_padded_rows
 from aicprof.profiler.library.folding import (
     BLOCK_REDUCE,
     MOST_ROWS,
+    WHOLE_REDUCE,
     fold_columns,
     reduce_repeats,
     with_blocks,
@@ -26,6 +27,7 @@ from aicprof.profiler.ops.flags import pipe_barrier
 from aicprof.profiler.ops.vector import moves
 from aicprof.profiler.ops.vector.casts import RoundMode, cast
 from aicprof.profiler.ops.vector.operation import Binary
+from aicprof.profiler.ops.vector.reductions import ReduceOrder
 from aicprof.profiler.ops.vector.repeats import BinaryRepeatParams, UnaryRepeatParams
 from aicprof.profiler.ops.vector.shuffles import brcb
 from aicprof.profiler.recording.core import current_core
@@ -38,6 +40,7 @@ _BASIC_GROUP_LIMIT = 2**14  # elements
 _STRIP = FRACTAL_ROWS  # the columns of NZ that lie together
 _STRIP_PAIRS = BinaryRepeatParams(1, 2, 2, REPEAT_BLOCKS, 2 * REPEAT_BLOCKS, 2 * REPEAT_BLOCKS)
 _PACKED = UnaryRepeatParams(dst_rep_stride=1)
+_SAME_VALUES = UnaryRepeatParams(dst_rep_stride=1, src_rep_stride=0)
 _FROM_HALF_BLOCKS = UnaryRepeatParams(dst_rep_stride=1, src_rep_stride=1)
 _TO_HALF_BLOCKS = UnaryRepeatParams(src_blk_stride=0, dst_rep_stride=1, src_rep_stride=1)
 
@@ -221,17 +224,33 @@ class SoftmaxGroup:
             width = used // LANES
             reduce_repeats(combine, self._results_for(statistic), self.partial, (rows, width, width))
             self._spread_results(statistic)
+        elif rows == 1 and not self._is_narrow:  # 8 repeats on the same values fill its block
+            folded = self._fold(combine, x)
+            WHOLE_REDUCE[combine](
+                statistic,
+                folded,
+                mask=LANES,
+                repeat=PER_BLOCK,
+                params=_SAME_VALUES,
+                order=ReduceOrder.ORDER_ONLY_VALUE,
+            )
+            pipe_barrier(Pipe.V)
         else:
             self.reduce_to_blocks(combine, self.partial, x)
             self.reduce_blocks(combine, statistic, self.partial)
 
     def reduce_to_blocks(self, combine: Binary, blocks: LocalTensor, x: LocalTensor) -> None:
         """Reduces each row of `x` to 8 values. Of the first 512 columns, each takes 64 that lie together."""
+        folded = self._fold(combine, x)
+        OperationChain(self.rows * LANES)(BLOCK_REDUCE[combine], blocks, folded)
+
+    def _fold(self, combine: Binary, x: LocalTensor) -> LocalTensor:
+        """The rows of `x`, each reduced to one repeat."""
         rows, columns, used, _, layout = self.matrix
         block_reduce, partial = BLOCK_REDUCE[combine], self.partial
         if used == columns == LANES:
-            partial = x
-        elif layout.is_basic_block and used == _LONG_ROW:
+            return x
+        if layout.is_basic_block and used == _LONG_ROW:
             OperationChain(rows * used)(block_reduce, partial, x)
         elif used >= _LONG_ROW:
             for row in range(rows):
@@ -241,7 +260,7 @@ class SoftmaxGroup:
             fold_columns(combine, partial, x, (rows, columns, used), folded=PER_BLOCK)
         else:
             fold_columns(combine, partial, x, (rows, columns, used))
-        OperationChain(rows * LANES)(block_reduce, blocks, partial)
+        return partial
 
     def reduce_blocks(self, combine: Binary, statistic: LocalTensor, blocks: LocalTensor) -> None:
         OperationChain(self.rows * PER_BLOCK)(BLOCK_REDUCE[combine], self._results_for(statistic), blocks)

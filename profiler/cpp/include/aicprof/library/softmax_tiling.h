@@ -22,8 +22,9 @@ constexpr uint32_t rows_of_group(uint32_t rows, uint32_t fit, uint32_t unit = BA
 // Groups of basic blocks are all alike, and each has fewer than 2^14 elements.
 constexpr uint32_t rows_of_basic_group(uint32_t rows, uint32_t columns, uint32_t fit)
 {
-    uint32_t taken = rows_of_group(rows, fit);
+    uint32_t taken = fit < rows ? fit : rows;
     if (taken <= BASIC_ROWS || !is_basic_shape(rows, columns)) return taken;
+    taken -= taken % BASIC_ROWS;
     while (rows % taken) taken -= BASIC_ROWS;
     while (taken * columns >= 1 << 14) taken /= 2;
     return taken;

@@ -194,14 +194,13 @@ inline void GetGroupNormMaxMinTmpSize(const ge::Shape& shape, uint32_t size, boo
     aicprof::library::norm_scratch(tiling.n * groups, tiling.dhwAlignSize, size, reuses, most, least);
 }
 
-// As the vendor's, the largest size counts parts of 1024 elements, and is 0 for fewer than 961.
 inline void GetWelfordUpdateMaxMinTmpSize(const ge::Shape& shape, uint32_t size, uint32_t, bool reuses, bool,
                                           AICPROF_SIZES)
 {
     using namespace aicprof::library;
     const uint32_t ofFloats = reuses ? 1 : 2;
     least = (size == FLOAT ? ofFloats : 3) * REPEAT;
-    most = (size_of(shape) + 63) / 1024 * least;
+    most = parts_of(size_of(shape) * FLOAT, REPEAT) * least;
 }
 inline void GetWelfordFinalizeMaxMinTmpSize(const ge::Shape& shape, uint32_t, bool, AICPROF_SIZES)
 {

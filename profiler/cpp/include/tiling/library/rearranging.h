@@ -101,6 +101,7 @@ inline void GetBroadCastMaxMinTmpSize(const aicprof::library::Platform&, const g
     } else if (columns_of(from) > 1) {
         most = least = halves + BLOCK;
     } else {  // each row takes a block, and its copy too if that must be packed
+        size = std::max(size, 2u);
         const uint32_t row = columns_of(to) * size, unpacked = row % BLOCK ? rounded(row, BLOCK) : 0;
         least = halves + BLOCK / size * (BLOCK + unpacked);
         most = halves + rounded(rows_of(to), 8) * BLOCK + rows_of(to) * unpacked;

@@ -25,7 +25,8 @@ void tile_softmax(const ge::Shape& shape, uint32_t size, uint32_t room, uint32_t
 {
     if (!rowBytes) return;
     const uint32_t rows = rows_of(shape), columns = columns_of(shape);
-    tiling = softmax_tiling<Tiling>(rows, columns, size, rows_of_basic_group(rows, columns, room / rowBytes));
+    const uint32_t fit = rows_of_group(rows, room / rowBytes);
+    tiling = softmax_tiling<Tiling>(rows, columns, size, rows_of_basic_group(rows, columns, fit));
 }
 
 // A basic block of 1024 columns has two repeats of partial results.
