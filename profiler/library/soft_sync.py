@@ -41,14 +41,16 @@ def _await(flags: GlobalTensor, count: int, done: Callable[[Array], bool]) -> No
     """Lets the other blocks run until `done` is true of the values of `count` flags."""
     core, size_bytes = current_core(), ((count - 1) * _FLAG_SIZE + 1) * int32.itemsize
     require_call(core.parent)
-    core.require_data(_SYNCHRONISING)
     if size_bytes > flags.size_bytes:
         raise flags.out_of_bounds(Message("the workspace"), size_bytes)
     values = flags.array.data[flags.offset : flags.offset + size_bytes].view(int32)[::_FLAG_SIZE]
-    core.launch.polling.wait_until(
-        core, flags.array.buffer_id, flags.offset, size_bytes, lambda: done(values)
-    )
     awaited = Cells(flags.array.buffer_id, flags.offset, values.shape, values.strides, values.itemsize)
+
+    def is_done() -> bool:
+        core.require_data(_SYNCHRONISING, awaited)
+        return done(values)
+
+    core.launch.polling.wait_until(core, flags.array.buffer_id, flags.offset, size_bytes, is_done)
     core.shadows.require(awaited, core.parent, _DECIDES_WAIT)
 
 

@@ -15,22 +15,26 @@ constexpr bool DUMPS = true;
 
 namespace AscendC {
 
-template <typename Tensor>
-void DumpTensor(const Tensor& tensor, uint32_t id, uint32_t count, const ShapeInfo& info, AICPROF_AT)
-{
-    if constexpr (aicprof::DUMPS)
-        aicprof::call(at, "DumpTensor", tensor, id, count, aicprof::Each{info.shape, info.shapeDim});
-}
-template <typename Tensor>
-void DumpTensor(const Tensor& tensor, uint32_t id, uint32_t count, AICPROF_AT)
-{
-    DumpTensor(tensor, id, count, ShapeInfo(), at);
-}
-template <typename Tensor>
-void DumpAccChkPoint(const Tensor& tensor, uint32_t id, uint32_t first, uint32_t count, AICPROF_AT)
-{
-    DumpTensor(tensor[first], id, count, at);
-}
+#define AICPROF_DUMPS_OF(Tensor)                                                                             \
+    template <typename T>                                                                                    \
+    void DumpTensor(const Tensor<T>& tensor, uint32_t id, uint32_t count, const ShapeInfo& info, AICPROF_AT) \
+    {                                                                                                        \
+        if constexpr (aicprof::DUMPS)                                                                        \
+            aicprof::call(at, "DumpTensor", tensor, id, count, aicprof::Each{info.shape, info.shapeDim});    \
+    }                                                                                                        \
+    template <typename T>                                                                                    \
+    void DumpTensor(const Tensor<T>& tensor, uint32_t id, uint32_t count, AICPROF_AT)                        \
+    {                                                                                                        \
+        DumpTensor(tensor, id, count, ShapeInfo(), at);                                                      \
+    }                                                                                                        \
+    template <typename T>                                                                                    \
+    void DumpAccChkPoint(const Tensor<T>& tensor, uint32_t id, uint32_t first, uint32_t count, AICPROF_AT)   \
+    {                                                                                                        \
+        DumpTensor(tensor[first], id, count, at);                                                            \
+    }
+AICPROF_DUMPS_OF(LocalTensor)
+AICPROF_DUMPS_OF(GlobalTensor)
+#undef AICPROF_DUMPS_OF
 
 // The addresses count blocks of 32 B. The block at startAddr is not watched, and that at endAddr is.
 struct CheckLocalMemoryIAParam {
