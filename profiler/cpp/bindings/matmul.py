@@ -14,16 +14,17 @@ from aicprof.profiler.base.messages import Message
 from aicprof.profiler.cpp.bindings.calls import Calls
 from aicprof.profiler.cpp.bindings.calls.copies import data_copy
 from aicprof.profiler.cpp.bindings.device_memory import DeviceMemory
-from aicprof.profiler.cpp.bindings.texts import sent_message, unsupported
+from aicprof.profiler.cpp.bindings.texts import sent_message
 from aicprof.profiler.library import matmul
-from aicprof.profiler.model.hardware import CoreKind, HardEvent, Pipe
+from aicprof.profiler.model.hardware import BLOCK_BYTES, CoreKind, HardEvent, Pipe, round_up
 from aicprof.profiler.ops import flags
+from aicprof.profiler.ops.copies import DataCopyParams, Nd2NzParams
 from aicprof.profiler.ops.cross_core import await_message, send_message
 from aicprof.profiler.ops.queries import get_task_ratio
 from aicprof.profiler.recording.core import current_core
-from aicprof.profiler.recording.dtypes import uint8
+from aicprof.profiler.recording.dtypes import per_block, uint8
 from aicprof.profiler.recording.issuing import parts_of
-from aicprof.profiler.recording.tensors import LocalTensor, Position, Tensor
+from aicprof.profiler.recording.tensors import GlobalTensor, LocalTensor, Position, Tensor
 
 
 class _Request(NamedTuple):
@@ -97,10 +98,11 @@ class Matmuls:
             "IsCube": _is_cube,
             "MatmulStep": matmul.count_step,
             "MatmulTile": matmul.count_tile,
-            "MatmulWorkspace": lambda size: self._memory.allocate(Message("Matmul's workspace"), size),
+            "MatmulWorkspace": self._workspace,
             "NotModelled": _note_not_modelled,
             "Connect": self._connect,
             "MatmulObject": self._count_object,
+            "VectorsInABlock": _vectors_in_a_block,
             "Disconnect": self._disconnect,
             "Ask": lambda job, answers, is_of_both: self._ask(_Request(job, is_of_both), answers),
             "AwaitAnswer": self._await_answer,
@@ -134,7 +136,7 @@ class Matmuls:
             client.objects += 1
 
     def _disconnect(self) -> None:
-        """The block's C++ objects must live until the Cube core has done with them."""
+        """A callback may read the block's variables, so they must live until the Cube core has done."""
         client, _ = self._own()
         client.is_connected, client.has_left = False, True
         _check_flag_ids(client.objects)
@@ -194,16 +196,36 @@ class Matmuls:
         if _is_cube() or not isinstance(dst, LocalTensor) or dst.slot.buffer.name != Position.TSCM.name:
             data_copy(dst, src, size)
             return
-        if isinstance(src, LocalTensor):
-            raise unsupported(Message("a copy from UB into TSCM"))
+        source = self._staged(src, size) if isinstance(src, LocalTensor) else src
 
         def copy() -> None:
             flags.synchronise(HardEvent.MTE1_MTE2)
             own = LocalTensor(Position.TSCM, dst.address, dst.size_bytes, uint8).reinterpret_cast(dst.dtype)
-            data_copy(own, src, size)
+            data_copy(own, source, size)
             flags.synchronise(HardEvent.MTE2_MTE1)
 
         self._ask(_Request(copy), 0)
+
+    def _staged(self, tensor: LocalTensor, size: Any) -> GlobalTensor:
+        """Returns a copy in global memory of the part of UB that a DataCopy of this `size` reads."""
+        block = per_block(tensor.dtype)
+        count = round_up(_elements_read(size, block), block)
+        staged = self._memory.tensor(self._workspace(count // block * BLOCK_BYTES), tensor.dtype)
+        data_copy(staged, tensor, count)
+        return staged
+
+    def _workspace(self, size_bytes: int) -> int:
+        return self._memory.allocate(Message("Matmul's workspace"), size_bytes)
+
+
+def _elements_read(size: int | DataCopyParams | Nd2NzParams, block: int) -> int:
+    """From the first element that a DataCopy reads to its last. A block has `block` elements."""
+    if isinstance(size, DataCopyParams):
+        return (size.block_count * (size.block_len + size.src_gap) - size.src_gap) * block
+    if isinstance(size, Nd2NzParams):
+        last_matrix = (size.nd_num - 1) * size.src_nd_matrix_stride
+        return last_matrix + (size.n_value - 1) * size.src_d_value + size.d_value
+    return size
 
 
 def _check_flag_ids(objects: int) -> None:

@@ -3,7 +3,7 @@
 using namespace AscendC;
 
 template <typename T>
-using InGm = MatmulType<TPosition::GM, CubeFormat::ND, T>;
+using InGm = MatmulType<TPosition::GM, CubeFormat::ND, T, true>;
 
 constexpr MatmulConfig FOR_LONG_ROWS = GetMDLConfig(true);
 

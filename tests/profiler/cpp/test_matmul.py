@@ -9,7 +9,7 @@ M, N, K = 97, 150, 200
 TILING = {
     **{"M": M, "N": N, "Ka": K, "Kb": K, "singleCoreM": M, "singleCoreN": N, "singleCoreK": K},
     **{"baseM": 32, "baseN": 64, "baseK": 64, "depthA1": 4, "depthB1": 2, "stepKa": 2, "stepKb": 1},
-    **{"stepM": 1, "stepN": 2, "iterateOrder": 0, "dbL0A": 2, "dbL0B": 2, "dbL0C": 2, "isBias": 1},
+    **{"stepM": 1, "stepN": 1, "iterateOrder": 0, "dbL0A": 2, "dbL0B": 2, "dbL0C": 2, "isBias": 1},
 }
 
 
@@ -42,20 +42,54 @@ def served():
     a, b = (random.integers(-5, 6, shape).astype(np.float16) for shape in ((4 * 64, 96), (96, 48)))
     sizes = {"M": 64, "N": 48, "Ka": 96, "Kb": 96, "singleCoreM": 64, "singleCoreN": 48, "singleCoreK": 96}
 
+    sizes |= {"ALayoutInfoS": 64, "ALayoutInfoD": 96, "CLayoutInfoS1": 64, "CLayoutInfoS2": 48}
+
     def run(how):
         c, room = np.zeros((2, 4 * 64, 48), np.float32)
         kernel[2](a, b, c, room, how, TILING | sizes | {"baseN": 48})
         return c, a.astype(float) @ b, kernel.profile()
 
+    run.b = b
     return run
 
 
-@pytest.mark.parametrize("how", [0, 1, 3, 4], ids=["tile by tile", "all, then wait", "ahead", "a batch"])
+SERVED = {"tile by tile": 0, "all, then wait": 1, "ahead": 3, "a batch": 4, "B is shared": 10}
+SERVED |= {"ahead, and the copy too": 15, "several batches": 16}
+
+
+@pytest.mark.parametrize("how", SERVED.values(), ids=SERVED)
 def test_a_cube_core_serves_both_of_its_vector_cores(served, how):
     c, right, profile = served(how)
     np.testing.assert_array_equal(c, right)
     assert profile.hazards == ()
     assert aicprof.analyze(profile, price=False).metrics["aic_mac_ratio"] > 0
+
+
+def test_with_a_shared_operand_an_idle_vector_core_must_send_a_fake_request(served):
+    c, right, profile = served(11)
+    right.reshape(2, 2, -1)[:, 1] = 0
+    np.testing.assert_array_equal(c, right)
+    assert profile.hazards == ()
+    assert [(hazard.kind, hazard.page) for hazard in served(12)[2].hazards] == [
+        ("invalid-sync", "IterateAll")
+    ]
+
+
+def test_with_dual_masters_a_block_computes_one_product(served):
+    c, right, profile = served(13)
+    right[2 * 64 :] = 0
+    np.testing.assert_array_equal(c, right)
+    assert profile.hazards == ()
+
+
+def test_a_goes_from_ub_into_tscm_and_c_stays_there_for_the_next_product(served):
+    c, first, profile = served(14)
+    np.testing.assert_array_equal(c, first @ served.b[:48])
+    assert profile.hazards == ()
+
+
+def test_operands_that_are_set_before_the_shape_never_reach_the_cube_core(served):
+    assert [hazard.page for hazard in served(17)[2].hazards] == ["SetOrgShape"]
 
 
 def test_a_result_that_is_read_with_no_wait_is_a_race(served):

@@ -4,69 +4,92 @@
 #include "../kernel_operator.h"
 
 #include "../aicprof/coordinates.h"
+// Each Matmul type has its own copy of this code, and a build is slow if all of it is inlined.
+#pragma clang attribute push([[clang::minsize]], apply_to = function)
 #include "../aicprof/matmul/served.h"
-
-namespace aicprof::matmul {
-
-inline void register_all(Site, TPipe*) {}
-// Each object is followed by its tiling, unless that is constant or comes later, with Init.
-template <typename Object, typename... Rest>
-void register_all(Site at, TPipe* pipe, Object& object, Rest&&... rest);
-template <typename Object, typename Tiling, typename... Rest>
-void register_one(Site at, TPipe* pipe, Object& object, Tiling&& tiling, Rest&&... rest)
-{
-    if constexpr (std::is_convertible_v<Tiling, const TCubeTiling*>) {
-        object.Init(tiling, pipe, at), register_all(at, pipe, rest...);
-    } else {
-        register_one(at, pipe, object), register_all(at, pipe, tiling, rest...);
-    }
-}
-template <typename Object>
-void register_one(Site at, TPipe* pipe, Object& object)
-{
-    if (Object::IS_CONSTANT) object.Init(nullptr, pipe, at);
-}
-template <typename Object, typename... Rest>
-void register_all(Site at, TPipe* pipe, Object& object, Rest&&... rest)
-{
-    register_one(at, pipe, object, rest...);
-}
-
-}  // namespace aicprof::matmul
+#pragma clang attribute pop
 
 #if defined(ASCENDC_CUBE_ONLY) || AICPROF_SHARES_CORES
 #define AICPROF_MATMUL MatmulImpl
-#define REGIST_MATMUL_OBJ(pipe, workspace, ...) \
-    ::aicprof::matmul::register_all(::aicprof::Site::here(), pipe, __VA_ARGS__)
+// A Vector core has nothing to do with such an object, and leaves the function here.
+#define REGIST_MATMUL_OBJ(pipe, workspace, ...)                         \
+    if (!::aicprof::call(::aicprof::Site::here(), "IsCube")) return; \
+    ::aicprof::matmul::enrol_all(::aicprof::Site::here(), pipe, __VA_ARGS__)
 #else
 #define AICPROF_MATMUL MatmulClient
-#define REGIST_MATMUL_OBJ(pipe, workspace, ...)                                                \
-    const ::aicprof::matmul::Connection aicprof_connection(::aicprof::Site::here());           \
-    if (aicprof_connection.isServer) return ::aicprof::matmul::serve(::aicprof::Site::here()); \
-    ::aicprof::matmul::register_all(::aicprof::Site::here(), pipe, __VA_ARGS__)
+#define REGIST_MATMUL_OBJ(pipe, workspace, ...)                                                    \
+    ::aicprof::matmul::Connection aicprof_connection(::aicprof::Site::here(), pipe, __VA_ARGS__); \
+    if (aicprof_connection.is_server()) return aicprof_connection.serve()
 #endif
 #define REGIST_MATMUL_OBJ_STATIC REGIST_MATMUL_OBJ
+#define REGIST_CUBE_OBJ REGIST_MATMUL_OBJ
+
+namespace aicprof::matmul {
+
+template <typename... Arguments>
+void enrol_all(Site at, TPipe* pipe, Arguments&&... arguments)
+{
+    auto enrol = [=](auto& object, const TCubeTiling* tiling) { object.enrol(at, tiling, pipe); };
+    Connection::in_pairs(enrol, arguments...);
+}
+
+template <typename T>
+using Number = std::enable_if_t<std::is_arithmetic_v<T>, T>;
+
+}  // namespace aicprof::matmul
 
 namespace AscendC {
+
 template <AICPROF_MATMUL_PARAMETERS>
-using Matmul = AICPROF_MATMUL<A, B, C, Bias, CONFIG, Callbacks, Policy>;
+using Matmul = AICPROF_MATMUL<AICPROF_MATMUL_ARGUMENTS>;
 
 template <TPosition from, int32_t depth = 1, auto mask = 0>
 using TSCM = TQueBind<from, TPosition::TSCM, depth, mask>;
 
 // Kernels use these helpers of the vendor's Matmul as their own.
-inline uint16_t CeilDiv(uint16_t size, uint16_t unit) { return DivCeil(size, unit); }
 template <typename T>
-T CeilT(T size, T unit)
+constexpr aicprof::matmul::Number<T> Ceil(T size, T unit)
 {
     return (size + unit - 1) / unit;
 }
 template <typename T>
-T CeilAlign(T size, T unit)
+constexpr T CeilT(T size, T unit)
 {
-    return CeilT(size, unit) * unit;
+    return Ceil<T>(size, unit);
 }
+template <typename T>
+constexpr T CeilAlign(T size, T unit)
+{
+    return Ceil<T>(size, unit) * unit;
+}
+template <typename T>
+constexpr T CeilAlignT(T size, T unit)
+{
+    return CeilAlign<T>(size, unit);
+}
+template <typename T>
+constexpr T Align(T size, T unit)
+{
+    return unit == 0 ? 0 : CeilAlign<T>(size, unit);
+}
+template <typename T>
+constexpr T AlignDown(T size, T unit)
+{
+    return unit == 0 ? 0 : size / unit * unit;
+}
+inline uint16_t CeilDiv(uint16_t size, uint16_t unit) { return DivCeil(size, unit); }
 inline uint16_t CeilAlign(uint16_t size, uint16_t unit) { return AlignUp(size, unit); }
+template <typename T>
+constexpr int32_t AuxGetC0Size()
+{
+    return 256 / aicprof::bytes_of<T>(8);
+}
+template <typename T>
+constexpr int32_t GetC0Size()
+{
+    return 32 / sizeof(T);
+}
+
 }  // namespace AscendC
 
 namespace matmul {

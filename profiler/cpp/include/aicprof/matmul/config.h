@@ -1,16 +1,18 @@
-// The template arguments of Matmul: the types of its operands, its config, and a constant tiling.
+// The settings of a Matmul that are fixed when a kernel is compiled: its config, and a constant tiling.
 #pragma once
 
 #include "../names.h"
 #include "tiling.h"
 
-enum class CubeFormat { ND, NZ, ZN, ZZ, NN, ND_ALIGN, SCALAR, VECTOR, ROW_MAJOR = ND };
+enum class CubeFormat { ND, NZ, ZN, ZZ, NN, ND_ALIGN, SCALAR, VECTOR, COLUMN_MAJOR, ROW_MAJOR = ND };
 enum class LayoutMode { NONE, BSNGD, SBNGD, BNGS1S2, NORMAL };
 enum class BatchMode { NONE, BATCH_LESS_THAN_L1, BATCH_LARGE_THAN_L1, SINGLE_LARGE_THAN_L1 };
 enum BatchOutMode { SINGLE_BATCH, MULTI_BATCH, DYNAMIC };
 enum class IterateOrder { ORDER_M, ORDER_N, UNDEF };
 enum class ScheduleType { INNER_PRODUCT, OUTER_PRODUCT };
 enum class MatmulConfigMode { CONFIG_NORM, CONFIG_MDL, CONFIG_SPECIALMDL, CONFIG_IBSHARE };
+enum class DecompressionMode { DECOMP_NONE };  // only later chips have others
+constexpr uint32_t SHARED_CO1_BUFFER_SIZE = 64 << 10;
 enum IterateMode : uint8_t {
     ITERATE_MODE_NORMAL = 1,
     ITERATE_MODE_ALL = 2,
@@ -38,9 +40,10 @@ struct MatmulConfig {
     bool enableDoubleCache = false, isBiasBatch = true, enableStaticPadZeros = false, isPartialOutput = false,
          enableMixDualMaster = false, isA2B2Shared = false, isEnableChannelSplit = false,
          enableKdimReorderLoad = false, isCO1Shared = false;
-    uint32_t sharedCO1BufferSize = 64 << 10;
+    uint32_t sharedCO1BufferSize = SHARED_CO1_BUFFER_SIZE;
     BatchOutMode bmmOutMode = SINGLE_BATCH;
     bool enableL1BankConflictOptimise = false, enableRelu = false;
+    DecompressionMode decompMode = DecompressionMode::DECOMP_NONE;
 };
 
 struct MatmulShapeParams {
@@ -75,14 +78,17 @@ struct MatmulFuncParams {
     IterateOrder iterateOrder = IterateOrder::ORDER_M;
     ScheduleType scheduleType = ScheduleType::INNER_PRODUCT;
     bool enableReuse = true, enableUBReuse = false, isPartialOutput = false, isA2B2Shared = false,
-         isEnableChannelSplit = false, enableKdimReorderLoad = false;
+         isEnableChannelSplit = false, enableKdimReorderLoad = false, enableL1BankConflictOptimise = false,
+         enableRelu = false;
     constexpr void put_into(MatmulConfig& c) const
     {
         c.intrinsicsCheck = intrinsicsCheck;
         c.enVecND2NZ = enVecND2NZ, c.enableDoubleCache = enableDoubleCache, c.doMTE2Preload = doMTE2Preload;
         c.scheduleType = scheduleType, c.isPartialOutput = isPartialOutput, c.isA2B2Shared = isA2B2Shared;
         c.isEnableChannelSplit = isEnableChannelSplit, c.enableKdimReorderLoad = enableKdimReorderLoad;
-        if (scheduleType == ScheduleType::OUTER_PRODUCT) c.iterateOrder = iterateOrder;
+        c.iterateOrder = iterateOrder, c.enableReuse = enableReuse, c.enableUBReuse = enableUBReuse;
+        c.enableL1CacheUB = enableL1CacheUB, c.enableL1BankConflictOptimise = enableL1BankConflictOptimise;
+        c.enableRelu = enableRelu;
     }
 };
 struct MatmulBiasParams {
@@ -90,9 +96,8 @@ struct MatmulBiasParams {
     constexpr void put_into(MatmulConfig& c) const { c.enableSetBias = enableSetBias; }
 };
 
-// The arguments with no name spare or add only scalar work, or messages from Vector cores.
 constexpr MatmulConfig GetNormalConfig(bool longRows = false, bool batches = false, bool convertsInUb = false,
-                                       BatchMode mode = BatchMode::BATCH_LESS_THAN_L1, bool = true,
+                                       BatchMode mode = BatchMode::BATCH_LESS_THAN_L1, bool dataIsValue = true,
                                        IterateOrder order = IterateOrder::UNDEF,
                                        ScheduleType schedule = ScheduleType::INNER_PRODUCT,
                                        bool unitFlag = true, bool dualMaster = false,
@@ -102,25 +107,29 @@ constexpr MatmulConfig GetNormalConfig(bool longRows = false, bool batches = fal
     c.doNorm = true, c.isNBatch = batches, c.enVecND2NZ = convertsInUb, c.batchMode = mode;
     c.scheduleType = schedule, c.enUnitFlag = unitFlag, c.enableMixDualMaster = dualMaster,
     c.bmmOutMode = out;
-    c.iterateOrder = order, c.intrinsicsCheck = longRows;
+    c.iterateOrder = order, c.intrinsicsCheck = longRows, c.enableReuse = dataIsValue;
     return c;
 }
 constexpr MatmulConfig GetMDLConfig(bool longRows = false, bool batches = false, uint32_t preload = 0,
                                     bool convertsInUb = false, bool perTensor = false, bool hasOffset = false,
-                                    bool unitFlag = false, bool = true, bool = true, bool cachesUb = false,
-                                    bool dualMaster = false, bool reorders = false)
+                                    bool unitFlag = false, bool dataIsValue = true, bool reusesUb = true,
+                                    bool cachesUb = false, bool dualMaster = false, bool reorders = false,
+                                    bool spreadsInL1 = false)
 {
-    MatmulConfig c = GetNormalConfig(longRows, batches, convertsInUb);
+    MatmulConfig c = GetNormalConfig(longRows, batches, convertsInUb, BatchMode::NONE, dataIsValue);
+    c.enableUBReuse = reusesUb, c.enableL1BankConflictOptimise = spreadsInL1;
     c.doNorm = false, c.doMultiDataLoad = true, c.doMTE2Preload = preload, c.enUnitFlag = unitFlag;
     c.isPerTensor = perTensor, c.hasAntiQuantOffset = hasOffset, c.enableL1CacheUB = cachesUb;
     c.enableMixDualMaster = dualMaster, c.enableKdimReorderLoad = reorders;
     return c;
 }
-template <typename... Arguments>
-constexpr MatmulConfig GetSpecialMDLConfig(Arguments... arguments)
+constexpr MatmulConfig GetSpecialMDLConfig(bool longRows = false, bool batches = false, uint32_t preload = 0,
+                                           bool convertsInUb = false, bool perTensor = false,
+                                           bool hasOffset = false)
 {
-    MatmulConfig c = GetMDLConfig(arguments...);
-    return c.doSpecialMDL = true, c;
+    MatmulConfig c = GetMDLConfig(longRows, batches, preload, convertsInUb, perTensor, hasOffset);
+    c.doMultiDataLoad = false, c.doSpecialMDL = true;
+    return c;
 }
 constexpr MatmulConfig GetBasicConfig(uint32_t m, uint32_t n, uint32_t k, bool longRows = false,
                                       bool batches = false, BatchMode mode = BatchMode::BATCH_LESS_THAN_L1)
@@ -135,7 +144,8 @@ constexpr MatmulConfig GetIBShareNormConfig(bool longRows = false, bool batches 
                                             bool cachesTwice = false, bool unitFlag = true)
 {
     MatmulConfig c = GetNormalConfig(longRows, batches, convertsInUb, mode);
-    return c.doIBShareNorm = true, c.enableDoubleCache = cachesTwice, c.enUnitFlag = unitFlag, c;
+    c.doNorm = false, c.doIBShareNorm = true, c.enableDoubleCache = cachesTwice, c.enUnitFlag = unitFlag;
+    return c;
 }
 inline constexpr MatmulConfig CFG_NORM = GetNormalConfig(), CFG_MDL = GetMDLConfig(),
                               CFG_IBSHARE_NORM = GetIBShareNormConfig(),
@@ -149,61 +159,45 @@ constexpr MatmulConfig GetMMConfig(const Params&... params)
     return (params.put_into(c), ...), c;
 }
 
+// A field that is 0, or -1 where 0 has a meaning, comes from the tiling that is given at run time.
 struct MatmulApiStaticTiling : TCubeTiling {
+    constexpr MatmulApiStaticTiling() { isBias = iterateOrder = -1; }
     MatmulConfig cfg;
 };
 
 namespace AscendC {
 
-template <TPosition where, CubeFormat how, typename Element, bool transposes = false,
-          LayoutMode batches = LayoutMode::NONE, bool isShared = false>
-struct MatmulType {
-    static constexpr TPosition pos = where;
-    static constexpr CubeFormat format = how;
-    static constexpr LayoutMode layout = batches;
-    static constexpr bool isTrans = transposes, ibShare = isShared;
-    using T = Element;
-};
+constexpr MatmulConfig ToMatmulConfig(const MatmulConfig& config) { return config; }
+constexpr MatmulConfig ToMatmulConfig(const MatmulApiStaticTiling& tiling) { return tiling.cfg; }
+#define AICPROF_ASKS(Name, field)            \
+    template <typename Config>               \
+    constexpr bool Name(const Config& given) \
+    {                                        \
+        return ToMatmulConfig(given).field;  \
+    }
+AICPROF_ASKS(DoMatmulNorm, doNorm)
+AICPROF_ASKS(DoMatmulMDL, doMultiDataLoad)
+AICPROF_ASKS(DoMatmulSpecialMDL, doSpecialMDL)
+AICPROF_ASKS(DoMatmulBasicBlock, doBasicBlock)
+AICPROF_ASKS(DoMatmulSpecialBasicBlock, doSpecialBasicBlock)
+AICPROF_ASKS(DoMatmulIBShareNorm, doIBShareNorm)
+AICPROF_ASKS(EnUnitFlag, enUnitFlag)
+#undef AICPROF_ASKS
 
-template <typename T>
-struct GetMmDstType {
-    using Type = std::conditional_t<sizeof(T) == 1, int32_t, float>;
-};
-namespace Impl {
-constexpr int32_t QUEUE_DEPTH = 1;
-}
-
-template <auto out = nullptr, auto a = nullptr, auto b = nullptr>
-struct MatmulCallBackFunc {
-    static constexpr auto DataCopyOutPtr = out;
-    static constexpr auto CopyA1Ptr = a;
-    static constexpr auto CopyB1Ptr = b;
-};
-
-// `SIDE` is the side of the diagonal whose tiles are left out: 1 for below, and -1 for above.
-namespace Impl::Detail {
-#define AICPROF_POLICY(Name, side, isPlain)               \
-    template <const auto&, typename...>                   \
-    struct Name {                                         \
-        static constexpr int SIDE = side;                 \
-        static constexpr bool BUFFERS_AS_USUAL = isPlain; \
-    };
-AICPROF_POLICY(MatmulPolicy, 0, true)
-AICPROF_POLICY(TrianUpperMatmulPolicy, 1, true)
-AICPROF_POLICY(TrianLowerMatmulPolicy, -1, true)
-AICPROF_POLICY(NBuffer33MatmulPolicy, 0, false)
-#undef AICPROF_POLICY
-}  // namespace Impl::Detail
-
+// With only the base sizes in the config, only those are constant.
 template <typename A, typename B, typename C, typename Bias>
 constexpr MatmulApiStaticTiling GetMatmulApiTiling(const MatmulConfig& c, int32_t l1Bytes = 512 << 10)
 {
+    constexpr int32_t bits = aicprof::bytes_of<typename A::T>(8);
     MatmulApiStaticTiling t;
-    t.cfg = c, t.usedCoreNum = 1, t.isBias = c.enableSetBias;
-    t.M = t.singleCoreM = c.singleCoreM, t.N = t.singleCoreN = c.singleCoreN,
-    t.Ka = t.Kb = t.singleCoreK = c.singleCoreK;
-    t.baseM = c.basicM, t.baseN = c.basicN, t.baseK = c.basicK;
-    aicprof::matmul::choose_tiles(t, aicprof::bytes_of<typename A::T>(8), B::isTrans, l1Bytes);
+    t.cfg = c;
+    if (c.basicM == 0 || c.basicN == 0 || c.basicK == 0) return t;
+    t.baseM = c.basicM, t.baseN = c.basicN, t.baseK = c.basicK, t.isBias = c.enableSetBias;
+    aicprof::matmul::double_l0_if_it_fits(t, bits);
+    if (c.singleCoreM == 0 || c.singleCoreN == 0 || c.singleCoreK == 0) return t;
+    t.M = t.singleCoreM = c.singleCoreM, t.N = t.singleCoreN = c.singleCoreN;
+    t.Ka = t.Kb = t.singleCoreK = c.singleCoreK, t.iterateOrder = 0;
+    aicprof::matmul::choose_tiles(t, bits, B::isTrans, l1Bytes);
     return t;
 }
 

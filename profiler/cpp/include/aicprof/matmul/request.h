@@ -1,192 +1,159 @@
 // What a kernel has asked of a Matmul object: its shapes and operands, and the tile of C that it has reached.
 #pragma once
 
-#include "../tensors.h"
-#include "config.h"
+#include "types.h"
 
 namespace aicprof::matmul {
 
-using namespace AscendC;
-
-// A or B. One that lies in L1 is whole, in NZ, at `inL1`.
+// Data that Matmul reads or writes. In L1 a matrix is whole, and in NZ.
 template <typename T>
-struct Source {
+struct Placed {
+    Placed() {}
+    Placed(const GlobalTensor<T>& tensor) : global(tensor) {}
+    Placed(const LocalTensor<T>& tensor) : inL1(tensor), isInL1(true) {}
+    Placed operator[](uint64_t index) const { return isInL1 ? Placed(inL1[index]) : Placed(global[index]); }
+
     GlobalTensor<T> global;
-    Window inL1;
-    bool isInL1 = false, isTransposed = false;
-    int64_t pitch = 0;    // of its rows, where a batch's layout decides that
+    LocalTensor<T> inL1;
+    bool isInL1 = false;
+};
+
+// A or B.
+template <typename T>
+struct Source : Placed<T> {
+    void set(const Placed<T>& place, bool transposed)
+    {
+        static_cast<Placed<T>&>(*this) = place;
+        isTransposed = transposed, ++serial;
+    }
+    bool isTransposed = false;
     uint32_t serial = 0;  // it changes whenever L1's copy of the operand gets out of date
 };
 
-// Where the matrices of a batch lie, by a layout of B sequences, each of S rows of `heads` times D elements.
-struct Batches {
-    LayoutMode layout;
-    int64_t b, s, heads, d, whole;
-
-    int64_t pitch() const
-    {
-        return layout == LayoutMode::BSNGD ? heads * d : layout == LayoutMode::SBNGD ? b * heads * d : 0;
-    }
-    int64_t start(int64_t index) const
-    {
-        if (layout == LayoutMode::BSNGD) return index / heads * s * heads * d + index % heads * d;
-        return index * (layout == LayoutMode::SBNGD ? d : whole);
-    }
+// One core's part of an operand, and the whole of it. The outer axis is M for A, and N for B.
+struct Extent {
+    int32_t outer, k;
+    int64_t wholeOuter, wholeK;
 };
 
-template <typename A, typename B, typename C, typename Bias, const auto& CONFIG, typename Policy>
-class Request {
-public:
-    using In = typename A::T;
-    using Out = typename C::T;
-    using Sum = typename GetMmDstType<In>::Type;
+struct Shape3 {
+    int32_t m = 0, n = 0, k = 0;
+};
 
-    void SetOrgShape(int32_t m, int32_t n, int32_t k) { SetOrgShape(m, n, k, k); }
-    void SetOrgShape(int32_t m, int32_t n, int32_t ka, int32_t kb, int32_t columnsOfC = 0)
-    {
-        t_.M = m, t_.N = n, t_.Ka = ka, t_.Kb = kb, columnsOfC_ = columnsOfC ? columnsOfC : n;
-    }
-    void SetSingleShape(int32_t m, int32_t n, int32_t k) { SetTail(m, n, k); }
-    void SetTail(int32_t m = -1, int32_t n = -1, int32_t k = -1)
-    {
-        if (m >= 0) t_.singleCoreM = m;
-        if (n >= 0) t_.singleCoreN = n;
-        if (k >= 0) t_.singleCoreK = k;
-        ++a_.serial, ++b_.serial, tile_ = -1;
-    }
-    void SetTensorA(const GlobalTensor<In>& tensor, bool transposed = false) { set(a_, tensor, transposed); }
-    void SetTensorB(const GlobalTensor<typename B::T>& tensor, bool transposed = false)
-    {
-        set(b_, tensor, transposed);
-    }
-    void SetBias(const GlobalTensor<typename Bias::T>& tensor) { bias_ = tensor, hasBias_ = true; }
-    void DisableBias() { hasBias_ = false; }
-    void ClearBias() { DisableBias(); }
-    void SetQuantScalar(uint64_t word) { scale_ = word, hasScales_ = false; }
-    void SetQuantVector(const GlobalTensor<uint64_t>& words) { scales_ = words, hasScales_ = true; }
-    void SetHF32(bool rounds = false, int32_t mode = 0) { hf32_ = rounds ? 1 + mode : 0; }
-    void SetUserDefInfo(uint64_t word) { userInfo_ = word; }
-    void SetSelfDefineData(uint64_t word) { userData_ = word; }
-    // On these chips the copies change a layout by themselves, and need no room in UB for it.
-    void SetLocalWorkspace(const LocalTensor<uint8_t>&) {}
+struct Tile {
+    int32_t row = 0, column = 0, rows = 0, columns = 0;
+};
 
-    static constexpr bool IS_CONSTANT = std::is_base_of_v<TCubeTiling, std::decay_t<decltype(CONFIG)>>;
-
-protected:
-    static constexpr const MatmulConfig& config()
+template <typename Form>
+struct Request {
+    template <bool isA>
+    auto& source()
     {
-        if constexpr (IS_CONSTANT) {
-            return CONFIG.cfg;
+        if constexpr (isA) {
+            return a;
         } else {
-            return CONFIG;
+            return b;
         }
+    }
+    // Of the elements that are stored, which are half of those of a sparse B.
+    template <bool isA>
+    Extent extent() const
+    {
+        Extent size = isA ? Extent{single.m, single.k, t.M, t.Ka} : Extent{single.n, single.k, t.N, t.Kb};
+        if (PhyPosIsUB(Form::template Input<isA>::pos)) size.wholeOuter = size.outer, size.wholeK = size.k;
+        if (inBatch[isA].k > 0) size = inBatch[isA];
+        if (!isA && Form::IS_SPARSE) size.k = parts(size.k, 2), size.wholeK /= 2;
+        return size;
     }
 
     void take_tiling(Site at, const TCubeTiling* tiling)
     {
-        if (tiling) t_ = *tiling;
-        if constexpr (IS_CONSTANT) {
-            if (!tiling) t_ = CONFIG;
-            if (CONFIG.isBias) t_.isBias = 1;
-            if (CONFIG.baseM > 0) {
-                t_.baseM = CONFIG.baseM, t_.baseN = CONFIG.baseN, t_.baseK = CONFIG.baseK;
-                t_.depthA1 = CONFIG.depthA1, t_.depthB1 = CONFIG.depthB1, t_.stepM = CONFIG.stepM;
-                t_.stepN = CONFIG.stepN, t_.stepKa = CONFIG.stepKa, t_.stepKb = CONFIG.stepKb;
-                t_.dbL0A = CONFIG.dbL0A, t_.dbL0B = CONFIG.dbL0B, t_.dbL0C = CONFIG.dbL0C;
-            }
-        }
-        take_given_tiles(t_);
-        if (t_.baseM <= 0 || t_.baseN <= 0 || t_.baseK <= 0 || t_.baseM % 16 || t_.baseN % 16 ||
-            bytes_of<In>(t_.baseK) % 32)
+        if (tiling) t = *tiling;
+        if constexpr (Form::IS_CONSTANT) take_constants(Form::GIVEN);
+        if (take_given_tiles(t)) double_l0_if_it_fits(t, bytes_of<typename Form::In>(8));
+        if (t.baseM <= 0 || t.baseN <= 0 || t.baseK <= 0 || (t.baseM % 16 && !Form::IS_ONE_ROW) ||
+            t.baseN % 16 || t.baseK % Form::C0)
             call(at, "Fault",
                  AICPROF_TEXT("Matmul needs a tiling whose baseM, baseN and baseK are whole fractals"));
-        if (config().iterateOrder != IterateOrder::UNDEF)
-            t_.iterateOrder = static_cast<int32_t>(config().iterateOrder);
-        columnsOfC_ = t_.N, tile_ = -1;
-        t_.stepM = max(t_.stepM, 1), t_.stepN = max(t_.stepN, 1), t_.dbL0C = t_.dbL0C > 1 ? 2 : 1;
+        constexpr MatmulConfig c = Form::CFG;
+        if (c.iterateOrder != IterateOrder::UNDEF) t.iterateOrder = static_cast<int32_t>(c.iterateOrder);
+        for (int32_t* count : {&t.stepM, &t.stepN, &t.stepKa, &t.stepKb}) *count = most(*count, 1);
+        single = {t.singleCoreM, t.singleCoreN, t.singleCoreK}, columnsOfC = t.N;
+        if (c.doSpecialBasicBlock && c.singleCoreM > 0)
+            single = {int32_t(c.singleCoreM), int32_t(c.singleCoreN), int32_t(c.singleCoreK)};
+        restart();
     }
 
-    template <typename T>
-    void set(Source<T>& source, const GlobalTensor<T>& tensor, bool transposed)
-    {
-        source = {tensor, {}, false, transposed, 0, source.serial + 1}, tile_ = -1;
-    }
-    template <typename T>
-    void set(Source<T>& source, const Window& inL1, bool transposed)
-    {
-        source = {{}, inL1, true, transposed, 0, source.serial + 1}, tile_ = -1;
-    }
+    void restart() { reached = -1, isDone = false; }
+    bool is_at_start() const { return reached < 0 && !isDone; }
 
-    // ORDER_M goes down a band of stepN columns of tiles, and ORDER_N along a band of stepM rows.
-    bool find_tile()
+    // Moves on to what one Iterate computes. ORDER_M goes down a band of stepN columns of tiles, and ORDER_N
+    // along a band of stepM rows.
+    bool advance()
     {
-        const int32_t down = parts(t_.singleCoreM, t_.baseM), across = parts(t_.singleCoreN, t_.baseN),
-                      deep = config().isPartialOutput ? parts(t_.singleCoreK, t_.baseK) : 1;
-        if (++tile_ >= down * across * deep) return tile_ = -1, false;
-        const bool byRows = t_.iterateOrder == 1;
-        const int32_t step = byRows ? t_.stepM : t_.stepN, length = byRows ? across : down,
-                      tile = tile_ / deep;
+        const int32_t down = parts(single.m, t.baseM), across = parts(single.n, t.baseN),
+                      deep = Form::CFG.isPartialOutput ? parts(single.k, t.baseK) : 1;
+        if (isDone || ++reached >= down * across * deep) return isDone = true, false;
+        const bool byRows = goes_by_rows();
+        const int32_t length = byRows ? across : down, tile = reached / deep;
+        const int32_t step = Form::IS_N_BUFFER ? 1 : most(byRows ? t.stepM : t.stepN, paired_at_least());
         const int32_t band = tile / (step * length) * step,
                       width = least(step, (byRows ? down : across) - band);
         const int32_t within = tile - band * length, along = within / width, aside = band + within % width;
-        if ((byRows ? aside - along : along - aside) * Policy::SIDE > 0) return find_tile();
-        row_ = (byRows ? aside : along) * t_.baseM, column_ = (byRows ? along : aside) * t_.baseN;
-        rows_ = least(t_.baseM, t_.singleCoreM - row_), columns_ = least(t_.baseN, t_.singleCoreN - column_);
-        firstK_ = tile_ % deep * t_.baseK;
-        endK_ = deep > 1 ? least(firstK_ + t_.baseK, t_.singleCoreK) : t_.singleCoreK;
+        atOnce = least(Form::MOST_AT_ONCE, band + width - aside), reached += atOnce - 1;
+        for (int32_t index = 0; index < atOnce; ++index)
+            tiles[index] = byRows ? tile_at(aside + index, along) : tile_at(along, aside + index);
+        firstK = reached % deep * t.baseK;
+        endK = deep > 1 ? least(firstK + t.baseK, single.k) : single.k;
         return true;
     }
+    bool goes_by_rows() const { return t.iterateOrder == 1 && !Form::IS_N_BUFFER && !Form::CFG.doSpecialMDL; }
 
-    // The matrices `first` to `first + count` of C, from a batch of A and one of B. The shorter is repeated.
-    struct Batch {
-        int32_t first, ofA, ofB;
-        bool isPacked;
-        int64_t strideA = 0, strideB = 0, strideC = 0;
-        int32_t count() const { return max(ofA, ofB); }
-    };
-
-    // Gives where this matrix of the batch starts in C.
-    int64_t select(const Request& whole, const Batch& batch, int32_t index)
+    // A triangular policy goes past the tiles on one side of the diagonal, and neither computes nor writes them.
+    bool leaves_out(const Tile& tile) const
     {
-        const int64_t m = t_.singleCoreM, n = t_.singleCoreN, k = t_.singleCoreK;
-        auto size = [](CubeFormat format, int64_t rows, int64_t columns) {
-            return format == CubeFormat::NZ ? int64_t{aligned(rows, 16)} * aligned(columns, 16)
-                                            : rows * columns;
-        };
-        auto pick = [&](auto& source, const auto& all, const Batches& place, int32_t count, int64_t stride) {
-            const int64_t own = int64_t{index} * count / batch.count();
-            set(source, all.global[stride ? own * stride : place.start(own)], all.isTransposed);
-            source.pitch = place.pitch();
-        };
-        pick(a_, whole.a_,
-             {A::layout, t_.ALayoutInfoB, t_.ALayoutInfoS, t_.ALayoutInfoN * t_.ALayoutInfoG, t_.ALayoutInfoD,
-              size(A::format, m, k)},
-             batch.ofA, batch.strideA);
-        pick(b_, whole.b_,
-             {B::layout, t_.BLayoutInfoB, t_.BLayoutInfoS, t_.BLayoutInfoN * t_.BLayoutInfoG, t_.BLayoutInfoD,
-              size(B::format, k, n)},
-             batch.ofB, batch.strideB);
-        if (config().isBiasBatch) bias_ = whole.bias_[index * n];
-        const int64_t wide = C::format == CubeFormat::ND_ALIGN ? aligned(n, 32 / sizeof(Out)) : n;
-        const Batches c{batch.isPacked ? LayoutMode::NORMAL : C::layout,
-                        t_.CLayoutInfoB,
-                        t_.CLayoutInfoS1,
-                        t_.CLayoutInfoN * t_.CLayoutInfoG,
-                        t_.CLayoutInfoS2,
-                        size(C::format, m, wide)};
-        t_.M = m, t_.N = n, t_.Ka = t_.Kb = k, columnsOfC_ = c.pitch() ? c.pitch() : n;
-        return batch.strideC ? index * batch.strideC : c.start(index);
+        const int32_t below = tile.row / t.baseM - tile.column / t.baseN;
+        return (Form::POLICY == PolicyType::MATMUL_UPPER_TRIANGULAR && below > 0) ||
+               (Form::POLICY == PolicyType::MATMUL_LOWER_TRIANGULAR && below < 0);
     }
 
-    TCubeTiling t_;
-    Source<In> a_;
-    Source<typename B::T> b_;
-    GlobalTensor<typename Bias::T> bias_;
-    GlobalTensor<uint64_t> scales_;
-    uint64_t scale_ = 0, userInfo_ = 0, userData_ = 0;
-    int32_t columnsOfC_ = 0, hf32_ = 0;
-    int32_t tile_ = -1, row_ = 0, column_ = 0, rows_ = 0, columns_ = 0, firstK_ = 0, endK_ = 0;
-    bool hasBias_ = false, hasScales_ = false;
+    TCubeTiling t;  // with the M, N, Ka and Kb of SetOrgShape
+    Shape3 single;
+    int32_t columnsOfC = 0, hf32 = 0;
+    Source<typename Form::In> a;
+    Source<typename Form::B::T> b;
+    typename Form::In scalarOfA{};
+    GlobalTensor<uint8_t> sparseIndex;
+    Placed<typename Form::Bias::T> bias;
+    Placed<uint64_t> scales;
+    uint64_t scale = 0, userInfo = 0, userData = 0;
+    bool hasBias = false, hasScale = false, hasScales = false;
+
+    Extent inBatch[2] = {};  // of B and of A, where the layout of a batch decides it
+    Tile tiles[2];
+    int32_t reached = -1, atOnce = 1, firstK = 0, endK = 0;
+    bool isDone = false;
+
+private:
+    // The matrices of a batch lie whole in L1, so their tiles form pairs whatever the steps are.
+    static constexpr int32_t paired_at_least() { return Form::IS_BATCH ? Form::MOST_AT_ONCE : 1; }
+
+    Tile tile_at(int32_t down, int32_t across) const
+    {
+        const int32_t row = down * t.baseM, column = across * t.baseN;
+        return {row, column, least(t.baseM, single.m - row), least(t.baseN, single.n - column)};
+    }
+
+    void take_constants(const TCubeTiling& constant)
+    {
+        int32_t fields[sizeof t / sizeof(int32_t)], fixed[sizeof t / sizeof(int32_t)];
+        __builtin_memcpy(fields, &t, sizeof t), __builtin_memcpy(fixed, &constant, sizeof t);
+        for (size_t index = 0; index < sizeof t / sizeof(int32_t); ++index)
+            if (fixed[index] > 0) fields[index] = fixed[index];
+        __builtin_memcpy(static_cast<void*>(&t), fields, sizeof t);
+        if (constant.isBias == 0) t.isBias = 0;
+        if (constant.iterateOrder == 0) t.iterateOrder = 0;
+    }
 };
 
 }  // namespace aicprof::matmul

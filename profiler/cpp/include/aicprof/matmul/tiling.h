@@ -43,6 +43,7 @@ namespace aicprof::matmul {
 constexpr int32_t parts(int32_t size, int32_t unit) { return (size + unit - 1) / unit; }
 constexpr int32_t aligned(int32_t size, int32_t unit) { return parts(size, unit) * unit; }
 constexpr int32_t least(int32_t a, int32_t b) { return a < b ? a : b; }
+constexpr int32_t most(int32_t a, int32_t b) { return a > b ? a : b; }
 
 // `-D MATMUL_baseM=64` and its kin take the place of what the source says, so that `tune` can sweep them.
 constexpr bool take_given(int32_t& field, const char* text)
@@ -55,13 +56,14 @@ constexpr bool take_given(int32_t& field, const char* text)
 #define AICPROF_EXPANDED(macro) AICPROF_SPELT(macro)
 #define AICPROF_GIVEN(name) take_given(t.name, AICPROF_EXPANDED(MATMUL_##name))
 constexpr void take_given_split(TCubeTiling& t) { AICPROF_GIVEN(singleCoreM), AICPROF_GIVEN(singleCoreN); }
-constexpr void take_given_tiles(TCubeTiling& t)
+// Returns whether a base size was given.
+constexpr bool take_given_tiles(TCubeTiling& t)
 {
-    AICPROF_GIVEN(baseM), AICPROF_GIVEN(baseN), AICPROF_GIVEN(baseK), AICPROF_GIVEN(stepM),
-        AICPROF_GIVEN(stepN);
-    if (AICPROF_GIVEN(stepKa)) t.depthA1 = 2 * t.stepKa;
-    if (AICPROF_GIVEN(stepKb)) t.depthB1 = 2 * t.stepKb;
+    const int bases = AICPROF_GIVEN(baseM) + AICPROF_GIVEN(baseN) + AICPROF_GIVEN(baseK);
+    if (AICPROF_GIVEN(stepM) + AICPROF_GIVEN(stepKa) > 0) t.depthA1 = 2 * most(t.stepM, 1) * t.stepKa;
+    if (AICPROF_GIVEN(stepN) + AICPROF_GIVEN(stepKb) > 0) t.depthB1 = 2 * most(t.stepN, 1) * t.stepKb;
     AICPROF_GIVEN(depthA1), AICPROF_GIVEN(depthB1), AICPROF_GIVEN(dbL0C), AICPROF_GIVEN(iterateOrder);
+    return bases > 0;
 }
 #undef AICPROF_GIVEN
 #undef AICPROF_EXPANDED
@@ -69,7 +71,20 @@ constexpr void take_given_tiles(TCubeTiling& t)
 
 constexpr int32_t L0_BYTES = 64 << 10, L0C_BYTES = 128 << 10, MOST_BIAS = 256;
 
-// From the sizes of one core's part, and those base sizes that are above 0. `bits` is of an input's element.
+// `bits` is the size of an element of A and B.
+constexpr void double_l0_if_it_fits(TCubeTiling& t, int32_t bits)
+{
+    t.dbL0A = 2 * t.baseM * t.baseK * bits / 8 <= L0_BYTES ? 2 : 1;
+    t.dbL0B = 2 * t.baseN * t.baseK * bits / 8 <= L0_BYTES ? 2 : 1;
+}
+
+constexpr int32_t BESIDE_A_COLUMN = 12;  // bytes in L1, for a bias and a scale
+constexpr int32_t bytes_in_l1(const TCubeTiling& t, int32_t bits)
+{
+    return (t.depthA1 * t.baseM + t.depthB1 * t.baseN) * t.baseK * bits / 8 + BESIDE_A_COLUMN * t.baseN;
+}
+
+// From the sizes of one core's part, and those base sizes that are above 0.
 constexpr bool choose_tiles(TCubeTiling& t, int32_t bits, bool bIsTransposed, int32_t l1Bytes,
                             int32_t l0cBytes = L0C_BYTES)
 {
@@ -80,17 +95,16 @@ constexpr bool choose_tiles(TCubeTiling& t, int32_t bits, bool bIsTransposed, in
         t.baseN = least(least(n, MOST_BIAS), area / (t.baseM > 0 ? t.baseM : least(m, 128)) / unit * unit);
     if (t.baseN <= 0) return false;
     if (t.baseM <= 0) t.baseM = least(least(m, 256), area / t.baseN / unit * unit);
-    const int32_t side = (t.baseM > t.baseN ? t.baseM : t.baseN) * bits / 8;
+    const int32_t side = most(t.baseM, t.baseN) * bits / 8;
     if (t.baseK <= 0) t.baseK = least(aligned(t.singleCoreK, unit), L0_BYTES / 2 / side / unit * unit);
     if (t.baseM * t.baseK <= 0 || side * t.baseK > L0_BYTES || t.baseM * t.baseN > area) return false;
     const int32_t a = t.baseM * t.baseK * bits / 8, b = t.baseN * t.baseK * bits / 8;
-    t.dbL0A = 2 * a <= L0_BYTES ? 2 : 1, t.dbL0B = 2 * b <= L0_BYTES ? 2 : 1;
+    double_l0_if_it_fits(t, bits);
     t.dbL0C = 1;
 
     // Two steps of each operand lie in L1. As in the vendor's tilings, one operand gets long steps, which
-    // fill up to half of L1, and the other gets steps of two tiles. A bias and a scale for each column lie
-    // beside.
-    const int32_t room = l1Bytes - 12 * t.baseN, along = parts(t.singleCoreK, t.baseK);
+    // fill up to half of L1, and the other gets steps of two tiles.
+    const int32_t room = l1Bytes - BESIDE_A_COLUMN * t.baseN, along = parts(t.singleCoreK, t.baseK);
     const int32_t ofLong = bIsTransposed ? b : a, ofShort = bIsTransposed ? a : b;
     int32_t longStep = 1;
     while (4 * longStep * ofLong <= aligned(l1Bytes, 1024) / 2) longStep *= 2;
@@ -99,7 +113,7 @@ constexpr bool choose_tiles(TCubeTiling& t, int32_t bits, bool bIsTransposed, in
     t.stepKa = least(bIsTransposed ? shortStep : longStep, along), t.depthA1 = copies * t.stepKa;
     t.stepKb = least(bIsTransposed ? longStep : shortStep, along), t.depthB1 = copies * t.stepKb;
     t.stepM = t.stepN = 1;
-    t.shareL1Size = t.depthA1 * a + t.depthB1 * b + 12 * t.baseN, t.shareL0CSize = t.baseM * t.baseN * 4;
+    t.shareL1Size = bytes_in_l1(t, bits), t.shareL0CSize = t.baseM * t.baseN * 4;
     t.batchM = t.batchN = t.singleBatchM = t.singleBatchN = 1;
     return t.shareL1Size <= l1Bytes;
 }
