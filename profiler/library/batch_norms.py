@@ -10,7 +10,14 @@ from aicprof.profiler.library.constraints import (
     give_up_source,
 )
 from aicprof.profiler.library.folding import with_row
-from aicprof.profiler.library.matrices import PER_BLOCK, float_copies, row_groups, scratch_of, usable_scratch
+from aicprof.profiler.library.matrices import (
+    PER_BLOCK,
+    RowGroup,
+    float_copies,
+    row_groups,
+    scratch_of,
+    usable_scratch,
+)
 from aicprof.profiler.library.normalising import invert_deviation
 from aicprof.profiler.library.pages import Bound
 from aicprof.profiler.model.hardware import HardEvent, Pipe, round_up
@@ -18,6 +25,7 @@ from aicprof.profiler.ops.flags import pipe_barrier, synchronise
 from aicprof.profiler.ops.vector import elementwise as vector
 from aicprof.profiler.ops.vector import moves
 from aicprof.profiler.ops.vector.casts import RoundMode, cast
+from aicprof.profiler.ops.vector.reductions import reduce_sum
 from aicprof.profiler.recording.dtypes import Number, float32, per_block
 from aicprof.profiler.recording.issuing import composite
 from aicprof.profiler.recording.tensors import LocalTensor, expect_alike_in_ub
@@ -30,14 +38,12 @@ def _convert(dst: LocalTensor, src: LocalTensor, count: int) -> None:
         cast(dst, src, RoundMode.CAST_NONE, count)
 
 
-def _weigh_rows(
-    y: LocalTensor, gamma: LocalTensor, beta: LocalTensor, channels: list[int], columns: int
-) -> None:
-    """Multiplies each row by the gamma of its channel, and adds the beta."""
+def _weigh_rows(y: LocalTensor, gamma: LocalTensor, beta: LocalTensor, rows: int, columns: int) -> None:
+    """Multiplies each row by its gamma, and adds its beta."""
     synchronise(HardEvent.V_S)
     for operation, weights in ((vector.muls, gamma), (vector.adds, beta)):
-        for row, channel in enumerate(channels):
-            operation(y[row * columns :], y[row * columns :], weights.get_value(channel), columns)
+        for row in range(rows):
+            operation(y[row * columns :], y[row * columns :], weights.get_value(row), columns)
         pipe_barrier(Pipe.V)
 
 
@@ -86,7 +92,7 @@ def batch_norm(
         on_line(_convert, variance[first:], line)
         invert_deviation(on_line, line, terms, epsilon)
         with_row(vector.mul, x, x, line, rows, width)
-        _weigh_rows(x, gamma, beta, [*range(rows)], width)
+        _weigh_rows(x, gamma, beta, rows, width)
         for row in range(rows):
             _convert(dst[row * columns + first :], x[row * width :], width)
         pipe_barrier(Pipe.V)
@@ -114,7 +120,10 @@ def group_norm(
     work: LocalTensor | None = None,
     reuses_source: bool = False,
 ) -> None:
-    """`shape` is the images, their channels, and the pixels of a channel, which lie in whole blocks."""
+    """`shape` is the images, their channels, and the pixels of a channel, which lie in whole blocks.
+
+    As on the chip, the padding of a channel is summed too, so it must be 0.
+    """
     images, channels, pixels = shape
     dtype = expect_alike_in_ub(
         "GroupNorm", dst=dst, src=src, gamma=gamma, beta=beta, mean=mean, variance=variance
@@ -130,28 +139,33 @@ def group_norm(
         ScratchNeed(work, (2 if reuses else 3) * columns * float32.itemsize),
     )
     for group in row_groups(rows, columns, columns, dtype, work, copies=1 + float_copies(dtype), blocks=1):
-        do, per_row = OperationChain(group.size), OperationChain(group.rows * PER_BLOCK)
         x, y, terms = group.floats(src), group.target(dst), group.scratch[-2]
-        for statistic in (mean, variance):
-            if plane > pixels:
-                do(moves.duplicate, terms, 0)
-            # Only the pixels count, and not their padding.
-            step, count = (plane, pixels) if plane > pixels else (group.size, group.size)
-            for start in range(0, group.size, step):
-                if statistic is mean:
-                    moves.copy(terms[start:], x[start:], count)
-                else:
-                    vector.mul(terms[start:], y[start:], y[start:], count)
-            pipe_barrier(Pipe.V)
-            group.reduce(vector.add, terms)
-            per_row(vector.muls, group.spread, group.spread, 1 / (members * pixels))
-            group.give_values(statistic)
-            if statistic is mean:
-                group.apply(vector.sub, y, x)
-        invert_deviation(per_row, group.spread, group.scratch[-1], epsilon)
-        group.apply(vector.mul, y, y)
+        _mean_of_groups(group, x, terms, members * pixels)
+        group.give_values(mean)
+        OperationChain(group.size)(moves.duplicate, terms if y.address == x.address else y, 0)
+        synchronise(HardEvent.V_S)
+        for index in range(group.rows * members):
+            centre = group.spread.get_value(index // members * PER_BLOCK)
+            OperationChain(pixels)(vector.adds, y[index * plane :], x[index * plane :], -centre)
+        OperationChain(group.size)(vector.mul, terms, y, y)
+        _mean_of_groups(group, terms, terms, members * pixels)
+        group.give_values(variance)
+        for row in range(group.rows):
+            invert_deviation(OperationChain(1), group.spread[row * PER_BLOCK :], group.scratch[-1], epsilon)
+        group.scale_rows(y, y)
         planes = range(group.first * members, (group.first + group.rows) * members)
-        _weigh_rows(y, gamma, beta, [index % channels for index in planes], plane)
+        for operation, weights in ((vector.muls, gamma), (vector.adds, beta)):
+            for start, index in zip(range(0, group.size, plane), planes, strict=True):
+                OperationChain(pixels)(operation, y[start:], y[start:], weights.get_value(index % channels))
         group.finish(dst)
     if reuses:
         give_up_source(src, (rows, columns, columns), (dst, rows * columns))
+
+
+def _mean_of_groups(group: RowGroup, x: LocalTensor, spare: LocalTensor, count: int) -> None:
+    """Puts the sum of each row, divided by `count`, first in its block of `spread`."""
+    columns = group.size // group.rows
+    for row in range(group.rows):
+        result, start = group.spread[row * PER_BLOCK :], row * columns
+        OperationChain(columns)(reduce_sum, result, x[start:], spare[start:])
+        OperationChain(1)(vector.muls, result, result, 1 / count)

@@ -22,6 +22,7 @@ from aicprof.profiler.model.hardware import (
 )
 from aicprof.profiler.ops.flags import pipe_barrier, synchronise
 from aicprof.profiler.ops.queues import spare_bytes, spare_ub
+from aicprof.profiler.ops.vector import elementwise as vector
 from aicprof.profiler.ops.vector import moves, reductions
 from aicprof.profiler.ops.vector.casts import RoundMode, cast
 from aicprof.profiler.ops.vector.operation import Binary
@@ -34,6 +35,7 @@ from aicprof.profiler.recording.tensors import LocalTensor
 LANES, PER_BLOCK = REPEAT_BYTES // 4, BLOCK_BYTES // 4  # of floats
 _LONGEST_STRIDED_ROW = MAX_REPEATS * PER_BLOCK  # in floats, as a repeat stride has 8 bits
 _BLOCK_BY_BLOCK = UnaryRepeatParams(dst_rep_stride=1, src_rep_stride=1)  # each repeat goes one block on
+_ONE_BLOCK = UnaryRepeatParams(src_blk_stride=0, src_rep_stride=0)
 
 
 def usable_scratch(work: LocalTensor | None, least_bytes: int) -> tuple[LocalTensor | None, int]:
@@ -179,6 +181,33 @@ class RowGroup:
             second = self.spread if row is None else row[start:]
             operation(y[start:], x[start:], second, mask=mask, repeat=repeat, params=strides)
         pipe_barrier(Pipe.V)
+
+    def scale_rows(self, y: LocalTensor, x: LocalTensor) -> None:
+        """Multiplies each row by its value in `spread`, which the scalar unit reads."""
+        synchronise(HardEvent.V_S)
+        for row in range(self.rows):
+            start = row * self._columns
+            vector.muls(y[start:], x[start:], self.spread.get_value(row * PER_BLOCK), self._used)
+        pipe_barrier(Pipe.V)
+
+    def fill_rows(self, y: LocalTensor) -> None:
+        """Fills each row with its value in `spread`, one row after the other."""
+        for row in range(self.rows):
+            moves.copy(self._partial, self.spread[row * PER_BLOCK :], PER_BLOCK)
+            pipe_barrier(Pipe.V)
+            moves.copy(y[row * self._columns :], self._partial, self._columns, params=_ONE_BLOCK)
+            pipe_barrier(Pipe.V)
+
+    def sum_row_by_row(self, x: LocalTensor) -> None:
+        """Puts the sum of each row first in its block of `spread`. It overwrites `x`."""
+        for row in range(self.rows):
+            terms, count = x[row * self._columns :], self._used
+            while count > LANES:
+                reductions.whole_reduce_sum(terms, terms, count)
+                pipe_barrier(Pipe.V)
+                count = ceil_div(count, LANES)
+            reductions.whole_reduce_sum(self.spread[row * PER_BLOCK :], terms, count)
+            pipe_barrier(Pipe.V)
 
     def take_values(self, values: LocalTensor) -> None:
         """Fills `spread` from a tensor that has one value for each row."""

@@ -15,6 +15,7 @@ from aicprof.profiler.library.constraints import (
     give_up_source,
 )
 from aicprof.profiler.library.matrices import (
+    LANES,
     PER_BLOCK,
     RowGroup,
     float_copies,
@@ -23,7 +24,7 @@ from aicprof.profiler.library.matrices import (
     usable_scratch,
 )
 from aicprof.profiler.library.pages import Bound
-from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BYTES, round_up
+from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BLOCKS, REPEAT_BYTES, round_up
 from aicprof.profiler.ops.vector import elementwise as vector
 from aicprof.profiler.ops.vector import moves
 from aicprof.profiler.ops.vector.casts import RoundMode, cast
@@ -57,11 +58,17 @@ def rms_norm(
     for group in row_groups(rows, columns, used, dtype, work, copies=1 + float_copies(dtype)):
         x, y, squares = group.floats(src), group.target(dst), group.scratch[-1]
         OperationChain(group.size)(vector.mul, squares, x, x)
-        _mean(group, squares, used)
         per_row = OperationChain(group.rows * PER_BLOCK)
-        per_row(vector.adds, group.spread, group.spread, float(epsilon))
-        per_row(vector.sqrt, group.spread, group.spread)
-        group.apply(vector.div, y, x)
+        if is_basic_block:
+            group.reduce(vector.add, squares)
+        else:
+            group.sum_row_by_row(squares)
+        per_row(vector.muls, group.spread, group.spread, 1 / used)
+        invert_deviation(per_row, group.spread, squares, epsilon)
+        if is_basic_block and group.rows > max(REPEAT_BLOCKS, columns // LANES):
+            group.apply(vector.mul, y, x)
+        else:
+            group.scale_rows(y, x)
         _with_weights(group, vector.mul, y, y, gamma, squares, used)
         group.finish(dst)
 
@@ -120,6 +127,38 @@ def _scale(
     invert_deviation(OperationChain(group.rows * PER_BLOCK), group.spread, group.scratch[-1], epsilon)
     group.give_values(rstd)
     group.apply(vector.mul, y, y)
+    _weigh(group, dst, gamma, beta, used)
+
+
+def _standardise_whole_rows(
+    group: RowGroup,
+    y: LocalTensor,
+    x: LocalTensor,
+    mean: LocalTensor | None,
+    variance: LocalTensor | None,
+    epsilon: Number,
+    used: int,
+) -> None:
+    """Without `rstd`, the vendor's `LayerNorm` spreads each row's values over the row, and so does this."""
+    do, (terms, spare) = OperationChain(group.size), group.scratch[-3:-1]
+    do(vector.muls, terms, x, 1 / used)
+    group.reduce(vector.add, terms)
+    group.give_values(mean)
+    group.fill_rows(terms)
+    do(vector.sub, y, x, terms)
+    do(vector.mul, terms, y, y)
+    do(vector.muls, terms, terms, 1 / used)
+    group.reduce(vector.add, terms)
+    group.give_values(variance)
+    group.fill_rows(terms)
+    invert_deviation(do, terms, spare, epsilon)
+    do(vector.mul, y, y, terms)
+
+
+def _weigh(
+    group: RowGroup, dst: LocalTensor, gamma: LocalTensor | None, beta: LocalTensor | None, used: int
+) -> None:
+    y = group.target(dst)
     _with_weights(group, vector.mul, y, y, gamma, group.scratch[-2], used)
     _with_weights(group, vector.add, y, y, beta, group.scratch[-2], used)
     group.finish(dst)
@@ -157,9 +196,15 @@ def layer_norm(
     _check_weights(src, gamma, beta)
     if is_basic_block:
         check_basic_block("DeepNorm", rows, columns, float32.itemsize)
-    for group in row_groups(rows, columns, used, dtype, work, copies=1 + float_copies(dtype), blocks=1):
+    is_plain = page == "LayerNorm"
+    copies = 1 + is_plain + float_copies(dtype)
+    for group in row_groups(rows, columns, used, dtype, work, copies, blocks=1):
         x, y = group.floats(src), group.target(dst)
         do, spare = OperationChain(group.size), group.scratch[-2]
+        if is_plain:
+            _standardise_whole_rows(group, y, x, mean, variance, epsilon, used)
+            _weigh(group, dst, gamma, beta, used)
+            continue
         if residual:
             alpha, gx = residual
             do(vector.muls, y, x, float(alpha))

@@ -155,8 +155,10 @@ def top_k(
         if not largest:
             OperationChain(count)(vector.muls, spare, scores, -1)
             scores = spare
-        sort(pairs, scores, src_indices.reinterpret_cast(np.uint32), spare, count // _RUN, whole=not small)
+        sort32(pairs, scores, src_indices.reinterpret_cast(np.uint32), count // _RUN)
         pipe_barrier(Pipe.V)
+        if not small:
+            _merge_in_place(pairs, spare, count)
         own_values, own_indices = values[row * value_pitch :], indices[row * index_pitch :]
         _take_first(own_values, own_indices, pairs, k, at_once)
         if not largest:
@@ -165,6 +167,19 @@ def top_k(
             synchronise(HardEvent.V_S)
             if finished.get_value(row):
                 OperationChain(k)(moves.duplicate, own_indices, used)
+
+
+def _merge_in_place(pairs: LocalTensor, spare: LocalTensor, total: int) -> None:
+    """Merges runs of 32 into one. Like the vendor's `TopK`, it copies the pairs a block at a time."""
+    length = _RUN
+    while True:
+        data_copy(spare, pairs, DataCopyParams(total * _PAIR_BYTES // BLOCK_BYTES, 1))
+        pipe_barrier(Pipe.V)
+        if length >= total:
+            return
+        _merge_runs(pairs, spare, total, length)
+        pipe_barrier(Pipe.V)
+        length *= _WAYS
 
 
 def _take_first(values: LocalTensor, indices: LocalTensor, pairs: LocalTensor, k: int, runs: int) -> None:

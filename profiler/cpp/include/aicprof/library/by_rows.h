@@ -3,7 +3,6 @@
 
 #include "high_level.h"
 #include "library_tilings.h"
-#include "softmax.h"
 
 namespace AscendC {
 
@@ -32,13 +31,13 @@ struct RA {
 };
 }  // namespace Pattern::Reduce
 
-#define AICPROF_REDUCE(How, buffer, work)                                                                \
-    template <typename T, typename Axes, bool isReuseSource = false, bool alongRows = Axes::ALONG_ROWS>  \
-    void Reduce##How(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_SPREAD buffer const uint32_t shape[], \
-                     bool isPadded, AICPROF_AT)                                                          \
-    {                                                                                                    \
-        aicprof::call(at, "ReduceByPattern", #How, alongRows, dst, src, shape[0], shape[1], isPadded,    \
-                      isReuseSource, work);                                                              \
+#define AICPROF_REDUCE(Name, How, buffer, work)                                                         \
+    template <typename T, typename Axes, bool isReuseSource = false, bool alongRows = Axes::ALONG_ROWS> \
+    void Name(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_SPREAD buffer const uint32_t shape[],       \
+              bool isPadded, AICPROF_AT)                                                                \
+    {                                                                                                   \
+        aicprof::call(at, "ReduceByPattern", #How, alongRows, dst, src, shape[0], shape[1], isPadded,   \
+                      isReuseSource, work);                                                             \
     }
 
 // Each comes with a scratch buffer, and without.
@@ -70,13 +69,13 @@ struct RA {
     {                                                                                                        \
         aicprof::call(at, "ReduceXorSum", dst, src0, src1, count, work, isReuseSource);                      \
     }                                                                                                        \
-    AICPROF_REDUCE(Sum, buffer, work)                                                                        \
-    AICPROF_REDUCE(Mean, buffer, work)                                                                       \
-    AICPROF_REDUCE(Max, buffer, work)                                                                        \
-    AICPROF_REDUCE(Min, buffer, work)                                                                        \
-    AICPROF_REDUCE(Prod, buffer, work)                                                                       \
-    AICPROF_REDUCE(Any, buffer, work)                                                                        \
-    AICPROF_REDUCE(All, buffer, work)
+    AICPROF_REDUCE(ReduceSum, Sum, buffer, work)                                                             \
+    AICPROF_REDUCE(ReduceMean, Mean, buffer, work)                                                           \
+    AICPROF_REDUCE(ReduceMax, Max, buffer, work)                                                             \
+    AICPROF_REDUCE(ReduceMin, Min, buffer, work)                                                             \
+    AICPROF_REDUCE(ReduceProd, Prod, buffer, work)                                                           \
+    AICPROF_REDUCE(ReduceAny, Any, buffer, work)                                                             \
+    AICPROF_REDUCE(ReduceAll, All, buffer, work)
 AICPROF_BOTH((), nullptr)
 AICPROF_BOTH((AICPROF_WORK work, ), aicprof::Work{work})
 #undef AICPROF_BOTH

@@ -24,59 +24,83 @@ inline uint32_t power_copies(bool ofTwoTensors, bool ofIntegers, uint32_t size)
 
 namespace AscendC {
 
-#define AICPROF_FACTOR(Name, ofHalves, ofFloats)                                                 \
-    inline void Get##Name##TmpBufferFactorSize(uint32_t size, uint32_t& copies, uint32_t& extra) \
-    {                                                                                            \
-        copies = size == sizeof(float) ? ofFloats : ofHalves, extra = 0;                         \
-    }
 // With isReuseSource, a source of floats stands for so many `reused` copies.
-#define AICPROF_SCRATCH(Name, ofHalves, ofFloats, reused)                                                   \
-    inline void Get##Name##MaxMinTmpSize(const ge::Shape& shape, uint32_t size, bool reuses, AICPROF_SIZES) \
-    {                                                                                                       \
-        const uint32_t copies = size == sizeof(float) ? ofFloats - (reuses ? reused : 0) : ofHalves;        \
-        aicprof::library::copies_of(shape, size, copies, most, least);                                      \
+#define AICPROF_SCRATCH(Name, ofHalves, ofFloats, reused)                                            \
+    inline void Name(const ge::Shape& shape, uint32_t size, bool reuses, AICPROF_SIZES)              \
+    {                                                                                                \
+        const uint32_t copies = size == sizeof(float) ? ofFloats - (reuses ? reused : 0) : ofHalves; \
+        aicprof::library::copies_of(shape, size, copies, most, least);                               \
     }
-#define AICPROF_BOTH(Name, ofHalves, ofFloats, reused) \
-    AICPROF_SCRATCH(Name, ofHalves, ofFloats, reused)  \
-    AICPROF_FACTOR(Name, ofHalves, ofFloats)
-AICPROF_BOTH(Acos, 6, 2, 0)
-AICPROF_BOTH(Asin, 6, 2, 0)
-AICPROF_BOTH(Asinh, 3, 3, 0)
-AICPROF_BOTH(Atan, 12, 5, 0)
-AICPROF_BOTH(Atanh, 4, 1, 0)
-AICPROF_BOTH(Ceil, 2, 1, 0)
-AICPROF_BOTH(Cos, 8, 3, 1)
-AICPROF_BOTH(Cosh, 6, 2, 0)
-AICPROF_BOTH(Digamma, 16, 7, 1)
-AICPROF_BOTH(Erf, 8, 3, 0)
-AICPROF_BOTH(Erfc, 16, 7, 0)
-AICPROF_BOTH(Floor, 2, 0, 0)
-AICPROF_BOTH(Fmod, 8, 1, 0)
-AICPROF_BOTH(Frac, 4, 0, 0)
-AICPROF_BOTH(GeGLU, 4, 0, 0)
-AICPROF_BOTH(Log, 0, 0, 0)
-AICPROF_BOTH(Log10, 0, 0, 0)
-AICPROF_BOTH(Round, 1, 0, 0)
-AICPROF_BOTH(Sign, 3, 3, 0)
-AICPROF_BOTH(Sin, 8, 3, 1)
-AICPROF_BOTH(Sinh, 4, 1, 0)
-AICPROF_BOTH(SwiGLU, 6, 0, 0)
-AICPROF_BOTH(Tan, 10, 4, 0)
-AICPROF_BOTH(Tanh, 4, 1, 0)
-AICPROF_BOTH(Trunc, 2, 1, 0)
-AICPROF_BOTH(Xor, 1, 1, 0)
-AICPROF_SCRATCH(Axpy, 4, 0, 0)
-AICPROF_SCRATCH(Lgamma, 26, 8, 1)
-AICPROF_SCRATCH(Sigmoid, 1, 1, 0)
-AICPROF_FACTOR(Acosh, 2, 1)
-AICPROF_FACTOR(Axpy, 4, 1)
-AICPROF_FACTOR(Clamp, 1, 1)
-AICPROF_FACTOR(Exp, 8, 3)
-AICPROF_FACTOR(Lgamma, 13, 8)
-AICPROF_FACTOR(Log2, 2, 0)
-AICPROF_FACTOR(Mean, 1, 1)
-#undef AICPROF_BOTH
+AICPROF_SCRATCH(GetAcosMaxMinTmpSize, 6, 2, 0)
+AICPROF_SCRATCH(GetAsinMaxMinTmpSize, 6, 2, 0)
+AICPROF_SCRATCH(GetAsinhMaxMinTmpSize, 3, 3, 0)
+AICPROF_SCRATCH(GetAtanMaxMinTmpSize, 12, 5, 0)
+AICPROF_SCRATCH(GetAtanhMaxMinTmpSize, 4, 1, 0)
+AICPROF_SCRATCH(GetAxpyMaxMinTmpSize, 4, 0, 0)
+AICPROF_SCRATCH(GetCeilMaxMinTmpSize, 2, 1, 0)
+AICPROF_SCRATCH(GetCosMaxMinTmpSize, 8, 3, 1)
+AICPROF_SCRATCH(GetCoshMaxMinTmpSize, 6, 2, 0)
+AICPROF_SCRATCH(GetDigammaMaxMinTmpSize, 16, 7, 1)
+AICPROF_SCRATCH(GetErfMaxMinTmpSize, 8, 3, 0)
+AICPROF_SCRATCH(GetErfcMaxMinTmpSize, 16, 7, 0)
+AICPROF_SCRATCH(GetFloorMaxMinTmpSize, 2, 0, 0)
+AICPROF_SCRATCH(GetFmodMaxMinTmpSize, 8, 1, 0)
+AICPROF_SCRATCH(GetFracMaxMinTmpSize, 4, 0, 0)
+AICPROF_SCRATCH(GetGeGLUMaxMinTmpSize, 4, 0, 0)
+AICPROF_SCRATCH(GetLgammaMaxMinTmpSize, 26, 8, 1)
+AICPROF_SCRATCH(GetLog10MaxMinTmpSize, 0, 0, 0)
+AICPROF_SCRATCH(GetLogMaxMinTmpSize, 0, 0, 0)
+AICPROF_SCRATCH(GetRoundMaxMinTmpSize, 1, 0, 0)
+AICPROF_SCRATCH(GetSigmoidMaxMinTmpSize, 1, 1, 0)
+AICPROF_SCRATCH(GetSignMaxMinTmpSize, 3, 3, 0)
+AICPROF_SCRATCH(GetSinMaxMinTmpSize, 8, 3, 1)
+AICPROF_SCRATCH(GetSinhMaxMinTmpSize, 4, 1, 0)
+AICPROF_SCRATCH(GetSwiGLUMaxMinTmpSize, 6, 0, 0)
+AICPROF_SCRATCH(GetTanMaxMinTmpSize, 10, 4, 0)
+AICPROF_SCRATCH(GetTanhMaxMinTmpSize, 4, 1, 0)
+AICPROF_SCRATCH(GetTruncMaxMinTmpSize, 2, 1, 0)
+AICPROF_SCRATCH(GetXorMaxMinTmpSize, 1, 1, 0)
 #undef AICPROF_SCRATCH
+
+// The vendor's factors differ from its sizes for a few calls.
+#define AICPROF_FACTOR(Name, ofHalves, ofFloats)                         \
+    inline void Name(uint32_t size, uint32_t& copies, uint32_t& extra)   \
+    {                                                                    \
+        copies = size == sizeof(float) ? ofFloats : ofHalves, extra = 0; \
+    }
+AICPROF_FACTOR(GetAcosTmpBufferFactorSize, 6, 2)
+AICPROF_FACTOR(GetAcoshTmpBufferFactorSize, 2, 1)
+AICPROF_FACTOR(GetAsinTmpBufferFactorSize, 6, 2)
+AICPROF_FACTOR(GetAsinhTmpBufferFactorSize, 3, 3)
+AICPROF_FACTOR(GetAtanTmpBufferFactorSize, 12, 5)
+AICPROF_FACTOR(GetAtanhTmpBufferFactorSize, 4, 1)
+AICPROF_FACTOR(GetAxpyTmpBufferFactorSize, 4, 1)
+AICPROF_FACTOR(GetCeilTmpBufferFactorSize, 2, 1)
+AICPROF_FACTOR(GetClampTmpBufferFactorSize, 1, 1)
+AICPROF_FACTOR(GetCosTmpBufferFactorSize, 8, 3)
+AICPROF_FACTOR(GetCoshTmpBufferFactorSize, 6, 2)
+AICPROF_FACTOR(GetDigammaTmpBufferFactorSize, 16, 7)
+AICPROF_FACTOR(GetErfTmpBufferFactorSize, 8, 3)
+AICPROF_FACTOR(GetErfcTmpBufferFactorSize, 16, 7)
+AICPROF_FACTOR(GetExpTmpBufferFactorSize, 8, 3)
+AICPROF_FACTOR(GetFloorTmpBufferFactorSize, 2, 0)
+AICPROF_FACTOR(GetFmodTmpBufferFactorSize, 8, 1)
+AICPROF_FACTOR(GetFracTmpBufferFactorSize, 4, 0)
+AICPROF_FACTOR(GetGeGLUTmpBufferFactorSize, 4, 0)
+AICPROF_FACTOR(GetLgammaTmpBufferFactorSize, 13, 8)
+AICPROF_FACTOR(GetLog10TmpBufferFactorSize, 0, 0)
+AICPROF_FACTOR(GetLog2TmpBufferFactorSize, 2, 0)
+AICPROF_FACTOR(GetLogTmpBufferFactorSize, 0, 0)
+AICPROF_FACTOR(GetMeanTmpBufferFactorSize, 1, 1)
+AICPROF_FACTOR(GetRoundTmpBufferFactorSize, 1, 0)
+AICPROF_FACTOR(GetSignTmpBufferFactorSize, 3, 3)
+AICPROF_FACTOR(GetSinTmpBufferFactorSize, 8, 3)
+AICPROF_FACTOR(GetSinhTmpBufferFactorSize, 4, 1)
+AICPROF_FACTOR(GetSwiGLUTmpBufferFactorSize, 6, 0)
+AICPROF_FACTOR(GetTanTmpBufferFactorSize, 10, 4)
+AICPROF_FACTOR(GetTanhTmpBufferFactorSize, 4, 1)
+AICPROF_FACTOR(GetTruncTmpBufferFactorSize, 2, 1)
+AICPROF_FACTOR(GetXorTmpBufferFactorSize, 1, 1)
 #undef AICPROF_FACTOR
 
 inline void GetAcoshMaxMinTmpSize(const ge::Shape& shape, uint32_t size, bool, AICPROF_SIZES)

@@ -54,17 +54,16 @@ inline void GetAscendAntiQuantMaxMinTmpSize(const ge::Shape& shape, const ge::Sh
     GetAscendAntiQuantTmpBufferFactorSize(shape, scaleShape, isTransposed, type, resultType, copies, extra);
     most = copies * size_of(shape) * FLOAT + extra, least = copies * 4 * REPEAT + extra;
 }
-#define AICPROF_ONE_SIZE(Which, which)                                                                      \
-    inline uint32_t GetAscendAntiQuant##Which##TmpSize(const ge::Shape& shape, const ge::Shape& scaleShape, \
-                                                       bool isTransposed, ge::DataType type,                \
-                                                       ge::DataType resultType)                             \
-    {                                                                                                       \
-        uint32_t most, least;                                                                               \
-        GetAscendAntiQuantMaxMinTmpSize(shape, scaleShape, isTransposed, type, resultType, most, least);    \
-        return which;                                                                                       \
+#define AICPROF_ONE_SIZE(Name, which)                                                                    \
+    inline uint32_t Name(const ge::Shape& shape, const ge::Shape& scaleShape, bool isTransposed,         \
+                         ge::DataType type, ge::DataType resultType)                                     \
+    {                                                                                                    \
+        uint32_t most, least;                                                                            \
+        GetAscendAntiQuantMaxMinTmpSize(shape, scaleShape, isTransposed, type, resultType, most, least); \
+        return which;                                                                                    \
     }
-AICPROF_ONE_SIZE(Max, most)
-AICPROF_ONE_SIZE(Min, least)
+AICPROF_ONE_SIZE(GetAscendAntiQuantMaxTmpSize, most)
+AICPROF_ONE_SIZE(GetAscendAntiQuantMinTmpSize, least)
 #undef AICPROF_ONE_SIZE
 
 }  // namespace AscendC

@@ -47,22 +47,23 @@ inline void GetDropOutMaxMinTmpSize(const ge::Shape& shape, uint32_t size, bool 
 #define AICPROF_OPERANDS                                                                              \
     const ge::Shape &src0, const ge::Shape &src1, uint32_t, const ge::Shape &mask, uint32_t maskSize, \
         bool reusesMask
-#define AICPROF_SELECT(Name)                                                                         \
-    inline uint32_t Get##Name##MinTmpSize(AICPROF_OPERANDS)                                          \
+#define AICPROF_SELECT(Least, Most, Both)                                                            \
+    inline uint32_t Least(AICPROF_OPERANDS)                                                          \
     {                                                                                                \
         return aicprof::library::select_scratch(src0, src1, mask, maskSize, reusesMask, 4096);       \
     }                                                                                                \
-    inline uint32_t Get##Name##MaxTmpSize(AICPROF_OPERANDS)                                          \
+    inline uint32_t Most(AICPROF_OPERANDS)                                                           \
     {                                                                                                \
         return aicprof::library::select_scratch(src0, src1, mask, maskSize, reusesMask, UINT32_MAX); \
     }                                                                                                \
-    inline void Get##Name##MaxMinTmpSize(AICPROF_OPERANDS, AICPROF_SIZES)                            \
+    inline void Both(AICPROF_OPERANDS, AICPROF_SIZES)                                                \
     {                                                                                                \
-        most = Get##Name##MaxTmpSize(src0, src1, 0, mask, maskSize, reusesMask);                     \
-        least = Get##Name##MinTmpSize(src0, src1, 0, mask, maskSize, reusesMask);                    \
+        most = Most(src0, src1, 0, mask, maskSize, reusesMask);                                      \
+        least = Least(src0, src1, 0, mask, maskSize, reusesMask);                                    \
     }
-AICPROF_SELECT(Select)
-AICPROF_SELECT(SelectWithBytesMask)
+AICPROF_SELECT(GetSelectMinTmpSize, GetSelectMaxTmpSize, GetSelectMaxMinTmpSize)
+AICPROF_SELECT(GetSelectWithBytesMaskMinTmpSize, GetSelectWithBytesMaskMaxTmpSize,
+               GetSelectWithBytesMaskMaxMinTmpSize)
 #undef AICPROF_SELECT
 #undef AICPROF_OPERANDS
 

@@ -34,21 +34,20 @@ inline uint32_t reduction_scratch(Reduction how, const ge::Shape& shape, ge::Dat
 
 namespace AscendC {
 
-#define AICPROF_REDUCE(How, how)                                                                            \
-    inline void GetReduce##How##MaxMinTmpSize(const ge::Shape& shape, ge::DataType type,                    \
-                                              ReducePattern pattern, bool /* isSrcInnerPad */, bool reuses, \
-                                              AICPROF_SIZES)                                                \
-    {                                                                                                       \
-        using namespace aicprof::library;                                                                   \
-        most = least = reduction_scratch(Reduction::how, shape, type, pattern, reuses);                     \
+#define AICPROF_REDUCE(Name, how)                                                       \
+    inline void Name(const ge::Shape& shape, ge::DataType type, ReducePattern pattern,  \
+                     bool /* isSrcInnerPad */, bool reuses, AICPROF_SIZES)              \
+    {                                                                                   \
+        using namespace aicprof::library;                                               \
+        most = least = reduction_scratch(Reduction::how, shape, type, pattern, reuses); \
     }
-AICPROF_REDUCE(Sum, SUM)
-AICPROF_REDUCE(Mean, SUM)
-AICPROF_REDUCE(Max, EXTREME)
-AICPROF_REDUCE(Min, EXTREME)
-AICPROF_REDUCE(Any, EXTREME)
-AICPROF_REDUCE(All, EXTREME)
-AICPROF_REDUCE(Prod, PRODUCT)
+AICPROF_REDUCE(GetReduceSumMaxMinTmpSize, SUM)
+AICPROF_REDUCE(GetReduceMeanMaxMinTmpSize, SUM)
+AICPROF_REDUCE(GetReduceMaxMaxMinTmpSize, EXTREME)
+AICPROF_REDUCE(GetReduceMinMaxMinTmpSize, EXTREME)
+AICPROF_REDUCE(GetReduceAnyMaxMinTmpSize, EXTREME)
+AICPROF_REDUCE(GetReduceAllMaxMinTmpSize, EXTREME)
+AICPROF_REDUCE(GetReduceProdMaxMinTmpSize, PRODUCT)
 #undef AICPROF_REDUCE
 
 inline void GetReduceXorSumMaxMinTmpSize(const ge::Shape& shape, uint32_t size, bool reuses, AICPROF_SIZES)

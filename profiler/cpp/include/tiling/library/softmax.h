@@ -42,22 +42,21 @@ inline uint32_t flash_row_bytes(const ge::Shape& shape, uint32_t size, uint32_t 
 
 namespace AscendC {
 
-#define AICPROF_SOFTMAX(Name, Tiling)                                                                  \
-    inline uint32_t Get##Name##MinTmpSize(const ge::Shape& shape, uint32_t size, bool)                 \
-    {                                                                                                  \
-        return aicprof::library::row_bytes(shape, size, 1, 1);                                         \
-    }                                                                                                  \
-    inline uint32_t Get##Name##MaxTmpSize(const ge::Shape& shape, uint32_t size, bool reuses)          \
-    {                                                                                                  \
-        return aicprof::library::rows_of(shape) * Get##Name##MinTmpSize(shape, size, reuses);          \
-    }                                                                                                  \
-    inline void Name##TilingFunc(const ge::Shape& shape, uint32_t size, uint32_t room, Tiling& tiling) \
-    {                                                                                                  \
-        aicprof::library::tile_softmax(shape, size, room, Get##Name##MinTmpSize(shape, size, false),   \
-                                       tiling);                                                        \
+#define AICPROF_SOFTMAX(Least, Most, Tile, Tiling)                                            \
+    inline uint32_t Least(const ge::Shape& shape, uint32_t size, bool)                        \
+    {                                                                                         \
+        return aicprof::library::row_bytes(shape, size, 1, 1);                                \
+    }                                                                                         \
+    inline uint32_t Most(const ge::Shape& shape, uint32_t size, bool reuses)                  \
+    {                                                                                         \
+        return aicprof::library::rows_of(shape) * Least(shape, size, reuses);                 \
+    }                                                                                         \
+    inline void Tile(const ge::Shape& shape, uint32_t size, uint32_t room, Tiling& tiling)    \
+    {                                                                                         \
+        aicprof::library::tile_softmax(shape, size, room, Least(shape, size, false), tiling); \
     }
-AICPROF_SOFTMAX(SoftMax, SoftMaxTiling)
-AICPROF_SOFTMAX(LogSoftMax, LogSoftMaxTiling)
+AICPROF_SOFTMAX(GetSoftMaxMinTmpSize, GetSoftMaxMaxTmpSize, SoftMaxTilingFunc, SoftMaxTiling)
+AICPROF_SOFTMAX(GetLogSoftMaxMinTmpSize, GetLogSoftMaxMaxTmpSize, LogSoftMaxTilingFunc, LogSoftMaxTiling)
 #undef AICPROF_SOFTMAX
 
 inline uint32_t GetSoftMaxFlashMinTmpSize(const ge::Shape& shape, uint32_t size, bool isUpdate, bool)
@@ -71,19 +70,19 @@ inline uint32_t GetSoftMaxGradMinTmpSize(const ge::Shape& shape, uint32_t size, 
     return size == 2 ? row_bytes(shape, size, 2, 3) : row_bytes(shape, size, isFront ? 1 : 2, 1);
 }
 // `option` is isUpdate, or isFront.
-#define AICPROF_SOFTMAX(Name)                                                                              \
-    inline uint32_t Get##Name##MaxTmpSize(const ge::Shape& shape, uint32_t size, bool option, bool reuses) \
-    {                                                                                                      \
-        return aicprof::library::rows_of(shape) * Get##Name##MinTmpSize(shape, size, option, reuses);      \
-    }                                                                                                      \
-    inline void Name##TilingFunc(const ge::Shape& shape, uint32_t size, uint32_t room,                     \
-                                 SoftMaxTiling& tiling, bool option = false)                               \
-    {                                                                                                      \
-        const uint32_t rowBytes = Get##Name##MinTmpSize(shape, size, option, false);                       \
-        aicprof::library::tile_softmax(shape, size, room, rowBytes, tiling);                               \
+#define AICPROF_SOFTMAX(Least, Most, Tile)                                                        \
+    inline uint32_t Most(const ge::Shape& shape, uint32_t size, bool option, bool reuses)         \
+    {                                                                                             \
+        return aicprof::library::rows_of(shape) * Least(shape, size, option, reuses);             \
+    }                                                                                             \
+    inline void Tile(const ge::Shape& shape, uint32_t size, uint32_t room, SoftMaxTiling& tiling, \
+                     bool option = false)                                                         \
+    {                                                                                             \
+        const uint32_t rowBytes = Least(shape, size, option, false);                              \
+        aicprof::library::tile_softmax(shape, size, room, rowBytes, tiling);                      \
     }
-AICPROF_SOFTMAX(SoftMaxFlash)
-AICPROF_SOFTMAX(SoftMaxGrad)
+AICPROF_SOFTMAX(GetSoftMaxFlashMinTmpSize, GetSoftMaxFlashMaxTmpSize, SoftMaxFlashTilingFunc)
+AICPROF_SOFTMAX(GetSoftMaxGradMinTmpSize, GetSoftMaxGradMaxTmpSize, SoftMaxGradTilingFunc)
 #undef AICPROF_SOFTMAX
 
 inline uint32_t GetSoftMaxFlashV2MinTmpSize(const ge::Shape& shape, uint32_t size, uint32_t sumSize, bool,
