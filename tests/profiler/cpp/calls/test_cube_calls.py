@@ -6,7 +6,6 @@ import pytest
 from tests.profiler.cpp.rig import ROW, Cases
 
 _HEAD = """
-#include "aicprof/coordinates.h"
 #define THEN PipeBarrier<PIPE_ALL>();
 #define BUFFERS(T, Result) \\
     [[maybe_unused]] LocalTensor<T> l1(TPosition::A1, 0, 4096), a(TPosition::A2, 0, 1024); \\

@@ -93,6 +93,20 @@ def test_a_load_races_only_with_a_copy_into_the_part_that_it_takes(column, kinds
     assert [hazard.kind for hazard in launch(kernel, halves(512)).hazards] == kinds
 
 
+@pytest.mark.parametrize(("second", "kinds"), [(0, []), (1, ["race"])])
+def test_two_loads_into_one_place_race_unless_they_load_the_same(second, kinds):
+    def load(a2, a1):
+        for fractal in (0, second):
+            ac.load_data(a2, a1, ac.LoadData2DParams(fractal, 1))
+        b1, b2 = (ac.LocalTensor(position, 0, 256, ac.half) for position in (ac.B1, ac.B2))
+        ac.load_data(b2, b1, ac.LoadData2DParams(0, 1))
+        ac.pipe_barrier(ac.PIPE_ALL)
+        ac.mmad(ac.LocalTensor(ac.CO1, 0, 256, np.float32), a2, b2, ac.MmadParams(16, 16, 16))
+
+    _, profile = loaded(halves(512), load, 1)
+    assert [hazard.kind for hazard in profile.hazards] == kinds
+
+
 def test_padding_with_no_value_is_reported():
     def load(a2, a1):
         params = loads.LoadData3DParams(1, 15, 16, 16, 16, pad_list=(1, 0, 0, 0))
