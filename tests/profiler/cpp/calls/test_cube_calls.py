@@ -204,3 +204,13 @@ def test_a_list_describes_each_of_its_tensors():
     rows[0, :9] = [7 * 8, 2 << 32 | 2, 2, 3, 1 << 32 | 2, 4, 5, 0, 0]
     CASES.run(LIST, rows)
     assert rows[3, :4].tolist() == [2, 1, 5, 20]
+
+
+def test_a_copy_that_gives_no_padding_takes_that_of_the_register():
+    cases = Cases()
+    number = cases.add("""LocalTensor<float> x(TPosition::VECCALC, 0, 8); SetPadValue(7.0f);
+    DataCopyPad(x, At<float>(rows, 0), DataCopyExtParams{1, 20, 0, 0, 0}, {false, 1, 2, 0});
+    PipeBarrier<PIPE_ALL>(); DataCopy(At<float>(rows, 3), x, 8);""")
+    rows = np.ones((4, ROW), np.float32)
+    assert not cases.run(number, rows).hazards
+    assert list(rows[3, :8]) == [7, 1, 1, 1, 1, 1, 7, 7]
