@@ -1,18 +1,17 @@
 """The high-level calls of Ascend C, for Python kernels. See docs/library.md."""
 
-from aicprof.profiler.library.batch_norms import batch_norm, group_norm
-from aicprof.profiler.library.compositions import COMPOSITIONS
 from aicprof.profiler.library.filters import dropout, select_by_bytes
+from aicprof.profiler.library.formulas.compositions import COMPOSITIONS
 from aicprof.profiler.library.matmul import Matmul, MatmulTiling
-from aicprof.profiler.library.normalising import (
+from aicprof.profiler.library.norms.batches import batch_norm, group_norm
+from aicprof.profiler.library.norms.layers import (
     layer_norm,
     layer_norm_grad,
     layer_norm_grad_beta,
     normalize,
     rms_norm,
-    welford_finalize,
-    welford_update,
 )
+from aicprof.profiler.library.norms.welford import welford_finalize, welford_update
 from aicprof.profiler.library.padding import pad, unpad
 from aicprof.profiler.library.quantising import antiquantise, dequantise, quantise
 from aicprof.profiler.library.reducing import reduce_columns, reduce_rows, sum_of_xor

@@ -4,7 +4,6 @@ from typing import Literal
 
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.library.chains import OWN_SEQUENCES_NOTE, OperationChain
-from aicprof.profiler.library.compositions import exclusive_or
 from aicprof.profiler.library.constraints import (
     ScratchNeed,
     check_call,
@@ -13,6 +12,7 @@ from aicprof.profiler.library.constraints import (
     give_up_source,
 )
 from aicprof.profiler.library.folding import MOST_ROWS, fold_columns, lanes_of, reduce_repeats
+from aicprof.profiler.library.formulas.compositions import exclusive_or
 from aicprof.profiler.library.matrices import LANES, PER_BLOCK, row_groups, scratch_of, usable_scratch
 from aicprof.profiler.model.hardware import REPEAT_BYTES, ceil_div, round_up
 from aicprof.profiler.ops.vector import elementwise as vector

@@ -3,8 +3,9 @@ import math
 import numpy as np
 import pytest
 
-from aicprof.profiler.library import filters, normalising, reducing, rows, sorting
-from aicprof.profiler.library.compositions import COMPOSITIONS
+from aicprof.profiler.library import filters, reducing, rows, sorting
+from aicprof.profiler.library.formulas.compositions import COMPOSITIONS
+from aicprof.profiler.library.norms import layers
 from aicprof.profiler.library.softmax import flash, plain
 from tests.rig import on_ub
 
@@ -152,7 +153,7 @@ def test_the_gradient_of_softmax_and_rms_norm(count, columns, dtype, error):
 
     def body(y, z, g, x):
         plain.softmax_grad(y, g, x, count, columns, columns)
-        normalising.rms_norm(z, x, g, 0.01, count, columns, columns)
+        layers.rms_norm(z, x, g, 0.01, count, columns, columns)
 
     on_ub(body, y, z, g, x)
     x, g = x.astype(float), g.astype(float)

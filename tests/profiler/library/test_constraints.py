@@ -6,8 +6,8 @@ import pytest
 import aicprof
 from aicprof import library
 from aicprof.profiler.library import summing
-from aicprof.profiler.library.compositions import COMPOSITIONS
 from aicprof.profiler.library.constraints import check_basic_block
+from aicprof.profiler.library.formulas.compositions import COMPOSITIONS
 from aicprof.profiler.library.reducing import reduce_by_pattern
 from tests.profiler.library.rig import kinds, on_ub
 

@@ -7,10 +7,7 @@ from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.cpp.bindings.calls import Calls, softmax
 from aicprof.profiler.library import (
-    batch_norms,
-    compositions,
     filters,
-    normalising,
     padding,
     quantising,
     reducing,
@@ -20,6 +17,8 @@ from aicprof.profiler.library import (
     transposing,
 )
 from aicprof.profiler.library.constraints import check_bound
+from aicprof.profiler.library.formulas import compositions
+from aicprof.profiler.library.norms import batches, layers, welford
 from aicprof.profiler.library.pages import Bound
 from aicprof.profiler.library.transposing import HeadsLayout
 from aicprof.profiler.model.hardware import FRACTAL_ROWS
@@ -41,7 +40,7 @@ def _compose(name: str, modes: tuple[bool, bool, bool], work: LocalTensor | None
 def _deep_norm(*arguments: Any) -> None:
     *of_layer_norm, alpha, residual, reuses_source, is_basic_block = arguments
     layer_norm = functools.partial(
-        normalising.layer_norm,
+        layers.layer_norm,
         residual=(alpha, residual),
         reuses_source=reuses_source,
         is_basic_block=is_basic_block,
@@ -59,7 +58,7 @@ def _welford_finalize(*arguments: Any) -> None:
         check_bound(Bound("tailCount", least=1, kind="invalid-argument"), tail_count)
         check_bound(Bound("headCountLength + tailCountLength", least=size, most=size), head_size + tail_size)
         counts = head_count, tail_count, head_size
-    normalising.welford_finalize(mean, variance, means, squares, counts, size, share, work)
+    welford.welford_finalize(mean, variance, means, squares, counts, size, share, work)
 
 
 @composite("AscendAntiQuant")
@@ -112,19 +111,19 @@ _OPERATIONS: Calls = {
     "CreateVecIndex": rows.create_vec_index,
     "ArithProgression": rows.arange,
     "Broadcast": rows.broadcast,
-    "RmsNorm": normalising.rms_norm,
-    "LayerNorm": normalising.layer_norm,
+    "RmsNorm": layers.rms_norm,
+    "LayerNorm": layers.layer_norm,
     "DeepNorm": _deep_norm,
-    "Normalize": normalising.normalize,
-    "LayerNormGrad": normalising.layer_norm_grad,
-    "LayerNormGradBeta": normalising.layer_norm_grad_beta,
-    "WelfordUpdate": normalising.welford_update,
-    "WelfordFinalize": normalising.welford_finalize,
+    "Normalize": layers.normalize,
+    "LayerNormGrad": layers.layer_norm_grad,
+    "LayerNormGradBeta": layers.layer_norm_grad_beta,
+    "WelfordUpdate": welford.welford_update,
+    "WelfordFinalize": welford.welford_finalize,
     "AscendQuant": quantising.quantise,
     "AscendDequant": quantising.dequantise,
     "WelfordFinalizeByCounts": _welford_finalize,
-    "BatchNorm": batch_norms.batch_norm,
-    "GroupNorm": batch_norms.group_norm,
+    "BatchNorm": batches.batch_norm,
+    "GroupNorm": batches.group_norm,
     "AscendAntiQuant": _antiquantise,
     "CumSum": summing.cumulative_sum,
     "TopK": sorting.top_k,

@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.base.messages import Message
-from aicprof.profiler.library import gammas, inverses, powers, trigonometry
 from aicprof.profiler.library.chains import Composition, OperationChain
+from aicprof.profiler.library.formulas import gammas, inverses, powers, trigonometry
 from aicprof.profiler.ops.vector import elementwise as vector
 from aicprof.profiler.ops.vector import moves
 from aicprof.profiler.ops.vector.casts import RoundMode, cast

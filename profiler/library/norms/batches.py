@@ -18,7 +18,7 @@ from aicprof.profiler.library.matrices import (
     scratch_of,
     usable_scratch,
 )
-from aicprof.profiler.library.normalising import invert_deviation
+from aicprof.profiler.library.norms.layers import invert_deviation
 from aicprof.profiler.library.pages import Bound
 from aicprof.profiler.model.hardware import HardEvent, Pipe, round_up
 from aicprof.profiler.ops.flags import pipe_barrier, synchronise

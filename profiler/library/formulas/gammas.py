@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from aicprof.profiler.library.chains import Composition, OperationChain
-from aicprof.profiler.library.trigonometry import SINE_SERIES
+from aicprof.profiler.library.formulas.trigonometry import SINE_SERIES
 from aicprof.profiler.ops.vector import elementwise as vector
 from aicprof.profiler.ops.vector import moves
 from aicprof.profiler.ops.vector.casts import RoundMode, cast

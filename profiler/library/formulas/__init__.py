@@ -1,0 +1,1 @@
+"""The high-level calls that work element by element, each as a formula of basic operations."""
