@@ -12,8 +12,9 @@ from aicprof.profiler.base.messages import Message
 from aicprof.profiler.hazards import wording
 from aicprof.profiler.hazards.accesses import global_sharing, local_sharing
 from aicprof.profiler.hazards.cross_order import CrossOrder
+from aicprof.profiler.hazards.doubled_flags import judged
 from aicprof.profiler.hazards.needless import Needs, needless
-from aicprof.profiler.hazards.order import Stream
+from aicprof.profiler.hazards.order import Known, Stream
 from aicprof.profiler.hazards.overruns import overruns
 from aicprof.profiler.hazards.packed_rows import packed_rows
 from aicprof.profiler.hazards.sharing import Accesses, Pairs, TooLargeError, Use
@@ -42,7 +43,8 @@ def find_hazards(program: Program, lowering: Lowering, with_needless: bool = Tru
             with_needless = False
     if with_needless:
         hazards += finder.needless()
-    return tuple(sorted(_merged(hazards), key=lambda hazard: list(KINDS).index(hazard.kind)))
+    hazards = [judged(hazard, lowering.actions, finder.streams) for hazard in _merged(hazards)]
+    return tuple(sorted(hazards, key=lambda hazard: list(KINDS).index(hazard.kind)))
 
 
 def _merged(hazards: Iterable[Hazard]) -> Iterable[Hazard]:
@@ -100,6 +102,11 @@ class _Finder:
         self._has_calls = any(form.kind is Kind.CALL for form in program.forms)
         self._locals: dict[int, _Local] = {}  # by the id of the steps, which blocks that are alike share
         self._runs: list[_Run] = []
+
+    @property
+    def streams(self) -> list[tuple[Stream, Known]]:
+        """Each distinct stream that was checked, with its order."""
+        return [(local.stream, local.needs.known) for local in self._locals.values()]
 
     def of_launch(self, launch: Launch, times: int) -> Iterator[Hazard]:
         """The hazards of a launch that the program runs `times` times. Their counts are those of one time."""

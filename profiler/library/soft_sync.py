@@ -45,12 +45,11 @@ def _await(flags: GlobalTensor, count: int, done: Callable[[Array], bool]) -> No
         raise flags.out_of_bounds(Message("the workspace"), size_bytes)
     values = flags.array.data[flags.offset : flags.offset + size_bytes].view(int32)[::_FLAG_SIZE]
     awaited = Cells(flags.array.buffer_id, flags.offset, values.shape, values.strides, values.itemsize)
-
-    def is_done() -> bool:
-        core.require_data(_SYNCHRONISING, awaited)
-        return done(values)
-
-    core.launch.polling.wait_until(core, flags.array.buffer_id, flags.offset, size_bytes, is_done)
+    core.require_data(_SYNCHRONISING, awaited)
+    core.launch.polling.wait_until(
+        core, flags.array.buffer_id, flags.offset, size_bytes, lambda: done(values)
+    )
+    core.require_data(_SYNCHRONISING, awaited)
     core.shadows.require(awaited, core.parent, _DECIDES_WAIT)
 
 

@@ -170,3 +170,30 @@ def test_a_tensor_of_a_trait_has_the_size_of_its_layout_and_computes_as_its_elem
     rows, hazards = run(TRAITS)
     assert rows[2, :56].tolist() == (START[0, 16:72] + 0.5).tolist()
     assert (rows[3, 0], hazards) == (16, {})
+
+
+SET, WAIT = "SetFlag<HardEvent::V_MTE3>(0);", "WaitFlag<HardEvent::V_MTE3>(0);"
+OUT = """
+    TPipe pipe; TQue<TPosition::VECOUT, 1> queue; pipe.InitBuffer(queue, 1, 256);
+    auto b = queue.AllocTensor<float>(); LocalTensor<float> c(TPosition::VECCALC, 256, 64);
+"""
+COPY_B, COPY_C = "DataCopy(IN(2), b, 64);", "DataCopy(IN(3), c, 64);"
+FILL_C, TAKE = "Duplicate(c, 1.0f, 64);", "queue.DeQue<float>();"
+
+
+def doubled(code, kind):
+    return pytest.param(CASES.add(OUT + code), kind, id=code)
+
+
+@pytest.mark.parametrize(
+    ("case", "kind"),
+    [
+        doubled(f"{FILL_B} {SET} {SET} {WAIT} {WAIT} {COPY_B}", "discouraged"),
+        doubled(f"{FILL_B} {SET} {SET} ALL {WAIT} {WAIT} {COPY_B}", "flag-set-twice"),
+        doubled(f"{FILL_C} ALL {COPY_C} {FILL_B} {SET} {SET} {WAIT} {WAIT} {COPY_B}", "flag-set-twice"),
+        doubled(f"{FILL_B} {SET} queue.EnQue(b); {TAKE} {WAIT} {COPY_B}", "discouraged"),
+        doubled(f"{FILL_B} queue.EnQue(b); {FILL_C} {SET} {WAIT} {COPY_C} {TAKE} {COPY_B}", "flag-in-use"),
+    ],
+)
+def test_a_flag_that_is_set_twice_is_only_a_warning_if_an_idle_pipe_takes_each_set_as_meant(case, kind):
+    assert run(case)[1].keys() == {kind}

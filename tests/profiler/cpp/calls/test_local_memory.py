@@ -16,15 +16,25 @@ HEAD = """
 #define SHOW(tensor, row) ALL DataCopy(IN(row), tensor, 64); ALL
 #define PUT(index, value) IN(3).SetValue(index, static_cast<float>(value));
 constexpr TQueConfig TWO_BUFFERS{false, false, false, 0, 2};
+class SpacedPool {  // it leaves a gap after each buffer
+    EXTERN_IMPL_BUFPOOL(SpacedPool, TPosition::VECCALC, 4);
+    template <typename Queue> void InitBuffer(Queue& queue, uint8_t count, uint32_t bytes) {
+        queue.InitStartBufHandle(GetBufHandle(GetCurBufSize()), count, bytes);
+        for (uint8_t index = 0; index < count; ++index) {
+            queue.InitBufHandle(this, index, GetBufHandle(index), GetCurAddr(), bytes);
+            SetCurAddr(GetCurAddr() + 2 * bytes), SetCurBufSize(GetCurBufSize() + 1);
+        }
+    }
+};
 """
 CASES = Cases("__mix__(0, 1)", HEAD)
 START = np.arange(4 * ROW, dtype=np.float32).reshape(4, ROW)
 
 
-def run(case, **options):
+def run(case):
     """The rows afterwards, and the kinds of the hazards that are no notes."""
     rows = START.copy()
-    hazards = CASES.run(case, rows, **options).hazards
+    hazards = CASES.run(case, rows).hazards
     return rows, {hazard.kind for hazard in hazards if hazard.is_error or hazard.is_warning}
 
 
@@ -264,3 +274,105 @@ NOWHERE = CASES.add("LocalTensor<float> far; far.InitBuffer(1 << 20, 8); far.Set
 def test_an_address_outside_its_memory_is_a_fault():
     with pytest.raises(KernelError, match="UB overflows"):
         run(NOWHERE)
+
+
+QUERIES = CASES.add("""
+    QUEUE(2, 2) FILL(tile, 0)
+    PUT(0, queue.HasTensorInQue()) queue.EnQue(tile);
+    PUT(1, queue.HasTensorInQue()) PUT(2, queue.GetTensorCountInQue()) PUT(3, queue.VacantInQue())
+    const TEventID id = GetTPipePtr()->AllocEventID<HardEvent::MTE2_V>();
+    pipe.ReleaseEventID<HardEvent::MTE2_V>(id);
+    PUT(4, id) PUT(5, pipe.FetchEventID(HardEvent::MTE2_V))
+    TBuf<> plain; pipe.InitBuffer(plain, 128);
+    auto part = plain.GetWithOffset<half>(8, 64);
+    PUT(6, part.GetPhyAddr()) PUT(7, part.GetLength()) PUT(8, part.GetPosition() == int(TPosition::VECCALC))
+    const uint32_t shape[] = {2, 4};
+    part.SetBufferLen(6), part.SetShapeInfo(ShapeInfo(2, shape));
+    PUT(9, part.GetSize()) PUT(10, part.GetShapeInfo().shape[1])
+    PopStackBuffer<half, TPosition::LCM>(part);
+    PUT(11, part.GetPhyAddr())
+""")
+
+
+def test_queues_and_tensors_tell_their_state():
+    rows, _ = run(QUERIES)
+    assert rows[3, :6].tolist() == [0, 1, 1, 1, 1, 1]  # the queue holds the id 0
+    assert rows[3, 6:12].tolist() == [512 + 64, 16, 1, 3, 4, 512 + 128]
+
+
+OWN_POOL = CASES.add("""
+    TPipe pipe; TBufPool<TPosition::VECCALC> first; SpacedPool pool; TQue<TPosition::VECIN, 1> queue;
+    TBuf<> before; pipe.InitBuffer(before, 32);
+    pipe.InitBufPool(first, 2048), pipe.InitBufPool(pool, 1024, first), pool.InitBuffer(queue, 2, 256);
+    FILL(one, 0) FILL(other, 1) PUT(0, one.GetPhyAddr()) PUT(1, other.GetPhyAddr())
+    PUT(2, pool.GetCurBufSize()) SHOW(other, 2)
+""")
+
+
+def test_a_pool_of_the_users_own_places_the_buffers_of_a_queue():
+    rows, hazards = run(OWN_POOL)
+    assert rows[3, :3].tolist() == [32, 32 + 512, 2]
+    assert rows[2, :64].tolist() == START[1, :64].tolist()
+    assert not hazards
+
+
+# Each block doubles a number and adds its own index, so the result shows their order.
+TAKING_TURNS = """
+    TPipe pipe; TBuf<> buffer; pipe.InitBuffer(buffer, 512);
+    auto ub = buffer.Get<int32_t>(); auto flags = At<int32_t>(rows, 0);
+    const int32_t me = GetBlockIdx();
+    {}
+    WriteGmByPassDCache(IN(1).GetPhyAddr(), 2 * ReadGmByPassDCache(IN(1).GetPhyAddr()) + me);
+    DataSyncBarrier<MemDsbT::DDR>();
+    {}
+"""
+BACKWARDS = ("if (me < 2) IBWait(flags, ub, me + 1, 0);", "if (me > 0) IBSet(flags, ub, me, 0);")
+FORWARDS = (
+    "InitDetermineComputeWorkspace(flags, ub); SyncAll(); WaitPreBlock(flags, ub);",
+    "NotifyNextBlock(flags, ub);",
+)
+
+
+@pytest.mark.parametrize(
+    ("case", "wanted"),
+    [
+        (CASES.add(TAKING_TURNS.format(*BACKWARDS)), 2 * 4 + 1 * 2 + 0),
+        (CASES.add(TAKING_TURNS.format(*FORWARDS)), 0 * 4 + 1 * 2 + 2),
+    ],
+)
+def test_blocks_take_turns_through_global_memory(case, wanted):
+    rows = np.zeros((4, ROW), np.float32)
+    assert not [hazard for hazard in CASES.run(case, rows, blocks=3).hazards if hazard.is_error]
+    assert rows[1, 0] == wanted
+
+
+LEAST = CASES.add("""
+    QUEUE(1, 1) FILL(tile, 0) TQueSync<PIPE_MTE2, PIPE_MTE3> copied; copied.SetFlag(0), copied.WaitFlag(0);
+    auto past = IN(2); past.SetL2CacheHint(CacheMode::CACHE_MODE_DISABLE);
+    SetAtomicMin<float>(); DataCopy(IN(1), tile[8], 8); DisableDmaAtomic(); DataCopy(past, tile, 8);
+    uint16_t type, operation;
+    SetStoreAtomicConfig<AtomicDtype::ATOMIC_S32, AtomicOp::ATOMIC_SUM>();
+    GetStoreAtomicConfig(type, operation);
+    PUT(0, type) PUT(1, operation)
+""")
+
+
+def test_copies_are_atomic_until_that_is_disabled_and_the_config_of_stores_reads_back():
+    rows, hazards = run(LEAST)
+    assert rows[1, :8].tolist() == np.minimum(START[0, 8:16], START[1, :8]).tolist()
+    assert rows[2, :8].tolist() == START[0, :8].tolist()
+    assert (rows[3, :2].tolist(), hazards) == ([4, 0], set())
+
+
+MARKED = CASES.add("""
+    asc_prof_start(); PrintTimeStamp(65536); asc_prof_stop();
+    MetricsProfStart(); asc_time_stamp(65537); MetricsProfStop();
+    ascendc_assert(GetBlockNum() == 1, "one block");
+    PRINTF("%d block\\n", 1);
+""")
+
+
+def test_stamps_and_ranges_are_marks_of_the_timeline(capfd):
+    names = sorted(CASES.run(MARKED).marks.name)
+    assert names == ["65536 (0x10000)", "65537 (0x10001)", "MetricsProf", "MetricsProf"]
+    assert "1 block" in "".join(capfd.readouterr())
