@@ -24,6 +24,8 @@ from aicprof.profiler.cpp.toolchain.sources import Purpose
 from aicprof.profiler.cpp.toolchain.versions import RUNTIME_SOURCES, Versions
 
 _MOST_MENDINGS = 12
+# Good machine code for more than this takes longer to make than it saves. The scalar work is counted before.
+_LARGE_IR_BYTES = 2 << 20
 # A host's objects outlive a version of aicprof. Change this whenever `Mending` changes.
 _HOST_OBJECT_FORMAT = "2"
 # Without -z defs a missing function would go unnoticed until it is called.
@@ -135,8 +137,10 @@ class Compilation:
     def _compile_instrumented(self, text: str) -> str:
         with tempfile.TemporaryDirectory(dir=self._work) as folder:
             ir = Path(folder, "source.ll")
-            failure = instrument(self._compiler, text, ir, lambda file: file in self._users_files)
-            return failure or self._make(self._object_of(text), "-c", *UNOPTIMISED, ir)
+            if failure := instrument(self._compiler, text, ir, lambda file: file in self._users_files):
+                return failure
+            quickly = ["-O0"] if ir.stat().st_size > _LARGE_IR_BYTES else []
+            return self._make(self._object_of(text), "-c", *quickly, *UNOPTIMISED, ir)
 
     def _compile_host(self, text: str) -> str:
         """Mends the text until it compiles. If it never does, the failure is that of the user's own text."""
