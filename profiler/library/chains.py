@@ -137,7 +137,7 @@ class Composition:
             copies = self._check(dst, src, count, extra, work, reuses)
             widens = (wide or self._wide) and dtype in (half, bfloat16)
             float_copies = 1 + sum(isinstance(operand, LocalTensor) for operand in extra) if widens else 0
-            part_size, scratch = max(1, count), []
+            part_size, scratch = max(1, count), list[LocalTensor]()
             if count and (tensors := self._scratch + float_copies):
                 scratch_type = float32 if widens else dtype
                 part_size, scratch = self._take_scratch(tensors, count, dtype, scratch_type, work, copies)

@@ -141,7 +141,7 @@ def dropout(
     touched_bytes = 0 if by_bits and is_prepared else REPEAT_BYTES // (1 if by_bits else 4)
     sources = {"src": (src, count), "mask": (mask, rows * used_bytes)}
     check_call("DropOut", {"dst": (dst, count)}, sources, ScratchNeed(work, 2 * REPEAT_BYTES, touched_bytes))
-    if not 0 < keep <= 1:
+    if not 0 < float(keep) <= 1:
         message = Message(
             "DropOut has a keepProb of {keep}, which is not a probability above 0.", keep=float(keep)
         )

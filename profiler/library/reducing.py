@@ -11,15 +11,17 @@ from aicprof.profiler.library.constraints import (
     expect_whole_blocks,
     give_up_source,
 )
-from aicprof.profiler.library.folding import MOST_ROWS, fold_columns, lanes_of, reduce_repeats
+from aicprof.profiler.library.folding import BLOCK_REDUCE, MOST_ROWS, fold_columns, lanes_of, reduce_repeats
 from aicprof.profiler.library.formulas.compositions import exclusive_or
 from aicprof.profiler.library.matrices import LANES, PER_BLOCK, row_groups, scratch_of, usable_scratch
-from aicprof.profiler.model.hardware import REPEAT_BYTES, ceil_div, round_up
+from aicprof.profiler.model.hardware import REPEAT_BLOCKS, REPEAT_BYTES, Pipe, ceil_div, round_up
+from aicprof.profiler.ops.flags import pipe_barrier
 from aicprof.profiler.ops.vector import elementwise as vector
 from aicprof.profiler.ops.vector import moves
 from aicprof.profiler.ops.vector.casts import RoundMode, cast
 from aicprof.profiler.ops.vector.operation import Binary
 from aicprof.profiler.ops.vector.reductions import reduce_sum
+from aicprof.profiler.ops.vector.repeats import BinaryRepeatParams
 from aicprof.profiler.ops.vector.shuffles import brcb
 from aicprof.profiler.recording.core import current_core
 from aicprof.profiler.recording.dtypes import float32, half, int16, per_block, uint8, uint16
@@ -114,6 +116,11 @@ def _fold_rows(
     combine: Binary, dst: LocalTensor, src: LocalTensor, shape: tuple[int, int, int], work: LocalTensor | None
 ) -> None:
     (rows, columns, used), lanes = shape, lanes_of(src)
+    block = per_block(src.dtype)
+    longest = block if combine is vector.add or work is src else lanes - block
+    if used == columns <= longest and used % block == 0:
+        _fold_blocks(combine, dst, src, shape, work)
+        return
     at_once, partial = MOST_ROWS, None
     if used > lanes and work is not src:
         work, room_bytes = usable_scratch(work, REPEAT_BYTES)
@@ -126,6 +133,22 @@ def _fold_rows(
         if partial is not None:
             x, width = partial, lanes
         reduce_repeats(combine, dst[first:], x, (count, width, min(used, lanes)))
+
+
+def _fold_blocks(
+    combine: Binary, dst: LocalTensor, src: LocalTensor, shape: tuple[int, int, int], work: LocalTensor | None
+) -> None:
+    """Short rows are combined into a block each, so that a repeat then reduces eight of them."""
+    (rows, columns, used), block = shape, per_block(src.dtype)
+    pitch, blocks = columns // block, scratch_of(work, rows * block, src.dtype) if used > block else src
+    for start in range(block, used, block):
+        first, step = (src, pitch) if start == block else (blocks, 1)
+        strides = BinaryRepeatParams(
+            1, step, pitch, REPEAT_BLOCKS, REPEAT_BLOCKS * step, REPEAT_BLOCKS * pitch
+        )
+        combine(blocks, first, src[start:], rows * block, params=strides)
+        pipe_barrier(Pipe.V)
+    OperationChain(rows * block)(BLOCK_REDUCE[combine], dst, blocks)
 
 
 def _multiply_rows(

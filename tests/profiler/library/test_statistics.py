@@ -14,7 +14,8 @@ TYPES = pytest.mark.parametrize(("dtype", "error"), [(np.float32, 1e-4), (np.flo
 
 @pytest.mark.parametrize("along_rows", [True, False])
 @pytest.mark.parametrize(
-    ("rows", "used", "reuses"), [(1, 5, False), (11, 70, False), (3, 300, True), (2, 2100, False)]
+    ("rows", "used", "reuses"),
+    [(1, 5, False), (11, 70, False), (3, 300, True), (2, 2100, False), (11, 8, True), (35, 32, False)],
 )
 @pytest.mark.parametrize(
     ("how", "dtype"),
