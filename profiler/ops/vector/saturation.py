@@ -8,14 +8,13 @@ CAST: so does a conversion to an integer. Only this one is on at first.
 from collections.abc import Callable
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from aicprof.profiler.ops.support import require_call
 from aicprof.profiler.recording.core import current_core
 from aicprof.profiler.recording.dtypes import Array, DType, bfloat16, half
 
-_SHORT_FLOATS = (half, bfloat16)
+_LARGEST = {half: 65504.0, bfloat16: (2 - 2**-7) * 2.0**127}  # of the floats that can saturate
 
 
 def set_saturation(mode: str, saturates: bool) -> None:
@@ -30,16 +29,16 @@ def is_saturating(mode: str) -> bool:
 
 def saturated(values: Array) -> Array:
     """The results of some arithmetic on floats, as the switch FLOAT leaves them."""
-    if not is_saturating("FLOAT") or values.dtype not in _SHORT_FLOATS:
+    if not is_saturating("FLOAT") or values.dtype not in _LARGEST:
         return values
-    largest = float(ml_dtypes.finfo(values.dtype).max)
+    largest = _LARGEST[values.dtype]
     finite: Array = np.nan_to_num(values.astype(np.float32), posinf=largest, neginf=-largest)
     return finite.astype(values.dtype)
 
 
 def with_saturation(function: Callable[..., Any], dtype: DType) -> Callable[..., Any]:
     """Returns arithmetic whose result is of `dtype`, as it is under the switches of the moment."""
-    if dtype in _SHORT_FLOATS:
+    if dtype in _LARGEST:
         return lambda *operands: saturated(function(*operands).astype(dtype, copy=False))
     if dtype.kind != "i":
         return function

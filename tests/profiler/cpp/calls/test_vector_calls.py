@@ -21,6 +21,23 @@ constexpr auto RINT = RoundMode::CAST_RINT, NONE = RoundMode::CAST_NONE;
 constexpr int64_t INT_MAX = 5, OWN_LIMIT = INT_MAX;
 #include <climits>
 static_assert(INT_MAX == 2147483647);
+
+// Std's traits, each on an example of its kind.
+template <typename Trait, typename Expected>
+constexpr bool gives = Std::is_same<typename Trait::type, Expected>::value;
+static_assert(gives<Std::add_const<int>, const int> && gives<Std::remove_const<const int>, int>);
+static_assert(gives<Std::add_volatile<int>, volatile int> && gives<Std::remove_volatile<volatile int>, int>);
+static_assert(gives<Std::add_cv<int>, const volatile int> && gives<Std::remove_cv<const volatile int>, int>);
+static_assert(gives<Std::add_pointer<int>, int*> && gives<Std::remove_pointer<int*>, int>);
+static_assert(gives<Std::add_lvalue_reference<int>, int&> && gives<Std::add_rvalue_reference<int>, int&&>);
+static_assert(gives<Std::remove_reference<int&>, int> && gives<Std::remove_cvref<const int&>, int>);
+static_assert(gives<Std::conditional<false, int, half>, half> && gives<Std::enable_if<true, int>, int>);
+static_assert(Std::is_array<int[2]>() && Std::is_pointer<int*>() && Std::is_reference<int&>());
+static_assert(Std::is_const<const int>() && Std::is_void<void>() && Std::is_convertible<half, float>());
+static_assert(Std::is_floating_point<half>() && !Std::is_floating_point<bfloat16_t>());
+static_assert(!Std::is_integral<half>() && !Std::is_base_of<half, bfloat16_t>());
+static_assert(Std::is_constant<2, const Std::integral_constant<int, 2>&>());
+static_assert(Std::is_same_v<Std::make_index_sequence<2>, Std::index_sequence<0, 1>>);
 """
 )
 LARGEST_HALF = 65504
@@ -355,6 +372,12 @@ HAZARDS = [
             "SetCmpMask reads",
         ),
         (
+            "LocalTensor<int16_t> fresh(TPosition::VECCALC, 16 * ROW, 16); SetDeqScale(1.0f, 0, true);"
+            "CastDequant<int8_t, int16_t, false>(As<int8_t>(z), fresh, 16);",
+            "unwritten-value",
+            "CastDequant reads",
+        ),
+        (
             "LocalTensor<uint8_t> small(TPosition::VECCALC, 16 * ROW, 2048);"
             "Transpose(z, x, small, {1, 2, 1, 8, TransposeType::TRANSPOSE_NHWC2NCHW});",
             "scratch-too-small",
@@ -390,6 +413,13 @@ def test_a_call_computes_what_its_page_says(case, expected, dtype, result):
 @pytest.mark.parametrize(("case", "kind", "words"), HAZARDS)
 def test_a_broken_constraint_is_a_hazard(case, kind, words):
     assert kind in [hazard.kind for hazard in CASES.run(case).hazards if words in hazard.message]
+
+
+MAXIMUM_THEN_READ = CASES.add(in_ub("ReduceMax(w, x, y, 200); z.SetValue(0, w.GetValue(0));"))
+
+
+def test_the_scalar_unit_may_read_a_maximum_with_no_flag():
+    assert "race" not in [hazard.kind for hazard in CASES.run(MAXIMUM_THEN_READ, auto_sync=False).hazards]
 
 
 @pytest.mark.parametrize(("case", "words"), ERRORS)
