@@ -50,6 +50,7 @@ class _Desk:
     """The Cube core of a block, and its Vector cores."""
 
     clients: list[_Client]
+    tilings: list[int] = field(default_factory=list)  # for each object, an address in C++, or 0
     turn: int = 0
     answers_to: tuple[int, ...] = ()
 
@@ -101,7 +102,10 @@ class Matmuls:
             "MatmulWorkspace": self._workspace,
             "NotModelled": _note_not_modelled,
             "Connect": self._connect,
+            "IsConnected": lambda: current_core().launch.mixed and self._own()[0].is_connected,
             "MatmulObject": self._count_object,
+            "OfferTiling": lambda tiling: self._desks[current_core().block_index].tilings.append(tiling),
+            "TilingOfCubeCore": self._tiling_of_cube_core,
             "VectorsInABlock": _vectors_in_a_block,
             "Disconnect": self._disconnect,
             "Ask": lambda job, answers, is_of_both: self._ask(_Request(job, is_of_both), answers),
@@ -134,6 +138,14 @@ class Matmuls:
         if current_core().launch.mixed:
             client, _ = self._own()
             client.objects += 1
+
+    def _tiling_of_cube_core(self, number: int) -> int:
+        """Returns the address of the tiling that the Cube core gave for this object, or 0."""
+        core = current_core()
+        tilings = self._desks[core.block_index // get_task_ratio()].tilings
+        if len(tilings) <= number and not core.pause(lambda: len(tilings) > number, False):
+            return 0
+        return tilings[number]
 
     def _disconnect(self) -> None:
         """A callback may read the block's variables, so they must live until the Cube core has done."""

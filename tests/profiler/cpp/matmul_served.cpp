@@ -67,13 +67,13 @@ __global__ __aicore__ void served(half* a, half* b, float* c, float* room, int h
     Matmul<In<TPosition::GM, half, LayoutMode::NORMAL>, In<TPosition::GM, half, LayoutMode::NORMAL>,
            In<TPosition::GM, float, LayoutMode::NORMAL>, Float, BATCHES> batches;
     if (how == 5 && g_coreType == AIV && GetBlockIdx() == 1) return;
-    REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), mm, &t, batches, &t);
+    REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), mm, how == 18 && g_coreType == AIV ? nullptr : &t, batches, &t);
     const int size = t.M * t.N;
     const auto own = in_gm(c + GetBlockIdx() * size);
     TQueBind<TPosition::VECIN, TPosition::VECOUT, 1> queue;
     pipe.InitBuffer(queue, 1, size * sizeof(float));
     mm.SetTensorA(in_gm(a + GetBlockIdx() * t.M * t.Ka)), mm.SetTensorB(in_gm(b));
-    if (how == 0) {
+    if (how == 0 || how == 18) {
         while (mm.Iterate()) mm.GetTensorC(own);
     } else if (how == 1 || how == 2) {  // through a place in global memory, with and without the wait
         const auto between = in_gm(room + GetBlockIdx() * size);

@@ -54,7 +54,7 @@ def served():
 
 
 SERVED = {"tile by tile": 0, "all, then wait": 1, "ahead": 3, "a batch": 4, "B is shared": 10}
-SERVED |= {"ahead, and the copy too": 15, "several batches": 16}
+SERVED |= {"ahead, and the copy too": 15, "several batches": 16, "only the Cube core has a tiling": 18}
 
 
 @pytest.mark.parametrize("how", SERVED.values(), ids=SERVED)

@@ -4,6 +4,7 @@
 #include "../kernel_operator.h"
 
 #include "../aicprof/coordinates.h"
+#include "../aicprof/matmul/groups.h"
 // Each Matmul type has its own copy of this code, and a build is slow if all of it is inlined.
 #pragma clang attribute push([[clang::minsize]], apply_to = function)
 #include "../aicprof/matmul/served.h"

@@ -38,6 +38,8 @@ public:
              AICPROF_TEXT("with two Vector cores to a Cube core, enableMixDualMaster needs IBSHARE on both A and B"));
         number_ = number;
         if (!IS_DUAL_MASTER) aicprof::call(at, "MatmulObject");
+        if (!IS_DUAL_MASTER && !tiling)  // it is enough that the Cube core has one
+            tiling = reinterpret_cast<const TCubeTiling*>(aicprof::call(at, "TilingOfCubeCore", number));
         if (tiling || Form::IS_CONSTANT) take_tiling(at, tiling, pipe);
     }
 

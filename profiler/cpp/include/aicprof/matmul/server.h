@@ -109,8 +109,9 @@ public:
             using Own = std::remove_pointer_t<decltype(object.service())>;
             services_[count_] = {object.service(),
                                  [](void* own, Job* job, TPipe* its) { static_cast<Own*>(own)->run(job, its); },
-                                 [](void* own) { return static_cast<Own*>(own)->is_out_of_step(); }};
+                                 [](void* own) { return static_cast<Own*>(own)->is_out_of_step(); }, {}};
             if (!isServer_) object.enrol(at, count_, tiling, pipe);
+            if (isServer_) call(at, "OfferTiling", tiling ? &(services_[count_].tiling = *tiling) : nullptr);
             ++count_;
         };
         in_pairs(enrol, first, rest...);
@@ -164,6 +165,7 @@ private:
         void* own;
         void (*run)(void*, Job*, TPipe*);
         bool (*is_out_of_step)(void*);
+        TCubeTiling tiling;
     };
 
     Site at_;
