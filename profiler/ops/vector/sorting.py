@@ -62,8 +62,12 @@ def _scores(pairs: Array, dtype: DType) -> Array:
 
 
 def _order(scores: Array) -> Array:
-    """The positions along the last axis, from the highest score down. NaN is first, as TopK's page says."""
-    order: Array = np.lexsort((-scores, ~np.isnan(scores)))
+    """The positions along the last axis, from the highest score down.
+
+    NaN is first, as TopK's page says. With its sign bit set it is last: PTO pads its rows with that.
+    """
+    nan_rank = np.where(np.isnan(scores), np.where(np.signbit(scores), 1, -1), 0)
+    order: Array = np.lexsort((-scores, nan_rank))
     return order
 
 

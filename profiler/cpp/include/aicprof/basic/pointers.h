@@ -54,6 +54,15 @@ T* pointer_at(uint64_t address)
     return reinterpret_cast<T*>(address);
 }
 
+// An argument that names a mode. The compiler takes any enum for one, as well as a number.
+struct Choice {
+    template <typename T, typename = std::enable_if_t<std::is_integral_v<T> || std::is_enum_v<T>>>
+    constexpr Choice(T given) : number(static_cast<uint8_t>(given))
+    {}
+    constexpr operator uint8_t() const { return number; }
+    uint8_t number;
+};
+
 // A field of a register, or of a word into which an instruction's arguments are packed.
 constexpr uint64_t bit_field(uint64_t word, int lowest, int width)
 {

@@ -50,10 +50,10 @@ void set_cmpmask(const void* src, AICPROF_AT)
 // In mode 0 the register holds the bits. In mode 1 it holds the scalar, and src1 has the bits. In mode 2 it
 // holds the address of the bits.
 template <typename T, typename U>
-void vsel(T* dst, T* src0, U* src1, AICPROF_BINARY_PARAMETERS, uint8_t mode = 0, AICPROF_AT)
+void vsel(T* dst, T* src0, U* src1, AICPROF_BINARY_PARAMETERS, aicprof::Choice mode = 0, AICPROF_AT)
 {
     if (mode > 2) aicprof::call(at, "Fault", AICPROF_TEXT("vsel has the modes 0, 1 and 2"));
     aicprof::call(at, "SelectByRegister", AICPROF_UB(dst), AICPROF_UB(src0),
-                  AICPROF_UB(aicprof::pointer_to<T>(src1)), static_cast<AscendC::SELMODE>(mode),
+                  AICPROF_UB(aicprof::pointer_to<T>(src1)), static_cast<AscendC::SELMODE>(mode.number),
                   AICPROF_BINARY_SHAPE);
 }

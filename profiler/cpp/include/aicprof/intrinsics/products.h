@@ -69,16 +69,16 @@ void mad_sp(T* c, U* a, U* b, AICPROF_SIDES, uint8_t unitFlag, bool fromTable, b
     aicprof::multiply_at(at, "MmadWithSparse", c, a, b, {m, n, k, unitFlag, fromTable, fromZero});
 }
 
-#define AICPROF_RESULT_PARAMETERS                                                                    \
-    uint16_t n, uint16_t m, uint32_t dstStride, uint16_t srcStride, uint8_t unitFlag, uint64_t mode, \
-        uint8_t relu, bool splits, bool toRows
+#define AICPROF_RESULT_PARAMETERS                                                             \
+    uint16_t n, uint16_t m, uint32_t dstStride, uint16_t srcStride, aicprof::Choice unitFlag, \
+        aicprof::Choice mode, aicprof::Choice relu, bool splits, bool toRows
 #define AICPROF_RESULT_ARGUMENTS n, m, dstStride, srcStride, unitFlag, mode, relu, splits, toRows
 #define AICPROF_INTRINSIC(name, target)                                                                    \
     template <typename T, typename U>                                                                      \
     void name(T* dst, U* src, uint8_t, AICPROF_RESULT_PARAMETERS, AICPROF_AT)                              \
     {                                                                                                      \
-        AscendC::DataCopyCO12DstParams shape(n, m, dstStride, srcStride, static_cast<QuantMode_t>(mode),   \
-                                             relu, splits, toRows);                                        \
+        AscendC::DataCopyCO12DstParams shape(n, m, dstStride, srcStride,                                   \
+                                             static_cast<QuantMode_t>(mode.number), relu, splits, toRows); \
         shape.unitFlag = unitFlag;                                                                         \
         AscendC::DataCopy(target, AICPROF_LOCAL(L0C, src), shape, at);                                     \
     }                                                                                                      \

@@ -32,7 +32,7 @@ void vgatherb(T* dst, uint32_t* offsets, uint64_t base, uint16_t dstRepeat, uint
 
 // With a pattern of 0, it keeps the elements whose bit in `bits` is 1.
 template <typename T, typename U>
-void vreducev2(T* dst, T* src, U* bits, uint16_t repeat, uint8_t srcBlock, uint8_t pattern,
+void vreducev2(T* dst, T* src, U* bits, uint16_t repeat, uint8_t srcBlock, aicprof::Choice pattern,
                uint16_t srcRepeat, uint8_t bitsRepeat, AICPROF_AT)
 {
     const AscendC::GatherMaskParams strides(srcBlock, repeat, srcRepeat, bitsRepeat);
@@ -41,7 +41,7 @@ void vreducev2(T* dst, T* src, U* bits, uint16_t repeat, uint8_t srcBlock, uint8
         aicprof::call(at, "GatherMaskAsSet", AICPROF_UB(dst), AICPROF_UB(src),
                       AICPROF_UB(aicprof::pointer_to<Word>(bits)), strides);
     } else {
-        aicprof::call(at, "GatherMaskAsSet", AICPROF_UB(dst), AICPROF_UB(src), pattern, strides);
+        aicprof::call(at, "GatherMaskAsSet", AICPROF_UB(dst), AICPROF_UB(src), pattern.number, strides);
     }
 }
 // The older form. What it keeps lies end to end, so dst has no strides.
