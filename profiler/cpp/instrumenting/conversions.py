@@ -55,6 +55,7 @@ class Conversions:
     """What the IR says before it is optimised.
 
     `masks_and_shifts` are the positions at which the source masks a value or shifts it to the right.
+    `narrowed_from` has the bits of the widest value that it narrows at a position.
     """
 
     def __init__(self, ir: str, is_users: Callable[[str], bool]) -> None:
@@ -64,6 +65,8 @@ class Conversions:
             for instruction in map(parse_instruction, _MASK_OR_SHIFT.findall(ir))
             if instruction and instruction.debug_node
         }
+        narrowings = sorted(_NARROWING.findall(ir))  # the widest come last
+        self.narrowed_from = {self._debug.position(node): int(wide[1:]) for wide, _, _, node in narrowings}
 
     def with_records(self, opaque: Collection[int] = ()) -> str:
         """Returns the IR with its records. The narrowings whose numbers are `opaque` cannot be optimised."""

@@ -210,6 +210,8 @@ class ResultMarks:
         elif value.isdigit() and int(value) < 1 << bits:
             mark = NO_MARK
         else:
-            width = StepOperand("i64", type_.removeprefix("i"))
+            # Above the source's own type lies another field of a struct that came in one register.
+            in_source = self._conversions.narrowed_from.get(self._debug.position(origin), 64)
+            width = StepOperand("i64", min(int(type_.removeprefix("i")), in_source))
             mark = writer.step("narrow", bits, writer.operand(type_, value), width, origin)
         return StepOperand(type_, value, mark)

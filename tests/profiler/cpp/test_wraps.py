@@ -113,6 +113,8 @@ HARMLESS = {
     "two numbers in one": "auto both = Given(0x10002u); DataCopy(x, g, Rows(both, both >> 16, 0, 0));",
     "a struct in one register": "Two two = Both(Given(1u), Given(2u)); "
     "DataCopy(x, g[int64_t{two.low * 8} * Given(int64_t{1}) + two.high * 8], 8);",
+    "a narrowed field of it": "Two two = Both(Given(2u), Given(16u)); "
+    "DataCopy(x, g, Rows(two.low, 1, 0, 0));",
     "a field that is set again": "Rows p(2, 1, Given(65536), 0); p.srcStride = 0; DataCopy(x, g, p);",
     "a mask of bits": "uint64_t bits[2] = {~0u << Given(4), 0}; Duplicate(x, 1.f, bits, 1, 1, 8);",
 }

@@ -79,6 +79,8 @@ AICPROF_ARITHMETIC(/)
 #undef AICPROF_ARITHMETIC
 
 struct Int4 {
+    Int4() = default;
+    constexpr Int4(int value) : pair(value & 0xF) {}
     uint8_t pair;
 };
 using int4b_t = Int4;

@@ -41,8 +41,9 @@ struct DataCopyPadExtParams {
     T paddingValue = 0;
     void describe() const
     {
+        using Sent = std::conditional_t<std::is_same_v<T, aicprof::Int4>, uint8_t, T>;
         aicprof::list("DataCopyPadExtParams", isPad, leftPadding, rightPadding,
-                      aicprof::Scalar{paddingValue});
+                      aicprof::Scalar{aicprof::bits_of<Sent>(paddingValue)});
     }
 };
 using DataCopyPadParams = DataCopyPadExtParams<uint64_t>;  // its value is an element's bits
