@@ -51,7 +51,7 @@ struct Placed {
 // A local tensor without its type. As on the chip, its size is only a note: the engine checks an access
 // against the whole buffer.
 struct Window : Shaped {
-    Window() : address_() {}
+    Window() {}
     Window(const Slot& slot, AscendC::TPosition position, uint64_t offset = 0)
         : address_{slot.size, slot.address, slot.data, static_cast<uint8_t>(position), position, slot, 0}
     {
@@ -94,17 +94,7 @@ struct Window : Shaped {
         return {slot, own.bufferAddr - slot.address};
     }
 
-    union {
-        AscendC::TBuffAddr address_;
-        __extension__ struct {  // other names for its fields
-            uint32_t bytes_;
-            uint64_t start_;
-            AscendC::TBufHandle handle_;
-            AscendC::TPosition position_, slotPosition_;
-            Slot slot_;
-            uint64_t offset_;
-        };
-    };
+    AscendC::TBuffAddr address_;
 };
 
 // The right side of `x + y`, which knows its line.
@@ -225,11 +215,7 @@ public:
         return *reinterpret_cast<T*>(slot.data + offset);
     }
 
-    uint64_t GetPhyAddr(uint32_t index = 0) const
-    {
-        const uint64_t start = position() == TPosition::MAX ? slot_.address + offset_ : address_.bufferAddr;
-        return start + aicprof::bytes_of<T>(index);
-    }
+    uint64_t GetPhyAddr(uint32_t index = 0) const { return address_.bufferAddr + aicprof::bytes_of<T>(index); }
     uint32_t GetSize() const
     {
         return static_cast<uint32_t>(uint64_t{GetLength()} * 2 / aicprof::bytes_of<T>(2));
