@@ -112,7 +112,8 @@ def _brcb(dst: LocalTensor, src: LocalTensor, repeat: int, params: UnaryRepeatPa
     into, taken_bytes = repeats.walk("dst", dst), REPEAT_BLOCKS * dtype.itemsize
     source = src.operand("src", taken_bytes, repeats.repeats, taken_bytes)
     if not current_core().parent:
-        forbid_overlap("Brcb", dst=(dst, into.operand.span), src=(src, source.span))
+        is_read_first = repeats.repeats == 1  # the vendor's own kernels spread one repeat in place
+        forbid_overlap("Brcb", in_place=is_read_first, dst=(dst, into.operand.span), src=(src, source.span))
     values = src.elements[: repeat * REPEAT_BLOCKS].reshape(repeat, REPEAT_BLOCKS)
 
     def spread(elements: Array) -> Array:

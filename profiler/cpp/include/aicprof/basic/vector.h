@@ -87,6 +87,11 @@ struct Masked {
 template <typename Strides>
 Masked(bool, Mask, int32_t, Strides) -> Masked<Strides>;
 
+struct ConvertedCount {
+    ConvertedCount(int32_t count) : value(count) {}
+    int32_t value;
+};
+
 // Strides that a call takes one by one, some of them wider than UnaryRepeatParams holds.
 struct Strides {
     int32_t dstBlock, srcBlock, dstRepeat, srcRepeat;
@@ -147,8 +152,18 @@ namespace AscendC {
 
 #include "operations.h"
 
-AICPROF_VECTOR(Copy, "Copy", (typename T), CopyRepeatParams, (AICPROF_IN(T) dst, AICPROF_IN(T) src),
-               (dst, src))
+template <typename T, bool isSetMask = true>
+void Copy(AICPROF_IN(T) dst, AICPROF_IN(T) src, aicprof::Mask mask, uint8_t repeat,
+          const CopyRepeatParams& strides, AICPROF_AT)
+{
+    aicprof::call(at, "Copy", dst, src, aicprof::Masked{isSetMask, mask, repeat, strides});
+}
+// Only later chips have this form, so kernels for ours write their own. That one fits a call better.
+template <typename T, bool isSetMask = true>
+void Copy(AICPROF_IN(T) dst, AICPROF_IN(T) src, aicprof::ConvertedCount count, AICPROF_AT)
+{
+    aicprof::call(at, "Copy", dst, src, aicprof::Count{count.value, isSetMask});
+}
 AICPROF_VECTOR(Cast, "Cast", (typename T, typename U), UnaryRepeatParams,
                (AICPROF_IN(T) dst, AICPROF_IN(U) src, RoundMode mode), (dst, src, mode))
 AICPROF_VECTOR(Compare, "Compare", (typename T, typename U), BinaryRepeatParams,
