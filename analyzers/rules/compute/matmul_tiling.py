@@ -85,7 +85,9 @@ def _stake_us(kernel: Kernel, chip: Chip) -> float:
 def _for_the_split(kernel: Kernel, product: Product, chip: Chip) -> Iterator[Message]:
     cores = sum(block.kind is CoreKind.CUBE for block in kernel.blocks) // len(kernel.launches)
     tiles = ceil_div(product.m, product.base_m) * ceil_div(product.n, product.base_n)
-    if cores <= chip.cores.cube // 2 and tiles > 1:
+    # A kernel with several products, such as an attention, shares out its work itself.
+    is_only_product = len({other.location for other in kernel.products}) == 1
+    if cores <= chip.cores.cube // 2 and tiles > 1 and is_only_product:
         yield Message(
             "Split C over all {available} Cube cores, and not over {used}: "
             "raise SetDim, or lower singleCoreM and singleCoreN.",
