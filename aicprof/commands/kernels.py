@@ -125,9 +125,7 @@ _kernel_options = together(
         "--tiling",
         type=click.Path(path_type=Path),
         metavar="PATH",
-        help=Message(
-            "Use a recorded tiling: a dump of msprof op, a log of CANN, or its bytes."
-        ),
+        help=Message("Use a recorded tiling: a dump of msprof op, a log of CANN, or its bytes."),
     ),
     option("--tiling-key", type=click.IntRange(0), metavar="N", help=Message("The key of that tiling.")),
     option(

@@ -37,7 +37,7 @@ def aligned_bytes(size_bytes: int) -> Array:
         if start == wanted:
             memory = (ctypes.c_uint8 * size_bytes).from_address(start)
             weakref.finalize(memory, _libc.munmap, start, size_bytes).atexit = False
-            return np.frombuffer(memory, np.uint8)
+            return np.frombuffer(memoryview(memory), np.uint8)
         _libc.munmap(start, size_bytes)
     raise MemoryError
 

@@ -34,7 +34,9 @@ def test_fake_messages_are_skipped(run):
     assert hazards == ()
 
 
-@pytest.mark.parametrize(("how", "words"), [(OVERLAPPING, "only one CubeResGroupHandle"), (NO_QUIT, "deadlock")])
+@pytest.mark.parametrize(
+    ("how", "words"), [(OVERLAPPING, "only one CubeResGroupHandle"), (NO_QUIT, "deadlock")]
+)
 def test_misuse_of_a_group_stops_the_run(run, how, words):
     with pytest.raises(aicprof.KernelError, match=words):
         run(how)
