@@ -2,8 +2,8 @@
 
     python scripts/api_index.py ASC_DEVKIT [--only WORD]
 
-ASC_DEVKIT is a checkout of the vendor's asc-devkit. A call is a page that has a prototype. For each one,
-a call with its own parameters is compiled. The exit status is 1 if a call is neither there nor refused.
+ASC_DEVKIT is a checkout of the vendor's asc-devkit. A call is a page, and its forms are the prototypes
+there. A use of each form is compiled. The exit status is 1 if a call is neither there nor refused.
 """
 
 import argparse
@@ -13,11 +13,8 @@ from collections import Counter
 from pathlib import Path
 
 from api_pages import Page, pages_for_a2
-from api_probes import lacking, parse
+from api_probes import is_refused, lacking, parse
 
-from aicprof.profiler.cpp.toolchain.refusals import reason_for
-
-TESTS = Path(__file__).resolve().parents[1] / "tests"
 # The first pattern that is in a page's path gives its group.
 _GROUPS = {
     "Convolution and calls between ranks": "卷积计算|HCCL",
@@ -27,53 +24,27 @@ _GROUPS = {
     "Basic calls": "基础API",
     "Utilities and registration": "Utils-API",
 }
-_COLUMNS = ("calls", "there", "called by a test", "refused", "missing", "prototypes", "prototypes there")
+_COLUMNS = ("calls", "there", "refused", "missing", "forms", "forms missing")
 
 
 def _group(page: Page) -> str:
     return next(group for group, pattern in _GROUPS.items() if re.search(pattern, page.path.as_posix()))
 
 
-def _words_in_tests() -> set[str]:
-    files = (file for file in TESTS.rglob("*") if file.suffix in (".py", ".asc", ".cpp", ".h"))
-    return {word for file in files for word in re.findall(r"\w+", file.read_text("latin-1"))}
-
-
-def _is_refused(page: Page, names: set[str]) -> bool:
-    """A member is refused with its class, after which its folder is named."""
-    owner = re.split(r"\W", page.path.parent.name, flags=re.ASCII)[0]
-    return bool(reason_for(owner)) or all(reason_for(name) for name in names)
-
-
 def _count(pages: list[Page]) -> dict[str, Counter[str]]:
     """Returns the columns of each group, and prints what falls short."""
     prototypes = [parse(page, text) for page in pages for text in page.prototypes]
-    reasons, tested = lacking(prototypes), _words_in_tests()
+    reasons = lacking(prototypes)
     counts = {group: Counter[str]() for group in _GROUPS}
     for page in pages:
-        own = {index: prototype for index, prototype in enumerate(prototypes) if prototype.page is page}
-        names = {prototype.name for prototype in own.values()}
-        count = counts[_group(page)]
-        count["calls"] += 1
-        if _is_refused(page, names):
-            count["refused"] += 1
-            continue
-        absent = [index for index in own if index in reasons]
-        count["prototypes"] += len(own)
-        count["prototypes there"] += len(own) - len(absent)
-        if len(absent) == len(own):
-            count["missing"] += 1
-            print(f"missing: {page.path}")
-        else:
-            count["there"] += 1
-            if absent:
-                print(f"some forms are missing: {page.path}")
-            if untested := names - tested:
-                print(f"no test calls {', '.join(sorted(untested))}: {page.path}")
-            else:
-                count["called by a test"] += 1
-        for index in absent:
-            print(f"    {own[index].text}\n        {reasons[index]}")
+        owner = re.split(r"\W", page.path.parent.name, flags=re.ASCII)[0]  # a folder is named after its class
+        own = [index for index, prototype in enumerate(prototypes) if prototype.page is page]
+        absent = [index for index in own if index in reasons or is_refused(owner)]
+        missing = [index for index in absent if not is_refused(f"{owner} {prototypes[index].text}", owner)]
+        state = "there" if len(absent) < len(own) else "missing" if missing else "refused"
+        counts[_group(page)].update({"calls": 1, state: 1, "forms": len(own), "forms missing": len(missing)})
+        for index in missing:
+            print(f"{page.path}\n    {prototypes[index].text}\n    {reasons[index]}")
     return {group: count for group, count in counts.items() if count}
 
 

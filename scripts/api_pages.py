@@ -12,8 +12,10 @@ _PROTOTYPES = re.compile(r"(?ms)^## *函数原型.*?(?=^## |\Z)")
 _FOR_SOME_CHIPS = re.compile(r'(?s)<!-- *npu="(?P<chips>[^"]*)" (?P<id>\w+) *-->.*?<!-- *end (?P=id) *-->')
 _CODE = re.compile(r"(?s)```[\w+]*\n(.*?)```")
 _COMMENT = re.compile(r"//.*|/\*(?s:.*?)\*/")
-# Types that only other chips have. A page may say so in its text alone, beside a prototype that uses one.
-_OF_OTHER_CHIPS = re.compile(r"Arch3510|fp8_|fp4x2_|hifloat8")
+# Types and forms that only other chips have. A page says so in its text alone, beside the prototype.
+_OF_OTHER_CHIPS = re.compile(
+    r"Arch3510|fp8_|fp4x2_|hifloat8|AscendQuant\(const LocalTensor<dstT>|InitSpmBuffer\(const int32_t"
+)
 _LINK = re.compile(r"\]\((.*?\.md)")
 _OPENING, _CLOSING = "(<[{", ")>]}"
 

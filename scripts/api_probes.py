@@ -13,6 +13,7 @@ from aicprof.profiler.cpp.building.preprocessing import preprocess
 from aicprof.profiler.cpp.rewriting.dialect import Rewriting
 from aicprof.profiler.cpp.toolchain.compiler import Compiler
 from aicprof.profiler.cpp.toolchain.diagnostics import our_words
+from aicprof.profiler.cpp.toolchain.refusals import reason_for
 from aicprof.profiler.cpp.toolchain.sources import Purpose, Sources
 
 # What a template's types stand for. A prototype is there if a call with one of these compiles.
@@ -24,7 +25,9 @@ using namespace AscendC;
 namespace probes {
 using Operand = MatmulType<TPosition::GM, CubeFormat::ND, half>;
 using T = half; using PrimType = half; using SrcT = half; using SrcAT = half; using SrcBT = half;
-using DstT = half; using BiasT = half;
+using DstT = half; using BiasT = half; using T1 = half; using CubeMsgType = CubeGroupMsgHead;
+using Pool = TBufPool<TPosition::VECCALC>; using Plane = Layout<Shape<int, int>, Stride<int, int>>;
+using LayoutType = Plane; template <class, class> struct AnyCallback;
 """
 _HOST_HEAD = """#include "register/op_def_registry.h"
 #include "tiling/tiling_api.h"
@@ -44,8 +47,8 @@ _CLASS_OF_FOLDER = {
     "GlobalTensor": "GlobalTensor<T>",
     "TPipe": "TPipe",
     "TBuf": "TBuf<TPosition::VECCALC>",
-    "TBufPool": "TBufPool<TPosition::VECCALC>",
-    "自定义TBufPool": "TBufPool<TPosition::VECCALC>",
+    "TBufPool": "Pool",
+    "自定义TBufPool": "Pool",
     "TQue": "TQue<TPosition::VECIN, 1>",
     "TQueBind": "TQueBind<TPosition::VECIN, TPosition::VECOUT, 1>",
     "TQueSync": "TQueSync<PIPE_S, PIPE_MTE3>",
@@ -54,12 +57,25 @@ _CLASS_OF_FOLDER = {
     "GroupBarrier": "GroupBarrier<PipeMode::MTE3_MODE>",
     "KfcWorkspace": "KfcWorkspace",
     "CubeResGroupHandle": "CubeResGroupHandle<CubeGroupMsgHead>",
-    "Layout": "Layout<Shape<int, int>, Stride<int, int>>",
-    "TensorTrait": "TensorTrait<T>",
-    "Matmul-Kernel侧接口": "Matmul<Operand, Operand, Operand>",
-    "Matmul-Tiling类": "MultiCoreMatmulTiling",
+    "Layout": "Plane",
+    "TensorTrait": "TensorTrait<T, TPosition::GM, Plane>",
+    "Matmul-Kernel侧接口": "Matmul<Operand, Operand, Operand> | MatmulImpl<Operand, Operand, Operand>",
+    "Matmul-Tiling类": "MultiCoreMatmulTiling | BatchMatmulTiling",
     "PlatformAscendC": "PlatformAscendC",
     **{name: name for name in _REGISTRY_CLASSES},
+}
+# The templates whose parameters are not all numbers and types of elements, with a use of each.
+_USE_OF = {
+    "InitBufPool": "std::declval<TPipe&>().InitBufPool(std::declval<Pool&>(), 32, std::declval<Pool&>()), "
+    "std::declval<Pool&>().InitBufPool(std::declval<Pool&>(), 32, std::declval<Pool&>())",
+    "InitBuffer": "std::declval<TPipe&>().InitBuffer(std::declval<TQue<TPosition::VECIN, 1>&>(), "
+    "Std::make_tuple(0, 32))",
+    "Crd2Idx": "Crd2Idx(MakeCoord(0, 0), std::declval<Plane>())",
+    "CreateCubeResGroup": "CreateCubeResGroup<0, int, AnyCallback, CubeMsgType>("
+    "std::declval<KfcWorkspace&>(), 0, 2, 2, nullptr)",
+    "Async": "Async<EngineType::AIV, GetBlockIdx>()",
+    "make_tuple": "Std::make_tuple(0, 1)",
+    "get": "Std::get<0>(Std::make_tuple(0, 1))",
 }
 _ON_THE_HOST = re.compile(r"Tiling(类|侧接口|接口|调测|\.md)|Tmp\w*Size|IsBasicBlock|原型注册|平台信息")
 _ERROR = re.compile(r"(?m)^(?=.*: (?:fatal )?error: )")
@@ -82,7 +98,7 @@ def parse(page: Page, text: str) -> Prototype:
         rest = rest[head.end() + len(template) + 1 :].strip()
     rest = re.sub(r"__attribute__ *\(\(.*?\)\)|\[\[.*?\]\]", "", rest)
     function = re.match(r"(?P<before>[^(){}#=]*?)(?P<name>\w+) *\(", rest)
-    if named := re.match(r"(?:enum class|class|struct|using|#define) (\w+)|.*?\b(operator)\b", rest):
+    if named := re.match(r"(?:enum class|class|struct|using|#?define) (\w+)|.*?\b(operator)\b", rest):
         return Prototype(page, text, named[1] or named[2], [], None)
     if not function:
         return Prototype(page, text, re.findall(r"\w+", rest or text)[0], [], None)
@@ -90,7 +106,14 @@ def parse(page: Page, text: str) -> Prototype:
         template = ""
     has_result = re.search(r"\w", re.sub(r"__\w+__|inline|explicit|constexpr|\w+::", "", function["before"]))
     parameters = split_outside_brackets(bracketed(rest, function.end() - 1), ",") if has_result else None
-    return Prototype(page, text, function["name"], split_outside_brackets(template, ","), parameters)
+    # A page gives one prototype for all chips, with an optional parameter of the template for the 950.
+    taken = [part for part in split_outside_brackets(template, ",") if not ("=" in part and is_refused(part))]
+    return Prototype(page, text, function["name"], taken, parameters)
+
+
+def is_refused(code: str, owner: str = "") -> bool:
+    """Returns whether the code uses a name that aicprof refuses."""
+    return any(reason_for(word, owner) for word in re.findall(r"\w+", code))
 
 
 def lacking(prototypes: Sequence[Prototype]) -> dict[int, str]:
@@ -98,7 +121,7 @@ def lacking(prototypes: Sequence[Prototype]) -> dict[int, str]:
     reasons = {
         index: "no header has this name"
         for index, prototype in enumerate(prototypes)
-        if prototype.name not in our_words()
+        if prototype.parameters is None and prototype.name not in our_words()
     }
     for head, purpose in ((_KERNEL_HEAD, Purpose.PROGRAM), (_HOST_HEAD, Purpose.HOST)):
         probes = [
@@ -132,8 +155,8 @@ def _calls(prototype: Prototype) -> list[str]:
     parameters = ", ".join(declaration for declaration, _ in declared)
     arguments = ", ".join(name for _, name in declared)
     callees = [f"Std::{prototype.name}" if "CPP标准库" in prototype.page.path.parts else prototype.name]
-    if owner := _CLASS_OF_FOLDER.get(prototype.page.path.parent.name):
-        callees.insert(0, f"std::declval<{owner}&>().{prototype.name}")
+    if owners := _CLASS_OF_FOLDER.get(prototype.page.path.parent.name):
+        callees[:0] = (f"std::declval<{owner}&>().{prototype.name}" for owner in owners.split(" | "))
     calls = []
     for type_name in _TYPES if prototype.template else _TYPES[:1]:
         bound = [binding for parameter in prototype.template if (binding := _bound(parameter, type_name))]
@@ -142,6 +165,8 @@ def _calls(prototype: Prototype) -> list[str]:
         for callee in callees:
             body = f"using Result = decltype({callee}{template}({arguments}));"
             calls.append(f"{definitions} void probe({parameters}) {{ {body} }}")
+    if prototype.template and (use := _USE_OF.get(prototype.name)):
+        calls.append(f"using Result = decltype({use});")
     return calls
 
 
@@ -159,6 +184,8 @@ def _bound(parameter: str, type_name: str) -> tuple[str, str] | None:
     if "enable_if" in declaration or not (named := re.fullmatch(r"(.*[\s*&])(\w+)", declaration)):
         return None
     kind, name = named[1].strip(), named[2]
+    if name == "pattern" and kind == "class":
+        return "using pattern = Pattern::Reduce::AR;", name
     if kind in ("typename", "class"):
         return f"using {name} = {defaults[0] if defaults else type_name};", name
     if defaults:

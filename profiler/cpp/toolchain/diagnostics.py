@@ -239,7 +239,7 @@ def _unknown_name(name: str, owner: str, source: str) -> tuple[Message, _Lack | 
     if owner.startswith("std"):
         message = Message("std::{name} is not declared: include its standard header", name=name)
         return message, _Lack(f"std::{name}")
-    if reason := reason_for(name):
+    if reason := reason_for(name, owner):
         return Message("aicprof does not run {name}: {reason}", name=name, reason=reason), _Lack(name)
     if owner and not _OUR_NAMESPACE.match(owner):
         return Message("{owner} has no {name}", owner=owner, name=name), _Lack(f"{owner}::{name}")

@@ -152,6 +152,19 @@ def test_one_message_names_all_that_is_missing(folder):
         aicprof.run(write_program(source))
 
 
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("Hccl<> hccl;", "does not run Hccl: it calls other ranks"),
+        ("LocalTensor<half> x; x.Print();", "does not run Print: it belongs to the vendor's CPU debugger"),
+        ("Print();", "Print is not declared"),  # this one may be the user's own
+    ],
+)
+def test_a_refused_call_is_named_with_its_reason(source, words):
+    with pytest.raises(InputError, match=words):
+        aicprof.run(write_program("", head=f"using namespace AscendC; void unused() {{ {source} }}"))
+
+
 def test_more_missing_names_join_the_list_that_an_error_already_has():
     error = compile_error("undefined symbol: first\nundefined symbol: second\n")
     from_another_process = pickle.loads(pickle.dumps(error.message))
