@@ -173,7 +173,7 @@ _kernel_options = together(
         "data",
         flag_value=False,
         default=True,
-        help=Message("Record and time without computing results, for large cases."),
+        help=Message("Compute only the values that steer the kernel, and no results. For large cases."),
     ),
     option(
         "--check", metavar="COMMAND", help=Message("Run this afterwards. If it fails, the result is wrong.")

@@ -13,6 +13,7 @@ import numpy as np
 from aicprof.profiler.model.hardware import Memory
 from aicprof.profiler.model.program import Operand
 from aicprof.profiler.recording.dtypes import Array, DType, int32, int64, uint32, uint64
+from aicprof.profiler.recording.flows import REGISTER_BYTES
 from aicprof.profiler.recording.plans import Plan
 from aicprof.profiler.recording.recorder import Recorder
 from aicprof.profiler.recording.shadows.shadow import REGISTERS, Cells, words_of
@@ -20,7 +21,6 @@ from aicprof.profiler.recording.shadows.uncomputed import EVERYTHING, mark_of, n
 from aicprof.profiler.recording.slots import Slot
 
 _STEERING_TYPES = (int32, uint32, int64, uint64)
-REGISTER_BYTES = 256
 _Marker = Callable[[Any, int], None]  # takes what the plan's `compute` takes, and the mark
 
 
