@@ -113,8 +113,10 @@ def _build_anew(
     code = code_of(inputs)
     _check_has_main(units, sources)
 
+    from_build_files = dict(macro.partition("=")[::2] for macro in sources.macros)
+    task_type = (from_build_files | dict(defines)).get(TASK_TYPE_SETTING, "")
+
     def rewritten(variant: list[Unit]) -> list[Rewriting]:
-        task_type = defines.get(TASK_TYPE_SETTING, "")
         return [Rewriting(unit, constants, preprocessor.by_name, task_type) for unit in variant]
 
     units = all_units = _reachable(units, sources.purpose)
@@ -128,9 +130,9 @@ def _build_anew(
             variants.append(rewritten(cube_units))
             inputs, all_units = inputs_of(whole_cube_units) | inputs, [*units, *cube_units]
 
-    texts, mixes = _with_likely_mixes(compiler, work, variants)
     users_files = {file for file in inputs if not is_ours(file)}
     compilation = Compilation(compiler, work, versions, sources.purpose, users_files)
+    texts, mixes = _with_likely_mixes(compilation, variants)
     library, *cube_libraries = compilation.libraries(texts, preprocessor.missing)
     mendings = compilation.mendings(texts[0])
     return Build(
@@ -168,7 +170,7 @@ def _reachable(units: list[Unit], purpose: Purpose) -> list[Unit]:
 
 
 def _with_likely_mixes(
-    compiler: Compiler, work: Path, variants: list[list[Rewriting]]
+    compilation: Compilation, variants: list[list[Rewriting]]
 ) -> tuple[list[list[str]], dict[str, LikelyMix]]:
     """Returns the texts of the variants that have to be built, and the mixes of kernels that declare none."""
     texts = [[rewriting.text for rewriting in variant] for variant in variants]
@@ -176,7 +178,7 @@ def _with_likely_mixes(
         return texts, {}
     for_vector, for_cube = texts
     declared = {mix for variant in variants for rewriting in variant for mix in rewriting.mixes}
-    likely = likely_mixes(compiler, work, for_vector, for_cube) if UNDECLARED in declared else {}
+    likely = likely_mixes(compilation, for_vector, for_cube) if UNDECLARED in declared else {}
     in_use = {*declared, *(kernel.mix for kernel in likely.values())} - {UNDECLARED} if likely else declared
     if in_use == {VECTOR_ONLY}:
         return [for_vector], likely

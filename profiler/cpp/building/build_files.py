@@ -10,6 +10,7 @@ from aicprof.profiler.base.messages import Message, listed
 from aicprof.profiler.chips.names import builtin_name
 from aicprof.profiler.cpp.building.cmake import UNKNOWN, CMakeFile, Command
 from aicprof.profiler.cpp.building.cmake_tree import CMakeTree
+from aicprof.profiler.cpp.rewriting.dialect import TASK_TYPE_SETTING
 from aicprof.profiler.cpp.toolchain.sources import SOURCES, Sources
 from aicprof.profiler.model.chip import Chip
 
@@ -29,6 +30,8 @@ _HEADERS_OF_CANN = ("kernel_operator.h", "acl/acl.h")  # ours stand for these
 _VISIBILITIES = ("PRIVATE", "PUBLIC", "INTERFACE")
 _CHIP_VARIABLES = ("SOC_VERSION", "ASCEND_COMPUTE_UNIT", "CMAKE_ASC_ARCHITECTURES")
 _CHIP_OPTION = "--npu-arch="
+_CORE_OPTION = "--cce-aicore-arch="
+_TASK_TYPE_OF_KIND = {"vec": "AIV_ONLY", "cube": "AIC_ONLY"}  # as in dav-c220-vec
 _AUTO_SYNC_OFF = {"--cce-auto-sync=off", "--cce-auto-sync=false"}
 _IGNORED_DEFINITION = re.compile(r"_[A-Z]|ASCENDC_CPU_DEBUG|google=")  # for the C++ library, or the CPU twin
 
@@ -78,10 +81,13 @@ def of_program(files: Sequence[Path], given: Mapping[str, str], chip: Chip | Non
             continue
         cmake = CMakeTree(folder / _NAME, _with_chip(given, chip))
         if targets := _targets_of(cmake, paths):
+            is_whole_program = len(paths) == 1 and targets[0].name == "add_executable"
+            if is_whole_program:
+                targets = _with_libraries(cmake, targets[0])
             names = {target.arguments[0] for target in targets}
             commands = [command for command in cmake.commands if _applies_to(command, names)]
-            is_whole_program = len(paths) == 1 and targets[0].name == "add_executable"
-            others = [file for file in _files_of(targets[0]) if is_whole_program and file not in paths]
+            all_files = dict.fromkeys(file for target in targets for file in _files_of(target))
+            others = [file for file in all_files if is_whole_program and file not in paths]
             return gathered([cmake], commands, given)._replace(
                 include_dirs=_include_dirs(commands, cmake.top), other_files=tuple(others)
             )
@@ -125,6 +131,8 @@ def gathered(files: Sequence[CMakeFile], commands: Iterable[Command], given: Map
                 definitions[name] = definition
             else:
                 unclear.append(name)
+    if TASK_TYPE_SETTING not in given and (task_type := _task_type(options)):
+        definitions[TASK_TYPE_SETTING] = f"{TASK_TYPE_SETTING}={task_type}"
     return BuildFiles(
         macros=tuple(definitions.values()),
         unclear=tuple(name for name in dict.fromkeys(unclear) if name not in definitions),
@@ -144,6 +152,20 @@ def _targets_of(cmake: CMakeFile, files: Sequence[Path]) -> list[Command]:
     targets = sorted(cmake.named(*_TARGET_COMMANDS), key=lambda target: not target.is_certain)
     firsts = (next((target for target in targets if file in _files_of(target)), None) for file in files)
     return [target for target in firsts if target]
+
+
+def _with_libraries(cmake: CMakeFile, program: Command) -> list[Command]:
+    """Returns the program, and the project's own libraries that it is sure to be linked with."""
+    declared = (target for target in cmake.named(*_TARGET_COMMANDS) if target.is_certain and target.arguments)
+    by_name = {target.arguments[0]: target for target in declared}
+    links = [link for link in cmake.named("link_libraries", "target_link_libraries") if link.is_certain]
+    targets = [program]
+    for target in targets:  # the list grows, as a library may be linked with others
+        for link in links:
+            if _applies_to(link, target.arguments[:1]):
+                linked = (by_name[name] for name in link.arguments if name in by_name)
+                targets += [library for library in linked if library not in targets]
+    return targets
 
 
 def _files_of(target: Command) -> list[Path]:
@@ -171,7 +193,7 @@ def _absolute(path: Path) -> Path:
 
 def _is_for_all_targets(command: Command) -> bool:
     """Any other command names its target first."""
-    return command.name.startswith("add_") or command.name == "include_directories"
+    return command.name.startswith("add_") or command.name in ("include_directories", "link_libraries")
 
 
 def _applies_to(command: Command, targets: Collection[str]) -> bool:
@@ -191,6 +213,12 @@ def _definitions(command: Command) -> list[str]:
         arguments = command.arguments if _is_for_all_targets(command) else command.arguments[1:]
         return [argument.removeprefix("-D") for argument in arguments if argument not in _VISIBILITIES]
     return [option.removeprefix("-D") for option in _options(command) if option.startswith("-D")]
+
+
+def _task_type(options: Sequence[str]) -> str | None:
+    """Returns the type of all kernels, if the options compile for just one kind of core."""
+    kinds = {option.rpartition("-")[2] for option in options if option.startswith(_CORE_OPTION)}
+    return _TASK_TYPE_OF_KIND.get(kinds.pop()) if len(kinds) == 1 else None
 
 
 def _chips(files: Sequence[CMakeFile], options: Sequence[str]) -> tuple[str, ...]:

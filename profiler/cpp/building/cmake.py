@@ -79,6 +79,8 @@ class CMakeFile:
             elif name in _BLOCK_ENDS:
                 blocks = blocks[:-1]
             elif (runs := _and(*(block.runs for block in blocks))) is not False:
+                if name == "return" and runs:
+                    return
                 arguments = [item for word in words for item in self._expanded(word).split(";") if item]
                 self._run(Command(name, arguments, is_certain and runs is True))
 

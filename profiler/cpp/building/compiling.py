@@ -14,7 +14,7 @@ from aicprof.profiler.base.messages import Message
 from aicprof.profiler.cpp.building import precompiling
 from aicprof.profiler.cpp.building.absent import stubs_for
 from aicprof.profiler.cpp.building.stand_ins import may_be_empty
-from aicprof.profiler.cpp.instrumenting.passes import EVERY_FUNCTION, UNOPTIMISED, instrument
+from aicprof.profiler.cpp.instrumenting.passes import EVERY_FUNCTION, UNOPTIMISED, instrument, translate
 from aicprof.profiler.cpp.rewriting.mending import mended
 from aicprof.profiler.cpp.rewriting.tokens import Unit
 from aicprof.profiler.cpp.toolchain.cache import digest, is_whole, keep_binary, read_record, write_record
@@ -59,6 +59,7 @@ class Compilation:
         self._purpose, self._is_host = purpose, purpose is Purpose.HOST
         self.runtime = self._cache / f"{versions.runtime}-runtime.so"
         self._precompiled: dict[str, Path] = {}  # by the text of the standard headers in it
+        self._translations: dict[str, str] = {}  # what the compiler said of each text that it has read
 
     def libraries(self, variants: Sequence[Sequence[str]], missing_headers: Mapping[str, str]) -> list[Path]:
         """Returns a library for each variant, which is the texts of its files.
@@ -90,6 +91,23 @@ class Compilation:
             for object_file in map(self._object_of, texts)
             if (mending := read_record(_mending_file(object_file), Mending)) is not None
         }
+
+    def unoptimised(self, texts: Sequence[str]) -> list[str]:
+        """Returns the IR of each text, which `libraries` then goes on from. It is empty if that fails."""
+        distinct = [*dict.fromkeys(texts)]
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            failures = dict(zip(distinct, pool.map(self._translate, distinct), strict=True))
+        return ["" if failures[text] else self._ir_of(text).read_text("latin-1") for text in texts]
+
+    def _ir_of(self, text: str) -> Path:
+        return self._work / digest(text) / "source.ll"
+
+    def _translate(self, text: str) -> str:
+        if text not in self._translations:
+            ir = self._ir_of(text)
+            ir.parent.mkdir()
+            self._translations[text] = translate(self._compiler, text, ir)
+        return self._translations[text]
 
     def _object_of(self, text: str) -> Path:
         """Returns where a text's object lies. A host's is kept, as a repository's hosts share files."""
@@ -135,12 +153,11 @@ class Compilation:
         return self._make(self.runtime, "-shared", *RUNTIME_SOURCES, "-ldl", "-Wl,-soname,libaicprof.so")
 
     def _compile_instrumented(self, text: str) -> str:
-        with tempfile.TemporaryDirectory(dir=self._work) as folder:
-            ir = Path(folder, "source.ll")
-            if failure := instrument(self._compiler, text, ir, lambda file: file in self._users_files):
-                return failure
-            quickly = ["-O0"] if ir.stat().st_size > _LARGE_IR_BYTES else []
-            return self._make(self._object_of(text), "-c", *quickly, *UNOPTIMISED, ir)
+        ir = self._ir_of(text)
+        if failure := self._translate(text) or instrument(self._compiler, ir, self._users_files.__contains__):
+            return failure
+        quickly = ["-O0"] if ir.stat().st_size > _LARGE_IR_BYTES else []
+        return self._make(self._object_of(text), "-c", *quickly, *UNOPTIMISED, ir)
 
     def _compile_host(self, text: str) -> str:
         """Mends the text until it compiles. If it never does, the failure is that of the user's own text."""

@@ -5,20 +5,17 @@ this reads the compiler's IR, which has only what was instantiated, and follows 
 """
 
 import re
-import tempfile
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import NamedTuple
 
+from aicprof.profiler.cpp.building.compiling import Compilation
 from aicprof.profiler.cpp.instrumenting.ir import FUNCTION
-from aicprof.profiler.cpp.instrumenting.passes import UNOPTIMISED
-from aicprof.profiler.cpp.toolchain.compiler import Compiler
 
 Mix = tuple[int, int]  # the Cube and Vector cores of a block
 UNDECLARED, VECTOR_ONLY, CUBE_ONLY, BOTH = (0, 0), (0, 1), (1, 0), (1, 2)
 
+_KERNEL = "only_asked(__func__"  # how every kernel starts, once it is rewritten
 _GLOBAL = r'@(?:"[^"]*"|[-\w.$]+)'
 _SHORT_TEXT = re.compile(rf'(?m)^({_GLOBAL}) = [^\n"]* c"(\w+)\\00"')
 _ALIAS = re.compile(rf"(?m)^({_GLOBAL}) = [^\n]* alias [^\n]* ({_GLOBAL})$")
@@ -40,14 +37,15 @@ class LikelyMix(NamedTuple):
 
 
 def likely_mixes(
-    compiler: Compiler, work: Path, for_vector: Sequence[str], for_cube: Sequence[str]
+    compilation: Compilation, for_vector: Sequence[str], for_cube: Sequence[str]
 ) -> dict[str, LikelyMix]:
     """Returns the mix of each kernel by its name, from the texts of the two builds.
 
     It is empty if a text does not compile.
     """
-    with ThreadPoolExecutor(2) as pool:
-        on_vector, on_cube = pool.map(lambda texts: _reached(compiler, work, texts), (for_vector, for_cube))
+    for_vector, for_cube = ([text for text in texts if _KERNEL in text] for texts in (for_vector, for_cube))
+    irs = compilation.unoptimised([*for_vector, *for_cube])
+    on_vector, on_cube = _reached(irs[: len(for_vector)]), _reached(irs[len(for_vector) :])
     if not (on_vector and on_cube):
         return {}
     return {kernel: _mix(reached, on_cube.get(kernel, set())) for kernel, reached in on_vector.items()}
@@ -68,20 +66,13 @@ def _mix(on_vector: set[str], on_cube: set[str]) -> LikelyMix:
     return LikelyMix(CUBE_ONLY, is_guess=False)
 
 
-def _reached(compiler: Compiler, work: Path, texts: Sequence[str]) -> dict[str, set[str]]:
+def _reached(irs: Sequence[str]) -> dict[str, set[str]]:
     """Returns the symbols and the texts that each kernel reaches. A template's instances count as one."""
     reached = defaultdict[str, set[str]](set)
-    for text in texts:
-        if "only_asked(__func__" not in text:
-            continue
-        with tempfile.TemporaryDirectory(dir=work) as folder:
-            source, ir = Path(folder, "source.cpp"), Path(folder, "source.ll")
-            source.write_bytes(text.encode("latin-1"))
-            if compiler.run("-S", "-emit-llvm", "-g0", "-w", *UNOPTIMISED, source, "-o", ir).failure:
-                return {}
-            for kernel, names in _reached_in(ir.read_text("latin-1")):
-                reached[kernel] |= names
-    return reached
+    for ir in irs:
+        for kernel, names in _reached_in(ir):
+            reached[kernel] |= names
+    return reached if all(irs) else {}
 
 
 def _reached_in(ir: str) -> list[tuple[str, set[str]]]:

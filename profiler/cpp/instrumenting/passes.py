@@ -27,10 +27,8 @@ _KEEP_ORDER_OF_USES = ("-Xclang", "-emit-llvm-uselists")
 _RANGES = re.compile(r"(?:\{\d+:\d+-\d+:\d+\})+:")  # which SHOW_RANGES adds to each diagnostic
 
 
-def instrument(compiler: Compiler, text: str, ir: Path, is_users: Callable[[str], bool]) -> str:
-    """Writes the file `ir`. Returns what the compiler said if it failed, and else an empty string."""
-    if failure := _translate(compiler, text, ir):
-        return failure
+def instrument(compiler: Compiler, ir: Path, is_users: Callable[[str], bool]) -> str:
+    """Rewrites the file that `translate` wrote. Returns what the compiler said if it failed."""
     conversions = Conversions(ir.read_text("latin-1"), is_users)
     if failure := _optimise(compiler, conversions.with_records(), ir):
         return failure
@@ -43,7 +41,7 @@ def instrument(compiler: Compiler, text: str, ir: Path, is_users: Callable[[str]
     return ""
 
 
-def _translate(compiler: Compiler, text: str, ir: Path) -> str:
+def translate(compiler: Compiler, text: str, ir: Path) -> str:
     """Writes the source's IR, not yet optimised. Returns what the compiler said if it failed."""
     source = ir.with_name("source.cpp")
 

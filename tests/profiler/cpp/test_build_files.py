@@ -94,3 +94,28 @@ def test_an_example_gets_what_the_files_above_it_say_and_not_what_its_variant_ad
     assert found.macros == ("EXAMPLE=one", "ARCH=2201")
     assert found.include_dirs == (top / "examples/common", top / "include")
     assert program_in(Path("examples")) is None
+
+
+WITH_A_LIBRARY = """project(kernels)
+option(ON_CPU "" OFF)
+if(ON_CPU)
+  add_executable(twin main.cpp)
+  return()
+endif()
+add_library(kernel SHARED kernel.cpp)
+add_library(unrelated SHARED unrelated.cpp)
+target_compile_options(kernel PRIVATE --cce-aicore-arch=dav-c220-cube -DTILE=64)
+add_executable(program main.cpp)
+target_link_libraries(program PRIVATE kernel pthread)
+add_compile_definitions(ON_CHIP)"""
+
+
+def test_a_program_gets_the_libraries_that_it_links_with_their_kind_of_core(folder):
+    for name in ("main.cpp", "kernel.cpp", "unrelated.cpp"):
+        Path(name).touch()
+    Path("CMakeLists.txt").write_text(WITH_A_LIBRARY)
+    found = of_program([Path("main.cpp")], {}, load_chip())
+    assert found.other_files == (Path.cwd() / "kernel.cpp",)
+    assert found.macros == ("TILE=64", "ON_CHIP", "AICPROF_KERNEL_TYPE=AIC_ONLY")
+    on_cpu = of_program([Path("main.cpp")], {"ON_CPU": "ON"}, load_chip())
+    assert (on_cpu.other_files, on_cpu.macros) == ((), ())
