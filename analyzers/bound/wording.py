@@ -168,8 +168,8 @@ def unequal_cores(kernel: Kernel) -> Balance | None:
 
 
 def unequal_work(balance: Balance) -> Message:
-    """A sentence on how many cores have less work than the busiest one."""
-    if balance.idle == balance.light:
+    """A sentence on how many cores have less work than the busiest one. If most are idle, it names those."""
+    if 2 * balance.idle >= balance.light:
         return counted(
             "The cores have unequal work: {count} of the {cores} {kind} cores has none.",
             "The cores have unequal work: {count} of the {cores} {kind} cores have none.",
@@ -180,8 +180,8 @@ def unequal_work(balance: Balance) -> Message:
     return counted(
         "The cores have unequal work: {count} of the {cores} {kind} cores has {share} of the {load} of the "
         "busiest one.",
-        "The cores have unequal work: {count} of the {cores} {kind} cores have {share} of the {load} of the "
-        "busiest one.",
+        "The cores have unequal work: {count} of the {cores} {kind} cores have on average {share} of the "
+        "{load} of the busiest one.",
         balance.light,
         cores=balance.cores,
         kind=balance.kind.label,

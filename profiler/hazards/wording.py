@@ -23,6 +23,7 @@ TOO_SCATTERED = Message(
     "The accesses are too scattered to tell whether they really meet. Check a smaller input."
 )
 NEEDS_DATA = Message("That is a race unless both write the same: run it with data to see.")
+_SAME_CALL = Message("an earlier pass of the same call")
 
 
 class Access(NamedTuple):
@@ -43,11 +44,14 @@ def race(
     """The hazard for two accesses with no order. With `has_calls`, some function is not inlined."""
     first, then = _on_own_line(first, buffer_id), _on_own_line(then, buffer_id)
     between_cores = first.core != then.core
+    later, earlier = (_described_access(access, between_cores) for access in (then, first))
     message = Message(
         "{later} that {earlier}, and nothing orders the two.",
-        later=_later_clause(_described_access(then, between_cores), then.use, described(buffer)),
-        earlier=_earlier_clause(_described_access(first, between_cores), first.use),
+        later=_later_clause(later, then.use, described(buffer)),
+        earlier=_earlier_clause(_SAME_CALL if earlier == later else earlier, first.use),
     )
+    # catlass lets a load into L0 overwrite the padding of the one before it, with no barrier.
+    is_tolerated = first.pipe is then.pipe is Pipe.MTE1
     page: str
     if between_cores:
         advice, sync, page = _advice_between_cores(first, then), "", CROSS_CORE_SYNC_PAGE
@@ -56,7 +60,7 @@ def race(
         reason, page = _reason_within_core(first.pipe, then.pipe, has_calls)
         message = sentences(message, reason)
     return Hazard(
-        "race",
+        "discouraged" if is_tolerated else "race",
         kernel,
         then.form.location,
         message,
@@ -159,6 +163,9 @@ def _reason_within_core(source: Pipe, target: Pipe, has_calls: bool) -> tuple[Me
             fractals=SMALL_MMAD,
         )
         return reason, "Mmad"
+    if source is target is Pipe.MTE1:
+        reason = Message("The reference asks for a barrier, though kernels in production go without one.")
+        return reason, AUTO_SYNC_PAGE
     if has_calls and (Pipe.S in (source, target) or source is target is Pipe.V):
         return Message(
             "The compiler adds no synchronisation across a call that is not inlined."

@@ -45,6 +45,12 @@ def test_one_core_with_all_the_work_is_called_that_and_not_start_up(level):
     assert "start-up" not in verdict
 
 
+def test_idle_cores_are_not_averaged_with_one_that_has_half_the_work():
+    passes = [100, 50, 0, 0, 0, 0, 0, 0]
+    verdict = aicprof.analyze(launch(lambda: exps(passes[ac.get_block_idx()]), blocks=8)).verdict
+    assert "unequal work: 6 of the 8 Vector cores have none" in verdict
+
+
 @pytest.mark.parametrize("level", ["instruction", "task"])
 def test_vector_cores_with_no_work_do_not_vote(level):
     @ac.kernel(mix=(1, 2))

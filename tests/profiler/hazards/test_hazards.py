@@ -70,6 +70,22 @@ def test_two_writes_race_only_if_something_reads_their_bytes(reads):
     assert ("race" in hazards(kernel)[1]) == reads
 
 
+def test_loads_that_overlap_in_l0_only_warn_and_their_line_is_named_once():
+    def kernel(x, y):
+        l1, a, b = (ac.LocalTensor(position, 0, 1024, np.float16) for position in (ac.A1, ac.A2, ac.B2))
+        ac.data_copy(l1.reinterpret_cast(np.float32), x, 512)
+        flag("MTE2_MTE1")
+        ac.load_data(a, l1, ac.LoadData2DParams())
+        for fractal in range(2):
+            ac.load_data(b[256 * fractal :], l1, ac.LoadData2DParams(repeat_times=2))
+        flag("MTE1_M")
+        ac.mmad(ac.LocalTensor(ac.CO1, 0, 512, np.float32), a, b, ac.MmadParams(16, 32, 16))
+
+    _, found = hazards(kernel, size=512)
+    assert "race" not in found
+    assert "that an earlier pass of the same call writes" in found["discouraged"].message
+
+
 def test_rows_that_interleave_do_not_overlap():
     def kernel(x, y):
         ac.data_copy(ub(0, 2 * N), x, ac.DataCopyParams(8, 1, dst_gap=1))
