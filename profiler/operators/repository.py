@@ -15,6 +15,7 @@ from aicprof.profiler.cpp.toolchain.sources import HEADERS, Purpose, Sources, co
 from aicprof.profiler.operators.closed_tiling import with_closed_tiling
 
 _INCLUDED = re.compile(r'(?m)^\s*#\s*include\s*(["<])([^">\n]+\.\w+)[">]')
+_TESTED = re.compile(r'__has_include\s*\(\s*["<]([^">\n]+)')
 _CLASS = re.compile(r"(?m)^(?:class|struct)\s+(\w+)[^;]*?\{")
 _HALVES = ("op_kernel", "op_host")
 _SOURCE_SUFFIXES = (".cpp", ".cc")
@@ -49,10 +50,13 @@ class _Includes(NamedTuple):
     """What some files include, in any branch of an #if.
 
     `headers` has those that the compiler would not find, by the name that includes them. `files` has all.
+    `absent` are the names that no file has, and `tested` those in a `__has_include`.
     """
 
     headers: dict[str, Path]
     files: set[Path]
+    absent: set[str]
+    tested: set[str]
 
 
 class Repository:
@@ -70,8 +74,7 @@ class Repository:
 
     def kernel_sources(self, *files: Path) -> Sources:
         """The files, with the repository's headers that they include."""
-        headers = self._includes_of(files, Purpose.KERNEL).headers
-        return Sources(files, self._include_dirs, self.folder, Purpose.KERNEL, tuple(headers.items()))
+        return self._sources(files, Purpose.KERNEL, self._includes_of(files, Purpose.KERNEL))
 
     def host_sources(self, main: Path, of_all_chips: bool = False) -> Sources:
         """The operator's own host sources, the shared ones that name it, and those of their headers."""
@@ -88,9 +91,12 @@ class Repository:
                 break
             files += sorted(new_files)
         all_files = (*with_closed_tiling([*dict.fromkeys(files)], includes.files, self.root), main)
-        return Sources(
-            all_files, self._include_dirs, self.folder, Purpose.HOST, tuple(includes.headers.items())
-        )
+        return self._sources(all_files, Purpose.HOST, includes)
+
+    def _sources(self, files: tuple[Path, ...], purpose: Purpose, includes: _Includes) -> Sources:
+        headers = tuple(includes.headers.items())
+        absent = tuple(sorted(includes.absent - includes.tested - includes.headers.keys()))
+        return Sources(files, self._include_dirs, self.folder, purpose, headers, absent_headers=absent)
 
     @functools.cached_property
     def _files_by_name(self) -> dict[str, list[Path]]:
@@ -161,16 +167,20 @@ class Repository:
                     yield source
 
     def _includes_of(self, files: Sequence[Path], purpose: Purpose) -> _Includes:
-        includes = _Includes(headers={}, files=set(files))
+        includes = _Includes(headers={}, files=set(files), absent=set(), tested=set())
         to_read = [*files]
         for file in to_read:  # it grows as headers are found
-            for opening, name in _INCLUDED.findall(code_in(file)):
+            code = code_in(file)
+            includes.tested.update(_TESTED.findall(code))
+            for opening, name in _INCLUDED.findall(code):
                 header = self._on_include_path(name, file, is_quoted=opening == '"')
                 if header is None:
                     header = includes.headers.get(name)
                 if header is None and not _is_ours_or_the_systems(name):
                     header = self._header_elsewhere(name, file, purpose)
-                    if header is not None:
+                    if header is None:
+                        includes.absent.add(name)
+                    else:
                         includes.headers[name] = header
                 if header is None:
                     continue

@@ -6,13 +6,14 @@ Every such file starts with the same ones. They are taken from its preprocessed 
 import re
 from typing import NamedTuple
 
+from aicprof.profiler.cpp.rewriting.tokens import HASH_AT_LINE_START
 from aicprof.profiler.cpp.toolchain.compiler import INCLUDE
 
 STANDARD_HEADERS = INCLUDE / "register" / "standard.h"
 EMIT_OPTIONS = ("-S", "-Xclang", "-emit-pch", "-fpch-instantiate-templates")
 # The line markers where the compiler enters that header, and where it has left it.
-_START = re.compile(r'(?m)^# 1 ".*/register/standard\.h" 1\n')
-_END = re.compile(r'(?m)^# \d+ "<built-in>" 2\n')
+_START = re.compile(HASH_AT_LINE_START + r' 1 ".*/register/standard\.h" 1\n')
+_END = re.compile(HASH_AT_LINE_START + r' \d+ "<built-in>" 2\n')
 
 
 class HostText(NamedTuple):

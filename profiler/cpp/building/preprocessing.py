@@ -13,7 +13,7 @@ from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.base.output import write_whole
 from aicprof.profiler.cpp.building.precompiling import STANDARD_HEADERS
-from aicprof.profiler.cpp.building.stand_ins import launched_by, stand_in
+from aicprof.profiler.cpp.building.stand_ins import launched_by, leads_to, stand_in
 from aicprof.profiler.cpp.rewriting.dialect import Rewriting
 from aicprof.profiler.cpp.rewriting.tokens import Unit
 from aicprof.profiler.cpp.toolchain.cache import digest
@@ -51,6 +51,10 @@ class Preprocessor:
         self.missing: dict[str, str] = {}
         for name, file in sources.headers:
             self._write_header(name, f'#include "{file}"\n')
+        for name in sources.absent_headers:
+            is_in_environment = any((folder / name).is_file() for folder in compiler.include_dirs)
+            if leads_to(name, sources.purpose) and not is_in_environment:
+                self._write_header(name, stand_in(name, sources.purpose) or "")
 
     def units_and_constants(
         self, core_macros: Sequence[str], defines: Mapping[str, str]

@@ -1,20 +1,30 @@
 """The user's own tokens in a preprocessed file, which is mostly system headers and ours."""
 
+import functools
 import re
 import zlib
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from aicprof.profiler.base.location import Location
 
-_LINE_MARKER = re.compile(r'^# (?P<line>\d+) "(?P<file>(?:[^"\\]|\\.)*)"(?P<flags>[ \d]*)\n', re.MULTILINE)
+# A `#` that starts a line. A search for this is many times faster than one for a pattern that starts with ^.
+HASH_AT_LINE_START = r"#(?<![^\n]#)"
+_LINE_MARKER = re.compile(
+    HASH_AT_LINE_START + r' (?P<line>\d+) "(?P<file>[^"\\]*(?:\\.[^"\\]*)*)"(?P<flags>[ \d]*)\n'
+)
 _ENTERS_SYSTEM_HEADER = {"1", "3"}  # the flags of such a marker
+# A directive, or a token or the end of a line with the blanks before it.
 _TOKEN = re.compile(
-    r"""(?P<directive>^[ \t]*\#.*)
-      | (?:u8|[uUL])?R"(?P<fence>[^(\s]*)\((?s:.*?)\)(?P=fence)"
-      | \.?\d(?:[eEpP][+-]|[\w.'])*
-      | (?P<quote>["'])(?:\\.|(?!(?P=quote)).)*(?P=quote)
-      | \w+ | :: | -> | \S""",
+    r"""^[ \t]*\#.*
+      | [ \t]*(?P<token>
+          [\n(),;]
+        | (?:u8|[uUL])?R"(?P<fence>[^(\s]*)\((?s:.*?)\)(?P=fence)"
+        | \.?\d(?:[eEpP][+-]|[\w.'])*
+        | (?P<quote>["'])(?:\\.|(?!(?P=quote)).)*(?P=quote)
+        | \w+ | :: | -> | \S)""",
     re.MULTILINE | re.VERBOSE,
 )
 LAUNCHER = "aicprof_launch_operator"  # the function that we write to launch a kernel that has no main
@@ -23,7 +33,7 @@ BRACKET_DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 ANGLE_DEPTH = {"<": 1, ">": -1}
 
 
-class Token(NamedTuple):
+class Token(Struct, frozen=True, gc=False):
     """`start` is its offset in the preprocessed text. `file` and `line` are where the user wrote it."""
 
     text: str
@@ -71,10 +81,11 @@ class Unit:
 
     def _scan(self, file: str, line: int, start: int, end: int) -> None:
         for match in _TOKEN.finditer(self.text, start, end):
-            line += self.text.count("\n", start, match.start())
-            start = match.start()
-            if not match["directive"]:
-                self.tokens.append(Token(match[0], start, file, line))
+            if word := match["token"]:
+                if word != "\n":
+                    self.tokens.append(Token(word, match.end() - len(word), file, line))
+                if "\n" in word:  # a raw string may have several
+                    line += word.count("\n")
 
     def has(self, index: int, *words: str) -> bool:
         """Returns whether these words stand in a row from that index."""
@@ -135,6 +146,7 @@ class Unit:
         return "".join(parts)
 
 
+@functools.cache
 def _unescaped(file: str) -> str:
     """Returns the name that a line marker spells with the escapes of a C string."""
     name_bytes = file.encode("latin-1").decode("unicode_escape").encode("latin-1")

@@ -23,7 +23,11 @@ class Purpose(Enum):
 
 
 class Sources(NamedTuple):
-    """`headers` are files for names that are not in `include_dirs`. `macros` are NAME or NAME=VALUE."""
+    """`headers` are files for names that are not in `include_dirs`. `macros` are NAME or NAME=VALUE.
+
+    `absent_headers` are names that the files may include, and that no file has. They only save time: the
+    compiler stops at the first header that it misses, so it would run once more for each.
+    """
 
     files: tuple[Path, ...]
     include_dirs: tuple[Path, ...] = ()
@@ -31,6 +35,7 @@ class Sources(NamedTuple):
     purpose: Purpose = Purpose.PROGRAM
     headers: tuple[tuple[str, Path], ...] = ()
     macros: tuple[str, ...] = ()
+    absent_headers: tuple[str, ...] = ()
 
     def absolute(self) -> "Sources":
         """Returns the same sources, named in a way that does not depend on the working directory."""
