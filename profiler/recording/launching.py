@@ -112,7 +112,7 @@ def _hand_to_recorder(launch: Launching, name: str, location: Location, blocks: 
     products = tuple(replace(product, tiles=tiles) for product, tiles in launch.products.items())
     recorder.launches.append(Launch(name, location, tuple(blocks), products))
     if launch.rewrites:
-        recorder.rewrites += [blocks[place].start + write for place, write in launch.rewrites.found]
+        recorder.rewrites += [blocks[place].start + write for place, write in launch.rewrites.found()]
     recorder.polls += [
         (blocks[wait.reader].start + wait.poll, blocks[wait.writer].start + wait.write)
         for wait in launch.polling.waits

@@ -1,9 +1,11 @@
-"""Notices a write to global memory that only repeats what the launch has already written there.
+"""Notices writes to global memory that only repeat what their launch writes there anyway.
 
-Such a write needs no order with the earlier one, so the check for races lets it pass.
+Such writes need no order with each other, so the check for races lets them pass.
 """
 
 import mmap
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +14,23 @@ from aicprof.profiler.model.hardware import BLOCK_BYTES, ceil_div
 from aicprof.profiler.model.program import Operand
 from aicprof.profiler.recording.dtypes import Array
 
-_WRITTEN = np.uint16(256)  # added to each byte, so that 0 stands for none
+# The history of a byte has its value, and says whether it was written, written again, and ever changed.
+_VALUE, _WRITTEN, _MET, _CHANGED = map(np.uint16, (0xFF, 0x100, 0x200, 0x400))
+
+
+class _Write(NamedTuple):
+    """`place` is that of its block, and `start` its first byte in the buffer."""
+
+    place: int
+    instruction: int
+    operand: Operand
+    start: int
+
+    def rows_in(self, memory: Array) -> Array:
+        """Its part of an array that has an element for each byte of the buffer."""
+        operand, width = self.operand, memory.itemsize
+        shape, strides = (operand.repeats, operand.size_bytes), (width * operand.stride, width)
+        return np.ndarray(shape, memory.dtype, memory, width * self.start, strides)
 
 
 class _Written:
@@ -21,45 +39,68 @@ class _Written:
     Most writes overlap no other. So they wait in a list, and are laid out byte by byte only when one may.
     """
 
-    def __init__(self, size_bytes: int) -> None:
-        self._waiting = list[tuple[int, int, Array]]()  # where each starts, its stride, and its rows
+    def __init__(self, data: Array) -> None:
+        self._data = data
+        self._waiting = list[tuple[_Write, Array]]()  # each with its bytes
         # A byte for each block. It is mapped, so that a short launch on a large buffer does not clear it all.
-        self._touched = mmap.mmap(-1, size_bytes // BLOCK_BYTES + 1, mmap.MAP_PRIVATE)
-        self._bytes: NDArray[np.uint16] | None = None
+        self._touched = mmap.mmap(-1, len(data) // BLOCK_BYTES + 1, mmap.MAP_PRIVATE)
+        self._history: NDArray[np.uint16] | None = None
+        self._first_writes: list[_Write] = []  # they met no earlier write
+        self._repeating: list[_Write] = []  # they met some, and changed none of their bytes
 
-    def repeats(self, data: Array, start: int, operand: Operand) -> bool:
-        """Notes a write that is already in `data`. Returns whether it overlaps others, and changed none."""
-        rows = np.ndarray((operand.repeats, operand.size_bytes), np.uint8, data, start, (operand.stride, 1))
-        self._waiting.append((start, operand.stride, rows.copy()))
-        first_block, end_block = start // BLOCK_BYTES, ceil_div(start + operand.span, BLOCK_BYTES)
+    def note(self, write: _Write) -> None:
+        """Notes a write that is already in the buffer."""
+        end = write.start + write.operand.span
+        if end > len(self._data):
+            return
+        self._waiting.append((write, write.rows_in(self._data).copy()))
+        first_block, end_block = write.start // BLOCK_BYTES, ceil_div(end, BLOCK_BYTES)
         is_alone = self._touched.find(b"\1", first_block, end_block) < 0
         self._touched[first_block:end_block] = b"\1" * (end_block - first_block)
-        if is_alone:
-            return False
-        if self._bytes is None:
-            self._bytes = np.zeros(len(data), np.uint16)
-        word_bytes = self._bytes.itemsize
-        for offset, stride, values in self._waiting:
-            kept: NDArray[np.uint16] = np.ndarray(
-                values.shape, np.uint16, self._bytes, word_bytes * offset, (word_bytes * stride, word_bytes)
-            )
-            before, now = kept.copy(), values + _WRITTEN
-            kept[...] = now
+        if not is_alone:
+            self._lay_out()
+
+    def rewrites(self) -> Iterator[_Write]:
+        """The writes that repeat an earlier one, and those that later ones only ever repeat."""
+        yield from self._repeating
+        if self._repeating and self._history is not None:
+            for write in self._first_writes:
+                flags = np.bitwise_or.reduce(write.rows_in(self._history), axis=None)
+                if flags & _MET and not flags & _CHANGED:
+                    yield write
+
+    def _lay_out(self) -> None:
+        if self._history is None:
+            self._history = np.zeros(len(self._data), np.uint16)
+        for write, values in self._waiting:
+            history = write.rows_in(self._history)
+            if not history.any():
+                self._first_writes.append(write)
+                history[...] = values | _WRITTEN
+                continue
+            met = history != 0
+            changed = met & (history & _VALUE != values)
+            if not changed.any():
+                self._repeating.append(write)
+            history[...] = history & _CHANGED | values | _WRITTEN | met * _MET | changed * _CHANGED
         self._waiting.clear()
-        # This write was the last in the list, so `before` and `now` are its own.
-        return bool(np.count_nonzero(before) and ((before == now) | (before == 0)).all())
 
 
 class RewriteWatch:
-    """Watches one launch. `found` has each such write, as a block's place and its instruction."""
+    """Watches one launch."""
 
     def __init__(self, memory: dict[int, Array]) -> None:
         self._memory, self._written = memory, dict[int, _Written]()
-        self.found: list[tuple[int, int]] = []
 
     def after_write(self, place: int, instruction: int, operand: Operand, offset: int) -> None:
-        data, start = self._memory[operand.buffer], offset + operand.offset
         if operand.buffer not in self._written:
-            self._written[operand.buffer] = _Written(len(data))
-        if start + operand.span <= len(data) and self._written[operand.buffer].repeats(data, start, operand):
-            self.found.append((place, instruction))
+            self._written[operand.buffer] = _Written(self._memory[operand.buffer])
+        self._written[operand.buffer].note(_Write(place, instruction, operand, offset + operand.offset))
+
+    def found(self) -> list[tuple[int, int]]:
+        """Each such write, as a block's place and its instruction.
+
+        Cores that take turns are recorded in any order, so the first of two equal writes is among them too.
+        """
+        writes = (write for written in self._written.values() for write in written.rewrites())
+        return [(write.place, write.instruction) for write in writes]
