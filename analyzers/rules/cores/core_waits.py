@@ -18,6 +18,7 @@ from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.table import Floats
 
 NOTABLE = 0.1  # of core time
+_OVERLAPPED = 0.25  # cores that work at once for this share of their time do not take turns
 _ASK_EARLIER = Message(
     "Ask for the next product before you work on the last: call IterateAll<false> into a second slot of the "
     "workspace, and WaitIterateAll when you need it. Tile by tile, use Iterate<false>."
@@ -53,6 +54,10 @@ def judge(kernel: Kernel) -> Judgement:
         return passed(evidence)
     if balance := unequal_cores(kernel):
         return passed(evidence, Message("They wait for the busiest core."), unequal_work(balance))
+    at_once = sum(_busiest_pipe_ratio(kernel, kind) for kind in CoreKind) - 1
+    if at_once >= _OVERLAPPED:
+        overlap = Message("They already work at once for at least {share} of it.", share=percent(at_once))
+        return passed(evidence, overlap)
     labels, worst = kernel.profile.labels, int(waits[CoreKind.VECTOR].argmax())
     location = labels.location[worst]
     if kernel.runs_by_line[location] < 2:

@@ -134,6 +134,15 @@ def test_between_cores(kernel, races):
     assert ("race" in hazards(kernel, blocks=2)[1]) == races
 
 
+@pytest.mark.parametrize(("values", "races"), [((7, 7, 7), False), ((7, 7, 8), True), ((8, 7, 7), True)])
+def test_equal_writes_are_no_race_in_whatever_order_the_cores_go_on(values, races):
+    def kernel(x, y):
+        ac.sync_all()  # the last core to arrive is the first to go on
+        store(y, values[ac.get_block_idx()])
+
+    assert ("race" in hazards(kernel, blocks=3)[1]) == races
+
+
 @pytest.mark.parametrize("value", [0, 1])
 def test_two_fills_of_global_memory_race_only_if_their_values_differ(value):
     def kernel(x, y):
