@@ -163,6 +163,8 @@ def _is_harmless_argument(holders: list[_Holder]) -> bool:
     if any(holder.kind in _NOT_NUMBERS for holder in holders):
         return True
     innermost = holders[-1]
+    if innermost.kind == "SetFixpipeMatrices":  # its arguments are a count and two strides
+        return bool(innermost.place > 1 and innermost.items[1] <= 1)
     for stride, count in _COUNT_OF_STRIDE.get(innermost.kind, {}).items():
         if innermost.place == place_of(innermost.kind, stride):
             return bool(innermost.field(count) <= 1)

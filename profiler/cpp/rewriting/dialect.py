@@ -12,6 +12,7 @@ from aicprof.profiler.base.messages import Message
 from aicprof.profiler.cpp.rewriting.defines import replace_constants
 from aicprof.profiler.cpp.rewriting.edits import Edits
 from aicprof.profiler.cpp.rewriting.launches import opens_launch, rewrite_launch
+from aicprof.profiler.cpp.rewriting.sequences import retype_packs
 from aicprof.profiler.cpp.rewriting.tokens import ANGLE_DEPTH, LAUNCHER, Unit
 
 # A mix is the arguments of `only_asked`: the Cube and Vector cores of a block, and whether the kernel is
@@ -78,6 +79,7 @@ class Rewriting:
                 self._rewrite_noinline(index)
             elif word in ("constexpr", "const") and constants:
                 self.replaced |= replace_constants(unit, index, constants, edits)
+        retype_packs(unit, edits)
         self.text = edits.applied()
 
     def _erase_aicore_qualifier(self, index: int) -> None:

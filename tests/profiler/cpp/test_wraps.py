@@ -100,6 +100,7 @@ HARMLESS = {
     "the smaller of two": "DataCopy(x, g, std::min(Given(8u) - Given(16u), 64u));",
     "the stride of one row": "DataCopy(x, g, Rows(1, 1, Given(70000), Given(0) - 1));",
     "the stride of one repeat": "Duplicate(x, 1.f, 64, 1, 1, Given(300));",
+    "the stride of one matrix": "SetFixpipeNz2ndFlag(1, 1, Given(70000));",
     "a stride that fits": "DataCopy(x, g, Rows(2, 1, Given(int64_t{65536}) - 65535, 0));",
     "last repeats": "int all = Given(600), loops = Given(2); Duplicate(x, 1.f, 8, all - loops * 255, 1, 1);",
     "a repeat less a constant": "Duplicate(x, 1.f, 64, Given(257) - 255, 1, 8);",
