@@ -8,6 +8,7 @@ from aicprof.analyzers.timeline.critical_path import CriticalPath, Piece
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.edits.speeds import Part
 from aicprof.profiler.model.hardware import CoreKind
+from aicprof.profiler.model.profile import PS_PER_US
 
 ABOUT_AS_MUCH = 2 / 3  # of the gain of the first part: the verdict names such a part too
 MOST_PARTS = 3
@@ -51,6 +52,13 @@ class Bound:
 
     def share(self, part: Part) -> float:
         return self.time_of(part) / self.time_us if self.time_us > 0 else 0
+
+    def share_on(self, kind: CoreKind) -> float:
+        """The share of the time for which the path is on that kind of core. Without a path it may be all."""
+        if self.path is None or self.time_us <= 0:
+            return 1
+        on_kind_ps = sum(piece.time_ps for piece in self.path.pieces if piece.core_kind is kind)
+        return on_kind_ps / PS_PER_US / self.time_us
 
     def pieces(self, part: Part) -> list[Piece]:
         """The part's pieces of the path, the longest first."""

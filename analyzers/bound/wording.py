@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from aicprof.analyzers.bound import bound_of
 from aicprof.analyzers.bound.result import WITHIN_COPIES, Bound
 from aicprof.analyzers.kernels.balance import Balance, balance_of
 from aicprof.analyzers.kernels.groups import Kernel
@@ -145,11 +146,7 @@ def reasons(kernel: Kernel, bound: Bound | None) -> list[Message]:
         found.append(unequal_work(balance))
     if bound is None or bound.path is None or bound.first is Part.START_UP:
         return found
-    on_path_us = [
-        sum(piece.time_ps for piece in bound.path.pieces if piece.core_kind is kind) / PS_PER_US
-        for kind in CoreKind
-    ]
-    if min(on_path_us) >= _TAKES_TURNS * bound.time_us:
+    if min(map(bound.share_on, CoreKind)) >= _TAKES_TURNS:
         found.append(Message("The Cube and the Vector cores wait for each other."))
     elif len(bound.parts) > 1 and kernel.hideable_share >= _TAKES_TURNS and Part.MEMORY not in bound.parts:
         found.append(Message("The pipes wait for each other."))
@@ -158,12 +155,15 @@ def reasons(kernel: Kernel, bound: Bound | None) -> list[Message]:
 
 def unequal_cores(kernel: Kernel) -> Balance | None:
     """The cores whose unequal work costs a large part of the time, if there are any."""
+    balances, bound = balance_of(kernel), bound_of(kernel)
+    launch_us = kernel.profile.launches.duration_ps[kernel.launches].max() / PS_PER_US
 
     def lost_us(balance: Balance) -> float:
-        return balance.shortfall * balance.most_us
+        """One kind of core in a mixed kernel cannot lose more than its time on the critical path."""
+        share_on_path = bound.share_on(balance.kind) if bound and len(balances) > 1 else 1
+        return float(min(balance.shortfall * balance.most_us, share_on_path * launch_us))
 
-    launch_us = kernel.profile.launches.duration_ps[kernel.launches].max() / PS_PER_US
-    worst = max(balance_of(kernel), key=lost_us, default=None)
+    worst = max(balances, key=lost_us, default=None)
     return worst if worst and lost_us(worst) >= _UNEQUAL * launch_us > 0 else None
 
 

@@ -65,6 +65,21 @@ def test_vector_cores_with_no_work_do_not_vote(level):
     assert "The Vector cores have no work" in aicprof.render(analysis, short=True)
 
 
+def test_unequal_work_is_no_reason_on_a_kind_of_core_that_nothing_waits_for():
+    @ac.kernel(mix=(1, 2))
+    def loads(x):
+        if ac.is_aic():
+            for offset in range(0, x.size, 16384):
+                ac.data_copy(ac.LocalTensor(ac.A1, 0, 16384, x.dtype), x[offset:], 16384)
+        elif ac.get_block_idx() == 0:
+            exps(70)
+
+    analysis = aicprof.analyze(aicprof.run(lambda: loads[2](np.zeros(1 << 20, np.float16))), price=False)
+    assert analysis.cores.query("core == 'aiv0'").aiv_time_us.item() > analysis.metrics["aicore_time_us"] / 2
+    assert "It is bound by MTE2 (copies in) of the Cube cores" in analysis.verdict
+    assert "unequal work" not in analysis.verdict
+
+
 def test_short_copies_that_are_each_waited_for_are_bound_by_their_latency():
     def chain(x):
         for row in range(100):
