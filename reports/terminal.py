@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from rich import box
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.measure import measure_renderables
 from rich.table import Table
 from rich.text import Text
 
@@ -20,6 +21,7 @@ from aicprof.reports.summary import Summary
 from aicprof.reports.wrapping import Paragraph
 
 _BAR_CELLS = 10
+_BETWEEN_COLUMNS = 2  # cells
 _PIPED_WIDTH = 110
 _BLANK_LINE = Text("")
 _TONE_STYLES = {"": "", "bad": "bold red", "good": "green"}
@@ -106,22 +108,35 @@ def _section(section: Section, notes_style: str = "dim") -> Iterator[RenderableT
     yield _BLANK_LINE
     yield _text(section.title, "bold")
     if section.rows:
-        yield _table(section)
+        yield _Table(section)
     for note in section.notes:
         yield _paragraph(note, notes_style)
 
 
-def _table(section: Section) -> Table:
-    table = Table(
-        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style="dim"
-    )
-    for index, column in enumerate(section.columns):
-        has_bars = any(isinstance(row[index], Bar) for row in section.rows)
-        no_wrap = has_bars or not column.wraps
-        table.add_column(_paragraph(column.header), justify=column.align, no_wrap=no_wrap, overflow="fold")
-    for row in section.rows:
-        table.add_row(*map(_cell, row))
-    return table
+class _Table:
+    """A section's table. Where there is room, its text is broken only between words, never in FILE:LINE."""
+
+    def __init__(self, section: Section) -> None:
+        self._section = section
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        columns, rows = self._section.columns, self._section.rows
+        table = Table(
+            box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style="dim"
+        )
+        widths = []
+        for index, column in enumerate(columns):
+            has_bars = any(isinstance(row[index], Bar) for row in rows)
+            header, no_wrap = _paragraph(column.header), has_bars or not column.wraps
+            table.add_column(header, justify=column.align, no_wrap=no_wrap, overflow="fold")
+            width = measure_renderables(console, options, [header, *(_cell(row[index]) for row in rows)])
+            widths.append(width.with_minimum(width.maximum) if no_wrap else width)
+        if sum(width.minimum + _BETWEEN_COLUMNS for width in widths) <= options.max_width:
+            for drawn, width in zip(table.columns, widths, strict=True):
+                drawn.no_wrap = width.minimum == width.maximum
+        for row in rows:
+            table.add_row(*map(_cell, row))
+        yield table
 
 
 def _cell(cell: str | Bar | Cell) -> RenderableType:

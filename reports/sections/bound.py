@@ -34,7 +34,7 @@ def time_by_part(analysis: Analysis) -> Section | None:
     if (bound := analysis.bound_by) is None or bound.path is None:
         return None
     parts = _notable_parts(bound)
-    columns = [ON_CRITICAL_PATH, TIME_US, SHARE, Column(Message("mostly at"))]
+    columns = [ON_CRITICAL_PATH._replace(wraps=True), TIME_US, SHARE, Column(Message("mostly at"))]
     if bound.gains_us:
         columns.append(figures(Message("saved at 2× speed")))
     rows = tuple(_row(bound, part) for part in parts)

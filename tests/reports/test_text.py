@@ -5,7 +5,11 @@ import pytest
 
 import aicprof
 from aicprof.analyzers.quantities import duration_range
+from aicprof.profiler.base.messages import Message
 from aicprof.profiler.model.profile import Counters, Launches, Profile, Source
+from aicprof.reports.sections.section import Column, Section, figures
+from aicprof.reports.summary import Summary
+from aicprof.reports.terminal import as_text
 
 
 @pytest.fixture(scope="module")
@@ -75,3 +79,10 @@ def test_markdown_carries_the_warnings(add):
 
 def test_both_ends_of_a_range_have_one_unit():
     assert duration_range(8_000, 12_500) == "8.00 ms to 12.50 ms"
+
+
+def test_a_table_breaks_its_words_before_it_breaks_a_line_number():
+    line = "weight_quant_batch_matmul_v2_msd_multicore_kernel.h:1057"
+    columns = (Column("part"), figures("µs"), Column("line"))
+    section = Section("parts", Message("Parts"), columns, (("waits " * 20, "1.00", line),))
+    assert line in as_text(Summary((), Message("A verdict."), [section]))
