@@ -89,7 +89,7 @@ def _build_warnings(built: Build) -> Iterator[Message]:
     if built.left_out:
         yield Message(
             "Host code that does not compile here was left out, as at {locations}. The run did not reach it.",
-            locations=listed(built.left_out_at),
+            locations=listed(dict.fromkeys(built.left_out_at)),
         )
     if built.empty_headers:
         yield Message(
