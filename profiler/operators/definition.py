@@ -154,6 +154,14 @@ class OperatorDefinition(Struct):
             kept -= 1
         return self.attributes[kept:]
 
+    def has_switch_off(self, given: Mapping[str, object]) -> bool:
+        """Whether one of the attributes of a call is a bool that is false, or a list with one."""
+        return any(
+            not attribute.values(given.get(attribute.name)).all()
+            for attribute in self.attributes
+            if attribute.element == "bool" and (attribute.is_declared or attribute.name in given)
+        )
+
     def attribute_rows(self, given: Mapping[str, object]) -> list[Array]:
         """The values of each attribute of a call, after a row that says of each whether it is a list."""
         left_out = self.attributes_left_out(given)

@@ -43,7 +43,8 @@ class OperatorBuffers:
             output.name: [shape or () for shape in shapes]
             for output, shapes in zip(op.outputs, tiling.shapes, strict=True)
         } | call.input_shapes()
-        self._lacks_an_input = any(not call.inputs.get(parameter.name) for parameter in op.inputs)
+        lacks_an_input = any(not call.inputs.get(parameter.name) for parameter in op.inputs)
+        self._leaves_a_part_out = lacks_an_input or op.has_switch_off(call.attributes)
         self._tensor_places: dict[str, range] = {}
         self.all: list[GlobalBuffer] = []
 
@@ -115,8 +116,9 @@ class OperatorBuffers:
                 )
 
     def _may_stay_empty(self, output: Parameter) -> bool:
-        """A definition often lists as required a later output that goes with an optional input."""
-        return output.option is Option.OPTIONAL or (self._lacks_an_input and output is not self._returned[0])
+        """A definition often requires a later output that goes with an optional input, or with a switch."""
+        is_later = output is not self._returned[0]
+        return output.option is Option.OPTIONAL or (is_later and self._leaves_a_part_out)
 
     def _tensors_of(self, parameter: Parameter) -> Iterator[tuple[int, Shape]]:
         """The place and the shape of each of its tensors."""

@@ -47,18 +47,24 @@ def test_an_output_can_start_with_what_its_caller_puts_there(total):
 
 
 @pytest.mark.parametrize(("option", "errors"), [("REQUIRED", 2), ("OPTIONAL", 0)])
-def test_only_a_required_output_must_be_stored(folder, option, errors):
+def test_only_a_required_output_must_be_stored_and_only_with_every_switch_on(folder, option, errors):
     shutil.copytree(Path(__file__).with_name("Total"), "Total")
     host, kernel = Path("Total/op_host/total.cpp"), Path("Total/op_kernel/total.cpp")
     more = "".join(
         f'Output("{name}").ParamType({option}).DataType({{ge::DT_FLOAT}}).Format({{ge::FORMAT_ND}});'
         for name in "uv"
     )
-    host.write_text(host.read_text().replace('Attr("flaw")', more + 'Attr("flaw")'))
+    flaw = 'Attr("flaw").AttrType(OPTIONAL).Int(0);'
+    switch = 'Attr("with_more").AttrType(OPTIONAL).Bool(true);'
+    host.write_text(host.read_text().replace(flaw, more + flaw + switch))
     kernel.write_text(kernel.read_text().replace("GM_ADDR y,", "GM_ADDR y, GM_ADDR, GM_ADDR,"))
     operator = aicprof.load_op("Total")
     operator(X, output_shapes={"u": (8,), "v": (8,)})
     assert len(errors_of(operator)) == errors
+    operator(X, with_more=False, output_shapes={"u": (8,), "v": (8,)})
+    assert [hazard.kind for hazard in operator.profile().hazards if hazard.severity != "note"] == [
+        "unwritten-read"
+    ] * 2
 
 
 def test_the_padding_of_fractals_is_no_element():
