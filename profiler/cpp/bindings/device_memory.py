@@ -99,7 +99,7 @@ class DeviceMemory:
         """The addresses stay taken, so that a later use is reported as a use of freed memory."""
         found, host = self._allocations.get(address), self._recorder.host
         if found and not found.freed_at and (found.array is not None) == on_device:
-            host.touch(self._region(found, 0, found.size, True), "frees")
+            host.free_anyway(self._region(found, 0, found.size, True))
             host.resources.release("device memory" if on_device else "host memory", address)
             found.freed_at = self._recorder.locate()
             found.mapping.madvise(mmap.MADV_DONTNEED)

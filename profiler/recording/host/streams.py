@@ -161,6 +161,11 @@ class HostRuntime:
         if use := self._unordered(region, self._known):
             raise KernelError(_still_in_use(region, use, frees=access == "frees"))
 
+    def free_anyway(self, region: Region) -> None:
+        """Only warns if a task may still be using these bytes, as the vendor's own samples free them so."""
+        if use := self._unordered(region, self._known):
+            self._warn_here(_still_in_use(region, use, frees=True))
+
     def record_event(self, event: int, stream: int) -> None:
         self.resources.require("event", event)
         self._events[event] = _joined(self.stream(stream), self._known)

@@ -125,6 +125,12 @@ def test_the_articles_mistakes_are_faults_at_their_lines(folder, old, new, line,
     assert line in lines[int(str(error.value).split(":")[1])]
 
 
+def test_freeing_an_input_before_the_wait_warns_and_the_run_goes_on(folder, capsys):
+    edited(folder, (SYNC, f"aclrtFree(self.memory); {SYNC}"))
+    assert any("may still be using it" in note for note in aicprof.run("main.cpp").source.notes)
+    assert capsys.readouterr().out == "6, 12, 18, 24\n"
+
+
 def test_a_leak_and_a_wrong_order_of_release_warn(folder):
     early_reset = (
         "    aclrtDestroyStream(stream);\n    aclrtResetDevice(0);",
