@@ -13,6 +13,7 @@ from aicprof.profiler.hazards import wording
 from aicprof.profiler.hazards.accesses import global_sharing, local_sharing
 from aicprof.profiler.hazards.cross_order import CrossOrder
 from aicprof.profiler.hazards.doubled_flags import judged
+from aicprof.profiler.hazards.masked_lanes import by_element
 from aicprof.profiler.hazards.needless import Needs, needless
 from aicprof.profiler.hazards.order import Known, Stream
 from aicprof.profiler.hazards.overruns import overruns
@@ -80,7 +81,8 @@ class _Local:
         self.needs.add(first, then)
         at_stake = _at_stake(program, self.accesses, pairs) & ~_fill_alike(program, self.accesses, pairs)
         at_stake &= ~_copy_alike(program, self.accesses, pairs)
-        self.unordered = pairs.take(at_stake & ~self.orders(first, then))
+        unordered = pairs.take(at_stake & ~self.orders(first, then))
+        self.unordered = by_element(program, self.accesses, self.needs.known, unordered)
 
     def orders(self, first: Ints, then: Ints) -> Bools:
         """Whether each two steps are in order, either way round, as a wait may stand before its set."""

@@ -73,6 +73,9 @@ class Operand(Struct, frozen=True, omit_defaults=True):
     The operand of a run of scalar accesses covers their whole range. It is `dense` if they touched all of it.
     Otherwise `pieces` lists what they touched, unless that would be too long. `location` is the line of the
     first access, if that is not the form's line. The source of a 3-D load has `pieces` too.
+
+    If a Vector instruction's mask leaves some bytes out in every block, `byte_mask` has a bit for each of the
+    others. Otherwise it is 0.
     """
 
     name: str
@@ -90,6 +93,7 @@ class Operand(Struct, frozen=True, omit_defaults=True):
     dense: bool = False
     pieces: tuple[Stretches, ...] = ()
     location: Location = NOWHERE
+    byte_mask: int = 0
 
     def runs(self) -> Ints:
         """Where each run of bytes starts, from `offset`: a row for each repeat."""

@@ -213,6 +213,9 @@ class Repeats:
         )
         if self.active is None:
             return Walk(operand, tensor.elements, pick, tensor.address, self.lanes)
+        byte_mask = sum((2**itemsize - 1) << place for place in set(within.tolist()))
+        if byte_mask.bit_count() < BLOCK_BYTES:
+            operand = replace(operand, byte_mask=byte_mask)
         view: Array = np.ndarray((self.repeats, width), tensor.dtype, tensor.data, 0, (stride, itemsize))
         is_contiguous = np.array_equal(pick, range(width))
         runs = operand.runs()
