@@ -142,5 +142,4 @@ def caveats(result: Analysis | Diff | Tuning) -> list[Message]:
         for rank in ranks
         if rank.problem
     )
-    hazards = (hazard.text for hazard in result.profile.hazards or () if hazard.is_warning)
-    return [*result.profile.source.notes, *unread_ranks, *hazards]
+    return [*result.profile.source.notes, *unread_ranks, *faults.warnings(result)]

@@ -45,10 +45,14 @@ def race(
     first, then = _on_own_line(first, buffer_id), _on_own_line(then, buffer_id)
     between_cores = first.core != then.core
     later, earlier = (_described_access(access, between_cores) for access in (then, first))
+    if earlier == later:
+        earlier = _SAME_CALL
+    else:
+        earlier = _described_access(_without_shared_callers(first, then), between_cores)
     message = Message(
         "{later} that {earlier}, and nothing orders the two.",
         later=_later_clause(later, then.use, described(buffer)),
-        earlier=_earlier_clause(_SAME_CALL if earlier == later else earlier, first.use),
+        earlier=_earlier_clause(earlier, first.use),
     )
     # catlass lets a load into L0 overwrite the padding of the one before it, with no barrier.
     is_tolerated = first.pipe is then.pipe is Pipe.MTE1
@@ -80,6 +84,15 @@ def _on_own_line(access: Access, buffer_id: int) -> Access:
         if operand.location and operand.buffer == buffer_id and operand.writes == (access.use is Use.WRITE):
             return access._replace(form=replace(access.form, location=operand.location, callers=()))
     return access
+
+
+def _without_shared_callers(access: Access, other: Access) -> Access:
+    """Drops the outer callers that the other access has too, so that a message names them once."""
+    callers, other_callers = [*access.form.callers], [*other.form.callers]
+    while callers and other_callers and callers[-1] == other_callers[-1]:
+        callers.pop()
+        other_callers.pop()
+    return access._replace(form=replace(access.form, callers=tuple(callers)))
 
 
 def _described_access(access: Access, between_cores: bool) -> Message:

@@ -1,6 +1,6 @@
 """The sections on a kernel's faults: hazards, and bank conflicts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from aicprof.analyzers.analysis import Analysis
@@ -15,6 +15,7 @@ from aicprof.reports.sections.section import LINE, Cell, Column, Row, Section, f
 from aicprof.reports.sections.source_lines import line_link
 
 _FIRST_ERRORS = 3
+_FEWEST_SHARING = 2  # other lines with one fix, which are then only counted
 _FIX = Column(Message("fix"))
 
 
@@ -53,6 +54,21 @@ def faults(analysis: Analysis) -> list[Hazard]:
         if hazard.is_error or hazard.is_warning:
             found.setdefault((hazard.kind, hazard.location, hazard.other_location, hazard.message), hazard)
     return list(found.values())
+
+
+def warnings(analysis: Analysis) -> Iterator[Message]:
+    """A line for each hazard that is a warning. Many with the same fix share one."""
+    by_fix: dict[tuple[str, str], list[Hazard]] = {}
+    for hazard in faults(analysis):
+        if hazard.is_warning:
+            by_fix.setdefault((hazard.kind, hazard.fix), []).append(hazard)
+    for first, *others in by_fix.values():
+        other_lines = {other.location for other in others} - {first.location}
+        if len(other_lines) < _FEWEST_SHARING:
+            yield from (hazard.text for hazard in (first, *others))
+        else:
+            more = Message("{count} more lines need the same fix.", count=len(other_lines))
+            yield sentences(first.text, more)
 
 
 def hazards(analysis: Analysis, most: int) -> Section | None:
