@@ -7,6 +7,8 @@ from aicprof.commands.output import keep_apart
 from aicprof.commands.printing import tell, tell_warning, tell_written
 from aicprof.profiler.base.errors import InputError, KernelError, wrong_result
 from aicprof.profiler.base.messages import Message
+from aicprof.profiler.model.hazard import CROSS_CORE_SYNC_PAGE
+from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.operators.call_values import CallValues, save_tensor
 from aicprof.profiler.operators.reference import Reference
 from aicprof.profiler.recording.dtypes import bfloat16
@@ -45,6 +47,17 @@ def record_with_outputs(
     note = Message("The outputs do not match {reference}.", reference=reference.name)
     noted = recording._replace(warnings=(*recording.warnings, note))
     return noted, wrong_result(outcome.message, warnings=())
+
+
+def race_as_cause(profile: Profile) -> Message | None:
+    """A line to follow a mismatch, if the kernel has a race between cores."""
+    races = (hazard for hazard in profile.hazards or () if hazard.kind == "race")
+    if not any(race.page == CROSS_CORE_SYNC_PAGE for race in races):
+        return None
+    return Message(
+        "A race between cores may be the cause. Here they take turns, so one can get further ahead of "
+        "another than on a chip."
+    )
 
 
 def _save(values: CallValues, folder: Path, input_files: list[Path]) -> None:

@@ -29,7 +29,7 @@ from aicprof.commands.status import InterruptingStderr
 from aicprof.examples import example_files
 from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.base.language import current_language, translated
-from aicprof.profiler.base.messages import Message, sentences
+from aicprof.profiler.base.messages import Message, on_lines, sentences
 from aicprof.profiler.base.output import write_whole
 from aicprof.profiler.chips.files import DEFAULT_CHIP
 from aicprof.profiler.cpp import DEFAULT_TIMEOUT_S
@@ -233,7 +233,7 @@ def run(
 ) -> None:
     if _is_cpp(kernel):
         click.get_current_context().with_resource(started_early())
-    from aicprof.commands.kernel_outputs import record_with_outputs
+    from aicprof.commands.kernel_outputs import race_as_cause, record_with_outputs
     from aicprof.profiler.runtime.profiling import refuse_errors
     from aicprof.reports.sarif import as_sarif, result_of, results_of
     from aicprof.sources.running import Setup
@@ -275,7 +275,7 @@ def run(
                 wrong = result_of(mismatch, source)._replace(rule="wrong-result", title="wrong result")
                 results = [wrong, *results_of(analysis)]
                 write_whole(output.sarif, as_sarif(results, folder))
-            tell_error(mismatch.text)
+            tell_error(on_lines(mismatch.text, race_as_cause(analysis.profile)))
         refuse_errors(analysis.profile)
     if mismatch:
         sys.exit(1)

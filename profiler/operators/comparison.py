@@ -27,10 +27,15 @@ class Tolerance(NamedTuple):
 
     @classmethod
     def of(cls, dtype: DType, expected: Array) -> "Tolerance":
-        """The absolute part is for terms that cancel. It shrinks with the values, or zeros could pass."""
+        """That of the output's type, or of the expected values' if that is a float of 16 bits.
+
+        The absolute part is for terms that cancel. It shrinks with the values, or zeros could pass.
+        """
         relative = _RELATIVE_TOLERANCES.get(dtype.name)
         if relative is None:
             return cls()
+        if expected.dtype.itemsize == 2:
+            relative = max(relative, _RELATIVE_TOLERANCES.get(expected.dtype.name, 0))
         magnitudes = np.abs(_widened(expected))
         magnitudes = magnitudes[np.isfinite(magnitudes) & (magnitudes > 0)]
         typical = min(float(np.median(magnitudes)), 1) if magnitudes.size else 1
@@ -87,6 +92,21 @@ def difference(name: str, actual: Array, expected: Array, tolerance: Tolerance) 
         # argmax takes a NaN for the largest.
         Message("First: {first}. Worst: {worst}.", first=element(0), worst=element(int(np.argmax(errors)))),
     )
+
+
+def rounding_hint(name: str, actual: Array, expected: Array) -> Message | None:
+    """Says so if a wrong tensor of float32 would be right for a kernel that rounds to 16 bits on the way."""
+    if actual.dtype != np.float32 or actual.shape != expected.shape or expected.dtype.kind == "c":
+        return None
+    for dtype in (np.dtype(np.float16), np.dtype(ml_dtypes.bfloat16)):
+        if difference(name, actual, expected, Tolerance.of(dtype, expected)) is None:
+            return Message(
+                "All agree within the tolerance of {dtype}. If the kernel rounds to that type on the way, "
+                "let the reference return `{name}` as {dtype}.",
+                name=name,
+                dtype=dtype.name,
+            )
+    return None
 
 
 def _widened(array: Array) -> Array:

@@ -15,9 +15,17 @@ import numpy as np
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.inputs import read_text
 from aicprof.profiler.base.location import Location
-from aicprof.profiler.base.messages import Message, counted, listed, on_lines, verbatim, with_semicolons
+from aicprof.profiler.base.messages import (
+    Message,
+    counted,
+    listed,
+    on_lines,
+    sentences,
+    verbatim,
+    with_semicolons,
+)
 from aicprof.profiler.operators.call_values import CallValues, Tensors
-from aicprof.profiler.operators.comparison import Tolerance, difference
+from aicprof.profiler.operators.comparison import Tolerance, difference, rounding_hint
 from aicprof.profiler.operators.inputs import as_array
 from aicprof.profiler.python.locations import Locations
 from aicprof.profiler.python.user_modules import importing_from
@@ -72,7 +80,7 @@ class Reference:
         for name, actual, expected in pairs:
             tolerance = Tolerance.of(actual.dtype, expected)
             if found := difference(name, actual, expected, tolerance):
-                differences.append(found)
+                differences.append(sentences(found, rounding_hint(name, actual, expected)))
             else:
                 agreements.append(
                     Message("`{name}` agrees {tolerance}", name=name, tolerance=tolerance.words)

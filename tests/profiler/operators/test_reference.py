@@ -9,7 +9,7 @@ from click.testing import CliRunner
 import aicprof
 from aicprof.commands.main import main
 from aicprof.profiler.operators.call_values import CallValues, save_tensor
-from aicprof.profiler.operators.comparison import Tolerance, difference
+from aicprof.profiler.operators.comparison import Tolerance, difference, rounding_hint
 from aicprof.profiler.operators.inputs import tensor_of
 from aicprof.profiler.operators.reference import Reference
 
@@ -133,6 +133,16 @@ def test_a_fault_of_the_reference_is_bad_input(source, why):
 def test_the_tolerance_suits_the_type(dtype, actual, expected, matches):
     actual, expected = np.array(actual, dtype), np.array(expected)
     assert (difference("y", actual, expected, Tolerance.of(actual.dtype, expected)) is None) == matches
+
+
+def test_a_float32_output_that_was_rounded_on_the_way_is_told_how_to_pass():
+    exact = np.array([1 / 3, 2 / 3])
+    rounded = (exact * 1.001).astype(np.float32)
+    assert difference("y", rounded, exact, Tolerance.of(rounded.dtype, exact))
+    assert "return `y` as float16" in rounding_hint("y", rounded, exact)
+    as_told = exact.astype(np.float16)
+    assert difference("y", rounded, as_told, Tolerance.of(rounded.dtype, as_told)) is None
+    assert rounding_hint("y", rounded * 1.1, exact) is None
 
 
 def test_bfloat16_can_be_returned_and_is_saved_for_both_input_and_numpy():
