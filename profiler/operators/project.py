@@ -31,6 +31,7 @@ from aicprof.profiler.operators.repository import (
 
 _OPERATOR_TABLE = "scripts/kernel/binary_config/ascendc_config.json"  # of the vendor's repositories
 _CONFIGURED_CHIP = re.compile(r'(?:addconfig\s*\(\s*"|op_aicore_config\s*\(\s*\w+\s*,\s*)(ascend\w+)')
+_PYPTO_HEADER = re.compile(r'#\s*include\s*["<]tilefwk/')
 _CMAKE_FILES = ("CMakeLists.txt", "cmake/config.cmake", "op_host/CMakeLists.txt", "op_kernel/CMakeLists.txt")
 
 
@@ -83,6 +84,7 @@ class Project(NamedTuple):
             )
             raise InputError(on_lines(problem, *folder_lines(folders)))
         project = cls(folders[0].resolve(), tuple(include_dirs), operator)
+        project._check_is_not_pypto()
         if not project.operator_names():
             refuse_extension(project.folder.name, _cpp_files_near(project.folder))
         project._check_has_kernel_for_our_chips()
@@ -158,6 +160,17 @@ class Project(NamedTuple):
             )
         (op,) = chosen
         return op if op.attributes else replace(op, attributes=launched_attributes(self.folder, op.name))
+
+    def _check_is_not_pypto(self) -> None:
+        """Raises if its op_kernel builds a graph of tiles, from which PyPTO's compiler makes the kernel."""
+        if any(_PYPTO_HEADER.search(code_in(file)) for file in _cpp_files_near(self.folder / "op_kernel")):
+            raise InputError(
+                Message(
+                    "{project} is written for PyPTO, whose compiler makes the kernel, and aicprof cannot run "
+                    "that. Profile it on a chip with msprof, and give the output folder to `aicprof analyze`",
+                    project=self.folder.name,
+                )
+            )
 
     def _check_has_kernel_for_our_chips(self) -> None:
         """Raises if it is defined only for chips that aicprof lacks, and its kernel is written for those."""

@@ -16,6 +16,9 @@ from aicprof.profiler.operators.closed_tiling import with_closed_tiling
 
 _INCLUDED = re.compile(r'(?m)^\s*#\s*include\s*(["<])([^">\n]+\.\w+)[">]')
 _TESTED = re.compile(r'__has_include\s*\(\s*["<]([^">\n]+)')
+_REGISTERED = re.compile(r"(?:OP_ADD|IMPL_OP_OPTILING)\s*\(\s*(\w+)")
+_REGISTERS_TILING = re.compile(r"IMPL_OP_OPTILING|SetTiling\b")
+_SETS_BLOCKS = re.compile(r"\bSet(?:BlockDim|SimdNumBlocks)\b")
 _CLASS = re.compile(r"(?m)^(?:class|struct)\s+(\w+)[^;]*?\{")
 _HALVES = ("op_kernel", "op_host")
 _SOURCE_SUFFIXES = (".cpp", ".cc")
@@ -78,7 +81,10 @@ class Repository:
 
     def host_sources(self, main: Path, of_all_chips: bool = False) -> Sources:
         """The operator's own host sources, the shared ones that name it, and those of their headers."""
-        files = sources_in(self.folder / "op_host", of_all_chips)
+        files = sources_in(self.folder / "op_host")
+        files += self._dispatchers(files)
+        if of_all_chips:
+            files += self._additions_for_other_chips(files)
         files += (file for file in sources_in(self.folder / "op_graph") if "infer" in file.name)
         files += self._registering_sources("".join(map(code_in, files)))
         while True:
@@ -90,8 +96,39 @@ class Repository:
             if not new_files:
                 break
             files += sorted(new_files)
-        all_files = (*with_closed_tiling([*dict.fromkeys(files)], includes.files, self.root), main)
+        included = set(self._sources_included_by(files))
+        compiled = [file for file in dict.fromkeys(files) if file not in included]
+        all_files = (*with_closed_tiling(compiled, includes.files, self.root), main)
         return self._sources(all_files, Purpose.HOST, includes)
+
+    def _dispatchers(self, own_files: Sequence[Path]) -> list[Path]:
+        """If this chip has tiling code that nothing registers, the sources of other chips that register one.
+
+        The function that they register asks for the chip, and then calls this chip's code.
+        """
+        own_code = "".join(map(code_in, own_files))
+        if _REGISTERS_TILING.search(own_code) or not _SETS_BLOCKS.search(own_code):
+            return []
+        of_all_chips = sources_in(self.folder / "op_host", of_all_chips=True)
+        return [file for file in of_all_chips if "IMPL_OP_OPTILING" in code_in(file)]
+
+    def _additions_for_other_chips(self, own_files: Sequence[Path]) -> list[Path]:
+        """The host sources of other chips, but none that would replace this chip's definition or tiling."""
+        operators = operators_added_in("".join(map(code_in, own_files)))
+        return [
+            file
+            for file in sources_in(self.folder / "op_host", of_all_chips=True)
+            if file not in own_files and set(_REGISTERED.findall(code_in(file))).isdisjoint(operators)
+        ]
+
+    def _sources_included_by(self, files: Sequence[Path]) -> Iterator[Path]:
+        """The sources that these files include like headers. A build does not compile them again."""
+        for file in files:
+            for opening, name in _INCLUDED.findall(code_in(file)):
+                if name.endswith(_SOURCE_SUFFIXES) and (
+                    source := self._on_include_path(name, file, is_quoted=opening == '"')
+                ):
+                    yield Path(os.path.normpath(source))
 
     def _sources(self, files: tuple[Path, ...], purpose: Purpose, includes: _Includes) -> Sources:
         headers = tuple(includes.headers.items())
@@ -111,7 +148,7 @@ class Repository:
         They are sought in its dependencies and, if it registers no tiling itself, in the projects beside it.
         """
         operators = operators_added_in(own_code)
-        has_own_tiling = re.search(r"IMPL_OP_OPTILING|SetTiling\b", own_code)
+        has_own_tiling = _REGISTERS_TILING.search(own_code)
         if not operators or (has_own_tiling and not self._dependencies):
             return
         folders = self._dependency_folders()

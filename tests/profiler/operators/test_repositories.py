@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 import aicprof
 from aicprof.commands.main import main
-from aicprof.profiler.operators.repository import sources_in
+from aicprof.profiler.operators.repository import Repository, sources_in
 
 X = [np.arange(-5.0, 7.0, dtype=np.float32).reshape(3, 4), np.full(5, -2, np.float32)]
 
@@ -105,6 +105,33 @@ def write_files(root, texts):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text)
     return root
+
+
+def test_a_host_compiles_no_source_twice_and_never_takes_another_chips_tiling(tmp_path):
+    texts = {
+        "op_host/a.cpp": '#include "part.cpp"\nOP_ADD(A);',
+        "op_host/part.cpp": "",
+        "op_host/arch35/a.cpp": "OP_ADD(A);",
+        "op_host/arch35/tiling.cpp": "IMPL_OP_OPTILING(A).Tiling(Other);",
+        "op_host/arch35/declines.cpp": "",
+    }
+    folder = write_files(tmp_path, texts)
+    *files, _ = Repository(folder, ()).host_sources(Path("main.cpp"), of_all_chips=True).files
+    assert files == [folder / "op_host/a.cpp", folder / "op_host/arch35/declines.cpp"]
+
+
+@pytest.mark.parametrize(("own_code", "is_taken"), [("context->SetBlockDim(8);", True), ("", False)])
+def test_another_chips_file_may_register_the_tiling_that_this_chip_has(tmp_path, own_code, is_taken):
+    texts = {"op_host/a.cpp": f"OP_ADD(A); {own_code}", "op_host/a_arch35.cpp": "IMPL_OP_OPTILING(A);"}
+    folder = write_files(tmp_path, texts)
+    files = Repository(folder, ()).host_sources(Path("main.cpp")).files
+    assert (folder / "op_host/a_arch35.cpp" in files) == is_taken
+
+
+def test_an_operator_for_pypto_is_refused_with_the_way_that_works(tmp_path):
+    texts = {"op_host/a.cpp": "", "op_kernel/a.cpp": '#include "tilefwk/tilefwk.h"'}
+    with pytest.raises(aicprof.InputError, match=r"PyPTO.*aicprof analyze"):
+        aicprof.load_op(write_files(tmp_path, texts))
 
 
 def test_framework_glue_is_not_a_source_of_the_host(tmp_path):
