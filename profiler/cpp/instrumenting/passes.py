@@ -24,6 +24,9 @@ _UNIT_OF_EVERY_FUNCTION = "!DICompileUnit(debugInfoForProfiling: true, "
 _TO_IR = ("-S", "-emit-llvm")
 # The order of a value's uses sways the optimiser. With this, two steps give the code that one would.
 _KEEP_ORDER_OF_USES = ("-Xclang", "-emit-llvm-uselists")
+# Inlining names a block after its function, and a split edge is named after two blocks. LLVM cannot read back
+# a name of over 1,024 characters.
+_SHORT_NAMES = ("-mllvm", "-non-global-value-max-name-size=200")
 _RANGES = re.compile(r"(?:\{\d+:\d+-\d+:\d+\})+:")  # which SHOW_RANGES adds to each diagnostic
 
 
@@ -60,4 +63,4 @@ def _optimise(compiler: Compiler, unoptimised: str, ir: Path) -> str:
     """Writes the optimised IR. Returns what the compiler said if it failed."""
     plain = ir.with_name("plain.ll")
     plain.write_text(unoptimised, "latin-1")
-    return compiler.run(*_TO_IR, plain, "-o", ir).failure
+    return compiler.run(*_TO_IR, *_SHORT_NAMES, plain, "-o", ir).failure

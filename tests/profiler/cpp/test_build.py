@@ -1,5 +1,6 @@
 import codecs
 import pickle
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,8 @@ import pytest
 
 import aicprof
 from aicprof import InputError
+from aicprof.profiler.cpp.instrumenting.passes import instrument, translate
+from aicprof.profiler.cpp.toolchain.compiler import Compiler
 from aicprof.profiler.cpp.toolchain.diagnostics import also_missing, compile_error
 from tests.profiler.cpp.rig import write_program
 
@@ -69,6 +72,14 @@ def test_the_macros_and_the_platform_describe_the_chip(capsys, chip, printed):
     head = '\n#include "tiling/platform/platform_ascendc.h"'
     aicprof.run(write_program(main=main, head=head), chip=chip)
     assert capsys.readouterr().out == printed
+
+
+def test_long_names_of_functions_leave_room_in_the_names_of_blocks(tmp_path):
+    name, compiler, ir = "f" * 1100, Compiler(), tmp_path / "source.ll"
+    text = f"void g(); inline void {name}(int n) {{ if (n) g(); }} void h(int n) {{ {name}(n); g(); }}"
+    assert not translate(compiler, text, ir)
+    assert not instrument(compiler, ir, lambda file: True)
+    assert 100 < max(map(len, re.findall(r"%_Z\w+", ir.read_text()))) < 1024 / 4
 
 
 def test_a_second_run_compiles_nothing_until_a_header_changes(monkeypatch, capsys):
