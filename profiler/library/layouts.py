@@ -17,7 +17,7 @@ from aicprof.profiler.ops.copies import (
     data_copy_pad,
 )
 from aicprof.profiler.ops.flags import synchronise
-from aicprof.profiler.ops.queues import spare_ub
+from aicprof.profiler.ops.queues import spare_bytes, spare_ub
 from aicprof.profiler.ops.support import require_call
 from aicprof.profiler.ops.vector.moves import duplicate
 from aicprof.profiler.recording.core import current_core
@@ -117,7 +117,8 @@ def fill_global(dst: GlobalTensor, size: int, value: Number) -> None:
                 Message("this fills nothing, as it runs on a Cube core. The same is true on the chip")
             )
     elif size:
-        filled = spare_ub(min(size, _FILL_BYTES // dst.dtype.itemsize), dst.dtype)
+        room_bytes = min(_FILL_BYTES, spare_bytes().size_bytes)
+        filled = spare_ub(min(size, room_bytes // dst.dtype.itemsize), dst.dtype)
         duplicate(filled, value, filled.size)
         synchronise(HardEvent.V_MTE3)
         for first in range(0, size, filled.size):

@@ -143,6 +143,16 @@ def test_equal_writes_are_no_race_in_whatever_order_the_cores_go_on(values, race
     assert ("race" in hazards(kernel, blocks=3)[1]) == races
 
 
+def test_a_fill_of_global_memory_makes_do_with_the_ub_that_is_left():
+    def kernel(y):
+        ub(0, 191 * 1024, np.uint8)
+        fill_global(y, 1000, 3)
+
+    y = np.zeros(1001, np.float32)
+    assert launch(kernel, y).hazards == ()
+    assert y.tolist() == [3] * 1000 + [0]
+
+
 @pytest.mark.parametrize("value", [0, 1])
 def test_two_fills_of_global_memory_race_only_if_their_values_differ(value):
     def kernel(x, y):
