@@ -97,7 +97,7 @@ def extract(scores: LocalTensor, indices: LocalTensor, pairs: LocalTensor, repea
 @composite("TopK")
 def top_k(
     values: LocalTensor,
-    indices: LocalTensor,
+    indices: LocalTensor | None,
     src: LocalTensor,
     k: int,
     shape: tuple[int, int, int],
@@ -125,6 +125,12 @@ def top_k(
         )
     if small and (columns != _RUN or finished is not None):
         raise KernelError(Message("TopK in its small mode takes only rows of 32, and no finishLocal"))
+    if indices is None:
+        message = Message(
+            "TopK gets a dstIndexLocal that has no memory. On the chip it still writes the indices, to an "
+            "address that nothing has set. Here they are dropped."
+        )
+        current_core().report("discouraged", message, Message("Give it a buffer."), "TopK")
     value_pitch, index_pitch = (
         (k, k) if small else (round_up(k, per_block(src.dtype)), round_up(k, per_block(int32)))
     )
@@ -159,11 +165,12 @@ def top_k(
         pipe_barrier(Pipe.V)
         if not small:
             _merge_in_place(pairs, spare, count)
-        own_values, own_indices = values[row * value_pitch :], indices[row * index_pitch :]
+        own_values = values[row * value_pitch :]
+        own_indices = None if indices is None else indices[row * index_pitch :]
         _take_first(own_values, own_indices, pairs, k, at_once)
         if not largest:
             OperationChain(at_once * k)(vector.muls, own_values, own_values, -1)
-        if finished is not None:
+        if finished is not None and own_indices is not None:
             synchronise(HardEvent.V_S)
             if finished.get_value(row):
                 OperationChain(k)(moves.duplicate, own_indices, used)
@@ -182,10 +189,14 @@ def _merge_in_place(pairs: LocalTensor, spare: LocalTensor, total: int) -> None:
         length *= _WAYS
 
 
-def _take_first(values: LocalTensor, indices: LocalTensor, pairs: LocalTensor, k: int, runs: int) -> None:
+def _take_first(
+    values: LocalTensor, indices: LocalTensor | None, pairs: LocalTensor, k: int, runs: int
+) -> None:
     """Takes the first `k` pairs of each run apart, and packs the results."""
     strides, per_pair = GatherMaskParams(1, runs, REPEAT_BLOCKS), _PAIR_BYTES // values.dtype.itemsize
     pattern = KeptElements.FIRST_OF_TWO if per_pair == 2 else KeptElements.FIRST_OF_FOUR
     gather_mask(values, pairs, pattern, strides, per_pair * k)
-    gather_mask(indices, pairs.reinterpret_cast(indices.dtype), KeptElements.SECOND_OF_TWO, strides, 2 * k)
+    if indices is not None:
+        words = pairs.reinterpret_cast(indices.dtype)
+        gather_mask(indices, words, KeptElements.SECOND_OF_TWO, strides, 2 * k)
     pipe_barrier(Pipe.V)

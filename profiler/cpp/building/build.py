@@ -31,7 +31,7 @@ from aicprof.profiler.cpp.toolchain.sources import Purpose, Sources
 from aicprof.profiler.cpp.toolchain.versions import Versions, versions_for
 from aicprof.profiler.model.chip import Chip
 
-_ASKS_KIND_OF_CORE = re.compile(r"ASC(END)?_IS_|EngineType|g_coreType|__DAV_")
+_ASKS_KIND_OF_CORE = re.compile(r"ASC(END)?_IS_|EngineType|g_coreType|__DAV_|SPLIT_CORE_")
 # The macros with which the user overrides a field of a Matmul's tiling.
 _MATMUL_SETTING = re.compile(r"MATMUL_(base[MNK]|step(M|N|K[ab])|depth[AB]1|dbL0C|iterateOrder)")
 _MULTI_CORE_MATMUL_SETTING = re.compile(r"MATMUL_singleCore[MN]")

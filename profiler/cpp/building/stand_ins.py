@@ -6,9 +6,13 @@ from aicprof.profiler.cpp.toolchain.sources import Purpose
 
 _KERNEL_API = (
     r"(basic_api|adv_api|lib|utils/(debug|std)|impl|dav_c220)/.*|kernel_tiling/kernel_tiling\.h"
-    r"|kernel_(operator_\w+|\w+_intf|tensor|tpipe|common|utils|type|log|macros|event|reg)\.h"
+    # CANN's build also searches basic_api, adv_api and utils, so their headers have short names too.
+    r"|kernel_(operator_\w+|\w+_intf|struct_\w+|api|base_types|common|event|log|macros|reg|scalar|type)\.h"
+    r"|kernel_(pop_stack_buffer|(tensor|tpipe|tbuf|tbufpool|tquebind|tquesync|utils)(_base|_impl)?)\.h"
+    r"|(activation|filter|index|math|normalization|pad|quantization|reduce|select|sort|transpose)/\w+\.h"
+    r"|std/(algorithm|cmath|tuple|type_traits|utility)\.h"
 )
-_MATMUL_API = r"(lib|adv_api)/matmul(_intf|/matmul\w*)\.h"
+_MATMUL_API = r"(lib|adv_api)/matmul_intf\.h|(lib/|adv_api/)?matmul/matmul\w*\.h"
 # Our header for each pattern of CANN's names. The first that matches counts.
 _LEAD_TO = {
     r"acl/acl_(base|rt|op|op_compiler)\.h": "acl/acl.h",

@@ -145,6 +145,13 @@ def every(period, first, values, others):
             "uint64_t kept; GatherMask(z, x, 2, false, 0, {1, 2, 8, 0}, kept); z(64) = kept;",
             lambda x, y, z: [*x[1:128:2], 64],
         ),
+        vector(
+            "uint64_t kept; GatherMask(z, x, 2, false, 0, {1, 2, 8, 0}, kept);"
+            "z(0) = AscendCUtils::GetRsvdCnt(); z(1) = GetScalarBitcodeValue(1.0f);"
+            "z(2) = GetScalarBitcodeValue<uint32_t, float>(0x40400000);"
+            "z(3) = GetScalarBitcodeToHalf(0xC000);",
+            lambda x, y, z: [64, 0x3F800000, 3, -2],
+        ),
         vector("CreateVecIndex(z, 5.0f, 200);", lambda x, y, z: np.arange(5, 205)),
         vector("Sigmoid(z, x, ROW);", lambda x, y, z: 1 / (1 + np.exp(-x))),
         vector("Tanh(z, x, w.ReinterpretCast<uint8_t>(), ROW);", lambda x, y, z: np.tanh(x)),
@@ -292,6 +299,7 @@ PRODUCT = """
     Mmad(c, a2, b2, MmadParams(16, 16, 16, 3, false, true));
     Fixpipe(At<half>(rows, 2), c, FixpipeParamsV220(16, 16, 16, 16, false, F322F16, 0, 1, 0, 0, 3));"""
 ON_CUBE = CUBE.add(PRODUCT)
+NEVER_ASSIGNED = CUBE.add(PRODUCT.replace("Mmad(c,", "c = LocalTensor<float>(); Mmad(c,"))
 FUSED = MIXED.add(f"""
     if ASCEND_IS_AIC {{ {PRODUCT}
         CrossCoreSetFlag<2, PIPE_FIX>(0);
@@ -391,6 +399,15 @@ def test_the_cube_multiplies_and_a_unit_flag_orders_fixpipe():
     np.testing.assert_array_equal(rows[2, :256], product_of(rows))
     names = profile.labels.name[profile.events.label]
     assert profile.events.start_ps[names == "Fixpipe"] >= profile.events.end_ps[names == "Mmad"]
+
+
+def test_a_result_that_was_never_assigned_lies_at_the_start_of_l0c_with_a_warning():
+    rows = small_integers(np.float16)
+    profile = CUBE.run(NEVER_ASSIGNED, rows)
+    np.testing.assert_array_equal(rows[2, :256], product_of(rows))
+    assert [hazard.kind for hazard in profile.hazards if "never assigned" in hazard.message] == [
+        "discouraged"
+    ] * 2
 
 
 def test_a_mixed_kernel_is_built_for_each_kind_of_core():

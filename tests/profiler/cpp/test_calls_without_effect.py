@@ -11,6 +11,7 @@ CASES = Cases()
     ("case", "name"),
     [
         (CASES.add("ICachePreLoad(7);"), "ICachePreLoad"),  # 14 of a Vector core's 16 KiB
+        (CASES.add("PRELOAD(8);"), "PRELOAD"),
         (CASES.add("SetNextTaskStart();"), "SetNextTaskStart"),
         (CASES.add("WaitPreTaskEnd();"), "WaitPreTaskEnd"),
     ],

@@ -37,6 +37,12 @@ def test_nan_comes_first_in_top_k_in_either_order(largest, expected):
     assert indices.tolist() == expected
 
 
+def test_top_k_with_no_memory_for_its_indices_gives_the_values_and_a_warning():
+    x, values = np.arange(64, dtype=np.float32), np.zeros(4, np.float32)
+    found = kinds(on_ub(lambda values, x: library.top_k(values, None, x, 4, (1, 64, 64)), values, x))
+    assert (values.tolist(), found) == ([63, 62, 61, 60], ["discouraged"])
+
+
 def test_a_sum_of_halves_rounds_at_each_step():
     x, y = np.array([2048] + [1] * 127, np.float16), np.zeros(16, np.float16)
     on_ub(lambda y, x: summing.sum_rows(y, x, 1, 128, 128), y, x)

@@ -1,6 +1,8 @@
 // The AscendCL calls around a launch. A misuse ends the run with its line, so each call returns success.
 #pragma once
 
+#include <cstdarg>
+#include <cstdio>
 #include <cstring>
 #include <string>
 #include <vector>
@@ -21,6 +23,7 @@ constexpr uint32_t ACL_EVENT_SYNC = 1, ACL_EVENT_TIME_LINE = 8, ACL_STREAM_FAST_
                    ACL_STREAM_FAST_SYNC = 2;
 
 enum aclrtMemMallocPolicy { ACL_MEM_MALLOC_HUGE_FIRST, ACL_MEM_MALLOC_HUGE_ONLY, ACL_MEM_MALLOC_NORMAL_ONLY };
+enum aclLogLevel { ACL_DEBUG, ACL_INFO, ACL_WARNING, ACL_ERROR };
 enum aclrtRunMode { ACL_DEVICE, ACL_HOST };
 enum aclrtDevAttr {
     ACL_DEV_ATTR_AICORE_CORE_NUM = 101,
@@ -34,6 +37,20 @@ enum aclrtMemcpyKind {
     ACL_MEMCPY_DEVICE_TO_DEVICE,
     ACL_MEMCPY_DEFAULT
 };
+
+// As by default on a real host, only errors are logged.
+inline void aclAppLog(aclLogLevel level, const char* function, const char* file, uint32_t line,
+                      const char* format, ...)
+{
+    if (level != ACL_ERROR) return;
+    std::va_list values;
+    va_start(values, format);
+    std::printf("%s:%u %s: ", file, line, function);
+    std::vprintf(format, values);
+    std::puts("");
+    va_end(values);
+}
+#define ACL_APP_LOG(level, ...) aclAppLog(level, __FUNCTION__, __FILE__, __LINE__, __VA_ARGS__)
 
 namespace aicprof {
 

@@ -11,6 +11,15 @@
 #define K_MAX_SHAPE_DIM 8
 #endif
 #define GM_ADDR uint8_t*
+#define UB_ADDR uint8_t*
+#define ASCENDC_SHAPE(dimensions, ...) \
+    dimensions, (const uint32_t[]) { __VA_ARGS__ }
+#ifdef __DAV_C220_CUBE__
+#define SPLIT_CORE_CUBE
+#endif
+#ifdef __DAV_C220_VEC__
+#define SPLIT_CORE_VEC
+#endif
 #define KERNEL_LOG(...)    // only the vendor's debugger for CPUs prints it
 #define __bf16 bfloat16_t  // they are one type on the chip
 #ifndef likely

@@ -83,7 +83,17 @@
 #define REGISTER_TILING_DEFAULT(Struct) using AicprofTilingData [[maybe_unused]] = Struct
 #define REGISTER_TILING_FOR_TILINGKEY(...)  // the kernel names that struct again as it reads it
 #define TILING_KEY_IS(key) (TILING_KEY_VAR == (key))
-#define TILING_KEY_LIST(key, other) (TILING_KEY_IS(key) || TILING_KEY_IS(other))
+// Any of up to eight keys. Each test is spelt out, as pruning reads them.
+#define AICPROF_KEYS_1(key) TILING_KEY_IS(key)
+#define AICPROF_KEYS_2(key, ...) TILING_KEY_IS(key) || AICPROF_KEYS_1(__VA_ARGS__)
+#define AICPROF_KEYS_3(key, ...) TILING_KEY_IS(key) || AICPROF_KEYS_2(__VA_ARGS__)
+#define AICPROF_KEYS_4(key, ...) TILING_KEY_IS(key) || AICPROF_KEYS_3(__VA_ARGS__)
+#define AICPROF_KEYS_5(key, ...) TILING_KEY_IS(key) || AICPROF_KEYS_4(__VA_ARGS__)
+#define AICPROF_KEYS_6(key, ...) TILING_KEY_IS(key) || AICPROF_KEYS_5(__VA_ARGS__)
+#define AICPROF_KEYS_7(key, ...) TILING_KEY_IS(key) || AICPROF_KEYS_6(__VA_ARGS__)
+#define AICPROF_KEYS_8(key, ...) TILING_KEY_IS(key) || AICPROF_KEYS_7(__VA_ARGS__)
+#define AICPROF_KEYS(k1, k2, k3, k4, k5, k6, k7, k8, count, ...) AICPROF_KEYS_##count
+#define TILING_KEY_LIST(...) (AICPROF_KEYS(__VA_ARGS__, 8, 7, 6, 5, 4, 3, 2, 1, 0)(__VA_ARGS__))
 
 #define KERNEL_TASK_TYPE(key, type)     \
     if (TILING_KEY_IS(key)) {           \

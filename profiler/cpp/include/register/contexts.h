@@ -194,6 +194,23 @@ struct TilingContext : NodeOnChip {
     }
     AICPROF_INPUT_CALLS(Shape, static_cast<const StorageShape*>)
     const StorageShape* GetOutputShape(size_t index) const { return GetOutputDesc(index); }
+
+    // Every tensor is contiguous here. CANN gives such a tensor no strides, and an offset of -1.
+    static const Stride* stride_of(const Tensor*) { return nullptr; }
+    static int64_t offset_of(const Tensor*) { return -1; }
+    AICPROF_INPUT_CALLS(Stride, stride_of)
+    AICPROF_INPUT_CALLS(Offset, offset_of)
+    const Stride* GetOutputStride(size_t index) const { return stride_of(GetOutputDesc(index)); }
+    int64_t GetOutputOffset(size_t index) const { return offset_of(GetOutputDesc(index)); }
+    bool InputIsView(size_t index) const { return GetInputStride(index); }
+    bool RequiredInputIsView(size_t index) const { return GetRequiredInputStride(index); }
+    bool OptionalInputIsView(size_t index) const { return GetOptionalInputStride(index); }
+    bool DynamicInputIsView(size_t index, size_t member) const
+    {
+        return GetDynamicInputStride(index, member);
+    }
+    bool OutputIsView(size_t index) const { return GetOutputStride(index); }
+
     TilingData* GetRawTilingData() const { return &tiling_; }
     template <typename T>
     T* GetTilingData()

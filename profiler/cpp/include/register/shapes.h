@@ -22,6 +22,7 @@ constexpr int64_t GetSizeInBytes(int64_t count, DataType type) { return (count *
 
 namespace ge {
 
+using std::function, std::string, std::vector;  // as in CANN
 using graphStatus = uint32_t;
 using Status = uint32_t;
 using char_t = char;
@@ -39,6 +40,13 @@ struct AscendString {
     size_t GetLength() const { return text_.size(); }
     bool operator==(const AscendString& other) const { return text_ == other.text_; }
     std::string text_;
+};
+
+// The types that a prototype allows for a tensor.
+struct TensorType {
+    explicit TensorType(DataType type) : types_{type} {}
+    TensorType(std::initializer_list<DataType> types) : types_(types) {}
+    std::vector<DataType> types_;
 };
 
 struct TypeUtils {
@@ -128,6 +136,18 @@ public:
 private:
     size_t count_ = 0;
     int64_t dims_[kMaxDimNum] = {};
+};
+
+// The strides of a view, in elements.
+struct Stride : Shape {
+    using Shape::Shape;
+    int64_t GetStride(size_t index) const { return GetDim(index); }
+    void SetStride(size_t index, int64_t stride) { SetDim(index, stride); }
+    Stride& AppendStride(int64_t stride)
+    {
+        AppendDim(stride);
+        return *this;
+    }
 };
 
 // The shape that the caller means, and the one in memory.

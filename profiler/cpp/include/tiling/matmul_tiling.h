@@ -11,6 +11,12 @@
 
 namespace matmul_tiling {
 
+#ifdef AICPROF_HOST
+using half = double;  // as in CANN, so that sizeof(half) is 8 in a tiling function
+constexpr int32_t UINT8_BYTES = 1, INT8_BYTES = 1, FP16_BYTES = 2, FP32_BYTES = 4;
+constexpr int32_t C0_SIZE = 16, C0_BYTE_SIZE = 32, BITS_PER_BYTE = 8;
+#endif
+
 #define AICPROF_EACH(name, number, bits) DT_##name = number,
 enum class DataType : int32_t { AICPROF_DATA_TYPES(AICPROF_EACH) DT_BFLOAT16 = 33 };
 #undef AICPROF_EACH

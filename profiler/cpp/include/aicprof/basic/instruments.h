@@ -45,9 +45,13 @@ int printf(const char* format, Values... values)
     ((condition) ? void() : ::aicprof::failed(::aicprof::Site::here(), #condition, ##__VA_ARGS__))
 #undef assert
 #define assert ascendc_assert
-// As on the chip, these two are for CPU debugging alone.
+#define ASSERT_MSG ascendc_assert
+// As on the chip, these are for debugging builds alone.
 #define ASSERT(...)
 #define ASCENDC_ASSERT(...)
+#define ASCENDC_DEBUG_ASSERT(...)
+#define ASCENDC_REPORT_NOT_SUPPORT(...)
+#define DEBUG_CODE(...)
 
 namespace AscendC {
 

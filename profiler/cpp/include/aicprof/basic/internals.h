@@ -12,11 +12,35 @@ inline void copy_data_align64(uint8_t* dst, const uint8_t* src, uint64_t bytes)
     __builtin_memcpy(dst, src, bytes);
 }
 
+// Unlike ICachePreLoad, it has no limit in the reference, and kernels ask for a whole cache with it.
+#define PRELOAD(length)                              \
+    ::aicprof::call(::aicprof::Site::here(), "Note", \
+                    AICPROF_TEXT("PRELOAD saves no time here: the instruction cache is not modelled."))
+
 namespace AscendC {
 
 constexpr uint32_t TOTAL_UB_SIZE = AICPROF_TOTAL_UB_BYTES, TOTAL_L1_SIZE = AICPROF_TOTAL_L1_BYTES;
 
+// It tells the vendor's memory checker of a buffer, and does nothing in other builds.
+template <typename T>
+void OOMCheckAddrRange(T*, uint64_t)
+{}
+
 inline void SetSyncBaseAddr(uint64_t) {}  // the flags between cores need no address here
+
+// The bits of a scalar, as another type. Bytes that the scalar lacks are 0.
+template <typename T, typename U = uint64_t>
+U GetScalarBitcodeValue(T value)
+{
+    U result{};
+    __builtin_memcpy(static_cast<void*>(&result), &value, sizeof(T) < sizeof(U) ? sizeof(T) : sizeof(U));
+    return result;
+}
+template <typename T>
+half GetScalarBitcodeToHalf(T value)
+{
+    return GetScalarBitcodeValue<T, half>(value);
+}
 
 struct AscendCUtils {
     static constexpr int32_t GetBitSize(int32_t bytes) { return bytes * 8; }
@@ -27,6 +51,7 @@ struct AscendCUtils {
     static constexpr int32_t GetC0Size() { return ONE_BLK_SIZE; }
     static constexpr int32_t GetC0Count(int32_t bytes) { return ONE_BLK_SIZE / bytes; }
     static constexpr int32_t GetDefaultBlockNum() { return DEFAULT_BLK_NUM; }
+    static int64_t GetRsvdCnt(AICPROF_AT) { return get_rsvd_cnt(at); }
 
     template <typename T, bool isSetMask = true>
     static void SetMask(uint64_t high, uint64_t low, AICPROF_AT)

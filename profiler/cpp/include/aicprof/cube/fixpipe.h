@@ -1,7 +1,7 @@
 // Copies out of L0C: Fixpipe, the DataCopy that is its bare instruction, and the registers of that.
 #pragma once
 
-#include "../basic/copies.h"
+#include "mmad.h"
 
 namespace AscendC {
 
@@ -62,7 +62,8 @@ void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const FixpipeParamsV2
 {
     static_assert(!config.isToUB && config.format != CO2Layout::COLUMN_MAJOR,
                   "Fixpipe cannot write into UB, or column by column, on this chip");
-    aicprof::call(at, "Fixpipe", dst, src, aicprof::Fixing{params, config.format == CO2Layout::NZ});
+    aicprof::call(at, "Fixpipe", dst, aicprof::in_l0c(at, src),
+                  aicprof::Fixing{params, config.format == CO2Layout::NZ});
 }
 template <typename T, typename U, const FixpipeConfig& config = CFG_ROW_MAJOR, typename S = uint64_t,
           template <typename> class Dst>
@@ -72,7 +73,8 @@ void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const LocalTensor<S>&
     static_assert(!config.isToUB && config.format != CO2Layout::COLUMN_MAJOR,
                   "Fixpipe cannot write into UB, or column by column, on this chip");
     static_assert(std::is_same_v<PrimT<S>, uint64_t>, "the scales of Fixpipe are uint64_t");
-    aicprof::call(at, "Fixpipe", dst, src, aicprof::Fixing{params, config.format == CO2Layout::NZ}, scales);
+    aicprof::call(at, "Fixpipe", dst, aicprof::in_l0c(at, src),
+                  aicprof::Fixing{params, config.format == CO2Layout::NZ}, scales);
 }
 
 // The older parameters, which count a burst for each column of fractals, in 32 B, and the gaps between those.
@@ -116,14 +118,14 @@ struct FixpipeParams {
 template <typename T, typename U, typename S, template <typename> class Dst>
 void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const FixpipeParams<S>& p, AICPROF_AT)
 {
-    aicprof::call(at, "Fixpipe", dst, src,
+    aicprof::call(at, "Fixpipe", dst, aicprof::in_l0c(at, src),
                   aicprof::Fixing{p.newer_(sizeof(PrimT<T>)), !p.nz2ndParams.nz2ndEn});
 }
 template <typename T, typename U, typename S, typename V, template <typename> class Dst>
 void Fixpipe(const Dst<T>& dst, const LocalTensor<U>& src, const LocalTensor<S>& scales,
              const FixpipeParams<V>& p, AICPROF_AT)
 {
-    aicprof::call(at, "Fixpipe", dst, src,
+    aicprof::call(at, "Fixpipe", dst, aicprof::in_l0c(at, src),
                   aicprof::Fixing{p.newer_(sizeof(PrimT<T>)), !p.nz2ndParams.nz2ndEn}, scales);
 }
 
@@ -156,7 +158,8 @@ void DataCopy(const Dst<T>& dst, const LocalTensor<U>& src, const DataCopyCO12Ds
         aicprof::call(at, "Unsupported", AICPROF_TEXT("clipReluPre or eltWiseOp, which only the 310B has"));
     FixpipeParamsV220 params(p.nSize, p.mSize, p.srcStride, p.dstStride, p.reluPre, p.quantPre, 0, 1, 0, 0,
                              p.unitFlag, p.channelSplit);
-    aicprof::call(at, "FixpipeAsSet", dst, src, aicprof::Fixing{params, !p.nz2ndEn});
+    aicprof::call(at, "FixpipeAsSet", dst, aicprof::in_l0c(at, src),
+                  aicprof::Fixing{params, !p.nz2ndEn});
 }
 inline void SetFixpipeNz2ndFlag(uint16_t matrices, uint16_t srcStride, uint16_t dstStride, AICPROF_AT)
 {

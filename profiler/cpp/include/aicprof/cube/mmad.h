@@ -37,6 +37,18 @@ struct MmadParams {
 
 namespace aicprof {
 
+// Kernels in production never assign the tensor of their results, and so get the start of L0C.
+template <typename T>
+AscendC::LocalTensor<T> in_l0c(Site at, AscendC::LocalTensor<T> tensor)
+{
+    if (tensor.position() != AscendC::TPosition::MAX) return tensor;
+    call(at, "Hazard", "discouraged",
+         AICPROF_TEXT("The tensor in L0C was never assigned, so its address is undefined. Here it is 0."),
+         AICPROF_TEXT("Give it a buffer."), "LocalTensor");
+    tensor.address_.logicPos = static_cast<uint8_t>(AscendC::TPosition::CO1);
+    return tensor;
+}
+
 // With cmatrixSource and no tensor of biases, they lie at the start of their table.
 template <typename T, typename U, typename S>
 void multiply(Site at, const char* name, const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<U>& a,
@@ -44,10 +56,10 @@ void multiply(Site at, const char* name, const AscendC::LocalTensor<T>& dst, con
 {
     using namespace AscendC;
     if (params.cmatrixSource && (!params.cmatrixInitVal || params.isBias))
-        call(at, name, dst, a, b, params,
+        call(at, name, in_l0c(at, dst), a, b, params,
              LocalTensor<T>(TPosition::C2, 0, AlignUp(params.n, BLOCK_CUBE), at));
     else
-        call(at, name, dst, a, b, params);
+        call(at, name, in_l0c(at, dst), a, b, params);
 }
 
 }  // namespace aicprof
@@ -64,7 +76,7 @@ template <typename T, typename U, typename S, typename B>
 void Mmad(const LocalTensor<T>& dst, const LocalTensor<U>& a, const LocalTensor<S>& b,
           const LocalTensor<B>& bias, const MmadParams& params, AICPROF_AT)
 {
-    aicprof::call(at, "Mmad", dst, a, b, params, bias);
+    aicprof::call(at, "Mmad", aicprof::in_l0c(at, dst), a, b, params, bias);
 }
 template <typename T, typename U, typename S>
 void MmadImpl(const LocalTensor<T>& dst, const LocalTensor<U>& a, const LocalTensor<S>& b,

@@ -71,9 +71,9 @@ void DropOutBitModeInit(AICPROF_IN(T) work = {}, AICPROF_AT)
               const TopkTiling&, const TopKInfo& p, bool largest = true, AICPROF_AT)                        \
     {                                                                                                       \
         const aicprof::Sizes shape{uint32_t(p.outter), uint32_t(p.inner), uint32_t(p.n)};                   \
-        aicprof::call(at, "TopK", values, indices, src, k, shape, largest,                                  \
-                      aicprof::Maybe{srcIndices, hasIndices}, aicprof::Maybe{finished, hasFinished}, work,  \
-                      mode == TopKMode::TOPK_NSMALL);                                                       \
+        aicprof::call(at, "TopK", values, aicprof::Maybe{indices, indices.GetSize() > 0}, src, k, shape,    \
+                      largest, aicprof::Maybe{srcIndices, hasIndices},                                      \
+                      aicprof::Maybe{finished, hasFinished}, work, mode == TopKMode::TOPK_NSMALL);          \
     }                                                                                                       \
     template <typename T, bool isInitBitMode = false, uint32_t mode = 0>                                    \
     void DropOut(AICPROF_IN(T) dst, AICPROF_IN(T) src, AICPROF_IN(uint8_t) mask,                            \

@@ -1,6 +1,10 @@
 // y = the sum of the rows of x, which has 8 columns. `flaw` chooses what the kernel forgets.
 #include "register/op_def_registry.h"
-#include "tiling/platform/platform_ascendc.h"
+#include "platform/platform_ascendc.h"
+#include "tiling/tiling_api.h"
+
+// Host code uses these unasked, as CANN's headers have them.
+static_assert(sizeof(matmul_tiling::half) == 8 && std::is_same_v<ge::string, std::string>);
 
 namespace optiling {
 BEGIN_TILING_DATA_DEF(TotalTiling)
@@ -10,6 +14,8 @@ REGISTER_TILING_DATA_CLASS(Total, TotalTiling)
 
 static ge::graphStatus Tile(gert::TilingContext* context)
 {
+    const gert::Stride* stride = context->GetRequiredInputStride(0);
+    if (context->InputIsView(0) || (stride && stride->GetStride(0) != 8)) return ge::GRAPH_FAILED;
     TotalTiling tiling;
     tiling.set_flaw(*context->GetAttrs()->GetInt(0));
     tiling.SaveToBuffer(context->GetRawTilingData()->GetData(), context->GetRawTilingData()->GetCapacity());

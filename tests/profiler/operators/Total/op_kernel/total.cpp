@@ -1,4 +1,4 @@
-#include "kernel_operator.h"
+#include "math/floor.h"  // one of the short names, which brings all of the API
 using namespace AscendC;
 
 enum Flaw { NONE, WORKSPACE_NOT_CLEARED, ADDS_TO_THE_OUTPUT, STORES_TOO_FEW, PAST_THE_WORKSPACE };

@@ -24,7 +24,7 @@ __global__ __aicore__ void line(GM_ADDR x, GM_ADDR y, GM_ADDR, GM_ADDR tiling)
     COPY_TILING_WITH_STRUCT(Slope, data->slope, slope);
     COPY_TILING_WITH_ARRAY(int64_t, 2, data->offsets, offsets);
     // The type's code is 0 and the layout's is 2, above the one bit of NEGATES.
-    const float sign = TILING_KEY_LIST(1, 1 + (2 << 9)) ? -1 : Unfinished<false>().sign();
+    const float sign = TILING_KEY_LIST(1, 3, 1 + (2 << 9)) ? -1 : Unfinished<false>().sign();
     AscendC::GlobalTensor<float> from, to;
     from.SetGlobalBuffer((__gm__ float*)x);
     to.SetGlobalBuffer((__gm__ float*)y);
