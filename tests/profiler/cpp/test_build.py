@@ -77,7 +77,7 @@ def test_the_macros_and_the_platform_describe_the_chip(capsys, chip, printed):
 def test_long_names_of_functions_leave_room_in_the_names_of_blocks(tmp_path):
     name, compiler, ir = "f" * 1100, Compiler(), tmp_path / "source.ll"
     text = f"void g(); inline void {name}(int n) {{ if (n) g(); }} void h(int n) {{ {name}(n); g(); }}"
-    assert not translate(compiler, text, ir)
+    assert not translate(compiler, f'# 1 "k.cpp"\n{text}\n', ir)
     assert not instrument(compiler, ir, lambda file: True)
     assert 100 < max(map(len, re.findall(r"%_Z\w+", ir.read_text()))) < 1024 / 4
 
