@@ -20,7 +20,7 @@ from aicprof.profiler.base.output import write_whole
 from aicprof.profiler.base.saved_messages import SavedMessage
 from aicprof.profiler.cpp.toolchain.compiler import INCLUDE, user_cache
 
-MOST_BYTES = 512 << 20
+MOST_BYTES = 2 << 30  # the host of one large operator takes about 50 MiB
 WORK = "building-"  # starts the name of the folder that a build works in
 _IN_USE_S = 15 * 60  # another run may be about to link or load what it found this recently
 _ABANDONED_S = 24 * 3600
