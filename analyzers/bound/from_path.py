@@ -28,6 +28,7 @@ _HELD_BACK = 0.6  # of what the path promises: parts that gain less in all have 
 _WORTH_A_SEARCH = 0.4  # of the time
 _MOST_PAIRS = 4
 _NOTABLE_GAIN = 0.05  # of the time
+_OF_ONE_KIND = 0.9  # of a pipe's time on the path: only then may all of it bear the name of one kind of core
 _BEFORE_THE_WORK = (Part.START_UP, Part.HOST)
 
 
@@ -174,7 +175,7 @@ def _likely_pairs(evidence: Evidence, on_path: Sequence[Part]) -> list[tuple[Par
 
 
 def _core_kinds(evidence: Evidence) -> dict[Part, CoreKind]:
-    """Where both kinds of core work: for each pipe that both have, the kind with most of its path."""
+    """Where both kinds of core work: for each pipe that both have, the kind with nearly all of its path."""
     if len({busy.kind for kernel in evidence.kernels for busy in kernel.busy_pipes}) < 2:
         return {}
     times_ps = {part: Counter[CoreKind]() for part in ON_BOTH_KINDS}
@@ -185,5 +186,5 @@ def _core_kinds(evidence: Evidence) -> dict[Part, CoreKind]:
         part: kind
         for part, by_kind in times_ps.items()
         for kind, time_ps in by_kind.most_common(1)
-        if time_ps > ABOUT_AS_MUCH * by_kind.total()
+        if time_ps > _OF_ONE_KIND * by_kind.total()
     }

@@ -80,6 +80,22 @@ def test_unequal_work_is_no_reason_on_a_kind_of_core_that_nothing_waits_for():
     assert "unequal work" not in analysis.verdict
 
 
+def test_copies_on_both_kinds_of_core_are_not_all_given_to_the_kind_with_more():
+    @ac.kernel(mix=(1, 1))
+    def in_turn(x):
+        position, copies = (ac.A1, 48) if ac.is_aic() else (ac.VECCALC, 12)
+        if ac.is_aic():
+            ac.cross_core_wait_flag(0)
+        for copy in range(copies):
+            ac.data_copy(ac.LocalTensor(position, 0, 16384, x.dtype), x[copy * 16384 :], 16384)
+        if ac.is_aiv():
+            ac.cross_core_set_flag(2, ac.PIPE_MTE2, 0)
+
+    analysis = aicprof.analyze(aicprof.run(lambda: in_turn[1](np.zeros(1 << 20, np.float16))), price=False)
+    assert analysis.metrics["aic_mte2_time_us"] > 2 * analysis.metrics["aiv_mte2_time_us"]
+    assert "It is bound by MTE2 (copies in), which" in analysis.verdict
+
+
 def test_short_copies_that_are_each_waited_for_are_bound_by_their_latency():
     def chain(x):
         for row in range(100):
