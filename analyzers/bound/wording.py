@@ -14,6 +14,7 @@ from aicprof.profiler.model.profile import PS_PER_US
 
 _UNEQUAL = 0.2  # of the launch's time, which equal work could save
 _TAKES_TURNS = 0.25  # of the time
+_NEXT_TO_NONE = 0.005  # of the busiest core's work
 _MOSTLY = 0.5  # of the time
 
 # The parts that are not pipes, in a sentence and in a narrow column.
@@ -169,11 +170,12 @@ def unequal_cores(kernel: Kernel) -> Balance | None:
 
 def unequal_work(balance: Balance) -> Message:
     """A sentence on how many cores have less work than the busiest one. If most are idle, it names those."""
-    if 2 * balance.idle >= balance.light:
+    idle = balance.light if balance.light_share < _NEXT_TO_NONE and not balance.only_in else balance.idle
+    if 2 * idle >= balance.light:
         return counted(
             "The cores have unequal work: {count} of the {cores} {kind} cores has none.",
             "The cores have unequal work: {count} of the {cores} {kind} cores have none.",
-            balance.idle,
+            idle,
             cores=balance.cores,
             kind=balance.kind.label,
         )

@@ -21,6 +21,7 @@ from aicprof.profiler.recording.tensors import LocalTensor
 
 _PIPES_OWN_FLAGS = 3  # from M to MTE1: it sets them as it starts, and waits for them as it ends
 _NO_TAG = -1
+_L0_MEMORIES = (Memory.L0A, Memory.L0B, Memory.L0C)
 
 
 class LocalMemory:
@@ -99,7 +100,24 @@ class LocalMemory:
         self._local_tensor(where, start, max(1, min(room, address - start + size) if size else room))
 
     def _init_buffer(self, where: str, size: int, address: int | None) -> None:
-        self._give(queues.make_buffer(position_named(where), self._usable(where, size), uint8, address).slot)
+        position = position_named(where)
+        if position.memory in _L0_MEMORIES and not self._core.next_address.get(position.memory):
+            size = self._cut_to(position.memory, size)
+        self._give(queues.make_buffer(position, self._usable(where, size), uint8, address).slot)
+
+    def _cut_to(self, memory: Memory, size: int) -> int:
+        """Generated code takes all of an L0 as one buffer, with a size that the chip does not check."""
+        capacity_bytes = self._core.chip.memory(memory).size_bytes
+        if size > capacity_bytes:
+            message = Message(
+                "This buffer of {size_bytes} B is larger than {memory}, which has {capacity_bytes} B. "
+                "It is taken as all of that memory.",
+                size_bytes=size,
+                memory=memory,
+                capacity_bytes=capacity_bytes,
+            )
+            self._core.report("discouraged", message, Message("Make it smaller."), "InitBuffer")
+        return min(size, capacity_bytes)
 
     def _pop_stack_buffer(self) -> None:
         self._give(queues.spare_ub(queues.spare_bytes().size_bytes, uint8).slot)

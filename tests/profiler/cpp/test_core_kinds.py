@@ -11,6 +11,7 @@ from aicprof.profiler.model.hardware import CoreKind
 PROGRAM = """
 #include <cstdlib>
 #include "acl/acl.h"
+#include "runtime/rt.h"
 uint32_t get_block_idx();
 template <typename T> struct Plain { using Type = T; };
 template <typename T> struct Plain<__gm__ T> { using Type = T; };
@@ -38,6 +39,9 @@ __global__ __mix__(1, 2) void flags(half* x) {
 #endif
 }
 int main(int, char** argv) {
+    uint64_t flags_address;
+    uint32_t flags_bytes;
+    if (rtGetC2cCtrlAddr(&flags_address, &flags_bytes)) return 1;
     half* x;
     aclrtMalloc((void**)&x, 64, ACL_MEM_MALLOC_HUGE_FIRST), aclrtMemset(x, 64, 0, 64);
     switch (atoi(argv[1])) {
