@@ -22,6 +22,7 @@ from aicprof.profiler.edits.speeds import Part
 from aicprof.profiler.model.hardware import Memory
 
 CROWDED = 0.75  # of a memory: past this, bytes that are never touched keep the tiles from growing
+_WHOLE = 0.99  # of a memory: catlass and TileLang declare it as one buffer, and place their tiles in that
 _AT_A_LIMIT = (Part.V, Part.M, Part.S, Part.MEMORY)  # which more room does not lift
 
 
@@ -39,7 +40,11 @@ def judge(kernel: Kernel) -> Judgement:
     )
     evidence = Message("Buffers take {amounts}.", amounts=listed(amounts))
     for memory, share in shares.items():
-        if share > CROWDED and (waste := _of_waste(kernel, memory, used[memory], evidence)):
+        buffers = {buffer for buffer in kernel.buffers.values() if buffer.memory is memory}
+        is_laid_out_by_hand = share > _WHOLE and len(buffers) == 1
+        if share <= CROWDED or is_laid_out_by_hand:
+            continue
+        if waste := _of_waste(kernel, memory, used[memory], evidence):
             return waste
     return _of_second_buffers(kernel, evidence) or passed(evidence)
 

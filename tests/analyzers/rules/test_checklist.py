@@ -78,6 +78,18 @@ def test_a_flaw_is_found_at_its_line(rule, flaw, cure, line, advice):
     assert finding(aicprof.analyze(run(**cure), price=False), rule).status == "pass"
 
 
+@pytest.mark.parametrize(("kib", "status"), [(160, "warn"), (192, "pass")])
+def test_a_buffer_that_stands_for_all_of_ub_is_not_called_too_large(kib, status):
+    def kernel(x):
+        tile = ac.TPipe().buffer(ac.VECCALC, kib * 256, x.dtype)
+        for offset in range(0, x.size, 512):
+            ac.data_copy(tile, x[offset:], 512)
+            ac.pipe_barrier(ac.PIPE_ALL)
+
+    profile = launch(kernel, np.zeros(16 * 512, np.float32))
+    assert finding(aicprof.analyze(profile, price=False), "buffer-use").status == status
+
+
 def test_a_scalar_loop_is_the_bound():
     profile = run(each_tile=scalar_loop, passes=0)
     found = finding(profile, "bound")

@@ -371,3 +371,12 @@ READS_ONLY = POINTERS.add(
 
 def test_reads_through_a_pointer_join_the_program_only_where_the_launch_writes_that_memory():
     assert "PointerAccess" not in POINTERS.run(READS_ONLY).labels.name
+
+
+ALL_OF_L0B = CUBE.add("TPipe pipe; TBuf<TPosition::B2> right; pipe.InitBuffer(right, 2 * 65536);")
+
+
+def test_one_buffer_that_is_larger_than_l0b_only_warns():
+    (hazard,) = CUBE.run(ALL_OF_L0B).hazards
+    assert hazard.kind == "discouraged"
+    assert "131072 B is larger than L0B" in hazard.message
