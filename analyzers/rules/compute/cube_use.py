@@ -40,13 +40,24 @@ def judge(kernel: Kernel) -> Judgement:
         return passed(evidence)
     if _fills_l0c(kernel):
         return passed(evidence, Message("Its blocks of m and n fill L0C already."))
+    can_go = 1 - ratio / busiest.ratio
+    if busiest.pipe is Pipe.MTE2:
+        can_go = min(can_go, _share_moved_again(kernel))
     return Judgement(
         Status.WARN,
         sentences(evidence, Message("It waits for {pipe}.", pipe=busiest.pipe.name)),
         _REUSE_MORE,
         bound.location(Part.of(busiest.pipe)),
-        stake_us=(1 - ratio / busiest.ratio) * kernel.slowest_core_us,
+        stake_us=can_go * kernel.slowest_core_us,
     )
+
+
+def _share_moved_again(kernel: Kernel) -> float:
+    """The share of copied bytes that were copied before, which larger blocks can save. It is 1 if unknown."""
+    moved_bytes = sum(runs * size_bytes for _, runs, size_bytes in kernel.gm_copies()) if kernel.blocks else 0
+    if not moved_bytes:
+        return 1
+    return max(0, 1 - sum(tensor.distinct_bytes for tensor in kernel.traffic.values()) / moved_bytes)
 
 
 def _fills_l0c(kernel: Kernel) -> bool:

@@ -74,16 +74,25 @@ def judge(kernel: Kernel) -> Judgement:
     if kernel.trips_by_line[worst.location] <= FEW_TILES:  # it then warns only of a gain that was simulated
         return Judgement(Status.PASS, evidence, location=worst.location, trials=trials)
     is_severe = copy_bytes[worst] < TINY_BYTES and bound and bound.first is not Part.START_UP
-    return Judgement(
-        Status.FAIL if is_severe else Status.WARN, evidence, advice, worst.location, trials=trials
-    )
+    # The copies that are large already keep their time, however many small ones there are beside them.
+    large = {form.location for form, size_bytes in copy_bytes.items() if size_bytes >= FULL_SPEED_BYTES}
+    on_path_us = _on_path_us(kernel)
+    stake_us = kernel.time_us - sum(on_path_us[line] for line in large - {form.location for form in small})
+    status = Status.FAIL if is_severe else Status.WARN
+    return Judgement(status, evidence, advice, worst.location, stake_us, trials)
+
+
+def _on_path_us(kernel: Kernel) -> defaultdict[Location | None, float]:
+    """The time of each line on the critical path."""
+    by_line = defaultdict[Location | None, float](float)
+    for share in kernel.path.by_line if kernel.path else ():
+        by_line[share.location] += share.time_us
+    return by_line
 
 
 def _costliest(kernel: Kernel, copies: list[Form]) -> Form:
     """The one whose line is longest on the critical path, and of those the one that runs most often."""
-    on_path_us = defaultdict[Location | None, float](float)
-    for share in kernel.path.by_line if kernel.path else ():
-        on_path_us[share.location] += share.time_us
+    on_path_us = _on_path_us(kernel)
     return max(copies, key=lambda form: (on_path_us[form.location], kernel.counts[form]))
 
 

@@ -90,6 +90,19 @@ def test_a_buffer_that_stands_for_all_of_ub_is_not_called_too_large(kib, status)
     assert finding(aicprof.analyze(profile, price=False), "buffer-use").status == status
 
 
+def test_small_copies_are_not_credited_with_the_time_of_large_ones():
+    def kernel(x):
+        for tile in range(16):
+            ac.data_copy(ub(0, 32768), x[tile * 32768 :], 32768)
+            for row in range(2):
+                ac.data_copy(ub(0x20000 + 256 * row, 64), x[(2 * tile + row) * 1024 :], 64)
+
+    profile = launch(kernel, np.zeros(16 * 32768, np.float32))
+    found = finding(profile, "tile-size")
+    large_copies_us = 16 * 32768 * 4 / profile.chip.paths["gm_to_ub"].bytes_per_cycle / profile.chip.clock_mhz
+    assert (found.gain_us or 0) < profile.launches.duration_ps[0] / 1e6 - 0.9 * large_copies_us
+
+
 def test_a_scalar_loop_is_the_bound():
     profile = run(each_tile=scalar_loop, passes=0)
     found = finding(profile, "bound")

@@ -15,12 +15,12 @@ PROGRAM = """
 uint32_t get_block_idx();
 template <typename T> struct Plain { using Type = T; };
 template <typename T> struct Plain<__gm__ T> { using Type = T; };
-template <typename T> [aicore] void OnVector(T* x) {
+template <typename T> [aicore] void OnVector([[maybe_unused]] T* x) {
 #ifdef __DAV_VEC__
     copy_gm_to_ubuf((__ubuf__ T*)0, x, 0, 1, 1, 0, 0);
 #endif
 }
-template <typename T> [aicore] void OnCube(T* x) {
+template <typename T> [aicore] void OnCube([[maybe_unused]] T* x) {
 #ifdef __DAV_CUBE__
     copy_gm_to_cbuf((__cbuf__ T*)0, x, 0, 1, 1, 0, 0, PAD_NONE);
 #endif
