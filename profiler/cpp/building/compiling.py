@@ -13,7 +13,7 @@ from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.cpp.building import precompiling
 from aicprof.profiler.cpp.building.absent import stubs_for
-from aicprof.profiler.cpp.building.stand_ins import may_be_empty
+from aicprof.profiler.cpp.building.stand_ins import may_be_empty, may_explain
 from aicprof.profiler.cpp.instrumenting.passes import EVERY_FUNCTION, UNOPTIMISED, instrument, translate
 from aicprof.profiler.cpp.rewriting.mending import mended
 from aicprof.profiler.cpp.rewriting.tokens import Unit
@@ -76,7 +76,8 @@ class Compilation:
         )
         needed_headers = [header for header in missing_headers if not may_be_empty(header, self._purpose)]
         if failures or needed_headers:
-            needed_first = dict.fromkeys([*needed_headers, *missing_headers])
+            suspects = [header for header in missing_headers if may_explain(header, failures)]
+            needed_first = dict.fromkeys([*needed_headers, *suspects])
             header_errors = "\n".join(missing_headers[header] for header in needed_first)
             raise compile_error(f"{header_errors}\n{failures}")
         for texts, library in zip(variants, libraries, strict=True):

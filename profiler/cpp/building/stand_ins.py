@@ -64,6 +64,11 @@ def may_be_empty(header: str, purpose: Purpose) -> bool:
     return purpose is not Purpose.PROGRAM and bool(re.fullmatch(_MAY_BE_EMPTY, header))
 
 
+def may_explain(header: str, failures: str) -> bool:
+    """Returns whether what the compiler said may be due to this header, which was taken as empty."""
+    return header != _BETWEEN_RANKS or "shmem" in failures.lower()
+
+
 def leads_to(header: str, purpose: Purpose) -> str | None:
     """Returns our header for this one of CANN's, if any. A host half may get another than a kernel."""
     if ".." in header:

@@ -122,6 +122,7 @@ def test_the_example_builds_with_no_warning():
         ("LocalTensor<half> a; LocalTensor<float> b; Add(a, a, b, 8);", "no form of Add that takes these"),
         ("matmul::Matmul<int, int, int> product;", "Matmul is not declared here: include lib/matmul_intf.h"),
         ('#include "absent.h"', "there is no header absent.h: if it is yours, give its folder with -I"),
+        ('int x = "";\n#include "shmem.h"', "cannot initialize"),
         ("LocalTensor<float> a; a.SetValue(0, a);", "LocalTensor"),
         ("void elsewhere(); elsewhere();", r"undefined reference to elsewhere\(\)"),
     ],
