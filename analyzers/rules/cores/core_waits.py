@@ -11,10 +11,11 @@ from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.metrics.meter import ratio_name
 from aicprof.analyzers.quantities import percent
 from aicprof.analyzers.rules.rule import Judgement, Proposal, Rule, Status, passed, unknown
+from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message, sentences
 from aicprof.profiler.edits.stages import RunAhead
 from aicprof.profiler.model.hardware import CoreKind, Pipe
-from aicprof.profiler.model.kinds import Kind
+from aicprof.profiler.model.kinds import Kind, Role
 from aicprof.profiler.model.table import Floats
 
 NOTABLE = 0.1  # of core time
@@ -22,6 +23,10 @@ _OVERLAPPED = 0.25  # cores that work at once for this share of their time do no
 _ASK_EARLIER = Message(
     "Ask for the next product before you work on the last: call IterateAll<false> into a second slot of the "
     "workspace, and WaitIterateAll when you need it. Tile by tile, use Iterate<false>."
+)
+_ASK_FURTHER_AHEAD = Message(
+    "The kernel already works between asking for a product and waiting for it, but not for long enough. "
+    "Ask one more product ahead, into another slot of the workspace."
 )
 
 
@@ -63,10 +68,13 @@ def judge(kernel: Kernel) -> Judgement:
     if kernel.runs_by_line[location] < 2:
         return passed(evidence, Message("Each waits only once, so there is no next tile to start."))
     change = RunAhead(location=location)
+    advice = change.words
+    if labels.parent[worst] == "Matmul":
+        advice = _ASK_FURTHER_AHEAD if _works_before_waiting(kernel, location) else _ASK_EARLIER
     return Judgement(
         Status.WARN,
         sentences(evidence, Message("So they take turns.")),
-        _ASK_EARLIER if labels.parent[worst] == "Matmul" else change.words,
+        advice,
         location,
         stake_us=min(idle.values()) * kernel.time_us,
         trials=(Proposal(change),),
@@ -77,6 +85,23 @@ def _waits_by_label(kernel: Kernel, kind: CoreKind) -> Floats:
     """For each label, the share of their time for which these cores wait there for other cores."""
     _, shares = kernel.by_label(Pipe.S, kind)
     return np.where(kernel.profile.labels.kind == Kind.CROSS_CORE_WAIT_FLAG, shares, 0)
+
+
+def _works_before_waiting(kernel: Kernel, location: Location) -> bool:
+    """Whether, in a Vector core, Vector work mostly lies between a request and the wait on that line."""
+    program = kernel.profile.program
+    if program is None:
+        return False
+    works = np.array([form.pipe is Pipe.V and form.role is Role.WORK for form in program.forms])
+    asks = np.array([form.kind is Kind.CROSS_CORE_SET_FLAG for form in program.forms])
+    waits = np.array(
+        [form.kind is Kind.CROSS_CORE_WAIT_FLAG and form.location == location for form in program.forms]
+    )
+    blocks = (block for block in kernel.blocks if block.kind is CoreKind.VECTOR)
+    forms = np.concatenate([program.forms_of(block) for block in blocks])
+    forms = forms[(works | asks | waits)[forms]]
+    before_waits = forms[:-1][waits[forms[1:]]]
+    return bool(works[before_waits].sum() > asks[before_waits].sum())
 
 
 def _busiest_pipe_ratio(kernel: Kernel, kind: CoreKind) -> float:
