@@ -256,6 +256,18 @@ bool has_output_shapes(const gert::Node& node)
     });
 }
 
+// An optional output for which nothing is inferred is not asked for, and so has no elements.
+void empty_unshaped_options(const ops::OpDef& op, gert::Node& node)
+{
+    for (size_t index = 0; index < op.outputs_.size(); ++index) {
+        if (op.outputs_[index].option != ops::OPTIONAL) continue;
+        gert::Tensor& output = node.outputs_[node.outputPlaces_[index].start_];
+        if (output.isShaped_) continue;
+        output.origin_ = output.storage_ = gert::Shape{0};
+        output.isShaped_ = true;
+    }
+}
+
 // Gives a shape to each output that has none. Returns false if the project refuses the inputs.
 bool infer_shapes(const aicprof::op::Functions& functions, gert::Node& node)
 {
@@ -317,6 +329,7 @@ void write_tiling(const ops::OpDef& op, Request request)
     const aicprof::op::Functions& functions = aicprof::op::functions_of(op.name_);
     const int64_t choice = choose_types(functions, context, request);
     const bool inferred = infer_shapes(functions, context);
+    empty_unshaped_options(op, context);
     const bool needs_tiling = request.number();
     const bool tiled = needs_tiling && inferred && has_output_shapes(context) && tile(op, functions, context);
     save_attached_structs();

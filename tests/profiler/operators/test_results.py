@@ -65,6 +65,8 @@ def test_only_a_required_output_must_be_stored_and_only_with_every_switch_on(fol
     assert [hazard.kind for hazard in operator.profile().hazards if hazard.severity != "note"] == [
         "unwritten-read"
     ] * 2
+    if option == "OPTIONAL":  # InferShape leaves both alone
+        assert [output.shape for output in operator(X)] == [(8,), (0,), (0,)]
 
 
 def test_the_padding_of_fractals_is_no_element():
