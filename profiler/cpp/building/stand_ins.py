@@ -28,7 +28,7 @@ _LEAD_TO = {
     r"(log/(log|error_code)|(util/)?(math|platform|shape|const)_util|infershape_\w+_util)\.h"
     r"|securec\.h": "register/op_common.h",
     r"(base/|toolchain/|error_manager/)?"
-    r"(alog_pub|dlog_pub|error_manager|err_msg|slog|log_types)\.h": "register/system_log.h",
+    r"(alog_pub|dlog_pub|error_manager|err_mgr|err_msg|slog|log_types)\.h": "register/system_log.h",
     r"platform/(platform_\w+|soc_spec)\.h": "tiling/platform/platform_infos.h",
 }
 # Libraries of CANN for other chips or for the aclnn layer, and those that CANN's build downloads. What they
