@@ -4,7 +4,7 @@ import functools
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -96,7 +96,7 @@ class Repository:
             if not new_files:
                 break
             files += sorted(new_files)
-        included = set(self._sources_included_by(files))
+        included = set(self._sources_included_by(includes.files))
         compiled = [file for file in dict.fromkeys(files) if file not in included]
         all_files = (*with_closed_tiling(compiled, includes.files, self.root), main)
         return self._sources(all_files, Purpose.HOST, includes)
@@ -121,7 +121,7 @@ class Repository:
             if file not in own_files and set(_REGISTERED.findall(code_in(file))).isdisjoint(operators)
         ]
 
-    def _sources_included_by(self, files: Sequence[Path]) -> Iterator[Path]:
+    def _sources_included_by(self, files: Iterable[Path]) -> Iterator[Path]:
         """The sources that these files include like headers. A build does not compile them again."""
         for file in files:
             for opening, name in _INCLUDED.findall(code_in(file)):

@@ -157,10 +157,21 @@ void write_tiling_structs()
     for (const auto& [owner, tiling_struct] : aicprof::op::tilingClasses) json.text(owner, tiling_struct);
 }
 
+// Several sources may include one definition. Each then adds it.
+std::vector<ops::OpDef (*)()> distinct_definitions()
+{
+    std::vector<ops::OpDef (*)()> distinct;
+    std::set<std::string> names;
+    for (auto define : aicprof::op::definitions) {
+        if (names.insert(define().name_).second) distinct.push_back(define);
+    }
+    return distinct;
+}
+
 void write_definitions()
 {
     JsonObject json;
-    json.array("operators", aicprof::op::definitions, write_operator);
+    json.array("operators", distinct_definitions(), write_operator);
     json.array("tiling_fields", aicprof::op::fields, write_tiling_field);
     json.key("tiling_structs");
     write_tiling_structs();
@@ -367,7 +378,7 @@ int main(int argc, char** argv)
     } else {
         const char* request_path = argv[2];
         const std::string name = argv[3];
-        for (auto define : aicprof::op::definitions) {
+        for (auto define : distinct_definitions()) {
             const ops::OpDef op = define();
             if (op.name_ == name) write_tiling(for_this_chip(op).op, Request(request_path));
         }

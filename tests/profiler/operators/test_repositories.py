@@ -109,7 +109,8 @@ def write_files(root, texts):
 
 def test_a_host_compiles_no_source_twice_and_never_takes_another_chips_tiling(tmp_path):
     texts = {
-        "op_host/a.cpp": '#include "part.cpp"\nOP_ADD(A);',
+        "op_host/a.cpp": '#include "a.h"\nOP_ADD(A);',
+        "op_host/a.h": '#include "part.cpp"',
         "op_host/part.cpp": "",
         "op_host/arch35/a.cpp": "OP_ADD(A);",
         "op_host/arch35/tiling.cpp": "IMPL_OP_OPTILING(A).Tiling(Other);",

@@ -56,7 +56,8 @@ def test_only_a_required_output_must_be_stored_and_only_with_every_switch_on(fol
     )
     flaw = 'Attr("flaw").AttrType(OPTIONAL).Int(0);'
     switch = 'Attr("with_more").AttrType(OPTIONAL).Bool(true);'
-    host.write_text(host.read_text().replace(flaw, more + flaw + switch))
+    text = host.read_text().replace(flaw, more + flaw + switch)
+    host.write_text(text.replace("OP_ADD(Total);", "OP_ADD(Total);\nOP_ADD(Total);"))  # as if included twice
     kernel.write_text(kernel.read_text().replace("GM_ADDR y,", "GM_ADDR y, GM_ADDR, GM_ADDR,"))
     operator = aicprof.load_op("Total")
     operator(X, output_shapes={"u": (8,), "v": (8,)})
