@@ -5,6 +5,7 @@ B, by 32 B along K. The fields have the names that the interface gives them.
 """
 
 import itertools
+import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -20,9 +21,12 @@ _LOAD_CYCLES, _TO_L0A_CYCLES, _TO_L0B_CYCLES = 5, 2, 4
 # As in most of the vendor's tuned tilings.
 _MOST_K_L0 = 8
 _STEPS_IN_L1 = 4
+# The rows of a tile load at full speed in pieces of this size, to which the vendor's public hosts align them.
+_PIECE_BYTES = 256
 
 # The codes of ge::DataType.
 _FLOAT, _FLOAT16, _INT4, _BFLOAT16 = 0, 1, 29, 27
+_ND = 2  # of ge::Format
 
 
 class Product(NamedTuple):
@@ -105,12 +109,14 @@ class ProductTiler:
         self._product, self._chip = product, chip
         self._cores = chip.core_count(CoreKind.CUBE)
         self._l1_bytes = self._size_bytes(Memory.L1) - chip.architecture.hidden_from_host_bytes
+        self._m_piece = _piece(bool(product.trans_a_flag), product.format_a, product.dtype_a)
+        self._n_piece = _piece(not product.trans_b_flag, product.format_b, product.dtype_b)
 
     def own(self) -> ProductTiling:
         """The tiling with which the busiest core ends first, by a count of its multiplications and loads."""
         product = self._product
-        heights = self._tile_sizes(product.m, product.m_quant_check)
-        widths = self._tile_sizes(product.n, product.n_quant_check)
+        heights = self._tile_sizes(product.m, product.m_quant_check, self._m_piece)
+        widths = self._tile_sizes(product.n, product.n_quant_check, self._n_piece)
         candidates = (
             tiling
             for m_l0, n_l0 in itertools.product(heights, widths)
@@ -134,13 +140,17 @@ class ProductTiler:
         """How many fit in one of the two buffers of L0A, or of L0B."""
         return min(self._size_bytes(Memory.L0A), self._size_bytes(Memory.L0B)) // 2 // _FRACTAL_BYTES
 
-    def _tile_sizes(self, fractals: int, is_quantised_inner_axis: int) -> range:
-        """Along the inner axis of a quantised operand, a tile is a whole number of 32 B blocks."""
+    def _tile_sizes(self, fractals: int, is_quantised_inner_axis: int, piece: int) -> list[int]:
+        """Along the inner axis of a quantised operand, a tile is a whole number of 32 B blocks.
+
+        One that is wider than a piece has whole pieces, or the whole axis.
+        """
         step = 1
         if is_quantised_inner_axis:
             step = max(2, _elements_in_block(self._product.dtype_a) // _FRACTAL_SIDE)
         largest = min(_parts(fractals, step) * step, self._l0_fractals() // 2)
-        return range(step, largest + 1, step)
+        sizes = range(step, largest + 1, step)
+        return [size for size in sizes if size < piece or size % piece == 0 or size >= fractals]
 
     def _fits_results(self, m_l0: int, n_l0: int) -> bool:
         """Whether a tile's sums fit in L0C, and its bias and scales in their buffers."""
@@ -204,7 +214,9 @@ class ProductTiler:
         tiles_across = _parts(_parts(product.n, tiling.n_l0), tiling.n_dim)
         rows, columns = tiles_down * tiling.m_l0, tiles_across * tiling.n_l0
         loads_of_a = 1 if tiling.kal1_16 >= product.k else tiles_across
-        mte2 = (rows * loads_of_a + columns * tiles_down) * _LOAD_CYCLES
+        loaded_height = _loaded(tiling.m_l0, product.m, self._m_piece)
+        loaded_width = _loaded(tiling.n_l0, product.n, self._n_piece)
+        mte2 = tiles_down * (loaded_height * loads_of_a + loaded_width * tiles_across) * _LOAD_CYCLES
         mte1 = rows * tiles_across * _TO_L0A_CYCLES + columns * tiles_down * _TO_L0B_CYCLES
         pipes = [batches * product.k * cycles for cycles in (mte2, mte1, rows * columns)]
         return max(pipes), sum(pipes)
@@ -212,6 +224,21 @@ class ProductTiler:
 
 def _parts(size: int, unit: int) -> int:
     return -(-size // unit)
+
+
+def _loaded(tile: int, axis: int, piece: int) -> int:
+    """The fractals that it costs to load a tile that many wide, from an axis that loads in whole pieces.
+
+    Tiles lie side by side, so most of those that are not whole pieces start within one.
+    """
+    return min(tile + piece - math.gcd(tile, piece), max(tile, axis))
+
+
+def _piece(is_inner_axis: bool, layout: int, type_code: int) -> int:
+    """The fractals of M or N that load as one piece."""
+    if not is_inner_axis or layout != _ND:
+        return 1
+    return _PIECE_BYTES // BLOCK_BYTES * _elements_in_block(type_code) // _FRACTAL_SIDE
 
 
 def _even_splits(items: int, most_cores: int) -> list[int]:

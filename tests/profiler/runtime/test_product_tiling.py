@@ -45,6 +45,14 @@ def test_few_rows_stay_in_l1_while_the_weights_pass():
     assert (t.m_dim, t.n_dim, t.kal1_16, t.db_al1) == (1, 24, 128, 1)
 
 
+@pytest.mark.parametrize("columns", [4096, 7168])
+def test_rows_of_the_weights_are_loaded_in_pieces_of_256_bytes_though_cores_are_left(columns):
+    by_rows = tiler(1, 128, columns // 16, n_quant_check=1).own()
+    transposed = tiler(1, 128, columns // 16, n_quant_check=1, trans_b_flag=1).own()
+    assert by_rows.n_l0 * 16 % 256 == 0
+    assert by_rows.n_dim < transposed.n_dim
+
+
 def test_a_tile_of_int4_is_whole_blocks_wide():
     assert tiler(1, 8, 24, INT4, n_quant_check=1).own().n_l0 == 64 // 16
 
