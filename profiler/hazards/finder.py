@@ -164,8 +164,9 @@ class _Finder:
             racing &= ~cross.ordered(one.block, one.step, one.pipe, other.block, other.step)
         first, then = first.take(racing), then.take(racing)
 
-        # Pairs of the same two forms make two groups: those within a block, and those between blocks.
-        keys = (first.form * len(program.forms) + then.form) * 2 + (first.block != then.block)
+        # Pairs of the same two forms differ by whether the first reads, and whether they are in one block.
+        keys = (first.form * len(program.forms) + then.form) * 2 + (first.use == Use.READ)
+        keys = keys * 2 + (first.block != then.block)
         _, examples, group = np.unique(keys, return_index=True, return_inverse=True)
         group_of_later_step, _, _ = np.unique([group, then.block, then.step], axis=1)
         counts = np.bincount(group_of_later_step)

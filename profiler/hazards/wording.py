@@ -54,17 +54,16 @@ def race(
         later=_later_clause(later, then.use, described(buffer)),
         earlier=_earlier_clause(earlier, first.use),
     )
-    # catlass lets a load into L0 overwrite the padding of the one before it, with no barrier.
-    is_tolerated = first.pipe is then.pipe is Pipe.MTE1
+    excuse = None if between_cores else _why_tolerated(first, then)
     page: str
     if between_cores:
         advice, sync, page = _advice_between_cores(first, then), "", CROSS_CORE_SYNC_PAGE
     else:
         advice, sync = _advice_within_core(first, then, buffer), _event(first, then)
         reason, page = _reason_within_core(first.pipe, then.pipe, has_calls)
-        message = sentences(message, reason)
+        message = sentences(message, reason, excuse)
     return Hazard(
-        "discouraged" if is_tolerated else "race",
+        "discouraged" if excuse else "race",
         kernel,
         then.form.location,
         message,
@@ -76,6 +75,20 @@ def race(
         other_callers=first.form.callers,
         page=str(page),
     )
+
+
+def _why_tolerated(first: Access, then: Access) -> Message | None:
+    """Why two unordered accesses of one core are no error, if they are none."""
+    # catlass lets a load into L0 overwrite the padding of the one before it, with no barrier.
+    if first.pipe is then.pipe is Pipe.MTE1:
+        return Message("The reference asks for a barrier, though kernels in production go without one.")
+    # Each of the attention operators of ops-transformer relies on this.
+    if first.pipe is then.pipe is Pipe.V and first.use is Use.READ:
+        return Message(
+            "The reference asks for a barrier. Kernels in production go without one, as the Vector unit "
+            "starts its instructions in order, and so the read likely comes first."
+        )
+    return None
 
 
 def _on_own_line(access: Access, buffer_id: int) -> Access:
@@ -177,8 +190,7 @@ def _reason_within_core(source: Pipe, target: Pipe, has_calls: bool) -> tuple[Me
         )
         return reason, "Mmad"
     if source is target is Pipe.MTE1:
-        reason = Message("The reference asks for a barrier, though kernels in production go without one.")
-        return reason, AUTO_SYNC_PAGE
+        return None, AUTO_SYNC_PAGE
     if has_calls and (Pipe.S in (source, target) or source is target is Pipe.V):
         return Message(
             "The compiler adds no synchronisation across a call that is not inlined."

@@ -58,6 +58,19 @@ def test_what_the_compiler_synchronises_is_no_race_unless_it_is_off():
     assert {hazard.sync for hazard in profile.hazards} == {"V_V", "V_S"}
 
 
+@pytest.mark.parametrize(("second_source", "kinds"), [(2, {"discouraged"}), (1, {"race", "discouraged"})])
+def test_to_overwrite_what_the_vector_unit_reads_only_warns_and_hides_no_race(second_source, kinds):
+    def kernel(x, y):
+        tensors = [ub(0x1000 * index, N) for index in range(3)]
+        for tensor in tensors:
+            ac.duplicate(tensor, 1, N)
+        ac.pipe_barrier(ac.PIPE_V)
+        ac.exp(tensors[1], tensors[0], N)
+        ac.exp(tensors[0], tensors[second_source], N)
+
+    assert hazards(kernel, auto_sync=False)[1].keys() == kinds
+
+
 @pytest.mark.parametrize("reads", [False, True])
 def test_two_writes_race_only_if_something_reads_their_bytes(reads):
     def kernel(x, y):
@@ -244,7 +257,10 @@ def random_steps(rng):
 
 
 def unordered(program):
-    """By sets of steps, and not by clocks: each step that a read or write after it does not wait for."""
+    """By sets of steps, and not by clocks: each step that a read or write after it does not wait for.
+
+    It yields False where the Vector unit only overwrites what it has read itself.
+    """
     nodes, last, after = [], {}, {}
     for op, dst, src, _ in program:
         if op == "flag":
@@ -257,7 +273,8 @@ def unordered(program):
                     writes is not None and writes == other_reads
                 )
                 if meets and other not in after.get(pipe, ()):
-                    yield other
+                    reads_result = reads is not None and reads == other_writes
+                    yield reads_result or not (pipe is Pipe.V and other in last.get(pipe, ()))
             last.setdefault(pipe, set()).add(len(nodes))
             nodes.append((reads, writes))
 
@@ -286,7 +303,9 @@ def test_taking_any_one_needed_flag_from_a_correct_kernel_is_found(seed):
     cut = [program[:at] + program[at + 1 :] for at, step in enumerate(program) if step[0] == "flag"]
     broken = [variant for variant in cut if next(unordered(variant), None) is not None]
     assert broken
-    assert all("race" in kinds_found(variant) for variant in broken)
+    for variant in broken:
+        kinds = kinds_found(variant)
+        assert "race" in kinds or ("discouraged" in kinds and not any(unordered(variant)))
 
 
 def test_a_deadlock_is_told_as_its_cycle():
