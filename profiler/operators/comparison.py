@@ -17,13 +17,19 @@ _RELATIVE_TOLERANCES = {
     "float64": 1e-9,
     "complex128": 1e-9,
 }
+_SHORTEST_ROW = 16  # whose median says how large its terms are
+_UNEVEN = 2  # rows get tolerances of their own if the median of one is this many times the tensor's
 
 
 class Tolerance(NamedTuple):
-    """An element may be off by `absolute + relative * abs(expected)`."""
+    """An element may be off by `absolute + relative * abs(expected)`.
+
+    `by_row` takes the place of `absolute`, if some rows need more. It has a value for each element.
+    """
 
     relative: float = 0
     absolute: float = 0
+    by_row: Array | None = None
 
     @classmethod
     def of(cls, dtype: DType, expected: Array) -> "Tolerance":
@@ -37,15 +43,30 @@ class Tolerance(NamedTuple):
         if expected.dtype.itemsize == 2:
             relative = max(relative, _RELATIVE_TOLERANCES.get(expected.dtype.name, 0))
         magnitudes = np.abs(_widened(expected))
-        magnitudes = magnitudes[np.isfinite(magnitudes) & (magnitudes > 0)]
-        typical = min(float(np.median(magnitudes)), 1) if magnitudes.size else 1
+        counts = np.isfinite(magnitudes) & (magnitudes > 0)
+        typical = min(float(np.median(magnitudes[counts])), 1) if counts.any() else 1
         smallest = float(ml_dtypes.finfo(dtype).smallest_subnormal)  # type: ignore[no-untyped-call]
-        return cls(relative, max(relative * typical, smallest))
+        absolute = max(relative * typical, smallest)
+        if expected.ndim < 2 or expected.shape[-1] < _SHORTEST_ROW or not expected.size:
+            return cls(relative, absolute)
+        # In causal attention the first rows are means of a few values, and far larger than the others.
+        typical_by_row = np.median(np.where(counts, magnitudes, 0), axis=-1).clip(max=1).ravel()
+        if relative * typical_by_row.max() <= _UNEVEN * absolute:
+            return cls(relative, absolute)
+        by_row = np.maximum(relative * typical_by_row, absolute)
+        return cls(relative, absolute, by_row.repeat(expected.shape[-1]))
 
     @property
     def words(self) -> Message:
         if not self.relative:
             return Message("exactly")
+        if self.by_row is not None:
+            return Message(
+                "within a + {relative:g} × |expected|, where a is {least:.2g} to {most:.2g} by the row",
+                relative=self.relative,
+                least=self.absolute,
+                most=float(self.by_row.max()),
+            )
         return Message(
             "within {absolute:.2g} + {relative:g} × |expected|",
             absolute=self.absolute,
@@ -118,7 +139,8 @@ def _agrees(actual: Array, expected: Array, tolerance: Tolerance) -> Array:
     if actual.dtype.kind in "iub" and expected.dtype.kind in "iub":  # a float cannot hold every int64
         return np.asarray(actual == expected)
     wide_actual, wide_expected = _widened(actual), _widened(expected)
-    agrees = np.isclose(wide_actual, wide_expected, tolerance.relative, tolerance.absolute, equal_nan=True)
+    absolute = tolerance.absolute if tolerance.by_row is None else tolerance.by_row
+    agrees = np.isclose(wide_actual, wide_expected, tolerance.relative, absolute, equal_nan=True)
     if tolerance.relative and expected.dtype.kind != "c":
         agrees |= actual == wide_expected.astype(actual.dtype)  # a value beyond the type's range is infinite
     return np.asarray(agrees)

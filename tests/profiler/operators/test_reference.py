@@ -135,6 +135,15 @@ def test_the_tolerance_suits_the_type(dtype, actual, expected, matches):
     assert (difference("y", actual, expected, Tolerance.of(actual.dtype, expected)) is None) == matches
 
 
+@pytest.mark.parametrize(("row", "matches"), [(0, True), (1, False)])
+def test_terms_that_cancel_may_leave_an_error_that_suits_their_own_row(row, matches):
+    expected = np.repeat([[0.5], [0.01], [0.01]], 16, axis=1)
+    expected[:, 0] = 0
+    actual = expected.astype(ml_dtypes.bfloat16)
+    actual[row, 0] = 0.002  # one rounding of 0.5, and a fifth of 0.01
+    assert (difference("y", actual, expected, Tolerance.of(actual.dtype, expected)) is None) == matches
+
+
 def test_a_float32_output_that_was_rounded_on_the_way_is_told_how_to_pass():
     exact = np.array([1 / 3, 2 / 3])
     rounded = (exact * 1.001).astype(np.float32)
