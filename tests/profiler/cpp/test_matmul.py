@@ -138,6 +138,7 @@ def test_the_tiling_functions_answer_as_their_pages_say(tmp_path, monkeypatch):
         "baseM of 32 for 12 rows": -1,
         "cores down": 256 // 128,
         "cores across": 384 // 128,
+        "stepKa % stepKb for 3 tiles": 0,
         "blocks for 47 slices": 24,
         "blocks for 49 slices": 0,
         "RmsNorm in 288 B": 1,  # a row of 64 floats, and a block

@@ -108,7 +108,9 @@ constexpr bool choose_tiles(TCubeTiling& t, int32_t bits, bool bIsTransposed, in
     const int32_t ofLong = bIsTransposed ? b : a, ofShort = bIsTransposed ? a : b;
     int32_t longStep = 1;
     while (4 * longStep * ofLong <= aligned(l1Bytes, 1024) / 2) longStep *= 2;
-    const int32_t shortStep = 2 * (longStep * ofLong + 2 * ofShort) <= room ? least(2, longStep) : 1;
+    // MDL needs one step to be a multiple of the other, also after a host has changed baseK.
+    const bool isEven = least(longStep, along) % 2 == 0;
+    const int32_t shortStep = isEven && 2 * (longStep * ofLong + 2 * ofShort) <= room ? 2 : 1;
     const int32_t copies = 2 * (longStep * ofLong + shortStep * ofShort) <= room ? 2 : 1;
     t.stepKa = least(bIsTransposed ? shortStep : longStep, along), t.depthA1 = copies * t.stepKa;
     t.stepKb = least(bIsTransposed ? longStep : shortStep, along), t.depthB1 = copies * t.stepKb;
