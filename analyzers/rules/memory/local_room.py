@@ -1,6 +1,7 @@
 """How a kernel uses local memory, and the changes that make room in it. Several rules ask this."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Hashable
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from aicprof.profiler.edits.queues import Declared, SetBuffers, ShrinkAndDouble
 from aicprof.profiler.edits.tiling import ScaleTiles
 from aicprof.profiler.model.hardware import BLOCK_BYTES, Memory
 from aicprof.profiler.model.intervals import union_length
-from aicprof.profiler.model.kinds import Kind
+from aicprof.profiler.model.kinds import Kind, Role
 from aicprof.profiler.model.program import Buffer
 
 WASTED = 0.25  # of what is declared
@@ -42,18 +43,35 @@ def untouched_bytes(kernel: Kernel) -> dict[Buffer, int]:
 
 
 def lone_queues(kernel: Kernel) -> list[Buffer]:
-    """The queues with one buffer that a core fills more than once."""
+    """The queues with one buffer that a core fills more than once, and that take turns with no other."""
     fills = dict.fromkeys(kernel.buffers, 0)
     for form, runs in kernel.counts.items():
         if form.kind is Kind.ALLOC_TENSOR:
             fills[form.operands[0].buffer] += runs
-    return [
-        buffer
+    lone = {
+        index
         for index, buffer in kernel.buffers.items()
         if buffer.count == 1
         and buffer.producer != buffer.consumer
         and fills[index] > sum(index in block.buffers for block in kernel.blocks)
-    ]
+    }
+    lone -= _ping_and_pong(kernel, lone)
+    return [buffer for index, buffer in kernel.buffers.items() if index in lone]
+
+
+def _ping_and_pong(kernel: Kernel, queues: Collection[int]) -> set[int]:
+    """The queues that have one twin in their block: the same lines do the same work on both."""
+    uses = defaultdict[int, set[Hashable]](set)
+    for form in kernel.counts:
+        in_gm = tuple(operand.buffer for operand in form.operands if operand.buffer not in kernel.buffers)
+        for position, operand in enumerate(form.operands):
+            if form.role is Role.WORK and operand.buffer in queues:
+                uses[operand.buffer].add((form.location, form.op, position, in_gm))
+    twins: set[int] = set()
+    for declared in {block.buffers for block in kernel.blocks}:
+        used = uses.keys() & declared
+        twins.update(queue for queue in used if sum(uses[other] == uses[queue] for other in used) == 2)
+    return twins
 
 
 def on_busiest_cores(kernel: Kernel, queues: list[Buffer]) -> bool:

@@ -221,3 +221,24 @@ def test_a_wait_within_a_high_level_call_is_not_the_authors_to_remove():
             library.arange(ub(0, 1024), 0, 1, 1024)
 
     assert not finding(launch(kernel), "scalar-waits").advises
+
+
+@pytest.mark.parametrize("pairs", [1, 2])
+def test_queues_that_take_turns_as_ping_and_pong_are_not_asked_for_second_buffers(pairs):
+    tile, tiles = 4096, 16
+
+    def kernel(x, y):
+        pipe = ac.TPipe()
+        queues = [[pipe.queue(at, 1, tile, np.float32) for at in (ac.VECIN, ac.VECOUT)] for _ in range(pairs)]
+        for index in range(tiles):
+            inputs, outputs = queues[index % pairs]
+            ac.data_copy(a := inputs.alloc(), x[index * tile :], tile)
+            inputs.enque(a)
+            ac.exp(b := outputs.alloc(), a := inputs.deque(), tile)
+            outputs.enque(b)
+            inputs.free(a)
+            ac.data_copy(y[index * tile :], b := outputs.deque(), tile)
+            outputs.free(b)
+
+    profile = launch(kernel, np.ones(tile * tiles, np.float32), np.zeros(tile * tiles, np.float32))
+    assert ("only one buffer" in finding(profile, "double-buffering").evidence) == (pairs == 1)
