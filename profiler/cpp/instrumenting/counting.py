@@ -149,7 +149,7 @@ class _Counting:
     def _belongs_to_caller(self, file: str, inlined: _Inlined) -> bool:
         if inlined is _Inlined.NONE or self._is_users(file):
             return False
-        if file.endswith(_CONVERSIONS_HEADER):
+        if os.path.normpath(file).endswith(_CONVERSIONS_HEADER):
             return True
         return inlined is _Inlined.CONVERSIONS_AND_LIBRARIES and "/include/aicprof/" not in file
 

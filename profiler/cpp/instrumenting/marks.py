@@ -7,6 +7,7 @@ no mark.
 """
 
 import functools
+import os
 import re
 from collections import defaultdict
 from collections.abc import Callable
@@ -257,7 +258,8 @@ class _Marking:
             self._writer.define_mark(instruction.result, self._results.of(instruction))
 
     def _branches_on_the_chip(self, branch: Instruction) -> bool:
-        return not (branch.debug_node and self._debug.file_of(branch.debug_node).endswith(_WITHOUT_BRANCHES))
+        file = self._debug.file_of(branch.debug_node) if branch.debug_node else ""
+        return not os.path.normpath(file).endswith(_WITHOUT_BRANCHES)
 
     def _store_mark(self, store: Instruction, previous: Instruction | None) -> None:
         if not (size_bytes := MARKED_TYPE_BYTES.get(store.accessed_type())):
