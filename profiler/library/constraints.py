@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.base.messages import Message, listed
-from aicprof.profiler.library.pages import PAGES, Bound, Page
+from aicprof.profiler.library.pages import PAGES, Page, SizeRule
 from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BYTES
 from aicprof.profiler.ops.overlaps import forbid_overlap, may_meet
 from aicprof.profiler.recording.core import current_core
@@ -83,7 +83,7 @@ def _reject_type(call: str, page: Page, dtype: DType) -> None:
     current_core().report("discouraged", message, advice, call)
 
 
-def check_bound(bound: Bound, value: int) -> None:
+def check_bound(bound: SizeRule, value: int) -> None:
     if value % bound.multiple_of:
         rule = Message("a multiple of {unit}", unit=bound.multiple_of)
     elif value < bound.least:

@@ -9,7 +9,7 @@ from aicprof.profiler.base.messages import Message
 from aicprof.profiler.library.chains import OperationChain
 from aicprof.profiler.library.constraints import ScratchNeed, check_bound, check_call, expect_whole_blocks
 from aicprof.profiler.library.matrices import scratch_of, usable_scratch
-from aicprof.profiler.library.pages import Bound
+from aicprof.profiler.library.pages import SizeRule
 from aicprof.profiler.model.hardware import BLOCK_BYTES, MAX_REPEATS, REPEAT_BYTES, Pipe, ceil_div, round_up
 from aicprof.profiler.ops.flags import pipe_barrier
 from aicprof.profiler.ops.vector import elementwise as vector
@@ -71,10 +71,10 @@ def select_by_bytes(
     check_call(
         "Select", {"dst": (dst, count)}, {"src": (tensor, count), "mask": (mask, rows * mask_columns)}, need
     )
-    check_bound(Bound("maskLastAxis", least=columns), mask_columns)
+    check_bound(SizeRule("maskLastAxis", least=columns), mask_columns)
     if src_size is not None:
-        check_bound(Bound("src.GetSize()", least=count, kind="invalid-argument"), src_size)
-        check_bound(Bound("src.GetSize()", most=count, kind="discouraged"), src_size)
+        check_bound(SizeRule("src.GetSize()", least=count, kind="invalid-argument"), src_size)
+        check_bound(SizeRule("src.GetSize()", most=count, kind="discouraged"), src_size)
 
     unit_bytes = REPEAT_BYTES + _HALVES // 8  # for a repeat of the mask as halves, and its bits
     work, room_bytes = usable_scratch(work, packed_bytes + unit_bytes)
@@ -135,7 +135,7 @@ def dropout(
     If the mask's rows have padding, they are packed in place.
     """
     count, mode = rows * columns, mode or _mode_by_shape(columns, mask_columns)
-    check_bound(Bound("dropOutMode", most=max(DropOutMode)), mode)
+    check_bound(SizeRule("dropOutMode", most=max(DropOutMode)), mode)
     by_bits = mode in (DropOutMode.BITS, DropOutMode.PADDED_BITS)
     used_bytes = columns // 8 if by_bits else columns
     touched_bytes = 0 if by_bits and is_prepared else REPEAT_BYTES // (1 if by_bits else 4)
@@ -149,8 +149,8 @@ def dropout(
             "invalid-argument", message, Message("Give it a value between 0 and 1."), "DropOut"
         )
     if mode in (DropOutMode.PADDED_BYTES, DropOutMode.PADDED_BITS) and rows > 1:
-        check_bound(Bound("srcLastAxis", multiple_of=16 if by_bits else 2), columns)
-        check_bound(Bound("maskLastAxis", least=used_bytes), mask_columns)
+        check_bound(SizeRule("srcLastAxis", multiple_of=16 if by_bits else 2), columns)
+        check_bound(SizeRule("maskLastAxis", least=used_bytes), mask_columns)
         _pack_mask(mask, mask, rows, mask_columns, used_bytes)
     factor = 1 / float(keep) if keep else np.inf
     if by_bits:

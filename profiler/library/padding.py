@@ -9,7 +9,7 @@ from aicprof.profiler.base.messages import counted
 from aicprof.profiler.library.chains import OWN_SEQUENCES_NOTE, OperationChain
 from aicprof.profiler.library.constraints import ScratchNeed, check_bound, check_call, expect_whole_blocks
 from aicprof.profiler.library.matrices import scratch_of
-from aicprof.profiler.library.pages import Bound
+from aicprof.profiler.library.pages import SizeRule
 from aicprof.profiler.library.rows import arange
 from aicprof.profiler.model.hardware import BLOCK_BYTES, FRACTAL_ROWS, Pipe, round_up
 from aicprof.profiler.ops.flags import pipe_barrier
@@ -41,8 +41,8 @@ def pad(
     need = ScratchNeed(work, 0 if is_aligned else 2 * FRACTAL_ROWS * BLOCK_BYTES)
     check_call("Pad", {"dst": (dst, rows * pitch)}, {"src": (src, rows * columns)}, need)
     if is_aligned:
-        check_bound(Bound("leftPad", most=0, kind="invalid-argument"), left)
-    check_bound(Bound("srcHeight × srcWidth", multiple_of=block_size, kind="discouraged"), rows * columns)
+        check_bound(SizeRule("leftPad", most=0, kind="invalid-argument"), left)
+    check_bound(SizeRule("srcHeight × srcWidth", multiple_of=block_size, kind="discouraged"), rows * columns)
     if left + used + right > pitch:
         raise KernelError(
             counted(
@@ -77,8 +77,8 @@ def unpad(dst: LocalTensor, src: LocalTensor, rows: int, columns: int, right: in
     block_size = per_block(expect_alike_in_ub("UnPad", dst=dst, src=src))
     check_call("UnPad", {"dst": (dst, rows * (columns - right))}, {"src": (src, rows * columns)})
     expect_whole_blocks(columns, src.dtype)
-    check_bound(Bound("rightPad", most=columns), right)
-    check_bound(Bound("rightPad", least=1, most=block_size - 1, kind="discouraged"), right)
+    check_bound(SizeRule("rightPad", most=columns), right)
+    check_bound(SizeRule("rightPad", least=1, most=block_size - 1, kind="discouraged"), right)
     current_core().recorder.note(OWN_SEQUENCES_NOTE)
     gather_mask(
         dst,

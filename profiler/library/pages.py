@@ -20,7 +20,7 @@ _FLOATS = (half, float32)
 _WORDS = (half, float32, int16, uint16, int32, uint32)
 
 
-class Bound(NamedTuple):
+class SizeRule(NamedTuple):
     """A rule for the size that the page calls `name`. `kind` is a kind of hazard, or stops the run."""
 
     name: str
@@ -42,7 +42,7 @@ class Page(NamedTuple):
     types: tuple[DType, ...] = _FLOATS  # of the first source
     unlisted_types: tuple[DType, ...] = ()  # the vendor's code takes these too
     apart: tuple[str, ...] = ("src", "src0", "src1")  # the sources that no result may overlap
-    bounds: tuple[Bound, ...] = ()
+    bounds: tuple[SizeRule, ...] = ()
     copies: Copies | None = None
     reuses_floats: bool = False  # with isReuseSource, a source of floats stands for one of those copies
 
@@ -50,7 +50,7 @@ class Page(NamedTuple):
 _MAY_SHARE = Page(apart=())
 _FLOAT_ONLY = Page(types=(float32,))
 _TRUTH = Page(types=(float32, uint8))
-_SORTING = Page(apart=(), bounds=(Bound("repeatTime", most=255),))
+_SORTING = Page(apart=(), bounds=(SizeRule("repeatTime", most=255),))
 
 PAGES: dict[str, Page] = {
     "Acos": Page(copies=Copies(6, 2)),
@@ -85,7 +85,7 @@ PAGES: dict[str, Page] = {
     "Tanh": Page(copies=Copies(4, 1)),
     "Trunc": Page(apart=(), copies=Copies(2, 0)),
     "Xor": Page(types=(int16, uint16), copies=Copies(1, 1)),
-    "CumSum": Page(apart=(), bounds=(Bound("outter", least=1), Bound("inner", least=1))),
+    "CumSum": Page(apart=(), bounds=(SizeRule("outter", least=1), SizeRule("inner", least=1))),
     # Activations
     "FasterGelu": _MAY_SHARE,
     "FasterGeluV2": _MAY_SHARE,
@@ -106,17 +106,17 @@ PAGES: dict[str, Page] = {
         types=(half,),
         apart=(),
         bounds=(
-            Bound("srcK", multiple_of=64, least=512),
-            Bound("srcM", multiple_of=8, kind="discouraged"),
-            Bound("loopCnt", least=1),
-            Bound("splitMeanCnt", least=8, most=8),
+            SizeRule("srcK", multiple_of=64, least=512),
+            SizeRule("srcM", multiple_of=8, kind="discouraged"),
+            SizeRule("loopCnt", least=1),
+            SizeRule("splitMeanCnt", least=8, most=8),
         ),
     ),
     "SoftmaxGrad": _MAY_SHARE,
     "SoftmaxGradFront": _MAY_SHARE,
     # Normalisations
     "BatchNorm": _MAY_SHARE,
-    "DeepNorm": Page(bounds=(Bound("H", most=2040, kind="invalid-argument"),)),
+    "DeepNorm": Page(bounds=(SizeRule("H", most=2040, kind="invalid-argument"),)),
     "GroupNorm": _MAY_SHARE,
     "LayerNorm": Page(apart=("gamma", "beta")),
     "LayerNorm with rstd": Page(),
@@ -124,12 +124,16 @@ PAGES: dict[str, Page] = {
     "LayerNormGradBeta": _MAY_SHARE,
     "Normalize": Page(),
     "RmsNorm": Page(apart=("gamma",)),
-    "WelfordFinalize": Page(types=(float32,), bounds=(Bound("abLength", multiple_of=8, least=8),)),
-    "WelfordUpdate": Page(bounds=(Bound("rnLength", least=1, most=1), Bound("abComputeLength", least=1))),
+    "WelfordFinalize": Page(types=(float32,), bounds=(SizeRule("abLength", multiple_of=8, least=8),)),
+    "WelfordUpdate": Page(
+        bounds=(SizeRule("rnLength", least=1, most=1), SizeRule("abComputeLength", least=1))
+    ),
     # Quantisation
-    "AscendAntiQuant": Page(types=(int8, int4), bounds=(Bound("k", least=1),)),
-    "AscendDequant": Page(types=(int32,), bounds=(Bound("n", multiple_of=8), Bound("calCount", least=1))),
-    "AscendQuant": Page(apart=(), bounds=(Bound("scaleCount", multiple_of=32),)),
+    "AscendAntiQuant": Page(types=(int8, int4), bounds=(SizeRule("k", least=1),)),
+    "AscendDequant": Page(
+        types=(int32,), bounds=(SizeRule("n", multiple_of=8), SizeRule("calCount", least=1))
+    ),
+    "AscendQuant": Page(apart=(), bounds=(SizeRule("scaleCount", multiple_of=32),)),
     # Reductions
     "Mean": Page(),
     "Sum": Page(),
@@ -144,7 +148,9 @@ PAGES: dict[str, Page] = {
     # Sorting, choosing and rearranging
     "Extract": _SORTING,
     "Sort": _SORTING,
-    "TopK": Page(bounds=(Bound("inner", multiple_of=32), Bound("inner", most=4096, kind="discouraged"))),
+    "TopK": Page(
+        bounds=(SizeRule("inner", multiple_of=32), SizeRule("inner", most=4096, kind="discouraged"))
+    ),
     "Arange": Page(types=(*_FLOATS, int16, int32), apart=()),
     "DropOut": _MAY_SHARE,
     "Select": _MAY_SHARE,
@@ -159,8 +165,8 @@ PAGES: dict[str, Page] = {
         unlisted_types=(bfloat16,),
         apart=(),
         bounds=(
-            Bound("H", multiple_of=16, kind="invalid-argument"),
-            Bound("W", multiple_of=16, kind="discouraged"),
+            SizeRule("H", multiple_of=16, kind="invalid-argument"),
+            SizeRule("W", multiple_of=16, kind="discouraged"),
         ),
     ),
 }

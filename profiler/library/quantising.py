@@ -13,7 +13,7 @@ from aicprof.profiler.library.matrices import (
     scratch_of,
     usable_scratch,
 )
-from aicprof.profiler.library.pages import Bound
+from aicprof.profiler.library.pages import SizeRule
 from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BYTES, HardEvent, Pipe, ceil_div, round_up
 from aicprof.profiler.ops.flags import pipe_barrier, synchronise
 from aicprof.profiler.ops.vector import elementwise as vector
@@ -112,7 +112,7 @@ def dequantise(
     need = ScratchNeed(work, REPEAT_BYTES + 2 * row_bytes, 2 * used * float32.itemsize)
     sources = {"src": (src, rows * columns), "deqScale": (scale, used)}
     check_call("AscendDequant", {"dst": (dst, rows * columns)}, sources, need, n=columns, calCount=used)
-    check_bound(Bound("calCount", most=columns), used)
+    check_bound(SizeRule("calCount", most=columns), used)
     if (dst.dtype == half) != (isinstance(scale, LocalTensor) and scale.dtype == uint64):
         raise KernelError(
             Message(
@@ -176,7 +176,7 @@ def antiquantise(
         columns = math.gcd(size, per_block(half))
         rows, groups, transposed = size // columns, 1, False
     else:
-        check_bound(Bound("k" if transposed else "n", multiple_of=per_block(half)), columns)
+        check_bound(SizeRule("k" if transposed else "n", multiple_of=per_block(half)), columns)
     if groups < 1 or (columns if transposed else rows) % groups:
         raise KernelError(
             Message(

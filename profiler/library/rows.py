@@ -5,7 +5,7 @@ from aicprof.profiler.base.messages import Message
 from aicprof.profiler.library.chains import OWN_SEQUENCES_NOTE, OperationChain
 from aicprof.profiler.library.constraints import ScratchNeed, check_bound, check_call
 from aicprof.profiler.library.matrices import scratch_of, usable_scratch
-from aicprof.profiler.library.pages import Bound
+from aicprof.profiler.library.pages import SizeRule
 from aicprof.profiler.model.hardware import (
     BLOCK_BYTES,
     REPEAT_BLOCKS,
@@ -104,7 +104,7 @@ def broadcast(
     )
     if 1 < src_size < size and axis == 0:
         check_bound(
-            Bound("srcShape[1]", multiple_of=BLOCK_BYTES // itemsize, kind="invalid-argument"), columns
+            SizeRule("srcShape[1]", multiple_of=BLOCK_BYTES // itemsize, kind="invalid-argument"), columns
         )
     if itemsize > 1:
         _broadcast(dst, src, shape, src_shape, axis, work)

@@ -13,7 +13,7 @@ from aicprof.profiler.base.messages import Message
 from aicprof.profiler.library.chains import OWN_SEQUENCES_NOTE, OperationChain
 from aicprof.profiler.library.constraints import ScratchNeed, check_bound, check_call, expect_whole_blocks
 from aicprof.profiler.library.matrices import scratch_of, usable_scratch
-from aicprof.profiler.library.pages import Bound
+from aicprof.profiler.library.pages import SizeRule
 from aicprof.profiler.model.hardware import FRACTAL_ROWS, MAX_REPEATS, REPEAT_BLOCKS, Pipe, ceil_div, round_up
 from aicprof.profiler.ops.copies import DataCopyParams, data_copy
 from aicprof.profiler.ops.flags import pipe_barrier
@@ -226,7 +226,7 @@ def convert_format(
                 dst=dst_format,
             )
         )
-    check_bound(Bound("NCDHW.rank", least=5, most=5), len(shape))
+    check_bound(SizeRule("NCDHW.rank", least=5, most=5), len(shape))
     images, channels, depth, height, width = shape
     slab = [depth, ceil_div(channels, _SIDE), height, width]
     expected = (

@@ -29,7 +29,7 @@ _FLOAT, _FLOAT16, _INT4, _BFLOAT16 = 0, 1, 29, 27
 _ND = 2  # of ge::Format
 
 
-class Product(NamedTuple):
+class ProductQuery(NamedTuple):
     """What a host asks a tiling for: the fields of its `BatchmatmulRunParas` that matter.
 
     `m_quant_check` and `n_quant_check` say that this axis is the inner one of a quantised operand.
@@ -105,7 +105,7 @@ class ProductTiling(NamedTuple):
 
 
 class ProductTiler:
-    def __init__(self, product: Product, chip: Chip) -> None:
+    def __init__(self, product: ProductQuery, chip: Chip) -> None:
         self._product, self._chip = product, chip
         self._cores = chip.core_count(CoreKind.CUBE)
         self._l1_bytes = self._size_bytes(Memory.L1) - chip.architecture.hidden_from_host_bytes

@@ -11,7 +11,7 @@ from aicprof.profiler.cpp.bindings.calls import Calls
 from aicprof.profiler.model.hardware import CoreKind
 from aicprof.profiler.recording.recorder import Recorder
 from aicprof.profiler.runtime.platform_file import platform_setting
-from aicprof.profiler.runtime.product_tiling import Product, ProductTiler
+from aicprof.profiler.runtime.product_tiling import ProductQuery, ProductTiler
 from aicprof.profiler.runtime.tuning_bank import TunedTiling, TuningBank, product_case
 
 
@@ -82,7 +82,7 @@ class HostLibraries:
         self, names: Sequence[str], address: int, root: str, op: str, soc: str, *fields: tuple[str, int]
     ) -> int:
         """Takes a tuned tiling if there is one, as CANN does, and else our own."""
-        product = Product(**dict(fields))
+        product = ProductQuery(**dict(fields))
         if min(product.m, product.k, product.n, product.batch) < 1:
             raise KernelError(Message("GenTiling was asked for the tiling of an empty matrix product"))
         tiler, case = ProductTiler(product, self._chip), product.case_in_bank()

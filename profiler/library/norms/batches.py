@@ -19,7 +19,7 @@ from aicprof.profiler.library.matrices import (
     usable_scratch,
 )
 from aicprof.profiler.library.norms.layers import invert_deviation
-from aicprof.profiler.library.pages import Bound
+from aicprof.profiler.library.pages import SizeRule
 from aicprof.profiler.model.hardware import HardEvent, Pipe, round_up
 from aicprof.profiler.ops.flags import pipe_barrier, synchronise
 from aicprof.profiler.ops.vector import elementwise as vector
@@ -128,8 +128,8 @@ def group_norm(
     dtype = expect_alike_in_ub(
         "GroupNorm", dst=dst, src=src, gamma=gamma, beta=beta, mean=mean, variance=variance
     )
-    check_bound(Bound("groupNum", least=1), groups)
-    check_bound(Bound("C", multiple_of=groups, least=1), channels)
+    check_bound(SizeRule("groupNum", least=1), groups)
+    check_bound(SizeRule("C", multiple_of=groups, least=1), channels)
     plane, rows, members = round_up(pixels, per_block(dtype)), images * groups, channels // groups
     columns, reuses = members * plane, reuses_source and dtype == float32
     check_call(

@@ -15,7 +15,7 @@ from aicprof.profiler.library.matrices import (
     usable_scratch,
 )
 from aicprof.profiler.library.norms.layers import in_floats
-from aicprof.profiler.library.pages import Bound
+from aicprof.profiler.library.pages import SizeRule
 from aicprof.profiler.model.hardware import BLOCK_BYTES, REPEAT_BYTES, round_up
 from aicprof.profiler.ops.vector import elementwise as vector
 from aicprof.profiler.ops.vector import moves
@@ -49,7 +49,7 @@ def welford_update(
     results = {"mean": (mean, count), "variance": (squares, count)}
     check_call("WelfordUpdate", results, {"src": (x, count)}, need, rnLength=rows, abComputeLength=count)
     if shape:
-        check_bound(Bound("abLength", per_block(x.dtype), least=count, kind="discouraged"), length)
+        check_bound(SizeRule("abLength", per_block(x.dtype), least=count, kind="discouraged"), length)
     if keeps_rest and count < length:
         for new, old in ((mean, old_mean), (squares, old_squares)):
             OperationChain(length)(moves.copy, new, old)

@@ -23,7 +23,9 @@ def test_a_define_replaces_a_constant_and_leaves_the_file_alone(capsys):
     before = Path(name).read_bytes()
     profile = aicprof.run(name, {"A": 10, "C": "1 << 4", "D": 0.5, "MACRO": 7, "TYPO": 1})
     assert capsys.readouterr().out == "10 11 16 0.5 7\n"
-    assert profile.source.notes == ("-D TYPO changes nothing: the source has no TYPO.",)
+    assert [note for note in profile.source.notes if note.startswith("-D")] == [
+        "-D TYPO changes nothing: the source has no TYPO."
+    ]
     assert Path(name).read_bytes() == before
 
 

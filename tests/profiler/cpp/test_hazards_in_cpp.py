@@ -66,7 +66,7 @@ RULES = [
     rule("overlap", "WholeReduceSum(x[«0|64»], x, 64, 4, 1, 1, 8);"),
     rule("overlap", "Compare(x[«0|64»].ReinterpretCast<uint8_t>(), x, y, CMPMODE::LT, 256);"),
     rule("overlap", "DataCopy(x[«128|8»], x, 128);"),
-    rule("overlap", "Brcb(x[«8|0»], x, 1, {1, 8});"),
+    rule("overlap", "Brcb(x[«16|0»], x, 2, {1, 8});"),
     rule(
         "overlap",
         "auto at = w.ReinterpretCast<uint32_t>(); Duplicate(at, 4, 64); Gather(x[«8|0»], x, at, 0, 64);",

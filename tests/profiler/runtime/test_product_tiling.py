@@ -1,7 +1,7 @@
 import pytest
 
 from aicprof.profiler.chips.files import load_chip
-from aicprof.profiler.runtime.product_tiling import Product, ProductTiler
+from aicprof.profiler.runtime.product_tiling import ProductQuery, ProductTiler
 
 FLOAT16, INT8, INT4, ND = 1, 2, 29, 2
 TUNED = {
@@ -13,7 +13,9 @@ TUNED = {
 
 def tiler(m, k, n, dtype=INT8, **fields):
     """Sizes are in fractals."""
-    blank = Product(*[0] * len(Product._fields))._replace(batch=1, format_a=ND, format_b=ND, format_out=ND)
+    blank = ProductQuery(*[0] * len(ProductQuery._fields))._replace(
+        batch=1, format_a=ND, format_b=ND, format_out=ND
+    )
     product = blank._replace(m=m, k=k, n=n, dtype_a=dtype, dtype_b=dtype, dtype_out=FLOAT16, **fields)
     return ProductTiler(product, load_chip("910b1"))
 

@@ -19,7 +19,7 @@ from aicprof.profiler.library import (
 from aicprof.profiler.library.constraints import check_bound
 from aicprof.profiler.library.formulas import compositions
 from aicprof.profiler.library.norms import batches, layers, welford
-from aicprof.profiler.library.pages import Bound
+from aicprof.profiler.library.pages import SizeRule
 from aicprof.profiler.library.transposing import HeadsLayout
 from aicprof.profiler.model.hardware import FRACTAL_ROWS
 from aicprof.profiler.ops import high_level
@@ -55,8 +55,10 @@ def _welford_finalize(*arguments: Any) -> None:
     mean, variance, means, squares = tensors
     counts = parts, parts, size
     if tail_size:
-        check_bound(Bound("tailCount", least=1, kind="invalid-argument"), tail_count)
-        check_bound(Bound("headCountLength + tailCountLength", least=size, most=size), head_size + tail_size)
+        check_bound(SizeRule("tailCount", least=1, kind="invalid-argument"), tail_count)
+        check_bound(
+            SizeRule("headCountLength + tailCountLength", least=size, most=size), head_size + tail_size
+        )
         counts = head_count, tail_count, head_size
     welford.welford_finalize(mean, variance, means, squares, counts, size, share, work)
 
@@ -65,7 +67,7 @@ def _welford_finalize(*arguments: Any) -> None:
 def _antiquantise(*arguments: Any) -> None:
     """It is given the sizes of `src` and `scale`. k is the rows, or if it is transposed the columns."""
     dst, src, scale, offset, size, k, scale_size, transposed, work = arguments
-    check_bound(Bound("k", least=1, most=size), k)
+    check_bound(SizeRule("k", least=1, most=size), k)
     n = size // k
     rows, columns = (n, k) if transposed else (k, n)
     quantising.antiquantise(dst, src, scale, offset, rows, columns, max(1, scale_size // n), transposed, work)

@@ -8,7 +8,7 @@ from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.cpp.bindings.calls import Calls
 from aicprof.profiler.library.constraints import check_basic_block, check_bound
-from aicprof.profiler.library.pages import Bound
+from aicprof.profiler.library.pages import SizeRule
 from aicprof.profiler.library.softmax import flash, plain
 from aicprof.profiler.library.softmax.groups import SoftmaxLayout
 from aicprof.profiler.recording.core import current_core
@@ -61,7 +61,7 @@ def _rows_of_call(call: str, sent: _SentRows, work: LocalTensor | None, dst: Loc
             )
     elif call == "SoftMax":
         rows = min(rows, sent.used_rows)
-    check_bound(Bound("oriSrcM" if sent.rows else "srcM", least=1), rows)
+    check_bound(SizeRule("oriSrcM" if sent.rows else "srcM", least=1), rows)
     if sent.without_broadcast and not is_v2_in_nd:
         message = Message(
             "{call} ignores SOFTMAX_OUTPUT_WITHOUT_BRC here, and fills a block for each row.", call=call
@@ -119,7 +119,7 @@ def _flash_with_maxima(sent: tuple[Any, ...], work: LocalTensor | None, *operand
 
 def _flash_v3(given: _RowsOfCall, *operands: Any) -> None:
     dst, means, sums, maxima, src, earlier, earlier_means, alpha, parts_so_far, mean_parts = operands
-    check_bound(Bound("oriSrcK", least=given.columns, kind="invalid-argument"), given.used)
+    check_bound(SizeRule("oriSrcK", least=given.columns, kind="invalid-argument"), given.used)
     flash.softmax_flash_shifted(
         dst, means, sums, maxima, src, given.rows, given.columns, float(alpha), given.work,
         earlier, earlier_means, parts_so_far, given.layout, mean_parts,
@@ -138,7 +138,7 @@ def _adjust(
     steps: bool,
 ) -> bool:
     if is_nz:
-        check_bound(Bound("stepSizeMode", most=0, kind="invalid-argument"), steps)
+        check_bound(SizeRule("stepSizeMode", most=0, kind="invalid-argument"), steps)
     layout = SoftmaxLayout(nz_rows=rows if is_nz else 0, one_value_per_row=steps and not is_nz)
     return plain.adjust_softmax(result, maxima, bits, value, rows, columns, layout)
 
