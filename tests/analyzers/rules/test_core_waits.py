@@ -17,14 +17,15 @@ def vector_work(calls):
 
 
 @ac.kernel(mix=(1, 1))
-def served(result, calls_before_wait, calls_after_wait):
-    """A Vector core asks for 16 products, with the messages that Matmul sends."""
+def served(result, calls_before_wait, calls_after_wait, products=1):
+    """A Vector core makes 16 requests, with the messages that Matmul sends."""
     for _ in range(16):
         if ac.is_aic():
             with parts_of("Matmul"):
                 await_message(0)
                 product = ac.LocalTensor(ac.CO1, 0, TILE, np.float32)
-                ac.fixpipe(result, product, ac.FixpipeParams(128, 128, 128, 128))
+                for _ in range(products):
+                    ac.fixpipe(result, product, ac.FixpipeParams(128, 128, 128, 128))
                 send_message(Pipe.FIX, 0)
             continue
         ac.pipe_barrier(ac.PIPE_ALL)
@@ -40,3 +41,9 @@ def served(result, calls_before_wait, calls_after_wait):
 def test_a_kernel_that_already_asks_ahead_is_not_told_to_start_doing_so(calls_before_wait, advice):
     profile = aicprof.run(lambda: served[1](np.zeros(TILE, np.float32), calls_before_wait, 4))
     assert advice in finding(profile, "core-waits").advice
+
+
+def test_cores_that_wait_but_mostly_work_at_once_do_not_take_turns():
+    found = finding(aicprof.run(lambda: served[1](np.zeros(TILE, np.float32), 16, 4, 8)), "core-waits")
+    assert found.status == "pass"
+    assert "already work at once" in found.evidence
