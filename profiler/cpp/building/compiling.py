@@ -26,6 +26,8 @@ from aicprof.profiler.cpp.toolchain.versions import RUNTIME_SOURCES, Versions
 _MOST_MENDINGS = 12
 # Good machine code for more than this takes longer to make than it saves. The scalar work is counted before.
 _LARGE_IR_BYTES = 2 << 20
+# A mark may go round a loop unchanged. The pinned clang then gives its place on the stack to another value.
+_OWN_STACK_SLOTS = ("-mllvm", "-no-stack-slot-sharing")
 # A host's objects outlive a version of aicprof. Change this whenever `Mending` changes.
 _HOST_OBJECT_FORMAT = "2"
 # Without -z defs a missing function would go unnoticed until it is called.
@@ -158,7 +160,7 @@ class Compilation:
         if failure := self._translate(text) or instrument(self._compiler, ir, self._users_files.__contains__):
             return failure
         quickly = ["-O0"] if ir.stat().st_size > _LARGE_IR_BYTES else []
-        return self._make(self._object_of(text), "-c", *quickly, *UNOPTIMISED, ir)
+        return self._make(self._object_of(text), "-c", *quickly, *_OWN_STACK_SLOTS, *UNOPTIMISED, ir)
 
     def _compile_host(self, text: str) -> str:
         """Mends the text until it compiles. If it never does, the failure is that of the user's own text."""
