@@ -153,7 +153,7 @@ def _tiling_structs(definitions: Definitions, op: OperatorDefinition, key: int, 
         if declared.is_class and not declared.scope
         for name in declared.names
     }
-    needed = {chosen, *(bodies.keys() & unit.words) - kernels_own}
+    needed = {chosen, *(bodies.keys() & unit.words)} - kernels_own
     for field in reversed(distinct_fields):  # a struct is declared before those that hold it
         if field.struct in needed:
             needed.add(field.type)
@@ -161,7 +161,7 @@ def _tiling_structs(definitions: Definitions, op: OperatorDefinition, key: int, 
         f"struct alignas(8) {struct} {{ {body} }};" for struct, body in bodies.items() if struct in needed
     ]
     if chosen:
-        lines.append(f"using AicprofTilingData = {chosen};")
+        lines.append(f"struct {chosen}; using AicprofTilingData = {chosen};")
     return lines
 
 

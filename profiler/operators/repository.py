@@ -23,6 +23,7 @@ _CLASS = re.compile(r"(?m)^(?:class|struct)\s+(\w+)[^;]*?\{")
 _HALVES = ("op_kernel", "op_host")
 _SOURCE_SUFFIXES = (".cpp", ".cc")
 _NEVER_BUILT = {"tests", "test", "ut", "docs", "build", "build_out", "node_modules", "stub"}
+_MODELLED_SOCS = ("ascend910b", "ascend910_93")
 _SHARED_FOLDERS = {"inc", "include", "common"}
 _OF_CALLERS = re.compile(r"(?:^|/)(?:op_api/|examples/|aclnn_)")  # hand-written aclnn calls, and examples
 # What a graph or a framework calls in place of the kernel, or to rewrite a graph or import a model.
@@ -68,11 +69,17 @@ class Repository:
     def __init__(self, folder: Path, include_dirs: Sequence[Path]) -> None:
         self.folder, self.root = folder, root_of(folder)
         self._include_dirs = (*include_dirs, *(folder / half for half in _HALVES))
-        self._dependencies = {
-            name
+        commands = [
+            command
             for cmake_folder in (folder, folder / "op_host")
             for command in CMakeFile(cmake_folder / "CMakeLists.txt", {}).commands
-            for name in command.after("DEPENDENCIES")
+        ]
+        self._dependencies = {name for command in commands for name in command.after("DEPENDENCIES")}
+        self._tiling_folders = {
+            folder / "op_host" / name
+            for command in commands
+            for soc, name in zip(command.after("COMPUTE_UNIT"), command.after("TILING_DIR"), strict=False)
+            if soc in _MODELLED_SOCS and _OF_OTHER_CHIPS.search(name)
         }
 
     def kernel_sources(self, *files: Path) -> Sources:
@@ -82,6 +89,9 @@ class Repository:
     def host_sources(self, main: Path, of_all_chips: bool = False) -> Sources:
         """The operator's own host sources, the shared ones that name it, and those of their headers."""
         files = sources_in(self.folder / "op_host")
+        # The build may give this chip the tiling in a folder that is named for another.
+        for folder in sorted(self._tiling_folders):
+            files += sources_in(folder, of_all_chips=True)
         files += self._dispatchers(files)
         if of_all_chips:
             files += self._additions_for_other_chips(files)

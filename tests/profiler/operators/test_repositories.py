@@ -129,6 +129,18 @@ def test_another_chips_file_may_register_the_tiling_that_this_chip_has(tmp_path,
     assert (folder / "op_host/a_arch35.cpp" in files) == is_taken
 
 
+@pytest.mark.parametrize(("folders", "is_taken"), [("arch35 arch35", True), ("arch22 arch35", False)])
+def test_the_build_may_give_this_chip_the_tiling_folder_of_another(tmp_path, folders, is_taken):
+    texts = {
+        "CMakeLists.txt": f"add_modules_sources(COMPUTE_UNIT ascend910b ascend950 TILING_DIR {folders})",
+        "op_host/a.cpp": "OP_ADD(A);",
+        "op_host/arch35/tiling.cpp": "IMPL_OP_OPTILING(A);",
+    }
+    folder = write_files(tmp_path, texts)
+    files = Repository(folder, ()).host_sources(Path("main.cpp")).files
+    assert (folder / "op_host/arch35/tiling.cpp" in files) == is_taken
+
+
 def test_an_operator_for_pypto_is_refused_with_the_way_that_works(tmp_path):
     texts = {"op_host/a.cpp": "", "op_kernel/a.cpp": '#include "tilefwk/tilefwk.h"'}
     with pytest.raises(aicprof.InputError, match=r"PyPTO.*aicprof analyze"):

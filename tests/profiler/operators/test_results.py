@@ -76,3 +76,11 @@ def test_the_padding_of_fractals_is_no_element():
     marks[0, 2, 4, 1] = 7
     found = layouts.marks_by_element(marks.ravel(), (3, 5), np.dtype(np.float16), layouts.NZ)
     assert found.tolist() == [[0] * 5, [0] * 5, [0, 0, 0, 0, 7]]
+
+
+def test_a_kernel_may_define_the_struct_that_its_host_registers(folder):
+    shutil.copytree(Path(__file__).with_name("Total"), "Total")
+    kernel = Path("Total/op_kernel/total.cpp")
+    own = "struct TotalTiling { int32_t flaw; };\nstatic_assert(SYNC_AIC_FLAG == 11);\nenum Flaw"
+    kernel.write_text(kernel.read_text().replace("enum Flaw", own))
+    assert aicprof.load_op("Total")(X).tolist() == [3] * 8

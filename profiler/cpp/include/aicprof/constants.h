@@ -53,4 +53,10 @@ constexpr uint32_t TMP_UB_SIZE = 8 << 10, TOTAL_L0A_SIZE = 64 << 10, TOTAL_L0B_S
                    TOTAL_L0C_SIZE = 128 << 10, CACHE_LINE_SIZE = 64;
 constexpr size_t RESERVED_WORKSPACE = 16 << 20;
 
+// The ids of SyncAll's flags. Older kernels declare these names themselves, and theirs then hide ours.
+namespace sync_ids {
+constexpr uint16_t SYNC_AIC_FLAG = 11, SYNC_AIV_FLAG = 12, SYNC_AIC_AIV_FLAG = 13, SYNC_AIV_ONLY_ALL = 14;
+}
+using namespace sync_ids;
+
 }  // namespace AscendC
