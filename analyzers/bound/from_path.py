@@ -56,7 +56,7 @@ def bound_from_path(evidence: Evidence) -> Bound:
     if what_ifs is None:
         return Bound(_leading(times_us), evidence.time_us, times_us, path=evidence.path, core_kinds=kinds)
     gains_us = _gains_us(evidence, what_ifs)
-    pair = _pair(evidence, what_ifs, gains_us)
+    pair = _pair(evidence, what_ifs, gains_us) or _pair_with_start_up(evidence, what_ifs, gains_us)
     return Bound(
         parts=_parts_to_name(evidence, gains_us, pair),
         time_us=evidence.time_us,
@@ -152,7 +152,29 @@ def _pair(evidence: Evidence, what_ifs: WhatIfs, gains_us: dict[Part, float]) ->
     gained_us = _total_gain_us(most_us, work_us) + _total_gain_us(gains_us, WITHIN_COPIES)
     if all_work_us < _WORTH_A_SEARCH * evidence.time_us or gained_us >= _HELD_BACK * _SAVED * all_work_us:
         return None
-    for pair in _likely_pairs(evidence, [*work_us])[:_MOST_PAIRS]:
+    return _first_that_gains(evidence, what_ifs, gains_us, _likely_pairs(evidence, [*work_us])[:_MOST_PAIRS])
+
+
+def _pair_with_start_up(evidence: Evidence, what_ifs: WhatIfs, gains_us: dict[Part, float]) -> _Pair | None:
+    """Start-up, if it is the longest part but gains little, and the part that takes its gain away.
+
+    Cores that start one after the other reach memory at different times. With a faster start, they meet.
+    """
+    longest, longest_us = next(iter(evidence.path.by_part.items()))
+    promised_us = _SAVED * longest_us
+    if longest is not Part.START_UP or promised_us <= max(gains_us.values()):
+        return None
+    if gains_us.get(longest, promised_us) >= _HELD_BACK * promised_us:
+        return None
+    partners = WITHIN_COPIES if what_ifs.has_shared_lines else (Part.MEMORY,)
+    return _first_that_gains(evidence, what_ifs, gains_us, [(longest, part) for part in reversed(partners)])
+
+
+def _first_that_gains(
+    evidence: Evidence, what_ifs: WhatIfs, gains_us: dict[Part, float], pairs: Sequence[tuple[Part, Part]]
+) -> _Pair | None:
+    """The first pair that gains much more than its two parts do alone."""
+    for pair in pairs:
         together_us = what_ifs.gain(pair, evidence.name) * evidence.time_us
         needs_both = ABOUT_AS_MUCH * together_us > _total_gain_us(gains_us, pair)
         if needs_both and together_us > ABOUT_AS_MUCH * max(gains_us.values()):

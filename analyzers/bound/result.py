@@ -41,6 +41,11 @@ class Bound:
     def first(self) -> Part | None:
         return self.parts[0] if self.parts else None
 
+    @property
+    def behind_start_up(self) -> Part | None:
+        """The part that would take the gain of a faster start-up away. The path does not show it yet."""
+        return self.parts[1] if self.together_us and self.first is Part.START_UP else None
+
     def is_only(self, *parts: Part) -> bool:
         """Whether nothing but these sets the time, apart from start-up."""
         return self.first in parts and {*self.parts} <= {*parts, Part.START_UP}
@@ -67,6 +72,8 @@ class Bound:
 
     def location(self, part: Part) -> Location | None:
         """The line that holds most of the part's time on the path."""
+        if part is self.behind_start_up:
+            return None
         by_line_ps = defaultdict[Location, float](float)
         for piece in self.pieces(part):
             if piece.location:

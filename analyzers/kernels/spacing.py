@@ -7,6 +7,7 @@ import numpy as np
 
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.profiler.model.program import Form
+from aicprof.profiler.model.table import Ints
 
 
 class Pattern(Enum):
@@ -21,8 +22,8 @@ class Spacing(NamedTuple):
     step_bytes: int
 
 
-def spacing_of(kernel: Kernel, form: Form) -> Spacing:
-    """The step that most copies of this call take, and its pattern, in the block that makes most."""
+def _offsets_by_block(kernel: Kernel, form: Form) -> list[Ints]:
+    """For each block, where the copies of this call start in global memory, in their order."""
     program = kernel.profile.program
     assert program is not None
     (operand,) = program.global_operands(form)
@@ -33,10 +34,28 @@ def spacing_of(kernel: Kernel, form: Form) -> Spacing:
             for other in program.forms
         ]
     )
-    by_block = [
+    return [
         program.instructions.gm_offset[block.start : block.stop][is_same_call[program.forms_of(block)]]
         for block in kernel.blocks
     ]
+
+
+def share_an_order(kernel: Kernel, form: Form) -> bool:
+    """Whether, in most passes, this call steps between the same two addresses as in another block."""
+    by_block = _offsets_by_block(kernel, form)
+    starts = np.concatenate([offsets[:-1] for offsets in by_block])
+    ends = np.concatenate([offsets[1:] for offsets in by_block])
+    passes = np.concatenate([np.arange(len(offsets[1:])) for offsets in by_block])
+    steps = np.column_stack([passes, starts, ends])[starts != ends]
+    _, blocks = np.unique(steps, axis=0, return_counts=True)
+    return bool(2 * blocks[blocks > 1].sum() > blocks.sum())
+
+
+def spacing_of(kernel: Kernel, form: Form) -> Spacing:
+    """The step that most copies of this call take, and its pattern, in the block that makes most."""
+    assert kernel.profile.program is not None
+    (operand,) = kernel.profile.program.global_operands(form)
+    by_block = _offsets_by_block(kernel, form)
     steps, counts = np.unique(np.abs(np.diff(max(by_block, key=len))), return_counts=True)
     if not len(steps):
         return Spacing(Pattern.CONTIGUOUS, operand.span)

@@ -67,6 +67,12 @@ class WhatIfs:
         distinct_launches = (program.launches[index] for index in {*program.first_alike()})
         return any((finder.of(launch).sharers > 1).any() for launch in distinct_launches)
 
+    def profile_with(self, part: Part) -> Profile:
+        """The run on a chip where this part is faster, with its timeline."""
+        with progress.doing(_PROGRESS):
+            simulator = _simulator_with(program_and_chip(self._profile), frozenset([part]))
+            return timed_profile(simulator, self._profile.source, {}, with_events=True)
+
     def _timed(self, parts: frozenset[Part]) -> Launches:
         if parts not in self._launches:
             with progress.doing(_PROGRESS):
@@ -78,8 +84,11 @@ class WhatIfs:
 
 def _launches_with(run: tuple[Program, Chip], source: Source, faster_parts: frozenset[Part]) -> Launches:
     """The times of the launches on a chip where these parts are faster."""
+    return timed_profile(_simulator_with(run, faster_parts), source, {}, with_events=False).launches
+
+
+def _simulator_with(run: tuple[Program, Chip], faster_parts: frozenset[Part]) -> Simulator:
     program, chip = run
     for part in faster_parts:
         chip = faster(chip, part, FACTOR)
-    simulator = Simulator(program.reordered(program.order_made), chip)
-    return timed_profile(simulator, source, {}, with_events=False).launches
+    return Simulator(program.reordered(program.order_made), chip)

@@ -277,17 +277,41 @@ class CoreShadows:
             element, within = divmod(int(untouched.argmax()), cells.itemsize)
             address = int(cells.addresses().ravel()[element]) + within
             is_global = buffer.memory is Memory.GM
-            byte = address + offset if is_global else (address - buffer.address) % buffer.size_bytes
-            what = Message(
-                "{call} reads {buffer} where nothing was written, first at byte {byte:,}.",
-                call=call,
-                buffer=described(buffer),
-                byte=byte,
+            byte = address + offset if is_global else address - _slot_address(buffer, cells.start)
+            is_past_the_end = not is_global and byte >= buffer.size_bytes
+            if is_past_the_end:
+                what = Message(
+                    "{call} reads past the end of {buffer}, which has {size_bytes:,} B. Nothing was written "
+                    "there, first at byte {byte:,}.",
+                    call=call,
+                    buffer=described(buffer),
+                    size_bytes=buffer.size_bytes,
+                    byte=byte,
+                )
+            else:
+                what = Message(
+                    "{call} reads {buffer} where nothing was written, first at byte {byte:,}.",
+                    call=call,
+                    buffer=described(buffer),
+                    byte=byte,
+                )
+            return Origin(
+                self.kernel,
+                site.location,
+                site.callers,
+                what,
+                is_global,
+                is_copy_out=goes_out and not is_global,
+                is_past_the_end=is_past_the_end,
             )
-            is_copy_out = goes_out and not is_global
-            return Origin(self.kernel, site.location, site.callers, what, is_global, is_copy_out)
 
         return self._run.origin_here(cells.buffer, describe)
+
+
+def _slot_address(buffer: Buffer, address: int) -> int:
+    """The start of the buffer's slot that holds this address, or of the nearest slot."""
+    slot = (address - buffer.address) // max(1, buffer.size_bytes)
+    return buffer.address + min(max(0, slot), buffer.count - 1) * buffer.size_bytes
 
 
 def _all_ones(itemsize: int) -> int:

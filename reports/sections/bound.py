@@ -67,15 +67,21 @@ def _saved(bound: Bound, part: Part) -> str:
 def _notes(bound: Bound, parts: Sequence[Part]) -> Iterator[Message]:
     if any(part in WITHIN_COPIES for part in parts):
         yield Message("A wait for memory is a part of the time of a copy, so it has no share of its own.")
-    if bound.together_us:
+    start_up_gain_us = bound.gains_us.get(Part.START_UP, bound.time_us)
+    if bound.behind_start_up and bound.together_us:
+        yield Message(
+            "A faster start-up alone saves little: the cores then start closer together, and are held up by "
+            "{part}. With both at twice the speed, they save {time}.",
+            part=name_of(bound.behind_start_up),
+            time=duration(bound.together_us),
+        )
+    elif bound.together_us:
         yield Message(
             "The first two are both near their limit: together they save {time}.",
             time=duration(bound.together_us),
         )
-    if bound.gains_us.get(Part.START_UP, bound.time_us) < _HELD_BACK * bound.time_of(Part.START_UP):
-        yield Message(
-            "A faster start-up saves less than half of its time, as the cores then compete for memory."
-        )
+    if not bound.behind_start_up and start_up_gain_us < _HELD_BACK * bound.time_of(Part.START_UP):
+        yield Message("A faster start-up saves less than half of its time, as other waits then grow.")
     if any(
         gain_us > _CHAOTIC * bound.time_of(part) > 0
         for part, gain_us in bound.gains_us.items()

@@ -1,5 +1,7 @@
 """Do the cores have equal work? A launch lasts as long as its slowest."""
 
+import numpy as np
+
 from aicprof.analyzers.bound import bound_of
 from aicprof.analyzers.bound.wording import unequal_work
 from aicprof.analyzers.kernels.balance import COPYING, SCALAR_WORK, UNEVEN, Balance, balance_of
@@ -11,6 +13,7 @@ from aicprof.profiler.base.location import NOWHERE, Location
 from aicprof.profiler.base.messages import Message, sentences
 from aicprof.profiler.edits.speeds import Part
 from aicprof.profiler.edits.tiling import ShareEvenly
+from aicprof.profiler.model.kinds import Role
 
 SEVERE = 0.4  # of the slowest core's time, which equal work could save
 _ALONE = 0.25  # of the busiest core's work: if all others have less, that core has a step of its own
@@ -64,19 +67,17 @@ def _of_one_kind(kernel: Kernel, balance: Balance, is_mixed: bool) -> Judgement:
                 cores=cores,
             ),
         )
-    elif balance.only_in and balance.light == balance.cores - 1 and balance.light_share < _ALONE:
-        if line := _line_of_the_lone_step(kernel, balance):
-            advice = Advice(
-                Message(
-                    "One core does this step alone. Share it among the {cores}, or make it cheaper.",
-                    cores=cores,
-                ),
-                Message(
-                    "one core does this step alone. Share it among the {cores}, or make it cheaper.",
-                    cores=cores,
-                ),
-            )
-            return Judgement(Status.WARN, evidence, advice, line, above_mean_us)
+    elif line := _line_of_the_lone_step(kernel, balance):
+        advice = Advice(
+            Message(
+                "One core does this step alone. Share it among the {cores}, or make it cheaper.", cores=cores
+            ),
+            Message(
+                "one core does this step alone. Share it among the {cores}, or make it cheaper.", cores=cores
+            ),
+        )
+        return Judgement(Status.WARN, evidence, advice, line, above_mean_us)
+    elif _one_core_has_nearly_all(balance):
         advice = Advice(
             Message("Share the {work} among the {cores}.", work=balance.only_in, cores=cores),
             Message("share the {work} among the {cores}.", work=balance.only_in, cores=cores),
@@ -115,12 +116,47 @@ def _times_of_the_cores(balance: Balance) -> Message:
     )
 
 
+def _one_core_has_nearly_all(balance: Balance) -> bool:
+    """Of one kind of work."""
+    return bool(balance.only_in) and balance.light == balance.cores - 1 and balance.light_share < _ALONE
+
+
 def _line_of_the_lone_step(kernel: Kernel, balance: Balance) -> Location | None:
-    """Where one core computes while the others have next to nothing to compute."""
+    """Where one core does a step that the others do not, such as the last part of a reduction."""
+    if line := _line_that_one_core_runs(kernel, balance):
+        return line
+    if not _one_core_has_nearly_all(balance):
+        return None
     bound = bound_of(kernel)
     if bound is None or balance.only_in is COPYING:
         return None
     return bound.location(Part.S if balance.only_in is SCALAR_WORK else Part.V)
+
+
+def _line_that_one_core_runs(kernel: Kernel, balance: Balance) -> Location | None:
+    """The longest of the lines that only one core runs, if they explain most of the unequal work."""
+    profile, events = kernel.profile, kernel.events
+    if (program := profile.program) is None:
+        return None
+    is_work = (profile.labels.role == Role.WORK)[events.label] & (events.instruction >= 0)
+    events = events.take(is_work & (profile.lanes.kind == balance.kind)[events.lane])
+    cores, core = np.unique(profile.lanes.core[events.lane], return_inverse=True)
+    if len(cores) < 2:
+        return None
+    numbers: dict[Location, int] = {}
+    line_of_form = np.array([numbers.setdefault(form.location, len(numbers)) for form in program.forms])
+    line = line_of_form[program.instructions.form[events.instruction]]
+    times_ps = np.zeros((len(cores), len(numbers)))
+    np.add.at(times_ps, (core, line), events.end_ps - events.start_ps)
+
+    # The time of a copy includes its wait for memory, so the core with most time may not have most work.
+    alone_ps = np.where(np.count_nonzero(times_ps, axis=0) == 1, times_ps, 0)
+    lone = int(alone_ps.sum(axis=1).argmax())
+    by_core_ps = times_ps.sum(axis=1)
+    extra_ps = by_core_ps.max() - np.median(np.delete(by_core_ps, lone))
+    if 2 * alone_ps[lone].sum() <= extra_ps or by_core_ps[lone] <= np.median(by_core_ps):
+        return None
+    return list(numbers)[int(alone_ps[lone].argmax())] or None
 
 
 RULE = Rule("core-balance", judge, order=50, can_fail=True)

@@ -1,18 +1,20 @@
 """Do many cores ask for one line of global memory at once? They are served one after the other."""
 
-from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 
 from aicprof.analyzers.bound import bound_of
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.kernels.loops import loop_around
+from aicprof.analyzers.kernels.spacing import share_an_order
 from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import percent
 from aicprof.analyzers.rules.rule import Judgement, Rule, Status, fix, passed, unknown
-from aicprof.profiler.base.messages import Message
+from aicprof.profiler.base.messages import Message, sentences
 from aicprof.profiler.edits.speeds import Part
 from aicprof.profiler.edits.tiling import Stagger
+from aicprof.profiler.model.hardware import CoreKind
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.model.program import Program
@@ -28,8 +30,13 @@ def judge(kernel: Kernel) -> Judgement:
     program, chip = kernel.profile.program, kernel.profile.chip
     if program is None or chip is None:
         return unknown(Message("the address of each copy"), COLLECT_INSTRUCTIONS)
-    form_ids, sharers = _sharers(kernel.profile, program, kernel.launches, chip.lines.size_bytes)
-    bound = bound_of(kernel)
+    bound, what_ifs = bound_of(kernel), kernel.timeline.what_ifs
+    profile, launches = kernel.profile, kernel.launches
+    is_hidden = bound is not None and bound.behind_start_up is Part.SAME_ADDRESS
+    if is_hidden and what_ifs:
+        profile = what_ifs.profile_with(Part.START_UP)
+        launches = np.flatnonzero(profile.launches.name == kernel.name)
+    form_ids, times_ps, sharers = _copies(profile, program, launches, chip.lines.size_bytes)
     saved_us = bound.gains_us.get(Part.SAME_ADDRESS, 0) if bound else 0
     is_costly = bound is not None and (
         Part.SAME_ADDRESS in bound.parts or saved_us >= _COSTLY * kernel.time_us
@@ -43,10 +50,14 @@ def judge(kernel: Kernel) -> Judgement:
         share=percent(share),
         cores=sharers[is_crowded].mean(),
     )
+    if is_hidden:
+        evidence = sentences(evidence, Message("That is so once start-up is twice as fast."))
     if share < NOTABLE and not is_costly:
         return passed(evidence)
     line_on_path = bound.location(Part.SAME_ADDRESS) if bound and is_costly else None
-    meeting = [program.forms[index] for index, _ in Counter(form_ids[is_crowded].tolist()).most_common()]
+    by_form_ps = np.bincount(form_ids[is_crowded], times_ps[is_crowded])
+    longest_first = sorted(np.unique(form_ids[is_crowded]).tolist(), key=lambda index: -by_form_ps[index])
+    meeting = [program.forms[index] for index in longest_first]
     worst = next((form for form in meeting if form.location == line_on_path), meeting[0])
     location = worst.location
     if any(operand.writes for operand in program.global_operands(worst)):
@@ -58,13 +69,26 @@ def judge(kernel: Kernel) -> Judgement:
         return Judgement(Status.WARN, evidence, advice, location, kernel.time_us, part=Part.SAME_ADDRESS)
     if (loop := loop_around(kernel, location)) is None:
         return passed(evidence, Message("They are in no loop of the kernel's own, whose order could change."))
+    if not share_an_order(kernel, worst):
+        advice = Message(
+            "The cores do not go through these addresses in one order, so another order would not keep them "
+            "apart. If the data that they share fits on a core, let each core load it once, in large copies."
+        )
+        return Judgement(Status.WARN, evidence, advice, location, kernel.time_us, part=Part.SAME_ADDRESS)
     advice = Message("In {loop}, start block b of n at tile b × tiles / n, and wrap around.", loop=loop)
     judgement = fix(Status.WARN, evidence, advice, location, Stagger(location=location))
     return judgement._replace(part=Part.SAME_ADDRESS)
 
 
-def _sharers(profile: Profile, program: Program, launches: Ints, line_bytes: int) -> tuple[Ints, Ints]:
-    """Each copy's form, and how many copies that start in its line overlap it in time."""
+class _Copies(NamedTuple):
+    """`sharers` is how many cores, its own included, have a copy that starts in its line while it runs."""
+
+    form_ids: Ints
+    times_ps: Ints
+    sharers: Ints
+
+
+def _copies(profile: Profile, program: Program, launches: Ints, line_bytes: int) -> _Copies:
     buffer_of = global_buffers(program)
     events = profile.events.take((profile.labels.kind == Kind.COPY)[profile.events.label])
     is_global = buffer_of[program.instructions.form[events.instruction]] >= 0
@@ -75,9 +99,25 @@ def _sharers(profile: Profile, program: Program, launches: Ints, line_bytes: int
     _, moment = np.unique(np.append(events.start_ps, events.end_ps), return_inverse=True)
     # On one axis, with a stretch of its own for each line, so that only copies of one line overlap.
     start, end = line * len(moment) + moment.reshape(2, -1)
-    begun_before_its_end = np.searchsorted(np.sort(start), end)
-    over_by_its_start = np.searchsorted(np.sort(end), start, "right")
-    return copies.form, begun_before_its_end - over_by_its_start
+    core = profile.lanes.core[events.lane] * len(CoreKind) + profile.lanes.kind[events.lane]
+    return _Copies(copies.form, events.end_ps - events.start_ps, _cores_that_overlap(start, end, core))
+
+
+def _cores_that_overlap(start: Ints, end: Ints, core: Ints) -> Ints:
+    """For each interval, how many different cores have one that overlaps it."""
+    by_start, by_end = np.argsort(start), np.argsort(end)
+    begun_before_its_end = np.searchsorted(start[by_start], end)
+    over_by_its_start = np.searchsorted(end[by_end], start, "right")
+    cores = np.ones_like(start)
+    meets = begun_before_its_end - over_by_its_start > 1
+    begun, over = begun_before_its_end[meets], over_by_its_start[meets]
+    starters, enders = core[by_start], core[by_end]
+    counts = np.zeros_like(begun)
+    for number in np.unique(core[meets]):
+        own_starts, own_ends = (np.append(0, np.cumsum(order == number)) for order in (starters, enders))
+        counts += own_starts[begun] > own_ends[over]
+    cores[meets] = counts
+    return cores
 
 
 RULE = Rule("same-address", judge, order=100, seen_in_copies=False)

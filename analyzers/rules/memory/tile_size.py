@@ -100,7 +100,8 @@ def _remedy(
     kernel: Kernel, program: Program, chip: Chip, copy: Form, spacing: Spacing
 ) -> tuple[Message, Change | None]:
     """The advice for a small copy, and its change if that can be simulated."""
-    copy_bytes = program.global_operands(copy)[0].total_bytes
+    copied = program.global_operands(copy)[0]
+    copy_bytes = copied.total_bytes
     buffers = (program.buffers[operand.buffer] for operand in copy.operands)
     memory = next(buffer.memory for buffer in buffers if buffer.kind != "global")
     if spacing.pattern is Pattern.SAME_PLACE:
@@ -122,7 +123,7 @@ def _remedy(
             room = Message("Its buffer holds {size}.", size=size(room_bytes))
         else:
             room = Message("Enlarge its buffer for them.")
-        return sentences(_join_the_rows(spacing), room), JoinRows(location=copy.location)
+        return sentences(_join_the_rows(spacing, copied.span), room), JoinRows(location=copy.location)
     fitting_growth = chip.memory(memory).size_bytes // used_bytes(kernel)[memory]
     if fitting_growth < 2:
         advice = Message(
@@ -140,8 +141,8 @@ def _remedy(
     return advice, ScaleTiles(growth)
 
 
-def _join_the_rows(spacing: Spacing) -> Message:
-    if spacing.pattern is Pattern.ROWS:
+def _join_the_rows(spacing: Spacing, span_bytes: int) -> Message:
+    if spacing.step_bytes > span_bytes:  # also where other blocks or passes take what lies between
         return Message(
             "The rows of these copies lie {step_bytes:,} B apart: move many in one strided copy.",
             step_bytes=spacing.step_bytes,

@@ -29,6 +29,10 @@ _LOCAL_ADVICE = Message(
     "On a chip it holds what an earlier kernel left, which may be NaN, so multiplying by 0 does not clear "
     "it. Fill it first, or leave those elements out with the count or the mask."
 )
+_PAST_THE_END_ADVICE = Message(
+    "Shorten the count, the mask or the strides, or enlarge the tensor and fill it. A call with "
+    "isSetMask = false ignores its mask argument, and uses the mask that was set last."
+)
 _GLOBAL_ADVICE = Message(
     "On a chip it holds what an earlier task left. Fill or clear it first. If it should come from a file, "
     "check that the program could read that."
@@ -53,12 +57,14 @@ class Origin(NamedTuple):
     is_global: bool
     is_copy_out: bool = False
     is_division: bool = False
+    is_past_the_end: bool = False  # of a local buffer
 
     def hazard(
         self, use: Message, location: Location = NOWHERE, callers: tuple[Location, ...] = ()
     ) -> Hazard:
         """The error for a use at `location`. `use` is the predicate of a sentence about "That value"."""
-        advice = _GLOBAL_ADVICE if self.is_global else _LOCAL_ADVICE
+        local_advice = _PAST_THE_END_ADVICE if self.is_past_the_end else _LOCAL_ADVICE
+        advice = _GLOBAL_ADVICE if self.is_global else local_advice
         return Hazard(
             "division-by-zero" if self.is_division else "unwritten-value",
             self.kernel,

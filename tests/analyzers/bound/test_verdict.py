@@ -153,6 +153,22 @@ def test_start_up_that_takes_most_of_the_time_is_named_though_cores_would_collid
     assert bound(launch(results, np.zeros(16 * 128, np.float32), blocks=48))["parts"][0] == "start-up"
 
 
+def test_start_up_that_saves_little_alone_is_named_with_the_part_that_takes_its_gain():
+    def results(x, y):
+        ac.data_copy(ub(0, 128), x[ac.get_block_idx() * 128 :], 128)
+        ac.pipe_barrier(ac.PIPE_ALL)
+        for row in range(2):
+            ac.data_copy_pad(y[row * 128 + ac.get_block_idx() :], ub(0, 8), 1)
+
+    profile = launch(results, *np.zeros((2, 48 * 128), np.float32), blocks=48)
+    found = bound(profile)
+    half_us = found["critical_path_us"]["start-up"] / 2
+    assert found["parts"] == ["start-up", "same-address"]
+    assert found["gain_at_twice_the_speed_us"]["start-up"] < half_us / 2
+    assert found["gain_of_the_first_two_us"] == pytest.approx(half_us, rel=0.1)
+    assert "data_copy_pad" in source_at(profile, finding(profile, "same-address").location)
+
+
 def test_many_short_kernels_outweigh_the_longest_one():
     def main():
         ac.kernel(exps)[1](30)

@@ -184,7 +184,7 @@ def test_a_step_on_one_core_is_not_called_all_of_the_work():
 
     profile = launch(kernel, np.ones(8 * 8192, np.float32), blocks=8)
     found = finding(profile, "core-balance")
-    assert "7 of the 8 Vector cores have 0% of the computing" in found.evidence
+    assert "7 of the 8 Vector cores have on average 0% of the computing" in found.evidence
     assert "ac.exp" in source_at(profile, found.location)
 
 
@@ -242,3 +242,49 @@ def test_queues_that_take_turns_as_ping_and_pong_are_not_asked_for_second_buffer
 
     profile = launch(kernel, np.ones(tile * tiles, np.float32), np.zeros(tile * tiles, np.float32))
     assert ("only one buffer" in finding(profile, "double-buffering").evidence) == (pairs == 1)
+
+
+def test_rows_with_gaps_that_other_blocks_fill_are_not_said_to_follow_each_other():
+    def kernel(x):
+        rows = ub(0, ROWS * 32)
+        for row in range(ROWS):
+            ac.data_copy(rows[row * 32 :], x[(2 * row + ac.get_block_idx()) * 32 :], 32)
+
+    profile = launch(kernel, np.ones(2 * ROWS * 32, np.float32), blocks=2)
+    assert "lie 256 B apart" in finding(profile, "tile-size").advice
+
+
+def test_a_core_with_many_copies_at_one_line_counts_once():
+    def kernel(y):
+        for _ in range(32):
+            ac.data_copy_pad(y[ac.get_block_idx() :], ub(0, 8), 1)
+
+    found = finding(launch(kernel, np.zeros(12, np.float32), blocks=12), "same-address")
+    assert 8 <= int(found.evidence.partition(" meet ")[2].split()[0]) <= 12
+
+
+@pytest.mark.parametrize("in_one_order", [False, True])
+def test_cores_are_told_to_start_at_other_tiles_only_if_they_share_an_order(in_one_order):
+    def kernel(x):
+        seed = 0 if in_one_order else ac.get_block_idx()
+        for place in np.random.default_rng(seed).permutation(64).tolist():
+            ac.data_copy(ub(0, 8), x[place * 8 :], 8)
+
+    found = finding(launch(kernel, np.ones(512, np.float32), blocks=48), "same-address")
+    assert ("wrap around" in found.advice) == in_one_order
+    assert ("load it once" in found.advice) != in_one_order
+
+
+def test_equal_ranges_are_not_advised_where_one_core_also_does_a_last_step():
+    def kernel(x):
+        tile = ub(0, 8192)
+        ac.data_copy(tile, x[ac.get_block_idx() * 8192 :], 8192)
+        for _ in range(100):
+            ac.exp(tile, tile, 8192)
+        for _ in range(50 if ac.get_block_idx() == 0 else 0):
+            ac.add(tile, tile, tile, 8192)
+
+    profile = launch(kernel, np.zeros(8 * 8192, np.float32), blocks=8)
+    found = finding(profile, "core-balance")
+    assert "One core does this step alone" in found.advice
+    assert "ac.add" in source_at(profile, found.location)

@@ -4,6 +4,7 @@ import pytest
 import aicprof
 from aicprof import acl
 from aicprof import ascendc as ac
+from aicprof.profiler.recording.core import current_core
 from tests.rig import launch, source_at, ub
 
 LOADED, ROOM = 104, 128
@@ -40,6 +41,18 @@ def test_a_tail_that_is_stored_is_an_error_on_the_line_that_read_it():
     assert "first at byte 416" in hazard.message
     assert "bytes 416 to 511 of `y`" in hazard.message
     assert "LocalTensor" in source_at(profile, hazard.message.split(" from ")[1].split()[0])
+
+
+def test_unwritten_bytes_past_the_end_of_a_buffer_are_not_placed_in_it():
+    def overrun(tile, out):
+        current_core().launch.lenient = True  # as for C++, where such a read only warns
+        ac.duplicate(short := ub(0x2000, 32), 1, 32)
+        ac.pipe_barrier(ac.PIPE_ALL)
+        ac.exp(out, short, 64)
+
+    (hazard,) = found(with_a_tail(overrun))
+    assert "reads past the end of" in hazard.message
+    assert "which has 128 B. Nothing was written there, first at byte 128." in hazard.message
 
 
 def test_zero_times_an_unwritten_float_is_unwritten():
