@@ -123,7 +123,7 @@ def test_tiny_blocks_are_bound_by_their_start(params):
 
 def test_tiles_that_the_cores_do_not_divide_unbalance_them():
     uneven, even = (aicprof.run("gelu", {"n": tiles * 8192, "cores": 8}, l2="warm") for tiles in (17, 16))
-    assert "7 of the 8 Vector cores have 67%" in finding(uneven, "core-balance").evidence
+    assert "7 of the 8 Vector cores have on average 67%" in finding(uneven, "core-balance").evidence
     assert (finding(uneven, "core-balance").status, finding(even, "core-balance").status) == ("warn", "pass")
 
 
