@@ -20,12 +20,14 @@ from aicprof.profiler.cpp.toolchain.diagnostics import also_missing, shown
 from aicprof.profiler.cpp.toolchain.sources import Sources
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.operators import host_half, kernel_half, launcher, results
+from aicprof.profiler.operators.binary_tables import built_combinations
 from aicprof.profiler.operators.call import Operands
 from aicprof.profiler.operators.choices import Choice, choices_for
-from aicprof.profiler.operators.definition import Option
+from aicprof.profiler.operators.definition import Definitions, Option
 from aicprof.profiler.operators.host_half import HostHalf, Tiling
 from aicprof.profiler.operators.operator_buffers import OperatorBuffers
 from aicprof.profiler.operators.project import Project
+from aicprof.profiler.operators.repository import only_infers
 from aicprof.profiler.operators.usage import usage
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.recorder import Recording, Settings
@@ -46,8 +48,9 @@ class BuiltOperator:
         self._repository = project.repository()
         self.build_files = project.build_files(supervisor.as_defines(defines), chip)
         self._host = HostHalf(self._repository.host_sources(host_half.MAIN), defines, chip, timeout_s)
+        self._left_out: list[Message] = []
         with self._adding_what_the_kernel_lacks():
-            self._definitions = self._host.definitions()
+            self._definitions = self._read_definitions()
         self.op = project.chosen_operator(self._definitions)
 
     def tiling(self, call: Operands) -> tuple[Choice, Tiling]:
@@ -63,7 +66,8 @@ class BuiltOperator:
                     chip=self.chip.name,
                 )
             )
-        choices = choices_for(op, call.types, call.layouts)
+        built = built_combinations(self._project.folder, op, self.chip)
+        choices = choices_for(op, call.types, call.layouts, built)
         attributes = op.attribute_rows(call.attributes)
         shapes = call.output_shapes(op)
         with self._naming_attributes_left_out(call), self._adding_what_the_kernel_lacks():
@@ -93,6 +97,7 @@ class BuiltOperator:
         warnings = [
             *recording.warnings,
             *self._host.warnings,
+            *self._left_out,
             *self._notes_on_build(sources),
             *call.notes(op, choice),
             *results.past_ends(recording.program, buffers.tensor_sizes_bytes, buffers.inferred_outputs),
@@ -111,6 +116,24 @@ class BuiltOperator:
                 unused_params=tuple(unused_params),
             ),
         )
+
+    def _read_definitions(self) -> Definitions:
+        """A repository may keep a broken file of shape inference, as its aclnn call does not need that."""
+        try:
+            return self._host.definitions()
+        except InputError as error:
+            sources, broken = self._host.sources, Path(error.location.file).resolve()
+            if broken not in sources.files or not only_infers(broken):
+                raise
+            self._left_out.append(
+                Message(
+                    "{location} does not compile, so the shape inference in that file is left out.",
+                    location=error.location,
+                )
+            )
+        others = tuple(file for file in sources.files if file != broken)
+        self._host = HostHalf(sources._replace(files=others), self._defines, self.chip, self._timeout_s)
+        return self._host.definitions()
 
     def _check_inputs(self, call: Operands) -> None:
         """Raises with the operator's usage if an input is missing. A list may be, unless all inputs are."""

@@ -6,7 +6,7 @@ is a combination that the operator takes.
 
 import functools
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from aicprof.profiler.base.errors import InputError
@@ -43,23 +43,25 @@ def usable_combinations(op: OperatorDefinition) -> list[Combination]:
 
 
 def choices_for(
-    op: OperatorDefinition, types: Mapping[str, DType], layouts: Mapping[str, int]
+    op: OperatorDefinition,
+    types: Mapping[str, DType],
+    layouts: Mapping[str, int],
+    undefined: Iterable[Combination] = (),
 ) -> list[Choice]:
-    """The choices that fit a call, the likeliest first. They differ only in outputs and in absent inputs."""
+    """The choices that fit a call, the likeliest first. They differ only in outputs and in absent inputs.
+
+    The `undefined` combinations are tried only if none of the definition's fits.
+    """
     for parameter in op.parameters:
         if not parameter.types and not parameter.type_of:
             raise InputError(
                 Message("{name} of {op} names no type: give it a DataType", name=parameter.name, op=op.name)
             )
     type_codes = {name: code_of(dtype) for name, dtype in types.items()}
-    choices = [
-        choice
-        for combination in combinations(op)
-        for choice in _choices_in(combination, op, type_codes, layouts)
-    ]
-    if not choices:
-        raise InputError(_refusal(op, types, layouts))
-    return sorted(choices, key=_unusual_layouts)
+    for rows in (combinations(op), undefined):
+        if choices := [choice for row in rows for choice in _choices_in(row, op, type_codes, layouts)]:
+            return sorted(choices, key=_unusual_layouts)
+    raise InputError(_refusal(op, types, layouts))
 
 
 def described(op: OperatorDefinition, names: Sequence[str]) -> list[Message]:

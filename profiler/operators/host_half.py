@@ -144,7 +144,13 @@ class HostHalf:
 def check(op: OperatorDefinition, tiling: Tiling) -> None:
     """Raises unless the kernel can be launched with this tiling."""
     if not tiling.inferred:
-        raise KernelError(Message("the shape inference of {op} refused these inputs", op=op.name))
+        raise KernelError(
+            Message(
+                "the shape inference of {op} refused these inputs. If they are right, give the shape of each "
+                "output with --shape",
+                op=op.name,
+            )
+        )
     for output, shapes in zip(op.outputs, tiling.shapes, strict=True):
         if any(shape is None or min(shape, default=0) < 0 for shape in shapes):
             raise InputError(

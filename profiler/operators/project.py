@@ -137,7 +137,9 @@ class Project(NamedTuple):
         folder = self.folder / "op_kernel"
         sources = sources_in(folder)
         named_by_cmake = [folder / name for name in self._kernel_setting("KERNEL_SRC", chip)]
-        named_by_definition = [file for file in sources if file.stem == op.kernel_file]
+        named_by_definition = [
+            file for file in sources_in(folder, of_all_chips=True) if file.stem == op.kernel_file
+        ]
         candidates = dict.fromkeys(
             (*named_by_cmake, *named_by_definition, *sorted(sources, key=unlikeliness))
         )

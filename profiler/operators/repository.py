@@ -45,6 +45,12 @@ def operators_added_in(code: str) -> list[str]:
     return re.findall(r"OP_ADD\s*\(\s*(\w+)", code)
 
 
+def only_infers(file: Path) -> bool:
+    """Whether the source registers a shape inference, and neither a definition nor a tiling."""
+    code = code_in(file)
+    return ".InferShape(" in code and not re.search(r"OP_ADD|Tiling", code)
+
+
 def includes_code_of_other_chips(file: Path) -> bool:
     """Whether the file includes a header whose path says that it is for a chip which aicprof lacks."""
     return any(_OF_OTHER_CHIPS.search(name) for _, name in _INCLUDED.findall(code_in(file)))

@@ -52,6 +52,11 @@ def code_of(dtype: DType) -> int | None:
     return next((code for code, known in _TYPES.items() if known.dtype == dtype), None)
 
 
+def code_named(name: str) -> int | None:
+    """`name` is numpy's, or that in a kernel."""
+    return next((code for code, known in _TYPES.items() if name in (known.dtype.name, known.in_kernel)), None)
+
+
 def _data_type(code: int) -> _DataType:
     if code not in _TYPES:
         raise InputError(Message("aicprof does not have the data type numbered {code}", code=code))

@@ -1,3 +1,5 @@
+import json
+import re
 import shutil
 from pathlib import Path
 
@@ -84,3 +86,25 @@ def test_a_kernel_may_define_the_struct_that_its_host_registers(folder):
     own = "struct TotalTiling { int32_t flaw; };\nstatic_assert(SYNC_AIC_FLAG == 11);\nenum Flaw"
     kernel.write_text(kernel.read_text().replace("enum Flaw", own))
     assert aicprof.load_op("Total")(X).tolist() == [3] * 8
+
+
+def test_a_project_runs_as_its_repository_builds_it(folder):
+    """The kernel's file is named like one for the 950, a file is broken, and the definition lacks float32."""
+    shutil.copytree(Path(__file__).with_name("Total"), "Total")
+    host = Path("Total/op_host/total.cpp")
+    config = 'AddConfig("ascend910b", OpAICoreConfig().ExtendCfgInfo("opFile.value", "total_apt"))'
+    text = host.read_text().replace("DT_FLOAT}", "DT_INT8}")
+    host.write_text(re.sub(r'AddConfig\("ascend910b"\)', config, text))
+    Path("Total/op_kernel/total.cpp").rename("Total/op_kernel/total_apt.cpp")
+    Path("Total/op_host/proto.cpp").write_text(
+        '#include "register/op_impl_registry.h"\nIMPL_OP(Total).InferShape(Misspelt);\n'
+    )
+    floats = [{"dtype": "float32", "format": "ND"}]
+    table = Path("Total/op_host/config/ascend910b/total_binary.json")
+    table.parent.mkdir(parents=True)
+    table.write_text(json.dumps({"op_type": "Total", "op_list": [{"inputs": floats, "outputs": floats}]}))
+    operator = aicprof.load_op("Total")
+    assert operator(X).tolist() == [3] * 8
+    assert any("proto.cpp:2 does not compile" in note for note in operator.profile().source.notes)
+    with pytest.raises(aicprof.InputError, match="does not take float16"):
+        operator(X.astype(np.float16))
