@@ -19,6 +19,7 @@ from aicprof.profiler.model.table import Bools
 
 NOTABLE = 0.05  # of core time
 _ALSO_NAMED = 0.25  # of the costliest wait
+_SHORTEST_FILL = 8  # elements; fewer may be the results of a reduction
 _WITH_AN_INDEX = ("ReduceMax", "ReduceMin")  # only for an index do these write with the scalar unit
 
 
@@ -84,15 +85,22 @@ def _is_reduction(call: str) -> bool:
 
 
 def _not_for_arithmetic(kernel: Kernel) -> frozenset[Location]:
-    """The lines whose waits must stay: they find an address or an index, or are in a library call."""
+    """The lines whose waits must stay: they find an address or an index, only write, or are in a library call."""
     finding_an_index = (
         form for form in kernel.counts if form.kind is Kind.SCALAR and form.parent in _WITH_AN_INDEX
     )
     # Only a reduction has another call that does not wait. The author cannot change the rest of the library.
     in_the_library = (form for form in kernel.counts if form.parent and not _is_reduction(form.parent))
+    fills = filter(_only_fills, kernel.counts)
     return frozenset(
-        form.location for form in (*_without_arithmetic(kernel), *finding_an_index, *in_the_library)
+        form.location for form in (*_without_arithmetic(kernel), *finding_an_index, *in_the_library, *fills)
     )
+
+
+def _only_fills(form: Form) -> bool:
+    """Whether it is a loop that only writes elements. It waits for a buffer, and not for a result."""
+    is_loop = form.kind is Kind.SCALAR and form.elements >= _SHORTEST_FILL
+    return is_loop and not any(operand.reads for operand in form.operands)
 
 
 def _without_arithmetic(kernel: Kernel) -> list[Form]:

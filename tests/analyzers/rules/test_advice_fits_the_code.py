@@ -288,3 +288,15 @@ def test_equal_ranges_are_not_advised_where_one_core_also_does_a_last_step():
     found = finding(profile, "core-balance")
     assert "One core does this step alone" in found.advice
     assert "ac.add" in source_at(profile, found.location)
+
+
+@pytest.mark.parametrize(("reads", "is_advised"), [(True, True), (False, False)])
+def test_a_loop_that_only_fills_a_buffer_waits_for_no_result(reads, is_advised):
+    def kernel():
+        tile = ub(0, 2048)
+        for _ in range(16):
+            ac.exp(tile, tile, 2048)
+            for index in range(16):
+                tile.set_value(index, tile.get_value(index) * 0 if reads else 0)
+
+    assert ("Keep the value in UB" in finding(launch(kernel), "scalar-waits").advice) == is_advised
