@@ -13,8 +13,8 @@ from aicprof.profiler.cpp import DEFAULT_TIMEOUT_S
 from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.operators.bare import BareKernel
 from aicprof.profiler.operators.built import BuiltOperator
+from aicprof.profiler.operators.interface.recorded_tiling import load_tiling as load_tiling
 from aicprof.profiler.operators.project import Project
-from aicprof.profiler.operators.recorded_tiling import load_tiling as load_tiling
 from aicprof.sources.running import KernelSource, Options, Setup, is_warm
 from aicprof.sources.targets import KernelLaunch
 from aicprof.sweeps.tuning import sweep

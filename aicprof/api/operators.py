@@ -13,9 +13,9 @@ from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.operators.bare import BareKernel
 from aicprof.profiler.operators.built import BuiltOperator
-from aicprof.profiler.operators.call import Operands
-from aicprof.profiler.operators.inputs import as_array
-from aicprof.profiler.operators.recorded_tiling import as_tiling
+from aicprof.profiler.operators.interface.call import Operands
+from aicprof.profiler.operators.interface.inputs import as_array
+from aicprof.profiler.operators.interface.recorded_tiling import as_tiling
 from aicprof.profiler.python.session import current_recorder
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.recorder import Recording, Settings

@@ -9,7 +9,7 @@ from aicprof.profiler.base.errors import InputError, KernelError, wrong_result
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.model.hazard import CROSS_CORE_SYNC_PAGE
 from aicprof.profiler.model.profile import Profile
-from aicprof.profiler.operators.call_values import CallValues, save_tensor
+from aicprof.profiler.operators.interface.call_values import CallValues, save_tensor
 from aicprof.profiler.operators.reference import Reference
 from aicprof.profiler.recording.dtypes import bfloat16
 from aicprof.profiler.recording.recorder import Recording

@@ -15,8 +15,8 @@ from aicprof.profiler.cpp.toolchain.sources import HEADERS, SOURCES, Sources
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.operators import driver
+from aicprof.profiler.operators.interface.recorded_tiling import GivenTiling, as_tiling
 from aicprof.profiler.operators.project import Project
-from aicprof.profiler.operators.recorded_tiling import GivenTiling, as_tiling
 from aicprof.profiler.python.host_script import Main, record
 from aicprof.profiler.recording.recorder import Recording, Settings
 from aicprof.profiler.runtime.profiling import check_results, simulate

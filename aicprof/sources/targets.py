@@ -17,11 +17,11 @@ from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.operators import driver
 from aicprof.profiler.operators.bare import BareKernel
 from aicprof.profiler.operators.built import BuiltOperator
-from aicprof.profiler.operators.call import Operands
-from aicprof.profiler.operators.call_values import CallValues
-from aicprof.profiler.operators.inputs import tensor_of
+from aicprof.profiler.operators.interface.call import Operands
+from aicprof.profiler.operators.interface.call_values import CallValues
+from aicprof.profiler.operators.interface.inputs import tensor_of
+from aicprof.profiler.operators.interface.recorded_tiling import RecordedTiling
 from aicprof.profiler.operators.project import Project
-from aicprof.profiler.operators.recorded_tiling import RecordedTiling
 from aicprof.profiler.recording.recorder import Recording, Settings
 
 Params = Mapping[str, object]

@@ -19,7 +19,7 @@ from aicprof.profiler.cpp.toolchain.sources import Sources
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.operators import launcher, results
 from aicprof.profiler.operators.bare_arguments import BareArguments, Span, parameter_names
-from aicprof.profiler.operators.call_values import CallValues
+from aicprof.profiler.operators.interface.call_values import CallValues
 from aicprof.profiler.operators.repository import Repository
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.recorder import Recording, Settings

@@ -16,7 +16,7 @@ from numpy.lib.array_utils import byte_bounds
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.messages import Message, listed
 from aicprof.profiler.cpp.rewriting.tokens import Signature, Unit
-from aicprof.profiler.operators.inputs import as_array, tensor_text
+from aicprof.profiler.operators.interface.inputs import as_array, tensor_text
 from aicprof.profiler.operators.launcher import GlobalBuffer, address_of
 from aicprof.profiler.operators.structs import NAME_KEY, TilingStruct, struct_for
 from aicprof.profiler.recording.dtypes import Array

@@ -20,15 +20,15 @@ from aicprof.profiler.cpp.toolchain.diagnostics import also_missing, shown
 from aicprof.profiler.cpp.toolchain.sources import Sources
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.operators import host_half, kernel_half, launcher, results
-from aicprof.profiler.operators.binary_tables import built_combinations
-from aicprof.profiler.operators.call import Operands
-from aicprof.profiler.operators.choices import Choice, choices_for
-from aicprof.profiler.operators.definition import Definitions, Option
 from aicprof.profiler.operators.host_half import HostHalf, Tiling
+from aicprof.profiler.operators.interface.binary_tables import built_combinations
+from aicprof.profiler.operators.interface.call import Operands
+from aicprof.profiler.operators.interface.choices import Choice, choices_for
+from aicprof.profiler.operators.interface.definition import Definitions, Option
+from aicprof.profiler.operators.interface.usage import usage
 from aicprof.profiler.operators.operator_buffers import OperatorBuffers
 from aicprof.profiler.operators.project import Project
 from aicprof.profiler.operators.repository import only_infers
-from aicprof.profiler.operators.usage import usage
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.recorder import Recording, Settings
 

@@ -12,8 +12,13 @@ from aicprof.profiler.cpp.job import CustomOperator
 from aicprof.profiler.cpp.toolchain.sources import Sources, code_in
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.operators.built import BuiltOperator
-from aicprof.profiler.operators.call import Operands
-from aicprof.profiler.operators.definition import Attribute, OperatorDefinition, Parameter, ParameterKind
+from aicprof.profiler.operators.interface.call import Operands
+from aicprof.profiler.operators.interface.definition import (
+    Attribute,
+    OperatorDefinition,
+    Parameter,
+    ParameterKind,
+)
 from aicprof.profiler.operators.launcher import cached_file
 from aicprof.profiler.operators.project import Project, folder_lines, same_name
 from aicprof.profiler.recording.dtypes import Array

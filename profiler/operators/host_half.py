@@ -16,10 +16,10 @@ from aicprof.profiler.cpp.bindings.data_types import numpy_type
 from aicprof.profiler.cpp.process import supervisor
 from aicprof.profiler.cpp.toolchain.sources import Sources
 from aicprof.profiler.model.chip import Chip
-from aicprof.profiler.operators.choices import Choice, TensorKind
-from aicprof.profiler.operators.definition import Definitions, OperatorDefinition
-from aicprof.profiler.operators.layouts import Shape, storage_shape, to_storage
-from aicprof.profiler.operators.recorded_tiling import RecordedTiling
+from aicprof.profiler.operators.interface.choices import Choice, TensorKind
+from aicprof.profiler.operators.interface.definition import Definitions, OperatorDefinition
+from aicprof.profiler.operators.interface.layouts import Shape, storage_shape, to_storage
+from aicprof.profiler.operators.interface.recorded_tiling import RecordedTiling
 from aicprof.profiler.operators.template_keys import TemplateParameter
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.recorder import Settings

@@ -11,13 +11,19 @@ import numpy as np
 from aicprof.profiler.cpp.bindings.data_types import numpy_type
 from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.program import Program
-from aicprof.profiler.operators import layouts, results
-from aicprof.profiler.operators.call import Operands
-from aicprof.profiler.operators.choices import Choice
-from aicprof.profiler.operators.definition import OperatorDefinition, Option, Parameter, ParameterKind
+from aicprof.profiler.operators import results
 from aicprof.profiler.operators.host_half import Tiling
+from aicprof.profiler.operators.interface import layouts
+from aicprof.profiler.operators.interface.call import Operands
+from aicprof.profiler.operators.interface.choices import Choice
+from aicprof.profiler.operators.interface.definition import (
+    OperatorDefinition,
+    Option,
+    Parameter,
+    ParameterKind,
+)
+from aicprof.profiler.operators.interface.layouts import WORD_BYTES, Shape
 from aicprof.profiler.operators.launcher import GlobalBuffer, StoredAddress, address_of
-from aicprof.profiler.operators.layouts import WORD_BYTES, Shape
 from aicprof.profiler.operators.results import LeftBuffer
 from aicprof.profiler.recording.dtypes import Array
 

@@ -19,8 +19,8 @@ from aicprof.profiler.cpp.building.cmake import CMakeFile, Command
 from aicprof.profiler.cpp.building.pytorch import refuse_extension
 from aicprof.profiler.cpp.toolchain.sources import HEADERS, SOURCES, code_in
 from aicprof.profiler.model.chip import Chip
-from aicprof.profiler.operators.definition import Definitions, OperatorDefinition
-from aicprof.profiler.operators.launched_attributes import launched_attributes
+from aicprof.profiler.operators.interface.definition import Definitions, OperatorDefinition
+from aicprof.profiler.operators.interface.launched_attributes import launched_attributes
 from aicprof.profiler.operators.repository import (
     Repository,
     includes_code_of_other_chips,

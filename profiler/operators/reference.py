@@ -24,9 +24,9 @@ from aicprof.profiler.base.messages import (
     verbatim,
     with_semicolons,
 )
-from aicprof.profiler.operators.call_values import CallValues, Tensors
 from aicprof.profiler.operators.comparison import Tolerance, difference, rounding_hint
-from aicprof.profiler.operators.inputs import as_array
+from aicprof.profiler.operators.interface.call_values import CallValues, Tensors
+from aicprof.profiler.operators.interface.inputs import as_array
 from aicprof.profiler.python.locations import Locations
 from aicprof.profiler.python.user_modules import importing_from
 from aicprof.profiler.recording.dtypes import Array

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import aicprof
-from aicprof.profiler.operators.launched_attributes import launched_attributes
+from aicprof.profiler.operators.interface.launched_attributes import launched_attributes
 
 REPOSITORY = Path(__file__).with_name("repository")
 X = np.arange(8, dtype=np.float32)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import aicprof
-from aicprof.profiler.operators.inputs import as_array, tensor_of
+from aicprof.profiler.operators.interface.inputs import as_array, tensor_of
 
 VALUES = np.arange(6).reshape(2, 3)
 

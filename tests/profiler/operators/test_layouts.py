@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from aicprof.profiler.operators import layouts
+from aicprof.profiler.operators.interface import layouts
 
 
 @pytest.mark.parametrize("layout", [layouts.ND, layouts.NZ])

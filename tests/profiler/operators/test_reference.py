@@ -8,9 +8,9 @@ from click.testing import CliRunner
 
 import aicprof
 from aicprof.commands.main import main
-from aicprof.profiler.operators.call_values import CallValues, save_tensor
 from aicprof.profiler.operators.comparison import Tolerance, difference, rounding_hint
-from aicprof.profiler.operators.inputs import tensor_of
+from aicprof.profiler.operators.interface.call_values import CallValues, save_tensor
+from aicprof.profiler.operators.interface.inputs import tensor_of
 from aicprof.profiler.operators.reference import Reference
 
 pytestmark = pytest.mark.usefixtures("folder")

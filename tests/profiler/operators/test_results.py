@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import aicprof
-from aicprof.profiler.operators import layouts
+from aicprof.profiler.operators.interface import layouts
 from tests.rig import source_at
 
 X = np.ones((3, 8), np.float32)

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 import aicprof
 from aicprof.commands.main import main
-from aicprof.profiler.operators.recorded_tiling import RecordedTiling
+from aicprof.profiler.operators.interface.recorded_tiling import RecordedTiling
 
 X = np.zeros(8, np.int32)
 WORDS = [1, 2, 0x22, 0x5C0A, 0x7FFFFFFF, 6]

@@ -5,16 +5,16 @@ from rich.cells import cell_len
 import aicprof
 from aicprof.profiler.base.language import speaking, translated
 from aicprof.profiler.cpp.bindings.data_types import code_of
-from aicprof.profiler.operators.choices import choices_for
-from aicprof.profiler.operators.definition import (
+from aicprof.profiler.operators.interface.choices import choices_for
+from aicprof.profiler.operators.interface.definition import (
     Attribute,
     OperatorDefinition,
     Option,
     Parameter,
     ParameterKind,
 )
-from aicprof.profiler.operators.layouts import ND, NZ
-from aicprof.profiler.operators.usage import usage
+from aicprof.profiler.operators.interface.layouts import ND, NZ
+from aicprof.profiler.operators.interface.usage import usage
 
 
 def parameter(name, option):

@@ -1,4 +1,4 @@
-// An input or output that is a list of tensors. profiler/operators/layouts.py writes its description.
+// An input or output that is a list of tensors. profiler/operators/interface/layouts.py writes its description.
 #pragma once
 
 #include "tensors.h"

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from aicprof.profiler.base.messages import Message, listed, on_lines, verbatim
 from aicprof.profiler.cpp.bindings.data_types import numpy_type
-from aicprof.profiler.operators.choices import Combination, described, usable_combinations
-from aicprof.profiler.operators.definition import (
+from aicprof.profiler.operators.interface.choices import Combination, described, usable_combinations
+from aicprof.profiler.operators.interface.definition import (
     Attribute,
     OperatorDefinition,
     Option,

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from aicprof.profiler.base.output import write_whole
-from aicprof.profiler.operators.call import Operands
-from aicprof.profiler.operators.definition import Attribute, OperatorDefinition
+from aicprof.profiler.operators.interface.call import Operands
+from aicprof.profiler.operators.interface.definition import Attribute, OperatorDefinition
 from aicprof.profiler.recording.dtypes import Array
 
 Tensors = Array | list[Array]

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.messages import Message, listed, verbatim, with_semicolons
 from aicprof.profiler.cpp.bindings.data_types import code_of, is_known, numpy_type
-from aicprof.profiler.operators.definition import OperatorDefinition, Parameter
-from aicprof.profiler.operators.layouts import LAYOUT_NAMES, ND, PLAIN
+from aicprof.profiler.operators.interface.definition import OperatorDefinition, Parameter
+from aicprof.profiler.operators.interface.layouts import LAYOUT_NAMES, ND, PLAIN
 from aicprof.profiler.recording.dtypes import DType
 
 _MOST_CHOICES = 256  # from one combination

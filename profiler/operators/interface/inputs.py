@@ -9,7 +9,7 @@ import numpy as np
 
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.messages import Message, verbatim
-from aicprof.profiler.operators.dlpack import from_dlpack
+from aicprof.profiler.operators.interface.dlpack import from_dlpack
 from aicprof.profiler.recording.dtypes import Array, DType
 
 _SPELLINGS = {"half": "float16", "fp16": "float16", "float": "float32", "fp32": "float32", "bf16": "bfloat16"}

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from aicprof.profiler.cpp.toolchain.sources import code_in
-from aicprof.profiler.operators.definition import Attribute, Option
+from aicprof.profiler.operators.interface.definition import Attribute, Option
 
 _CAST = re.compile(r"static_cast\s*<[\w\s:]+>\s*\(\s*(\w+)\s*\)")
 # For each type of a parameter, the kind of an attribute's elements and whether it is a list.

@@ -13,9 +13,9 @@ from aicprof.profiler.base.inputs import read_text
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.cpp.bindings.data_types import code_named
 from aicprof.profiler.model.chip import Chip
-from aicprof.profiler.operators.choices import Combination, TensorKind, usable_combinations
-from aicprof.profiler.operators.definition import OperatorDefinition
-from aicprof.profiler.operators.layouts import LAYOUT_NAMES
+from aicprof.profiler.operators.interface.choices import Combination, TensorKind, usable_combinations
+from aicprof.profiler.operators.interface.definition import OperatorDefinition
+from aicprof.profiler.operators.interface.layouts import LAYOUT_NAMES
 
 _LAYOUT_CODES = {name: code for code, name in LAYOUT_NAMES.items()}
 

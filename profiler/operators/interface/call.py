@@ -9,11 +9,17 @@ import numpy as np
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.messages import Message, listed
 from aicprof.profiler.cpp.bindings.data_types import is_known, numpy_type
-from aicprof.profiler.operators.choices import Choice
-from aicprof.profiler.operators.definition import Attribute, OperatorDefinition, Parameter
-from aicprof.profiler.operators.inputs import as_array, parse_shape, tensor_of, tensor_text, type_named
-from aicprof.profiler.operators.layouts import NZ, PLAIN, Shape, layout_named
-from aicprof.profiler.operators.recorded_tiling import RecordedTiling
+from aicprof.profiler.operators.interface.choices import Choice
+from aicprof.profiler.operators.interface.definition import Attribute, OperatorDefinition, Parameter
+from aicprof.profiler.operators.interface.inputs import (
+    as_array,
+    parse_shape,
+    tensor_of,
+    tensor_text,
+    type_named,
+)
+from aicprof.profiler.operators.interface.layouts import NZ, PLAIN, Shape, layout_named
+from aicprof.profiler.operators.interface.recorded_tiling import RecordedTiling
 from aicprof.profiler.recording.dtypes import Array, DType
 
 _BETWEEN_TENSORS = re.compile(r",(?=[a-z]\w*:)|(?<=\.npy),")  # other commas are within a shape or a list

@@ -1,0 +1,1 @@
+"""What an operator takes, and what one call gives it."""
