@@ -102,7 +102,13 @@ class OperatorCall(NamedTuple):
 
     def _prepared(self, params: Params, chip: Chip, timeout_s: float) -> tuple[BuiltOperator, Operands]:
         """A parameter that is named as an input, an attribute or an output's shape stands for that."""
-        built, defines = BuiltOperator(self.project, {}, chip, timeout_s), dict(params)
+        defines = dict(params)
+        try:
+            built = BuiltOperator(self.project, {}, chip, timeout_s)
+        except InputError:
+            if not defines:
+                raise
+            built = BuiltOperator(self.project, defines, chip, timeout_s)  # the host may need a setting
         op = built.op
         inputs = {**self.inputs, **_take(defines, (tensor.name for tensor in op.inputs))}
         attributes = {**self.attributes, **_take(defines, (attribute.name for attribute in op.attributes))}

@@ -108,3 +108,11 @@ def test_a_project_runs_as_its_repository_builds_it(folder):
     assert any("proto.cpp:2 does not compile" in note for note in operator.profile().source.notes)
     with pytest.raises(aicprof.InputError, match="does not take float16"):
         operator(X.astype(np.float16))
+
+
+def test_a_host_may_need_a_setting_to_compile(folder):
+    shutil.copytree(Path(__file__).with_name("Total"), "Total")
+    host = Path("Total/op_host/total.cpp")
+    host.write_text(host.read_text().replace("SetTiling(optiling::Tile)", "SetTiling(optiling::TILER)"))
+    host.write_text(host.read_text() + "\nstatic_assert(WIDTH == 8);\n")
+    assert aicprof.run("Total", {"TILER": "Tile", "WIDTH": 8}, inputs={"x": X}).source.name == "Total"
