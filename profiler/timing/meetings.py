@@ -6,6 +6,7 @@ whole copy, as cores that meet there also meet at its other lines.
 
 from collections import defaultdict
 from collections.abc import Generator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import simpy
@@ -22,7 +23,8 @@ class _Turn(NamedTuple):
     cycles: float
 
 
-class _Visit(NamedTuple):
+@dataclass(frozen=True, eq=False)  # two pipes of one block may make visits that look the same
+class _Visit:
     """A block that is at a line now, and the blocks that it has met there, with itself."""
 
     block: int
