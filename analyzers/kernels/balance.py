@@ -83,6 +83,8 @@ def _of_one_kind(kernel: Kernel, cores: Counters) -> Balance:
     light_share, only_in = 1.0, None
     if is_light.any():
         light_share = max(share_of_light_cores(load) for load in (most_uneven, busiest) if load.any())
+        if light_share >= 1 - UNEVEN:  # the busiest pipe has equal work
+            light_share = share_of_light_cores(most_uneven)
         if any(share_of_light_cores(load) > light_share + _MUCH_MORE for load in loads):
             only_in = next((work for work, load in by_kind_of_work.items() if load is most_uneven), None)
     return Balance(

@@ -85,7 +85,7 @@ def _is_reduction(call: str) -> bool:
 
 
 def _not_for_arithmetic(kernel: Kernel) -> frozenset[Location]:
-    """The lines whose waits must stay: they find an address or an index, only write, or are in a library call."""
+    """The lines whose waits must stay: they find an address or an index, only write, or are in a library."""
     finding_an_index = (
         form for form in kernel.counts if form.kind is Kind.SCALAR and form.parent in _WITH_AN_INDEX
     )
