@@ -15,7 +15,7 @@ from aicprof.profiler.cpp.building import precompiling
 from aicprof.profiler.cpp.building.absent import stubs_for
 from aicprof.profiler.cpp.building.stand_ins import may_be_empty, may_explain
 from aicprof.profiler.cpp.instrumenting.passes import EVERY_FUNCTION, UNOPTIMISED, instrument, translate
-from aicprof.profiler.cpp.rewriting.mending import mended
+from aicprof.profiler.cpp.rewriting.mending import mended, with_zeroed_arrays
 from aicprof.profiler.cpp.rewriting.tokens import Unit
 from aicprof.profiler.cpp.toolchain.cache import digest, is_whole, keep_binary, read_record, write_record
 from aicprof.profiler.cpp.toolchain.compiler import INCLUDE, Compiler
@@ -28,8 +28,8 @@ _MOST_MENDINGS = 12
 _LARGE_IR_BYTES = 2 << 20
 # A mark may go round a loop unchanged. The pinned clang then gives its place on the stack to another value.
 _OWN_STACK_SLOTS = ("-mllvm", "-no-stack-slot-sharing")
-# A host's objects outlive a version of aicprof. Change this whenever `Mending` changes.
-_HOST_OBJECT_FORMAT = "2"
+# A host's objects outlive a version of aicprof. Change this whenever the way of mending changes.
+_HOST_OBJECT_FORMAT = "3"
 # Without -z defs a missing function would go unnoticed until it is called.
 _LINK_OPTIONS = "-Wl,-z,defs,-Bsymbolic,--wrap=clock"
 _HOST_OPTIONS = ("-O0", "-Wno-everything", EVERY_FUNCTION)
@@ -165,9 +165,12 @@ class Compilation:
     def _compile_host(self, text: str) -> str:
         """Mends the text until it compiles. If it never does, the failure is that of the user's own text."""
         object_file = self._object_of(text)
-        first_failure = failure = self._compile_plain(text, object_file)
+        failure = self._compile_plain(text, object_file)
+        if failure and (zeroed := with_zeroed_arrays(Unit(text, str(INCLUDE)), failure)):
+            text, failure = zeroed, self._compile_plain(zeroed, object_file)
         if not failure:
             return ""
+        first_failure = failure
         for attempt in range(_MOST_MENDINGS):
             if not (mended_text := mended(Unit(text, str(INCLUDE)), failure, label=object_file.stem)):
                 break

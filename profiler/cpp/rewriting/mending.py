@@ -25,6 +25,8 @@ _BEFORE_A_BLOCK = (
 _CONTINUES_AFTER_BRACES = (";", "else", "while", ",", ")", "(", "catch", "{")
 _CASE_LABELS = ("case", "default")
 _ACCESS_LABELS = ("public", "private", "protected")
+_INITIALISED_ARRAY = "variable-sized object may not be initialized"
+_ZEROED_ARRAY = re.compile(r"[\w: *]+ (?P<name>\w+) \[ [^=]* \] = \{ (?:0\w* )?\} ;")
 _TRAILING_RESULT_TYPE = re.compile(r"\) ?->[\w:<>*& ]+$")
 
 
@@ -66,6 +68,25 @@ def mended(unit: Unit, diagnostics: str, label: str) -> str | None:
         if owner and placeholder.startswith(MISSING_MEMBER):  # the size of its class is not known now
             errors.extend(TokenError(at, "") for at in _sizes_taken(unit, owner))
         edits.replace(start, end, placeholder)
+    return edits.applied() if edits.instead else None
+
+
+def with_zeroed_arrays(unit: Unit, diagnostics: str) -> str | None:
+    """Returns the text with each `array[n] = {}` or `= {0}` in a form that clang takes. None if it has none.
+
+    g++ lets an array of variable length have an initialiser.
+    """
+    edits = Edits(unit)
+    for error in _errors(unit, diagnostics):
+        if _INITIALISED_ARRAY not in error.diagnostic:
+            continue
+        start, _ = _statement_around(unit, error.token, _scope_around(unit, error.token))
+        end = unit.words.index(";", error.token) + 1
+        declaration = " ".join(unit.words[start:end])
+        if zeroed := _ZEROED_ARRAY.fullmatch(declaration):
+            name = zeroed["name"]
+            equals = unit.words.index("=", start)
+            edits.replace(equals, end, f"; __builtin_memset({name}, 0, sizeof {name});")
     return edits.applied() if edits.instead else None
 
 
