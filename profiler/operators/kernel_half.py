@@ -19,6 +19,7 @@ from aicprof.profiler.operators.host_half import Tiling
 from aicprof.profiler.operators.interface.choices import Choice
 from aicprof.profiler.operators.interface.definition import Definitions, OperatorDefinition, TilingField
 from aicprof.profiler.operators.launcher import cached_file, launch_lines
+from aicprof.profiler.operators.leaked_constants import leaked_into
 from aicprof.profiler.operators.operator_buffers import OperatorBuffers
 from aicprof.profiler.operators.project import same_name
 from aicprof.profiler.operators.repository import sources_in
@@ -59,6 +60,7 @@ def wrapper(
         lines.insert(0, f"#define AICPROF_RECORDED_TILING_BYTES {len(tiling.data)}U")
     entry = _entry_point(files, op, lambda file: tokens_of(cached_file([*lines, f'#include "{file}"'])))
     _check_launch(entry, len(buffers.arguments), tiling.key)
+    lines += leaked_into(entry.unit)
     lines += _tiling_structs(definitions, op, tiling.key, entry.unit)
     callee = entry.kernel.name.text
     setup = f"AscendC::SetSysWorkspace({buffers.workspace_address}); "

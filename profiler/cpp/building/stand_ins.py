@@ -17,7 +17,7 @@ _MATMUL_API = r"(lib|adv_api)/matmul_intf\.h|(lib/|adv_api/)?matmul/matmul\w*\.h
 _LEAD_TO = {
     r"acl/acl_(base|rt|op|op_compiler)\.h": "acl/acl.h",
     r"aclnnop/aclnn_(add|mul|matmul)\.h|aclnn/(acl_meta|aclnn_base)\.h": "aclnnop/aclnn_ops.h",
-    r"opdev/(bfloat16|fp16_t)\.h": "acl/host_numbers.h",
+    r"opdev/(bfloat16|fp16_t)\.h|(op_common/)?(op_host/)?util/(bfloat16|fp16)\.h": "acl/host_numbers.h",
     r"graph/operator_reg\.h": "register/op_proto.h",
     r"(external/)?(register|graph|exe_graph)/.*|runtime/\w+\.h": "register/op_def_registry.h",
     r"(op_common/)?op_kernel/(math|platform)_util\.h": "register/op_math.h",

@@ -116,3 +116,24 @@ def test_a_host_may_need_a_setting_to_compile(folder):
     host.write_text(host.read_text().replace("SetTiling(optiling::Tile)", "SetTiling(optiling::TILER)"))
     host.write_text(host.read_text() + "\nstatic_assert(WIDTH == 8);\n")
     assert aicprof.run("Total", {"TILER": "Tile", "WIDTH": 8}, inputs={"x": X}).source.name == "Total"
+
+
+def test_a_project_may_rely_on_what_canns_compilers_and_headers_let_pass(folder):
+    shutil.copytree(Path(__file__).with_name("Total"), "Total")
+    host, kernel = Path("Total/op_host/total.cpp"), Path("Total/op_kernel/total.cpp")
+    checks = """int rank = context->GetInputShape(0)->GetStorageShape().GetDimNum();
+        int zeros[rank] = {};
+        const bool onHost = gert::TensorPlacementUtils::IsOnHost(context->GetInputTensor(0)->GetPlacement());
+        if (zeros[1] != 0 || !onHost || float(Ops::Base::fp16_t(2049.0f)) != 2048) return ge::GRAPH_FAILED;
+        const gert::Stride* stride"""
+    host.write_text(
+        '#include "util/fp16.h"\n' + host.read_text().replace("const gert::Stride* stride", checks)
+    )
+    head = """#include "tiling/tiling_api.h"
+        constexpr int FOUR = 5;
+        static_assert(EIGHT == 8 && FOUR == 5 && sizeof(TCubeTiling) > 0);
+        enum Flaw"""
+    kernel.write_text(kernel.read_text().replace("enum Flaw", head))
+    operator = aicprof.load_op("Total")
+    assert operator(X).tolist() == [3] * 8
+    assert not any("left out" in note for note in operator.profile().source.notes)

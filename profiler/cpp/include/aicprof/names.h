@@ -65,7 +65,7 @@ inline uint8_t* GetSysWorkSpacePtr() { return aicprof::workspace; }
 
 namespace AscendC {
 
-using ::GetSysWorkSpacePtr, aicprof::int4b_t;
+using ::fp8_e8m0_t, ::GetSysWorkSpacePtr, aicprof::int4b_t;
 using TEventID = int8_t;
 using TTagType = int32_t;
 

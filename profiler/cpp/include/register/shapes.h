@@ -175,6 +175,12 @@ struct StorageFormat {
     ge::Format format_ = ge::FORMAT_ND;
 };
 
+enum TensorPlacement { kOnDeviceHbm, kOnHost, kFollowing, kOnDeviceP2p, kTensorPlacementEnd };
+struct TensorPlacementUtils {
+    static bool IsOnHost(TensorPlacement where) { return where == kOnHost || where == kFollowing; }
+    static bool IsOnDevice(TensorPlacement where) { return where == kOnDeviceHbm || where == kOnDeviceP2p; }
+};
+
 struct Tensor : StorageShape, StorageFormat {
     const StorageShape& GetShape() const { return *this; }
     const StorageFormat& GetFormat() const { return *this; }
@@ -187,6 +193,7 @@ struct Tensor : StorageShape, StorageFormat {
         return reinterpret_cast<const T*>(data_);
     }
     const void* GetAddr() const { return data_; }
+    TensorPlacement GetPlacement() const { return data_ ? kOnHost : kOnDeviceHbm; }  // inputs are at hand here
 
     bool isShaped_ = false;
     ge::DataType type_ = ge::DT_UNDEFINED;

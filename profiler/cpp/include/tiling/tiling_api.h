@@ -2,6 +2,8 @@
 // vendor's for the 2201. Apart from the softmax family, a tiling gets only the fields that hold the shape.
 #pragma once
 
+// A kernel includes this only for the structs, which it has already.
+#ifndef AICPROF_OPERATOR_KERNEL
 #include "../register/tilingdata_base.h"
 #include "library/elementwise.h"
 #include "library/normalising.h"
@@ -10,6 +12,7 @@
 #include "library/reducing.h"
 #include "library/softmax.h"
 #include "matmul_tiling.h"
+#endif
 
 namespace optiling {
 AICPROF_LIBRARY_TILINGS
