@@ -14,9 +14,9 @@ from msgspec.structs import replace
 
 from aicprof.profiler.base.messages import Message, listed
 from aicprof.profiler.base.output import write_whole
+from aicprof.profiler.base.zig import cache_folder
 from aicprof.profiler.cpp.process import supervisor
 from aicprof.profiler.cpp.rewriting.tokens import LAUNCHER, Token
-from aicprof.profiler.cpp.toolchain.cache import cache_folder
 from aicprof.profiler.cpp.toolchain.sources import Sources
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.program import Program

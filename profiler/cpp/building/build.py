@@ -11,6 +11,7 @@ import msgspec
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message
+from aicprof.profiler.base.zig import cache_folder
 from aicprof.profiler.cpp.building.compiling import Compilation
 from aicprof.profiler.cpp.building.core_kinds import (
     CUBE_ONLY,
@@ -57,7 +58,7 @@ class Build(msgspec.Struct):
 
 def build(sources: Sources, defines: Mapping[str, str], chip: Chip) -> Build:
     """Returns the build, from the cache if nothing that went into it has changed."""
-    compiler, folder, sources = Compiler(), cache.cache_folder(), sources.absolute()
+    compiler, folder, sources = Compiler(), cache_folder(), sources.absolute()
     versions = versions_for(compiler)
     core_macros = chip.architecture.cube_core_macros, chip.architecture.vector_core_macros
     request = repr((sources, defines, sources.macros_for(chip), core_macros))

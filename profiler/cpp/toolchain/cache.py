@@ -18,7 +18,7 @@ from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.base.output import write_whole
 from aicprof.profiler.base.saved_messages import SavedMessage
-from aicprof.profiler.cpp.toolchain.compiler import INCLUDE, user_cache
+from aicprof.profiler.cpp.toolchain.compiler import INCLUDE
 
 MOST_BYTES = 2 << 30  # the host of one large operator takes about 50 MiB
 WORK = "building-"  # starts the name of the folder that a build works in
@@ -29,10 +29,6 @@ _HEADER_NAME = re.compile(rb"""(?:\#\s*include(?:_next)?|__has_include\s*\()\s*[
 
 _Record = TypeVar("_Record", bound=msgspec.Struct)
 _Entry = dict[Path, os.stat_result]  # the files that are kept under one hash, and are deleted together
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("AICPROF_CACHE") or user_cache() / "aicprof").absolute()
 
 
 def digest(*parts: str | bytes) -> str:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.messages import Message
+from aicprof.profiler.base.zig import ZIG, user_cache
 
 INCLUDE = Path(__file__).resolve().parents[1] / "include"
 
@@ -39,21 +40,13 @@ def is_ours(file: str) -> bool:
     return Path(file).resolve().is_relative_to(INCLUDE.parents[1])
 
 
-def user_cache() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-
-
-def _zig() -> Path:
-    """Returns the compiler's program. Raises `InputError` if any package of the `cpp` extra is missing."""
-    ziglang = importlib.util.find_spec("ziglang")
-    if not (ziglang and ziglang.origin and importlib.util.find_spec("elftools")):
+def _require_extra() -> None:
+    if not importlib.util.find_spec("elftools"):
         raise InputError(
             Message(
-                "Ascend C needs the `cpp` extra of aicprof, which brings a compiler: "
-                "run `pip install '.[cpp]'` in aicprof's folder"
+                "Ascend C needs the `cpp` extra of aicprof: run `pip install '.[cpp]'` in aicprof's folder"
             )
         )
-    return Path(ziglang.origin).with_name("zig")
 
 
 class CompilerRun(NamedTuple):
@@ -71,7 +64,7 @@ class Compiler:
     """`CXXFLAGS` adds options."""
 
     def __init__(self) -> None:
-        self._zig = _zig()
+        _require_extra()
         self._users_flags = shlex.split(os.environ.get("CXXFLAGS", ""))
 
     @property
@@ -86,8 +79,8 @@ class Compiler:
     @property
     def identity(self) -> str:
         """A text that changes when another version or option is used. It starts no process."""
-        status = self._zig.stat()
-        version = self._zig, status.st_size, status.st_mtime
+        status = ZIG.stat()
+        version = ZIG, status.st_size, status.st_mtime
         return repr((*version, _FLAGS, self._users_flags, self.include_dirs))
 
     def run(self, *arguments: str | Path) -> CompilerRun:
@@ -95,7 +88,7 @@ class Compiler:
         with tempfile.TemporaryDirectory() as copies:
             caches = {"ZIG_GLOBAL_CACHE_DIR": str(_library_cache()), "ZIG_LOCAL_CACHE_DIR": copies}
             done = subprocess.run(
-                [self._zig, "c++", *_FLAGS, *self._users_flags, *arguments],
+                [ZIG, "c++", *_FLAGS, *self._users_flags, *arguments],
                 capture_output=True,
                 env=os.environ | caches,
                 check=False,
@@ -113,7 +106,7 @@ def _library_cache() -> Path:
     If zig cannot write there, it gives an obscure error or never ends.
     Two installations that share a folder would build that library again in turn, so each has its own.
     """
-    installation = hashlib.sha256(os.fsencode(_zig())).hexdigest()[:16]
+    installation = hashlib.sha256(os.fsencode(ZIG)).hexdigest()[:16]
     folder = Path(os.environ.get("ZIG_GLOBAL_CACHE_DIR") or user_cache() / "zig" / installation).absolute()
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -96,9 +96,8 @@ def test_a_second_run_compiles_nothing_until_a_header_changes(monkeypatch, capsy
     assert capsys.readouterr().out.split() == ["1", "1", "2"]
 
 
-@pytest.mark.parametrize("missing", ["ziglang", "elftools"])
-def test_without_the_extra_it_says_how_to_install_it(missing):
-    program = f"import sys; sys.modules[{missing!r}] = None; from aicprof.commands.main import main; main()"
+def test_without_the_extra_it_says_how_to_install_it():
+    program = "import sys; sys.modules['elftools'] = None; from aicprof.commands.main import main; main()"
     done = subprocess.run([sys.executable, "-c", program, "run", "add_cpp"], capture_output=True, text=True)
     assert done.returncode == 2
     assert "pip install '.[cpp]'" in done.stderr
