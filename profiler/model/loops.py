@@ -156,8 +156,9 @@ def fold_addresses(addresses: Ints, keys: Ints) -> Folded:
             return addresses[start + run.period : stop + run.period] - addresses[start:stop]
 
         def repeats(start: int, stop: int) -> Bools:
-            same_key: Bools = keys[start:stop] == keys[start + run.period : stop + run.period]
-            return same_key & (moved(start, stop) == stride_of_key[keys[start:stop]])
+            is_repeated: Bools = keys[start:stop] == keys[start + run.period : stop + run.period]
+            is_repeated &= moved(start, stop) == stride_of_key[keys[start:stop]]
+            return is_repeated
 
         stride_of_key = np.zeros(key_count, np.int64)
         stride_of_key[keys[run.start : run.start + run.period]] = moved(run.start, run.start + run.period)
