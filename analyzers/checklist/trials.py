@@ -58,7 +58,7 @@ def simulate_trials(trials: Sequence[tuple[Kernel, Change]]) -> list[TrialResult
     for kernel, change in trials:
         if (id(kernel), change) not in applied:
             applied[id(kernel), change] = _apply(kernel, change, programs)
-    largest = max((len(program.instructions) for program in programs), default=0)
+    largest = max((program.instruction_count for program in programs), default=0)
     times = side_by_side(
         partial(_simulate, chip), programs, runs_at_once(largest), Message("estimate of gains")
     )

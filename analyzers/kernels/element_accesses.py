@@ -13,7 +13,7 @@ from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Program
 from aicprof.profiler.model.table import Bools, Ints
 from aicprof.profiler.timing.costs import cost_of
-from aicprof.profiler.timing.issue import work_cycles
+from aicprof.profiler.timing.issue import cycles_of_works, work_cycles
 
 NOTABLE = 0.1  # of the time of the slowest core
 _FEW = 8  # accesses: a Vector instruction and its flags take as long
@@ -46,20 +46,21 @@ def scalar_work(kernel: Kernel, in_tail: bool) -> ElementWork:
         cycles[index] = cost_of(chip, program, form).cycles
         stores[index] = any(operand.writes for operand in program.global_operands(form))
 
-    tails, rows_by_block = _Tails(program, stores), []
-    for block in kernel.blocks:
-        forms = program.forms_of(block)
+    tails, by_work = _Tails(program, stores), cycles_of_works(program, chip)
+    loops = []
+    for code in dict.fromkeys(map(program.code_of, kernel.blocks)):
+        forms = code.form
         is_wanted = (cycles[forms] > 0) & (tails.among(forms) == in_tail)
-        rows_by_block.append(block.start + np.flatnonzero(is_wanted))
-    cycles_with_loop = cycles[program.instructions.form] + work_cycles(program, chip)
-    costliest = max(rows_by_block, key=lambda rows: cycles_with_loop[rows].sum())
+        cycles_with_loop = cycles[forms] + work_cycles(code, by_work)
+        loops.append((cycles_with_loop[is_wanted].sum(), forms[is_wanted]))
+    most_cycles, costliest = max(loops, key=lambda loop: loop[0])
 
     accesses = Counter[Location]()
-    for index in program.instructions.form[costliest].tolist():
+    for index in costliest.tolist():
         accesses[looped[index].location] += looped[index].elements
     if accesses.total() < _FEW:
         return ElementWork()
-    share = cycles_with_loop[costliest].sum() / kernel.counters.cycles.max()
+    share = most_cycles / kernel.counters.cycles.max()
     return ElementWork(float(share), accesses.total(), max(accesses, key=accesses.__getitem__))
 
 

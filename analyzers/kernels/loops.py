@@ -47,9 +47,11 @@ def _later_lines(kernel: Kernel, location: Location) -> list[Location]:
     ]
     if not any(is_run):
         return []
-    runs = np.flatnonzero(np.array(is_run)[program.instructions.form])
-    done, branches = program.counted_work, Counter[Location]()
-    for work in np.unique(done.work[np.isin(done.instruction, np.append(runs, runs + 1))]).tolist():
+    works, branches = set[int](), Counter[Location]()
+    for code in dict.fromkeys(map(program.code_of, program.blocks)):
+        runs, done = np.flatnonzero(np.array(is_run)[code.form]), code.work
+        works.update(done.work[np.isin(done.instruction, np.append(runs, runs + 1))].tolist())
+    for work in sorted(works):
         for line in program.works[work]:
             if line.branch >= _SURELY_A_LOOP and line.location.file == location.file:
                 branches[line.location] += line.branch

@@ -49,20 +49,19 @@ class RecordedWork(LaunchGroup):
         return [product for index in self.launches for product in program.launches[index].products]
 
     @cached_property
-    def instructions(self) -> Instructions:
+    def accesses(self) -> Instructions:
+        """The instructions that have a global operand."""
         if (program := self.profile.program) is None:
             return Instructions()
-        return Instructions.concat(map(program.instructions_of, self.blocks))
+        return Instructions.concat(map(program.accesses_of, self.blocks))
 
     @cached_property
     def counts(self) -> dict[Form, int]:
         """How often each form ran, over all cores."""
-        forms = self.profile.program.forms if self.profile.program else ()
-        return {
-            forms[index]: count
-            for index, count in enumerate(np.bincount(self.instructions.form).tolist())
-            if count
-        }
+        if (program := self.profile.program) is None:
+            return {}
+        counts = program.form_counts(self.blocks).tolist()
+        return {form: count for form, count in zip(program.forms, counts, strict=True) if count}
 
     @cached_property
     def buffers(self) -> dict[int, Buffer]:
@@ -80,7 +79,7 @@ class RecordedWork(LaunchGroup):
 
     @cached_property
     def traffic(self) -> dict[int, Traffic]:
-        return traffic_of(self.profile.program, self.instructions) if self.profile.program else {}
+        return traffic_of(self.profile.program, self.accesses) if self.profile.program else {}
 
     @property
     def hazards(self) -> list[Hazard]:

@@ -34,10 +34,8 @@ def _offsets_by_block(kernel: Kernel, form: Form) -> list[Ints]:
             for other in program.forms
         ]
     )
-    return [
-        program.instructions.gm_offset[block.start : block.stop][is_same_call[program.forms_of(block)]]
-        for block in kernel.blocks
-    ]
+    by_block = map(program.accesses_of, kernel.blocks)
+    return [accesses.gm_offset[is_same_call[accesses.form]] for accesses in by_block]
 
 
 def share_an_order(kernel: Kernel, form: Form) -> bool:

@@ -44,7 +44,7 @@ def _global_memory_bandwidth(profile: Profile) -> Track | None:
     form_bytes = np.array(
         [sum(operand.total_bytes for operand in program.global_operands(form)) for form in program.forms]
     )
-    rates = form_bytes[program.instructions.form[copies.instruction]] / (copies.end_ps - copies.start_ps)
+    rates = form_bytes[program.forms_at(copies.instruction)] / (copies.end_ps - copies.start_ps)
     if not rates.any():
         return None
     changes_ps = np.append(copies.start_ps, copies.end_ps)

@@ -48,7 +48,7 @@ class WhatIfs:
         program = self._profile.program
         if program is None or frozenset(parts[:1]) in self._launches or not is_own_process():
             return
-        at_once = min(runs_at_once(len(program.instructions)), os.cpu_count() or 1, _MOST_AT_ONCE)
+        at_once = min(runs_at_once(program.instruction_count), os.cpu_count() or 1, _MOST_AT_ONCE)
         cases = [case for part in parts if (case := frozenset([part])) not in self._launches][:at_once]
         with progress.doing(_PROGRESS):
             timed = side_by_side(

@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.model.chip import Chip
+from aicprof.profiler.model.code import CodeTables
 from aicprof.profiler.model.hardware import Memory, round_up
-from aicprof.profiler.model.program import Block, Buffer, Form, Instructions, Operand, Polls, Program
+from aicprof.profiler.model.program import Block, Buffer, Form, Operand, Polls, Program, with_addresses
 from aicprof.profiler.model.scalar_work import LineWork, WorkDone
 from aicprof.profiler.model.table import UNKNOWN, Bools, Ints, spread
 
@@ -89,11 +90,17 @@ class Editor:
         self.buffers = list(program.buffers)
         self.works = list(program.works)
         self._ids = {form: index for index, form in enumerate(self.forms)}
-        instructions, origins = program.instructions, np.arange(len(program.instructions))
+        origins = np.arange(program.instruction_count)
+        self._recorded_form = np.zeros(len(origins), np.int64)
+        in_order = sorted(program.blocks, key=lambda block: block.start)
+        self._done = WorkDone.concat(
+            program.code_of(block).work.shifted(block.start, "instruction") for block in in_order
+        )
 
         def draft_of(block: Block) -> EditedBlock:
             rows = slice(block.start, block.stop)
-            return EditedBlock(block, instructions.form[rows], instructions.gm_offset[rows], origins[rows])
+            self._recorded_form[rows] = program.forms_of(block)
+            return EditedBlock(block, program.forms_of(block), program.offsets_of(block), origins[rows])
 
         self._drafts = [[draft_of(block) for block in launch.blocks] for launch in program.launches]
         self.chosen = list(range(len(self._drafts)) if chosen is None else chosen)
@@ -129,13 +136,13 @@ class Editor:
 
     def work_of(self, draft: EditedBlock) -> Ints:
         """The pieces of scalar work that the block did when it was recorded."""
-        done = self._program.counted_work
+        done = self._done
         first, after = np.searchsorted(done.instruction, (draft.block.start, draft.block.stop))
         return done.work[first:after]
 
     def work_before(self, origins: Ints) -> list[LineWork]:
         """The scalar work that came before these instructions of the recorded program."""
-        done = self._program.counted_work
+        done = self._done
         works = done.work[np.isin(done.instruction, origins)].tolist()
         return [line for work in works for line in self.works[work]]
 
@@ -174,7 +181,7 @@ class Editor:
         now = np.arange(len(self._program.forms))
         for draft in self.drafts:
             is_recorded = draft.origin >= 0
-            now[self._program.instructions.form[draft.origin[is_recorded]]] = draft.form[is_recorded]
+            now[self._recorded_form[draft.origin[is_recorded]]] = draft.form[is_recorded]
         return {self.forms[old]: self.forms[new] for old, new in enumerate(now.tolist()) if new != old}
 
     def where(self, test: Callable[[Form], object]) -> Bools:
@@ -248,20 +255,25 @@ class Editor:
 
     def program(self) -> Program:
         """The whole program, with the changes that were made so far."""
-        launches, start = [], 0
+        all_drafts = [*chain(*self._drafts)]
+        form = np.concatenate([draft.form for draft in all_drafts])
+        origin = np.concatenate([draft.origin for draft in all_drafts])
+        is_used = np.bincount(form, minlength=len(self.forms)) > 0
+        forms, new_id = tuple(self.forms[index] for index in np.flatnonzero(is_used)), np.cumsum(is_used) - 1
+        has_address, done = with_addresses(forms, self.buffers), self._work_done(form, origin)
+        launches, start, tables = [], 0, CodeTables()
         for launch, drafts in zip(self._program.launches, self._drafts, strict=True):
             blocks = []
             for draft in drafts:
                 stop = start + len(draft.form)
-                blocks.append(replace(draft.block, start=start, stop=stop))
+                work = done.take(slice(*done.instruction.searchsorted((start, stop))))
+                code, addresses = tables.add(
+                    new_id[draft.form], draft.gm_offset, work.shifted(-start, "instruction"), has_address
+                )
+                blocks.append(replace(draft.block, start=start, stop=stop, code=code, addresses=addresses))
                 start = stop
             launches.append(replace(launch, blocks=tuple(blocks)))
-        all_drafts = [*chain(*self._drafts)]
-        form = np.concatenate([draft.form for draft in all_drafts])
-        gm_offset = np.concatenate([draft.gm_offset for draft in all_drafts])
-        origin = np.concatenate([draft.origin for draft in all_drafts])
-        is_used = np.bincount(form, minlength=len(self.forms)) > 0
-        new_place = np.full(len(self._program.instructions) + 1, UNKNOWN)  # the last is for `UNKNOWN`
+        new_place = np.full(len(self._recorded_form) + 1, UNKNOWN)  # the last is for `UNKNOWN`
         new_place[origin] = np.arange(len(origin))
         old_polls = self._program.polls
         polls = Polls(instruction=new_place[old_polls.instruction], write=new_place[old_polls.write])
@@ -272,22 +284,22 @@ class Editor:
             self._program,
             rewrites=rewrites,
             works=tuple(self.works),
-            work_done=self._work_done(form, origin),
             launches=tuple(launches),
-            instructions=Instructions(form=(np.cumsum(is_used) - 1)[form], gm_offset=gm_offset),
-            forms=tuple(self.forms[index] for index in np.flatnonzero(is_used)),
+            codes=tuple(tables.codes),
+            addresses=tuple(tables.addresses),
+            forms=forms,
             buffers=tuple(self.buffers),
             polls=polls.take((polls.instruction >= 0) & (polls.write >= 0)),
         )
 
-    def _work_done(self, form_ids: Ints, origin: Ints) -> WorkDone | None:
+    def _work_done(self, form_ids: Ints, origin: Ints) -> WorkDone:
         """An instruction keeps its scalar work. A new one has that of the middle recorded run of its call."""
-        if (done := self._program.work_done) is None:
-            return None
+        if not len(done := self._done):
+            return done
         calls: dict[object, int] = {}
         keys = ((form.kind, form.op, form.location, form.callers) for form in self.forms)
         call_of = np.array([calls.setdefault(key, len(calls)) for key in keys], np.int64)
-        recorded_calls = call_of[self._program.instructions.form]
+        recorded_calls = call_of[self._recorded_form]
         by_call = np.append(np.argsort(recorded_calls, kind="stable"), UNKNOWN)
         runs = np.bincount(recorded_calls, minlength=len(calls))
         middle_run = by_call[np.where(runs, np.cumsum(runs) - runs + runs // 2, -1)]

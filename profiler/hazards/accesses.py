@@ -104,9 +104,7 @@ def global_sharing(program: Program, launch: Launch, streams: Sequence[Stream], 
         sure=sure_of[row],
         repeats=np.isin(instruction, program.rewrites.instruction if program.rewrites else ()),
     )
-    access, cell = cells(
-        *_overlapping_ranges(program, operands, row, program.instructions.gm_offset[instruction])
-    )
+    access, cell = cells(*_overlapping_ranges(program, operands, row, program.offsets_at(instruction)))
     if cross.polled:
         polled = [(writer << _STEP_BITS) + write for writer, write in cross.polled]
         is_flag = np.isin((place << _STEP_BITS) + step, polled)

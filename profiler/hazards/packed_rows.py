@@ -20,9 +20,7 @@ class _Access(NamedTuple):
 
 def packed_rows(program: Program, launch: Launch) -> Iterator[Hazard]:
     """The copies of a launch whose rows some other call takes as packed."""
-    start = min(block.start for block in launch.blocks)
-    stop = max(block.stop for block in launch.blocks)
-    counts = np.bincount(program.instructions.form[start:stop])
+    counts = program.form_counts(launch.blocks)
     count_of = {program.forms[index]: int(counts[index]) for index in np.flatnonzero(counts)}
     accesses_by_slot = defaultdict[tuple[int, int], list[_Access]](list)
     for form in count_of:

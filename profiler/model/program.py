@@ -1,14 +1,17 @@
 """What a kernel asked the chip to do, with no times and no data.
 
-A program is a list of launches. Each launch has blocks, and each block is a range of one long table of
-instructions, in the order in which its scalar unit issues them.
+A program is a list of launches. Each launch has blocks, and each block has instructions, in the order in
+which its scalar unit issues them. All instructions are numbered as if they stood in one long table.
 
 Kernels are loops, so a million instructions have a few hundred distinct *forms*. An instruction is
 a form and an offset into global memory; whatever depends on the form alone (checks, cost, bank
-conflicts) is worked out once for it.
+conflicts) is worked out once for it. Most blocks run the same forms as others, and share a *code* with them.
 """
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate, compress
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -17,12 +20,13 @@ from msgspec.structs import replace
 
 from aicprof.profiler.base.location import NOWHERE, Location
 from aicprof.profiler.base.messages import Message
+from aicprof.profiler.model.code import Addresses, Code, offset_ranges
 from aicprof.profiler.model.hardware import EVENT_IDS, CoreKind, Memory, Pipe
 from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.kinds import Kind, Role
 from aicprof.profiler.model.product import Product
-from aicprof.profiler.model.scalar_work import ScalarWork, WorkDone
-from aicprof.profiler.model.table import Ints, Table, spread
+from aicprof.profiler.model.scalar_work import ScalarWork
+from aicprof.profiler.model.table import Bools, Ints, Table, spread
 
 VARIES = "varies"  # `Form.scalar`, where the instructions of a form have different scalars
 
@@ -204,13 +208,18 @@ class Rewrites(Table):
 
 
 class Block(Struct, frozen=True):
-    """The kernel's run on one core: instructions `start` to `stop`, and the buffers that it declared."""
+    """The kernel's run on one core: instructions `start` to `stop`, and the buffers that it declared.
+
+    `code` and `addresses` are indices into those of the program.
+    """
 
     kind: CoreKind
     index: int
     start: int
     stop: int
     buffers: tuple[int, ...]
+    code: int
+    addresses: int
 
 
 class Launch(Struct, frozen=True, omit_defaults=True):
@@ -263,7 +272,8 @@ class Program(Struct, frozen=True):
     """
 
     launches: tuple[Launch, ...]
-    instructions: Instructions
+    codes: tuple[Code, ...]
+    addresses: tuple[Addresses, ...]
     forms: tuple[Form, ...]
     buffers: tuple[Buffer, ...]
     auto_sync: bool
@@ -272,7 +282,7 @@ class Program(Struct, frozen=True):
     rewrites: Rewrites | None = None
     calls: tuple[Call, ...] = ()
     works: tuple[ScalarWork, ...] = ()
-    work_done: WorkDone | None = None  # in the order of the instructions; None where it was not counted
+    counts_work: bool = False  # whether the scalar work was counted
     hazards: tuple[Hazard, ...] = ()  # those that showed while it was recorded
 
     @property
@@ -306,37 +316,33 @@ class Program(Struct, frozen=True):
         return [block for launch in self.launches for block in launch.blocks]
 
     @property
-    def counted_work(self) -> WorkDone:
-        """`work_done`, or an empty table where work was not counted."""
-        return WorkDone() if self.work_done is None else self.work_done
+    def instruction_count(self) -> int:
+        """One more than the number of the last instruction."""
+        return max((block.stop for block in self.blocks), default=0)
 
     def first_alike(self) -> list[int]:
         """For each launch, the first that runs the same instructions, with the same work and addresses."""
         if len(self.launches) == 1:
             return [0]
-        done = self.counted_work
-        marks = np.zeros(len(self.instructions), np.int64)  # what else tells instructions apart
-        if self.rewrites:
-            marks[self.rewrites.instruction] = 1
-        marks[self.polls.instruction] = 2 + self.polls.instruction  # a launch that polls is like no other
-        columns = (self.instructions.form, self.instructions.gm_offset, marks)
+        polls = np.sort(self.polls.instruction)
+        rewrites = np.unique(self.rewrites.instruction if self.rewrites else polls[:0])
         spans = [
             (min(block.start for block in launch.blocks), max(block.stop for block in launch.blocks))
             for launch in self.launches
         ]
-        work_rows = [slice(first, after) for first, after in done.instruction.searchsorted(spans).tolist()]
+        poll_rows, rewrite_rows = polls.searchsorted(spans).tolist(), rewrites.searchsorted(spans).tolist()
         first_by_content: dict[object, int] = {}
         firsts = []
-        for index, (launch, (start, stop), rows) in enumerate(
-            zip(self.launches, spans, work_rows, strict=True)
-        ):
+        for index, (launch, (start, _)) in enumerate(zip(self.launches, spans, strict=True)):
+            if len(polls[slice(*poll_rows[index])]):  # a launch that polls is like no other
+                firsts.append(index)
+                continue
             blocks = tuple(
-                (block.kind, block.index, block.start - start, block.stop - start, block.buffers)
+                (block.kind, block.index, block.start - start, block.buffers, block.code, block.addresses)
                 for block in launch.blocks
             )
-            instructions = tuple(column[start:stop].tobytes() for column in columns)
-            work = (done.instruction[rows] - start).tobytes(), done.work[rows].tobytes()
-            content = launch.name, launch.location, blocks, instructions, work
+            own_rewrites = rewrites[slice(*rewrite_rows[index])] - start
+            content = launch.name, launch.location, blocks, own_rewrites.tobytes()
             firsts.append(first_by_content.setdefault(content, index))
         return firsts
 
@@ -366,8 +372,87 @@ class Program(Struct, frozen=True):
                 )
         return seen_writes
 
-    def instructions_of(self, block: Block) -> Instructions:
-        return self.instructions.take(slice(block.start, block.stop))
+    def code_of(self, block: Block) -> Code:
+        return self.codes[block.code]
 
     def forms_of(self, block: Block) -> Ints:
-        return self.instructions.form[block.start : block.stop]
+        return self.code_of(block).form
+
+    def addresses_of(self, block: Block) -> Ints:
+        """The `gm_offset` of those instructions that have a global operand: its code's `address_rows`."""
+        return self.addresses[block.addresses].unfold()
+
+    def offsets_of(self, block: Block) -> Ints:
+        """The `gm_offset` of each instruction. It is 0 for one that has no global operand."""
+        code = self.code_of(block)
+        offsets = np.zeros(len(code), np.int64)
+        offsets[code.address_rows] = self.addresses_of(block)
+        return offsets
+
+    def instructions_of(self, block: Block) -> Instructions:
+        return Instructions(form=self.forms_of(block), gm_offset=self.offsets_of(block))
+
+    def accesses_of(self, block: Block) -> Instructions:
+        """Those of the block's instructions that have a global operand."""
+        return Instructions(form=self.code_of(block).address_forms, gm_offset=self.addresses_of(block))
+
+    def form_counts(self, blocks: Iterable[Block]) -> Ints:
+        """How often these blocks run each form."""
+        counts = np.zeros(len(self.forms), np.int64)
+        for index, times in Counter(block.code for block in blocks).items():
+            own = self.codes[index].counts
+            counts[: len(own)] += own * times
+        return counts
+
+    def offset_ranges(self, blocks: Iterable[Block]) -> dict[int, tuple[int, int]]:
+        """The lowest and highest `gm_offset` of each form with a global operand that these blocks run."""
+        return offset_ranges(
+            (self.codes[code], self.addresses[addresses])
+            for code, addresses in {(block.code, block.addresses) for block in blocks}
+        )
+
+    def forms_at(self, numbers: Ints) -> Ints:
+        """The forms of the instructions with these numbers."""
+        blocks, place, row = self._located(numbers)
+        return _picked([block.code for block in blocks], lambda code: self.codes[code].form, place, row)
+
+    def offsets_at(self, numbers: Ints) -> Ints:
+        """The `gm_offset` of the instructions with these numbers."""
+        blocks, place, row = self._located(numbers)
+
+        def address_numbers(index: int) -> Ints:
+            """For each instruction of a code, the place of its address from 1, or 0 if it has none."""
+            code = self.codes[index]
+            places = np.zeros(len(code), np.int64)
+            places[code.address_rows] = np.arange(1, len(code.address_rows) + 1)
+            return places
+
+        def addresses(index: int) -> Ints:
+            return np.append(0, self.addresses[index].unfold())
+
+        number = _picked([block.code for block in blocks], address_numbers, place, row)
+        return _picked([block.addresses for block in blocks], addresses, place, number)
+
+    def _located(self, numbers: Ints) -> tuple[list[Block], Ints, Ints]:
+        """The blocks that hold these instructions. For each: its block among those, and its row there."""
+        blocks = sorted((block for block in self.blocks if block.stop > block.start), key=attrgetter("start"))
+        starts = np.array([block.start for block in blocks], np.int64)
+        place = np.searchsorted(starts, numbers, "right") - 1
+        is_needed = np.bincount(place, minlength=len(blocks)) > 0
+        return [*compress(blocks, is_needed)], (np.cumsum(is_needed) - 1)[place], numbers - starts[place]
+
+
+def _picked(keys: Sequence[int], column_of: Callable[[int], Ints], place: Ints, row: Ints) -> Ints:
+    """`column_of(keys[place])[row]` for each place and row. Each distinct column is made once."""
+    if not keys:
+        return np.zeros(0, np.int64)
+    columns = {key: column_of(key) for key in dict.fromkeys(keys)}
+    starts = dict(zip(columns, accumulate(map(len, columns.values()), initial=0), strict=False))
+    picked: Ints = np.concatenate([*columns.values()])[np.array([starts[key] for key in keys])[place] + row]
+    return picked
+
+
+def with_addresses(forms: Sequence[Form], buffers: Sequence[Buffer]) -> Bools:
+    """For each form, whether it has a global operand."""
+    is_global = [buffer.memory is Memory.GM for buffer in buffers]
+    return np.array([any(is_global[operand.buffer] for operand in form.operands) for form in forms], bool)

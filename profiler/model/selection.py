@@ -12,6 +12,7 @@ from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.messages import Message, listed
 from aicprof.profiler.model.application import CallTotals
 from aicprof.profiler.model.profile import Launches, Links, Profile
+from aicprof.profiler.model.program import Program
 from aicprof.profiler.model.table import UNKNOWN, Bools, Ints
 
 _Criterion = Literal["step", "device", "kernel"]
@@ -93,8 +94,7 @@ def _narrowed(profile: Profile, chosen: Bools, by: _Criterion, value: object) ->
     launches = profile.launches.take(chosen)
     program = profile.program
     if program is not None:
-        kept_launches = tuple(program.launches[index] for index in np.flatnonzero(chosen))
-        program = replace(program, calls=(), launches=kept_launches)
+        program = _with_launches(program, chosen)
     hazards = profile.hazards and tuple(
         hazard for hazard in profile.hazards if hazard.kernel in launches.name
     )
@@ -108,6 +108,25 @@ def _narrowed(profile: Profile, chosen: Bools, by: _Criterion, value: object) ->
         **_tables_of(profile, chosen),
     )
     return _with_host_narrowed(narrowed, by)
+
+
+def _with_launches(program: Program, chosen: Bools) -> Program:
+    """The program with only the chosen launches. Their instructions keep their numbers."""
+    launches = tuple(program.launches[index] for index in np.flatnonzero(chosen))
+    edges = np.sort([(block.start, block.stop) for launch in launches for block in launch.blocks], axis=None)
+
+    def is_kept(instructions: Ints) -> Bools:
+        is_within_a_block: Bools = np.searchsorted(edges, instructions, "right") % 2 == 1
+        return is_within_a_block
+
+    polls, rewrites = program.polls, program.rewrites
+    return replace(
+        program,
+        calls=(),
+        launches=launches,
+        polls=polls.take(is_kept(polls.instruction)),
+        rewrites=rewrites and rewrites.take(is_kept(rewrites.instruction)),
+    )
 
 
 def _tables_of(profile: Profile, chosen: Bools) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-import numpy as np
 from msgspec.structs import replace
 
 from aicprof.profiler.base.location import Location
@@ -138,10 +137,9 @@ class _Write(NamedTuple):
 
 def _furthest_writes(program: Program) -> dict[str, _Write]:
     """The write that ends furthest into each buffer of global memory, by the buffer's name."""
-    largest_offsets = np.zeros(len(program.forms), np.int64)
-    np.maximum.at(largest_offsets, program.instructions.form, program.instructions.gm_offset)
     furthest: dict[str, _Write] = {}
-    for form, offset in zip(program.forms, largest_offsets.tolist(), strict=True):
+    for index, (_, offset) in program.offset_ranges(program.blocks).items():
+        form = program.forms[index]
         for operand in program.global_operands(form):
             if operand.writes:
                 name = program.buffers[operand.buffer].name

@@ -22,8 +22,8 @@ from aicprof.profiler.base.spelling import MIXED_KERNEL, Spelt
 from aicprof.profiler.model.hardware import CoreKind, Memory, Pipe
 from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.product import Product
-from aicprof.profiler.model.program import Block, Buffer, Form, Operand
-from aicprof.profiler.model.scalar_work import is_notable
+from aicprof.profiler.model.program import Block, Buffer, Form, Instructions, Operand
+from aicprof.profiler.model.scalar_work import WorkDone, is_notable
 from aicprof.profiler.recording.dtypes import Array, DType
 from aicprof.profiler.recording.event_ids import EventIds
 from aicprof.profiler.recording.flows import CoreShadows
@@ -92,22 +92,21 @@ class Core:
 
     def end_block(self) -> Block:
         """Hands the block's instructions to the recorder, and returns where they stand there."""
-        recorder, start = self.recorder, len(self.recorder.form_column)
+        recorder = self.recorder
         work_places, works = self.work[::2], self.work[1::2]
         trailing_works = works[bisect.bisect_left(work_places, len(self.forms)) :]
         if any(is_notable(recorder.works[work]) for work in trailing_works):
             self.scalars()  # an instruction for the last work to belong to
         self.end_scalar_run()
         kept = bisect.bisect_left(work_places, len(self.forms))
-        recorder.work_places.extend(map(start.__add__, work_places[:kept]))
-        recorder.work_column.extend(works[:kept])
-        recorder.form_column.extend(self.forms)
-        recorder.offset_column.extend(self.offsets)
-        recorder.keep_count(0)
+        work = WorkDone(instruction=work_places[:kept], work=works[:kept])
         if self.products:
             self.launch.products.update(self.products)
         kind = CoreKind.VECTOR if self.kind is None else self.kind
-        return Block(kind, self.block_index, start, start + len(self.forms), tuple(self.declared))
+        instructions = Instructions(form=np.array(self.forms), gm_offset=np.array(self.offsets))
+        block = recorder.add_block(kind, self.block_index, tuple(self.declared), instructions, work)
+        recorder.keep_count(0)
+        return block
 
     def memory(self, name: Memory) -> Array:
         """The bytes of a local memory."""

@@ -1,15 +1,14 @@
 """Collects the launches of one run into a `Program`.
 
 The recorder outlives every launch. It gives each distinct form, buffer and piece of scalar work an index, and
-keeps the growing columns of instructions that refer to them. It also holds what a run has apart from its
+keeps the distinct codes and addresses of the blocks. It also holds what a run has apart from its
 cores: global memory, the host's streams, and the warnings and hazards so far.
 """
 
 import bisect
 import contextlib
 import itertools
-from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, MutableSequence, Sequence
 from typing import Any, NamedTuple
 
@@ -21,7 +20,8 @@ from aicprof.profiler.base.limits import INSTRUCTIONS
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message, counted, verbatim
 from aicprof.profiler.model.chip import Chip
-from aicprof.profiler.model.hardware import Memory
+from aicprof.profiler.model.code import CodeTables, offset_ranges
+from aicprof.profiler.model.hardware import CoreKind, Memory
 from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.program import Block, Buffer, Form, Instructions, Launch, Polls, Program, Rewrites
 from aicprof.profiler.model.scalar_work import ScalarWork, WorkDone
@@ -102,11 +102,10 @@ class Recorder:
         self.counts_work = False
         self.works: list[ScalarWork] = []
         self.scalars: dict[int, object] = {}  # the scalar argument of each form, or `VARIES`
-        self.work_places, self.work_column = array("q"), array("q")  # an instruction, and the work before it
         self._work_ids: dict[ScalarWork, int] = {}
         self.memory: dict[int, Array] = {}  # the bytes of each allocation
-        self.form_column = array("q")
-        self.offset_column = array("q")
+        self.instruction_count = 0  # of the blocks that have ended
+        self._tables = CodeTables()
         self.warnings: dict[Location, Message] = {}
         self.notes: dict[Message, None] = {}  # an ordered set
         self.omissions: list[Message] = []  # why launches may be missing
@@ -115,11 +114,12 @@ class Recorder:
         self.host = HostRuntime(self.locate, self._warn_at)
         self._forms: dict[Form, int] = {}
         self._sites: list[Site] = []  # of each form
+        self._has_address = bytearray()  # for each form, whether it has a global operand
         self._buffers: dict[Buffer, int] = {}
         self._allocations: dict[int, Allocation] = {}  # by the id of the array
         self._adopted: dict[tuple[object, int], tuple[int, Array | None]] = {}  # the array is kept alive
         self._allocation_numbers = itertools.count()
-        self._last_columns: object = None  # the instructions that `_last_regions` were found for
+        self._last_blocks: object = None  # the codes and addresses that `_last_regions` were found for
         self._last_regions: list[Region] = []
 
     def locate(self) -> Location:
@@ -131,7 +131,23 @@ class Recorder:
         index = self._forms.setdefault(form, len(self._forms))
         if index == len(self._sites):
             self._sites.append(Site(form.location, form.callers))
+            self._has_address.append(
+                any(self.buffers[operand.buffer].memory is Memory.GM for operand in form.operands)
+            )
         return index
+
+    def add_block(
+        self, kind: CoreKind, index: int, buffers: tuple[int, ...], instructions: Instructions, work: WorkDone
+    ) -> Block:
+        """Takes the instructions of a block that has ended. Those of `work` count from the block's start."""
+        start = self.instruction_count
+        self.instruction_count += len(instructions)
+        return Block(kind, index, start, self.instruction_count, buffers, *self._stored(instructions, work))
+
+    def _stored(self, instructions: Instructions, work: WorkDone) -> tuple[int, int]:
+        """The indices of the code and the addresses of these instructions."""
+        has_address = np.array(self._has_address, bool)
+        return self._tables.add(instructions.form, instructions.gm_offset, work, has_address)
 
     def form_at(self, index: int) -> Form:
         return next(itertools.islice(self._forms, index, None))
@@ -193,7 +209,7 @@ class Recorder:
 
     def keep_count(self, in_this_block: int) -> None:
         """Shows progress, and stops a run that has too many instructions."""
-        count = len(self.form_column) + in_this_block
+        count = self.instruction_count + in_this_block
         INSTRUCTIONS.check(count, _THIS_RUN)
         progress.show(counted("recording: {count:,} instruction", "recording: {count:,} instructions", count))
 
@@ -220,61 +236,70 @@ class Recorder:
         """Puts instructions into the last launch, and moves all that refers to the later ones."""
         launch = self.launches[-1]
         blocks = launch.blocks
-        # Blocks stand in the columns in the order in which they ended.
+        # Blocks are numbered in the order in which they ended.
         places_in_order = sorted(
             range(len(blocks)), key=lambda place: (blocks[place].start, blocks[place].stop)
         )
         rank = {place: index for index, place in enumerate(places_in_order)}
         insertions = sorted(insertions, key=lambda insertion: (rank[insertion.place], insertion.before))
         rows = [blocks[insertion.place].start + insertion.before for insertion in insertions]
-        _insert_into(self.form_column, rows, [self.form_id(insertion.form) for insertion in insertions])
-        _insert_into(self.offset_column, rows, [0] * len(rows))
+        new_forms = [self.form_id(insertion.form) for insertion in insertions]
 
         def moved(instruction: int) -> int:
             return instruction + bisect.bisect(rows, instruction)
 
         self.rewrites[:] = map(moved, self.rewrites)
         self.polls[:] = ((moved(poll), moved(write)) for poll, write in self.polls)
-        self.work_places[:] = array("q", map(moved, self.work_places))
 
-        added = Counter(insertion.place for insertion in insertions)
+        added = defaultdict[int, list[tuple[int, int]]](list)
+        for insertion, form in zip(insertions, new_forms, strict=True):
+            added[insertion.place].append((insertion.before, form))
         grown, shift = list(blocks), 0
         for place in places_in_order:
-            block = blocks[place]
-            grown[place] = replace(block, start=block.start + shift, stop=block.stop + shift + added[place])
-            shift += added[place]
+            block = self._with_inserted(blocks[place], added[place]) if added[place] else blocks[place]
+            grown[place] = replace(block, start=block.start + shift, stop=block.stop + shift)
+            shift += len(added[place])
+        self.instruction_count += shift
         self.launches[-1] = replace(launch, blocks=tuple(grown))
+
+    def _with_inserted(self, block: Block, added: Sequence[tuple[int, int]]) -> Block:
+        """The block with more instructions: each is the row that it goes before, and its form."""
+        rows, forms = np.array(added, np.int64).T
+        code = self._tables.codes[block.code]
+        offsets = np.zeros(len(code), np.int64)
+        offsets[code.address_rows] = self._tables.addresses[block.addresses].unfold()
+        instructions = Instructions(
+            form=np.insert(code.form, rows, forms), gm_offset=np.insert(offsets, rows, 0)
+        )
+        work = code.work.shifted(np.searchsorted(rows, code.work.instruction, "right"), "instruction")
+        code_id, addresses_id = self._stored(instructions, work)
+        return replace(block, stop=block.stop + len(rows), code=code_id, addresses=addresses_id)
 
     def queue_launch(self, call: str, stream: int) -> None:
         """Puts the last launch on a stream, with the range of each allocation that it reads or writes."""
-        start = min(block.start for block in self.launches[-1].blocks)
-        regions = self._regions(start) if self.host.is_used else []
+        regions = self._regions(self.launches[-1]) if self.host.is_used else []
         self.host.launched(call, len(self.launches) - 1, stream, regions)
 
-    def _regions(self, start: int) -> list[Region]:
-        """For each allocation, the range that the instructions from `start` on read, and that they write."""
-        columns = self.form_column[start:], self.offset_column[start:]
-        if columns == self._last_columns:  # a host often repeats one launch
+    def _regions(self, launch: Launch) -> list[Region]:
+        """For each allocation, the range that the launch reads, and the range that it writes."""
+        codes, addresses = self._tables.codes, self._tables.addresses
+        blocks = {(codes[block.code], addresses[block.addresses]) for block in launch.blocks}
+        if blocks == self._last_blocks:  # a host often repeats one launch
             return self._last_regions
-        form_ids, offsets = (np.array(column, np.int64) for column in columns)
         forms = list(self._forms)
-        lowest_offset = np.full(len(forms), offsets.max(initial=0))
-        highest_offset = np.full(len(forms), offsets.min(initial=0))
-        np.minimum.at(lowest_offset, form_ids, offsets)
-        np.maximum.at(highest_offset, form_ids, offsets)
         regions: dict[tuple[int, bool], Region] = {}
-        for form_id in np.flatnonzero(np.bincount(form_ids)).tolist():
+        for form_id, (lowest_offset, highest_offset) in offset_ranges(blocks).items():
             for operand in forms[form_id].operands:
                 buffer = self.buffers[operand.buffer]
                 if buffer.kind != "global":
                     continue
-                low = int(lowest_offset[form_id]) + operand.offset
-                high = int(highest_offset[form_id]) + operand.offset + operand.span
+                low = lowest_offset + operand.offset
+                high = highest_offset + operand.offset + operand.span
                 key = operand.buffer, operand.writes
                 if key in regions:
                     low, high = min(low, regions[key].start), max(high, regions[key].end)
                 regions[key] = Region(operand.buffer, buffer.name, low, high, operand.writes)
-        self._last_columns, self._last_regions = columns, [*regions.values()]
+        self._last_blocks, self._last_regions = blocks, [*regions.values()]
         return self._last_regions
 
     @contextlib.contextmanager
@@ -339,14 +364,15 @@ class Recorder:
                 )
             )
         buffer_ids = [self._adopt_buffer(buffer, same or {}) for buffer in program.buffers]
-        first = len(self.form_column)
-        self._adopt_instructions(program, buffer_ids)
+        first = self.instruction_count
+        stored = self._adopt_instructions(program, buffer_ids)
         self.files |= files
         self.hazards.update({replace(hazard, count=0): hazard.count for hazard in program.hazards})
 
         def moved(block: Block) -> Block:
             buffers = tuple(buffer_ids[buffer] for buffer in block.buffers)
-            return replace(block, start=block.start + first, stop=block.stop + first, buffers=buffers)
+            start, stop = block.start + first, block.stop + first
+            return Block(block.kind, block.index, start, stop, buffers, *stored[block.code, block.addresses])
 
         call, stream = queued
         for launch in program.launches:
@@ -358,26 +384,34 @@ class Recorder:
             return self.buffer_id(buffer)
         return same[buffer.name] if buffer.name in same else self._new_global_buffer(buffer)
 
-    def _adopt_instructions(self, program: Program, buffer_ids: Sequence[int]) -> None:
-        """Appends another program's instructions, with their polls, rewrites and scalar work."""
+    def _adopt_instructions(
+        self, program: Program, buffer_ids: Sequence[int]
+    ) -> dict[tuple[int, int], tuple[int, int]]:
+        """Appends another program's instructions, with their polls, rewrites and scalar work.
+
+        Returns the indices here of each pair of a code and addresses there.
+        """
 
         def form_id(form: Form) -> int:
             operands = tuple(replace(operand, buffer=buffer_ids[operand.buffer]) for operand in form.operands)
             return self.form_id(replace(form, operands=operands))
 
         form_ids = np.array([*map(form_id, program.forms)], np.int64)
-        first = len(self.form_column)
-        self.form_column.extend(form_ids[program.instructions.form].tolist())
-        self.offset_column.extend(program.instructions.gm_offset.tolist())
+        first = self.instruction_count
+        self.instruction_count += program.instruction_count
         polls = program.polls.shifted(first, "instruction", "write")
         self.polls += zip(polls.instruction.tolist(), polls.write.tolist(), strict=True)
         if program.rewrites:
             self.rewrites += (program.rewrites.instruction + first).tolist()
-        if (done := program.work_done) is not None:
-            self.counts_work = True
-            work_ids = np.array([*map(self.work_id, program.works)], np.int64)
-            self.work_places.extend((done.instruction + first).tolist())
-            self.work_column.extend(work_ids[done.work].tolist())
+        self.counts_work |= program.counts_work
+        work_ids = np.array([*map(self.work_id, program.works)], np.int64)
+        stored = {}
+        for pair, block in {(block.code, block.addresses): block for block in program.blocks}.items():
+            instructions, work = program.instructions_of(block), program.code_of(block).work
+            stored[pair] = self._stored(
+                instructions.replace(form=form_ids[instructions.form]), work.replace(work=work_ids[work.work])
+            )
+        return stored
 
     def program(self) -> Program:
         """All that has been recorded so far."""
@@ -385,12 +419,10 @@ class Recorder:
             replace(form, scalar=str(self.scalars[index])) if index in self.scalars else form
             for index, form in enumerate(self._forms)
         )
-        work_done = WorkDone(instruction=np.array(self.work_places), work=np.array(self.work_column))
         program = Program(
             launches=tuple(self.launches),
-            instructions=Instructions(
-                form=np.array(self.form_column), gm_offset=np.array(self.offset_column)
-            ),
+            codes=tuple(self._tables.codes),
+            addresses=tuple(self._tables.addresses),
             forms=forms,
             buffers=tuple(self.buffers),
             auto_sync=self.settings.auto_sync,
@@ -399,7 +431,7 @@ class Recorder:
             rewrites=Rewrites(instruction=self.rewrites) if self.computes else None,
             calls=tuple(self.host.calls) if self.host.is_used else (),
             works=tuple(self.works),
-            work_done=work_done if self.counts_work else None,
+            counts_work=self.counts_work,
             hazards=tuple(replace(hazard, count=count) for hazard, count in self.hazards.items()),
         )
         return replace(program, hazards=tuple(hazards_by_use(program, self.chip)))
@@ -417,26 +449,19 @@ class Recorder:
             self.launches,
             self.polls,
             self.rewrites,
-            self.work_places,
-            self.work_column,
-            self.form_column,
-            self.offset_column,
             self._sites,
+            self._has_address,
         )
         lengths = [len(log) for log in logs]
         forms, hazards = dict(self._forms), self.hazards.copy()
         scalars, modes_left = dict(self.scalars), self.modes_left
+        instruction_count, table_sizes = self.instruction_count, self._tables.sizes
         yield
+        self.instruction_count = instruction_count
+        self._tables.forget_after(*table_sizes)
         for live, content in zip(arrays, contents, strict=True):
             live[...] = content
         for log, length in zip(logs, lengths, strict=True):
             del log[length:]
         self._forms, self.hazards = forms, hazards
         self.scalars, self.modes_left = scalars, modes_left
-
-
-def _insert_into(column: "array[int]", rows: Sequence[int], values: Sequence[int]) -> None:
-    """Puts each value before its row. The rows are sorted, and only the column's tail is copied."""
-    first = rows[0]
-    tail = np.insert(column[first:], np.subtract(rows, first), values)
-    column[first:] = array("q", tail.tobytes())

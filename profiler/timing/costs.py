@@ -38,7 +38,7 @@ def cost_of(chip: Chip, program: Program, form: Form) -> Cost:
 def _element_access_cost(chip: Chip, program: Program, form: Form) -> Cost:
     """The cost of a run of `GetValue` and `SetValue`."""
     scalar = chip.scalar
-    if program.work_done is None:  # the loop around the accesses was not counted, so this figure includes it
+    if not program.counts_work:  # the loop around the accesses was not counted, so this figure includes it
         access_cycles = form.elements * scalar.access_cycles
     else:
         rates = scalar.operation_cycles

@@ -12,6 +12,7 @@ import numpy as np
 from aicprof.profiler.lowering.actions import Action
 from aicprof.profiler.lowering.steps import Steps
 from aicprof.profiler.model.chip import Chip
+from aicprof.profiler.model.code import Code
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Block, Form, Program
@@ -39,17 +40,19 @@ def line_cycles(chip: Chip, line: LineWork) -> float:
     return cycles / chip.speed(Pipe.S)
 
 
-def work_cycles(program: Program, chip: Chip) -> Floats:
-    """For each instruction of the program, the cycles of the counted work that comes before it."""
-    done = program.counted_work
-    cycles = np.array([sum(line_cycles(chip, line) for line in work) for work in program.works], float)
-    return np.bincount(done.instruction, cycles[done.work], len(program.instructions)).astype(float)
+def cycles_of_works(program: Program, chip: Chip) -> Floats:
+    """The cycles of each of `Program.works`."""
+    return np.array([sum(line_cycles(chip, line) for line in work) for work in program.works], float)
+
+
+def work_cycles(code: Code, by_work: Floats) -> Floats:
+    """For each instruction of the code, the cycles of the counted work that comes before it."""
+    return np.bincount(code.work.instruction, by_work[code.work.work], len(code)).astype(float)
 
 
 class IssueCosts:
     def __init__(self, program: Program, chip: Chip, actions: Sequence[Action]) -> None:
-        self._work_done = program.counted_work
-        self._work_cycles = work_cycles(program, chip)
+        self._program, self._by_work = program, cycles_of_works(program, chip)
         call_cycles = np.array([_call_cycles(chip, action.form) for action in actions], float)
         self._action_cycles = chip.issue_cycles + call_cycles / chip.speed(Pipe.S)
 
@@ -57,10 +60,9 @@ class IssueCosts:
         """Counted work comes after the steps that the compiler adds, as it often needs what they wait for."""
         step_of_instruction = np.flatnonzero(np.diff(steps.instruction, append=UNKNOWN))
         cycles = self._action_cycles[steps.action]
-        cycles[step_of_instruction] += self._work_cycles[block.start : block.stop]
-        first, after = np.searchsorted(self._work_done.instruction, (block.start, block.stop))
-        done = self._work_done.take(slice(first, after))
-        return Issue(cycles, done.work, step_of_instruction[done.instruction - block.start])
+        code = self._program.code_of(block)
+        cycles[step_of_instruction] += work_cycles(code, self._by_work)
+        return Issue(cycles, code.work.work, step_of_instruction[code.work.instruction])
 
 
 def _call_cycles(chip: Chip, form: Form) -> float:

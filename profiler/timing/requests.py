@@ -42,7 +42,7 @@ class RequestFinder:
     def of(self, launch: Launch) -> Requests:
         of_blocks = []
         for place, (block, wave) in enumerate(zip(launch.blocks, self._waves(launch), strict=True)):
-            instructions = self._program.instructions_of(block)
+            instructions = self._program.accesses_of(block)
             copies = instructions.take(self._buffer_of_form[instructions.form] >= 0)
             of_blocks.append(
                 Requests(

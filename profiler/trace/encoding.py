@@ -1,7 +1,7 @@
 """A profile as JSON, and back. Its messages are English text there, and their parts are saved beside it."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Raw
@@ -10,9 +10,13 @@ from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message, restored, verbatim
 from aicprof.profiler.base.output import plain
 from aicprof.profiler.base.saved_messages import SavedMessage
+from aicprof.profiler.model.code import Addresses, Code
 from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.model.table import Table
 from aicprof.profiler.trace.damage import Damage
+from aicprof.profiler.trace.saved_code import restored_code, saved_code
+
+SomeTable = TypeVar("SomeTable", bound=Table)
 
 
 def encode_profile(profile: Profile) -> tuple[Raw, list[SavedMessage]]:
@@ -22,6 +26,8 @@ def encode_profile(profile: Profile) -> tuple[Raw, list[SavedMessage]]:
     def encode(value: object) -> object:
         if isinstance(value, Table):
             return {name: column.tolist() for name, column in value.columns().items()}
+        if isinstance(value, Code | Addresses):
+            return saved_code(value)
         if isinstance(value, Message) and value not in messages:
             messages[value] = SavedMessage.of(value)
         return plain(value)
@@ -39,7 +45,9 @@ def decode_profile(content: Raw | bytes, saved: Sequence[SavedMessage]) -> Profi
 
     def decode(kind: type, value: Any) -> object:
         if issubclass(kind, Table):
-            return _table(kind, value)
+            return table_of(kind, value)
+        if issubclass(kind, Code | Addresses):
+            return restored_code(kind, value)
         if not isinstance(value, str):
             raise ValueError("Expected `str`")
         if kind is Location:
@@ -64,7 +72,7 @@ def _restored(saved: SavedMessage, longest: int) -> Message:
     return restored(saved.template, saved.plural, saved.number, fields)
 
 
-def _table(kind: type[Table], columns: dict[str, list[Any]]) -> Table:
+def table_of(kind: type[SomeTable], columns: dict[str, list[Any]]) -> SomeTable:
     """Raises `ValueError`, to which msgspec adds the place in the file."""
     for name, json_type in kind.json_types().items():
         try:

@@ -15,10 +15,10 @@ from aicprof.profiler.model.profile import Profile, older_times_note
 from aicprof.profiler.trace.damage import Damage
 from aicprof.profiler.trace.encoding import decode_profile, encode_profile
 from aicprof.profiler.trace.integrity import check_integrity
-from aicprof.profiler.trace.migration import from_version_1, with_readable_chip
+from aicprof.profiler.trace.migration import from_version_1, from_version_2, with_readable_chip
 from aicprof.profiler.trace.view import trace_events
 
-VERSION = 2
+VERSION = 3
 
 
 class _Saved(Struct, omit_defaults=True):
@@ -69,7 +69,7 @@ def decode_trace(content: bytes, path: Path) -> Profile | None:
 
 
 def _profile(saved: _Saved, path: Path) -> Profile:
-    if saved.version not in (1, VERSION):
+    if saved.version not in range(1, VERSION + 1):
         raise InputError(
             Message(
                 "{path} is a trace of format {version}, and this aicprof reads up to {latest}: upgrade it",
@@ -79,6 +79,8 @@ def _profile(saved: _Saved, path: Path) -> Profile:
             )
         )
     content = from_version_1(saved.profile) if saved.version == 1 else saved.profile
+    if saved.version < VERSION:
+        content = from_version_2(content, path)
     profile = decode_profile(with_readable_chip(content), saved.messages)
-    check_integrity(profile)
+    check_integrity(profile, path)
     return profile

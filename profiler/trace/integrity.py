@@ -2,18 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from aicprof.profiler.base.limits import INSTRUCTIONS
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.model.application import Activity
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import BLOCK_BYTES, COPY_PIPES, CoreKind, Pipe
 from aicprof.profiler.model.kinds import Kind, Role
+from aicprof.profiler.model.loops import Folded
 from aicprof.profiler.model.profile import Profile
-from aicprof.profiler.model.program import Form, Operand, Program
+from aicprof.profiler.model.program import Form, Operand, Program, with_addresses
 from aicprof.profiler.trace.damage import Damage
 
 _MOST_BYTES, _MOST_REPEATS = 1 << 40, 1 << 24
@@ -27,8 +30,14 @@ class _Reference(NamedTuple):
     limit: int
 
 
-def check_integrity(profile: Profile) -> None:
-    """Raises `Damage` for the first fault that it finds."""
+def check_range(name: str | Message, values: ArrayLike, limit: int) -> None:
+    """Raises `Damage` unless the values lie in `range(limit)`."""
+    if not np.all(np.greater_equal(values, 0) & np.less(values, limit)):
+        raise Damage(Message("{name} is out of range", name=name))
+
+
+def check_integrity(profile: Profile, path: Path) -> None:
+    """Raises `Damage` for the first fault that it finds, and `InputError` for a program over the limit."""
     if not len(profile.launches) and not len(profile.spans) and not len(profile.samples):
         raise Damage(Message("it has no launch"))
     program, chip = profile.program, profile.chip
@@ -38,13 +47,15 @@ def check_integrity(profile: Profile) -> None:
             raise Damage(Message("its program does not match its chip and launches"))
         if sorted(program.order_made) != [*range(len(profile.launches))]:
             raise Damage(Message("its host does not make each launch once"))
+        _check_size(program, path)
         references += _program_references(profile, program)
-    for name, values, limit in references:
-        if not np.all(np.greater_equal(values, 0) & np.less(values, limit)):
-            raise Damage(Message("{name} is out of range", name=name))
+    for reference in references:
+        check_range(*reference)
     _check_cores(profile)
     if program is not None and chip is not None:
         _check_operands(program)
+        _check_codes(program)
+        _check_instruction_numbers(profile, program)
         _check_forms(program, chip)
         _check_blocks(program)
         _check_global_accesses(program)
@@ -74,21 +85,68 @@ def _table_references(profile: Profile) -> Iterator[_Reference]:
     yield _Reference(Message("a launch's call"), callers, len(profile.spans) + 1)
 
 
+def _check_size(program: Program, path: Path) -> None:
+    """A small file may unfold to any size, so this comes before all that unfolds."""
+    columns: list[list[Folded]] = [
+        [code.forms for code in program.codes],
+        [code.works for code in program.codes],
+        [code.work_rows for code in program.codes],
+        [addresses.offsets for addresses in program.addresses],
+    ]
+    try:
+        sizes = [sum(map(len, of_one_kind)) for of_one_kind in columns]
+    except OverflowError:
+        sizes = [INSTRUCTIONS.value + 1]
+    in_blocks = sum(abs(block.stop - block.start) for block in program.blocks)
+    INSTRUCTIONS.check(max(*sizes, in_blocks, program.instruction_count), path)
+
+
 def _program_references(profile: Profile, program: Program) -> Iterator[_Reference]:
-    instruction_count, work_done = len(program.instructions), program.counted_work
-    yield _Reference("events.instruction", profile.events.instruction, instruction_count)
-    yield _Reference("polls", (program.polls.instruction, program.polls.write), instruction_count)
-    if program.rewrites:
-        yield _Reference("rewrites", program.rewrites.instruction, instruction_count)
-    yield _Reference("work_done.instruction", work_done.instruction, instruction_count)
-    yield _Reference("work_done.work", work_done.work, len(program.works))
-    yield _Reference("instructions.gm_offset", program.instructions.gm_offset, _MOST_BYTES)
-    yield _Reference("instructions.form", program.instructions.form, len(program.forms))
+    for code in program.codes:
+        yield _Reference("codes.forms", code.forms.values, len(program.forms))
+        yield _Reference("codes.works", code.works.values, len(program.works))
+        yield _Reference("codes.work_rows", code.work_rows.unfold(), len(code))
+    yield _Reference("blocks.code", [block.code for block in program.blocks], len(program.codes))
+    yield _Reference(
+        "blocks.addresses", [block.addresses for block in program.blocks], len(program.addresses)
+    )
     ranges = [(block.start, block.stop) for block in program.blocks]
-    yield _Reference(Message("a block's range"), ranges, instruction_count + 1)
+    yield _Reference(Message("a block's range"), ranges, program.instruction_count + 1)
     buffers = [operand.buffer for form in program.forms for operand in form.operands]
     buffers += [buffer for block in program.blocks for buffer in block.buffers]
     yield _Reference(Message("a buffer's number"), buffers, len(program.buffers))
+
+
+def _check_instruction_numbers(profile: Profile, program: Program) -> None:
+    """Blocks must not overlap, and each instruction that a table names must be in one of them."""
+    ranges = sorted((block.start, block.stop) for block in program.blocks if block.start != block.stop)
+    edges = np.array(ranges, np.int64).ravel()
+    if (np.diff(edges) < 0).any():
+        raise Damage(Message("{name} is out of range", name=Message("a block's range")))
+    named = {
+        "events.instruction": profile.events.instruction,
+        "polls": np.append(program.polls.instruction, program.polls.write),
+        "rewrites": program.rewrites.instruction if program.rewrites else edges[:0],
+    }
+    for name, numbers in named.items():
+        if (np.searchsorted(edges, numbers, "right") % 2 == 0).any():
+            raise Damage(Message("{name} is out of range", name=name))
+
+
+def _check_codes(program: Program) -> None:
+    has_address = with_addresses(program.forms, program.buffers)
+    for index, code in enumerate(program.codes):
+        has_its_work = len(code.works) == len(code.work_rows) and (np.diff(code.work.instruction) >= 0).all()
+        if not has_its_work or not np.array_equal(code.addressed, code.used[has_address[code.used]]):
+            raise Damage(Message("code {index} does not match its forms, its work or a block", index=index))
+    for block in program.blocks:
+        code, addresses = program.code_of(block), program.addresses[block.addresses]
+        if (block.stop - block.start, len(addresses)) != (len(code), len(code.address_rows)):
+            raise Damage(
+                Message("code {index} does not match its forms, its work or a block", index=block.code)
+            )
+    for addresses in program.addresses:
+        check_range("addresses", addresses.unfold(), _MOST_BYTES)
 
 
 def _check_cores(profile: Profile) -> None:
@@ -105,12 +163,10 @@ def _check_cores(profile: Profile) -> None:
 
 
 def _check_operands(program: Program) -> None:
-    for block in program.blocks:
-        for index in np.unique(program.forms_of(block)).tolist():
+    for code, buffers in dict.fromkeys((block.code, block.buffers) for block in program.blocks):
+        for index in program.codes[code].used.tolist():
             form = program.forms[index]
-            if form.kind is Kind.ALLOC_TENSOR and not (
-                form.operands and form.operands[0].buffer in block.buffers
-            ):
+            if form.kind is Kind.ALLOC_TENSOR and not (form.operands and form.operands[0].buffer in buffers):
                 raise Damage(Message("form {index} takes from a queue that its block lacks", index=index))
             if form.pipe in COPY_PIPES and len(program.global_operands(form)) > 1:
                 raise Damage(Message("form {index} copies within global memory", index=index))
@@ -125,9 +181,9 @@ def _check_blocks(program: Program) -> None:
 
 
 def _check_global_accesses(program: Program) -> None:
-    last_offsets = np.zeros(len(program.forms), np.int64)
-    np.maximum.at(last_offsets, program.instructions.form, program.instructions.gm_offset)
-    for index, (form, last_offset) in enumerate(zip(program.forms, last_offsets.tolist(), strict=True)):
+    ranges = program.offset_ranges(program.blocks)
+    for index, form in enumerate(program.forms):
+        _, last_offset = ranges.get(index, (0, 0))
         for operand in program.global_operands(form):
             room_bytes = program.buffers[operand.buffer].size_bytes + BLOCK_BYTES
             if form.role is not Role.WORK or last_offset + operand.offset + operand.span > room_bytes:

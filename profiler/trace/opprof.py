@@ -162,7 +162,7 @@ def _kib_moved(profile: Profile, cores: Counters, launch: int) -> dict[str, Floa
     is_copy = profile.labels.kind == Kind.COPY
     copies = profile.events.take((profile.events.launch == launch) & is_copy[profile.events.label])
     lanes = profile.lanes.take(copies.lane)
-    kib = form_bytes[program.instructions.form[copies.instruction]] / 1024
+    kib = form_bytes[program.forms_at(copies.instruction)] / 1024
     columns = {}
     for (kind, pipe), name in _MOVED.items():
         on_pipe = (lanes.kind == kind) & (lanes.pipe == pipe)

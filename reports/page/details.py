@@ -83,10 +83,8 @@ def instruction_details(analysis: Analysis) -> InstructionDetails:
     )
     has_conflict = np.array([*(lost_cycles.get(form, 0) > 0 for form in program.forms), False])
     is_users_call = (labels.inserted != 1) & ~np.isin(labels.kind, (Kind.ISSUE, Kind.ARITHMETIC))
-    number = np.where(
-        is_users_call[events.label], program.instructions.form[events.instruction], len(program.forms)
-    )
-    gm_offset = np.where(has_offset[number], program.instructions.gm_offset[events.instruction], UNKNOWN)
+    number = np.where(is_users_call[events.label], program.forms_at(events.instruction), len(program.forms))
+    gm_offset = np.where(has_offset[number], program.offsets_at(events.instruction), UNKNOWN)
     return InstructionDetails(details, number, gm_offset, has_conflict[number])
 
 

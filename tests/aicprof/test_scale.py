@@ -96,7 +96,7 @@ def test_a_terminal_shows_progress_and_ctrl_c_leaves_the_old_file(folder):
 
 def test_gains_that_the_command_simulates_side_by_side_are_those_of_the_api(folder):
     aicprof.save(profile := aicprof.run("add", {"n": 1 << 21, "tile": 1024, "buffers": 1}), "big.json")
-    assert len(profile.program.instructions) > 20_000
+    assert profile.program.instruction_count > 20_000
     printed = subprocess.check_output([*COMMAND, "analyze", "big.json", "--format", "json"])
     alone = "import aicprof; print(aicprof.render(aicprof.analyze('big.json'), 'json'))"
     document = json.loads(printed)

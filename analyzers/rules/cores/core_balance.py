@@ -145,7 +145,7 @@ def _line_that_one_core_runs(kernel: Kernel, balance: Balance) -> Location | Non
         return None
     numbers: dict[Location, int] = {}
     line_of_form = np.array([numbers.setdefault(form.location, len(numbers)) for form in program.forms])
-    line = line_of_form[program.instructions.form[events.instruction]]
+    line = line_of_form[program.forms_at(events.instruction)]
     times_ps = np.zeros((len(cores), len(numbers)))
     np.add.at(times_ps, (core, line), events.end_ps - events.start_ps)
 

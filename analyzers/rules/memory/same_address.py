@@ -91,16 +91,16 @@ class _Copies(NamedTuple):
 def _copies(profile: Profile, program: Program, launches: Ints, line_bytes: int) -> _Copies:
     buffer_of = global_buffers(program)
     events = profile.events.take((profile.labels.kind == Kind.COPY)[profile.events.label])
-    is_global = buffer_of[program.instructions.form[events.instruction]] >= 0
+    is_global = buffer_of[program.forms_at(events.instruction)] >= 0
     events = events.take(np.isin(events.launch, launches) & is_global)
-    copies = program.instructions.take(events.instruction)
-    line_keys = copies.gm_offset // line_bytes * len(program.buffers) + buffer_of[copies.form]
+    forms, offsets = program.forms_at(events.instruction), program.offsets_at(events.instruction)
+    line_keys = offsets // line_bytes * len(program.buffers) + buffer_of[forms]
     _, line = np.unique(line_keys, return_inverse=True)
     _, moment = np.unique(np.append(events.start_ps, events.end_ps), return_inverse=True)
     # On one axis, with a stretch of its own for each line, so that only copies of one line overlap.
     start, end = line * len(moment) + moment.reshape(2, -1)
     core = profile.lanes.core[events.lane] * len(CoreKind) + profile.lanes.kind[events.lane]
-    return _Copies(copies.form, events.end_ps - events.start_ps, _cores_that_overlap(start, end, core))
+    return _Copies(forms, events.end_ps - events.start_ps, _cores_that_overlap(start, end, core))
 
 
 def _cores_that_overlap(start: Ints, end: Ints, core: Ints) -> Ints:

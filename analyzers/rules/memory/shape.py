@@ -82,7 +82,7 @@ def _aligning(kernel: Kernel, program: Program, chip: Chip, location: Location) 
 
 def _line_use(kernel: Kernel, program: Program, chip: Chip) -> _Use | None:
     """The bytes that copies ask for, and those that come with them. None if there is no copy."""
-    line_bytes, instructions = chip.lines.size_bytes, kernel.instructions
+    line_bytes, instructions = chip.lines.size_bytes, kernel.accesses
     copies = {form for form, _, _ in kernel.gm_copies()}
     keys = instructions.form * line_bytes + instructions.gm_offset % line_bytes
     cases, runs_of_cases = np.unique(keys, return_counts=True)

@@ -25,7 +25,7 @@ def judge(kernel: Kernel) -> Judgement:
     program, chip = kernel.profile.program, kernel.profile.chip
     if program is None or chip is None:
         return unknown(Message("scalar arithmetic"), COLLECT_INSTRUCTIONS)
-    if program.work_done is None:
+    if not program.counts_work:
         how = Message("run the kernel in Ascend C, with the clang of the `cpp` extra")
         return unknown(Message("scalar arithmetic"), how)
     if waiting := kernel.waits_for_the_clock:

@@ -40,7 +40,7 @@ UNEVEN = CASES.add("""volatile float value = 3;
 
 def operations(profile):
     program, counts = profile.program, Counter()
-    for work in program.work_done.work.tolist():
+    for work in (work for block in program.blocks for work in program.code_of(block).work.work.tolist()):
         for line in program.works[work]:
             counts.update({name: getattr(line, name) for name in (*CLASSES, "miss")})
     return counts

@@ -73,14 +73,8 @@ def test_each_block_has_its_own_addresses_and_results(case, tiles):
 def test_equal_blocks_have_equal_instructions_and_scalar_work():
     program = run(EQUAL)[0].program
     first, *others = program.launches[0].blocks
-    work = program.counted_work
-    for block in others:
-        assert np.array_equal(program.forms_of(block), program.forms_of(first))
-        own, firsts = (
-            work.take((b.start <= work.instruction) & (work.instruction < b.stop)) for b in (block, first)
-        )
-        assert np.array_equal(own.instruction - block.start, firsts.instruction)
-        assert np.array_equal(own.work, firsts.work)
+    assert len(program.code_of(first).work)
+    assert all(program.code_of(block) is program.code_of(first) for block in others)
 
 
 def test_a_block_that_leaves_the_trail_keeps_its_own_call():

@@ -134,7 +134,7 @@ def test_a_combination_gives_the_program_that_the_changed_source_gives():
     _, program = applied(combined([ScaleTiles(0.5), SetBuffers(2), SetBlocks(4)]), before)
     queues = queues_of(Editor(program, before.chip)).values()
     assert [(queue.count, queue.size_bytes) for queue in queues] == [(2, 2048 * 4)] * 2
-    assert (len(program.blocks), len(program.instructions)) == (4, len(after.program.instructions))
+    assert (len(program.blocks), program.instruction_count) == (4, after.program.instruction_count)
 
 
 def test_a_change_finds_its_calls_after_an_earlier_one_has_removed_others():
@@ -145,8 +145,8 @@ def test_a_change_finds_its_calls_after_an_earlier_one_has_removed_others():
     _, together = applied(LeaveOut(location=copy_in).then(fuse), profile)
     _, reversed_order = applied(fuse.then(LeaveOut(location=copy_in)), profile)
     assert "Axpy" in {form.op for form in together.forms}
-    assert [together.forms[index] for index in together.instructions.form] == [
-        reversed_order.forms[index] for index in reversed_order.instructions.form
+    assert [together.forms[index] for index in together.forms_of(together.blocks[0])] == [
+        reversed_order.forms[index] for index in reversed_order.forms_of(reversed_order.blocks[0])
     ]
 
 
@@ -156,7 +156,7 @@ def test_the_change_as_made_holds_what_a_search_settled_and_gives_the_same_progr
     made, program = applied(ReduceSync((), (barrier,)), profile)
     assert PipeOrder(Pipe.MTE2, Pipe.V) in made.orders  # Exp reads what the copy before the barrier wrote
     assert applied(made, profile)[0] == made
-    assert len(applied(made, profile)[1].instructions) == len(program.instructions)
+    assert applied(made, profile)[1].instruction_count == program.instruction_count
     assert made.words == finding(profile, "synchronisation").advice
 
 

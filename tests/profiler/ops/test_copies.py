@@ -62,7 +62,7 @@ def test_scalar_accesses_compute_and_merge_into_one_instruction():
 
     profile = launch(kernel, x, y)
     assert y.tolist() == [14, 12, 10, 8, 6, 4, 2, 0]
-    run, copy = (profile.program.forms[form] for form in profile.program.instructions.form)
+    run, copy = (profile.program.forms[form] for form in profile.program.codes[0].form)
     assert (run.elements, copy.op) == (16, "DataCopy")
     assert "x.get_value(index)" in source_at(profile, run.location)
 
@@ -76,7 +76,7 @@ def test_views_of_one_array_are_one_allocation_at_their_own_offsets():
 
     program = launch(kernel, both[:16], both[16:]).program
     assert both[24:].tolist() == list(range(8))
-    assert program.instructions.gm_offset.tolist() == [0, 96]
+    assert program.offsets_of(program.blocks[0]).tolist() == [0, 96]
     assert [buffer.size_bytes for buffer in program.buffers if buffer.kind == "global"] == [128]
 
 

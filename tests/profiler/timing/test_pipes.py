@@ -181,4 +181,4 @@ def test_a_barrier_between_independent_vector_instructions_is_nothing_on_the_310
         ac.pipe_barrier(ac.PIPE_V)
         ac.duplicate(ub(256, 64), 0, 64)
 
-    assert len(launch(kernel, chip=chip).program.instructions) == 2 + barriers
+    assert launch(kernel, chip=chip).program.instruction_count == 2 + barriers

@@ -100,8 +100,11 @@ def test_a_large_view_is_thinned_and_says_so_while_the_profile_stays_whole(profi
         (lambda text: "", "is empty"),
         (lambda text: re.sub(r'"version":\d+', '"version":99', text), "format 99"),
         (lambda text: text.replace('"lane":[', '"lane":[0,'), "differ in length"),
-        (lambda text: text.replace('"form":[0,', '"form":[9999,'), "instructions.form is out of range"),
-        (lambda text: text.replace('"form":[0,', '"form":[0.5,'), "column form: Expected `int`"),
+        (
+            lambda text: text.replace('"forms":{"values":[0,', '"forms":{"values":[9999,'),
+            "codes.forms is out of range",
+        ),
+        (lambda text: text.replace('"forms":{"values":[0,', '"forms":{"values":[0.5,'), "Expected `int`"),
         (lambda text: text.replace('"name":["', '"name":[null,"'), "column name: Expected `str`"),
         (lambda text: text.replace('"core":[0,1]', '"core":[0,7]'), "a core that has no counters"),
         (lambda text: re.sub(r'"buffers":\[\d+,', '"buffers":[', text), "a queue that its block lacks"),

@@ -46,7 +46,7 @@ def run():
 def instructions(profile):
     """Their forms, in the order in which the first block issued them."""
     program = profile.program
-    return [program.forms[form] for form in program.instructions.form]
+    return [program.forms[form] for form in program.forms_at(np.arange(program.instruction_count))]
 
 
 def copies_into(profile, memory):
