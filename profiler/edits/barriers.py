@@ -4,19 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message, listed, sentences, verbatim, with_and
 from aicprof.profiler.edits.change import Change, ChangeAtLine, combined, distinct_lines
+from aicprof.profiler.edits.drafts import EditedBlock, EditedCode
 from aicprof.profiler.edits.editor import CannotSimulateError, Editor
 from aicprof.profiler.hazards.finder import find_hazards
 from aicprof.profiler.lowering.actions import Action
 from aicprof.profiler.lowering.steps import Lowering
-from aicprof.profiler.model.hardware import EVENT_IDS, Pipe
+from aicprof.profiler.model.hardware import EVENT_IDS, CoreKind, Pipe
 from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.kinds import Kind
-from aicprof.profiler.model.program import Flag, Form
+from aicprof.profiler.model.program import Block, Flag, Form
 
 _MOST_NAMED = 2
 
@@ -61,12 +60,17 @@ class DropSync(Change):
         program = editor.program()
         lowering = Lowering(program, editor.chip)
         blocks = [block for index in editor.chosen for block in program.launches[index].blocks]
+        groups: dict[tuple[CoreKind, EditedCode], tuple[Block, list[EditedBlock]]] = {}
         for draft, block in zip(editor.drafts, blocks, strict=True):
-            steps, is_dropped = lowering.steps(block), is_named[draft.form]
+            if is_named[draft.listing.used].any():
+                _, group = groups.setdefault((block.kind, draft.code), (block, []))
+                group.append(draft)
+        for block, group in groups.values():
+            steps, is_dropped = lowering.steps(block), is_named[group[0].form]
             is_written = steps.action < len(program.forms)  # and not added by the compiler
             dropped_waits = is_dropped[steps.instruction] & (steps.partner >= 0) & is_written
             is_dropped[steps.instruction[steps.partner[dropped_waits]]] = True
-            draft.keep(~is_dropped)
+            editor.keep(group, ~is_dropped)
         return self
 
     @property
@@ -93,16 +97,12 @@ class NarrowBarrier(ChangeAtLine):
 
     def apply(self, editor: Editor) -> Change:
         forms = [form for order in self.orders for form in order.forms(self.location)]
-        new_ids = np.array([editor.form_id(form) for form in forms], np.int64)
-        is_barrier = editor.where(
-            lambda form: (
-                form.kind is Kind.PIPE_BARRIER and form.pipe is None and form.location == self.location
-            )
+        barriers = (
+            form
+            for form in editor.forms
+            if form.kind is Kind.PIPE_BARRIER and form.pipe is None and form.location == self.location
         )
-        for draft in editor.drafts:
-            barriers = is_barrier[draft.form]
-            draft.keep(np.repeat(np.arange(len(draft.form)), np.where(barriers, len(new_ids), 1)))
-            draft.form[is_barrier[draft.form]] = np.tile(new_ids, int(barriers.sum()))
+        editor.substitute(dict.fromkeys(barriers, forms))
         return self
 
     @property
@@ -162,7 +162,7 @@ def narrow_safely(editor: Editor, location: Location) -> NarrowBarrier | None:
     Returns that change. Returns None, and changes nothing, if flags on that line cannot do the barrier's job.
     """
     known_races = _races(editor)
-    unchanged = [(draft.form, draft.gm_offset, draft.origin) for draft in editor.drafts]
+    unchanged = [(draft.code, draft.addresses) for draft in editor.drafts]
     events: list[str] = []
     while True:
         change = NarrowBarrier(tuple(map(PipeOrder.of_event, events)), location=location)
@@ -170,8 +170,8 @@ def narrow_safely(editor: Editor, location: Location) -> NarrowBarrier | None:
         new_race = next((race for key, race in _races(editor).items() if key not in known_races), None)
         if new_race is None:
             return change
-        for draft, columns in zip(editor.drafts, unchanged, strict=True):
-            draft.form, draft.gm_offset, draft.origin = columns
+        for draft, (code, addresses) in zip(editor.drafts, unchanged, strict=True):
+            draft.code, draft.addresses = code, addresses
         if not new_race.sync or new_race.sync in events:
             return None
         events.append(new_race.sync)

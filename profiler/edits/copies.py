@@ -1,7 +1,8 @@
 """Other ways to move the same data to and from global memory."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +11,13 @@ from msgspec.structs import replace
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message, sentences
 from aicprof.profiler.edits.change import Change, ChangeAtLine, distinct_lines
-from aicprof.profiler.edits.editor import CannotSimulateError, EditedBlock, Editor
+from aicprof.profiler.edits.drafts import EditedBlock
+from aicprof.profiler.edits.editor import CannotSimulateError, Editor
+from aicprof.profiler.model.code import Addresses, Listing
 from aicprof.profiler.model.hardware import COPY_PIPES, Memory, Pipe
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Form, Operand
-from aicprof.profiler.model.table import UNKNOWN, Bools, Ints
+from aicprof.profiler.model.table import UNKNOWN, Bools, Ints, spread
 
 _QUEUE_CALLS = (Kind.ALLOC_TENSOR, Kind.EN_QUE, Kind.DE_QUE, Kind.FREE_TENSOR)
 
@@ -68,8 +71,11 @@ class PadRows(ChangeAtLine):
         editor.buffers[self.buffer] = replace(matrix, size_bytes=rows * self.padded_bytes)
         uses_it = editor.where(lambda form: any(operand.buffer == self.buffer for operand in form.operands))
         for draft in editor.drafts:
-            padded_offset = draft.gm_offset + draft.gm_offset // self.pitch_bytes * padding_bytes
-            draft.gm_offset = np.where(uses_it[draft.form], padded_offset, draft.gm_offset)
+            if uses_it[draft.listing.addressed].any():
+                offsets = draft.addresses.unfold()
+                padded_offsets = offsets + offsets // self.pitch_bytes * padding_bytes
+                is_moved = uses_it[draft.listing.address_forms]
+                editor.set_addresses(draft, np.where(is_moved, padded_offsets, offsets))
 
         def padded(operand: Operand) -> Operand:
             if operand.buffer != self.buffer or operand.stride != self.pitch_bytes:
@@ -104,19 +110,12 @@ class JoinRows(ChangeAtLine):
             )
         )
         has_joined = False
-        for draft in editor.drafts:
-            edges = np.flatnonzero(np.diff(is_row[draft.form], prepend=False, append=False))
-            is_kept = np.ones(len(draft.form), bool)
-            draft.form = draft.form.copy()  # it may be a view of the recorded program
-            for start, stop in edges.reshape(-1, 2).tolist():
-                steps = np.unique(np.diff(draft.gm_offset[start:stop]))
-                if len(steps) == 1 and steps[0] > 0:
-                    first, last = editor.forms[draft.form[start]], editor.forms[draft.form[stop - 1]]
-                    strided = _strided_copy(editor, first, last, stop - start, int(steps[0]))
-                    draft.form[start] = editor.form_id(strided)
-                    is_kept[start + 1 : stop] = False
+        for group in editor.alike():
+            runs = _RowRuns.of(group[0].listing, is_row)
+            for same_strides, strides in _split(group, runs.strides):
+                if strides.any():
+                    _join(editor, same_strides, runs, strides)
                     has_joined = True
-            draft.keep(is_kept)
         if not has_joined:
             raise CannotSimulateError(
                 Message("other calls lie between these copies, or their spacing is uneven")
@@ -126,6 +125,57 @@ class JoinRows(ChangeAtLine):
     @property
     def words(self) -> Message:
         return Message("At {location}, move many rows in one strided copy.", location=self.location)
+
+
+def _split(
+    group: list[EditedBlock], feature: Callable[[Addresses], Ints]
+) -> list[tuple[list[EditedBlock], Ints]]:
+    """The group in parts whose addresses give the same `feature`, each with its value."""
+    parts: dict[bytes, tuple[list[EditedBlock], Ints]] = {}
+    part_of: dict[Addresses, list[EditedBlock]] = {}
+    for draft in group:
+        if draft.addresses not in part_of:
+            value = feature(draft.addresses)
+            part_of[draft.addresses], _ = parts.setdefault(value.tobytes(), ([], value))
+        part_of[draft.addresses].append(draft)
+    return [*parts.values()]
+
+
+class _RowRuns(NamedTuple):
+    """The runs of several copies in a listing: each one's first row, its length, and its first address."""
+
+    start: Ints
+    rows: Ints
+    first_address: Ints
+
+    @classmethod
+    def of(cls, listing: Listing, is_row: Bools) -> "_RowRuns":
+        edges = np.flatnonzero(np.diff(is_row[listing.form], prepend=False, append=False)).reshape(-1, 2)
+        start, stop = edges[edges[:, 1] - edges[:, 0] > 1].T
+        return cls(start, stop - start, listing.address_rows.searchsorted(start))
+
+    def strides(self, addresses: Addresses) -> Ints:
+        """For each run, how far apart its copies are. It is 0 unless they rise evenly."""
+        steps = np.diff(addresses.unfold())
+        changes_so_far = np.cumsum(np.diff(steps, prepend=0) != 0)
+        first, last = self.first_address, self.first_address + self.rows - 2
+        return np.where(changes_so_far[first] == changes_so_far[last], steps[first].clip(0), 0)
+
+
+def _join(editor: Editor, group: list[EditedBlock], runs: _RowRuns, strides: Ints) -> None:
+    """Each run that has a stride becomes one copy."""
+
+    @cache
+    def joined(first: int, last: int, rows: int, stride: int) -> int:
+        return editor.form_id(_strided_copy(editor, editor.forms[first], editor.forms[last], rows, stride))
+
+    form, is_kept = group[0].form.copy(), np.ones(len(group[0].listing), bool)
+    start, rows, strides = (column[strides > 0] for column in (runs.start, runs.rows, strides))
+    cases = (column.tolist() for column in (form[start], form[start + rows - 1], rows, strides))
+    form[start] = [*map(joined, *cases)]
+    _, later_rows = spread(start + 1, rows - 1)
+    is_kept[later_rows] = False
+    editor.keep(group, is_kept, form)
 
 
 def _strided_copy(editor: Editor, first: Form, last: Form, rows: int, gm_stride: int) -> Form:
@@ -166,14 +216,8 @@ class LoadOnce(Change):
     def apply(self, editor: Editor) -> Change:
         loads = _loads(editor)
         for reload in self.reloads:
-            for draft in editor.drafts:
-                tiles = _tile_loads(draft, loads[reload.buffer, reload.memory])
-                is_kept = np.ones(len(draft.form), bool)
-                is_kept[tiles.repeated_places] = False
-                targets = (editor.forms[index].operands[0] for index in np.unique(draft.form[~is_kept]))
-                for slot in {(target.buffer, target.slot) for target in targets}:
-                    is_kept &= ~_idle_turns(editor, draft.form, is_kept, slot)
-                draft.keep(is_kept)
+            for group in editor.alike():
+                _load_once(editor, group, loads[reload.buffer, reload.memory])
         return self
 
     @property
@@ -205,6 +249,19 @@ class _TileLoads(NamedTuple):
         return np.delete(self.places, self.first)
 
 
+def _load_once(editor: Editor, group: list[EditedBlock], sizes: Ints) -> None:
+    listing = group[0].listing
+    for part, places in _split(
+        group, lambda addresses: _tile_loads(listing, addresses, sizes).repeated_places
+    ):
+        is_kept = np.ones(len(listing), bool)
+        is_kept[places] = False
+        targets = (editor.forms[index].operands[0] for index in np.unique(listing.form[places]))
+        for slot in {(target.buffer, target.slot) for target in targets}:
+            is_kept &= ~_idle_turns(editor, listing.form, is_kept, slot)
+        editor.keep(part, is_kept)
+
+
 def reloads(editor: Editor) -> list[Reloads]:
     """The global buffers of which a block loads some tile twice. Those that load most again come first."""
     found, drafts = [], [group[0] for group in editor.alike()]
@@ -220,7 +277,7 @@ def reloads(editor: Editor) -> list[Reloads]:
 def _reloads_in(
     editor: Editor, draft: EditedBlock, buffer: int, memory: Memory, sizes: Ints
 ) -> Reloads | None:
-    tiles = _tile_loads(draft, sizes)
+    tiles = _tile_loads(draft.listing, draft.addresses, sizes)
     if len(tiles.first) == len(tiles.places):
         return None
     load_bytes, is_reloaded = sizes[draft.form[tiles.places]], tiles.first < tiles.last
@@ -252,10 +309,11 @@ def _loads(editor: Editor) -> dict[tuple[int, Memory], Ints]:
     return loads
 
 
-def _tile_loads(draft: EditedBlock, sizes: Ints) -> _TileLoads:
+def _tile_loads(listing: Listing, addresses: Addresses, sizes: Ints) -> _TileLoads:
     """Two loads are of the same tile if they have the same offset and size."""
-    places = np.flatnonzero(sizes[draft.form])
-    tiles = draft.gm_offset[places] * (sizes.max() + 1) + sizes[draft.form[places]]
+    loads = np.flatnonzero(sizes[listing.address_forms])
+    places = listing.address_rows[loads]
+    tiles = addresses.unfold()[loads] * (sizes.max() + 1) + sizes[listing.address_forms[loads]]
     _, first = np.unique(tiles, return_index=True)
     _, from_end = np.unique(tiles[::-1], return_index=True)
     return _TileLoads(places, first, len(places) - 1 - from_end)

@@ -35,7 +35,7 @@ class Dataflow:
             repeats = Counter(
                 {
                     index: runs * forms[index].repeats
-                    for index, runs in enumerate(np.bincount(order).tolist())
+                    for index, runs in enumerate(group[0].listing.counts.tolist())
                     if runs and forms[index].kind is Kind.VECTOR and not forms[index].parent
                 }
             )

@@ -1,7 +1,11 @@
-"""A program, opened for changes to some of its launches."""
+"""A program, opened for changes to some of its launches.
+
+Blocks that run the same forms are changed together, so a change costs what the distinct codes cost. A block's
+addresses are unfolded only if the change adds, drops or moves an instruction that has one.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
@@ -10,11 +14,13 @@ from msgspec.structs import replace
 
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.messages import Message
+from aicprof.profiler.edits.drafts import EditedBlock, EditedCode, assembled
 from aicprof.profiler.model.chip import Chip
-from aicprof.profiler.model.code import CodeTables
+from aicprof.profiler.model.code import Addresses, Listing, counts_of
 from aicprof.profiler.model.hardware import Memory, round_up
-from aicprof.profiler.model.program import Block, Buffer, Form, Operand, Polls, Program, with_addresses
-from aicprof.profiler.model.scalar_work import LineWork, WorkDone
+from aicprof.profiler.model.loops import Folded, fold
+from aicprof.profiler.model.program import Buffer, Form, Operand, Program, with_addresses
+from aicprof.profiler.model.scalar_work import LineWork
 from aicprof.profiler.model.table import UNKNOWN, Bools, Ints, spread
 
 
@@ -33,52 +39,11 @@ class BufferShape(NamedTuple):
     size_bytes: int
 
 
-@dataclass
-class EditedBlock:
-    """The draft of a block. `origin` is each instruction's place in the recorded program, or `UNKNOWN`."""
-
-    block: Block
-    form: Ints
-    gm_offset: Ints
-    origin: Ints
-
-    @classmethod
-    def new(cls, block: Block, form: Ints, gm_offset: Ints) -> "EditedBlock":
-        return cls(block, form, gm_offset, np.full(len(form), UNKNOWN))
-
-    def moved(self, distance: int) -> "EditedBlock":
-        """A copy, for a launch that was recorded so many instructions later."""
-        block = replace(self.block, start=self.block.start + distance, stop=self.block.stop + distance)
-        origin = np.where(self.origin >= 0, self.origin + distance, self.origin)
-        return EditedBlock(block, self.form.copy(), self.gm_offset.copy(), origin)
-
-    def keep(self, rows: Bools | Ints) -> None:
-        self.form, self.gm_offset, self.origin = self.form[rows], self.gm_offset[rows], self.origin[rows]
-
-    def insert(self, places: Ints | int, forms: Sequence[int]) -> None:
-        """Inserts these forms before each of the places."""
-        rows = np.repeat(places, len(forms))
-        self.form = np.insert(self.form, rows, np.resize(np.array(forms, np.int64), len(rows)))
-        self.gm_offset = np.insert(self.gm_offset, rows, 0)
-        self.origin = np.insert(self.origin, rows, UNKNOWN)
-
-
 class Places(NamedTuple):
     """The same instructions in each of a group of blocks that run the same forms."""
 
     group: list[EditedBlock]
     rows: Ints
-
-
-def drop_places(places: Iterable[Places]) -> None:
-    """Removes these instructions. All rows count from before the first removal."""
-    dropped: dict[int, tuple[EditedBlock, Bools]] = {}
-    for group, rows in places:
-        for draft in group:
-            _, is_dropped = dropped.setdefault(id(draft), (draft, np.zeros(len(draft.form), bool)))
-            is_dropped[rows] = True
-    for draft, is_dropped in dropped.values():
-        draft.keep(~is_dropped)
 
 
 class Editor:
@@ -89,20 +54,16 @@ class Editor:
         self.forms = list(program.forms)
         self.buffers = list(program.buffers)
         self.works = list(program.works)
-        self._ids = {form: index for index, form in enumerate(self.forms)}
-        origins = np.arange(program.instruction_count)
-        self._recorded_form = np.zeros(len(origins), np.int64)
-        in_order = sorted(program.blocks, key=lambda block: block.start)
-        self._done = WorkDone.concat(
-            program.code_of(block).work.shifted(block.start, "instruction") for block in in_order
-        )
-
-        def draft_of(block: Block) -> EditedBlock:
-            rows = slice(block.start, block.stop)
-            self._recorded_form[rows] = program.forms_of(block)
-            return EditedBlock(block, program.forms_of(block), program.offsets_of(block), origins[rows])
-
-        self._drafts = [[draft_of(block) for block in launch.blocks] for launch in program.launches]
+        self._has_address = np.zeros(0, bool)
+        self._last_addresses: dict[EditedCode, Addresses] = {}
+        codes = [*map(EditedCode, program.codes)]
+        self._drafts = [
+            [
+                EditedBlock(block, codes[block.code], program.addresses[block.addresses])
+                for block in launch.blocks
+            ]
+            for launch in program.launches
+        ]
         self.chosen = list(range(len(self._drafts)) if chosen is None else chosen)
         self.launches = [self._drafts[index] for index in self.chosen]
 
@@ -119,7 +80,7 @@ class Editor:
         changed: dict[object, tuple[int, list[EditedBlock]]] = {}
         for index, drafts in zip(self.chosen, self.launches, strict=True):
             start = min(block.start for block in self._program.launches[index].blocks)
-            key = first_alike[index], *((draft.form.tobytes(), draft.gm_offset.tobytes()) for draft in drafts)
+            key = first_alike[index], *((draft.code, draft.addresses) for draft in drafts)
             if key not in changed:
                 yield drafts
                 changed[key] = start, drafts
@@ -129,21 +90,25 @@ class Editor:
 
     def alike(self) -> list[list[EditedBlock]]:
         """The drafts, in groups that run the same forms."""
-        groups: dict[bytes, list[EditedBlock]] = {}
+        forms_of = {code: code.listing.form.tobytes() for code in self._codes}
+        group_of: dict[bytes, list[EditedBlock]] = {}
+        groups = {code: group_of.setdefault(forms, []) for code, forms in forms_of.items()}
         for draft in self.drafts:
-            groups.setdefault(draft.form.tobytes(), []).append(draft)
-        return [*groups.values()]
+            groups[draft.code].append(draft)
+        return [*group_of.values()]
 
-    def work_of(self, draft: EditedBlock) -> Ints:
-        """The pieces of scalar work that the block did when it was recorded."""
-        done = self._done
-        first, after = np.searchsorted(done.instruction, (draft.block.start, draft.block.stop))
-        return done.work[first:after]
+    @property
+    def _codes(self) -> list[EditedCode]:
+        return [*dict.fromkeys(draft.code for draft in self.drafts)]
 
-    def work_before(self, origins: Ints) -> list[LineWork]:
-        """The scalar work that came before these instructions of the recorded program."""
-        done = self._done
-        works = done.work[np.isin(done.instruction, origins)].tolist()
+    def work_counts(self, draft: EditedBlock) -> Ints:
+        """How often the recorded block did each piece of scalar work, up to the last one that it did."""
+        return counts_of(self._program.code_of(draft.block).works)
+
+    def work_before(self, draft: EditedBlock, rows: slice) -> list[LineWork]:
+        """The scalar work that came before these instructions when they were recorded."""
+        done = self._program.code_of(draft.block).work
+        works = done.work[np.isin(done.instruction, draft.code.origin[rows])].tolist()
         return [line for work in works for line in self.works[work]]
 
     def address(self, operand: Operand) -> int:
@@ -171,36 +136,104 @@ class Editor:
             self.forms.append(form)
         return self._ids[form]
 
+    @cached_property
+    def _ids(self) -> dict[Form, int]:
+        return {form: index for index, form in enumerate(self.forms)}
+
     def used_forms(self) -> list[int]:
         """The indices of the forms that the chosen launches run."""
-        runs = np.bincount(np.concatenate([draft.form for draft in self.drafts]))
-        return [*np.flatnonzero(runs).tolist()]
+        return [*np.unique(np.concatenate([code.listing.used for code in self._codes])).tolist()]
 
     def replaced_forms(self) -> dict[Form, Form]:
         """For each recorded form in whose place another now runs, that other one."""
         now = np.arange(len(self._program.forms))
-        for draft in self.drafts:
-            is_recorded = draft.origin >= 0
-            now[self._recorded_form[draft.origin[is_recorded]]] = draft.form[is_recorded]
+        last_drafts = {draft.code: draft for draft in reversed(self.drafts)}
+        for draft in reversed(last_drafts.values()):
+            origin = draft.code.origin
+            now[self._program.forms_of(draft.block)[origin[origin >= 0]]] = draft.form[origin >= 0]
         return {self.forms[old]: self.forms[new] for old, new in enumerate(now.tolist()) if new != old}
 
     def where(self, test: Callable[[Form], object]) -> Bools:
         """For each form, whether it passes the test."""
         return np.array([bool(test(form)) for form in self.forms], bool)
 
+    def listing(self, forms: Folded) -> Listing:
+        """The listing that runs these of `forms`."""
+        new_forms = self.forms[len(self._has_address) :]
+        self._has_address = np.append(self._has_address, with_addresses(new_forms, self.buffers))
+        return Listing.of(forms, self._has_address)
+
+    def set_forms(self, group: Sequence[EditedBlock], forms: Folded) -> None:
+        """Each instruction of these drafts, which run the same forms, gets another form.
+
+        It keeps its address, so the new form must have a global operand if and only if the old one had.
+        """
+        if forms == group[0].listing.forms:
+            return
+        listing = self.listing(forms)
+        codes = {code: EditedCode(listing, code.moved_from) for code in {draft.code for draft in group}}
+        for draft in group:
+            draft.code = codes[draft.code]
+
+    def set_addresses(self, draft: EditedBlock, offsets: Ints) -> None:
+        """`offsets` has one for each instruction with a global operand."""
+        like = self._last_addresses.get(draft.code)
+        draft.addresses = self._last_addresses[draft.code] = Addresses.of(offsets, draft.listing, like)
+
+    def rewrite(self, group: Sequence[EditedBlock], rows: Ints, form: Ints, new_offset: int = 0) -> None:
+        """These drafts, which run the same forms, now run `form`.
+
+        Each instruction takes the place and the address of the one at its entry of `rows`. One whose entry is
+        `UNKNOWN` is new, and has the address `new_offset` if it needs any.
+        """
+        old, new = group[0].listing, self.listing(fold(form))
+        codes = {
+            code: EditedCode(new, np.append(code.origin, UNKNOWN)[rows])
+            for code in {draft.code for draft in group}
+        }
+        for draft in group:
+            draft.code = codes[draft.code]
+        if np.array_equal(rows[new.address_rows], old.address_rows):
+            return
+        place_of_address = np.full(len(old) + 1, UNKNOWN)  # the last is for `UNKNOWN`
+        place_of_address[old.address_rows] = np.arange(len(old.address_rows))
+        places = place_of_address[rows[new.address_rows]]
+        for draft in group:
+            self.set_addresses(draft, np.append(draft.addresses.unfold(), new_offset)[places])
+
+    def keep(self, group: Sequence[EditedBlock], is_kept: Bools, form: Ints | None = None) -> None:
+        """Drops the other instructions of these drafts, which run the same forms, or now run `form`."""
+        if form is not None or not is_kept.all():
+            self.rewrite(group, np.flatnonzero(is_kept), (group[0].form if form is None else form)[is_kept])
+
+    def drop_places(self, places: Iterable[Places]) -> None:
+        """Removes these instructions. All rows count from before the first removal."""
+        kept: dict[int, tuple[list[EditedBlock], Bools]] = {}
+        for group, rows in places:
+            if id(group) not in kept:
+                kept[id(group)] = group, np.ones(len(group[0].listing), bool)
+            _, is_kept = kept[id(group)]
+            is_kept[rows] = False
+        for group, is_kept in kept.values():
+            self.keep(group, is_kept)
+
     def drop(self, test: Callable[[Form], object]) -> None:
         """Removes the instructions whose form passes the test."""
         is_dropped = self.where(test)
-        for draft in self.drafts:
-            draft.keep(~is_dropped[draft.form])
+        for group in self.alike():
+            self.keep(group, ~is_dropped[group[0].form])
 
     def change_forms(self, changed_form: Callable[[Form], Form]) -> bool:
-        """Puts `changed_form(form)` in place of each form. Returns whether any changed."""
+        """Puts `changed_form(form)` in place of each form. Returns whether any changed.
+
+        As in `set_forms`, a form must not gain or lose its global operands.
+        """
         new_ids = np.arange(len(self.forms))
         for index in self.used_forms():
             new_ids[index] = self.form_id(changed_form(self.forms[index]))
-        for draft in self.drafts:
-            draft.form = new_ids[draft.form]
+        for group in self.alike():
+            forms = group[0].listing.forms
+            self.set_forms(group, Folded(new_ids[forms.values], forms.loops))
         return bool((new_ids != np.arange(len(new_ids))).any())
 
     def change_work(self, changed_line: Callable[[LineWork], LineWork]) -> None:
@@ -212,10 +245,11 @@ class Editor:
         new_ids = [[*map(self.form_id, instead.get(form, [form]))] for form in [*self.forms]]
         counts = np.array([*map(len, new_ids)], np.int64)
         all_ids, first = np.array([*chain(*new_ids)], np.int64), np.cumsum(counts) - counts
-        for draft in self.drafts:
-            rows, places = spread(first[draft.form], counts[draft.form])
-            draft.keep(rows)
-            draft.form = all_ids[places]
+        is_replaced = self.where(instead.__contains__)
+        for group in self.alike():
+            if is_replaced[group[0].listing.used].any():
+                rows, places = spread(first[group[0].form], counts[group[0].form])
+                self.rewrite(group, rows, all_ids[places])
 
     def resize(self, shapes: Mapping[int, BufferShape]) -> None:
         """Gives local buffers another shape. Later buffers move; a static one moves only if it must."""
@@ -255,57 +289,5 @@ class Editor:
 
     def program(self) -> Program:
         """The whole program, with the changes that were made so far."""
-        all_drafts = [*chain(*self._drafts)]
-        form = np.concatenate([draft.form for draft in all_drafts])
-        origin = np.concatenate([draft.origin for draft in all_drafts])
-        is_used = np.bincount(form, minlength=len(self.forms)) > 0
-        forms, new_id = tuple(self.forms[index] for index in np.flatnonzero(is_used)), np.cumsum(is_used) - 1
-        has_address, done = with_addresses(forms, self.buffers), self._work_done(form, origin)
-        launches, start, tables = [], 0, CodeTables()
-        for launch, drafts in zip(self._program.launches, self._drafts, strict=True):
-            blocks = []
-            for draft in drafts:
-                stop = start + len(draft.form)
-                work = done.take(slice(*done.instruction.searchsorted((start, stop))))
-                code, addresses = tables.add(
-                    new_id[draft.form], draft.gm_offset, work.shifted(-start, "instruction"), has_address
-                )
-                blocks.append(replace(draft.block, start=start, stop=stop, code=code, addresses=addresses))
-                start = stop
-            launches.append(replace(launch, blocks=tuple(blocks)))
-        new_place = np.full(len(self._recorded_form) + 1, UNKNOWN)  # the last is for `UNKNOWN`
-        new_place[origin] = np.arange(len(origin))
-        old_polls = self._program.polls
-        polls = Polls(instruction=new_place[old_polls.instruction], write=new_place[old_polls.write])
-        if (rewrites := self._program.rewrites) is not None:
-            moved = new_place[rewrites.instruction]
-            rewrites = rewrites.replace(instruction=moved[moved >= 0])
-        return replace(
-            self._program,
-            rewrites=rewrites,
-            works=tuple(self.works),
-            launches=tuple(launches),
-            codes=tuple(tables.codes),
-            addresses=tuple(tables.addresses),
-            forms=forms,
-            buffers=tuple(self.buffers),
-            polls=polls.take((polls.instruction >= 0) & (polls.write >= 0)),
-        )
-
-    def _work_done(self, form_ids: Ints, origin: Ints) -> WorkDone:
-        """An instruction keeps its scalar work. A new one has that of the middle recorded run of its call."""
-        if not len(done := self._done):
-            return done
-        calls: dict[object, int] = {}
-        keys = ((form.kind, form.op, form.location, form.callers) for form in self.forms)
-        call_of = np.array([calls.setdefault(key, len(calls)) for key in keys], np.int64)
-        recorded_calls = call_of[self._recorded_form]
-        by_call = np.append(np.argsort(recorded_calls, kind="stable"), UNKNOWN)
-        runs = np.bincount(recorded_calls, minlength=len(calls))
-        middle_run = by_call[np.where(runs, np.cumsum(runs) - runs + runs // 2, -1)]
-        is_same_call = (origin >= 0) & (np.append(recorded_calls, UNKNOWN)[origin] == call_of[form_ids])
-        model = np.where(is_same_call, origin, middle_run[call_of[form_ids]])
-        first = np.searchsorted(done.instruction, model, "left")
-        after = np.searchsorted(done.instruction, model, "right")
-        instruction, rows = spread(first, after - first)
-        return WorkDone(instruction=instruction, work=done.work[rows])
+        program = assembled(self._program, self.forms, self._drafts)
+        return replace(program, works=tuple(self.works), buffers=tuple(self.buffers))

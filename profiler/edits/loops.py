@@ -9,12 +9,15 @@ import numpy as np
 from msgspec.structs import replace
 
 from aicprof.profiler.base.messages import Message
-from aicprof.profiler.edits.editor import CannotSimulateError, EditedBlock, Editor
+from aicprof.profiler.edits.drafts import EditedBlock, EditedCode
+from aicprof.profiler.edits.editor import CannotSimulateError, Editor
 from aicprof.profiler.lowering.actions import Action
+from aicprof.profiler.model.code import Addresses, Listing
 from aicprof.profiler.model.hardware import COPY_PIPES, Memory, Pipe, ceil_div
 from aicprof.profiler.model.kinds import Kind, Role
-from aicprof.profiler.model.program import Form, Instructions, Operand
-from aicprof.profiler.model.table import Bools, Floats, Ints
+from aicprof.profiler.model.loops import Folded, Repeat, fold
+from aicprof.profiler.model.program import Form, Operand
+from aicprof.profiler.model.table import UNKNOWN, Bools, Ints
 
 
 class _UbAccess(NamedTuple):
@@ -25,11 +28,19 @@ class _UbAccess(NamedTuple):
     writes: bool
 
 
-class Loop:
-    """A *tile* is one pass. `form` and `gm_offset` have a row for each tile, in order of block.
+class _Passes(NamedTuple):
+    """The passes of one listing. `form` has a row for each, and the other two a row of its copies."""
 
-    `copies` are the columns that touch global memory. `model` is the block with the most passes.
-    A block's *place* is its index in `drafts`.
+    form: Ints
+    size_bytes: Ints
+    address_places: Ints  # among the addresses of a block
+
+
+class TileLoop:
+    """A *tile* is one pass. `gm_offset` and `size_bytes` have a row for each tile, in order of block.
+
+    Their columns are the copies of a pass that touch global memory. `model` is the block with the most
+    passes. A block's *place* is its index in `drafts`.
     """
 
     def __init__(self, editor: Editor, drafts: Sequence[EditedBlock]) -> None:
@@ -43,17 +54,61 @@ class Loop:
         )
         self._site = np.array([sites.setdefault(key, len(sites)) for key in keys])
         is_copy = np.array([operand is not None for operand in self._gm])
-        self._model_place = max(range(len(drafts)), key=lambda place: is_copy[drafts[place].form].sum())
+        listings = dict.fromkeys(draft.listing for draft in drafts)
+        copies = {listing: listing.counts @ is_copy[: len(listing.counts)] for listing in listings}
+        self._model_place = max(range(len(drafts)), key=lambda place: copies[drafts[place].listing])
         self.model = drafts[self._model_place]
         self.first, self.length = _period(self._site[self.model.form], is_copy[self.model.form])
         body = self.model.form[self.first : self.first + self.length]
-        self.passes = [self._passes(draft, self._site[body]) for draft in drafts]
-        self.block = np.repeat(np.arange(len(drafts)), self.passes)
-        self.form = self._by_tile([draft.form for draft in drafts])
-        self.gm_offset = self._by_tile([draft.gm_offset for draft in drafts])
-        self.copies = np.flatnonzero(is_copy[body])
-        copied_bytes = np.array([operand.total_bytes if operand else 0 for operand in self._gm])
-        self.size_bytes = copied_bytes[self.form[:, self.copies]]
+        self._copies = np.flatnonzero(is_copy[body])
+        self._by_listing = {listing: self._passes_of(listing, self._site[body]) for listing in listings}
+        self._by_place = [self._by_listing[draft.listing] for draft in drafts]
+        self.passes = [len(passes.form) for passes in self._by_place]
+        self._first_tiles = np.cumsum([0, *self.passes])
+        self._new_codes: dict[tuple[Listing, Listing], EditedCode] = {}
+
+    @cached_property
+    def block(self) -> Ints:
+        """For each tile, the place of its block."""
+        return np.repeat(np.arange(len(self.drafts)), self.passes)
+
+    @cached_property
+    def gm_offset(self) -> Ints:
+        return np.concatenate([self.offsets_of(place) for place in range(len(self.drafts))])
+
+    @cached_property
+    def size_bytes(self) -> Ints:
+        return np.concatenate([passes.size_bytes for passes in self._by_place])
+
+    @cached_property
+    def copy_bytes(self) -> Ints:
+        """The most bytes that each copy of a pass moves."""
+        return np.array([max(sizes) for sizes in zip(*self._distinct_sizes, strict=True)])
+
+    @cached_property
+    def block_bytes(self) -> list[int]:
+        """For each block, the sum of `tile_bytes`."""
+        sums = {listing: int(passes.size_bytes[:, 0].sum()) for listing, passes in self._by_listing.items()}
+        return [sums[draft.listing] for draft in self.drafts]
+
+    @cached_property
+    def used_forms(self) -> Ints:
+        """The distinct forms of all passes."""
+        counts = (
+            np.bincount(passes.form.ravel(), minlength=len(self._gm)) for passes in self._by_listing.values()
+        )
+        return np.flatnonzero(sum(counts))
+
+    def offsets_of(self, place: int) -> Ints:
+        """The rows of `gm_offset` that belong to that block."""
+        return self.drafts[place].addresses.unfold()[self._by_place[place].address_places]
+
+    def reorder(self, place: int, order: Ints) -> None:
+        """That block takes its tiles in this order."""
+        draft, places = self.drafts[place], self._by_place[place].address_places
+        offsets = draft.addresses.unfold().copy()
+        offsets[places] = offsets[places[order]]
+        self.editor.set_addresses(draft, offsets)
 
     def body(self, place: int) -> slice:
         """The instructions of all passes of that block."""
@@ -66,20 +121,20 @@ class Loop:
 
     @cached_property
     def operands(self) -> list[Operand]:
-        """The global operands of `copies`, in the largest tile."""
-        largest = self.form[self.tile_bytes.argmax()]
-        return [operand for index in largest[self.copies] if (operand := self._gm[index])]
+        """The global operands of the copies, in the largest tile."""
+        largest = self._forms_of(int(self.tile_bytes.argmax()))
+        return [operand for index in largest[self._copies] if (operand := self._gm[index])]
 
     @cached_property
     def order(self) -> Ints:
         """The tiles, sorted by where their last copy goes."""
-        return np.argsort(self.gm_offset[:, self.copies[-1]], kind="stable")
+        return np.argsort(self.gm_offset[:, -1], kind="stable")
 
     @property
     def is_dealt_in_turn(self) -> bool:
         """Whether the blocks take tiles in turn, and not a range each."""
         owners = self.block[self.order]
-        return bool(np.count_nonzero(np.diff(owners)) >= len(np.unique(owners)))
+        return bool(np.count_nonzero(np.diff(owners)) >= np.count_nonzero(self.passes))
 
     @cached_property
     def is_scalable(self) -> bool:
@@ -90,7 +145,7 @@ class Loop:
     @cached_property
     def is_flat(self) -> bool:
         """Whether it is scalable and its tiles are contiguous in global memory, so that any cut will do."""
-        starts, sizes = self.gm_offset[self.order][:, self.copies], self.size_bytes[self.order]
+        starts, sizes = self.gm_offset.take(self.order, axis=0), self.size_bytes.take(self.order, axis=0)
         return self.is_scalable and bool((starts[1:] == (starts + sizes)[:-1]).all())
 
     def cannot_recut(self) -> CannotSimulateError:
@@ -127,14 +182,14 @@ class Loop:
             )
 
     def require_uniform(self) -> None:
-        if (self.size_bytes != self.size_bytes[0]).any():
+        if len(self._distinct_sizes) > 1:
             raise CannotSimulateError(Message("the tiles differ in size, and are not contiguous"))
 
     def require_independent(self) -> None:
         """A loop that stores nothing sums its tiles for a later store, which blocks can share if atomic."""
         later_stores = self._stores(self.model.form[self.body(self._model_place).stop :])
         are_atomic = all(store.reads for store in later_stores)
-        if not self._stores(self.form) and not are_atomic:
+        if not self._stores(self.used_forms) and not are_atomic:
             raise CannotSimulateError(
                 Message(
                     "a block's tiles all go into one result, "
@@ -151,61 +206,84 @@ class Loop:
             return [*self._site[forms[is_work[forms]]].tolist()]
 
         usual = work_around(self._model_place)
-        for place, passes in enumerate(self.passes):
+        for place in {draft.listing: place for place, draft in enumerate(self.drafts)}.values():
             work = work_around(place)
-            if (passes or work) and work != usual:
+            if (self.passes[place] or work) and work != usual:
                 raise CannotSimulateError(Message("its blocks do not all run the same loop over tiles"))
 
-    def written(self, gm_offset: Ints, tile_bytes: Ints, growth: float = 1, after: int = 0) -> Instructions:
-        """The passes for new tiles of these sizes, whose `copies` start at `gm_offset`.
+    def written(self, tile_bytes: Ints, growth: float = 1, after: int = 0) -> Listing:
+        """The passes for new tiles of these sizes.
 
         They follow `after` other passes, in buffers `growth` times as large.
         """
         models = self._turns[(after + np.arange(len(tile_bytes))) % len(self._turns)]
-        (case_models, case_bytes), case_of = np.unique([models, tile_bytes], axis=1, return_inverse=True)
-        shares: Floats = case_bytes / self.tile_bytes[case_models]
-        bodies = [
-            [
-                self.editor.form_id(_scaled(self.editor.forms[index], share, growth))
-                for index in self.form[tile]
-            ]
-            for tile, share in zip(case_models.tolist(), shares.tolist(), strict=True)
-        ]
-        forms = np.array(bodies, np.int64).reshape(-1, self.length)[case_of.ravel()]
-        offsets = np.zeros((len(models), self.length), np.int64)
-        offsets[:, self.copies] = gm_offset
-        return Instructions(form=forms.ravel(), gm_offset=offsets.ravel())
+        size_limit = int(tile_bytes.max(initial=0)) + 1
+        cases, case_of = np.unique(models * size_limit + tile_bytes, return_inverse=True)
+        bodies = []
+        for case in cases.tolist():
+            tile, size_bytes = divmod(case, size_limit)
+            forms = [self.editor.forms[index] for index in self._forms_of(tile)]
+            share = size_bytes / int(self._by_place[self._model_place].size_bytes[tile - self._turns[0], 0])
+            bodies.append([self.editor.form_id(_scaled(form, share, growth)) for form in forms])
+        by_case = np.array(bodies, np.int64).reshape(-1, self.length)
+        return self.editor.listing(_rows_in_turn(by_case, case_of))
 
-    def new_block(self, index: int, passes: Instructions) -> EditedBlock:
+    def addresses_for(self, passes: Listing, copy_offsets: Folded) -> Folded:
+        """The addresses of new passes whose copies start at these offsets. Any other access has 0."""
+        if all(self.editor.forms[index].pipe in COPY_PIPES for index in passes.addressed):
+            return copy_offsets
+        offsets = np.zeros(len(passes.address_rows), np.int64)
+        offsets[np.isin(passes.address_rows % self.length, self._copies)] = copy_offsets.unfold()
+        return Folded(offsets)
+
+    def new_block(self, index: int, passes: Listing, copy_offsets: Folded) -> EditedBlock:
         """A block with these passes. Around them it does what that block did, or else what the model did."""
         place = index if index < len(self.drafts) and self.passes[index] else self._model_place
         old, body = self.drafts[place], self.body(place)
+        if (key := (old.listing, passes)) not in self._new_codes:
+            parts = fold(old.form[: body.start]), passes.forms, fold(old.form[body.stop :])
+            self._new_codes[key] = EditedCode.new(self.editor.listing(Folded.join(map(Repeat, parts))))
+        offsets = self.addresses_for(passes, copy_offsets)
+        first, after = old.listing.address_rows.searchsorted((body.start, body.stop))
+        if after - first < len(old.addresses):
+            around = old.addresses.unfold()
+            parts = Folded(around[:first]), offsets, Folded(around[after:])
+            offsets = Folded.join(map(Repeat, parts))
+        return EditedBlock(replace(old.block, index=index), self._new_codes[key], Addresses(offsets))
 
-        def spliced(column: Ints, new_body: Ints) -> Ints:
-            return np.concatenate([column[: body.start], new_body, column[body.stop :]])
+    def _forms_of(self, tile: int) -> Ints:
+        place = int(self._first_tiles.searchsorted(tile, "right")) - 1
+        forms: Ints = self._by_place[place].form[tile - self._first_tiles[place]]
+        return forms
 
-        form, gm_offset = spliced(old.form, passes.form), spliced(old.gm_offset, passes.gm_offset)
-        return EditedBlock.new(replace(old.block, index=index), form, gm_offset)
+    @cached_property
+    def _distinct_sizes(self) -> set[tuple[int, ...]]:
+        """The distinct rows of `size_bytes`."""
+        rows = set[tuple[int, ...]]()
+        for passes in self._by_listing.values():
+            differs_from_last = np.diff(passes.size_bytes, axis=0, prepend=UNKNOWN).any(axis=1)
+            rows.update(map(tuple, passes.size_bytes[differs_from_last].tolist()))
+        return rows
 
     @cached_property
     def _kinds(self) -> set[Kind]:
-        return {self.editor.forms[index].kind for index in np.unique(self.form)}
+        return {self.editor.forms[index].kind for index in self.used_forms}
 
     @cached_property
     def _first_pass(self) -> list[Form]:
-        return [self.editor.forms[index] for index in self.form[0]]
+        return [self.editor.forms[index] for index in self._forms_of(0)]
 
     @cached_property
     def _stores_each_pass(self) -> bool:
-        return bool(self._stores(self.form[0]))
+        return bool(self._stores(self._forms_of(0)))
 
     @cached_property
     def _turns(self) -> Ints:
         """The model's first tiles, until it is back at the buffers and flags that it began with."""
-        tiles = np.flatnonzero(self.block == self._model_place)
+        tiles = self._first_tiles[self._model_place] + np.arange(self.passes[self._model_place])
 
         def resources(tile: int) -> list[object]:
-            forms = (self.editor.forms[index] for index in self.form[tile])
+            forms = (self.editor.forms[index] for index in self._forms_of(tile))
             return [
                 (form.flag, [(operand.buffer, operand.slot, operand.offset) for operand in form.operands])
                 for form in forms
@@ -241,17 +319,31 @@ class Loop:
         operands = (self.editor.gm_operand(self.editor.forms[index]) for index in np.unique(form_ids))
         return [operand for operand in operands if operand and operand.writes]
 
-    def _passes(self, draft: EditedBlock, body_sites: Ints) -> int:
-        """How often the block runs the body, from `first` on."""
-        sites = self._site[draft.form[self.first :]]
-        candidates = sites[: len(sites) // self.length * self.length].reshape(-1, self.length)
-        is_body = (candidates == body_sites).all(axis=1)
-        return int(np.append(is_body, False).argmin())
+    def _passes_of(self, listing: Listing, body_sites: Ints) -> _Passes:
+        """Its runs of the body, from `first` on."""
+        forms = listing.form[self.first :]
+        candidates = forms[: len(forms) // self.length * self.length].reshape(-1, self.length)
+        differs = np.append(self._site[candidates] != body_sites, True)
+        form = candidates[: int(differs.argmax()) // self.length]
+        copied_bytes = np.array([operand.total_bytes if operand else 0 for operand in self._gm])
+        is_copy = np.array([operand is not None for operand in self._gm])
+        places = np.flatnonzero(is_copy[listing.address_forms])
+        places = places[places >= listing.address_rows.searchsorted(self.first)]
+        shape = len(form), len(self._copies)
+        return _Passes(
+            form, copied_bytes[form[:, self._copies]], places[: shape[0] * shape[1]].reshape(shape)
+        )
 
-    def _by_tile(self, columns: list[Ints]) -> Ints:
-        """From a column of each block, a table with a row for each tile."""
-        bodies = [column[self.body(place)] for place, column in enumerate(columns)]
-        return np.concatenate(bodies).reshape(-1, self.length)
+
+def _rows_in_turn(table: Ints, rows: Ints) -> Folded:
+    """These rows of the table, end to end. A loop over the rows is a loop of the result."""
+
+    def with_rows(folded: Folded) -> Folded:
+        if not folded.loops:
+            return fold(table[folded.values].ravel())
+        return Folded.join(Repeat(with_rows(body), trips) for body, trips, _ in folded.parts())
+
+    return with_rows(fold(rows))
 
 
 def _require_separate_blocks(editor: Editor, drafts: Sequence[EditedBlock]) -> None:
@@ -260,7 +352,7 @@ def _require_separate_blocks(editor: Editor, drafts: Sequence[EditedBlock]) -> N
             Message("it has Cube and Vector cores, so its tiles cannot be moved one by one")
         )
     crosses_cores = editor.where(lambda form: Action(form, Role.WORK).crosses_cores)
-    if any(crosses_cores[draft.form].any() for draft in drafts):
+    if any(crosses_cores[draft.listing.used].any() for draft in drafts):
         raise CannotSimulateError(
             Message("it has flags between cores, so its tiles cannot be moved one by one")
         )
@@ -300,7 +392,7 @@ def _period(sites: Ints, is_copy: Bools) -> tuple[int, int]:
     if not is_copy.any():
         raise CannotSimulateError(Message("it makes no copy to or from global memory"))
     loops = []
-    for site in np.unique(sites[is_copy]):
+    for site in np.flatnonzero(np.bincount(sites[is_copy])):
         rows = np.flatnonzero(sites == site)
         if len(rows) == 1:
             continue

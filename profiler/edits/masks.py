@@ -7,10 +7,12 @@ from msgspec.structs import replace
 
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.edits.change import Change, ChangeAtLine
+from aicprof.profiler.edits.drafts import EditedBlock
 from aicprof.profiler.edits.editor import Editor, Places
 from aicprof.profiler.model.kinds import Kind
+from aicprof.profiler.model.loops import fold
 from aicprof.profiler.model.program import Form
-from aicprof.profiler.model.table import UNKNOWN
+from aicprof.profiler.model.table import UNKNOWN, Ints
 
 _FEW_CALLS = 8
 _SHORT_REPEATS = 8  # a longer call keeps the Vector unit busy while the scalar unit writes the next mask
@@ -31,12 +33,14 @@ class SetMasksOnce(ChangeAtLine):
         without_writes = np.arange(len(editor.forms))
         for index in np.flatnonzero(editor.where(_can_keep_mask)).tolist():
             without_writes[index] = editor.form_id(replace(editor.forms[index], mask_writes=0))
-        for draft in editor.drafts:
-            draft.form = draft.form.copy()  # it may be a view of the recorded program
-        for run in runs:
-            later_rows = run.rows[1:]
-            for draft in run.group:
-                draft.form[later_rows] = without_writes[draft.form[later_rows]]
+        changed: dict[int, tuple[list[EditedBlock], Ints]] = {}
+        for group, rows in runs:
+            if id(group) not in changed:
+                changed[id(group)] = group, group[0].form.copy()
+            _, form = changed[id(group)]
+            form[rows[1:]] = without_writes[form[rows[1:]]]
+        for group, form in changed.values():
+            editor.set_forms(group, fold(form))
         return self
 
     @property

@@ -11,7 +11,7 @@ from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message, sentences
 from aicprof.profiler.edits.change import Change, distinct_lines
 from aicprof.profiler.edits.dataflow import Dataflow
-from aicprof.profiler.edits.editor import Editor, Places, drop_places
+from aicprof.profiler.edits.editor import Editor, Places
 from aicprof.profiler.model.program import VARIES, Form
 from aicprof.profiler.model.table import Ints
 
@@ -55,7 +55,7 @@ class DropNeedlessCalls(Change):
 
     def apply(self, editor: Editor) -> Change:
         calls = [call for call in needless_calls(editor) if CallSite.of(call.form) in self.sites]
-        drop_places([places for call in calls for places in call.places])
+        editor.drop_places([places for call in calls for places in call.places])
         return self
 
     @property

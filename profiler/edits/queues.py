@@ -4,6 +4,7 @@ import dataclasses
 from collections import Counter
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +16,9 @@ from aicprof.profiler.edits.change import Change, distinct_lines
 from aicprof.profiler.edits.editor import BufferShape, CannotSimulateError, Editor
 from aicprof.profiler.model.hardware import EVENT_IDS, Memory, Pipe
 from aicprof.profiler.model.kinds import Kind
+from aicprof.profiler.model.loops import Folded, Repeat
 from aicprof.profiler.model.program import Buffer
-from aicprof.profiler.model.table import UNKNOWN, Ints
+from aicprof.profiler.model.table import UNKNOWN
 
 
 class Declared(NamedTuple):
@@ -188,44 +190,92 @@ def flag_ids_needed(editor: Editor, count: int, queues: Collection[Buffer]) -> i
 
 def take_turns(editor: Editor) -> None:
     """Gives each `AllocTensor` the next free buffer of its queue, as the recorder does."""
+    turns = _Turns(editor)
     for group in editor.alike():
-        order = _with_turns(editor, group[0].form)
-        for draft in group:
-            draft.form = order
+        forms, _ = turns.after(turns.first_state, group[0].listing.forms)
+        editor.set_forms(group, forms)
 
 
-def _with_turns(editor: Editor, order: Ints) -> Ints:
-    """A block's forms, with each operand in the slot that its tensor now gets."""
-    new_slot: dict[tuple[int, int], int] = {}  # by buffer and recorded slot
-    next_slot: dict[int, int] = {}  # by buffer
-    held: set[tuple[int, int]] = set()  # buffers and new slots
-    new_ids: dict[tuple[int, ...], int] = {}
-    tensors_of = {
-        index: [(operand.buffer, operand.slot) for operand in editor.forms[index].operands]
-        for index in {*order.tolist()}
-    }
-    result = []
-    for index in order.tolist():
-        form, tensors = editor.forms[index], tensors_of[index]
+_Tensor = tuple[int, int]  # a buffer and one of its slots
+
+
+class _Queues(NamedTuple):
+    """The state of a block's queues between two instructions."""
+
+    new_slots: frozenset[tuple[_Tensor, int]] = frozenset()  # of each recorded tensor
+    next_slots: frozenset[tuple[int, int]] = frozenset()  # of each buffer
+    held: frozenset[_Tensor] = frozenset()  # with their new slots
+
+
+class _Turns:
+    """Moves each operand to the slot that its tensor now gets. A state is an index into `_states`.
+
+    Queues have few states. So each step is worked out once, and a loop is followed until a state repeats.
+    """
+
+    first_state = 0
+
+    def __init__(self, editor: Editor) -> None:
+        self._editor = editor
+        self._states, self._state_ids = [_Queues()], {_Queues(): self.first_state}
+        self._step, self._moved = cache(self._find_step), cache(self._find_moved)
+
+    def after(self, state: int, forms: Folded) -> tuple[Folded, int]:
+        """The forms that run in place of these, and the state afterwards."""
+        parts = []
+        for body, trips, _ in forms.parts():
+            if trips > 1:
+                repeats, state = self._after_loop(state, body, trips)
+                parts += repeats
+                continue
+            new_ids = []
+            for index in body.values.tolist():
+                new_id, state = self._step(state, index)
+                new_ids.append(new_id)
+            parts.append(Repeat(Folded(np.array(new_ids, np.int64))))
+        return Folded.join(parts), state
+
+    def _after_loop(self, state: int, body: Folded, trips: int) -> tuple[list[Repeat], int]:
+        done: list[Repeat] = []
+        trip_from: dict[int, int] = {}  # by the state before it
+        while len(done) < trips and state not in trip_from:
+            trip_from[state] = len(done)
+            forms, state = self.after(state, body)
+            done.append(Repeat(forms))
+        if len(done) == trips:
+            return done, state
+        first = trip_from[state]
+        cycles, spare_trips = divmod(trips - first, len(done) - first)
+        cycle = Repeat(Folded.join(done[first:]), cycles)
+        return [*done[:first], cycle, *done[first : first + spare_trips]], [*trip_from][first + spare_trips]
+
+    def _find_step(self, state: int, index: int) -> tuple[int, int]:
+        """The form that runs in place of this one, and the state afterwards."""
+        form, queues = self._editor.forms[index], self._states[state]
+        tensors = [(operand.buffer, operand.slot) for operand in form.operands]
+        new_slots = dict(queues.new_slots)
         if form.kind is Kind.ALLOC_TENSOR:
-            buffer = form.operands[0].buffer
-            slot = _free_slot(editor, buffer, next_slot.get(buffer, 0), held)
-            new_slot[tensors[0]], next_slot[buffer] = slot, slot + 1
-            held.add((buffer, slot))
+            buffer, next_slots = form.operands[0].buffer, dict(queues.next_slots)
+            slot = _free_slot(self._editor, buffer, next_slots.get(buffer, 0), queues.held)
+            new_slots[tensors[0]], next_slots[buffer] = slot, slot + 1
+            held = queues.held | {(buffer, slot)}
+            queues = _Queues(frozenset(new_slots.items()), frozenset(next_slots.items()), held)
         elif form.kind is Kind.FREE_TENSOR:
-            held.discard((form.operands[0].buffer, new_slot.get(tensors[0], 0)))
-        slots = [new_slot.get((buffer, slot), slot) for buffer, slot in tensors]
-        key = index, *slots
-        if key not in new_ids:
-            operands = (
-                replace(operand, slot=slot) for operand, slot in zip(form.operands, slots, strict=True)
-            )
-            new_ids[key] = editor.form_id(replace(form, operands=tuple(operands)))
-        result.append(new_ids[key])
-    return np.array(result, np.int64)
+            freed = form.operands[0].buffer, new_slots.get(tensors[0], 0)
+            queues = queues._replace(held=queues.held - {freed})
+        if queues not in self._state_ids:
+            self._state_ids[queues] = len(self._states)
+            self._states.append(queues)
+        slots = tuple(new_slots.get((buffer, slot), slot) for buffer, slot in tensors)
+        return self._moved(index, slots), self._state_ids[queues]
+
+    def _find_moved(self, index: int, slots: tuple[int, ...]) -> int:
+        form = self._editor.forms[index]
+        operands = (replace(operand, slot=slot) for operand, slot in zip(form.operands, slots, strict=True))
+        return self._editor.form_id(replace(form, operands=tuple(operands)))
 
 
-def _free_slot(editor: Editor, buffer: int, start: int, held: set[tuple[int, int]]) -> int:
+def _free_slot(editor: Editor, buffer: int, start: int, held: frozenset[_Tensor]) -> int:
     """The queue's first slot from `start` on, wrapping round, that is not held."""
     queue = editor.buffers[buffer]
     for step in range(queue.count):

@@ -11,7 +11,8 @@ from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message, verbatim
 from aicprof.profiler.edits.change import Change, ChangeAtLine
 from aicprof.profiler.edits.dataflow import Dataflow
-from aicprof.profiler.edits.editor import CannotSimulateError, EditedBlock, Editor, PointlessError
+from aicprof.profiler.edits.drafts import EditedBlock
+from aicprof.profiler.edits.editor import CannotSimulateError, Editor, PointlessError
 from aicprof.profiler.model.hardware import (
     BLOCK_BYTES,
     EVENT_IDS,
@@ -24,7 +25,7 @@ from aicprof.profiler.model.hardware import (
 from aicprof.profiler.model.kinds import Kind, Role
 from aicprof.profiler.model.program import Buffer, Flag, Form, Operand
 from aicprof.profiler.model.scalar_work import CLASSES, LineWork
-from aicprof.profiler.model.table import Bools
+from aicprof.profiler.model.table import UNKNOWN, Bools
 
 LONG_RUN = 64  # accesses
 _NEW_CODE = "the new code"  # the `parent` of forms that stand for code that is still to be written
@@ -194,10 +195,10 @@ def _short_step(old: Form, operand: Operand) -> Form:
 def _float_steps(editor: Editor, read: Form, is_vector: Bools) -> int:
     """The operations on floats from a read to the next Vector instruction, the first time that it runs."""
     index = editor.form_id(read)
-    draft = next(draft for draft in editor.drafts if index in draft.form)
+    draft = next(draft for draft in editor.drafts if index in draft.listing.used)
     first = int(np.argmax(draft.form == index)) + 1
     count = int(np.append(is_vector[draft.form[first:]], True).argmax()) + 1
-    return sum(line.float + line.divide for line in editor.work_before(draft.origin[first : first + count]))
+    return sum(line.float + line.divide for line in editor.work_before(draft, slice(first, first + count)))
 
 
 @dataclass(frozen=True)
@@ -253,9 +254,9 @@ class LeaveOut(ChangeAtLine):
 def global_misses(editor: Editor, draft: EditedBlock) -> Counter[Location]:
     """The misses of a block's scalar unit in its cache, by line."""
     misses = Counter[Location]()
-    for index, runs in enumerate(np.bincount(draft.form).tolist()):
+    for index, runs in enumerate(draft.listing.counts.tolist()):
         misses[editor.forms[index].location] += runs * editor.forms[index].misses
-    for index, runs in enumerate(np.bincount(editor.work_of(draft)).tolist()):
+    for index, runs in enumerate(editor.work_counts(draft).tolist()):
         if runs:
             for line in editor.works[index]:
                 misses[line.location] += runs * line.miss
@@ -272,11 +273,15 @@ class CopyElementsFirst(ChangeAtLine):
     """One copy brings what a block reads of each global tensor into UB, and one takes out what it writes."""
 
     def apply(self, editor: Editor) -> Change:
+        groups: dict[object, list[EditedBlock]] = {}
         for draft in editor.drafts:
-            if ranges := _global_ranges(editor, draft):
-                room = _room_in_ub(editor, draft, sum(map(len, ranges.values())))
+            block = draft.block
+            groups.setdefault((draft.code, block.code, block.kind, block.buffers), []).append(draft)
+        for group in groups.values():
+            if ranges := _global_ranges(editor, group[0]):
+                room = _room_in_ub(editor, group[0], sum(map(len, ranges.values())))
                 for access, offsets in ranges.items():
-                    _add_copy(editor, draft, access, offsets, room)
+                    _add_copy(editor, group, access, offsets, room)
         editor.change_forms(lambda form: replace(form, misses=0))
         editor.change_work(lambda line: replace(line, miss=0))
         return self
@@ -291,14 +296,15 @@ class CopyElementsFirst(ChangeAtLine):
 
 def _global_ranges(editor: Editor, draft: EditedBlock) -> dict[_GlobalAccess, range]:
     """The bytes of each global buffer that the block's scalar unit reads, and those that it writes."""
-    forms = (editor.forms[index] for index in np.unique(draft.form))
+    forms = (editor.forms[index] for index in draft.listing.used)
     operands = (operand for form in forms if form.kind is Kind.SCALAR for operand in form.operands)
     ranges: dict[_GlobalAccess, range] = {}
     for operand in filter(editor.is_global, operands):
         access, end = _GlobalAccess(operand.buffer, operand.writes), operand.offset + operand.span
         known = ranges.get(access, range(operand.offset, end))
         ranges[access] = range(min(known.start, operand.offset), max(known.stop, end))
-    misses = sum(line.miss for work in editor.work_of(draft).tolist() for line in editor.works[work])
+    runs_of_works = zip(editor.work_counts(draft).tolist(), editor.works, strict=False)
+    misses = sum(runs * line.miss for runs, work in runs_of_works for line in work)
     if misses:  # they went through a pointer, whose buffer is not recorded, so any global one stands in
         index = next(index for index, buffer in enumerate(editor.buffers) if buffer.kind == "global")
         size_bytes = min(misses * editor.chip.scalar.cache_line_bytes, editor.buffers[index].size_bytes)
@@ -327,21 +333,24 @@ def _room_in_ub(editor: Editor, draft: EditedBlock, needed_bytes: int) -> int:
     return editor.buffers.index(room)
 
 
-def _add_copy(editor: Editor, draft: EditedBlock, access: _GlobalAccess, offsets: range, room: int) -> None:
-    """Adds a copy in at the start of the block, or a copy out at its end, with the flag that it needs."""
-    writes, size_bytes = access.writes, len(offsets)
+def _add_copy(
+    editor: Editor, group: list[EditedBlock], access: _GlobalAccess, offsets: range, room: int
+) -> None:
+    """Adds a copy in at the start of the blocks, or a copy out at their end, with the flag that it needs."""
+    old, writes, size_bytes = group[0].form, access.writes, len(offsets)
     in_gm = Operand(
         "gm", access.buffer, span=size_bytes, size_bytes=size_bytes, reads=not writes, writes=writes
     )
     in_ub = replace(in_gm, name="ub", buffer=room, reads=writes, writes=not writes)
     if writes:
         copy = Form(Kind.COPY, "DataCopyPad", Pipe.MTE3, (in_gm, in_ub), repeats=1, path="ub_to_gm")
-        forms, place, copy_row = [*_set_and_wait(Pipe.S, Pipe.MTE3), copy], len(draft.form), -1
+        forms, place = [*_set_and_wait(Pipe.S, Pipe.MTE3), copy], len(old)
     else:
         copy = Form(Kind.COPY, "DataCopyPad", Pipe.MTE2, (in_ub, in_gm), repeats=1, path="gm_to_ub")
-        forms, place, copy_row = [copy, *_set_and_wait(Pipe.MTE2, Pipe.S)], 0, 0
-    draft.insert(place, [editor.form_id(replace(form, parent=_NEW_CODE)) for form in forms])
-    draft.gm_offset[copy_row] = offsets.start
+        forms, place = [copy, *_set_and_wait(Pipe.MTE2, Pipe.S)], 0
+    new = [editor.form_id(replace(form, parent=_NEW_CODE)) for form in forms]
+    rows = np.insert(np.arange(len(old)), place, [UNKNOWN] * len(new))
+    editor.rewrite(group, rows, np.insert(old, place, new), offsets.start)
 
 
 def _set_and_wait(source: Pipe, target: Pipe) -> list[Form]:

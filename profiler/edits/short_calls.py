@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message, listed
 from aicprof.profiler.edits.change import Change, distinct_lines
-from aicprof.profiler.edits.editor import EditedBlock, Editor
+from aicprof.profiler.edits.drafts import EditedBlock
+from aicprof.profiler.edits.editor import Editor
 from aicprof.profiler.model.hardware import BLOCK_BYTES, MAX_REPEATS, REPEAT_BYTES, Pipe, ceil_div
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import VARIES, Form, Operand
@@ -73,9 +74,7 @@ class JoinShortLoops(Change):
                 joined_stop = loop.start + len(loop.joined)
                 order[loop.start : joined_stop] = [*map(editor.form_id, loop.joined)]
                 is_kept[joined_stop : loop.stop] = False
-            for draft in group:
-                draft.form = order
-                draft.keep(is_kept)
+            editor.keep(group, is_kept, order)
         return self
 
     @property

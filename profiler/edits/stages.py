@@ -7,7 +7,7 @@ import numpy as np
 
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.edits.change import Change, ChangeAtLine
-from aicprof.profiler.edits.editor import CannotSimulateError, Editor
+from aicprof.profiler.edits.editor import CannotSimulateError, Editor, Places
 from aicprof.profiler.model.cross_core import CrossCoreMode
 from aicprof.profiler.model.hardware import CoreKind
 from aicprof.profiler.model.kinds import Kind
@@ -42,12 +42,13 @@ class RunAhead(ChangeAtLine):
             return editor.where(lambda form: form.kind is kind and form.flag and form.flag.id in flag_ids)
 
         is_wait, is_set = on_that_flag(Kind.CROSS_CORE_WAIT_FLAG), on_that_flag(Kind.CROSS_CORE_SET_FLAG)
-        for draft in editor.drafts:
-            if draft.block.kind is producer:
-                dropped = np.flatnonzero(is_wait[draft.form])[:1]  # its first wait
-            else:
-                dropped = np.flatnonzero(is_set[draft.form])[-1:]  # its last set
-            draft.keep(np.delete(np.arange(len(draft.form)), dropped))
+        dropped = []
+        for alike in editor.alike():
+            waits, sets = np.flatnonzero(is_wait[alike[0].form]), np.flatnonzero(is_set[alike[0].form])
+            for kind, rows in ((producer, waits[:1]), (consumer, sets[-1:])):
+                if group := [draft for draft in alike if draft.block.kind is kind]:
+                    dropped.append(Places(group, rows))
+        editor.drop_places(dropped)
         return dataclasses.replace(self, producer=producer)
 
     @property
@@ -81,5 +82,5 @@ def _producer_and_consumer(editor: Editor) -> tuple[CoreKind, CoreKind]:
 
 def _forms_on(editor: Editor, kind: CoreKind) -> list[Form]:
     """The forms that the cores of this kind run."""
-    orders = [draft.form for draft in editor.drafts if draft.block.kind is kind]
-    return [editor.forms[index] for index in np.unique(np.concatenate(orders))] if orders else []
+    used = [draft.listing.used for draft in editor.drafts if draft.block.kind is kind]
+    return [editor.forms[index] for index in np.unique(np.concatenate(used))] if used else []

@@ -2,23 +2,27 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cache
+from itertools import accumulate, pairwise
 
 import numpy as np
 
 from aicprof.profiler.base.messages import Message, counted
+from aicprof.profiler.base.unfolding import is_unfolded
 from aicprof.profiler.edits.change import Change, ChangeAtLine
+from aicprof.profiler.edits.drafts import EditedBlock, EditedCode
 from aicprof.profiler.edits.editor import (
     BufferShape,
     CannotSimulateError,
-    EditedBlock,
     Editor,
     PointlessError,
 )
-from aicprof.profiler.edits.loops import Loop
+from aicprof.profiler.edits.loops import TileLoop
 from aicprof.profiler.edits.queues import take_turns
+from aicprof.profiler.model.code import Addresses, Listing
 from aicprof.profiler.model.hardware import ceil_div
 from aicprof.profiler.model.kinds import Kind
+from aicprof.profiler.model.loops import Folded, Repeat, fold, fold_addresses
 from aicprof.profiler.model.table import Bools, Ints
 
 
@@ -29,7 +33,7 @@ class ScaleTiles(Change):
     growth: float
 
     def apply(self, editor: Editor) -> Change:
-        loops = [Loop(editor, drafts) for drafts in editor.launches]
+        loops = [TileLoop(editor, drafts) for drafts in editor.launches]
         _grow_buffers(editor, loops, self.growth)
         for loop, drafts in zip(loops, editor.launches, strict=True):
             loop.require_no_rows()
@@ -53,7 +57,7 @@ class SetBlocks(ChangeAtLine):
 
     def apply(self, editor: Editor) -> Change:
         for drafts in editor.each_launch():
-            drafts[:] = _shared_out(Loop(editor, drafts), self.count, in_ranges=False)
+            drafts[:] = _shared_out(TileLoop(editor, drafts), self.count, in_ranges=False)
         take_turns(editor)
         return self
 
@@ -76,7 +80,7 @@ class ShareEvenly(ChangeAtLine):
 
     def apply(self, editor: Editor) -> Change:
         for drafts in editor.each_launch():
-            drafts[:] = _shared_out(Loop(editor, drafts), len(drafts), in_ranges=True)
+            drafts[:] = _shared_out(TileLoop(editor, drafts), len(drafts), in_ranges=True)
         take_turns(editor)
         return self
 
@@ -93,8 +97,8 @@ class AlignTiles(ChangeAtLine):
 
     def apply(self, editor: Editor) -> Change:
         for drafts in editor.each_launch():
-            loop = Loop(editor, drafts)
-            tile_bytes, unit_bytes = int(loop.tile_bytes.max()), _whole_lines(loop, self.line_bytes)
+            loop = TileLoop(editor, drafts)
+            tile_bytes, unit_bytes = int(loop.copy_bytes[0]), _whole_lines(loop, self.line_bytes)
             if tile_bytes < unit_bytes:
                 raise CannotSimulateError(
                     Message("its tiles are too short to be rounded down to whole lines")
@@ -118,7 +122,7 @@ class VectoriseTails(ChangeAtLine):
 
     def apply(self, editor: Editor) -> Change:
         for drafts in editor.each_launch():
-            loop = Loop(editor, drafts)
+            loop = TileLoop(editor, drafts)
             if not loop.is_scalable:
                 raise loop.cannot_recut()
             is_scalar = editor.where(lambda form: form.kind is Kind.SCALAR)
@@ -136,7 +140,7 @@ class Stagger(ChangeAtLine):
     """Block `b` of `n` starts `b / n` of the way through its tiles, and wraps round."""
 
     def apply(self, editor: Editor) -> Change:
-        def staggered(loop: Loop, place: int, offsets: Ints) -> Ints:
+        def staggered(loop: TileLoop, place: int, offsets: Ints) -> Ints:
             first_tile = place * len(offsets) // len(loop.drafts)
             return np.roll(np.arange(len(offsets)), -first_tile)
 
@@ -156,9 +160,9 @@ class ReadInStrips(ChangeAtLine):
     strips: int
 
     def apply(self, editor: Editor) -> Change:
-        def by_strip(loop: Loop, _: int, offsets: Ints) -> Ints:
-            copies = zip(loop.copies, loop.operands, strict=True)
-            column = next((column for column, operand in copies if operand.buffer == self.buffer), None)
+        def by_strip(loop: TileLoop, _: int, offsets: Ints) -> Ints:
+            buffers = enumerate(operand.buffer for operand in loop.operands)
+            column = next((column for column, buffer in buffers if buffer == self.buffer), None)
             if column is None:
                 raise CannotSimulateError(Message("the data is not read in its loop over tiles"))
             distinct, rank = np.unique(offsets[:, column], return_inverse=True)
@@ -179,7 +183,7 @@ class ReadInStrips(ChangeAtLine):
         )
 
 
-def _shared_out(loop: Loop, blocks: int, in_ranges: bool) -> list[EditedBlock]:
+def _shared_out(loop: TileLoop, blocks: int, in_ranges: bool) -> list[EditedBlock]:
     """The loop's work on so many blocks. They share it as the kernel did, unless `in_ranges`."""
     loop.require_independent()
     loop.require_no_scan()
@@ -209,41 +213,43 @@ def _room_for_tiles(editor: Editor) -> int:
     return min(factors, default=1)
 
 
-def _with_tail_as_a_tile(loop: Loop, place: int, is_scalar: Bools) -> EditedBlock:
+def _with_tail_as_a_tile(loop: TileLoop, place: int, is_scalar: Bools) -> EditedBlock:
     draft, stop = loop.drafts[place], loop.body(place).stop
     is_tail = is_scalar[draft.form] & (np.arange(len(draft.form)) >= stop)
     accesses = (loop.editor.forms[index] for index in draft.form[is_tail])
     written_bytes = sum(operand.span for form in accesses for operand in form.operands if operand.writes)
     if not written_bytes:
         return draft
-    copy_bytes = loop.size_bytes.max(axis=0)
-    loaded_bytes, stored_bytes = copy_bytes[0], copy_bytes[-1]
+    loaded_bytes, stored_bytes = loop.copy_bytes[0], loop.copy_bytes[-1]
     tile_bytes = (
         np.diff([*range(0, written_bytes, stored_bytes), written_bytes]) * loaded_bytes // stored_bytes
     )
-    offsets = loop.gm_offset[loop.order[: len(tile_bytes)]][:, loop.copies]
-    offsets = np.resize(offsets, (len(tile_bytes), len(loop.copies)))
-    extra = loop.written(offsets, tile_bytes, after=loop.passes[place])
-    form = np.insert(draft.form[~is_tail], stop, extra.form)
-    gm_offset = np.insert(draft.gm_offset[~is_tail], stop, extra.gm_offset)
-    return EditedBlock.new(draft.block, form, gm_offset)
+    copy_offsets = loop.gm_offset[loop.order[: len(tile_bytes)]]
+    copy_offsets = np.resize(copy_offsets, len(tile_bytes) * len(loop.copy_bytes))
+    extra = loop.written(tile_bytes, after=loop.passes[place])
+    listing = loop.editor.listing(fold(np.insert(draft.form[~is_tail], stop, extra.form)))
+    address_rows = draft.listing.address_rows
+    offsets = np.insert(
+        draft.addresses.unfold()[~is_tail[address_rows]],
+        address_rows.searchsorted(stop),
+        loop.addresses_for(extra, Folded(copy_offsets)).unfold(),
+    )
+    return EditedBlock(draft.block, EditedCode.new(listing), Addresses.of(offsets, listing, like=None))
 
 
-def _reorder(editor: Editor, new_order: Callable[[Loop, int, Ints], Ints]) -> None:
+def _reorder(editor: Editor, new_order: Callable[[TileLoop, int, Ints], Ints]) -> None:
     """`new_order` gets the loop, a block's place and the offsets of its tiles, and gives their order."""
     for drafts in editor.each_launch():
-        loop = Loop(editor, drafts)
+        loop = TileLoop(editor, drafts)
         loop.require_uniform()
         if max(loop.passes) == 1:
             raise CannotSimulateError(Message("a block has only one tile, so there is no other order"))
         for place in np.flatnonzero(loop.passes).tolist():
-            offsets, draft = loop.gm_offset[loop.block == place], drafts[place]
-            draft.gm_offset = draft.gm_offset.copy()  # it may be a view of the recorded program
-            draft.gm_offset[loop.body(place)] = offsets[new_order(loop, place, offsets)].ravel()
+            loop.reorder(place, new_order(loop, place, loop.offsets_of(place)))
 
 
-def _grow_buffers(editor: Editor, loops: list[Loop], growth: float) -> None:
-    forms = (editor.forms[index] for loop in loops for index in np.unique(loop.form))
+def _grow_buffers(editor: Editor, loops: list[TileLoop], growth: float) -> None:
+    forms = (editor.forms[index] for loop in loops for index in loop.used_forms)
     shapes = {}
     for operand in (operand for form in forms for operand in form.operands):
         if not editor.is_global(operand):
@@ -252,21 +258,19 @@ def _grow_buffers(editor: Editor, loops: list[Loop], growth: float) -> None:
     editor.resize(shapes)
 
 
-def _whole_lines(loop: Loop, line_bytes: int) -> int:
+def _whole_lines(loop: TileLoop, line_bytes: int) -> int:
     """The least size of a tile at which each of its copies moves whole lines."""
-    copy_bytes = loop.size_bytes.max(axis=0)
-    return int(line_bytes * ceil_div(copy_bytes[0], copy_bytes.min()))
+    return int(line_bytes * ceil_div(loop.copy_bytes[0], loop.copy_bytes.min()))
 
 
-def _recorded_shares(loop: Loop) -> list[int]:
+def _recorded_shares(loop: TileLoop) -> list[int]:
     """The edges of the blocks' ranges, as they are."""
-    block_bytes = np.bincount(loop.block, loop.tile_bytes, len(loop.drafts))
-    return [0, *np.cumsum(block_bytes).astype(np.int64).tolist()]
+    return [*accumulate(loop.block_bytes, initial=0)]
 
 
-def _even_shares(loop: Loop, blocks: int) -> list[int]:
+def _even_shares(loop: TileLoop, blocks: int) -> list[int]:
     """The edges of ranges of whole lines that are as equal as they can be."""
-    total_bytes = int(loop.tile_bytes.sum())
+    total_bytes = sum(loop.block_bytes)
     unit_bytes = _whole_lines(loop, loop.editor.chip.lines.size_bytes)
     units, spare_units = divmod(ceil_div(total_bytes, unit_bytes), blocks)
     edges = (unit_bytes * (block * units + min(block, spare_units)) for block in range(blocks + 1))
@@ -274,7 +278,7 @@ def _even_shares(loop: Loop, blocks: int) -> list[int]:
 
 
 def _recut(
-    loop: Loop, blocks: int, shares: list[int] | None, growth: float = 1, tile_bytes: int = 0
+    loop: TileLoop, blocks: int, shares: list[int] | None, growth: float = 1, tile_bytes: int = 0
 ) -> list[EditedBlock]:
     """Blocks that cut the same data into tiles of `tile_bytes`, or else `growth` times as large as before.
 
@@ -284,27 +288,41 @@ def _recut(
         raise loop.cannot_recut()
     loop.require_alike()
     loop.require_no_scan()
-    copy_bytes, total_bytes = loop.size_bytes.max(axis=0), int(loop.tile_bytes.sum())
+    copy_bytes, total_bytes = loop.copy_bytes, sum(loop.block_bytes)
     tile_bytes = tile_bytes or int(copy_bytes[0] * growth)
     if shares is None:
         cuts = [range(block * tile_bytes, total_bytes, blocks * tile_bytes) for block in range(blocks)]
     else:
         cuts = [range(start, stop, tile_bytes) for start, stop in pairwise(shares)]
-    first_offsets = loop.gm_offset[loop.order[0], loop.copies]
+
+    @cache
+    def passes(tiles: int, last_bytes: int) -> Listing:
+        sizes = np.full(tiles, tile_bytes)
+        sizes[-1:] = last_bytes
+        return loop.written(sizes, growth)
+
     drafts = []
     for index, cut in enumerate(cuts):
-        starts = np.arange(cut.start, cut.stop, cut.step)
-        offsets = first_offsets + starts[:, None] * copy_bytes // copy_bytes[0]
-        passes = loop.written(offsets, np.minimum(tile_bytes, cut.stop - starts), growth)
-        drafts.append(loop.new_block(index, passes))
+        last_bytes = min(tile_bytes, cut.stop - cut[-1]) if cut else 0
+        drafts.append(loop.new_block(index, passes(len(cut), last_bytes), _copy_offsets(loop, cut)))
     return drafts
 
 
-def _redealt(loop: Loop, blocks: int) -> list[EditedBlock]:
+def _copy_offsets(loop: TileLoop, cut: range) -> Folded:
+    """Where the copies of a flat loop start, for tiles that start at these bytes of its data."""
+    first_offsets, copy_bytes = loop.gm_offset[loop.order[0]], loop.copy_bytes
+    strides, spare_bytes = np.divmod(cut.step * copy_bytes, copy_bytes[0])
+    is_strided = not spare_bytes.any() and not is_unfolded()
+    starts = np.array(cut[:1] if is_strided else cut, np.int64)
+    offsets = Folded((first_offsets + starts[:, None] * copy_bytes // copy_bytes[0]).ravel())
+    return Folded.join([Repeat(offsets, len(cut), tuple(strides.tolist()))]) if is_strided else offsets
+
+
+def _redealt(loop: TileLoop, blocks: int) -> list[EditedBlock]:
     """Blocks that share the same tiles in another way."""
     loop.require_uniform()
     loop.require_alike()
-    if len(np.unique(loop.gm_offset[:, loop.copies], axis=0)) < len(loop.order):
+    if len(np.unique(loop.gm_offset, axis=0)) < len(loop.order):
         raise PointlessError(Message("its blocks take the same tiles, so there is no work to divide"))
     if max(loop.passes) == 1 and blocks >= len(loop.drafts):
         raise CannotSimulateError(
@@ -314,7 +332,10 @@ def _redealt(loop: Loop, blocks: int) -> list[EditedBlock]:
         tiles_by_block = [loop.order[block::blocks] for block in range(blocks)]
     else:
         tiles_by_block = np.array_split(loop.order, blocks)
-    return [
-        loop.new_block(index, loop.written(loop.gm_offset[tiles][:, loop.copies], loop.tile_bytes[tiles]))
-        for index, tiles in enumerate(tiles_by_block)
-    ]
+    passes = cache(lambda tiles: loop.written(np.full(tiles, loop.copy_bytes[0])))
+    columns = np.arange(len(loop.copy_bytes))
+    drafts = []
+    for index, tiles in enumerate(tiles_by_block):
+        offsets = fold_addresses(loop.gm_offset[tiles].ravel(), keys=np.tile(columns, len(tiles)))
+        drafts.append(loop.new_block(index, passes(len(tiles)), offsets))
+    return drafts

@@ -15,43 +15,25 @@ from aicprof.profiler.model.scalar_work import WorkDone
 from aicprof.profiler.model.table import Bools, Ints
 
 
-class Code:
-    """The forms that a block runs, in order, and the scalar work before them.
+class Listing:
+    """The forms that a block runs, in order. Its instructions are numbered from 0.
 
-    Its instructions are numbered from 0. `works` and `work_rows` are the columns of `work`. `addressed` lists
-    those of its forms that have a global operand.
-
-    Within a program, equal codes are one object, so a code is a cheap key for all that follows from it.
+    `addressed` lists those of its forms that have a global operand.
     """
 
-    def __init__(self, forms: Folded, works: Folded, work_rows: Folded, addressed: Ints) -> None:
-        self.forms, self.works, self.work_rows, self.addressed = forms, works, work_rows, addressed
+    def __init__(self, forms: Folded, addressed: Ints) -> None:
+        self.forms, self.addressed = forms, addressed
 
-    @classmethod
-    def of(cls, forms: Folded, work: WorkDone, has_address: Bools) -> "Code":
+    @staticmethod
+    def of(forms: Folded, has_address: Bools) -> "Listing":
         """`has_address` says for each form of the program whether it has a global operand."""
         used = np.flatnonzero(np.bincount(forms.values))
-        return cls(forms, Folded(work.work), Folded(work.instruction), used[has_address[used]])
-
-    def with_loops(self) -> "Code":
-        """The same code, with the loops found of each column that has none."""
-        forms, works, rows = self.forms, self.works, self.work_rows
-        return Code(
-            forms if forms.loops else fold(forms.values),
-            works if works.loops else fold(works.values),
-            rows if rows.loops else fold_addresses(rows.values, np.zeros(len(rows), np.int64)),
-            self.addressed,
-        )
+        return Listing(forms, used[has_address[used]])
 
     @cached_property
     def form(self) -> Ints:
         """The form of each instruction."""
         return _read_only(self.forms.unfold())
-
-    @cached_property
-    def work(self) -> WorkDone:
-        """It is empty where work was not counted."""
-        return WorkDone(instruction=self.work_rows.unfold(), work=self.works.unfold())
 
     @cached_property
     def counts(self) -> Ints:
@@ -75,12 +57,40 @@ class Code:
         """The form of each instruction that has an address."""
         return _read_only(self.form[self.address_rows])
 
+    def __len__(self) -> int:
+        return len(self.forms)
+
+
+class Code(Listing):
+    """A listing, and the scalar work before its instructions. `works` and `work_rows` are its columns.
+
+    Within a program, equal codes are one object, so a code is a cheap key for all that follows from it.
+    """
+
+    def __init__(self, forms: Folded, works: Folded, work_rows: Folded, addressed: Ints) -> None:
+        super().__init__(forms, addressed)
+        self.works, self.work_rows = works, work_rows
+
+    @staticmethod
+    def folded_work(work: WorkDone) -> tuple[Folded, Folded]:
+        """The `works` and `work_rows` of this work."""
+        return fold(work.work), fold_addresses(work.instruction, keys=np.zeros(len(work), np.int64))
+
+    def renumbered(self, new_ids: Ints) -> "Code":
+        """The code in a program in which each form has this index. The forms must keep their order."""
+        if np.array_equal(new_ids[self.used], self.used):
+            return self
+        forms = Folded(new_ids[self.forms.values], self.forms.loops)
+        return Code(forms, self.works, self.work_rows, new_ids[self.addressed])
+
+    @cached_property
+    def work(self) -> WorkDone:
+        """It is empty where work was not counted."""
+        return WorkDone(instruction=self.work_rows.unfold(), work=self.works.unfold())
+
     @cached_property
     def _checksum(self) -> int:
         return _checksum(self.forms) ^ _checksum(self.works) << 1
-
-    def __len__(self) -> int:
-        return len(self.forms)
 
     def __hash__(self) -> int:
         return self._checksum
@@ -95,7 +105,7 @@ class Code:
         )
 
     def __reduce__(self) -> tuple[type["Code"], tuple[object, ...]]:
-        """What was unfolded is not sent to another process."""
+        """A copy, or a code that is sent to another process, has nothing unfolded."""
         return Code, (self.forms, self.works, self.work_rows, self.addressed)
 
 
@@ -105,13 +115,20 @@ class Addresses:
     def __init__(self, offsets: Folded) -> None:
         self.offsets = offsets
 
+    @classmethod
+    def of(cls, offsets: Ints, listing: Listing, like: "Addresses | None") -> "Addresses":
+        """The addresses with their loops. Those of `like`, a block with the same listing, are tried first.
+
+        Such blocks mostly differ only in where they start.
+        """
+        if like is not None:
+            moved = Folded(offsets[like._first_trips], like.offsets.loops)
+            if np.array_equal(moved.unfold(), offsets):
+                return cls(moved)
+        return cls(fold_addresses(offsets, listing.address_forms))
+
     def unfold(self) -> Ints:
         return _read_only(self.offsets.unfold())
-
-    def moved_to(self, offsets: Ints) -> "Addresses | None":
-        """Other offsets in the same loops and strides as these, or None if they do not fit them."""
-        moved = Folded(offsets[self._first_trips], self.offsets.loops)
-        return Addresses(moved) if np.array_equal(moved.unfold(), offsets) else None
 
     @cached_property
     def _first_trips(self) -> Ints:
@@ -180,25 +197,24 @@ class CodeTables:
 
     def add(self, form: Ints, gm_offset: Ints, work: WorkDone, has_address: Bools) -> tuple[int, int]:
         """The indices of the code and of the addresses of a block with these instructions."""
-        code_id = self.code_id(Code.of(Folded(form), work, has_address))
+        listing = Listing.of(Folded(form), has_address)
+        as_given = Code(listing.forms, Folded(work.work), Folded(work.instruction), listing.addressed)
+        if (code_id := self._code_ids.get(as_given)) is None:
+            code_id = self.code_id(Code(fold(form), *Code.folded_work(work), listing.addressed))
         code = self.codes[code_id]
         offsets = gm_offset[code.address_rows]
-        if (addresses := Addresses(Folded(offsets))) not in self._address_ids:
-            last = self._last_addresses.get(code)  # blocks of one code mostly differ only in where they start
-            moved = None if last is None else last.moved_to(offsets)
-            addresses = Addresses(fold_addresses(offsets, code.address_forms)) if moved is None else moved
-            self._last_addresses[code] = addresses
-        return code_id, self.addresses_id(addresses)
+        if (addresses_id := self._address_ids.get(Addresses(Folded(offsets)))) is None:
+            self._last_addresses[code] = Addresses.of(offsets, code, self._last_addresses.get(code))
+            addresses_id = self.addresses_id(self._last_addresses[code])
+        return code_id, addresses_id
 
     def code_id(self, code: Code) -> int:
-        """A code that is new is added, with its loops."""
-        if (index := self._code_ids.get(code)) is None:
-            self.codes.append(code.with_loops())
-            index = self._code_ids[self.codes[-1]] = len(self.codes) - 1
+        index = self._code_ids.setdefault(code, len(self.codes))
+        if index == len(self.codes):
+            self.codes.append(code)
         return index
 
     def addresses_id(self, addresses: Addresses) -> int:
-        """Addresses that are new are added as they are."""
         index = self._address_ids.setdefault(addresses, len(self.addresses))
         if index == len(self.addresses):
             self.addresses.append(addresses)

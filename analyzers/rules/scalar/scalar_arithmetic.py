@@ -14,6 +14,7 @@ from aicprof.profiler.base.location import NOWHERE, Location
 from aicprof.profiler.base.messages import Message, counted, sentences
 from aicprof.profiler.edits.scalars import DropArithmetic
 from aicprof.profiler.model.chip import Chip
+from aicprof.profiler.model.code import counts_of
 from aicprof.profiler.model.program import Program
 from aicprof.profiler.model.scalar_work import CLASSES, LineWork
 from aicprof.profiler.timing.issue import line_cycles
@@ -63,10 +64,10 @@ def _busiest_blocks_operations(kernel: Kernel, program: Program, chip: Chip) -> 
     cycles = np.array(
         [sum(line_cycles(chip, replace(line, miss=0, library=0)) for line in work) for work in program.works]
     )
-    editor = kernel.editor()
-    busiest = max(map(editor.work_of, editor.drafts), key=lambda works: cycles[works].sum())
+    by_code = (counts_of(code.works) for code in dict.fromkeys(map(program.code_of, kernel.blocks)))
+    busiest = max(by_code, key=lambda runs: cycles[: len(runs)] @ runs)
     operations = defaultdict[Location, Counter[str]](Counter)
-    for index, runs in enumerate(np.bincount(busiest).tolist()):
+    for index, runs in enumerate(busiest.tolist()):
         if runs:
             for line in program.works[index]:
                 operations[line.location].update({name: runs * getattr(line, name) for name in CLASSES})
