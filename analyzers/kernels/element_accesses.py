@@ -48,7 +48,7 @@ def scalar_work(kernel: Kernel, in_tail: bool) -> ElementWork:
 
     tails, by_work = _Tails(program, stores), cycles_of_works(program, chip)
     loops = []
-    for code in dict.fromkeys(map(program.code_of, kernel.blocks)):
+    for code in kernel.codes:
         forms = code.form
         is_wanted = (cycles[forms] > 0) & (tails.among(forms) == in_tail)
         cycles_with_loop = cycles[forms] + work_cycles(code, by_work)

@@ -41,7 +41,7 @@ def on_its_cores_us(kernel: Kernel, location: Location | None) -> float:
     if program is None or kernel.path is None:
         return kernel.time_us
     is_there = np.array([form.location == location for form in program.forms])
-    kinds = {block.kind for block in kernel.blocks if is_there[program.forms_of(block)].any()}
+    kinds = {block.kind for block in kernel.blocks if is_there[program.code_of(block).used].any()}
     others = {block.kind for block in kernel.blocks} - kinds if kinds else set()
     kept_ps = sum(piece.time_ps for piece in kernel.path.pieces if piece.core_kind in others)
     return _above(kernel, kept_ps / PS_PER_US) if kept_ps else kernel.time_us

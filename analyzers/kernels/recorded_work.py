@@ -11,11 +11,12 @@ from aicprof.analyzers.banks.fixes import FixSearch
 from aicprof.analyzers.kernels.launch_group import LaunchGroup
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.edits.editor import Editor
+from aicprof.profiler.model.code import Code
 from aicprof.profiler.model.hardware import COPY_PIPES
 from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.product import Product
-from aicprof.profiler.model.program import Block, Buffer, Form, Instructions
+from aicprof.profiler.model.program import Block, Buffer, Form
 from aicprof.profiler.model.traffic import Traffic, traffic_of
 
 _CLOCK_WAITS = 0.5  # of its instructions: a kernel that reads the clock so often waits for it
@@ -49,11 +50,10 @@ class RecordedWork(LaunchGroup):
         return [product for index in self.launches for product in program.launches[index].products]
 
     @cached_property
-    def accesses(self) -> Instructions:
-        """The instructions that have a global operand."""
-        if (program := self.profile.program) is None:
-            return Instructions()
-        return Instructions.concat(map(program.accesses_of, self.blocks))
+    def codes(self) -> list[Code]:
+        """The distinct codes of its blocks."""
+        program = self.profile.program
+        return [*dict.fromkeys(map(program.code_of, self.blocks))] if program else []
 
     @cached_property
     def counts(self) -> dict[Form, int]:
@@ -79,7 +79,7 @@ class RecordedWork(LaunchGroup):
 
     @cached_property
     def traffic(self) -> dict[int, Traffic]:
-        return traffic_of(self.profile.program, self.accesses) if self.profile.program else {}
+        return traffic_of(self.profile.program, self.blocks) if self.profile.program else {}
 
     @property
     def hazards(self) -> list[Hazard]:
@@ -134,9 +134,10 @@ class RecordedWork(LaunchGroup):
             if form in runs:
                 site[index] = sites.setdefault((form.location, form.callers, form.op), len(sites))
                 weight[index] = runs[form]
-        by_block = [
-            np.bincount(site[own], weight[own], len(sites)) for own in map(program.forms_of, self.blocks)
+        by_code = [
+            np.bincount(site[code.used], weight[code.used] * code.counts[code.used], len(sites))
+            for code in self.codes
         ]
-        for (location, _, _), count in zip(sites, np.max(by_block, axis=0).tolist(), strict=False):
+        for (location, _, _), count in zip(sites, np.max(by_code, axis=0).tolist(), strict=False):
             most[location] = max(most[location], int(count))
         return most

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -60,8 +61,8 @@ def assembled(recorded: Program, forms: Sequence[Form], launches: Sequence[Seque
     """The recorded program, with these drafts as its blocks. Only the forms that they run are kept."""
     drafts = [draft for launch in launches for draft in launch]
     is_used = np.zeros(len(forms), bool)
-    for code in {draft.code for draft in drafts}:
-        is_used[code.listing.used] = True
+    for listing in {draft.listing for draft in drafts}:
+        is_used[listing.used] = True
     new_ids, work, tables = np.cumsum(is_used) - 1, _RecordedWork(recorded, forms), CodeTables()
     code_ids: dict[tuple[EditedCode, int], int] = {}
     new_launches, start = [], 0
@@ -91,7 +92,7 @@ def assembled(recorded: Program, forms: Sequence[Form], launches: Sequence[Seque
         launches=tuple(new_launches),
         codes=tuple(tables.codes),
         addresses=tuple(tables.addresses),
-        forms=tuple(forms[index] for index in np.flatnonzero(is_used)),
+        forms=tuple(compress(forms, is_used)),
         polls=polls.take((polls.instruction >= 0) & (polls.write >= 0)),
         rewrites=rewrites,
     )
@@ -172,10 +173,10 @@ class _RecordedWork:
         runs = self._runs.counts[self._runs.codes, call]
         runs_so_far = np.cumsum(runs)
         if not runs_so_far[-1]:
-            return runs[:0]
+            return np.zeros(0, np.int64)
         middle = runs_so_far[-1] // 2
         block = runs_so_far.searchsorted(middle, "right")
-        code = self._program.codes[self._runs.codes[block]]
+        code = self._program.codes[int(self._runs.codes[block])]
         rows = np.flatnonzero((self._call_of == call)[code.form])
         row = rows[middle - runs_so_far[block] + runs[block]]
         return code.work.work[slice(*code.work.instruction.searchsorted((row, row + 1)))]

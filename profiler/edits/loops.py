@@ -280,7 +280,7 @@ class TileLoop:
     @cached_property
     def _turns(self) -> Ints:
         """The model's first tiles, until it is back at the buffers and flags that it began with."""
-        tiles = self._first_tiles[self._model_place] + np.arange(self.passes[self._model_place])
+        tiles = np.arange(*self._first_tiles[self._model_place : self._model_place + 2], dtype=np.int64)
 
         def resources(tile: int) -> list[object]:
             forms = (self.editor.forms[index] for index in self._forms_of(tile))

@@ -22,7 +22,7 @@ from aicprof.profiler.lowering.steps import Lowering
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.profile import PS_PER_US, Profile, Source, WhatIf, older_times_note
-from aicprof.profiler.model.program import Instructions, Program
+from aicprof.profiler.model.program import Program
 from aicprof.profiler.model.traffic import names, traffic_of
 from aicprof.profiler.simulation import simulate_program
 
@@ -185,8 +185,7 @@ class _Scenario:
         )
 
     def bypass_l2(self) -> None:
-        accesses = Instructions.concat(map(self.program.accesses_of, self.program.blocks))
-        by_buffer = traffic_of(self.program, accesses)
+        by_buffer = traffic_of(self.program, self.program.blocks)
         read_once = [buffer for buffer, traffic in by_buffer.items() if traffic.is_read_once]
         if not read_once:
             raise InputError(

@@ -9,7 +9,7 @@ conflicts) is worked out once for it. Most blocks run the same forms as others, 
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, compress
 from operator import attrgetter
 from typing import Any, Literal, NamedTuple
@@ -403,6 +403,12 @@ class Program(Struct, frozen=True):
             own = self.codes[index].counts
             counts[: len(own)] += own * times
         return counts
+
+    def distinct_accesses(self, blocks: Iterable[Block]) -> Iterator[tuple[Instructions, int]]:
+        """The `accesses_of` these blocks, once for those that have the same, with the number of them."""
+        for (code, addresses), times in Counter((block.code, block.addresses) for block in blocks).items():
+            forms, offsets = self.codes[code].address_forms, self.addresses[addresses].unfold()
+            yield Instructions(form=forms, gm_offset=offsets), times
 
     def offset_ranges(self, blocks: Iterable[Block]) -> dict[int, tuple[int, int]]:
         """The lowest and highest `gm_offset` of each form with a global operand that these blocks run."""

@@ -1,7 +1,7 @@
 """How much of each global allocation some launches read and write, and how much of that is distinct."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message, verbatim, with_and
 from aicprof.profiler.model.hardware import COPY_PIPES
-from aicprof.profiler.model.program import Buffer, Instructions, Program
+from aicprof.profiler.model.program import Block, Buffer, Instructions, Program
 from aicprof.profiler.model.table import UNKNOWN, Ints, Table
 
 _MOST_READS_FOR_ONCE = 1.1  # bytes read for each distinct byte: tiles may overlap a little
@@ -39,21 +39,21 @@ class _Copies(Table):
     bypasses_l2: Ints
 
 
-def traffic_of(program: Program, instructions: Instructions) -> dict[int, Traffic]:
+def traffic_of(program: Program, blocks: Sequence[Block]) -> dict[int, Traffic]:
     """The traffic of each global buffer, by its index. Only copies count."""
-    by_form = _copies_by_form(program)
-    all_copies = instructions.take(by_form.buffer[instructions.form] >= 0)
-    buffers = by_form.buffer[all_copies.form]
+    by_form, runs = _copies_by_form(program), program.form_counts(blocks)
+    accesses = Instructions.concat(accesses for accesses, _ in program.distinct_accesses(blocks))
+    buffers = by_form.buffer[accesses.form]
     traffic = {}
-    for buffer in np.unique(buffers).tolist():
-        own = all_copies.take(buffers == buffer)
-        copies = by_form.take(own.form)
+    for buffer in sorted({*by_form.buffer[runs > 0].tolist()} - {UNKNOWN}):
+        is_own = (by_form.buffer == buffer) & (runs > 0)
+        moved_bytes, copies = by_form.size_bytes * runs, accesses.take(np.flatnonzero(buffers == buffer))
         traffic[buffer] = Traffic(
-            read_bytes=int(copies.size_bytes[copies.writes == 0].sum()),
-            written_bytes=int(copies.size_bytes[copies.writes == 1].sum()),
-            distinct_bytes=_distinct_bytes(copies, own.gm_offset),
-            bypasses_l2=bool(copies.bypasses_l2.all()),
-            location=program.forms[own.form[0]].location,
+            read_bytes=int(moved_bytes[is_own & (by_form.writes == 0)].sum()),
+            written_bytes=int(moved_bytes[is_own & (by_form.writes == 1)].sum()),
+            distinct_bytes=_distinct_bytes(by_form, copies),
+            bypasses_l2=bool(by_form.bypasses_l2[is_own].all()),
+            location=program.forms[copies.form[0]].location,
         )
     return traffic
 
@@ -73,16 +73,17 @@ def _copies_by_form(program: Program) -> _Copies:
     return _Copies.of_rows(rows)
 
 
-def _distinct_bytes(copies: _Copies, offsets: Ints) -> int:
+def _distinct_bytes(by_form: _Copies, copies: Instructions) -> int:
     """Counts the first copy at each offset.
 
     A contiguous one counts only up to the next offset. One with gaps counts in full, as others may fill them.
     """
-    starts, first = np.unique(offsets, return_index=True)
-    size_bytes, span = copies.size_bytes[first], copies.span[first]
+    starts, first = np.unique(copies.gm_offset, return_index=True)
+    first_forms = copies.form[first]
+    size_bytes, span = by_form.size_bytes[first_forms], by_form.span[first_forms]
     until_next = np.minimum(span, np.diff(starts, append=starts[-1] + span[-1]))
     counted_bytes = np.where(span > size_bytes, size_bytes, until_next).sum()
-    whole_range = (offsets + copies.span).max() - starts[0]
+    whole_range = (copies.gm_offset + by_form.span[copies.form]).max() - starts[0]
     return int(min(counted_bytes, whole_range))
 
 

@@ -97,9 +97,9 @@ def _works_before_waiting(kernel: Kernel, location: Location) -> bool:
     waits = np.array(
         [form.kind is Kind.CROSS_CORE_WAIT_FLAG and form.location == location for form in program.forms]
     )
-    blocks = (block for block in kernel.blocks if block.kind is CoreKind.VECTOR)
-    forms = np.concatenate([program.forms_of(block) for block in blocks])
-    forms = forms[(works | asks | waits)[forms]]
+    codes = [program.code_of(block) for block in kernel.blocks if block.kind is CoreKind.VECTOR]
+    relevant = {code: code.form[(works | asks | waits)[code.form]] for code in set(codes)}
+    forms = np.concatenate([relevant[code] for code in codes])
     before_waits = forms[:-1][waits[forms[1:]]]
     return bool(works[before_waits].sum() > asks[before_waits].sum())
 

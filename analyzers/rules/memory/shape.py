@@ -82,12 +82,16 @@ def _aligning(kernel: Kernel, program: Program, chip: Chip, location: Location) 
 
 def _line_use(kernel: Kernel, program: Program, chip: Chip) -> _Use | None:
     """The bytes that copies ask for, and those that come with them. None if there is no copy."""
-    line_bytes, instructions = chip.lines.size_bytes, kernel.accesses
+    line_bytes = chip.lines.size_bytes
     copies = {form for form, _, _ in kernel.gm_copies()}
-    keys = instructions.form * line_bytes + instructions.gm_offset % line_bytes
-    cases, runs_of_cases = np.unique(keys, return_counts=True)
+    runs_of_cases = Counter[int]()
+    for accesses, blocks in program.distinct_accesses(kernel.blocks):
+        cases, counts = np.unique(
+            accesses.form * line_bytes + accesses.gm_offset % line_bytes, return_counts=True
+        )
+        runs_of_cases.update(dict(zip(cases.tolist(), (counts * blocks).tolist(), strict=True)))
     useful, waste = 0, Counter[Location]()
-    for case, runs in zip(cases.tolist(), runs_of_cases.tolist(), strict=True):
+    for case, runs in sorted(runs_of_cases.items()):
         index, offset_in_line = divmod(case, line_bytes)
         if (form := program.forms[index]) in copies:
             (operand,) = program.global_operands(form)

@@ -64,7 +64,7 @@ def _busiest_blocks_operations(kernel: Kernel, program: Program, chip: Chip) -> 
     cycles = np.array(
         [sum(line_cycles(chip, replace(line, miss=0, library=0)) for line in work) for work in program.works]
     )
-    by_code = (counts_of(code.works) for code in dict.fromkeys(map(program.code_of, kernel.blocks)))
+    by_code = (counts_of(code.works) for code in kernel.codes)
     busiest = max(by_code, key=lambda runs: cycles[: len(runs)] @ runs)
     operations = defaultdict[Location, Counter[str]](Counter)
     for index, runs in enumerate(busiest.tolist()):
