@@ -1,8 +1,11 @@
 """Changes a kernel as each piece of advice says, and simulates the changed programs side by side."""
 
 from collections.abc import Sequence
+from copy import copy
 from functools import partial
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.metrics.breakdown import duration_us
@@ -90,9 +93,12 @@ def _apply(kernel: Kernel, change: Change, programs: list[Program]) -> _Applied 
 
 
 def _simulate(chip: Chip, program: Program) -> _Times | None:
-    """None if the changed program hangs."""
+    """None if the changed program hangs.
+
+    A code keeps what is unfolded of it. So copies are simulated, and the trials that wait stay folded.
+    """
     try:
-        return _Times(*times_us(program, chip))
+        return _Times(*times_us(replace(program, codes=tuple(map(copy, program.codes))), chip))
     except KernelError:
         return None
 
