@@ -26,8 +26,11 @@ def interpreter() -> Iterator[Interpreter]:
     if _waiting:
         yield _waiting.pop()
         return
-    # The child finds modules where this process does, and not in the user's folder.
-    paths = os.pathsep.join(path for path in sys.path if path and Path(path) != Path.cwd())
+    # The child finds modules where this process does, and not in the user's folder unless aicprof is there.
+    is_in_checkout = Path(__file__).resolve().parents[3] == Path.cwd()
+    paths = os.pathsep.join(
+        path for path in sys.path if path and (is_in_checkout or Path(path) != Path.cwd())
+    )
     with contextlib.ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         waits_on, go = os.pipe()
