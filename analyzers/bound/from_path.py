@@ -105,9 +105,7 @@ def _gains_us(evidence: Evidence, what_ifs: WhatIfs) -> dict[Part, float]:
         if not untried:
             return gains_us
         # Cores seldom meet at an address, and the gains of the others most often rule it out.
-        untried.sort(key=lambda part: (part is Part.SAME_ADDRESS, -limits_us[part]))
-        what_ifs.prepare(untried)
-        likeliest = untried[0]
+        likeliest = min(untried, key=lambda part: (part is Part.SAME_ADDRESS, -limits_us[part]))
         gains_us[likeliest] = what_ifs.gain([likeliest], evidence.name) * evidence.time_us
 
 
@@ -119,7 +117,7 @@ def _total_gain_us(gains_us: dict[Part, float], parts: Iterable[Part]) -> float:
 def _limits_us(evidence: Evidence, gains_us: dict[Part, float]) -> dict[Part, float]:
     """The most that each part can gain, given the gains that are known so far."""
     times_us, longest_kernel = evidence.path.by_part, evidence.kernels[0]
-    if longest_kernel.profile.events.latency_ps[0] < 0:  # an older trace, whose path hides latency
+    if not longest_kernel.profile.events.has_latency:  # an older trace, whose path hides latency
         return dict.fromkeys(Part, _SAVED * evidence.time_us)
     limits_us = {part: _SAVED * time_us for part, time_us in times_us.items()}
     if Part.HOST in times_us:  # a faster host also starts the launches that it now holds back

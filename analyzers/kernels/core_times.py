@@ -116,6 +116,8 @@ class CoreTimes(LaunchGroup):
         launches, chip = self.profile.launches, self.profile.chip
         assert chip is not None
         first_ps = launches.end_ps.copy()
-        np.minimum.at(first_ps, self.events.launch, self.events.start_ps)
+        launch, start_ps = self.profile.events.starts_ps()
+        is_own = self.is_own_launch[launch]
+        np.minimum.at(first_ps, launch[is_own], start_ps[is_own])
         running_us = int((launches.end_ps - first_ps).sum()) / PS_PER_US
         return max(0, running_us - float(self.counters.hbm_bytes.sum()) / chip.hbm.reached_gb_s / 1000)

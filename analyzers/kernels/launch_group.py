@@ -1,5 +1,6 @@
 """Some launches of one profile, and their rows in its tables."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,9 +11,9 @@ from aicprof.analyzers.timeline import Timeline
 from aicprof.analyzers.timeline.critical_path import CriticalPath
 from aicprof.profiler.edits.whatif import program_and_chip
 from aicprof.profiler.model.chip import Task
-from aicprof.profiler.model.hardware import CoreKind, Pipe
+from aicprof.profiler.model.hardware import CoreKind
 from aicprof.profiler.model.profile import PS_PER_US, Counters, Events, Profile
-from aicprof.profiler.model.table import Floats, Ints, spread
+from aicprof.profiler.model.table import Bools, Floats, Ints, spread
 from aicprof.profiler.timing.tables import times_us
 
 
@@ -68,21 +69,26 @@ class LaunchGroup:
     def path(self) -> CriticalPath | None:
         """The critical path of each of its launches."""
         paths = self.timeline.paths
-        return paths.of_launches(self.launches) if paths and len(self.events) else None
+        return paths.of_launches(self.launches) if paths and paths.has_any(self.launches) else None
 
     @cached_property
-    def events(self) -> Events:
-        events = self.profile.events
-        is_all = len(self.launches) == len(self.profile.launches)
-        return events if is_all else events.take(np.isin(events.launch, self.launches))
+    def is_own_launch(self) -> Bools:
+        """For each launch of the profile."""
+        return np.bincount(self.launches, minlength=len(self.profile.launches)) > 0
 
-    def by_label(self, pipe: Pipe, kind: CoreKind | None = None) -> tuple[Ints, Floats]:
-        """How often each label runs on this pipe, and the share of core time that it takes there."""
-        lanes, labels = self.profile.lanes, len(self.profile.labels)
-        is_chosen_lane, cores_us = lanes.pipe == pipe, self.counters.time_us
+    def events(self, labels: Bools, lanes: Bools) -> Iterator[Events]:
+        """Its events with these labels on these lanes, as `Events.parts` gives them."""
+        for part in self.profile.events.parts(labels, lanes):
+            yield part if self.is_own_launch.all() else part.take(self.is_own_launch[part.launch])
+
+    def scalar_stalls(self, kind: CoreKind | None = None) -> tuple[Ints, Floats]:
+        """How often the scalar unit waits at each label, and the share of core time that it takes there."""
+        stalls, cores_us = self.timeline.scalar_stalls, self.counters.time_us
+        is_chosen = self.is_own_launch[stalls.launch]
         if kind is not None:
-            is_chosen_lane &= lanes.kind == kind
+            is_chosen &= stalls.kind == kind
             cores_us = cores_us[self.counters.kind == kind]
-        events = self.events.take(is_chosen_lane[self.events.lane])
-        busy_us = np.bincount(events.label, events.end_ps - events.start_ps, labels) / PS_PER_US
-        return np.bincount(events.label, minlength=labels), busy_us / (cores_us.sum() or 1)
+        stalls, label_count = stalls.take(is_chosen), len(self.profile.labels)
+        runs = np.bincount(stalls.label, stalls.count, label_count).astype(np.int64)
+        stalled_us = np.bincount(stalls.label, stalls.time_ps, label_count) / PS_PER_US
+        return runs, stalled_us / (cores_us.sum() or 1)

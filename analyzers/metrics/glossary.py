@@ -72,7 +72,7 @@ def _why_null(profile: Profile, metrics: Metrics, name: str) -> Message:
     if name == "duration_us":
         return Message("no duration was recorded: give the folder that holds OpBasicInfo.csv")
     if name == "overlap_ratio":
-        if len(profile.events):
+        if profile.events:
             return Message("no core both computes and copies")
         return Message(
             "it needs a timeline of the pipes: {how}, or msprof op simulator", how=COLLECT_INSTRUCTIONS

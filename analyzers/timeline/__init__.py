@@ -4,6 +4,7 @@ from functools import cached_property
 
 from aicprof.analyzers.timeline.critical_path import CriticalPath, PathFinder
 from aicprof.analyzers.timeline.lane_order import LaneOrder
+from aicprof.analyzers.timeline.scalar_stalls import ScalarStalls, scalar_stalls
 from aicprof.analyzers.timeline.what_ifs import WhatIfs
 from aicprof.profiler.model.profile import Profile
 
@@ -16,15 +17,19 @@ class Timeline:
 
     @cached_property
     def lane_order(self) -> LaneOrder | None:
-        return LaneOrder(self._profile) if len(self._profile.events) else None
+        return LaneOrder(self._profile) if self._profile.events else None
 
     @cached_property
     def paths(self) -> PathFinder | None:
-        return PathFinder(self._profile, self.lane_order) if self.lane_order else None
+        return PathFinder(self._profile) if self._profile.events else None
 
     @cached_property
     def critical_path(self) -> CriticalPath | None:
         return self.paths.of_run() if self.paths else None
+
+    @cached_property
+    def scalar_stalls(self) -> ScalarStalls:
+        return scalar_stalls(self._profile)
 
     @cached_property
     def what_ifs(self) -> WhatIfs | None:

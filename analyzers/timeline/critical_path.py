@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from aicprof.analyzers.quantities import largest_first
 from aicprof.analyzers.timeline.lane_order import LaneOrder
@@ -20,7 +21,7 @@ from aicprof.profiler.base.messages import Message
 from aicprof.profiler.edits.speeds import Part
 from aicprof.profiler.model.hardware import COPY_PIPES, CoreKind, Pipe
 from aicprof.profiler.model.kinds import Role
-from aicprof.profiler.model.profile import PS_PER_US, Profile
+from aicprof.profiler.model.profile import PS_PER_US, Events, Profile
 from aicprof.profiler.model.table import UNKNOWN, Bools, Ints, Table
 
 # The names of the gaps in a path, where it follows no event.
@@ -83,10 +84,20 @@ class Piece(NamedTuple):
 
 
 class CriticalPath:
-    """The path of a run covers all its time. That of some launches leaves out the time between them."""
+    """The path of a run covers all its time. That of some launches leaves out the time between them.
+
+    Its stretches name rows of `events`, which may be those of only some cores.
+    """
 
     def __init__(self, profile: Profile, stretches: PathStretches) -> None:
-        self._profile, self.stretches = profile, stretches
+        self._profile, self.events, self.stretches = profile, profile.events, stretches
+
+    def rows_in(self, events: Events) -> Ints:
+        """The rows that are on the path, among all the events of the run."""
+        lane_count = len(self._profile.lanes)
+        own_lanes = self.events.launch * lane_count + self.events.lane
+        own_rows = np.flatnonzero(np.isin(events.launch * lane_count + events.lane, own_lanes))
+        return own_rows[self.stretches.event[self.stretches.event >= 0]]
 
     @cached_property
     def pieces(self) -> list[Piece]:
@@ -170,10 +181,12 @@ class _Causes(NamedTuple):
 
 
 class PathFinder:
-    """Works out the cause of every event once, and then follows those causes through any launch."""
+    """Works out the cause of each event that can be on a path, and then follows those through any launch."""
 
-    def __init__(self, profile: Profile, lanes: LaneOrder) -> None:
-        self._profile, self._lanes, events = profile, lanes, profile.events
+    def __init__(self, profile: Profile) -> None:
+        events, links = profile.events.behind_the_ends(profile.links)
+        self._profile = profile = replace(profile, events=events, links=links)
+        self._lanes = lanes = LaneOrder(profile)
         self._gap = int(_Gap.START_UP if profile.program else _Gap.UNSEEN)
         self._taken_ps = events.start_ps - events.lead_ps.clip(0)
         self._freed_ps = events.end_ps - events.latency_ps.clip(0)
@@ -204,6 +217,10 @@ class PathFinder:
                 now = starts[launch]
         idle_from(min(starts))
         return CriticalPath(self._profile, PathStretches.concat(parts[::-1]))
+
+    def has_any(self, launches: Ints) -> bool:
+        """Whether any of these launches has events."""
+        return any(launch in self._last for launch in launches.tolist())
 
     def of_launches(self, launches: Ints) -> CriticalPath:
         return CriticalPath(self._profile, PathStretches.concat(map(self._of_launch, launches.tolist())))

@@ -11,7 +11,7 @@ from aicprof.analyzers.timeline.critical_path import CriticalPath
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.model.hardware import CoreKind, Pipe
 from aicprof.profiler.model.kinds import Role
-from aicprof.profiler.model.profile import PS_PER_US, Profile
+from aicprof.profiler.model.profile import PS_PER_US, Events, Labels, Profile
 from aicprof.profiler.model.program import Form
 from aicprof.profiler.model.table import Floats, Ints
 
@@ -36,8 +36,10 @@ def line_costs(
 ) -> dict[Location, LineCost]:
     """The cost of each line. `conflicts` are the cycles that each form loses to bank conflicts in all."""
     labels, on_path = profile.labels, path.stretches
-    stalls_us = _by_label(profile, bubbles.stretches.holder, bubbles.weights)
-    critical_us = _by_label(profile, on_path.event, (on_path.end_ps - on_path.start_ps) / PS_PER_US)
+    stalls_us = _by_label(labels, profile.events, bubbles.stretches.holder, bubbles.weights)
+    critical_us = _by_label(
+        labels, path.events, on_path.event, (on_path.end_ps - on_path.start_ps) / PS_PER_US
+    )
 
     costs = defaultdict[Location, LineCost](LineCost)
     work_by_pipe_us = defaultdict[Location, Floats](lambda: np.zeros(len(Pipe)))
@@ -60,11 +62,10 @@ def line_costs(
     return {location: cost for location, cost in costs.items() if location}
 
 
-def _by_label(profile: Profile, events: Ints, times_us: Floats) -> Floats:
-    """The sum of the times for each label. A negative event has no label."""
-    known = events >= 0
-    labels = profile.events.label[events[known]]
-    return np.bincount(labels, times_us[known], len(profile.labels)).astype(float)
+def _by_label(labels: Labels, events: Events, rows: Ints, times_us: Floats) -> Floats:
+    """The sum of the times of these rows of `events` for each label. A negative row has no label."""
+    known = rows >= 0
+    return np.bincount(events.label[rows[known]], times_us[known], len(labels)).astype(float)
 
 
 def _work_by_label_and_pipe_us(profile: Profile) -> Floats:

@@ -7,11 +7,17 @@ from aicprof.profiler.model.table import Floats, Ints
 
 def covered(group: Ints, start: Ints, end: Ints, groups: int) -> Floats:
     """For each group, the time during which at least one of its intervals is open."""
-    times, owners = np.append(start, end), np.append(group, group)
-    order = np.lexsort((times, owners))
-    open_count = np.cumsum(np.where(order < len(start), 1, -1))[:-1]  # between each edge and the next
-    covered_lengths = np.where(open_count > 0, np.diff(times[order]), 0)
-    return np.bincount(owners[order][:-1], covered_lengths, groups).astype(float)
+    # The groups are laid end to end on one axis. A union stays the same if starts and ends are paired anew,
+    # so each can be sorted by itself, which is much faster than sorting one by the other.
+    first, last = np.full(groups, start.max(initial=0)), np.full(groups, end.min(initial=0))
+    np.minimum.at(first, group, start)
+    np.maximum.at(last, group, end)
+    extents = (last - first).clip(0) + 1
+    shift = (np.cumsum(extents) - extents - first)[group]
+    starts, ends = np.sort(start + shift), np.sort(end + shift)
+    starts[1:] = np.maximum(starts[1:], ends[:-1])
+    owners = np.repeat(np.arange(groups), np.bincount(group, minlength=groups))
+    return np.bincount(owners, ends - starts, groups).astype(float)
 
 
 def union_length(start: Ints, end: Ints) -> int:

@@ -7,6 +7,7 @@ of the `Labels`. A column that is named after a table, such as `launch` or `lane
 Times are picoseconds from the start of the first launch.
 """
 
+from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
@@ -19,7 +20,7 @@ from aicprof.profiler.model.chip import MODEL, Chip
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.program import Program
-from aicprof.profiler.model.table import Floats, Ints, Locations, Table, Texts
+from aicprof.profiler.model.table import Bools, Floats, Ints, Locations, Table, Texts
 
 PS_PER_US = 1_000_000
 MAX_PS = 2**62  # 53 days
@@ -237,6 +238,26 @@ class Events(Table):
     instruction: Ints
     lead_ps: Ints
     latency_ps: Ints
+
+    @property
+    def has_latency(self) -> bool:
+        """Whether `lead_ps` and `latency_ps` are known. They are not in older traces."""
+        return bool(self.latency_ps[0] >= 0)
+
+    def parts(self, labels: Bools, lanes: Bools) -> Iterator["Events"]:
+        """The events with these labels on these lanes, in one or more parts that need not have latencies.
+
+        On one core, the events of two parts do not overlap in time.
+        """
+        yield self.take(labels[self.label] & lanes[self.lane])
+
+    def behind_the_ends(self, links: "Links") -> tuple["Events", "Links"]:
+        """The events of at least those cores on which the end of a launch depends, and their links."""
+        return self, links
+
+    def starts_ps(self) -> tuple[Ints, Ints]:
+        """The launch and the start of some events, among which is the first of each launch."""
+        return self.launch, self.start_ps
 
 
 class Links(Table):

@@ -3,6 +3,7 @@
 Only work keeps a pipe busy, and waits do not. The scalar unit is also busy while it issues.
 """
 
+import functools
 from collections import defaultdict
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
@@ -10,11 +11,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from aicprof.profiler.model.hardware import CoreKind, Pipe
-from aicprof.profiler.model.kinds import Role
 from aicprof.profiler.model.profile import Counters
 from aicprof.profiler.model.table import Floats
+from aicprof.profiler.timing.blocks import BlockRun, TimedSteps
 from aicprof.profiler.timing.launches import Placement, Simulator
-from aicprof.profiler.timing.pipes import BlockRun
 
 _OF_VECTOR_UNIT = ("vec_cycles", "bank_conflict_cycles", "group_conflict_cycles")
 _OF_CUBE_UNIT = ("mac_cycles", "mte1_cycles", "fixpipe_cycles")
@@ -23,7 +23,6 @@ _OF_CUBE_UNIT = ("mac_cycles", "mte1_cycles", "fixpipe_cycles")
 class CounterReader:
     def __init__(self, simulator: Simulator) -> None:
         self._chip, costs = simulator.chip, simulator.costs
-        self._is_work = np.array([action.role is Role.WORK for action in simulator.lowering.actions], bool)
         self._per_action = {  # by the column that sums it
             "gm_bytes": np.array([cost.gm_bytes for cost in costs]),
             "bank_conflict_cycles": np.array([cost.lost.read_write for cost in costs]),
@@ -31,6 +30,7 @@ class CounterReader:
                 [cost.lost.read_read + cost.lost.write_write for cost in costs]
             ),
         }
+        self._of_steps = functools.cache(self._same_for_all_blocks)
         # Launches that are alike share their runs. So this is by a launch's first run, and then by its cores.
         self._known = WeakKeyDictionary[BlockRun, dict[tuple[int, ...], Counters]]()
 
@@ -66,15 +66,19 @@ class CounterReader:
 
     def _of_block(self, run: BlockRun, prologue_cycles: float) -> dict[str, float]:
         """What one block adds to its core's counters, by column."""
-        actions, block_cycles = run.steps.action, run.end - run.start
-        work_cycles = np.where(self._is_work[actions], np.array(run.ended.at) - run.started, 0)
-        busy_cycles = np.bincount(run.pipe, work_cycles, len(Pipe)).astype(float)
-        busy_cycles[Pipe.S] += run.issue.cycles.sum() + prologue_cycles
-        busy_cycles = busy_cycles.clip(max=block_cycles)  # against rounding
+        block_cycles, (issue_cycles, sums) = run.end - run.start, self._of_steps(run.timed)
+        busy_cycles = list(run.totals.busy_cycles)
+        busy_cycles[Pipe.S] += issue_cycles + prologue_cycles
         return {
             "cycles": block_cycles,
-            "l2_hit_bytes": run.traffic.l2_hit_bytes,
-            "hbm_bytes": run.traffic.hbm_bytes,
-            **{f"{pipe.counter}_cycles": busy_cycles[pipe] for pipe in Pipe},
-            **{column: amounts[actions].sum() for column, amounts in self._per_action.items()},
+            "l2_hit_bytes": run.totals.l2_hit_bytes,
+            "hbm_bytes": run.totals.hbm_bytes,
+            # Rounding must not make a pipe busier than its core.
+            **{f"{pipe.counter}_cycles": min(busy_cycles[pipe], block_cycles) for pipe in Pipe},
+            **sums,
         }
+
+    def _same_for_all_blocks(self, timed: TimedSteps) -> tuple[float, dict[str, float]]:
+        """The cycles of issue of these steps, and what they add to the columns that do not depend on time."""
+        sums = {column: amounts[timed.action].sum() for column, amounts in self._per_action.items()}
+        return timed.issue.cycles.sum(), sums

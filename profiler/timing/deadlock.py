@@ -9,7 +9,7 @@ from aicprof.profiler.lowering.steps import NEVER_SET
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.kinds import Role
 from aicprof.profiler.model.program import Block
-from aicprof.profiler.timing.pipes import PENDING, BlockRun
+from aicprof.profiler.timing.blocks import PENDING, BlockRun
 
 
 class StuckBlock:
@@ -18,9 +18,11 @@ class StuckBlock:
     def __init__(self, block: Block, run: BlockRun, actions: Sequence[Action]) -> None:
         self.index = block.index
         self._run, self._actions = run, actions
-        pending = [step for step, time in enumerate(run.ended.at) if time == PENDING]
-        self._first_pending = pending[0]
-        self._first_pending_on = {run.pipe[step]: step for step in reversed(pending)}  # by pipe
+        times, self._pipe = run.times(), run.timed.pipe
+        self._is_issued = times.issued != PENDING
+        pending = (times.ended == PENDING).nonzero()[0].tolist()
+        self._first_pending: int = pending[0]
+        self._first_pending_on = {self._pipe[step]: step for step in reversed(pending)}  # by pipe
 
     @property
     def wait(self) -> Action:
@@ -51,10 +53,10 @@ class StuckBlock:
 
     def _holder_of(self, set_step: int, wait: Message) -> tuple[int, Message]:
         """The wait or the barrier that keeps a set from ending, and a sentence that says how."""
-        run, needed = self._run, self._named(set_step)
-        pipe = Pipe(run.pipe[set_step])
+        needed = self._named(set_step)
+        pipe = Pipe(self._pipe[set_step])
         holder = self._first_pending_on[pipe]
-        if run.issued.at[holder] != PENDING:
+        if self._is_issued[holder]:
             return holder, Message(
                 "{wait} needs {set}, which is on {pipe} behind {holder}",
                 wait=wait,
@@ -62,7 +64,7 @@ class StuckBlock:
                 pipe=pipe.name,
                 holder=self._named(holder),
             )
-        first_unissued = run.issued.at.index(PENDING)
+        first_unissued = int(self._is_issued.argmin())
         holder = self._first_pending_on.get(Pipe.S, first_unissued)
         if holder < first_unissued:
             return holder, Message(
@@ -71,7 +73,7 @@ class StuckBlock:
                 set=needed,
                 holder=self._named(holder),
             )
-        holder = self._first_pending_on[run.pipe[first_unissued]]
+        holder = self._first_pending_on[self._pipe[first_unissued]]
         return holder, Message(
             "{wait} needs {set}, which is not issued, as a queue is full behind {holder}",
             wait=wait,

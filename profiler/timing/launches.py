@@ -9,33 +9,35 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
 import simpy
 
 from aicprof.profiler.base import progress
 from aicprof.profiler.base.messages import Message
+from aicprof.profiler.base.unfolding import is_unfolded
 from aicprof.profiler.lowering.steps import Lowering
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.cross_core import teams
 from aicprof.profiler.model.hardware import CoreKind
 from aicprof.profiler.model.kinds import Role
 from aicprof.profiler.model.program import Block, Form, Launch, Program
+from aicprof.profiler.timing.blocks import Behaviours, BlockRun, TimedSteps
+from aicprof.profiler.timing.cores import Process, RunningCores
 from aicprof.profiler.timing.costs import Cost, cost_of
 from aicprof.profiler.timing.deadlock import StuckBlock, deadlock
 from aicprof.profiler.timing.issue import IssueCosts
-from aicprof.profiler.timing.meetings import Meetings
 from aicprof.profiler.timing.memory import GlobalMemory
-from aicprof.profiler.timing.pipes import Behaviours, BlockRun, Machine, Process
 from aicprof.profiler.timing.requests import RequestFinder, Requests
 from aicprof.profiler.timing.signals import Signals
+from aicprof.profiler.timing.unit_flags import Overlaps
 
 
 class Placement(NamedTuple):
-    """A block, the core that it ran on, and its times."""
+    """A block, the core that it ran on, and its times. `ai_core` is the same for all blocks of a team."""
 
     block: Block
     kind: CoreKind
     core: int
+    ai_core: int
     run: BlockRun
 
 
@@ -61,8 +63,20 @@ class Simulator:
         self.costs = [
             cost_of(chip, program, action.form) if action.role is Role.WORK else Cost() for action in actions
         ]
-        self.issue_costs = IssueCosts(program, chip, actions)
-        self.behaviours = Behaviours(chip, actions, self.costs)
+        self.behaviours = Behaviours(actions, self.costs)
+        self._issue_costs, self._overlaps = (
+            IssueCosts(program, chip, actions),
+            Overlaps(chip, actions, self.costs),
+        )
+        self._timed_steps: dict[tuple[CoreKind, int], TimedSteps] = {}
+
+    def timed_steps(self, block: Block) -> TimedSteps:
+        key = block.kind, block.code
+        if key not in self._timed_steps:
+            steps = self.lowering.steps(block)
+            issue = self._issue_costs.of(block, steps)
+            self._timed_steps[key] = TimedSteps(steps, issue, self.behaviours, self._overlaps.of(steps))
+        return self._timed_steps[key]
 
     def launches(self) -> Iterator[list[Placement]]:
         """Each launch's blocks in their own order, with times in cycles from that launch's start.
@@ -77,20 +91,20 @@ class Simulator:
         requests = {first: finder.of(program.launches[first]) for first in alike_count}
         memory = GlobalMemory(self.chip, program)
         if program.warm_l2:
-            memory.warm(requests[first] for first in first_alike)
+            memory.warm((program.launches[first], requests[first]) for first in first_alike)
 
         reusable: dict[int, _Outcome] = {}
         for index, (launch, first) in enumerate(zip(program.launches, first_alike, strict=True)):
             is_cold = index in cold_launches
-            fills_before = memory.l2.fill_count
+            fills_before = memory.fill_count
             outcome = reusable.get(first) or _LaunchRun(self, launch, requests[first], memory, is_cold).run()
-            if memory.l2.fill_count != fills_before:
+            if memory.fill_count != fills_before:
                 reusable.clear()
-            elif alike_count[first] > 1 and not is_cold:
+            elif alike_count[first] > 1 and not is_cold and not is_unfolded():
                 reusable[first] = outcome
             self.overflows.update((launch.name, form) for form in outcome.overflows)
             yield [
-                Placement(block, alike.kind, alike.core, alike.run)
+                alike._replace(block=block)
                 for block, alike in zip(launch.blocks, outcome.placements, strict=True)
             ]
 
@@ -101,23 +115,23 @@ class _LaunchRun:
     def __init__(
         self, simulator: Simulator, launch: Launch, requests: Requests, memory: GlobalMemory, is_cold: bool
     ) -> None:
-        self._simulator, self._launch, self._requests = simulator, launch, requests
+        self._simulator, self._launch = simulator, launch
         self._chip = chip = simulator.chip.when_cold() if is_cold else simulator.chip
         self._env = env = simpy.Environment()
-        memory.begin_launch()
-        self._machine = Machine(
+        self._signals = Signals(env, launch.members, chip.cycles(chip.task.cross_core_ns))
+        self._cores = RunningCores(
             env,
-            chip,
+            self._signals,
+            simulator.lowering.actions,
+            simulator.behaviours.on(chip),
             memory,
-            Meetings(env, chip, simulator.program),
-            Signals(env, launch.members, chip.cycles(chip.task.cross_core_ns)),
-            simulator.behaviours,
+            requests,
             simulator.program.polls_of(launch),
         )
+        self._copy_count = sum(len(copies.transfer) for copies in requests.blocks)
         self._waiting_teams = deque(teams(launch.members))
         team_size = len(self._waiting_teams[0])
         self._blocks_per_team = Counter(block.kind for block in launch.blocks[:team_size])
-        self._first_request = np.searchsorted(requests.block, range(len(launch.blocks) + 1))  # of each block
         self._placements: dict[int, Placement] = {}  # by the block's place in the launch
         self._activity = Message("timing {kernel}", kernel=launch.name)
 
@@ -130,7 +144,8 @@ class _LaunchRun:
         for core in range(core_count):
             start = self._chip.cycles(first_start_ns + core * task.per_core_ns)
             self._env.process(self._ai_core(core, self._waiting_teams.popleft(), start))
-        self._env.run()
+        progress.show(self._activity)
+        self._cores.run(lambda served: progress.show(self._activity, served, self._copy_count))
 
         stuck = [
             StuckBlock(placement.block, placement.run, actions)
@@ -141,8 +156,8 @@ class _LaunchRun:
             raise deadlock(stuck, at_once if self._waiting_teams else None)
         placements = [self._placements[place] for place in range(len(self._placements))]
         overflows = [
-            actions[placements[signal.block].run.steps.action[signal.step]].form
-            for signal in self._machine.signals.overflows()
+            actions[placements[signal.block].run.timed.action[signal.step]].form
+            for signal in self._signals.overflows()
         ]
         return _Outcome(placements, overflows)
 
@@ -155,14 +170,11 @@ class _LaunchRun:
             yield env.timeout(max(0, now - env.now))
             team = self._waiting_teams.popleft() if self._waiting_teams else []
 
-    def _start_block(self, place: int, ai_core: int, now: float) -> simpy.Process:
-        progress.show(self._activity)
+    def _start_block(self, place: int, ai_core: int, now: float) -> simpy.Event:
+        """Returns the event that fires once the time of the block's end is known."""
         block = self._launch.blocks[place]
-        steps = self._simulator.lowering.steps(block)
-        issue = self._simulator.issue_costs.of(block, steps)
-        requests = self._requests.take(slice(self._first_request[place], self._first_request[place + 1]))
-        run = BlockRun(self._machine, place, steps, issue, requests, now)
+        run, end_is_known = self._cores.start(place, self._simulator.timed_steps(block), now)
         per_team = self._blocks_per_team[block.kind]
         core = ai_core * per_team + block.index % per_team
-        self._placements[place] = Placement(block, self._chip.core_kind(block.kind), core, run)
-        return self._env.process(run.run())
+        self._placements[place] = Placement(block, self._chip.core_kind(block.kind), core, ai_core, run)
+        return end_is_known

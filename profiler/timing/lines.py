@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aicprof.profiler.model.chip import Chip
+from aicprof.profiler.model.chip import LineFigures
 from aicprof.profiler.model.program import Operand
 from aicprof.profiler.model.table import Ints
 
@@ -24,11 +24,11 @@ def global_rows(operand: Operand, gm_offset: int) -> tuple[Ints, int]:
     return starts, operand.size_bytes
 
 
-def fetched(chip: Chip, operand: Operand, gm_offset: int) -> TouchedLines:
+def fetched(figures: LineFigures, operand: Operand, gm_offset: int) -> TouchedLines:
     """The lines that a copy fetches. Short rows take the shortest line that is as long as one of them."""
     starts, row_bytes = global_rows(operand, gm_offset)
-    line_bytes = chip.lines.min_bytes
-    while line_bytes < min(row_bytes, chip.lines.size_bytes):
+    line_bytes = figures.min_bytes
+    while line_bytes < min(row_bytes, figures.size_bytes):
         line_bytes *= 2
     first_lines = starts // line_bytes
     last_lines = (starts + row_bytes - 1) // line_bytes
@@ -36,7 +36,7 @@ def fetched(chip: Chip, operand: Operand, gm_offset: int) -> TouchedLines:
     return TouchedLines(count, count * line_bytes)
 
 
-def row_requests(chip: Chip, operand: Operand, gm_offset: int) -> int:
+def row_requests(figures: LineFigures, operand: Operand, gm_offset: int) -> int:
     """How many requests a copy's rows need.
 
     That is one for each row. But where rows have no gap between them, those that start in the same line of
@@ -45,4 +45,4 @@ def row_requests(chip: Chip, operand: Operand, gm_offset: int) -> int:
     if operand.stride != operand.size_bytes:
         return operand.repeats
     starts = gm_offset + operand.offset + np.arange(operand.repeats) * operand.stride
-    return len(np.unique(starts // chip.lines.min_bytes))
+    return len(np.unique(starts // figures.min_bytes))

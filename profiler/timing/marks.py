@@ -10,8 +10,9 @@ from aicprof.profiler.base.location import Location
 from aicprof.profiler.lowering.actions import Action
 from aicprof.profiler.model.kinds import Kind, Role
 from aicprof.profiler.model.program import Form
-from aicprof.profiler.timing.pipes import BlockRun
+from aicprof.profiler.timing.blocks import BlockRun
 
+_UNSEEN = (Kind.CALL, Kind.RETURN)
 _READINGS_SEARCHED = 16  # for the two that a metric is the difference of
 
 
@@ -27,7 +28,9 @@ class MarkedSpan(NamedTuple):
 class MarkFinder:
     def __init__(self, actions: Sequence[Action]) -> None:
         self._actions = actions
-        self._is_mark = np.array([action.role is Role.MARK for action in actions], bool)
+        self._is_mark = np.array(
+            [action.role is Role.MARK and action.form.kind not in _UNSEEN for action in actions], bool
+        )
 
     def readings(self, run: BlockRun) -> list[float]:
         """The times at which the block read the clock."""
@@ -58,8 +61,11 @@ class MarkFinder:
             yield from never_stopped
 
     def _marks(self, run: BlockRun) -> Iterator[tuple[Form, float]]:
-        for step in np.flatnonzero(self._is_mark[run.steps.action]).tolist():
-            yield self._actions[run.steps.action[step]].form, run.started[step]
+        if not self._is_mark[run.timed.used].any():
+            return
+        action, started = run.timed.action, run.times().started
+        for step in np.flatnonzero(self._is_mark[action]).tolist():
+            yield self._actions[action[step]].form, float(started[step])
 
 
 def _readings_apart(readings: Sequence[float], cycles: int) -> tuple[float, float] | None:

@@ -1,8 +1,7 @@
-"""The copies of a launch that go to or from global memory.
+"""The copies of a launch that go to or from global memory, as the inner loop takes them."""
 
-They are listed before the launch is timed, for two reasons. A warm L2 is filled from them. And only a copy
-that starts in the same line as one of another block can meet it there, so all others can skip that check.
-"""
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,18 +9,32 @@ from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.cross_core import teams
 from aicprof.profiler.model.hardware import COPY_PIPES
 from aicprof.profiler.model.program import Launch, Program
-from aicprof.profiler.model.table import UNKNOWN, Floats, Ints, Table
+from aicprof.profiler.model.table import UNKNOWN, Ints
+from aicprof.profiler.timing.compiled.library import NOT_SHARED
+from aicprof.profiler.timing.transfers import CopyShape
 
 
-class Requests(Table):
-    """A row for each copy, in order of block, and then of program."""
+class BlockCopies(NamedTuple):
+    """Each array has an entry for each copy of one block, in program order.
 
-    block: Ints  # its place in the launch
-    pipe: Ints
-    form: Ints
+    Only a copy that starts in the same line as one of another block can meet it there. For those,
+    `shared_line` is a number for the line. For all others it is `NOT_SHARED`.
+    """
+
+    transfer: Ints  # an index into `Requests.transfers`
     gm_offset: Ints
-    progress: Floats  # its block's wave, plus the share of that block's copies that come before it
-    sharers: Ints  # the blocks that have a copy which starts in the same line, at any time
+    shared_line: Ints
+
+
+class Requests(NamedTuple):
+    """`transfers` are the distinct pairs of a shape and a start within a line."""
+
+    transfers: list[tuple[CopyShape, int]]
+    blocks: list[BlockCopies]
+
+    @property
+    def has_shared_lines(self) -> bool:
+        return any((copies.shared_line != NOT_SHARED).any() for copies in self.blocks)
 
 
 def global_buffers(program: Program) -> Ints:
@@ -35,46 +48,70 @@ def global_buffers(program: Program) -> Ints:
 
 class RequestFinder:
     def __init__(self, program: Program, chip: Chip) -> None:
-        self._program, self._chip = program, chip
-        self._buffer_of_form = global_buffers(program)
-        self._pipe_of_form = np.array([form.pipe or 0 for form in program.forms], np.int64)
+        self._program, self._line_bytes = program, chip.lines.size_bytes
+        shape_ids: dict[CopyShape, int] = {}
+        self._shape_of_form = np.full(len(program.forms), UNKNOWN)
+        for index in np.flatnonzero(global_buffers(program) >= 0).tolist():
+            form = program.forms[index]
+            shape = CopyShape.of(form, *program.global_operands(form))
+            self._shape_of_form[index] = shape_ids.setdefault(shape, len(shape_ids))
+        self._shapes = list(shape_ids)
+        self._buffer_of_shape = np.array([shape.operand.buffer for shape in self._shapes], np.int64)
 
     def of(self, launch: Launch) -> Requests:
-        of_blocks = []
-        for place, (block, wave) in enumerate(zip(launch.blocks, self._waves(launch), strict=True)):
-            instructions = self._program.accesses_of(block)
-            copies = instructions.take(self._buffer_of_form[instructions.form] >= 0)
-            of_blocks.append(
-                Requests(
-                    block=place,
-                    pipe=self._pipe_of_form[copies.form],
-                    form=copies.form,
-                    gm_offset=copies.gm_offset,
-                    progress=wave + np.arange(len(copies)) / max(1, len(copies)),
-                )
-            )
-        requests = Requests.concat(of_blocks)
-        return requests.replace(sharers=self._sharers(requests))
+        shapes, offsets = [], []
+        for block in launch.blocks:
+            accesses = self._program.accesses_of(block)
+            shape = self._shape_of_form[accesses.form]
+            is_copy = slice(None) if shape.min(initial=0) >= 0 else shape >= 0
+            shapes.append(shape[is_copy])
+            offsets.append(np.ascontiguousarray(accesses.gm_offset[is_copy]))
 
-    def _waves(self, launch: Launch) -> list[int]:
-        """For each block, how many others its core runs before it, if all take the same time."""
-        at_once = self._chip.at_once(block.kind for block in launch.blocks)
-        waves = [0] * len(launch.blocks)
-        for index, team in enumerate(teams(launch.members)):
-            for place in team:
-                waves[place] = index // at_once
-        return waves
-
-    def _sharers(self, requests: Requests) -> Ints:
-        """For each request, how many blocks have one that starts in the same line of the same buffer."""
-        lines = np.array(
-            [requests.gm_offset // self._chip.lines.size_bytes, self._buffer_of_form[requests.form]]
+        lines, keys = [], []
+        is_used = np.zeros(len(self._shapes) * self._line_bytes, bool)
+        for shape, offset in zip(shapes, offsets, strict=True):
+            lines.append(offset // self._line_bytes)
+            keys.append(
+                offset + (shape - lines[-1]) * self._line_bytes
+            )  # its shape, and its start in the line
+            is_used[keys[-1]] = True
+        used_keys = np.flatnonzero(is_used)
+        transfer_of_key = np.empty(len(is_used), np.int64)
+        transfer_of_key[used_keys] = np.arange(len(used_keys))
+        used = (divmod(key, self._line_bytes) for key in used_keys.tolist())
+        return Requests(
+            transfers=[(self._shapes[shape], in_line) for shape, in_line in used],
+            blocks=[
+                BlockCopies(transfer_of_key[key], offset, shared_line)
+                for key, offset, shared_line in zip(keys, offsets, self._shared(shapes, lines), strict=True)
+            ],
         )
-        order = np.lexsort(lines)  # it is stable, so each line's requests stay in order of block
-        is_new_line = np.diff(lines[:, order], prepend=UNKNOWN).any(axis=0)
-        is_new_block = np.diff(requests.block[order], prepend=UNKNOWN) != 0
-        line_number = np.cumsum(is_new_line)
-        blocks_at_line = np.bincount(line_number, is_new_line | is_new_block).astype(np.int64)
-        sharers = np.empty(len(order), np.int64)
-        sharers[order] = blocks_at_line[line_number]
-        return sharers
+
+    def _shared(self, shapes: Sequence[Ints], lines: Sequence[Ints]) -> Iterator[Ints]:
+        """`shared_line` for each block. The lines of all buffers are numbered end to end."""
+        line_counts = np.zeros(len(self._program.buffers), np.int64)
+        for shape, line in zip(shapes, lines, strict=True):
+            np.maximum.at(line_counts, self._buffer_of_shape[shape], line + 1)
+        first_line = (np.cumsum(line_counts) - line_counts)[self._buffer_of_shape]
+        numbers = [first_line[shape] + line for shape, line in zip(shapes, lines, strict=True)]
+        last_user, is_shared = np.empty(line_counts.sum(), np.int32), np.zeros(line_counts.sum(), bool)
+        for place, number in enumerate(numbers):
+            last_user[number] = place
+        for place, number in enumerate(numbers):
+            is_shared[number[last_user[number] != place]] = True
+        for number in numbers:
+            number[~is_shared[number]] = NOT_SHARED
+            yield number
+
+
+def in_even_order(requests: Requests, launch: Launch, chip: Chip) -> tuple[Ints, Ints]:
+    """The `transfer` and the `gm_offset` of all copies, in their order if all cores advanced evenly."""
+    at_once = chip.at_once(block.kind for block in launch.blocks)
+    wave = {place: index // at_once for index, team in enumerate(teams(launch.members)) for place in team}
+    progress = [
+        wave[place] + np.arange(len(copies.transfer)) / max(1, len(copies.transfer))
+        for place, copies in enumerate(requests.blocks)
+    ]
+    order = np.concatenate(progress).argsort(kind="stable")
+    transfers, offsets, _ = zip(*requests.blocks, strict=True)
+    return np.concatenate(transfers)[order], np.concatenate(offsets)[order]

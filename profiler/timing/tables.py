@@ -10,16 +10,19 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.base.messages import Message
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.cross_core import teams
+from aicprof.profiler.model.folded_timeline import FoldedEvents, FoldedLinks
 from aicprof.profiler.model.hardware import CoreKind
-from aicprof.profiler.model.profile import PS_PER_US, Counters, Launches, Profile, Source
+from aicprof.profiler.model.profile import MAX_PS, PS_PER_US, Counters, Launches, Profile, Source
 from aicprof.profiler.model.program import Program
 from aicprof.profiler.model.table import UNKNOWN
 from aicprof.profiler.timing.counters import CounterReader
 from aicprof.profiler.timing.launches import Placement, Simulator
 from aicprof.profiler.timing.streams import SHARING_NOTE, LaunchPlace, Schedule
-from aicprof.profiler.timing.timeline import TimelineWriter
+from aicprof.profiler.timing.timeline import PlacedLaunch, SimulatedTimeline
 
 _TASK_TYPES = {  # msprof's, by the kinds of core that a launch uses
     frozenset([CoreKind.CUBE]): "AI_CORE",
@@ -45,15 +48,14 @@ def timed_profile(
     """
     program, chip = simulator.program, simulator.chip
     schedule, counter_reader = Schedule(program, chip), CounterReader(simulator)
-    timeline = TimelineWriter(simulator) if with_events else None
     cold_launches = program.cold_launches
-    places, durations_ps, counters = [], [], []
+    places, durations_ps, counters, placements = [], [], [], []
     for index, launch in enumerate(_scheduled(simulator, schedule)):
         places.append(launch.place)
         durations_ps.append(launch.duration_ps)
         counters.append(counter_reader.of(launch.placements, index in cold_launches))
-        if timeline:
-            timeline.add_launch(index, launch.place.start_ps, launch.placements)
+        if with_events:
+            placements.append(launch.placements)
     tracks, spans = schedule.finish()
 
     origin_ps = min(place.start_ps for place in places)
@@ -68,17 +70,17 @@ def timed_profile(
         tracks=tracks,
         spans=spans.shifted(-origin_ps, "start_ps", "end_ps"),
     )
-    if timeline is None:
+    if not with_events:
         return profile
-    row_of_launch = np.argsort(start_order)
-    events, marks = timeline.events(), timeline.marks()
+    rows, starts_ps = np.argsort(start_order).tolist(), (place.start_ps - origin_ps for place in places)
+    timeline = SimulatedTimeline(simulator, [*map(PlacedLaunch, rows, starts_ps, placements)])
     return replace(
         profile,
         lanes=timeline.lanes(),
         labels=timeline.labels(),
-        events=events.replace(launch=row_of_launch[events.launch]).shifted(-origin_ps, "start_ps", "end_ps"),
-        links=timeline.links(),
-        marks=marks.replace(launch=row_of_launch[marks.launch]).shifted(-origin_ps, "start_ps", "end_ps"),
+        events=FoldedEvents(timeline),
+        links=FoldedLinks(timeline),
+        marks=timeline.marks(),
         files=dict(files),
         program=program.reordered(start_order.tolist()),
     )
@@ -110,6 +112,13 @@ def _scheduled(simulator: Simulator, schedule: Schedule) -> Iterator[_Scheduled]
     ps_per_cycle = PS_PER_US / simulator.chip.clock_mhz
     for placements in simulator.launches():
         duration_ps = round(max(placement.run.end for placement in placements) * ps_per_cycle)
+        if duration_ps > MAX_PS / 2:
+            raise InputError(
+                Message(
+                    "on chip {chip} this takes weeks: check the units of its figures",
+                    chip=simulator.chip.name,
+                )
+            )
         cores_needed: dict[CoreKind, int] = {}
         for placement in placements:
             cores_needed[placement.kind] = max(placement.core + 1, cores_needed.get(placement.kind, 0))

@@ -14,7 +14,7 @@ from aicprof.profiler.lowering.steps import Steps
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.kinds import Kind, Role
-from aicprof.profiler.model.table import Ints
+from aicprof.profiler.model.table import Floats
 from aicprof.profiler.timing.costs import Cost
 
 _PIECE_BYTES = 512  # of L0C, by the reference's page UnitFlag
@@ -23,11 +23,12 @@ _PIECE_BYTES = 512  # of L0C, by the reference's page UnitFlag
 class Overlaps:
     def __init__(self, chip: Chip, actions: Sequence[Action], costs: Sequence[Cost]) -> None:
         self._is_hand_over = np.array([bool(action.flag and action.flag.in_pieces) for action in actions])
+        if not self._is_hand_over.any():
+            return
+        self._pipe = np.array([action.pipe for action in actions], np.int8)
         self._is_work = np.array([action.role is Role.WORK for action in actions])
         self._cycles = np.zeros(len(actions))  # of all pieces but one
         self._after_l0c = np.zeros(len(actions))  # the latency that follows once it has done with L0C
-        if not self._is_hand_over.any():
-            return
         for index, (action, cost) in enumerate(zip(actions, costs, strict=True)):
             form = action.form
             if form.kind is Kind.CUBE:
@@ -40,11 +41,11 @@ class Overlaps:
                 continue
             self._cycles[index] = cycles * max(0, 1 - _PIECE_BYTES / in_l0c.total_bytes)
 
-    def of(self, steps: Steps, pipe: Ints) -> dict[int, float]:
-        """For each wait for a hand-over, the cycles by which it may end before its set."""
-        early: dict[int, float] = {}
+    def of(self, steps: Steps) -> Floats | None:
+        """For each step, the cycles by which it may end before its set. None if there is no hand-over."""
         if not self._is_hand_over.any():
-            return early
+            return None
+        early, pipe = np.zeros(len(steps.action)), self._pipe[steps.action]
         is_wait = self._is_hand_over[steps.action] & (steps.partner >= 0)
         is_work = self._is_work[steps.action]
         for giving, taking in ((Pipe.M, Pipe.FIX), (Pipe.FIX, Pipe.M)):
@@ -53,6 +54,5 @@ class Overlaps:
             if len(givers) and len(takers):
                 giver = steps.action[givers[givers.searchsorted(steps.partner[waits]) - 1]]
                 taker = steps.action[takers[takers.searchsorted(waits).clip(max=len(takers) - 1)]]
-                cycles = np.minimum(self._cycles[giver], self._cycles[taker]) + self._after_l0c[giver]
-                early.update(zip(waits.tolist(), cycles.tolist(), strict=True))
+                early[waits] = np.minimum(self._cycles[giver], self._cycles[taker]) + self._after_l0c[giver]
         return early

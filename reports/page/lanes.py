@@ -168,7 +168,7 @@ def _add_instructions(builder: _Builder, analysis: Analysis) -> None:
     )
     details = instruction_details(analysis)
     flags = np.where(details.has_conflict, CONFLICT, 0)
-    flags[path.stretches.event[path.stretches.event >= 0]] |= CRITICAL
+    flags[path.rows_in(events)] |= CRITICAL
     builder.parts.append(
         Bars(
             lane=lanes[events.lane],

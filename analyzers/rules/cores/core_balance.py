@@ -135,19 +135,20 @@ def _line_of_the_lone_step(kernel: Kernel, balance: Balance) -> Location | None:
 
 def _line_that_one_core_runs(kernel: Kernel, balance: Balance) -> Location | None:
     """The longest of the lines that only one core runs, if they explain most of the unequal work."""
-    profile, events = kernel.profile, kernel.events
+    profile, lanes = kernel.profile, kernel.profile.lanes
     if (program := profile.program) is None:
-        return None
-    is_work = (profile.labels.role == Role.WORK)[events.label] & (events.instruction >= 0)
-    events = events.take(is_work & (profile.lanes.kind == balance.kind)[events.lane])
-    cores, core = np.unique(profile.lanes.core[events.lane], return_inverse=True)
-    if len(cores) < 2:
         return None
     numbers: dict[Location, int] = {}
     line_of_form = np.array([numbers.setdefault(form.location, len(numbers)) for form in program.forms])
-    line = line_of_form[program.forms_at(events.instruction)]
-    times_ps = np.zeros((len(cores), len(numbers)))
-    np.add.at(times_ps, (core, line), events.end_ps - events.start_ps)
+    shape = int(lanes.core.max(initial=0)) + 1, len(numbers)
+    times_ps, works = np.zeros(shape), np.zeros(shape[0], bool)
+    for events in kernel.events(profile.labels.role == Role.WORK, lanes.kind == balance.kind):
+        core, line = lanes.core[events.lane], line_of_form[program.forms_at(events.instruction)]
+        cells = np.ravel_multi_index((core, line), shape)
+        times_ps += np.bincount(cells, events.end_ps - events.start_ps, times_ps.size).reshape(shape)
+        works[core] = True
+    if len(times_ps := times_ps[works]) < 2:
+        return None
 
     # The time of a copy includes its wait for memory, so the core with most time may not have most work.
     alone_ps = np.where(np.count_nonzero(times_ps, axis=0) == 1, times_ps, 0)

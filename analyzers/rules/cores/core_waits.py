@@ -83,7 +83,7 @@ def judge(kernel: Kernel) -> Judgement:
 
 def _waits_by_label(kernel: Kernel, kind: CoreKind) -> Floats:
     """For each label, the share of their time for which these cores wait there for other cores."""
-    _, shares = kernel.by_label(Pipe.S, kind)
+    _, shares = kernel.scalar_stalls(kind)
     return np.where(kernel.profile.labels.kind == Kind.CROSS_CORE_WAIT_FLAG, shares, 0)
 
 

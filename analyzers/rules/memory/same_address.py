@@ -1,5 +1,6 @@
 """Do many cores ask for one line of global memory at once? They are served one after the other."""
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from aicprof.profiler.edits.speeds import Part
 from aicprof.profiler.edits.tiling import Stagger
 from aicprof.profiler.model.hardware import CoreKind
 from aicprof.profiler.model.kinds import Kind
-from aicprof.profiler.model.profile import Profile
+from aicprof.profiler.model.profile import Events, Profile
 from aicprof.profiler.model.program import Program
 from aicprof.profiler.model.table import Ints
 from aicprof.profiler.timing.requests import global_buffers
@@ -31,6 +32,9 @@ def judge(kernel: Kernel) -> Judgement:
     if program is None or chip is None:
         return unknown(Message("the address of each copy"), COLLECT_INSTRUCTIONS)
     bound, what_ifs = bound_of(kernel), kernel.timeline.what_ifs
+    no_crowd = passed(Message("No line of global memory is requested by {count} cores at once.", count=CROWD))
+    if what_ifs and not what_ifs.has_shared_lines:
+        return no_crowd
     profile, launches = kernel.profile, kernel.launches
     is_hidden = bound is not None and bound.behind_start_up is Part.SAME_ADDRESS
     if is_hidden and what_ifs:
@@ -43,7 +47,7 @@ def judge(kernel: Kernel) -> Judgement:
     )
     crowd = min(CROWD, max(2, int(sharers.max(initial=0)))) if is_costly else CROWD
     if not (is_crowded := sharers >= crowd).any():
-        return passed(Message("No line of global memory is requested by {count} cores at once.", count=CROWD))
+        return no_crowd
     share = float(is_crowded.mean())
     evidence = Message(
         "{share} of the copies meet {cores:.0f} cores at one address.",
@@ -90,7 +94,9 @@ class _Copies(NamedTuple):
 
 def _copies(profile: Profile, program: Program, launches: Ints, line_bytes: int) -> _Copies:
     buffer_of = global_buffers(program)
-    events = profile.events.take((profile.labels.kind == Kind.COPY)[profile.events.label])
+    pipes = {form.pipe for form in compress(program.forms, buffer_of >= 0)}
+    may_be_global = np.array([pipe in pipes for pipe in profile.lanes.pipe.tolist()], bool)
+    events = Events.concat(profile.events.parts(profile.labels.kind == Kind.COPY, may_be_global))
     is_global = buffer_of[program.forms_at(events.instruction)] >= 0
     events = events.take(np.isin(events.launch, launches) & is_global)
     forms, offsets = program.forms_at(events.instruction), program.offsets_at(events.instruction)

@@ -97,7 +97,7 @@ def _line_use(kernel: Kernel, program: Program, chip: Chip) -> _Use | None:
             (operand,) = program.global_operands(form)
             useful += runs * operand.total_bytes
             waste[form.location] += runs * (
-                fetched(chip, operand, offset_in_line).size_bytes - operand.total_bytes
+                fetched(chip.lines, operand, offset_in_line).size_bytes - operand.total_bytes
             )
     if not useful:
         return None

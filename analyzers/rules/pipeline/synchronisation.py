@@ -17,7 +17,6 @@ from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message, counted, sentences
 from aicprof.profiler.edits.barriers import DropSync, ReduceSync, narrow_safely
 from aicprof.profiler.edits.speeds import Part
-from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.kinds import BETWEEN_CORES, Kind, Role
 
@@ -73,7 +72,7 @@ def _stalls_in_loops(kernel: Kernel) -> list[_Stall]:
     They stop all issue too, but no flag can stand in for them.
     """
     labels = kernel.profile.labels
-    runs, shares = kernel.by_label(Pipe.S)
+    runs, shares = kernel.scalar_stalls()
     can_be_replaced = ~np.isin(labels.kind, (*BETWEEN_CORES, Kind.SYNC_ALL, Kind.DRAIN)) & ~is_vector_wait(
         kernel
     )

@@ -34,7 +34,7 @@ def judge(kernel: Kernel) -> Judgement:
     if not kernel.blocks:
         return unknown(Message("flags and barriers"), COLLECT_INSTRUCTIONS)
     labels = kernel.profile.labels
-    runs, shares = kernel.by_label(Pipe.S)
+    runs, shares = kernel.scalar_stalls()
     shares = np.where(is_vector_wait(kernel), shares, 0)
     if not shares.any():
         return passed(Message("The scalar unit waits for no Vector result."))

@@ -6,7 +6,6 @@ import pytest
 import aicprof
 from aicprof import ascendc as ac
 from aicprof.profiler.chips.files import load_chip
-from aicprof.profiler.timing.memory import GlobalMemory
 from tests.rig import launch, ub
 
 TILE = 16384  # floats: 64 KiB
@@ -193,15 +192,17 @@ def test_cores_meet_by_time_so_earlier_copies_change_nothing():
     assert loop_cycles(0, 1) == pytest.approx(loop_cycles(0), rel=0.01)
 
 
-@pytest.mark.parametrize("example", ["add", "softmax", "matmul"])
-def test_copies_reach_memory_in_order_of_time_though_pipes_run_ahead(example, monkeypatch):
-    times, serve = [], GlobalMemory.serve
-    monkeypatch.setattr(
-        GlobalMemory, "serve", lambda self, now, *rest: (times.append(now), serve(self, now, *rest))[1]
-    )
-    aicprof.run(example, {"cores": 60}, l2="cold", data=False)
-    assert len(times) > 100
-    assert np.diff(times).min() > -1e-6
+def test_copies_reach_memory_in_order_of_time_though_pipes_run_ahead():
+    """Block 0 is simulated first, and runs up to its copy at once. Block 1 gets there sooner on the chip."""
+
+    def kernel(x):
+        for _ in range(200 * (1 - ac.get_block_idx())):
+            ac.duplicate(ub(0, TILE), 0, TILE)
+        ac.pipe_barrier(ac.PIPE_ALL)
+        ac.data_copy(ub(0, TILE), x, TILE)
+
+    counters = launch(kernel, floats(4 * TILE), blocks=2, l2="cold").counters
+    assert counters.hbm_bytes.tolist() == [0, 4 * TILE]
 
 
 def test_converting_to_nz_is_slower_than_a_plain_copy():

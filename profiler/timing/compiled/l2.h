@@ -1,0 +1,104 @@
+// The L2 cache: which bytes of global memory it holds, and which of those are dirty.
+//
+// It holds sectors of the shortest line's size, and evicts what came in first, a copy's worth at a time.
+// A write stays in it, and reaches HBM only when its sector is evicted.
+#pragma once
+
+#include "containers.h"
+
+enum SectorState : uint8_t { ABSENT, CLEAN, DIRTY };
+
+// All that is the same for the copies of one shape that start at the same place within a line. transfers.py
+// explains it, and library.py mirrors it.
+struct Transfer {
+    double size_bytes, fetched_bytes, hit_cycles, miss_cycles, least_hbm_cycles, turn_cycles;
+    SectorState* states;  // of all the sectors of its buffer
+    int64_t state_count;
+    const int64_t (*runs)[2];  // the first sector of each run, from the start of that line, and its length
+    int64_t run_count;
+    bool reads, writes, bypasses_l2;
+};
+
+class L2Cache {
+public:
+    struct Access {
+        double miss_share;
+        int64_t evicted_bytes;  // the dirty ones that made room
+    };
+
+    L2Cache(int64_t size_bytes, int64_t sector_bytes)
+        : sector_bytes(sector_bytes), free_sectors(size_bytes / sector_bytes)
+    {}
+
+    int64_t fill_count = 0;  // of the accesses that brought something in
+
+    // `line_start` is the byte of the buffer at which the copy's first line starts.
+    Access access(const Transfer& transfer, int64_t line_start)
+    {
+        const int64_t base = line_start / sector_bytes;
+        int64_t sector_count = 0, miss_count = 0;
+        for (int64_t run = 0; run < transfer.run_count; ++run) {
+            const int64_t first = within(transfer, base + transfer.runs[run][0]);
+            const int64_t after = within(transfer, base + transfer.runs[run][0] + transfer.runs[run][1]);
+            sector_count += after - first;
+            miss_count += touch(transfer, transfer.states + first, transfer.states + after);
+        }
+        if (miss_count == 0) return {0, 0};
+        const double miss_share = static_cast<double>(miss_count) / sector_count;
+        if (transfer.bypasses_l2) return {miss_share, 0};
+        fills[fills.size() - 1].ends_copy = true;
+        free_sectors -= miss_count;
+        ++fill_count;
+        return {miss_share, evict()};
+    }
+
+private:
+    // Sectors that came in together.
+    struct Fill {
+        SectorState* first;
+        int32_t count;
+        bool ends_copy;
+    };
+
+    static int64_t within(const Transfer& transfer, int64_t sector)
+    {
+        return sector < 0 ? 0 : sector < transfer.state_count ? sector : transfer.state_count;
+    }
+
+    // Reads or writes a run of sectors, and returns how many of them were absent.
+    int64_t touch(const Transfer& transfer, SectorState* sector, SectorState* after)
+    {
+        const SectorState filled = transfer.bypasses_l2 ? ABSENT : transfer.writes ? DIRTY : CLEAN;
+        int64_t miss_count = 0;
+        while (sector < after) {
+            for (; sector < after && *sector != ABSENT; ++sector)
+                if (transfer.writes) *sector = DIRTY;
+            SectorState* const first_absent = sector;
+            for (; sector < after && *sector == ABSENT; ++sector) *sector = filled;
+            const int32_t count = sector - first_absent;
+            if (count != 0 && !transfer.bypasses_l2) fills.push({first_absent, count, false});
+            miss_count += count;
+        }
+        return miss_count;
+    }
+
+    // Evicts the oldest copies until the rest fit, and returns the dirty bytes among them.
+    int64_t evict()
+    {
+        int64_t dirty_sectors = 0;
+        for (bool ends_copy = true; free_sectors < 0 || !ends_copy;) {
+            const Fill fill = fills.pop();
+            for (SectorState* sector = fill.first; sector < fill.first + fill.count; ++sector) {
+                dirty_sectors += *sector == DIRTY;
+                *sector = ABSENT;
+            }
+            free_sectors += fill.count;
+            ends_copy = fill.ends_copy;
+        }
+        return dirty_sectors * sector_bytes;
+    }
+
+    const int64_t sector_bytes;
+    int64_t free_sectors;
+    Fifo<Fill> fills;  // the oldest first
+};

@@ -1,0 +1,67 @@
+// What library.py calls.
+#include "cores.h"
+
+#define EXPORT extern "C" __attribute__((visibility("default")))
+
+EXPORT GlobalMemory* new_memory(const SharedFigures* figures) { return make<GlobalMemory>(*figures); }
+EXPORT void delete_memory(GlobalMemory* memory) { destroy(memory); }
+EXPORT int64_t fill_count(GlobalMemory* memory) { return memory->l2.fill_count; }
+
+// Lets these copies pass through L2, in no time.
+EXPORT void warm(GlobalMemory* memory, const BlockRequests* requests, int64_t count)
+{
+    for (int64_t request = 0; request < count; ++request) {
+        const int64_t gm_offset = requests->gm_offset[request];
+        memory->l2.access(requests->transfers[requests->transfer[request]],
+                          gm_offset - gm_offset % memory->figures.line_bytes);
+    }
+}
+
+EXPORT Cores* new_cores(GlobalMemory* memory, const CoreFigures* figures, int64_t block_count)
+{
+    return make<Cores>(*memory, *figures, block_count);
+}
+
+EXPORT void delete_cores(Cores* cores) { destroy(cores); }
+
+EXPORT void start_block(Cores* cores, int64_t place, const BlockSteps* steps, const BlockRequests* requests,
+                        double time, BlockTotals* totals)
+{
+    cores->start(place, *steps, *requests, time, *totals);
+}
+
+EXPORT void end_wait(Cores* cores, int64_t place, double arrival) { cores->end_wait(place, arrival); }
+
+EXPORT int32_t run_cores(Cores* cores, double until, Report* report)
+{
+    *report = cores->run(until);
+    return report->kind;
+}
+
+// Runs one block again by itself, with the answers that it had from outside, and writes down its `times`.
+EXPORT void unfold_block(const CoreFigures* figures, const BlockSteps* steps, double start,
+                         const Served* served, const double* arrivals, int64_t arrival_count, double* times)
+{
+    struct Question {
+        int pipe;  // the scalar unit for a wait, and any other for a copy
+        int32_t request;
+    };
+    struct Listener {
+        Fifo<Question>& questions;
+        void copies(int pipe, int32_t request, const Behaviour&, double) { questions.push({pipe, request}); }
+        void waits(int64_t, double) { questions.push({SCALAR, 0}); }
+        void signals(int64_t, double) {}
+        void ends(double) {}
+    };
+    Fifo<Question> questions;
+    BlockTotals totals = {};
+    Block<Listener> block(*figures, *steps, start, totals, times, {questions});
+    const double* const last_arrival = arrivals + arrival_count;
+    for (block.advance(); !questions.empty(); block.advance()) {
+        const Question question = questions.pop();
+        if (question.pipe != SCALAR)
+            block.end_copy(question.pipe, served[question.request]);
+        else if (arrivals < last_arrival)  // there is none for a wait that never ended
+            block.end_wait(*arrivals++);
+    }
+}

@@ -1,0 +1,198 @@
+"""Builds and loads the inner loop. The structs here mirror those in its headers, which explain them."""
+
+import contextlib
+import ctypes
+import functools
+import hashlib
+import os
+import subprocess
+import tempfile
+from ctypes import c_bool, c_double, c_int8, c_int32, c_int64, c_void_p
+from enum import IntEnum
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.base.messages import Message
+from aicprof.profiler.base.output import write_whole
+from aicprof.profiler.base.zig import ZIG, cache_folder
+from aicprof.profiler.model.hardware import Pipe
+
+NO_CHANNEL = NOT_SHARED = -1
+
+_FOLDER = Path(__file__).parent
+_OPTIONS = (
+    *("build-lib", "-dynamic", "-OReleaseFast", "-mcpu=baseline", "-fstrip"),
+    *("-fno-compiler-rt", "-fallow-shlib-undefined"),  # it takes `calloc` and the like from the process
+    *("-cflags", "-std=c++20", "-Wall", "-Wextra", "-Werror", "-fno-exceptions", "-fvisibility=hidden"),
+    *("-ffp-contract=off", "--"),  # so that every machine rounds alike
+)
+_DIGEST_BYTES = hashlib.sha256().digest_size
+
+
+class Behaviour(ctypes.Structure):
+    _fields_ = (
+        ("cycles", c_double),
+        ("latency", c_double),
+        ("channel", c_int32),
+        ("pipe", c_int8),
+        ("role", c_int8),
+        ("reaches_memory", c_bool),
+        ("crosses_cores", c_bool),
+    )
+
+
+class CoreFigures(ctypes.Structure):
+    _fields_ = (
+        ("prologue_cycles", c_double),
+        ("flag_cycles", c_double),
+        ("barrier_cycles", c_double),
+        ("wake_cycles", c_double),
+        ("queue_depth", c_int64 * len(Pipe)),
+        ("behaviours", c_void_p),
+        ("channel_count", c_int64),
+        ("starts_set", c_void_p),
+    )
+
+
+class BlockSteps(ctypes.Structure):
+    _fields_ = (
+        ("count", c_int64),
+        ("action", c_void_p),
+        ("issue_cycles", c_void_p),
+        ("early_cycles", c_void_p),
+        ("is_polled", c_void_p),
+        ("last_awaited", c_int64 * len(Pipe)),
+    )
+
+
+class BlockTotals(ctypes.Structure):
+    _fields_ = (
+        ("busy_cycles", c_double * len(Pipe)),
+        ("l2_hit_bytes", c_double),
+        ("hbm_bytes", c_double),
+    )
+
+
+class Transfer(ctypes.Structure):
+    _fields_ = (
+        ("size_bytes", c_double),
+        ("fetched_bytes", c_double),
+        ("hit_cycles", c_double),
+        ("miss_cycles", c_double),
+        ("least_hbm_cycles", c_double),
+        ("turn_cycles", c_double),
+        ("states", c_void_p),
+        ("state_count", c_int64),
+        ("runs", c_void_p),
+        ("run_count", c_int64),
+        ("reads", c_bool),
+        ("writes", c_bool),
+        ("bypasses_l2", c_bool),
+    )
+
+
+class SharedFigures(ctypes.Structure):
+    _fields_ = (
+        ("l2_bytes", c_int64),
+        ("sector_bytes", c_int64),
+        ("line_bytes", c_int64),
+        ("l2_bytes_per_cycle", c_double),
+        ("hbm_bytes_per_cycle", c_double),
+        ("miss_latency", c_double),
+        ("write_wait", c_double),
+        ("turnaround", c_double),
+    )
+
+
+class BlockRequests(ctypes.Structure):
+    _fields_ = (
+        ("transfers", c_void_p),
+        ("transfer", c_void_p),
+        ("gm_offset", c_void_p),
+        ("shared_line", c_void_p),
+        ("served", c_void_p),
+    )
+
+
+class ReportKind(IntEnum):
+    NOTHING = 0
+    PAUSES = 1
+    SIGNALS = 2
+    WAITS = 3
+    ENDS = 4
+
+
+class Report(ctypes.Structure):
+    _fields_ = (("kind", c_int32), ("block", c_int32), ("step", c_int64), ("time", c_double))
+
+
+_SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, and then the arguments
+    "new_memory": (c_void_p, c_void_p),
+    "delete_memory": (None, c_void_p),
+    "fill_count": (c_int64, c_void_p),
+    "warm": (None, c_void_p, c_void_p, c_int64),
+    "new_cores": (c_void_p, c_void_p, c_void_p, c_int64),
+    "delete_cores": (None, c_void_p),
+    "start_block": (None, c_void_p, c_int64, c_void_p, c_void_p, c_double, c_void_p),
+    "end_wait": (None, c_void_p, c_int64, c_double),
+    "run_cores": (c_int32, c_void_p, c_double, c_void_p),
+    "unfold_block": (None, c_void_p, c_void_p, c_double, c_void_p, c_void_p, c_int64, c_void_p),
+}
+
+
+def pointer(array: NDArray[Any] | None) -> int | None:
+    """The address of a contiguous array, which the caller must keep alive while the loop uses it."""
+    if array is None:
+        return None
+    assert array.flags.c_contiguous
+    return array.ctypes.data
+
+
+@functools.cache
+def inner_loop() -> ctypes.CDLL:
+    """The library. The first run after an installation builds it, which takes a second or two."""
+    sources = sorted([*_FOLDER.glob("*.h"), *_FOLDER.glob("*.cpp")])
+    version = hashlib.sha256(repr([_OPTIONS, os.uname().machine, *map(Path.read_bytes, sources)]).encode())
+    kept = cache_folder() / f"{version.hexdigest()[:32]}.so"
+    if _is_whole(kept):
+        return _loaded(kept)
+    with tempfile.TemporaryDirectory() as folder:
+        built = _build(Path(folder))
+        with contextlib.suppress(InputError):  # without a cache, each run builds it
+            write_whole(kept, built.read_bytes())
+        return _loaded(built)
+
+
+def _is_whole(library: Path) -> bool:
+    """Whether it is there, and ends with the hash of all before that. A full disk can leave it cut short."""
+    try:
+        content = library.read_bytes()
+    except OSError:
+        return False
+    return hashlib.sha256(content[:-_DIGEST_BYTES]).digest() == content[-_DIGEST_BYTES:]
+
+
+def _build(folder: Path) -> Path:
+    library = folder / "timing.so"
+    places = ("--cache-dir", folder, "--global-cache-dir", folder, f"-femit-bin={library}")
+    done = subprocess.run(
+        [ZIG, *_OPTIONS, _FOLDER / "library.cpp", *places], capture_output=True, text=True, check=False
+    )
+    if done.returncode:
+        raise InputError(
+            Message("the compiler of the package ziglang does not work here: {reason}", reason=done.stderr)
+        )
+    content = library.read_bytes()
+    library.write_bytes(content + hashlib.sha256(content).digest())
+    return library
+
+
+def _loaded(path: Path) -> ctypes.CDLL:
+    library = ctypes.CDLL(str(path))
+    for name, (result, *arguments) in _SIGNATURES.items():
+        function = getattr(library, name)
+        function.restype, function.argtypes = result, arguments
+    return library

@@ -1,0 +1,74 @@
+// Global memory as a copy meets it: the core's own link, then the L2 and the HBM that all cores share.
+//
+// A copy reserves each shared part for as long as its bytes take at full speed, after the copies that
+// asked before it, and ends when the slowest part is done. That shares the bandwidth much as working out
+// every flow's rate would, at a tenth of the cost.
+#pragma once
+
+#include "block.h"
+#include "l2.h"
+
+// library.py mirrors it.
+struct SharedFigures {
+    int64_t l2_bytes, sector_bytes, line_bytes;
+    double l2_bytes_per_cycle, hbm_bytes_per_cycle, miss_latency, write_wait, turnaround;
+};
+
+class GlobalMemory {
+public:
+    explicit GlobalMemory(const SharedFigures& figures)
+        : figures(figures), l2(figures.l2_bytes, figures.sector_bytes)
+    {}
+
+    const SharedFigures figures;
+    L2Cache l2;
+
+    // Time starts from 0 again, and L2 keeps what it holds.
+    void begin_launch() { l2_free_at = hbm_free_at = hbm_reads_until = bypassing_reads_until = 0; }
+
+    // Returns when a copy's last byte has passed, and the latency that a miss adds to it. Copies must come
+    // in the order of their times. Their bytes are added to `totals`.
+    Served serve(double now, const Transfer& transfer, int64_t line_start, BlockTotals& totals)
+    {
+        auto [miss_share, evicted_bytes] = l2.access(transfer, line_start);
+        totals.l2_hit_bytes += transfer.size_bytes * (1 - miss_share);
+        // A write takes its sector without fetching it, unless it is atomic.
+        if (!transfer.reads && !transfer.bypasses_l2) miss_share = 0;
+
+        // The core's own link, and L2.
+        const double link_cycles =
+            transfer.hit_cycles + miss_share * (transfer.miss_cycles - transfer.hit_cycles);
+        l2_free_at = later(l2_free_at, now) + transfer.fetched_bytes / figures.l2_bytes_per_cycle;
+        double done = later(l2_free_at, now + link_cycles);
+
+        // HBM.
+        const double missed_bytes = miss_share * transfer.fetched_bytes;
+        const double read_bytes = transfer.reads ? missed_bytes : 0;
+        const double written_bytes = transfer.reads ? evicted_bytes : missed_bytes + evicted_bytes;
+        const bool uses_hbm = read_bytes != 0 || written_bytes != 0;
+        if (uses_hbm) {
+            totals.hbm_bytes += read_bytes + written_bytes;
+            reserve_hbm(now, read_bytes, written_bytes, miss_share * transfer.least_hbm_cycles);
+            if (read_bytes != 0 && transfer.bypasses_l2) bypassing_reads_until = hbm_free_at;
+        }
+        if (uses_hbm || transfer.reads) {
+            done =
+                later(done, hbm_free_at);  // reads are answered in order, so even a hit waits behind misses
+        } else {  // L2 takes this write, but reads that bypass it hold the way there until HBM answers
+            done = later(later(done, bypassing_reads_until), now + figures.write_wait * (hbm_free_at - now));
+        }
+        return {done, miss_share != 0 ? figures.miss_latency : 0};
+    }
+
+private:
+    void reserve_hbm(double now, double read_bytes, double written_bytes, double least_cycles)
+    {
+        // Among reads, the bus must turn round for a write.
+        if (read_bytes != 0 || now < hbm_reads_until) written_bytes *= 1 + figures.turnaround;
+        const double cycles = (read_bytes + written_bytes) / figures.hbm_bytes_per_cycle;
+        hbm_free_at = later(hbm_free_at, now) + later(cycles, least_cycles);
+        if (read_bytes != 0) hbm_reads_until = hbm_free_at + figures.miss_latency;
+    }
+
+    double l2_free_at = 0, hbm_free_at = 0, hbm_reads_until = 0, bypassing_reads_until = 0;
+};
