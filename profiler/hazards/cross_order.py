@@ -1,12 +1,15 @@
 """What flags and polls between cores make sure of: a vector clock for each wait."""
 
+import functools
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
 import numpy as np
 
-from aicprof.profiler.hazards.order import Known, Stream
+from aicprof.profiler.hazards.order import NO_STEP, Known
+from aicprof.profiler.hazards.sharing import Accesses, Pairs
 from aicprof.profiler.lowering.actions import Action
+from aicprof.profiler.lowering.steps import Steps
 from aicprof.profiler.model.cross_core import CrossCoreFlags, CrossCoreMode, teams
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.kinds import Role
@@ -18,8 +21,11 @@ class CrossOrder:
     """The order between the blocks of one launch. Blocks are known by their places.
 
     A wait for another core stops the scalar unit, so all later steps of its block know what the wait knows.
-    `telling` has, for each block, the steps that other blocks wait for. `polled` has those of them that are
-    writes to global memory, as a place and a step.
+    The steps of a block from one such wait to the next are an *epoch*. In epoch 0, nothing is known.
+
+    `progress` has a number for each epoch. It grows along every chain of waits, so it sorts all steps.
+    `telling` has, by block, the steps that other blocks wait for. `polled` has those of them that are writes
+    to global memory, as a place and a step.
     """
 
     def __init__(
@@ -27,48 +33,63 @@ class CrossOrder:
         program: Program,
         launch: Launch,
         actions: Sequence[Action],
-        streams: Sequence[Stream],
-        known: Sequence[Known],
+        steps: Sequence[Steps],
+        known_of: Callable[[int], Known],
     ) -> None:
-        self._actions, self._streams, self._known = actions, streams, known
+        """`known_of` gives the order within a block. It is asked only for blocks that tell others."""
+        self._actions, self._steps, self._known_of = actions, steps, known_of
         self._flags, self._members = CrossCoreFlags[Known](launch.members), launch.members
         self._team = {place: team[0] for team in teams(launch.members) for place in team}
         self._polls = {
-            (place, streams[place].steps.step_of(poll)): [
-                (writer, streams[writer].steps.step_of(write)) for writer, write in writes
+            (place, steps[place].step_of(poll)): [
+                (writer, steps[writer].step_of(write)) for writer, write in writes
             ]
             for place, polls in program.polls_of(launch).items()
             for poll, writes in polls.items()
         }
         self.polled = {write for writes in self._polls.values() for write in writes}
-        crosses = np.array([action.crosses_cores for action in actions], bool)
-        crossing_steps = [set(np.flatnonzero(crosses[stream.steps.action]).tolist()) for stream in streams]
+        of_stream = {stream: _crossing_steps(stream) for stream in set(steps)}
+        crossing_steps = [set(of_stream[stream]) for stream in steps]
         for place, step in self.polled:
             crossing_steps[place].add(step)
-        self.telling: list[list[int]] = [[] for _ in streams]
-        self._waits: list[list[int]] = [[] for _ in streams]
-        self._clocks: dict[int, Known] = {}  # by block: what it knows at first, and after each wait
+        self.telling: dict[int, list[int]] = {}
+        self._clocks: list[Known] = [np.full((len(steps), len(Pipe)), NO_STEP, np.int32)]  # of each epoch
+        self._waits: dict[int, tuple[Ints, Ints]] = {}  # by block: their steps, and the epochs around them
         self._last_set: dict[tuple[int, int], Form] = {}  # by receiver and flag id
         self._told: dict[Hashable, Known] = {}  # what a polled write, or one round of a flag, passes on
-        running = [self._follow(place, sorted(steps)) for place, steps in enumerate(crossing_steps) if steps]
+        running = [self._follow(place, sorted(own)) for place, own in enumerate(crossing_steps) if own]
         self._moves, moves_before = 0, -1
         while moves_before < self._moves:  # until all have ended, or are stuck
             moves_before = self._moves
             running = [follower for follower in running if next(follower, False)]
 
-    def ordered(self, first: Ints, first_step: Ints, first_pipe: Ints, then: Ints, then_step: Ints) -> Bools:
-        """Whether waits for other cores put each step of the blocks `first` before that of `then`."""
-        result = np.zeros(len(first), bool)
-        for place, clocks in self._clocks.items():
-            rows = np.flatnonzero(then == place)
-            waits = np.searchsorted(self._waits[place], then_step[rows])
-            known = clocks[waits, first[rows]]
-            # The scalar unit has ended a step before it issues the next to any pipe.
-            latest = np.where(
-                first_pipe[rows] == Pipe.S, known.max(axis=1), known[np.arange(len(rows)), first_pipe[rows]]
-            )
-            result[rows] = latest >= first_step[rows]
-        return result
+        self._latest = np.array(self._clocks)
+        self.progress: Ints = self._latest.sum(axis=(1, 2), dtype=np.int64)
+        # The scalar unit has ended a step before it issues the next to any pipe.
+        self._latest[:, :, Pipe.S] = functools.reduce(np.maximum, np.moveaxis(self._latest, 2, 0))
+        self._clocks.clear()
+        self._told.clear()
+
+    def waits_for_others(self, place: int) -> bool:
+        return place in self._waits
+
+    def epochs(self, place: int, steps: Ints) -> Ints:
+        """The epoch of each of these steps of a block."""
+        if place not in self._waits:
+            return np.zeros(len(steps), np.int64)
+        waits, epochs = self._waits[place]
+        return epochs[waits.searchsorted(steps)]
+
+    def unordered(self, accesses: Accesses, pairs: Pairs) -> Pairs:
+        """The pairs that waits for other cores do not put in order, either way round."""
+        if not self._waits:
+            return pairs
+        pairs = pairs.take(~self._is_before(accesses, pairs.first, pairs.then))
+        return pairs.take(~self._is_before(accesses, pairs.then, pairs.first))
+
+    def _is_before(self, accesses: Accesses, first: Ints, then: Ints) -> Bools:
+        clock = accesses.epoch[then] * len(self._steps) + accesses.block[first]
+        return self._latest.take(clock * len(Pipe) + accesses.pipe[first]) >= accesses.step[first]
 
     def never_taken(self) -> Counter[Form]:
         """For each flag whose counter is above 0 at the end, its last set, with how many are left."""
@@ -79,20 +100,12 @@ class CrossOrder:
             for _ in range(left)
         )
 
-    def progress(self, place: int, steps: Ints) -> Ints:
-        """A number for each step that grows along every chain of waits, so it sorts all blocks' steps."""
-        if place not in self._clocks:
-            return np.zeros(len(steps), np.int64)
-        totals: Ints = (self._clocks[place] + 1).sum(axis=(1, 2), dtype=np.int64)
-        return totals[np.searchsorted(self._waits[place], steps)]
-
     def _follow(self, place: int, steps: list[int]) -> Iterator[bool]:
         """Works out the clocks of one block. It yields whenever it must wait for another block."""
-        stream = self._streams[place]
         rounds = Counter[Hashable]()
-        clocks = [np.full((len(self._streams), len(Pipe)), -1, np.int32)]
-        for step in steps:
-            action = self._actions[stream.steps.action[step]]
+        clock, waits, epochs = self._clocks[0], [], [0]
+        for step, index in zip(steps, self._steps[place].action[steps].tolist(), strict=True):
+            action = self._actions[index]
             flag = action.form.flag
             if action.role is Role.WAIT:
                 if flag:
@@ -104,19 +117,22 @@ class CrossOrder:
                     while not all(write in self._told for write in writes):
                         yield True
                     told = [self._told[write] for write in writes]
-                clocks.append(np.max([clocks[-1], *told], axis=0))
-                self._waits[place].append(step)
+                clock = functools.reduce(np.maximum, told, clock)
+                waits.append(step)
+                epochs.append(len(self._clocks))
+                self._clocks.append(clock)
             else:
-                clock = clocks[-1].copy()
-                clock[place] = np.maximum(clock[place], self._known[place][step])
-                clock[place, action.pipe] = step
-                self.telling[place].append(step)
+                passed_on = clock.copy()
+                passed_on[place] = np.maximum(clock[place], self._known_of(place)[step])
+                passed_on[place, action.pipe] = step
+                self.telling.setdefault(place, []).append(step)
                 if flag is None:
-                    self._told[place, step] = clock
+                    self._told[place, step] = passed_on
                 else:
-                    self._set(place, action.form, flag, clock, rounds)
+                    self._set(place, action.form, flag, passed_on, rounds)
             self._moves += 1
-        self._clocks[place] = np.array(clocks)
+        if waits:
+            self._waits[place] = np.array(waits), np.array(epochs)
 
     def _set(self, place: int, form: Form, flag: Flag, clock: Known, rounds: Counter[Hashable]) -> None:
         """Sets a flag. Its wait learns what all who set it in this round know. `rounds` are this block's."""
@@ -129,3 +145,9 @@ class CrossOrder:
         for receiver in self._flags.set(place, flag.mode or 0, flag.id, joined):
             if flag.mode != CrossCoreMode.MESSAGE:  # an answer need not be waited for
                 self._last_set[receiver, flag.id] = form
+
+
+def _crossing_steps(steps: Steps) -> list[int]:
+    """The steps that set or wait for something between cores."""
+    crosses = steps.table.crosses_cores[steps.folded.values]
+    return [*np.flatnonzero(steps.folded.repeated(crosses)).tolist()] if crosses.any() else []

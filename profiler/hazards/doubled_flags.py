@@ -5,15 +5,16 @@ so the wait is often there already, and takes the first set before the second ar
 rely on that. It holds if the waiting pipe has nothing else left to do, while the setting pipe still has work.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
 from aicprof.profiler.base.messages import Message
-from aicprof.profiler.hazards.order import Known, Stream
+from aicprof.profiler.hazards.order import NO_STEP, Order
 from aicprof.profiler.lowering.actions import Action
+from aicprof.profiler.lowering.steps import Steps
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.kinds import Kind, Role
@@ -35,17 +36,37 @@ class _Pending(NamedTuple):
     wait: int
 
 
-def judged(hazard: Hazard, actions: Sequence[Action], streams: Sequence[tuple[Stream, Known]]) -> Hazard:
-    """Returns the hazard, or only a warning if it is about a flag whose first set is always taken in time."""
+class _Stream:
+    """The steps of a block, with a quick way to find the last of a kind."""
+
+    def __init__(self, order: Order) -> None:
+        self.steps, self.known = order.steps, order.known
+        self._of_kind: dict[tuple[Pipe, tuple[Role, ...]], Ints] = {}
+
+    def last_before(self, end: int, pipe: Pipe, *roles: Role) -> int:
+        """The pipe's last step before `end` that has one of these roles, or `NO_STEP`."""
+        if (pipe, roles) not in self._of_kind:
+            is_of_kind = (self.steps.pipe == pipe) & np.isin(self.steps.role, roles)
+            self._of_kind[pipe, roles] = np.append(NO_STEP, np.flatnonzero(is_of_kind))
+        steps = self._of_kind[pipe, roles]
+        return int(steps[steps.searchsorted(end) - 1])
+
+
+def judged(hazard: Hazard, actions: Sequence[Action], orders: Callable[[], Sequence[Order]]) -> Hazard:
+    """Returns the hazard, or only a warning if it is about a flag whose first set is always taken in time.
+
+    `orders` gives the order of each distinct block.
+    """
     if hazard.kind not in _KINDS:
         return hazard
+    streams = [_Stream(order) for order in orders()]
     verdicts = (
-        _is_taken_in_time(stream, known, action.flag, first, second)
+        _is_taken_in_time(stream, action.flag, first, second)
         for index, action in enumerate(actions)
         if action.flag and action.form.kind is Kind.SET_FLAG
         if (action.form.location, action.form.callers) == (hazard.location, hazard.callers)
-        for stream, known in streams
-        for first, second in _overlapping(actions, stream, index, action.flag)
+        for stream in streams
+        for first, second in _overlapping(actions, stream.steps, index, action.flag)
     )
     if next(verdicts, False) and all(verdicts):
         return replace(hazard, kind="discouraged", message=_RELIES_ON_TIMING)
@@ -53,13 +74,12 @@ def judged(hazard: Hazard, actions: Sequence[Action], streams: Sequence[tuple[St
 
 
 def _overlapping(
-    actions: Sequence[Action], stream: Stream, index: int, flag: Flag
+    actions: Sequence[Action], steps: Steps, index: int, flag: Flag
 ) -> Iterator[tuple[_Pending, _Pending]]:
     """Each set of this action, paired with any that may have its id meanwhile. The earlier comes first.
 
     The id that a queue takes is not kept, so every queue between the same two pipes counts.
     """
-    steps = stream.steps
     may_share = [
         number
         for number, other in enumerate(actions)
@@ -71,32 +91,30 @@ def _overlapping(
     wait_of = np.full(len(steps.action), _NEVER)
     wait_of[steps.partner[waits]] = waits
     sets = np.flatnonzero(np.isin(steps.action, may_share))
+    all_taken_by = np.maximum.accumulate(wait_of[sets])
     for own in np.flatnonzero(steps.action == index).tolist():
-        for other in sets[(sets != own) & (sets < wait_of[own]) & (wait_of[sets] > own)].tolist():
+        near = sets[all_taken_by.searchsorted(own, "right") : sets.searchsorted(wait_of[own])]
+        for other in near[(near != own) & (wait_of[near] > own)].tolist():
             first, second = sorted((own, other))
             yield _Pending(first, int(wait_of[first])), _Pending(second, int(wait_of[second]))
 
 
-def _is_taken_in_time(stream: Stream, known: Known, flag: Flag, first: _Pending, second: _Pending) -> bool:
+def _is_taken_in_time(stream: _Stream, flag: Flag, first: _Pending, second: _Pending) -> bool:
     """The chip gives the first set to the first wait, whichever set that wait was written for."""
     early_wait, late_wait = sorted((first.wait, second.wait))
     if late_wait == _NEVER:
         return False
-    holding = [Role.WAIT, Role.BARRIER]
-    source_work = _steps(stream, flag.source, [Role.WORK], 0, second.set)
-    target_steps = _steps(stream, flag.target, [Role.WORK, *holding], 0, early_wait)
-    scalar_steps = np.flatnonzero(stream.pipe[:early_wait] == Pipe.S)
-    seen_to_end = known[scalar_steps[-1], flag.source] if len(scalar_steps) else -1
-    source_is_busy = flag.source is not Pipe.S and source_work.max(initial=-1) > seen_to_end
-    target_is_idle = flag.target is Pipe.S or target_steps.max(initial=-1) <= known[second.set, flag.target]
-    is_issued_at_once = not len(_steps(stream, Pipe.S, holding, second.set, early_wait))
+    holding = Role.WAIT, Role.BARRIER
+    source_work = stream.last_before(second.set, flag.source, Role.WORK)
+    target_step = stream.last_before(early_wait, flag.target, Role.WORK, *holding)
+    scalar_step = stream.last_before(early_wait, Pipe.S, *Role)
+    seen_to_end = NO_STEP if scalar_step == NO_STEP else stream.known[scalar_step, flag.source]
+    source_is_busy = flag.source is not Pipe.S and source_work > seen_to_end
+    target_is_idle = flag.target is Pipe.S or target_step <= stream.known[second.set, flag.target]
+    is_issued_at_once = stream.last_before(early_wait, Pipe.S, *holding) < second.set
     lets_work_start_early = (
         second.wait < first.wait
-        and source_work.max(initial=-1) > first.set
-        and len(_steps(stream, flag.target, [Role.WORK], early_wait, late_wait))
+        and source_work > first.set
+        and stream.last_before(late_wait, flag.target, Role.WORK) >= early_wait
     )
     return bool(source_is_busy and target_is_idle and is_issued_at_once and not lets_work_start_early)
-
-
-def _steps(stream: Stream, pipe: Pipe, roles: Sequence[Role], start: int, end: int) -> Ints:
-    return start + np.flatnonzero((stream.pipe[start:end] == pipe) & np.isin(stream.role[start:end], roles))

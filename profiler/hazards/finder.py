@@ -10,22 +10,25 @@ from msgspec.structs import replace
 from aicprof.profiler.base import progress
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.hazards import wording
-from aicprof.profiler.hazards.accesses import global_sharing, local_sharing
+from aicprof.profiler.hazards.accesses import AccessLister
 from aicprof.profiler.hazards.cross_order import CrossOrder
 from aicprof.profiler.hazards.doubled_flags import judged
 from aicprof.profiler.hazards.masked_lanes import by_element
 from aicprof.profiler.hazards.needless import Needs, needless
-from aicprof.profiler.hazards.order import Known, Stream
+from aicprof.profiler.hazards.order import Order
 from aicprof.profiler.hazards.overruns import overruns
 from aicprof.profiler.hazards.packed_rows import packed_rows
 from aicprof.profiler.hazards.sharing import Accesses, Pairs, TooLargeError, Use
-from aicprof.profiler.hazards.wording import Access, is_small_mmad
-from aicprof.profiler.lowering.steps import Lowering
-from aicprof.profiler.model.hardware import Pipe, core_name
+from aicprof.profiler.hazards.shortening import shortened
+from aicprof.profiler.hazards.stakes import Stakes
+from aicprof.profiler.hazards.wording import Access
+from aicprof.profiler.lowering.steps import Lowering, Steps
+from aicprof.profiler.model.code import counts_of
+from aicprof.profiler.model.hardware import core_name
 from aicprof.profiler.model.hazard import KINDS, Hazard
 from aicprof.profiler.model.kinds import Kind, Role
-from aicprof.profiler.model.program import VARIES, Block, Launch, Program
-from aicprof.profiler.model.table import UNKNOWN, Bools, Ints
+from aicprof.profiler.model.program import Block, Launch, Program
+from aicprof.profiler.model.table import Bools, Ints
 
 _TOLD_APART_BY_MESSAGE = ("unwritten-value", "unwritten-read")  # one line may lack several outputs
 
@@ -44,7 +47,7 @@ def find_hazards(program: Program, lowering: Lowering, with_needless: bool = Tru
             with_needless = False
     if with_needless:
         hazards += finder.needless()
-    hazards = [judged(hazard, lowering.actions, finder.streams) for hazard in _merged(hazards)]
+    hazards = [judged(hazard, lowering.actions, finder.orders) for hazard in _merged(hazards)]
     return tuple(sorted(hazards, key=lambda hazard: list(KINDS).index(hazard.kind)))
 
 
@@ -71,105 +74,139 @@ def _merged(hazards: Iterable[Hazard]) -> Iterable[Hazard]:
 
 
 class _Local:
-    """What one stream shows by itself. `unordered` are the pairs that its own flags do not order."""
+    """What one stream of steps shows by itself.
 
-    def __init__(self, program: Program, stream: Stream) -> None:
-        self.stream = stream
-        self.needs = Needs(stream, stream.known())
-        self.accesses, pairs = local_sharing(program, stream)
-        first, then = self.accesses.step[pairs.first], self.accesses.step[pairs.then]
-        self.needs.add(first, then)
-        at_stake = _at_stake(program, self.accesses, pairs) & ~_fill_alike(program, self.accesses, pairs)
-        at_stake &= ~_copy_alike(program, self.accesses, pairs)
-        unordered = pairs.take(at_stake & ~self.orders(first, then))
-        self.unordered = by_element(program, self.accesses, self.needs.known, unordered)
+    `unordered` are the pairs of its `accesses` to local memory that its own flags do not order. If a few
+    trips of each loop show that there are none, the other trips are not looked at. `checked` has the needs of
+    the trips that were.
+    """
 
-    def orders(self, first: Ints, then: Ints) -> Bools:
-        """Whether each two steps are in order, either way round, as a wait may stand before its set."""
-        known, pipe = self.needs.known, self.stream.pipe
-        return (known[then, pipe[first]] >= first) | (known[first, pipe[then]] >= then)
+    def __init__(self, program: Program, steps: Steps, lister: AccessLister, stakes: Stakes) -> None:
+        self.steps, self._lister, self._stakes = steps, lister, stakes
+        self.checked = Needs(shortened(steps))
+        self.accesses, unordered = self._unordered(self.checked)
+        if len(unordered.first) and self.checked.steps is not steps:
+            self.checked = Needs(steps)
+            self.accesses, unordered = self._unordered(self.checked)
+        self.unordered = by_element(program, self.accesses, self.checked.order.known, unordered)
+        self.needs = [self.checked]
+
+    @property
+    def whole(self) -> Needs:
+        """The needs of all the trips, to which global memory and other blocks add theirs."""
+        if self.needs[-1].steps is not self.steps:
+            self.needs.append(Needs(self.steps))
+        return self.needs[-1]
+
+    def _unordered(self, needs: Needs) -> tuple[Accesses, Pairs]:
+        accesses, batches = self._lister.local_sharing(needs.steps)
+
+        def unordered(pairs: Pairs) -> Pairs:
+            first, then = accesses.step[pairs.first], accesses.step[pairs.then]
+            pairs = pairs.take(~needs.add(first, then) & (first != then))
+            return self._stakes.at_stake_locally(accesses, pairs)
+
+        return accesses, Pairs.concat(map(unordered, batches))
 
 
 class _Run(NamedTuple):
-    """A stream of a kernel, and how many blocks ran it."""
+    """How often the blocks of a kernel that run one stream take each action."""
 
     kernel: str
-    stream: Stream
-    blocks: int
+    counts: Ints
 
 
 class _Finder:
     def __init__(self, program: Program, lowering: Lowering) -> None:
         self._program, self._lowering, self._actions = program, lowering, lowering.actions
         self._has_calls = any(form.kind is Kind.CALL for form in program.forms)
-        self._locals: dict[int, _Local] = {}  # by the id of the steps, which blocks that are alike share
+        self._lister, self._stakes = AccessLister(program), Stakes(program)
+        self._locals: dict[Steps, _Local] = {}  # blocks that are alike share their steps
         self._runs: list[_Run] = []
 
-    @property
-    def streams(self) -> list[tuple[Stream, Known]]:
-        """Each distinct stream that was checked, with its order."""
-        return [(local.stream, local.needs.known) for local in self._locals.values()]
+    def orders(self) -> list[Order]:
+        """The order of each distinct stream that was checked."""
+        return [local.whole.order for local in self._locals.values()]
 
     def of_launch(self, launch: Launch, times: int) -> Iterator[Hazard]:
         """The hazards of a launch that the program runs `times` times. Their counts are those of one time."""
         program = self._program
         by_place = [self._local_of(block) for block in launch.blocks]
-        streams = [local.stream for local in by_place]
-        cross = CrossOrder(program, launch, self._actions, streams, [local.needs.known for local in by_place])
+        steps = [local.steps for local in by_place]
+        cross = CrossOrder(
+            program, launch, self._actions, steps, lambda place: by_place[place].whole.order.known
+        )
+        for place, telling in cross.telling.items():
+            by_place[place].whole.add_telling(telling)
         for local, blocks in Counter(by_place).items():
-            self._runs.append(_Run(launch.name, local.stream, blocks * times))
-            yield from self._left_set(launch.name, local.stream, blocks)
-            forms = program.forms_of(launch.blocks[by_place.index(local)])
-            yield from overruns(program, launch.name, forms, blocks)
+            self._runs.append(_Run(launch.name, counts_of(local.steps.folded) * blocks * times))
+            yield from self._left_set(launch.name, local.checked.steps, blocks)
+            code = program.code_of(launch.blocks[by_place.index(local)])
+            yield from overruns(program, launch.name, code.forms, blocks)
         yield from packed_rows(program, launch)
         for form, count in cross.never_taken().items():
             yield wording.cross_core_flag_left_set(launch.name, form, count)
-        for place, local in enumerate(by_place):
-            local.needs.telling.update(cross.telling[place])
-            if len(local.unordered.first):
-                yield from self._races(launch, local.accesses.replace(block=place), local.unordered, cross)
-
-        accesses, pairs = global_sharing(program, launch, streams, cross)
-        ordered = _ordered_within_blocks(by_place, accesses, pairs)
-        yield from self._races(
-            launch, accesses, pairs.take(_at_stake(program, accesses, pairs) & ~ordered), cross
-        )
+        yield from self._local_races(launch, by_place, cross)
+        yield from self._global_races(launch, by_place, cross)
 
     def needless(self) -> Iterator[Hazard]:
         """The needless synchronisation of all the launches that were checked."""
-        for group in needless(self._actions, [local.needs for local in self._locals.values()]):
+        all_needs = [needs for local in self._locals.values() for needs in local.needs]
+        for group in needless(self._actions, all_needs):
             advice = wording.removal([*group.calls, *group.sets])
             for call, is_of_call in group.calls.items():
                 message = Message(
                     "{call} orders nothing: without it, all data is still in order.", call=call.name
                 )
-                for run in self._runs:
-                    if count := run.blocks * int(is_of_call[run.stream.steps.action].sum()):
+                for kernel, counts in self._runs:
+                    if count := int(counts[is_of_call[: len(counts)]].sum()):
                         yield Hazard(
-                            "needless-sync", run.kernel, call.location, message, advice, count, sync=call.name
+                            "needless-sync", kernel, call.location, message, advice, count, sync=call.name
                         )
 
     def _local_of(self, block: Block) -> _Local:
         steps = self._lowering.steps(block)
-        if id(steps) not in self._locals:
-            self._locals[id(steps)] = _Local(self._program, Stream.of(steps, self._actions))
-        return self._locals[id(steps)]
+        if steps not in self._locals:
+            self._locals[steps] = _Local(self._program, steps, self._lister, self._stakes)
+        return self._locals[steps]
 
-    def _races(self, launch: Launch, accesses: Accesses, pairs: Pairs, cross: CrossOrder) -> Iterator[Hazard]:
-        """A hazard for each two forms among the pairs that waits for other cores do not order either."""
+    def _local_races(self, launch: Launch, by_place: Sequence[_Local], cross: CrossOrder) -> Iterator[Hazard]:
+        """Blocks that run one stream have the same races, unless they wait for other blocks."""
+        alike: dict[Hashable, list[int]] = {}
+        for place, local in enumerate(by_place):
+            if len(local.unordered.first):
+                alike.setdefault(place if cross.waits_for_others(place) else local, []).append(place)
+        for places in alike.values():
+            place, local = places[0], by_place[places[0]]
+            accesses = local.accesses.replace(block=place, epoch=cross.epochs(place, local.accesses.step))
+            for race in self._races(launch, accesses, cross.unordered(accesses, local.unordered)):
+                yield replace(race, count=race.count * len(places))
+
+    def _global_races(
+        self, launch: Launch, by_place: Sequence[_Local], cross: CrossOrder
+    ) -> Iterator[Hazard]:
+        accesses, batches = self._lister.global_sharing(launch, [local.steps for local in by_place], cross)
+
+        def racing(pairs: Pairs) -> Pairs:
+            pairs = pairs.take(~_ordered_within_blocks(by_place, accesses, pairs))
+            return self._stakes.at_stake(accesses, cross.unordered(accesses, pairs))
+
+        pairs = Pairs.concat(map(racing, batches))
+        return self._races(launch, accesses, pairs.take(np.lexsort((pairs.first, pairs.then))))
+
+    def _races(self, launch: Launch, accesses: Accesses, pairs: Pairs) -> Iterator[Hazard]:
+        """A hazard for each two forms among the pairs. It has the words of the first such pair."""
+        if not len(pairs.first):
+            return
         program = self._program
         first, then = accesses.take(pairs.first), accesses.take(pairs.then)
-        racing = np.ones(len(first), bool)
-        for one, other in ((first, then), (then, first)):
-            racing &= ~cross.ordered(one.block, one.step, one.pipe, other.block, other.step)
-        first, then = first.take(racing), then.take(racing)
 
         # Pairs of the same two forms differ by whether the first reads, and whether they are in one block.
         keys = (first.form * len(program.forms) + then.form) * 2 + (first.use == Use.READ)
         keys = keys * 2 + (first.block != then.block)
         _, examples, group = np.unique(keys, return_index=True, return_inverse=True)
-        group_of_later_step, _, _ = np.unique([group, then.block, then.step], axis=1)
-        counts = np.bincount(group_of_later_step)
+        later_steps = np.sort((then.block * (then.step.max() + 1) + then.step) * len(examples) + group)
+        counts = np.bincount(later_steps[np.diff(later_steps, prepend=-1) > 0] % len(examples))
 
         def access(table: Accesses, row: int) -> Access:
             core = core_name(*launch.members[table.block[row]])
@@ -187,11 +224,11 @@ class _Finder:
                 race = replace(race, kind="unchecked", advice=wording.NEEDS_DATA)
             yield race
 
-    def _left_set(self, kernel: str, stream: Stream, blocks: int) -> Iterator[Hazard]:
-        """The kernel's own sets that no wait of the stream takes."""
-        is_left = stream.role == Role.SET
-        is_left[stream.steps.partner[stream.steps.partner >= 0]] = False
-        indices, counts = np.unique(stream.steps.action[is_left], return_counts=True)
+    def _left_set(self, kernel: str, steps: Steps, blocks: int) -> Iterator[Hazard]:
+        """The kernel's own sets that no wait takes."""
+        is_left = steps.role == Role.SET
+        is_left[steps.partner[steps.partner >= 0]] = False
+        indices, counts = np.unique(steps.action[is_left], return_counts=True)
         for index, count in zip(indices.tolist(), counts.tolist(), strict=True):
             action = self._actions[index]
             form = action.form
@@ -204,73 +241,11 @@ def _ordered_within_blocks(by_place: Sequence[_Local], accesses: Accesses, pairs
     block = accesses.block[pairs.first]
     ordered = np.zeros(len(block), bool)
     within = np.flatnonzero(block == accesses.block[pairs.then])
-    within = within[np.argsort(block[within], kind="stable")]
-    places, first_rows = np.unique(block[within], return_index=True)
-    for place, rows in zip(places.tolist(), np.split(within, first_rows[1:]), strict=False):
-        first, then = accesses.step[pairs.first[rows]], accesses.step[pairs.then[rows]]
-        ordered[rows] = by_place[place].orders(first, then)
-        by_place[place].needs.add(first, then)
+    within = within[np.argsort(block[within].astype(np.min_scalar_type(len(by_place))), kind="stable")]
+    first, then = accesses.step[pairs.first[within]], accesses.step[pairs.then[within]]
+    counts = np.bincount(block[within])
+    ends = np.cumsum(counts)
+    for place in np.flatnonzero(counts).tolist():
+        own = slice(ends[place] - counts[place], ends[place])
+        ordered[within[own]] = by_place[place].whole.add(first[own], then[own])
     return ordered
-
-
-def _at_stake(program: Program, accesses: Accesses, pairs: Pairs) -> Bools:
-    """Which pairs would be races if no flag or barrier ordered them."""
-    first, then = pairs.first, pairs.then
-    first_pipe, then_pipe = accesses.pipe[first], accesses.pipe[then]
-    first_use, then_use = accesses.use[first], accesses.use[then]
-
-    # The scalar unit keeps its own order. So does the Cube, but not after a small Mmad.
-    in_order = (first_pipe == then_pipe) & np.isin(first_pipe, (Pipe.S, Pipe.M))
-    if (first_pipe == Pipe.M).any():
-        in_order &= ~np.array([*map(is_small_mmad, program.forms)])[accesses.form[first]]
-    # A scalar read is over at once.
-    in_order |= (first_pipe == Pipe.S) & (first_use == Use.READ)
-    # The vendor's samples show that Fixpipe finds the scales which its own pipe has just loaded.
-    in_order |= (first_pipe == Pipe.FIX) & (then_pipe == Pipe.FIX) & (then_use == Use.READ)
-    in_order |= accesses.step[first] == accesses.step[then]
-    in_order &= accesses.block[first] == accesses.block[then]  # all of that holds only within a core
-
-    writes_the_same = (accesses.repeats[then] == 1) & (first_use == Use.WRITE) & (then_use == Use.WRITE)
-    # A barrier between two atomic writes is still not needless: it fixes how their sum rounds.
-    both_atomic = (first_use == Use.ATOMIC) & (then_use == Use.ATOMIC)
-    at_stake: Bools = pairs.seen & ~(in_order | writes_the_same | both_atomic)
-    return at_stake
-
-
-def _copy_alike(program: Program, accesses: Accesses, pairs: Pairs) -> Bools:
-    """Which pairs are one load from L1 made twice. Either order leaves the same bytes."""
-    load_ids: dict[object, int] = {}
-    load_id = np.full(len(program.forms), UNKNOWN)
-    for index in np.unique(accesses.form[accesses.pipe == Pipe.MTE1]).tolist():
-        form = program.forms[index]
-        if any(operand.reads for operand in form.operands):
-            load_id[index] = load_ids.setdefault((form.op, form.operands), len(load_ids))
-    first, then = load_id[accesses.form[pairs.first]], load_id[accesses.form[pairs.then]]
-    alike: Bools = (first == then) & (first != UNKNOWN)
-    return alike
-
-
-def _fill_alike(program: Program, accesses: Accesses, pairs: Pairs) -> Bools:
-    """Which pairs are parts of `InitOutput` calls with one value.
-
-    Such a call fills spare UB and copies that out. Another call with the same value changes none of it.
-    """
-    fills = [
-        form
-        for form in program.forms
-        if form.parent == "InitOutput" and form.op == "Duplicate" and form.scalar != VARIES
-    ]
-    if not fills:
-        return np.zeros(len(pairs.first), bool)
-    value_ids: dict[object, int] = {}
-    value_id_by_site: dict[object, int] = {}
-    for form in fills:
-        value = 0 if form.scalar in ("0", "0.0") else (form.scalar, form.dtype)
-        value_id_by_site[form.location, form.callers] = value_ids.setdefault(value, len(value_ids))
-    value_id = np.full(len(program.forms), UNKNOWN)
-    for index, form in enumerate(program.forms):
-        if form.parent == "InitOutput":
-            value_id[index] = value_id_by_site.get((form.location, form.callers), UNKNOWN)
-    first, then = value_id[accesses.form[pairs.first]], value_id[accesses.form[pairs.then]]
-    alike: Bools = (first == then) & (first != UNKNOWN)
-    return alike

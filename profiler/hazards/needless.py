@@ -1,38 +1,77 @@
 """Finds the barriers and flags without which all data would still be in order."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from aicprof.profiler.base.location import Location
-from aicprof.profiler.hazards.order import Known, Stream
+from aicprof.profiler.hazards.order import NO_STEP, Order
 from aicprof.profiler.lowering.actions import Action
+from aicprof.profiler.lowering.steps import Steps
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.kinds import Kind, Role
+from aicprof.profiler.model.loops import Folded
 from aicprof.profiler.model.table import Bools, Ints
 
-_FIRST_STEPS = 2000  # a loop shows within these that it needs a flag, which saves a look at the rest
+_FIRST_STEPS = 2000  # a block mostly shows within these that it needs a flag, which saves a look at the rest
 
 
-@dataclass
+class _Required(NamedTuple):
+    """Each step of `then`, which rise, must know that the step `first` of `pipe` has ended."""
+
+    order: Order
+    then: Ints
+    pipe: Ints
+    first: Ints
+
+    def holds_without(self, removed: Bools) -> bool:
+        return bool((self.order.known_without(removed, self.then, self.pipe) >= self.first).all())
+
+    def at_start(self) -> "_Required | None":
+        """The same for the first steps. It is None if the block is short, or those wait for later ones."""
+        steps = self.order.steps
+        if len(steps.action) < 3 * _FIRST_STEPS or steps.partner[:_FIRST_STEPS].max() >= _FIRST_STEPS:
+            return None
+        order = Order(Steps(Folded(steps.action[:_FIRST_STEPS]), steps.table))
+        rows = slice(self.then.searchsorted(_FIRST_STEPS))
+        return _Required(order, self.then[rows], self.pipe[rows], self.first[rows])
+
+
 class Needs:
-    """What the synchronisation of one stream must achieve.
+    """What the synchronisation of one stream of steps achieves, and so must go on achieving."""
 
-    Each step of `first` shares data with the matching step of `then`. Other blocks wait for the steps in
-    `telling`, so these must go on knowing all that they know.
-    """
+    def __init__(self, steps: Steps) -> None:
+        self.steps, self.order = steps, Order(steps)
+        self._shared = np.full((len(steps.action), len(Pipe)), NO_STEP, np.int32)  # in the form of `Known`
+        self._is_telling = steps.role == Role.MARK  # a mark reads the clock
 
-    stream: Stream
-    known: Known
-    first: list[Ints] = field(default_factory=list)
-    then: list[Ints] = field(default_factory=list)
-    telling: set[int] = field(default_factory=set)
+    def add(self, first: Ints, then: Ints) -> Bools:
+        """Notes that each step of `first` shares data with that of `then`. Returns which are in order.
 
-    def add(self, first: Ints, then: Ints) -> None:
-        self.first.append(first)
-        self.then.append(then)
+        They may be so either way round, as a wait may stand before its set.
+        """
+        known, pipe = self.order.known, self.steps.pipe
+        cell = then * len(Pipe) + pipe[first]
+        is_ordered: Bools = known.take(cell) >= first
+        np.maximum.at(self._shared.ravel(), cell[is_ordered], first[is_ordered].astype(np.int32))
+        rest = np.flatnonzero(~is_ordered)
+        first, then = first[rest], then[rest]
+        is_ordered[rest] = known.take(first * len(Pipe) + pipe[then]) >= then
+        return is_ordered
+
+    def add_telling(self, steps: Sequence[int]) -> None:
+        """Other blocks wait for these steps, so they must go on knowing all that they know."""
+        self._is_telling[steps] = True
+
+    def required(self) -> _Required:
+        latest = self._shared.copy()
+        latest[self.steps.pipe == Pipe.S, Pipe.S] = NO_STEP  # the scalar unit keeps its own order
+        latest[self._is_telling] = self.order.known[self._is_telling]
+        cells = np.flatnonzero(latest != NO_STEP)
+        then, pipe = np.divmod(cells, len(Pipe))
+        return _Required(self.order, then, pipe, latest.take(cells).astype(np.int64))
 
 
 class SyncCall(NamedTuple):
@@ -62,9 +101,8 @@ def needless(actions: Sequence[Action], needs: Sequence[Needs]) -> Iterator[Need
         return
     # Older traces name no parent. There, a call on a line that also does work is a part of a library call.
     working_lines = {action.form.location for action in actions if action.role is Role.WORK}
-    reads_clock = np.array([action.role is Role.MARK for action in actions], bool)
-    checks = [_Check(of_stream, reads_clock) for of_stream in needs]
-    waits_and_sets = {pair for of_stream in needs for pair in _waits_and_sets(of_stream.stream)}
+    checks = [_Check(of_stream) for of_stream in needs]
+    waits_and_sets = {pair for of_stream in needs for pair in _waits_and_sets(of_stream.steps)}
     sets_taken = {
         call: {_call(actions[its_set]) for wait, its_set in waits_and_sets if wait in own_actions}
         for call, own_actions in actions_of.items()
@@ -79,7 +117,8 @@ def needless(actions: Sequence[Action], needs: Sequence[Needs]) -> Iterator[Need
         if not any(check.works_after(in_group) for check in affected):
             continue
         without = removed | in_group
-        if all(check.holds_without(without, steps) for steps in (_FIRST_STEPS, None) for check in affected):
+        to_hold = [*(check.at_start for check in affected), *(check.required for check in affected)]
+        if all(required.holds_without(without) for required in to_hold if required):
             removed = without
             yield Needless(masks, sorted(sets))
 
@@ -106,12 +145,12 @@ def _precedence(action: Action) -> tuple[bool, bool, SyncCall]:
     return action.form.kind is not Kind.PIPE_BARRIER, action.form.pipe is not None, _call(action)
 
 
-def _waits_and_sets(stream: Stream) -> Iterator[tuple[int, int]]:
+def _waits_and_sets(steps: Steps) -> Iterator[tuple[int, int]]:
     """The distinct pairs of a wait's action and the action of a set that it takes."""
-    action, partner = stream.steps.action.astype(np.int64), stream.steps.partner
+    action, partner = steps.action, steps.partner
     waits, base = np.flatnonzero(partner >= 0), int(action.max(initial=0)) + 1
-    packed_pairs = np.unique(action[waits] * base + action[partner[waits]])
-    return (divmod(packed, base) for packed in packed_pairs.tolist())
+    packed_pairs = action[waits] * base + action[partner[waits]]
+    return (divmod(packed, base) for packed in set(packed_pairs.tolist()))
 
 
 def _sharing_sets(
@@ -133,20 +172,11 @@ def _sharing_sets(
 
 
 class _Check:
-    """Tests whether one stream keeps its order without some actions. Those are given as a mask."""
+    """What is asked of one stream to tell whether it can do without some actions, given as a mask."""
 
-    def __init__(self, needs: Needs, reads_clock: Bools) -> None:
-        self._stream, self._known = needs.stream, needs.known
-        self._action = needs.stream.steps.action
-        self._used = np.unique(self._action)
-        first, then = np.concatenate(needs.first), np.concatenate(needs.then)
-        pipe = needs.stream.pipe
-        on_scalar = (pipe[first] == Pipe.S) & (pipe[then] == Pipe.S)
-        is_synchronised = (needs.known[then, pipe[first]] >= first) & ~on_scalar
-        self._first, self._then = first[is_synchronised], then[is_synchronised]
-        self._telling = np.union1d(
-            np.array([*needs.telling], np.int64), np.flatnonzero(reads_clock[self._action])
-        )
+    def __init__(self, needs: Needs) -> None:
+        self._needs, self._steps = needs, needs.steps
+        self._used = np.flatnonzero(np.bincount(needs.steps.folded.values))
 
     def has(self, actions: Bools) -> bool:
         """Whether the stream runs any of these actions."""
@@ -154,14 +184,13 @@ class _Check:
 
     def works_after(self, actions: Bools) -> bool:
         """Whether the stream does any work after the first of these actions."""
-        first_step = actions[self._action].argmax()
-        return bool((self._stream.role[first_step:] == Role.WORK).any())
+        first_step = actions[self._steps.action].argmax()
+        return bool((self._steps.role[first_step:] == Role.WORK).any())
 
-    def holds_without(self, removed: Bools, steps: int | None) -> bool:
-        """Whether the first `steps` steps, or all if that is None, keep their order without these actions."""
-        known = self._stream.known(removed[self._action[:steps]])
-        within = np.maximum(self._first, self._then) < len(known)
-        first, then = self._first[within], self._then[within]
-        telling = self._telling[self._telling < len(known)]
-        data_is_in_order = (known[then, self._stream.pipe[first]] >= first).all()
-        return bool(data_is_in_order and (known[telling] == self._known[telling]).all())
+    @cached_property
+    def required(self) -> _Required:
+        return self._needs.required()
+
+    @cached_property
+    def at_start(self) -> _Required | None:
+        return self.required.at_start()

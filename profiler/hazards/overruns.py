@@ -19,6 +19,7 @@ from aicprof.profiler.hazards.wording import described
 from aicprof.profiler.model.hardware import Memory
 from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.kinds import Kind
+from aicprof.profiler.model.loops import Folded
 from aicprof.profiler.model.program import Form, Operand, Program
 from aicprof.profiler.model.table import Bools, Ints, spread
 
@@ -41,10 +42,13 @@ class _Loss(NamedTuple):
     read: int
 
 
-def overruns(program: Program, kernel: str, forms: Ints, blocks: int) -> Iterator[Hazard]:
+def overruns(program: Program, kernel: str, forms: Folded, blocks: int) -> Iterator[Hazard]:
     """The hazards of `blocks` blocks that each run these forms."""
+    used = np.flatnonzero(np.bincount(forms.values)).tolist()
+    if not any(_spills(program, operand) for index in used for operand in program.forms[index].operands):
+        return
     by_memory = defaultdict[Memory, list[tuple[int, Operand]]](list)
-    for index in np.unique(forms).tolist():
+    for index in used:
         form = program.forms[index]
         for operand in sorted(form.operands, key=lambda operand: not operand.reads):  # a call reads first
             if is_sure(form, operand):
@@ -102,7 +106,7 @@ def _touches(program: Program, operands: list[tuple[int, Operand]]) -> list[_Tou
     return touches
 
 
-def _losses(program: Program, touches: list[_Touch], forms: Ints) -> Counter[_Loss]:
+def _losses(program: Program, touches: list[_Touch], forms: Folded) -> Counter[_Loss]:
     """Goes through the instructions in program order. The check for races finds any other order."""
     size = 1 + max(int(touch.places[-1]) for touch in touches)
     of_form = defaultdict[int, list[int]](list)
@@ -112,7 +116,7 @@ def _losses(program: Program, touches: list[_Touch], forms: Ints) -> Counter[_Lo
     last_write = np.zeros(size, np.int64)
     has_data = defaultdict[int, Bools](lambda: np.zeros(size, bool))
     losses = Counter[_Loss]()
-    for form in forms[np.isin(forms, list(of_form))].tolist():
+    for form, times in _two_trips(forms, list(of_form)):
         for number in of_form[form]:
             _, operand, holder, places = touches[number]
             if program.forms[form].kind is Kind.ALLOC_TENSOR:  # what the slot held is no longer wanted
@@ -120,10 +124,24 @@ def _losses(program: Program, touches: list[_Touch], forms: Ints) -> Counter[_Lo
             if operand.reads:
                 writes = last_write[places[has_data[holder][places]]]
                 for write in np.unique(writes[holder_of_touch[writes] != holder]).tolist():
-                    losses[_Loss(write, number)] += 1
+                    losses[_Loss(write, number)] += times
             if operand.writes:
                 has_data[holder][places], last_write[places] = True, number
     return losses
+
+
+def _two_trips(forms: Folded, wanted: list[int], times: int = 1) -> Iterator[tuple[int, int]]:
+    """The wanted forms in order, with two trips of each loop, and how many instructions each stands for.
+
+    Each trip leaves the same holders behind, so every later trip is like the second.
+    """
+    if not forms.loops:
+        yield from ((form, times) for form in forms.values[np.isin(forms.values, wanted)].tolist())
+        return
+    for part in forms.parts():
+        yield from _two_trips(part.body, wanted, times)
+        if part.trips > 1:
+            yield from _two_trips(part.body, wanted, times * (part.trips - 1))
 
 
 def _hazard(program: Program, kernel: str, write: _Touch, read: _Touch, count: int) -> Hazard:

@@ -7,12 +7,15 @@ that empties it:
     FreeTensor  the consumer sets "empty"    AllocTensor  the producer waits for "empty"
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.kinds import BETWEEN_CORES, Kind, Role
 from aicprof.profiler.model.program import Flag, Form, Program
+from aicprof.profiler.model.table import Ints, Table
+
+NO_CHANNEL = -1
 
 
 class Action(NamedTuple):
@@ -50,6 +53,29 @@ class _SlotFlag(NamedTuple):
     queue: int
     slot: int
     means_full: bool
+
+
+class ActionTable(Table):
+    """A row for each action. Channels are numbered from 0, and the flag of some `starts_set`."""
+
+    pipe: Ints
+    role: Ints
+    channel: Ints
+    starts_set: Ints
+    inserted: Ints
+    crosses_cores: Ints
+
+    @classmethod
+    def of(cls, actions: Sequence[Action]) -> "ActionTable":
+        numbers: dict[Hashable, int] = {}
+
+        def row(action: Action) -> tuple[int, ...]:
+            channel = action.channel
+            number = NO_CHANNEL if channel is None else numbers.setdefault(channel, len(numbers))
+            starts_set = isinstance(channel, _SlotFlag) and not channel.means_full  # a slot starts empty
+            return action.pipe, action.role, number, starts_set, action.inserted, action.crosses_cores
+
+        return cls.of_rows(map(row, actions))
 
 
 def action_of(program: Program, form: Form) -> Action:

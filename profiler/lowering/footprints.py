@@ -1,27 +1,26 @@
 """The memory that each form reads and writes, to ask whether one instruction depends on another.
 
-A footprint is a pair of bit sets, held as Python integers. The lowest bits stand for whole global buffers,
+A footprint is made of bit sets, held as Python integers. The lowest bits stand for whole global buffers,
 by their index. Then each local memory has a bit for each of its blocks of 32 bytes.
 """
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
+from aicprof.profiler.base.location import NOWHERE
 from aicprof.profiler.model.hardware import BLOCK_BYTES, Memory
 from aicprof.profiler.model.program import Form, Operand, Program
 
 
 class Footprint(NamedTuple):
-    reads: int = 0
-    writes: int = 0
+    """`touches` is all that is read or written."""
 
-    def depends_on(self, other: "Footprint") -> bool:
-        """Whether one of the two writes something that the other reads or writes."""
-        return bool(self.writes & (other.reads | other.writes) or self.reads & other.writes)
-
-    def joined(self, other: "Footprint") -> "Footprint":
-        return Footprint(self.reads | other.reads, self.writes | other.writes)
+    reads: int
+    writes: int
+    touches: int
 
 
 def footprints(program: Program) -> list[Footprint]:
@@ -60,16 +59,24 @@ def _footprint(program: Program, form: Form, first_bits: dict[Memory, int]) -> F
             reads |= bits
         if operand.writes:
             writes |= bits
-    return Footprint(reads, writes)
+    return Footprint(reads, writes, reads | writes)
 
 
 def _block_bits(operand: Operand, address: int) -> int:
     """A bit for each block of its memory that a local operand touches."""
+    first_block, offset = divmod(address, BLOCK_BYTES)
+    shape = replace(operand, name="", buffer=0, slot=0, offset=offset, location=NOWHERE)
+    return _bits_of_shape(shape) << first_block
+
+
+@functools.lru_cache(maxsize=4096)
+def _bits_of_shape(operand: Operand) -> int:
+    """The same for an operand in the first block. Operands have few shapes, wherever they lie."""
     starts = operand.runs()
     starts = starts[starts < operand.span]
     ends = np.minimum(starts + operand.size_bytes, operand.span)
-    first_blocks = (address + starts) // BLOCK_BYTES
-    after_blocks = (address + ends - 1) // BLOCK_BYTES + 1
+    first_blocks = (operand.offset + starts) // BLOCK_BYTES
+    after_blocks = (operand.offset + ends - 1) // BLOCK_BYTES + 1
     block_count = after_blocks.max() + 1
     opened = np.bincount(first_blocks, minlength=block_count)
     closed = np.bincount(after_blocks, minlength=block_count)
