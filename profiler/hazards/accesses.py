@@ -214,7 +214,8 @@ class _GlobalOperands(Table):
 
     def in_space(self, row: Ints, address: Ints) -> Ints:
         """Addresses within the buffers of these operands, as addresses that no two buffers share."""
-        return (self.buffer << _SPACE_BITS)[row] + address.clip(0, self.buffer_bytes[row])
+        spaced: Ints = (self.buffer << _SPACE_BITS)[row] + address.clip(0, self.buffer_bytes[row])
+        return spaced
 
 
 def _near_others(

@@ -93,8 +93,8 @@ def test_a_load_races_only_with_a_copy_into_the_part_that_it_takes(column, kinds
     assert [hazard.kind for hazard in launch(kernel, halves(512)).hazards] == kinds
 
 
-@pytest.mark.parametrize(("second", "kinds"), [(0, []), (1, ["race"])])
-def test_two_loads_into_one_place_race_unless_they_load_the_same(second, kinds):
+@pytest.mark.parametrize(("second", "kinds"), [(0, []), (1, ["discouraged"])])
+def test_two_loads_into_one_place_are_warned_of_unless_they_load_the_same(second, kinds):
     def load(a2, a1):
         for fractal in (0, second):
             ac.load_data(a2, a1, ac.LoadData2DParams(fractal, 1))
