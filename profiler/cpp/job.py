@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 from aicprof.profiler.base.language import Language
 from aicprof.profiler.base.messages import Message, as_text
-from aicprof.profiler.cpp.building.build import Build
+from aicprof.profiler.cpp.building.built import Build
 from aicprof.profiler.cpp.toolchain.compiler import is_ours
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.program import Program

@@ -2,8 +2,9 @@
 
 import os
 import tempfile
-from collections.abc import Collection, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -17,6 +18,7 @@ from aicprof.profiler.cpp.building.stand_ins import may_be_empty, may_explain
 from aicprof.profiler.cpp.instrumenting.passes import EVERY_FUNCTION, UNOPTIMISED, instrument, translate
 from aicprof.profiler.cpp.rewriting.mending import mended, with_zeroed_arrays
 from aicprof.profiler.cpp.rewriting.tokens import Unit
+from aicprof.profiler.cpp.toolchain import standard_library
 from aicprof.profiler.cpp.toolchain.cache import digest, is_whole, keep_binary, read_record, write_record
 from aicprof.profiler.cpp.toolchain.compiler import INCLUDE, Compiler
 from aicprof.profiler.cpp.toolchain.diagnostics import compile_error, diagnose
@@ -33,6 +35,8 @@ _HOST_OBJECT_FORMAT = "3"
 # Without -z defs a missing function would go unnoticed until it is called.
 _LINK_OPTIONS = "-Wl,-z,defs,-Bsymbolic,--wrap=clock"
 _HOST_OPTIONS = ("-O0", "-Wno-everything", EVERY_FUNCTION)
+
+_Job = Callable[[], str]  # it returns what the compiler said if it failed
 
 
 class Mending(msgspec.Struct):
@@ -125,35 +129,39 @@ class Compilation:
         return is_whole(object_file) and not has_damaged_record
 
     def _compile_all(self, texts: Sequence[str]) -> str:
-        """A file that fails stops no other, so that one message has all that is missing."""
-        needs_runtime = not is_whole(self.runtime)
-        if needs_runtime:
-            progress.show(
-                Message("compiling; the first build also makes the C++ library, which takes a minute or two")
-            )
-        if self._is_host and len(texts) > 1:
+        """Compiles the texts, and all else that a link will need and that is not there yet."""
+        title = Message("compiling")
+        jobs: list[_Job] = [part.build for part in standard_library.PARTS if not is_whole(part.archive)]
+        if jobs:
+            title = Message("compiling; the first build also makes the C++ library")
+            jobs.insert(0, self._link_nothing)
+        if self._is_host and texts:
             self._precompile(precompiling.split(texts[0]).standard_headers)
         compile_text = self._compile_host if self._is_host else self._compile_instrumented
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            jobs = [pool.submit(compile_text, text) for text in texts]
-            if needs_runtime:
-                jobs.append(pool.submit(self._compile_runtime))
-            try:
-                return "".join(job.result() for job in jobs)
-            finally:
-                pool.shutdown(cancel_futures=True)  # an interrupt need not wait for the other files
+        jobs += [partial(compile_text, text) for text in texts]
+        if is_whole(self.runtime):
+            return _run_side_by_side(jobs, title)
+        objects = {source: self._work / f"runtime-{source.stem}.o" for source in RUNTIME_SOURCES}
+        jobs += [partial(self._make, object_file, "-c", source) for source, object_file in objects.items()]
+        return _run_side_by_side(jobs, title) or self._make_library(
+            self.runtime, *objects.values(), "-ldl", "-Wl,-soname,libaicprof.so"
+        )
+
+    def _link_nothing(self) -> str:
+        """zig builds its own libraries in the first link. With this, it does so while we compile."""
+        source = self._work / "nothing.cpp"
+        source.write_text("int nothing;\n")
+        return self._make(self._work / "nothing.so", "-shared", source, *standard_library.LINK_OPTIONS)
 
     def _precompile(self, standard_headers: str) -> None:
         """If this fails, each file is compiled whole."""
-        source, precompiled = self._work / "standard.cpp", self._work / "standard.pch"
-        source.write_bytes(standard_headers.encode("latin-1"))
-        if self._compiler.run(
-            *_HOST_OPTIONS, *precompiling.EMIT_OPTIONS, source, "-o", precompiled
-        ).succeeded:
-            self._precompiled[standard_headers] = precompiled
-
-    def _compile_runtime(self) -> str:
-        return self._make(self.runtime, "-shared", *RUNTIME_SOURCES, "-ldl", "-Wl,-soname,libaicprof.so")
+        precompiled = self._cache / f"{digest(self._tools_hash, standard_headers)}.pch"
+        if not is_whole(precompiled):
+            source = self._work / "standard.cpp"
+            source.write_bytes(standard_headers.encode("latin-1"))
+            if self._make(precompiled, *_HOST_OPTIONS, *precompiling.EMIT_OPTIONS, source):
+                return
+        self._precompiled[standard_headers] = precompiled
 
     def _compile_instrumented(self, text: str) -> str:
         ir = self._ir_of(text)
@@ -187,7 +195,7 @@ class Compilation:
         options, parts = [*_HOST_OPTIONS], precompiling.split(text)
         if precompiled := self._precompiled.get(parts.standard_headers):
             text = parts.rest
-            options += ["-Xclang", "-include-pch", "-Xclang", str(precompiled)]
+            options += precompiling.options_to_use(precompiled)
         with tempfile.TemporaryDirectory(dir=self._work) as folder:
             source = Path(folder, "source.cpp")
             source.write_bytes(text.encode("latin-1"))
@@ -196,14 +204,19 @@ class Compilation:
     def _link(self, library: Path, objects: Sequence[Path]) -> str:
         """A host that lacks some symbols is linked with stubs for them."""
         inputs = (*objects, self.runtime)
-        failure = self._make(library, "-shared", *inputs, _LINK_OPTIONS)
+        failure = self._make_library(library, *inputs, _LINK_OPTIONS)
         if not failure or not self._is_host:
             return failure
         incomplete, stubs = self._work / "incomplete", self._work / "stubs.cpp"
-        if self._make(incomplete, "-shared", *inputs):
+        if self._make_library(incomplete, *inputs):
             return failure  # there is more wrong than missing symbols
         stubs.write_text(stubs_for(incomplete, self.runtime))
-        return self._make(library, "-shared", stubs, *inputs, f"-I{INCLUDE}", _LINK_OPTIONS)
+        failure = self._make(stubs.with_suffix(".o"), "-c", stubs, f"-I{INCLUDE}")
+        return failure or self._make_library(library, stubs.with_suffix(".o"), *inputs, _LINK_OPTIONS)
+
+    def _make_library(self, library: Path, *arguments: str | Path) -> str:
+        archives = (part.archive for part in standard_library.PARTS)
+        return self._make(library, "-shared", *arguments, *archives, *standard_library.LINK_OPTIONS)
 
     def _make(self, binary: Path, *arguments: str | Path) -> str:
         new = self._work / f"new-{binary.name}"
@@ -211,6 +224,20 @@ class Compilation:
         if not failure:
             keep_binary(new, binary)
         return failure
+
+
+def _run_side_by_side(jobs: Sequence[_Job], title: Message) -> str:
+    """A job that fails stops no other, so that one message has all that is missing."""
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        try:
+            futures = [pool.submit(job) for job in jobs]
+            progress.show(title, 0, len(jobs))
+            for done, future in enumerate(as_completed(futures), 1):
+                future.result()
+                progress.show(title, done, len(jobs))
+            return "".join(future.result() for future in futures)
+        finally:
+            pool.shutdown(cancel_futures=True)  # an interrupt need not wait for the other files
 
 
 def _mending_file(object_file: Path) -> Path:

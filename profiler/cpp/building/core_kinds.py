@@ -7,13 +7,10 @@ this reads the compiler's IR, which has only what was instantiated, and follows 
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
+from aicprof.profiler.cpp.building.built import BOTH, CUBE_ONLY, VECTOR_ONLY, LikelyMix
 from aicprof.profiler.cpp.building.compiling import Compilation
 from aicprof.profiler.cpp.instrumenting.ir import FUNCTION
-
-Mix = tuple[int, int]  # the Cube and Vector cores of a block
-UNDECLARED, VECTOR_ONLY, CUBE_ONLY, BOTH = (0, 0), (0, 1), (1, 0), (1, 2)
 
 _KERNEL = "only_asked(__func__"  # how every kernel starts, once it is rewritten
 _GLOBAL = r'@(?:"[^"]*"|[-\w.$]+)'
@@ -27,13 +24,6 @@ _VECTOR_WORK = re.compile(r"Count|Masked|Compose|@.*local_atILNS_5SpaceE0.*")
 _WORK_OF_EITHER = re.compile(r"DataCopy(Pad)?|CrossCore(Set|Wait)Flag")
 _ASKS_SUB_BLOCK = re.compile(r"@.*get_subblockid.*")
 _ASKS_RATIO = re.compile(r"@.*(get_subblockdim|GetSubBlockNum|GetTaskRatio|GetBlockIdx).*")
-
-
-class LikelyMix(NamedTuple):
-    """It is a guess where the kernel could also be meant for another number of Vector cores in a block."""
-
-    mix: Mix
-    is_guess: bool
 
 
 def likely_mixes(

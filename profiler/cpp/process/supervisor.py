@@ -9,7 +9,8 @@ from aicprof.profiler.base.errors import InputError, KernelError, wrong_result
 from aicprof.profiler.base.inputs import read_text
 from aicprof.profiler.base.language import current_language
 from aicprof.profiler.base.messages import Message, listed
-from aicprof.profiler.cpp.building.build import Build, build
+from aicprof.profiler.cpp.building.build import build
+from aicprof.profiler.cpp.building.built import Build
 from aicprof.profiler.cpp.job import CustomOperator, Job, Recorded
 from aicprof.profiler.cpp.process.crashes import crash
 from aicprof.profiler.cpp.process.early_end import line_not_reached

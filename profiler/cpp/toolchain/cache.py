@@ -24,7 +24,7 @@ MOST_BYTES = 2 << 30  # the host of one large operator takes about 50 MiB
 WORK = "building-"  # starts the name of the folder that a build works in
 _IN_USE_S = 15 * 60  # another run may be about to link or load what it found this recently
 _ABANDONED_S = 24 * 3600
-_ENTRY_FILE = re.compile(r"(?P<entry>[0-9a-f]{32}(?:-runtime)?)\.(?:json|so|o|hash|errors)")
+_ENTRY_FILE = re.compile(r"(?P<entry>[0-9a-f]{32}(?:-runtime)?)\.(?:json|so|o|pch|hash|errors|lines)")
 _HEADER_NAME = re.compile(rb"""(?:\#\s*include(?:_next)?|__has_include\s*\()\s*["<]([^">\n\0]+)[">]""")
 
 _Record = TypeVar("_Record", bound=msgspec.Struct)

@@ -79,32 +79,34 @@ class Compiler:
     @property
     def identity(self) -> str:
         """A text that changes when another version or option is used. It starts no process."""
-        status = ZIG.stat()
-        version = ZIG, status.st_size, status.st_mtime
-        return repr((*version, _FLAGS, self._users_flags, self.include_dirs))
+        return repr((zig_identity(), _FLAGS, self._users_flags, self.include_dirs))
 
     def run(self, *arguments: str | Path) -> CompilerRun:
-        # zig would keep a copy of all that it compiles. Only its C++ library is worth keeping.
-        with tempfile.TemporaryDirectory() as copies:
-            caches = {"ZIG_GLOBAL_CACHE_DIR": str(_library_cache()), "ZIG_LOCAL_CACHE_DIR": copies}
-            done = subprocess.run(
-                [ZIG, "c++", *_FLAGS, *self._users_flags, *arguments],
-                capture_output=True,
-                env=os.environ | caches,
-                check=False,
-            )
-        return CompilerRun(
-            succeeded=done.returncode == 0,
-            output=done.stdout.decode("latin-1"),
-            diagnostics=done.stderr.decode(errors="replace"),
-        )
+        return run_zig("c++", *_FLAGS, *self._users_flags, *arguments)
 
 
-def _library_cache() -> Path:
-    """Returns the folder in which zig keeps its C++ library.
+def zig_identity() -> str:
+    status = ZIG.stat()
+    return repr((ZIG, status.st_size, status.st_mtime))
+
+
+def run_zig(*arguments: str | Path) -> CompilerRun:
+    # zig would keep a copy of all that it compiles. Only its own libraries are worth keeping.
+    with tempfile.TemporaryDirectory() as copies:
+        caches = {"ZIG_GLOBAL_CACHE_DIR": str(library_cache()), "ZIG_LOCAL_CACHE_DIR": copies}
+        done = subprocess.run([ZIG, *arguments], capture_output=True, env=os.environ | caches, check=False)
+    return CompilerRun(
+        succeeded=done.returncode == 0,
+        output=done.stdout.decode("latin-1"),
+        diagnostics=done.stderr.decode(errors="replace"),
+    )
+
+
+def library_cache() -> Path:
+    """Returns the folder that keeps the C++ library, and zig's own libraries.
 
     If zig cannot write there, it gives an obscure error or never ends.
-    Two installations that share a folder would build that library again in turn, so each has its own.
+    Two installations that share a folder would build those again in turn, so each has its own.
     """
     installation = hashlib.sha256(os.fsencode(ZIG)).hexdigest()[:16]
     folder = Path(os.environ.get("ZIG_GLOBAL_CACHE_DIR") or user_cache() / "zig" / installation).absolute()
