@@ -20,12 +20,6 @@ from aicprof.profiler.base.output import write_whole
 from aicprof.profiler.chips.files import load_chip
 from aicprof.profiler.edits.whatif import WhatIfOptions, replay, simulate_changed
 from aicprof.profiler.model.profile import Profile
-from aicprof.profiler.trace.file import write_trace
-from aicprof.profiler.trace.opprof import write_opprof
-from aicprof.profiler.trace.view import write_perfetto
-from aicprof.reports.json_document import as_json
-from aicprof.reports.markdown import as_markdown
-from aicprof.reports.sarif import as_sarif, results_of
 from aicprof.reports.summary import caveats, summarise
 from aicprof.reports.terminal import as_text
 from aicprof.sources.loading import Selection, load_one, load_ranks, load_with_peers, of_rank, select_ranks
@@ -67,11 +61,16 @@ def load(path: str | Path, *, rank: int | None = None) -> Profile:
 
 def save(profile: Profile, path: str | Path) -> None:
     """Writes a trace that Perfetto opens too. A name that ends in `.gz` compresses it."""
+    from aicprof.profiler.trace.file import write_trace
+
     write_trace(profile, Path(path))
 
 
 def export(profile: Subject, to: Literal["perfetto", "msprof"], path: str | Path) -> Path:
     """Writes a whole Chrome trace, or an `OPPROF_*` folder within `path`. Returns the path it wrote."""
+    from aicprof.profiler.trace.opprof import write_opprof
+    from aicprof.profiler.trace.view import write_perfetto
+
     if to not in ("perfetto", "msprof"):
         raise InputError(Message("there is no export to {to!r}: give 'perfetto' or 'msprof'", to=to))
     write = write_perfetto if to == "perfetto" else write_opprof
@@ -155,8 +154,12 @@ def render(
             case "text":
                 return as_text(summarise(subject, gate, all_counters, short and not all_counters), colour)
             case "json":
+                from aicprof.reports.json_document import as_json
+
                 return as_json(subject, gate)
             case "markdown":
+                from aicprof.reports.markdown import as_markdown
+
                 return as_markdown(summarise(subject, gate, all_counters), caveats(subject))
             case "html":
                 from aicprof.reports.page import as_page  # Bokeh is slow to import
@@ -180,6 +183,8 @@ def report(
 
 def write_sarif(result: Subject, path: str | Path, *, folder: str | Path = ".") -> None:
     """Writes the hazards and the advice as SARIF. `folder` is the one that holds the kernel's source."""
+    from aicprof.reports.sarif import as_sarif, results_of
+
     write_whole(Path(path), as_sarif([*results_of(analyze(result))], Path(folder)))
 
 

@@ -1,6 +1,7 @@
 """The commands that run a kernel."""
 
 import contextlib
+import importlib
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -33,7 +34,6 @@ from aicprof.profiler.base.messages import Message, on_lines, sentences
 from aicprof.profiler.base.output import write_whole
 from aicprof.profiler.chips.files import DEFAULT_CHIP
 from aicprof.profiler.cpp import DEFAULT_TIMEOUT_S
-from aicprof.profiler.cpp.process.interpreter import started_early
 
 
 class _PassingOn(TranslatedCommand):
@@ -231,11 +231,7 @@ def run(
     reference: str | None,
     **options: Any,
 ) -> None:
-    if _is_cpp(kernel):
-        click.get_current_context().with_resource(started_early())
-    from aicprof.commands.kernel_outputs import race_as_cause, record_with_outputs
-    from aicprof.profiler.runtime.profiling import refuse_errors
-    from aicprof.reports.sarif import as_sarif, result_of, results_of
+    from aicprof.profiler.cpp.process.interpreter import meanwhile
     from aicprof.sources.running import Setup
 
     output = Output.take_from(options)
@@ -250,17 +246,21 @@ def run(
     source = str(min(first.glob("op_kernel/*.cpp"), default=first).relative_to(folder))
     mismatch = None
     try:
-        with contextlib.redirect_stdout(InterruptingStderr()):
+        with contextlib.redirect_stdout(InterruptingStderr()), meanwhile(_import_analysis):
             params = defined_values(defines, _is_cpp(kernel))
             _read_tiling(options)
+            setup = Setup.of(kernel, **options)
             if outputs_folder is None and reference is None:
-                profile = aicprof.run(kernel, params, level=level, **options)
+                recording = setup.record(params)
             else:
-                setup = Setup.of(kernel, **options)
+                from aicprof.commands.kernel_outputs import record_with_outputs
+
                 recording, mismatch = record_with_outputs(setup, params, outputs_folder, reference)
-                profile = setup.simulate(recording, with_events=level == "instruction")
+            profile = setup.simulate(recording, with_events=level == "instruction")
     except (InputError, KernelError) as error:
         if output.sarif:
+            from aicprof.reports.sarif import as_sarif, result_of
+
             write_whole(output.sarif, as_sarif([result_of(error, source)], folder))
         raise
     if trace:
@@ -270,7 +270,12 @@ def run(
     try:
         output.emit(analysis, folder)
     finally:
+        from aicprof.profiler.runtime.profiling import refuse_errors
+
         if mismatch:
+            from aicprof.commands.kernel_outputs import race_as_cause
+            from aicprof.reports.sarif import as_sarif, result_of, results_of
+
             if output.sarif:
                 wrong = result_of(mismatch, source)._replace(rule="wrong-result", title="wrong result")
                 results = [wrong, *results_of(analysis)]
@@ -331,6 +336,12 @@ def tune(
         if shapes:
             raise KernelError(Message("every trial failed for one of the shapes"))
         raise KernelError(Message("every trial failed"))
+
+
+def _import_analysis() -> None:
+    """This takes about as long as a small C++ program does, and needs nothing from it."""
+    for module in ("aicprof.api.profiles", "aicprof.profiler.runtime.profiling", "numpy.ma"):
+        importlib.import_module(module)  # numpy imports the last on the first call of `unique`
 
 
 def _input_paths(kernel: tuple[str, ...], options: Mapping[str, Any]) -> list[Path]:

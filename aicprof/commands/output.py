@@ -54,9 +54,6 @@ class Output:
 
     def check(self, *other_paths: Path | None, comparing: bool = False) -> None:
         """Raises `InputError` for a bad rule or path, before the work is done."""
-        from aicprof.analyzers.gates.rules import parse_rule
-        from aicprof.profiler.hazards.silencing import Silence
-
         if self.config and self.no_config:
             raise InputError(Message("--config and --no-config contradict each other: give one of them"))
         settings = self.settings
@@ -70,20 +67,25 @@ class Output:
             raise InputError(
                 Message("--junit has no rule to report: give one with --fail-if, or in pyproject.toml")
             )
-        for rule in self.fail_if:
-            parse_rule(rule, comparing)
-        for rule in settings.rules:
-            parse_rule(rule, comparing=True)
-        for rule in self.ignored:
-            Silence.parse(rule)
+        if self.fail_if or settings.rules or self.ignored:
+            self._check_rules(comparing)
         keep_apart(self.html, self.junit, self.sarif, *other_paths)
         keep_apart(self.junit, self.sarif, *other_paths)
         keep_apart(self.sarif, *other_paths)
 
+    def _check_rules(self, comparing: bool) -> None:
+        from aicprof.analyzers.gates.rules import parse_rule
+        from aicprof.profiler.hazards.silencing import Silence
+
+        for rule in self.fail_if:
+            parse_rule(rule, comparing)
+        for rule in self.settings.rules:
+            parse_rule(rule, comparing=True)
+        for rule in self.ignored:
+            Silence.parse(rule)
+
     def emit(self, result: "Analysis | Diff", folder: Path) -> None:
         """Prints and writes the result, and exits 1 if a gate fails. `folder` may hold the source."""
-        from aicprof.reports.junit import as_junit
-
         tell_caveats(result)
         self._emit_hazards(result.new if isinstance(result, aicprof.Diff) else result, folder)
         skipped = self._skipped_rules(result)
@@ -105,6 +107,8 @@ class Output:
             aicprof.report(result, self.html, gate=gate, lang=current_language())
             tell_written(self.html)
         if self.junit:
+            from aicprof.reports.junit import as_junit
+
             write_whole(self.junit, as_junit(gate))
         failures = [
             Message("{rule} ({outcome})", rule=outcome.rule, outcome=outcome.message)
@@ -160,10 +164,10 @@ def remove_earlier_junit(arguments: Sequence[str]) -> None:
 
 def keep_apart(output: Path | None, *other_paths: Path | None) -> None:
     """Raises `InputError` if the output would overwrite one of the other paths, or a part of a profile."""
-    from aicprof.profiler.importers.discovery import is_profile_file
-
     if output is None:
         return
+    from aicprof.profiler.importers.discovery import is_profile_file
+
     target, others = output.resolve(), [path.resolve() for path in other_paths if path]
     if target in others:
         raise InputError(

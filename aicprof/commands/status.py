@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from aicprof.profiler.base import progress
-from aicprof.profiler.base.language import current_language, speaking, translated
-from aicprof.profiler.base.messages import Message
 
 
 class InterruptingStderr:
@@ -17,8 +15,8 @@ class InterruptingStderr:
         self._stream = sys.stderr
 
     def write(self, text: str) -> int:
-        progress.clear()
-        return self._stream.write(text)
+        with progress.cleared():
+            return self._stream.write(text)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
@@ -29,29 +27,9 @@ def status_line() -> Iterator[None]:
     if not sys.stderr.isatty():
         yield
         return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+    from aicprof.commands.progress_line import ProgressLine
 
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeElapsedColumn(),
-    )
-    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
-    task = bar.add_task("", total=None)
-    language = current_language()
-
-    def listener(step: Message, done: int, total: int) -> None:
-        with speaking(language):  # another thread does not inherit it
-            description = translated(step)
-        bar.tasks[0].total = total or None
-        bar.update(task, description=description, completed=done)
-        if step and not bar.live.is_started:
-            bar.start()
-        elif not step and bar.live.is_started:
-            bar.stop()
-
+    listener = ProgressLine().show
     progress.listeners.append(listener)
     try:
         yield

@@ -1,8 +1,10 @@
 """From a path to the profile that is asked for, and to a summary of each rank beside it."""
 
+import contextlib
 import functools
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
@@ -12,18 +14,17 @@ from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.jobs import run_jobs
 from aicprof.profiler.base.messages import Message, on_lines
 from aicprof.profiler.hazards.silencing import silenced
-from aicprof.profiler.importers.archives import archive_of, unpacked
-from aicprof.profiler.importers.discovery import find_runs
-from aicprof.profiler.importers.runs import Run
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.model.selection import named, of_device, of_kernels, of_step
 
+if TYPE_CHECKING:
+    from aicprof.profiler.importers.runs import Run
+
 
 def load_one(path: Path, rank: int | None) -> Profile:
     """The profile of the only run at the path, or of the one with this rank."""
-    with unpacked(path) as readable:
-        runs = find_runs(readable)
+    with _runs_at(path) as runs:
         chosen = [run for run in runs if rank is None or run.rank == rank]
         if len(chosen) == 1:
             return chosen[0].read()
@@ -37,6 +38,15 @@ def load_one(path: Path, rank: int | None) -> Profile:
             problem = Message("{path} has no rank {rank}. Give one of them:", path=path, rank=rank)
         rows = (Message("  rank {rank}: {path}", rank=run.rank, path=run.path) for run in runs)
         raise InputError(on_lines(problem, *rows))
+
+
+@contextlib.contextmanager
+def _runs_at(path: Path) -> Iterator[list["Run"]]:
+    from aicprof.profiler.importers.archives import unpacked
+    from aicprof.profiler.importers.discovery import find_runs
+
+    with unpacked(path) as readable:
+        yield find_runs(readable)
 
 
 def of_rank(profile: Profile, rank: int) -> Profile:
@@ -54,12 +64,13 @@ def of_rank(profile: Profile, rank: int) -> Profile:
 
 def load_with_peers(path: Path, step: int | None, scheduler: str | None) -> tuple[Profile, list[RankSummary]]:
     """The profile of the first rank that can be read and, if there are several ranks, a summary of each."""
+    from aicprof.profiler.importers.archives import archive_of
+
     if scheduler and archive_of(path):
         raise InputError(
             Message("the workers of --scheduler cannot see into {path}: unpack it where they can", path=path)
         )
-    with unpacked(path) as readable:
-        runs = find_runs(readable)
+    with _runs_at(path) as runs:
         if len(runs) == 1:
             return runs[0].read(), []
         peers = run_jobs(functools.partial(_summary, step=step), runs, Message("ranks"), scheduler)
@@ -99,8 +110,7 @@ class Selection(NamedTuple):
 
 def load_ranks(path: Path, scheduler: str | None) -> dict[int, Profile | Message]:
     """Each rank's profile, or why it cannot be read."""
-    with unpacked(path) as readable:
-        runs = find_runs(readable)
+    with _runs_at(path) as runs:
         profiles = run_jobs(_profile_or_problem, runs, Message("ranks"), scheduler)
     return {run.rank or 0: profile for run, profile in zip(runs, profiles, strict=True)}
 
@@ -124,14 +134,14 @@ def select_ranks(job: RankLoader, selection: Selection) -> dict[int, Profile | M
     return selected
 
 
-def _profile_or_problem(run: Run) -> Profile | Message:
+def _profile_or_problem(run: "Run") -> Profile | Message:
     try:
         return run.read()
     except InputError as error:
         return error.text
 
 
-def _summary(run: Run, step: int | None) -> RankSummary:
+def _summary(run: "Run", step: int | None) -> RankSummary:
     """The summary of a rank's tasks in the step. A rank that marks no steps is taken whole."""
     try:
         launches = run.read(tasks_only=True).launches

@@ -14,12 +14,11 @@ from aicprof.profiler.cpp.process import supervisor
 from aicprof.profiler.cpp.toolchain.sources import HEADERS, SOURCES, Sources
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.profile import Profile
-from aicprof.profiler.operators import driver
+from aicprof.profiler.operators.called_projects import projects_of
 from aicprof.profiler.operators.interface.recorded_tiling import GivenTiling, as_tiling
 from aicprof.profiler.operators.project import Project
 from aicprof.profiler.python.host_script import Main, record
 from aicprof.profiler.recording.recorder import Recording, Settings
-from aicprof.profiler.runtime.profiling import check_results, simulate
 from aicprof.sources.targets import CppProgram, KernelLaunch, OperatorCall
 
 KernelSource = str | Path | Callable[..., object] | Sequence[str | Path]
@@ -126,7 +125,7 @@ class Setup(NamedTuple):
                     )
                 host = source
             elif not launch:
-                host = CppProgram(source, driver.projects_of(source, folders), tuple(args))
+                host = CppProgram(source, projects_of(source, folders), tuple(args))
             elif args or folders:
                 raise InputError(
                     Message("--launch takes only the kernel's files: give its arguments with --arg")
@@ -161,10 +160,14 @@ class Setup(NamedTuple):
     def checked(self, recording: Recording) -> Recording:
         """Runs the user's check, and returns the recording with the notes on its build."""
         if self.check:
+            from aicprof.profiler.runtime.profiling import check_results
+
             check_results(self.check, recording)
         return recording._replace(warnings=(*recording.warnings, *self.notes))
 
     def simulate(self, recording: Recording, with_events: bool) -> Profile:
+        from aicprof.profiler.runtime.profiling import simulate
+
         return simulate(recording, self.chip, self.settings, with_events)
 
 

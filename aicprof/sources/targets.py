@@ -4,7 +4,7 @@ import contextlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.inputs import read_text
@@ -14,15 +14,15 @@ from aicprof.profiler.cpp.job import CustomOperator
 from aicprof.profiler.cpp.process import supervisor
 from aicprof.profiler.cpp.toolchain.sources import Sources
 from aicprof.profiler.model.chip import Chip
-from aicprof.profiler.operators import driver
-from aicprof.profiler.operators.bare import BareKernel
-from aicprof.profiler.operators.built import BuiltOperator
-from aicprof.profiler.operators.interface.call import Operands
-from aicprof.profiler.operators.interface.call_values import CallValues
-from aicprof.profiler.operators.interface.inputs import tensor_of
 from aicprof.profiler.operators.interface.recorded_tiling import RecordedTiling
 from aicprof.profiler.operators.project import Project
 from aicprof.profiler.recording.recorder import Recording, Settings
+
+if TYPE_CHECKING:
+    from aicprof.profiler.operators.bare import BareKernel
+    from aicprof.profiler.operators.built import BuiltOperator
+    from aicprof.profiler.operators.interface.call import Operands
+    from aicprof.profiler.operators.interface.call_values import CallValues
 
 Params = Mapping[str, object]
 
@@ -49,6 +49,10 @@ class CppProgram(NamedTuple):
     def prepared(self, params: Params, chip: Chip, timeout_s: float) -> PreparedProgram:
         from_cmake = build_files.of_program(self.sources.files, supervisor.as_defines(params), chip)
         sources = from_cmake.added_to(self.sources)
+        if not self.projects:
+            return PreparedProgram(sources, {}, from_cmake)
+        from aicprof.profiler.operators import driver
+
         sources, operators = driver.with_operators(sources, self.projects, params, chip, timeout_s)
         return PreparedProgram(sources, operators, from_cmake)
 
@@ -95,13 +99,21 @@ class OperatorCall(NamedTuple):
 
     def record_with_values(
         self, params: Params, chip: Chip, settings: Settings, timeout_s: float
-    ) -> tuple[Recording, CallValues]:
+    ) -> tuple[Recording, "CallValues"]:
+        from aicprof.profiler.operators.interface.call_values import CallValues
+
         built, call = self._prepared(params, chip, timeout_s)
         outputs, recording = built.run(call, settings)
         return recording, CallValues.of_operator(built.op, call, outputs)
 
-    def _prepared(self, params: Params, chip: Chip, timeout_s: float) -> tuple[BuiltOperator, Operands]:
+    def _prepared(self, params: Params, chip: Chip, timeout_s: float) -> tuple["BuiltOperator", "Operands"]:
         """A parameter that is named as an input, an attribute or an output's shape stands for that."""
+        from aicprof.profiler.operators.built import BuiltOperator
+        from aicprof.profiler.operators.interface.call import Operands
+        from aicprof.profiler.operators.needed_inputs import check_needs_no_inputs
+
+        if not any((params, self.inputs, self.attributes, self.shapes, self.layouts)):
+            check_needs_no_inputs(self.project, chip, timeout_s)
         defines = dict(params)
         try:
             built = BuiltOperator(self.project, {}, chip, timeout_s)
@@ -133,15 +145,19 @@ class KernelLaunch(NamedTuple):
 
     def record_with_values(
         self, params: Params, chip: Chip, settings: Settings, timeout_s: float
-    ) -> tuple[Recording, CallValues]:
+    ) -> tuple[Recording, "CallValues"]:
         kernel, blocks, arguments = self._prepared(params, chip, timeout_s)
         return kernel.run_on_copies(blocks, arguments, settings)
 
-    def _prepared(self, params: Params, chip: Chip, timeout_s: float) -> tuple[BareKernel, int, list[object]]:
+    def _prepared(
+        self, params: Params, chip: Chip, timeout_s: float
+    ) -> tuple["BareKernel", int, list[object]]:
         """The kernel, its number of blocks and its arguments.
 
         A parameter that is named `blocks`, or as an argument or a field of one, stands for that.
         """
+
+        from aicprof.profiler.operators.bare import BareKernel
 
         def built(defines: Params) -> BareKernel:
             return BareKernel(
@@ -187,6 +203,8 @@ def _read(name: str, given: Any) -> Any:
                 Message("{path} cannot be read as JSON: {error}", path=given, error=error)
             ) from error
     if (":" in given and not given.startswith("{")) or given.lower().endswith(".npy"):
+        from aicprof.profiler.operators.interface.inputs import tensor_of
+
         return tensor_of(name, given)
     raise InputError(
         Message(

@@ -1,12 +1,11 @@
 """Reads the user's files. Any may be gzipped, and all text is decoded here."""
 
+import contextlib
 import gzip
 import io
 import math
 import zlib
 from pathlib import Path
-
-import charset_normalizer
 
 from aicprof.profiler.base import progress
 from aicprof.profiler.base.errors import InputError
@@ -26,10 +25,14 @@ def decode(content: bytes, name: object) -> str:
 
     Windows saves text as UTF-16 with a byte order mark or, in China, as GBK, which GB18030 includes.
     """
-    # Code and tables do not look like prose. Judged by its looks, good UTF-8 could be taken for GB18030.
+    with contextlib.suppress(UnicodeDecodeError):
+        return content.decode("utf-8-sig")
+    import charset_normalizer  # noqa: PLC0415 (slow to import, and seldom needed)
+
+    # Code and tables do not look like prose, so they must not be judged by their looks.
     match = charset_normalizer.from_bytes(
         content,
-        cp_isolation=["utf_8", "utf_16", "gb18030"],
+        cp_isolation=["utf_16", "gb18030"],
         steps=1,
         chunk_size=1,
         threshold=math.inf,
@@ -47,7 +50,8 @@ def read_text(path: Path) -> str:
 
 def read_json(path: Path, may_be_cut: bool = False) -> bytes:
     """The file's text in UTF-8, which is what msgspec parses."""
-    return decode(read_bytes(path, may_be_cut), path).encode()
+    content = read_bytes(path, may_be_cut)
+    return content if content.isascii() else decode(content, path).encode()
 
 
 def read_bytes(path: Path, may_be_cut: bool = False) -> bytes:

@@ -3,7 +3,7 @@
 import contextlib
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, as_completed
+from concurrent.futures import Executor
 from pathlib import Path
 
 from aicprof.profiler.base import progress
@@ -22,10 +22,7 @@ def run_jobs(
     with pool(len(jobs), title) if scheduler is None else _cluster(scheduler) as executor:
         progress.show(title, 0, len(jobs))
         futures = [executor.submit(_work_in_folder, work, job, Path.cwd()) for job in jobs]
-        for done, future in enumerate(as_completed(futures), 1):
-            future.result()
-            progress.show(title, done, len(jobs))
-        return [future.result() for future in futures]
+        return progress.results_of(futures, title)
 
 
 def _work_in_folder(work: Callable[[Work], Result], job: Work, folder: Path) -> Result:

@@ -1,5 +1,6 @@
 """Settings of the whole process. A command may change them; the Python API, in a user's process, may not."""
 
+import atexit
 import contextlib
 import gc
 import os
@@ -14,12 +15,18 @@ class Terminated(KeyboardInterrupt):
 
 
 def take_process() -> None:
-    """Marks this process as a command's own, and makes the garbage collector run less often.
+    """Marks this process as a command's own."""
+    collect_seldom()
+    _taken.add(os.getpid())
+
+
+def collect_seldom() -> None:
+    """Makes the garbage collector run less often, and not at the exit.
 
     The engine keeps millions of small objects, and a full collection visits them all.
     """
     gc.set_threshold(200_000, 20, 20)
-    _taken.add(os.getpid())
+    atexit.register(gc.freeze)
 
 
 def is_own_process() -> bool:

@@ -3,20 +3,19 @@
 import contextlib
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 
 @contextlib.contextmanager
 def started(
-    command: Sequence[str], environment: Mapping[str, str] | None = None, files: Sequence[int] = ()
+    command: Sequence[str], environment: Mapping[str, str] | None = None
 ) -> Iterator[subprocess.Popen[str]]:
-    """The running program, which is killed on leaving. It inherits the descriptors in `files`."""
+    """The running program, which is killed on leaving."""
     with subprocess.Popen(
         command,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         env=environment,
-        pass_fds=files,
         encoding="utf-8",
         errors="replace",
     ) as child:
@@ -28,6 +27,10 @@ def started(
 
 def relay(child: subprocess.Popen[str]) -> int:
     """Copies what the program prints to standard output until it ends, and returns its exit status."""
-    for line in child.stdout or ():
-        sys.stdout.write(line if line.endswith("\n") else line + "\n")
+    copy_lines(child.stdout or ())
     return child.wait()
+
+
+def copy_lines(output: Iterable[str]) -> None:
+    for line in output:
+        sys.stdout.write(line if line.endswith("\n") else line + "\n")

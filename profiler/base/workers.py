@@ -24,6 +24,7 @@ Result = TypeVar("Result")
 
 _WATCH_S = 0.2
 _WORTH_A_PROCESS = 20_000  # instructions
+_SIMULATING = Message("simulating")
 _START_METHOD = "fork" if sys.platform == "linux" else "spawn"  # with either, a worker is our own child
 
 
@@ -59,15 +60,14 @@ def runs_at_once(instructions: int) -> int:
 def side_by_side(
     work: Callable[[Work], Result], jobs: Sequence[Work], most: int, title: Message
 ) -> list[Result]:
-    """The result of `work` for each job, with at most `most` running at once.
+    """The result of `work` for each simulation in `jobs`, with at most `most` running at once.
 
     Only a command starts other processes for them, as a user's own program has not asked for any.
     """
     if min(most, len(jobs)) < 2 or not is_own_process():
-        return [*map(work, jobs)]
+        return progress.counting(work, jobs, _SIMULATING)
     with pool(min(most, len(jobs)), title) as executor:
-        futures = [executor.submit(work, job) for job in jobs]
-        return [future.result() for future in futures]
+        return progress.results_of([executor.submit(work, job) for job in jobs], _SIMULATING)
 
 
 def _until_stopped(job: Callable[[], Result]) -> Result:
@@ -83,7 +83,7 @@ def _start_worker(parent: int) -> None:
     """Ctrl-C ends a worker as SIGTERM does, and only the command says so."""
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.signal(signal.SIGINT, lambda *_: signal.raise_signal(signal.SIGTERM))
-    progress.listeners.clear()
+    progress.start_afresh()
     threading.Thread(target=_end_with_parent, args=[parent], daemon=True).start()
 
 

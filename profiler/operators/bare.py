@@ -15,6 +15,7 @@ from aicprof.profiler.cpp.building.preprocessing import preprocess
 from aicprof.profiler.cpp.process import supervisor
 from aicprof.profiler.cpp.rewriting.declarations import declarations
 from aicprof.profiler.cpp.rewriting.tokens import Signature, Unit, kernels
+from aicprof.profiler.cpp.toolchain.cache import cached_file
 from aicprof.profiler.cpp.toolchain.sources import Sources
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.operators import launcher, results
@@ -47,7 +48,7 @@ class BareKernel:
         self._repository = Repository(files[0].parent, include_dirs)
         self.build_files = build_files.of_program(files, macros, chip)
         self._includes = [_PRELUDE, *(f'#include "{file}"' for file in files)]
-        (self._unit,) = preprocess(self._sources(launcher.cached_file(self._includes)), macros, chip)
+        (self._unit,) = preprocess(self._sources(cached_file(self._includes)), macros, chip)
         self._kernel, template_arguments = _find_kernel(self._unit, name, files[0])
         self._namespaces = _namespaces_around(self._kernel, self._unit)
         self._callee = "::".join((*self._namespaces, self._kernel.name.text)) + template_arguments
@@ -57,7 +58,7 @@ class BareKernel:
         """Launches the kernel, and returns its recording. Arrays are changed in place."""
         self._check_launch(blocks, arguments)
         passed = BareArguments(self._unit, self._kernel, arguments)
-        wrapper = launcher.cached_file([*self._includes, *self._launch_lines(passed)])
+        wrapper = cached_file([*self._includes, *self._launch_lines(passed)])
         sources = self._sources(wrapper, launcher.MAIN)
         recording, results_by_place = launcher.launch(
             sources, self._defines, blocks, passed.buffers, self.chip, settings, self._timeout_s

@@ -16,7 +16,7 @@ from aicprof.profiler.cpp.building.preprocessing import preprocess
 from aicprof.profiler.cpp.process import supervisor
 from aicprof.profiler.cpp.rewriting.tokens import Unit
 from aicprof.profiler.cpp.toolchain.compiler import is_ours
-from aicprof.profiler.cpp.toolchain.diagnostics import also_missing, shown
+from aicprof.profiler.cpp.toolchain.diagnostics import also_missing
 from aicprof.profiler.cpp.toolchain.sources import Sources
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.operators import host_half, kernel_half, launcher, results
@@ -24,8 +24,8 @@ from aicprof.profiler.operators.host_half import HostHalf, Tiling
 from aicprof.profiler.operators.interface.binary_tables import built_combinations
 from aicprof.profiler.operators.interface.call import Operands
 from aicprof.profiler.operators.interface.choices import Choice, choices_for
-from aicprof.profiler.operators.interface.definition import Definitions, Option
-from aicprof.profiler.operators.interface.usage import usage
+from aicprof.profiler.operators.interface.definition import Definitions
+from aicprof.profiler.operators.needed_inputs import check_inputs
 from aicprof.profiler.operators.operator_buffers import OperatorBuffers
 from aicprof.profiler.operators.project import Project
 from aicprof.profiler.operators.repository import only_infers
@@ -56,7 +56,7 @@ class BuiltOperator:
     def tiling(self, call: Operands) -> tuple[Choice, Tiling]:
         """Runs the host half, and returns the types and layouts of the call, with its tiling."""
         op = self.op
-        self._check_inputs(call)
+        check_inputs(self._project, op, call.inputs)
         if not op.has_tiling and call.tiling is None:
             raise InputError(
                 Message(
@@ -134,23 +134,6 @@ class BuiltOperator:
         others = tuple(file for file in sources.files if file != broken)
         self._host = HostHalf(sources._replace(files=others), self._defines, self.chip, self._timeout_s)
         return self._host.definitions()
-
-    def _check_inputs(self, call: Operands) -> None:
-        """Raises with the operator's usage if an input is missing. A list may be, unless all inputs are."""
-        op = self.op
-        needed = (Option.REQUIRED,) if call.inputs else (Option.REQUIRED, Option.DYNAMIC)
-        missing = [
-            parameter.name
-            for parameter in op.inputs
-            if parameter.option in needed and parameter.name not in call.inputs
-        ]
-        if not missing:
-            return
-        command = ["aicprof", "run", shown(str(self._project.folder))]
-        if self._project.operator:
-            command += ["--op", op.name]
-        needs = Message("{op} needs {inputs}.", op=op.name, inputs=listed(missing))
-        raise InputError(on_lines(needs, usage(op, command)))
 
     @contextlib.contextmanager
     def _adding_what_the_kernel_lacks(self) -> Iterator[None]:

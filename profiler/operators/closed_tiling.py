@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from aicprof.profiler.cpp.toolchain.cache import cached_file
 from aicprof.profiler.cpp.toolchain.sources import code_in
-from aicprof.profiler.operators.launcher import cached_file
 
 _OURS = Path(__file__).parent / "mains" / "closed_tiling.cpp"
 # The source with the name of one of these headers only loads that library, or is a stub for tests.

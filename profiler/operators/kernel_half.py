@@ -13,12 +13,13 @@ from aicprof.profiler.cpp.bindings.data_types import kernel_type
 from aicprof.profiler.cpp.rewriting.declarations import declarations
 from aicprof.profiler.cpp.rewriting.pruning import key_branches
 from aicprof.profiler.cpp.rewriting.tokens import Signature, Token, Unit, kernels
+from aicprof.profiler.cpp.toolchain.cache import cached_file
 from aicprof.profiler.cpp.toolchain.diagnostics import our_words
 from aicprof.profiler.cpp.toolchain.sources import HEADERS, code_in
 from aicprof.profiler.operators.host_half import Tiling
 from aicprof.profiler.operators.interface.choices import Choice
 from aicprof.profiler.operators.interface.definition import Definitions, OperatorDefinition, TilingField
-from aicprof.profiler.operators.launcher import cached_file, launch_lines
+from aicprof.profiler.operators.launcher import launch_lines
 from aicprof.profiler.operators.leaked_constants import leaked_into
 from aicprof.profiler.operators.operator_buffers import OperatorBuffers
 from aicprof.profiler.operators.project import same_name

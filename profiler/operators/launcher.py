@@ -1,8 +1,6 @@
 """Launches a kernel that has no main, on buffers that we give it. mains/operator_launcher.cpp is its main."""
 
-import hashlib
 import json
-import os
 import pickle
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,8 +11,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from aicprof.profiler.base.messages import Message, listed
-from aicprof.profiler.base.output import write_whole
-from aicprof.profiler.base.zig import cache_folder
 from aicprof.profiler.cpp.process import supervisor
 from aicprof.profiler.cpp.rewriting.tokens import LAUNCHER, Token
 from aicprof.profiler.cpp.toolchain.sources import Sources
@@ -44,15 +40,6 @@ class GlobalBuffer(NamedTuple):
     content: bytes | None = None
     is_result: bool = False
     links: Sequence[StoredAddress] = ()
-
-
-def cached_file(lines: Sequence[str], suffix: str = ".asc") -> Path:
-    """A file in the cache with these lines. The same lines give the same file, so that builds are reused."""
-    content = os.fsencode("\n".join([*lines, ""]))
-    path = cache_folder() / f"{hashlib.sha256(content).hexdigest()[:32]}{suffix}"
-    if not path.exists():
-        write_whole(path, content)
-    return path
 
 
 def address_of(place: int) -> str:

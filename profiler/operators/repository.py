@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 from aicprof.profiler.cpp.building.cmake import CMakeFile
 from aicprof.profiler.cpp.building.stand_ins import leads_to
-from aicprof.profiler.cpp.toolchain.compiler import INCLUDE
+from aicprof.profiler.cpp.toolchain.compiler import INCLUDE, is_ours
 from aicprof.profiler.cpp.toolchain.sources import HEADERS, Purpose, Sources, code_in
 from aicprof.profiler.operators.closed_tiling import with_closed_tiling
 
 _INCLUDED = re.compile(r'(?m)^\s*#\s*include\s*(["<])([^">\n]+\.\w+)[">]')
 _TESTED = re.compile(r'__has_include\s*\(\s*["<]([^">\n]+)')
 _REGISTERED = re.compile(r"(?:OP_ADD|IMPL_OP_OPTILING)\s*\(\s*(\w+)")
+_DEFINES = re.compile(r"\b(?:OP_ADD|REGISTER_OP_AICORE_CONFIG)\s*\(")
 _REGISTERS_TILING = re.compile(r"IMPL_OP_OPTILING|SetTiling\b")
 _SETS_BLOCKS = re.compile(r"\bSet(?:BlockDim|SimdNumBlocks)\b")
 _CLASS = re.compile(r"(?m)^(?:class|struct)\s+(\w+)[^;]*?\{")
@@ -116,6 +117,16 @@ class Repository:
         compiled = [file for file in dict.fromkeys(files) if file not in included]
         all_files = (*with_closed_tiling(compiled, includes.files, self.root), main)
         return self._sources(all_files, Purpose.HOST, includes)
+
+    def defining_sources(self, main: Path) -> Sources:
+        """Those of the host sources that define an operator, or that include a file which does."""
+
+        def defines(source: Path) -> bool:
+            files = self._includes_of([source], Purpose.HOST).files
+            return any(_DEFINES.search(code_in(file)) for file in files if not is_ours(str(file)))
+
+        sources = self.host_sources(main)
+        return sources._replace(files=(*filter(defines, sources.files), main))
 
     def _dispatchers(self, own_files: Sequence[Path]) -> list[Path]:
         """If this chip has tiling code that nothing registers, the sources of other chips that register one.

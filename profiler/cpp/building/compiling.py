@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Callable, Collection, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +12,7 @@ import msgspec
 from aicprof.profiler.base import progress
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message
+from aicprof.profiler.base.output import write_whole
 from aicprof.profiler.cpp.building import precompiling
 from aicprof.profiler.cpp.building.absent import stubs_for
 from aicprof.profiler.cpp.building.stand_ins import may_be_empty, may_explain
@@ -155,11 +156,12 @@ class Compilation:
 
     def _precompile(self, standard_headers: str) -> None:
         """If this fails, each file is compiled whole."""
-        precompiled = self._cache / f"{digest(self._tools_hash, standard_headers)}.pch"
-        if not is_whole(precompiled):
-            source = self._work / "standard.cpp"
-            source.write_bytes(standard_headers.encode("latin-1"))
-            if self._make(precompiled, *_HOST_OPTIONS, *precompiling.EMIT_OPTIONS, source):
+        options = *_HOST_OPTIONS, *precompiling.EMIT_OPTIONS
+        precompiled = self._cache / f"{digest(self._compiler.identity, *options, standard_headers)}.pch"
+        source = precompiled.with_suffix(".cc")  # the compiler reads it again whenever it uses the result
+        if not (is_whole(precompiled) and _holds(source, standard_headers)):
+            write_whole(source, standard_headers.encode("latin-1"))
+            if self._make(precompiled, *options, source):
                 return
         self._precompiled[standard_headers] = precompiled
 
@@ -230,14 +232,13 @@ def _run_side_by_side(jobs: Sequence[_Job], title: Message) -> str:
     """A job that fails stops no other, so that one message has all that is missing."""
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         try:
-            futures = [pool.submit(job) for job in jobs]
-            progress.show(title, 0, len(jobs))
-            for done, future in enumerate(as_completed(futures), 1):
-                future.result()
-                progress.show(title, done, len(jobs))
-            return "".join(future.result() for future in futures)
+            return "".join(progress.results_of([pool.submit(job) for job in jobs], title))
         finally:
             pool.shutdown(cancel_futures=True)  # an interrupt need not wait for the other files
+
+
+def _holds(file: Path, text: str) -> bool:
+    return file.is_file() and file.read_bytes() == text.encode("latin-1")
 
 
 def _mending_file(object_file: Path) -> Path:

@@ -11,14 +11,14 @@ from aicprof.profiler.cpp.rewriting.tokens import HASH_AT_LINE_START
 from aicprof.profiler.cpp.toolchain.compiler import INCLUDE
 
 STANDARD_HEADERS = INCLUDE / "register" / "standard.h"
-# The precompiled file holds its source, as it outlives the folder in which it was made.
+# With no time stamp, the result stays valid when another run writes its source again.
 EMIT_OPTIONS = (
     "-S",
     "-Xclang",
     "-emit-pch",
     "-fpch-instantiate-templates",
     "-Xclang",
-    "-fmodules-embed-all-files",
+    "-fno-pch-timestamp",
 )
 # The line markers where the compiler enters that header, and where it has left it.
 _START = re.compile(HASH_AT_LINE_START + r' 1 ".*/register/standard\.h" 1\n')

@@ -3,14 +3,13 @@
 This file puts its parts together, and runs the program.
 """
 
-import os
 import signal
 import sys
 from pathlib import Path
 
 from aicprof.profiler.base.language import speaking
 from aicprof.profiler.base.messages import verbatim
-from aicprof.profiler.base.own_process import take_process
+from aicprof.profiler.base.own_process import collect_seldom
 from aicprof.profiler.cpp.bindings import texts
 from aicprof.profiler.cpp.bindings.aclnn import SingleOperators
 from aicprof.profiler.cpp.bindings.calls import Calls
@@ -19,6 +18,7 @@ from aicprof.profiler.cpp.bindings.guards import Guards
 from aicprof.profiler.cpp.bindings.host import HostBindings
 from aicprof.profiler.cpp.bindings.wraps import Wraps
 from aicprof.profiler.cpp.job import Job
+from aicprof.profiler.cpp.process import child_progress
 from aicprof.profiler.cpp.process.dispatch import Dispatcher
 from aicprof.profiler.cpp.process.endings import Endings
 from aicprof.profiler.cpp.process.global_tables import GlobalTables
@@ -72,14 +72,14 @@ def _host_calls(session: Session) -> Calls:
     }
 
 
-def main(folder: str, start_pipe: str) -> None:
+def main(folder: Path) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    take_process()
-    if os.read(int(start_pipe), 1):  # nothing comes if the command has ended meanwhile
-        job = Job.load(Path(folder))
-        with speaking(job.language):
-            run(job)
+    collect_seldom()
+    child_progress.report_in(folder)
+    job = Job.load(folder)
+    with speaking(job.language):
+        run(job)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(Path(sys.argv[1]))

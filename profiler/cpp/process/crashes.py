@@ -9,7 +9,7 @@ from aicprof.profiler.base.location import NOWHERE, Location
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.cpp.bindings.guards import filler_of
 from aicprof.profiler.cpp.job import Job
-from aicprof.profiler.cpp.process.debug_lines import DebugLines
+from aicprof.profiler.cpp.process.known_lines import KnownLines
 from aicprof.profiler.cpp.process.watchdog import STUCK
 
 _SMALL_ADDRESS = 1 << 20  # no memory of the host lies this low, and every local address does
@@ -78,7 +78,7 @@ def _crashed(ended_by: signal.Signals, address: int, in_kernel: bool) -> Message
 
 def _users_line(job: Job, frames: list[str]) -> Location:
     """The innermost of the user's lines. Each frame is an offset and a library."""
-    lines_of = functools.cache(functools.partial(DebugLines, job))
+    lines_of = functools.cache(functools.partial(KnownLines, job))
     for frame in frames:
         offset, _, library = frame.partition(" ")
         if job.is_built_library(library) and Path(library).is_file():

@@ -1,4 +1,4 @@
-"""Finds the user's lines for an address in a built library, from its DWARF debug information.
+"""Finds the lines for an address in a built library, from its DWARF debug information.
 
 The line table gives the innermost line at an address. The tree of entries says which functions were inlined
 there, and where each was called. Both are slow to decode, so a unit is read only once an address lies in it.
@@ -11,29 +11,23 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from aicprof.profiler.cpp.job import Job
-
 Frame = tuple[str, int]  # a file as the compiler names it, and a line
 
 _DISCARDED = 0  # the address that the linker gives to a duplicate of a function, which it has dropped
 
 
 class DebugLines:
-    def __init__(self, job: Job, library: str) -> None:
+    def __init__(self, library: Path) -> None:
         from elftools.elf.elffile import ELFFile  # noqa: PLC0415 (only the `cpp` extra has it)
 
-        with Path(library).open("rb") as stream:
+        with library.open("rb") as stream:
             dwarf = ELFFile(stream).get_dwarf_info(relocate_dwarf_sections=False)
         self._units = [_Unit(unit) for unit in dwarf.iter_CUs()]
-        self._users_files = {os.path.normpath(file): file for file in job.build.inputs if job.is_users(file)}
 
     def at(self, offset: int) -> list[Frame]:
-        """The user's frames at an offset, with those of inlined functions, the innermost first."""
+        """The frames at an offset, with those of inlined functions, the innermost first."""
         unit = next((unit for unit in self._units if unit.code.holds(offset)), None)
-        frames = unit.frames_at(offset) if unit else []
-        return [
-            (self._users_files[file], line) for file, line in frames if line and file in self._users_files
-        ]
+        return unit.frames_at(offset) if unit else []
 
 
 class _Scope:

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 from aicprof.profiler.base.location import NOWHERE, Location
 from aicprof.profiler.cpp.job import Job
-from aicprof.profiler.cpp.process.debug_lines import DebugLines, Frame
+from aicprof.profiler.cpp.process.debug_lines import Frame
+from aicprof.profiler.cpp.process.known_lines import KnownLines
 from aicprof.profiler.cpp.toolchain.compiler import is_ours
 from aicprof.profiler.recording.sites import MOST_CALLERS, Site
 
@@ -35,7 +36,7 @@ class Stacks:
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._lines_of = functools.cache(functools.partial(DebugLines, job))
+        self._lines_of = functools.cache(functools.partial(KnownLines, job))
         self._frames: dict[int, list[Frame]] = {}
         self._site, self._name_of = functools.cache(Site), functools.cache(job.name_of)
         self._is_our_header = functools.cache(lambda file: file.endswith(".h") and is_ours(file))

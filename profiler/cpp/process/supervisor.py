@@ -1,6 +1,7 @@
 """Records a C++ program in a child process, and outlives whatever that does."""
 
 import signal
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -12,9 +13,10 @@ from aicprof.profiler.base.messages import Message, listed
 from aicprof.profiler.cpp.building.build import build
 from aicprof.profiler.cpp.building.built import Build
 from aicprof.profiler.cpp.job import CustomOperator, Job, Recorded
+from aicprof.profiler.cpp.process import child_progress
 from aicprof.profiler.cpp.process.crashes import crash
 from aicprof.profiler.cpp.process.early_end import line_not_reached
-from aicprof.profiler.cpp.process.interpreter import interpreter
+from aicprof.profiler.cpp.process.interpreter import run_child
 from aicprof.profiler.cpp.toolchain.sources import Sources
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.recording.recorder import Recording, Settings
@@ -52,9 +54,9 @@ def run(
 ) -> Recording:
     main_file = sources.files[0]
     defines, built = build_with(sources, params, chip)
-    with interpreter() as child:
+    with tempfile.TemporaryDirectory() as folder:
         job = Job(
-            folder=child.folder,
+            folder=Path(folder),
             root=sources.root or main_file.absolute().parent,
             build=built,
             argv=(main_file.stem, *args),
@@ -66,8 +68,8 @@ def run(
             language=current_language(),
         )
         job.save()
-        progress.show(Message("running {name}", name=main_file.name))
-        status = child.run()
+        with child_progress.shown(job.folder, Message("running {name}", name=main_file.name)):
+            status = run_child(job.folder)
         recorded = _outcome(job, status)
     warnings = (*recorded.warnings, *_build_warnings(built))
     files = recorded.adopted_files | {

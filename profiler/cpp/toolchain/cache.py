@@ -8,7 +8,7 @@ import re
 import shutil
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,13 +18,14 @@ from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.base.output import write_whole
 from aicprof.profiler.base.saved_messages import SavedMessage
+from aicprof.profiler.base.zig import cache_folder
 from aicprof.profiler.cpp.toolchain.compiler import INCLUDE
 
 MOST_BYTES = 2 << 30  # the host of one large operator takes about 50 MiB
 WORK = "building-"  # starts the name of the folder that a build works in
 _IN_USE_S = 15 * 60  # another run may be about to link or load what it found this recently
 _ABANDONED_S = 24 * 3600
-_ENTRY_FILE = re.compile(r"(?P<entry>[0-9a-f]{32}(?:-runtime)?)\.(?:json|so|o|pch|hash|errors|lines)")
+_ENTRY_FILE = re.compile(r"(?P<entry>[0-9a-f]{32}(?:-runtime)?)\.(?:json|so|o|cc|pch|hash|errors|lines)")
 _HEADER_NAME = re.compile(rb"""(?:\#\s*include(?:_next)?|__has_include\s*\()\s*["<]([^">\n\0]+)[">]""")
 
 _Record = TypeVar("_Record", bound=msgspec.Struct)
@@ -37,6 +38,15 @@ def digest(*parts: str | bytes) -> str:
     for part in map(os.fsencode, parts):
         hasher.update(b"%d:%b" % (len(part), part))
     return hasher.hexdigest()[:32]
+
+
+def cached_file(lines: Sequence[str], suffix: str = ".asc") -> Path:
+    """A file in the cache with these lines. The same lines give the same file, so that builds are reused."""
+    content = os.fsencode("\n".join([*lines, ""]))
+    path = cache_folder() / f"{digest(content)}{suffix}"
+    if not path.exists():
+        write_whole(path, content)
+    return path
 
 
 def write_record(path: Path, record: msgspec.Struct) -> None:
@@ -80,9 +90,14 @@ def is_whole(binary: Path) -> bool:
     """Returns whether it is there and matches its hash. It is about to be used, so `trim` will leave it."""
     mark_used(binary)
     try:
-        return binary.with_suffix(".hash").read_bytes() == digest(binary.read_bytes()).encode()
+        return hash_of(binary) == digest(binary.read_bytes()).encode()
     except OSError:
         return False
+
+
+def hash_of(binary: Path) -> bytes:
+    """Returns the hash of its content, as `keep_binary` wrote it."""
+    return binary.with_suffix(".hash").read_bytes()
 
 
 def mark_used(file: Path) -> None:

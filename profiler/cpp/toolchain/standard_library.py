@@ -83,5 +83,5 @@ PARTS = (
         "private_typeinfo stdlib_exception stdlib_stdexcept stdlib_typeinfo",
         (*_UNOPTIMISED, "-D_LIBCXXABI_BUILDING_LIBRARY"),
     ),
-    Part(_LIBCXX, "error_category"),
+    Part(_LIBCXX, "error_category mutex_destructor condition_variable_destructor"),
 )
