@@ -26,7 +26,7 @@ _OPTIONS = (
 _UNOPTIMISED = ("-Xclang", "-O0")  # a plain -O0 would also make zig turn on its checks
 
 
-class Part(NamedTuple):
+class LibraryPart(NamedTuple):
     """Files of a library that are compiled as one. `names` has spaces between them."""
 
     library: Path
@@ -35,7 +35,7 @@ class Part(NamedTuple):
 
     @property
     def archive(self) -> Path:
-        return library_cache() / f"{digest(zig_identity(), repr((self, _OPTIONS)))}.a"
+        return library_cache() / f"{digest(zig_identity(), repr((*self, _OPTIONS)))}.a"
 
     def build(self) -> str:
         """Returns what the compiler said if it failed. It waits for another run that builds the same part."""
@@ -62,26 +62,26 @@ class Part(NamedTuple):
 # The slowest first. memory.cpp and error_category.cpp each change how a header is read, so each starts a
 # part. What works on files or names, and not on a program's data, is not optimised.
 PARTS = (
-    Part(_LIBCXX, "locale ios ios.instantiations iostream fstream ostream print regex strstream"),
-    Part(
+    LibraryPart(_LIBCXX, "locale ios ios.instantiations iostream fstream ostream print regex strstream"),
+    LibraryPart(
         _LIBCXX,
         "memory algorithm any atomic barrier bind call_once charconv ryu/d2fixed ryu/d2s ryu/f2s chrono "
         "condition_variable exception expected functional future hash memory_resource mutex new new_handler "
         "new_helpers optional random random_shuffle shared_mutex stdexcept string system_error thread "
         "typeinfo valarray variant vector verbose_abort",
     ),
-    Part(
+    LibraryPart(
         _LIBCXX,
         "filesystem/directory_entry filesystem/directory_iterator filesystem/filesystem_clock "
         "filesystem/filesystem_error filesystem/operations filesystem/path",
         _UNOPTIMISED,
     ),
-    Part(
+    LibraryPart(
         _LIBCXXABI,
         "abort_message cxa_aux_runtime cxa_default_handlers cxa_demangle cxa_exception cxa_exception_storage "
         "cxa_guard cxa_handlers cxa_personality cxa_thread_atexit cxa_vector cxa_virtual fallback_malloc "
         "private_typeinfo stdlib_exception stdlib_stdexcept stdlib_typeinfo",
         (*_UNOPTIMISED, "-D_LIBCXXABI_BUILDING_LIBRARY"),
     ),
-    Part(_LIBCXX, "error_category mutex_destructor condition_variable_destructor"),
+    LibraryPart(_LIBCXX, "error_category mutex_destructor condition_variable_destructor"),
 )

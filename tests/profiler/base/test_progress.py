@@ -26,3 +26,13 @@ def test_a_plain_string_passes_through(heard):
     with progress.doing("outer"):
         progress.show("inner")
     assert [step for step, _, _ in heard] == ["{x}", "outer, inner"]
+
+
+def test_several_jobs_show_their_count_and_a_single_job_its_own_steps(heard):
+    def work(job):
+        progress.show("inner")
+        return job * 2
+
+    assert progress.counting(work, [3, 4], "outer") == [6, 8]
+    assert progress.counting(work, [5], "outer") == [10]
+    assert heard == [("outer", 0, 2), ("outer", 1, 2), ("inner", 0, 0)]
