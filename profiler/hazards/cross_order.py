@@ -84,8 +84,8 @@ class CrossOrder:
         """The pairs that waits for other cores do not put in order, either way round."""
         if not self._waits:
             return pairs
-        pairs = pairs.take(~self._is_before(accesses, pairs.first, pairs.then))
-        return pairs.take(~self._is_before(accesses, pairs.then, pairs.first))
+        pairs = pairs.where(~self._is_before(accesses, pairs.first, pairs.then))
+        return pairs.where(~self._is_before(accesses, pairs.then, pairs.first))
 
     def _is_before(self, accesses: Accesses, first: Ints, then: Ints) -> Bools:
         clock = accesses.epoch[then] * len(self._steps) + accesses.block[first]

@@ -103,7 +103,7 @@ class _Local:
 
         def unordered(pairs: Pairs) -> Pairs:
             first, then = accesses.step[pairs.first], accesses.step[pairs.then]
-            pairs = pairs.take(~needs.add(first, then) & (first != then))
+            pairs = pairs.where(~needs.add(first, then) & (first != then))
             return self._stakes.at_stake_locally(accesses, pairs)
 
         return accesses, Pairs.concat(map(unordered, batches))
@@ -188,7 +188,7 @@ class _Finder:
         accesses, batches = self._lister.global_sharing(launch, [local.steps for local in by_place], cross)
 
         def racing(pairs: Pairs) -> Pairs:
-            pairs = pairs.take(~_ordered_within_blocks(by_place, accesses, pairs))
+            pairs = pairs.where(~_ordered_within_blocks(by_place, accesses, pairs))
             return self._stakes.at_stake(accesses, cross.unordered(accesses, pairs))
 
         pairs = Pairs.concat(map(racing, batches))

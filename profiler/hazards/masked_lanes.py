@@ -56,7 +56,7 @@ def by_element(program: Program, accesses: Accesses, known: Known, unordered: Pa
             if one_writes and meet(key(earlier), key(later)):
                 first[index], remains[index] = earlier, True
                 break
-    return Pairs(first, then, unordered.seen).take(remains)
+    return Pairs(first, then, unordered.seen).where(remains)
 
 
 def _bytes_of(operand: Operand) -> Ints:

@@ -55,7 +55,7 @@ class Needs:
         known, pipe = self.order.known, self.steps.pipe
         cell = then * len(Pipe) + pipe[first]
         is_ordered: Bools = known.take(cell) >= first
-        np.maximum.at(self._shared.ravel(), cell[is_ordered], first[is_ordered].astype(np.int32))
+        np.maximum.at(self._shared.ravel(), cell, np.where(is_ordered, first, NO_STEP).astype(np.int32))
         rest = np.flatnonzero(~is_ordered)
         first, then = first[rest], then[rest]
         is_ordered[rest] = known.take(first * len(Pipe) + pipe[then]) >= then

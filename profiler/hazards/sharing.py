@@ -70,7 +70,10 @@ class Pairs(NamedTuple):
             require_few(count)
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def take(self, rows: Bools | Ints) -> "Pairs":
+    def where(self, is_kept: Bools) -> "Pairs":
+        return self.take(np.flatnonzero(is_kept))
+
+    def take(self, rows: Ints) -> "Pairs":
         return Pairs(self.first[rows], self.then[rows], self.seen[rows])
 
 

@@ -36,7 +36,7 @@ class Stakes:
         writes_the_same = (accesses.repeats[then] == 1) & (first_use == Use.WRITE) & (then_use == Use.WRITE)
         # A barrier between two atomic writes is still not needless: it fixes how their sum rounds.
         both_atomic = (first_use == Use.ATOMIC) & (then_use == Use.ATOMIC)
-        return pairs.take(pairs.seen & ~(in_order | writes_the_same | both_atomic))
+        return pairs.where(pairs.seen & ~(in_order | writes_the_same | both_atomic))
 
     def at_stake_locally(self, accesses: Accesses, pairs: Pairs) -> Pairs:
         """The same for local memory, where two calls may also be known to write the same."""
@@ -45,7 +45,7 @@ class Stakes:
             return pairs
         for content in (self._load_id, self._fill_id):
             first, then = content[accesses.form[pairs.first]], content[accesses.form[pairs.then]]
-            pairs = pairs.take((first != then) | (first == UNKNOWN))
+            pairs = pairs.where((first != then) | (first == UNKNOWN))
         return pairs
 
     @cached_property

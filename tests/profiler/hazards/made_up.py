@@ -7,6 +7,7 @@ import numpy as np
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import verbatim
 from aicprof.profiler.model.code import CodeTables
+from aicprof.profiler.model.cross_core import CrossCoreMode
 from aicprof.profiler.model.hardware import CoreKind, Memory, Pipe
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Block, Buffer, Flag, Form, Launch, Operand, Program, with_addresses
@@ -112,13 +113,22 @@ class RandomKernel:
 
     def _statement(self):
         rng, line = self.rng, self._next_line()
-        match rng.choice(["work"] * 5 + ["flag"] * 3 + ["barrier", "mark", "call"]):
+        match rng.choice(["work"] * 5 + ["flag"] * 3 + ["barrier", "mark", "call", "all cores"]):
             case "flag":
                 return flag(*rng.sample(PIPES, 2), line)
             case "barrier":
                 return [barrier(rng.choice([None, Pipe.V, Pipe.MTE2]), line)]
             case "mark":
                 return [Form.of(Kind.READ_CLOCK, Pipe.S, location=at(line))]
+            case "all cores":
+                pipe = rng.choice(PIPES)
+                raised = Flag(pipe, Pipe.S, 0, CrossCoreMode.ALL_OF_A_KIND)
+                return [
+                    Form.of(Kind.CROSS_CORE_SET_FLAG, pipe, flag=raised, location=at(line)),
+                    Form.of(
+                        Kind.CROSS_CORE_WAIT_FLAG, Pipe.S, flag=Flag(Pipe.S, Pipe.S, 0), location=at(line)
+                    ),
+                ]
             case "call":
                 return [Form.of(Kind.CALL, Pipe.S), *self._statement(), Form.of(Kind.RETURN, Pipe.S)]
         pipe = rng.choice(PIPES)
