@@ -2,18 +2,20 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from decimal import Context, Decimal, localcontext
+from collections.abc import Iterable, Sequence
 from itertools import compress, count, repeat
-from operator import attrgetter, sub
+from operator import attrgetter
+from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
 from msgspec import Raw, Struct
 
+from aicprof.profiler.base import progress
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.messages import EMPTY, Message, counted, verbatim
+from aicprof.profiler.importers.chrome_times import NO_TIME, EventTimes
 from aicprof.profiler.model.profile import MAX_PS, PS_PER_US
 from aicprof.profiler.model.table import Floats, Ints, Table, Texts, matches
 
@@ -43,7 +45,7 @@ class _Event(Struct, gc=False):
     pid: Id = None
     tid: Id = None
     id: Id = None
-    ts: Decimal = Decimal("NaN")  # a float cannot hold a time since 1970 to the nanosecond
+    ts: Raw = NO_TIME
     dur: float = 0
     args: Raw = _NOTHING
 
@@ -55,15 +57,6 @@ class _Arguments(Struct):
 class _Document(Struct, rename="camel"):
     trace_events: list[Raw]
     other_data: Any = None
-
-
-class _FlowEnd(Struct, gc=False):
-    """Where a flow starts, or one of the places that it leads to."""
-
-    is_start: bool
-    thread: int
-    time_ps: int
-    name: str
 
 
 class _Begin(Struct, gc=False):
@@ -91,6 +84,16 @@ class Flows(Table):
     from_ps: Ints
     to_thread: Ints
     to_ps: Ints
+
+
+class _FlowEnds(Table):
+    """Where flows start, and the places that they lead to. `flow` is a number for a category and an id."""
+
+    flow: Ints
+    is_start: Ints
+    name: Texts
+    thread: Ints
+    time_ps: Ints
 
 
 class Values(Table):
@@ -122,11 +125,12 @@ class ChromeTrace:
         self._threads = _ThreadNumbers()
         self._names: dict[tuple[str, str, str], str] = {}
         self._texts = _Texts()
-        self._origin: Decimal | None = None
+        self._times = EventTimes()
         self._slices: list[Slices] = []
         self._values: list[Values] = []
         self._begun: dict[tuple[int, Id], list[_Begin]] = defaultdict(list)
-        self._flows: dict[tuple[str, str], list[_FlowEnd]] = defaultdict(list)
+        self._flow_ends: list[_FlowEnds] = []
+        self._flow_numbers = defaultdict[tuple[str, str], int](count().__next__)
         self._bad_events, self._first_problem = 0, EMPTY  # of the file that is being read
         for name, content in files:
             self._add_file(name, content)
@@ -138,14 +142,15 @@ class ChromeTrace:
                     unended,
                 )
             )
-        self.origin_ps = int((self._origin or 0) * PS_PER_US)
+        self.origin_ps = self._times.origin_ps
         self.slices = Slices.concat(self._slices)
         self.values = Values.concat(self._values)
-        self.flows = Flows.of_rows(self._paired_flows())
+        self.flows = _paired(_FlowEnds.concat(self._flow_ends))
         self.threads = self._named_threads()
         self._slices.clear()
         self._values.clear()
-        self._flows.clear()
+        self._flow_ends.clear()
+        self._flow_numbers.clear()
 
     def args(self, slices: Slices, kind: type[Args]) -> list[Args]:
         """Returns the `args` of each slice, decoded as `kind`."""
@@ -162,6 +167,9 @@ class ChromeTrace:
         self._raw += self._raw_events(name, content)
         self._bad_events = 0
         for start in range(first, len(self._raw), _BATCH):
+            progress.show(
+                Message("reading {name}", name=Path(name).name), start - first, len(self._raw) - first
+            )
             self._add_batch(start, self._decoded(start, min(start + _BATCH, len(self._raw))))
         if self._bad_events:
             self.notes.append(
@@ -181,7 +189,7 @@ class ChromeTrace:
         self._bad_events += events
 
     def _raw_events(self, name: str, content: bytes) -> list[Raw]:
-        if not content.strip():
+        if not content or content.isspace():
             raise InputError(Message("{name} is empty: export it again", name=name))
         decoder = msgspec.json.Decoder(list[Raw] | _Document)
         try:
@@ -251,7 +259,7 @@ class ChromeTrace:
 
     def _with_sound_times(self, places: Ints, events: list[_Event]) -> tuple[list[_Event], Slices]:
         """Returns the events that have a sound time, and the same events as slices."""
-        start_ps = self._starts_ps(events)
+        start_ps = self._times.since_origin_ps([*map(attrgetter("ts"), events)])
         length_ps = np.fromiter(map(attrgetter("dur"), events), float).clip(-1, MAX_PS) * PS_PER_US
         sound = (abs(start_ps) < MAX_PS / 2) & (length_ps >= 0) & (length_ps < MAX_PS / 2)
         if len(bad := places[~sound]):
@@ -266,18 +274,6 @@ class ChromeTrace:
             end_ps=np.rint(start_ps[sound]) + np.rint(length_ps[sound]),
             event=places[sound],
         )
-
-    def _starts_ps(self, events: list[_Event]) -> Floats:
-        """Returns times from the origin, which is the median of the first events that have a time."""
-        if self._origin is None:
-            times = sorted(event.ts for event in events if event.ts.is_finite() and event.ts.adjusted() < 20)
-            self._origin = times[len(times) // 2] if times else None
-        origin = Decimal("NaN") if self._origin is None else self._origin
-        with localcontext(Context(traps=[])):
-            since_us = map(sub, map(attrgetter("ts"), events), repeat(origin))
-            starts_us = np.fromiter(map(float, map(str, since_us)), float)
-        starts_ps: Floats = starts_us.clip(-MAX_PS, MAX_PS) * PS_PER_US
-        return starts_ps
 
     def _add_name(self, event: _Event) -> None:
         if event.name in _NAMINGS and (given := _fields(event.args)):
@@ -324,21 +320,15 @@ class ChromeTrace:
             )
 
     def _add_flows(self, events: Sequence[_Event], moments: Slices) -> None:
-        columns = moments.thread.tolist(), moments.start_ps.tolist()
-        for event, thread, time_ps in zip(events, *columns, strict=True):
-            category = self._texts[event.cat]
-            end = _FlowEnd(event.ph == "s", thread, time_ps, category or event.name)
-            self._flows[category, str(event.id)].append(end)
-
-    def _paired_flows(self) -> Iterator[tuple[str, int, int, int, int]]:
-        """Yields the rows of `Flows`. Where an id is used again, its n-th head takes its n-th start."""
-        for ends in self._flows.values():
-            starts = sorted((end for end in ends if end.is_start), key=attrgetter("time_ps"))
-            if not starts:
-                continue
-            for index, head in enumerate(end for end in ends if not end.is_start):
-                start = starts[min(index, len(starts) - 1)]
-                yield head.name, start.thread, start.time_ps, head.thread, head.time_ps
+        flows = zip(moments.category.tolist(), map(str, map(attrgetter("id"), events)), strict=True)
+        ends = _FlowEnds(
+            flow=np.fromiter(map(self._flow_numbers.__getitem__, flows), np.int64),
+            is_start=[event.ph == "s" for event in events],
+            name=np.where(moments.category == "", moments.name, moments.category),
+            thread=moments.thread,
+            time_ps=moments.start_ps,
+        )
+        self._flow_ends.append(ends)
 
     def _named_threads(self) -> Threads:
         names, ids = self._names, list(self._threads.distinct)
@@ -366,6 +356,25 @@ class _ThreadNumbers(dict[tuple[Id, Id], int]):
     def __missing__(self, key: tuple[Id, Id]) -> int:
         self[key] = self.distinct.setdefault((str(key[0]), str(key[1])), len(self.distinct))
         return self[key]
+
+
+def _paired(ends: _FlowEnds) -> Flows:
+    """Returns a row for each head that has a start. Where an id is used again, the n-th takes the n-th."""
+    starts, heads = ends.take(ends.is_start == 1), ends.take(ends.is_start == 0)
+    starts = starts.take(np.lexsort((starts.time_ps, starts.flow)))
+    heads = heads.take(np.isin(heads.flow, starts.flow))
+    heads = heads.take(np.argsort(heads.flow, kind="stable"))
+    place_in_flow = np.arange(len(heads)) - np.searchsorted(heads.flow, heads.flow)
+    first_start = np.searchsorted(starts.flow, heads.flow)
+    last_start = np.searchsorted(starts.flow, heads.flow, "right") - 1
+    starts = starts.take(np.minimum(first_start + place_in_flow, last_start))
+    return Flows(
+        name=heads.name,
+        from_thread=starts.thread,
+        from_ps=starts.time_ps,
+        to_thread=heads.thread,
+        to_ps=heads.time_ps,
+    )
 
 
 def _fields(args: Raw | bytes) -> dict[str, Any]:
