@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from aicprof.profiler.base import progress
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.hazards import wording
-from aicprof.profiler.hazards.accesses import AccessLister
 from aicprof.profiler.hazards.cross_order import CrossOrder
 from aicprof.profiler.hazards.doubled_flags import judged
+from aicprof.profiler.hazards.global_accesses import global_sharing
+from aicprof.profiler.hazards.local_accesses import LocalAccesses
 from aicprof.profiler.hazards.masked_lanes import by_element
 from aicprof.profiler.hazards.needless import Needs, needless
 from aicprof.profiler.hazards.order import Order
@@ -81,7 +82,7 @@ class _Local:
     the trips that were.
     """
 
-    def __init__(self, program: Program, steps: Steps, lister: AccessLister, stakes: Stakes) -> None:
+    def __init__(self, program: Program, steps: Steps, lister: LocalAccesses, stakes: Stakes) -> None:
         self.steps, self._lister, self._stakes = steps, lister, stakes
         self.checked = Needs(shortened(steps))
         self.accesses, unordered = self._unordered(self.checked)
@@ -99,7 +100,7 @@ class _Local:
         return self.needs[-1]
 
     def _unordered(self, needs: Needs) -> tuple[Accesses, Pairs]:
-        accesses, batches = self._lister.local_sharing(needs.steps)
+        accesses, batches = self._lister.sharing(needs.steps)
 
         def unordered(pairs: Pairs) -> Pairs:
             first, then = accesses.step[pairs.first], accesses.step[pairs.then]
@@ -120,7 +121,7 @@ class _Finder:
     def __init__(self, program: Program, lowering: Lowering) -> None:
         self._program, self._lowering, self._actions = program, lowering, lowering.actions
         self._has_calls = any(form.kind is Kind.CALL for form in program.forms)
-        self._lister, self._stakes = AccessLister(program), Stakes(program)
+        self._lister, self._stakes = LocalAccesses(program), Stakes(program)
         self._locals: dict[Steps, _Local] = {}  # blocks that are alike share their steps
         self._runs: list[_Run] = []
 
@@ -185,7 +186,7 @@ class _Finder:
     def _global_races(
         self, launch: Launch, by_place: Sequence[_Local], cross: CrossOrder
     ) -> Iterator[Hazard]:
-        accesses, batches = self._lister.global_sharing(launch, [local.steps for local in by_place], cross)
+        accesses, batches = global_sharing(self._program, launch, [local.steps for local in by_place], cross)
 
         def racing(pairs: Pairs) -> Pairs:
             pairs = pairs.where(~_ordered_within_blocks(by_place, accesses, pairs))

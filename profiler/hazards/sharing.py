@@ -77,6 +77,16 @@ class Pairs(NamedTuple):
         return Pairs(self.first[rows], self.then[rows], self.seen[rows])
 
 
+class Sharing(NamedTuple):
+    """Some accesses, and the pairs of them that need an order. Those come in batches, and only once."""
+
+    accesses: Accesses
+    batches: Iterable[Pairs]
+
+
+NOTHING_SHARED = Sharing(Accesses(), ())
+
+
 def is_sure(form: Form, operand: Operand) -> bool:
     """Whether it is known exactly which bytes the operand touches."""
     return form.kind is not Kind.SCALAR or operand.dense or bool(operand.pieces)

@@ -9,8 +9,8 @@ from aicprof.profiler.base.unfolding import unfolded
 from aicprof.profiler.chips.files import load_chip
 from aicprof.profiler.edits.speeds import Part, faster
 from aicprof.profiler.hazards import sharing
-from aicprof.profiler.hazards.accesses import AccessLister
 from aicprof.profiler.hazards.finder import find_hazards
+from aicprof.profiler.hazards.local_accesses import LocalAccesses
 from aicprof.profiler.hazards.order import Order
 from aicprof.profiler.hazards.shortening import shortened
 from aicprof.profiler.lowering.steps import Lowering
@@ -142,7 +142,7 @@ def test_a_shortened_block_orders_the_same_pairs_of_forms_without_any_of_its_wai
     ignored_sets = np.random.default_rng(seed).random((3, len(whole.table))) < [[0], [0.2], [0.6]]
 
     def verdicts(steps):
-        accesses, batches = AccessLister(program).local_sharing(steps)
+        accesses, batches = LocalAccesses(program).sharing(steps)
         pairs, order = sharing.Pairs.concat(batches), Order(steps)
         first, then = accesses.take(pairs.first), accesses.take(pairs.then)
         ordered = [order.known_without(mask, then.step, first.pipe) >= first.step for mask in ignored_sets]
