@@ -53,13 +53,22 @@ class _Candidate(NamedTuple):
     move: Callable[[Placed], Placed]
 
 
+class _Case(NamedTuple):
+    """All that decides what an instruction loses."""
+
+    repeats: int
+    repeat_cycles: float
+    operands: tuple[Placed, ...]
+
+
 class FixSearch:
     """Of one kernel: `placed` has the operands of each Vector form, and `lost` what one run of it loses."""
 
     def __init__(self, program: Program, chip: Chip, counts: Mapping[Form, int]) -> None:
         self._program, self.chip, self.counts = program, chip, counts
         self.placed = {form: operands for form in counts if (operands := banked_operands(program, form))}
-        self.lost = {form: lost_cycles(chip, form, operands) for form, operands in self.placed.items()}
+        self._known: dict[_Case, Lost] = {}
+        self.lost = {form: self._lost(form, operands) for form, operands in self.placed.items()}
         self._chosen: dict[Fix, tuple[_Candidate, list[Form]]] = {}
         used = {program.buffers[operand.buffer] for form in counts for operand in form.operands}
         self._in_ub = {buffer for buffer in used if buffer.memory is Memory.UB}
@@ -130,9 +139,16 @@ class FixSearch:
         if key not in self._tried:
             moved = [candidate.move(placed) for placed in self.placed[form]]
             self._tried[key] = (
-                self.lost[form] if moved == self.placed[form] else lost_cycles(self.chip, form, moved)
+                self.lost[form] if moved == self.placed[form] else self._lost(form, moved)
             )
         return self._tried[key]
+
+    def _lost(self, form: Form, operands: Sequence[Placed]) -> Lost:
+        """A function that is called from many places has many forms, but few that differ to the banks."""
+        case = _Case(form.repeats, self.chip.repeat_cycles(form), tuple(operands))
+        if case not in self._known:
+            self._known[case] = lost_cycles(self.chip, form, operands)
+        return self._known[case]
 
     def _paddings(self, form: Form) -> Iterator[_Candidate]:
         """Longer rows for every operand whose own blocks share a bank group."""
