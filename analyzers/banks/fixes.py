@@ -138,9 +138,7 @@ class FixSearch:
         key = candidate.fix, form
         if key not in self._tried:
             moved = [candidate.move(placed) for placed in self.placed[form]]
-            self._tried[key] = (
-                self.lost[form] if moved == self.placed[form] else self._lost(form, moved)
-            )
+            self._tried[key] = self.lost[form] if moved == self.placed[form] else self._lost(form, moved)
         return self._tried[key]
 
     def _lost(self, form: Form, operands: Sequence[Placed]) -> Lost:

@@ -23,7 +23,7 @@ Work = TypeVar("Work")
 Result = TypeVar("Result")
 
 _WATCH_S = 0.2
-_WORTH_A_PROCESS = 20_000  # instructions
+_WORTH_A_PROCESS = 1_000_000  # instructions
 _SIMULATING = Message("simulating")
 _START_METHOD = "fork" if sys.platform == "linux" else "spawn"  # with either, a worker is our own child
 

@@ -12,7 +12,7 @@ from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message, sentences
 from aicprof.profiler.edits.change import Change, ChangeAtLine, distinct_lines
 from aicprof.profiler.edits.drafts import EditedBlock
-from aicprof.profiler.edits.editor import CannotSimulateError, Editor
+from aicprof.profiler.edits.editor import CannotSimulateError, Editor, Places, Replacement
 from aicprof.profiler.model.code import Addresses, Listing
 from aicprof.profiler.model.hardware import COPY_PIPES, Memory, Pipe
 from aicprof.profiler.model.kinds import Kind
@@ -169,13 +169,12 @@ def _join(editor: Editor, group: list[EditedBlock], runs: _RowRuns, strides: Int
     def joined(first: int, last: int, rows: int, stride: int) -> int:
         return editor.form_id(_strided_copy(editor, editor.forms[first], editor.forms[last], rows, stride))
 
-    form, is_kept = group[0].form.copy(), np.ones(len(group[0].listing), bool)
+    form = group[0].form
     start, rows, strides = (column[strides > 0] for column in (runs.start, runs.rows, strides))
     cases = (column.tolist() for column in (form[start], form[start + rows - 1], rows, strides))
-    form[start] = [*map(joined, *cases)]
     _, later_rows = spread(start + 1, rows - 1)
-    is_kept[later_rows] = False
-    editor.keep(group, is_kept, form)
+    first_rows = Replacement(group, start, np.array([*map(joined, *cases)]))
+    editor.change_places([Places(group, later_rows)], [first_rows])
 
 
 def _strided_copy(editor: Editor, first: Form, last: Form, rows: int, gm_stride: int) -> Form:

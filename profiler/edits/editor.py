@@ -46,6 +46,14 @@ class Places(NamedTuple):
     rows: Ints
 
 
+class Replacement(NamedTuple):
+    """The instructions at `rows` of a group, as in `Places`, run `forms`: one for each, or one for all."""
+
+    group: list[EditedBlock]
+    rows: Ints
+    forms: Ints | int
+
+
 class Editor:
     """`launches` holds the drafts of the chosen launches, which are the ones that a change works on."""
 
@@ -201,21 +209,22 @@ class Editor:
         for draft in group:
             self.set_addresses(draft, np.append(draft.addresses.unfold(), new_offset)[places])
 
-    def keep(self, group: Sequence[EditedBlock], is_kept: Bools, form: Ints | None = None) -> None:
-        """Drops the other instructions of these drafts, which run the same forms, or now run `form`."""
-        if form is not None or not is_kept.all():
-            self.rewrite(group, np.flatnonzero(is_kept), (group[0].form if form is None else form)[is_kept])
+    def keep(self, group: Sequence[EditedBlock], is_kept: Bools) -> None:
+        """Drops the other instructions of these drafts, which run the same forms."""
+        if not is_kept.all():
+            self.rewrite(group, np.flatnonzero(is_kept), group[0].form[is_kept])
 
-    def drop_places(self, places: Iterable[Places]) -> None:
-        """Removes these instructions. All rows count from before the first removal."""
-        kept: dict[int, tuple[list[EditedBlock], Bools]] = {}
-        for group, rows in places:
-            if id(group) not in kept:
-                kept[id(group)] = group, np.ones(len(group[0].listing), bool)
-            _, is_kept = kept[id(group)]
-            is_kept[rows] = False
-        for group, is_kept in kept.values():
-            self.keep(group, is_kept)
+    def change_places(self, dropped: Sequence[Places] = (), replaced: Sequence[Replacement] = ()) -> None:
+        """Removes some instructions, and gives others new forms. All rows count from before any removal."""
+        groups = {id(group): group for group, _ in dropped} | {id(group): group for group, _, _ in replaced}
+        forms = {key: group[0].form.copy() for key, group in groups.items()}
+        is_kept = {key: np.ones(len(form), bool) for key, form in forms.items()}
+        for group, rows in dropped:
+            is_kept[id(group)][rows] = False
+        for group, rows, new_forms in replaced:
+            forms[id(group)][rows] = new_forms
+        for key, group in groups.items():
+            self.rewrite(group, np.flatnonzero(is_kept[key]), forms[key][is_kept[key]])
 
     def drop(self, test: Callable[[Form], object]) -> None:
         """Removes the instructions whose form passes the test."""

@@ -12,11 +12,11 @@ from aicprof.profiler.base.messages import Message, sentences
 from aicprof.profiler.edits.change import Change, distinct_lines
 from aicprof.profiler.edits.dataflow import Dataflow
 from aicprof.profiler.edits.drafts import EditedBlock
-from aicprof.profiler.edits.editor import Editor
+from aicprof.profiler.edits.editor import Editor, Places, Replacement
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Form, Operand
-from aicprof.profiler.model.table import UNKNOWN, Bools, Ints
+from aicprof.profiler.model.table import UNKNOWN, Ints
 
 _FIRST_OPS = ("Mul", "Muls", "Add", "Adds", "Sub")
 
@@ -68,17 +68,13 @@ class FuseCalls(Change):
         chosen = {fusion.lines for fusion in self.fusions}
         pairs = [pair for alike in fusable_pairs(editor) for pair in alike if pair.fusion.lines in chosen]
         is_barrier = editor.where(lambda form: form.kind is Kind.PIPE_BARRIER and form.pipe is Pipe.V)
-        changed: dict[int, tuple[list[EditedBlock], Bools, Ints]] = {}
+        dropped, replaced = [], []
         for pair in pairs:
-            group, next_rows = pair.group, pair.first_rows + 1
-            if id(group) not in changed:
-                changed[id(group)] = group, np.ones(len(group[0].listing), bool), group[0].form.copy()
-            _, is_kept, form = changed[id(group)]
-            is_kept[pair.first_rows] = False
-            is_kept[next_rows[is_barrier[group[0].form[next_rows]]]] = False
-            form[pair.second_rows] = editor.form_id(pair.fused)
-        for group, is_kept, form in changed.values():
-            editor.keep(group, is_kept, form)
+            next_rows = pair.first_rows + 1
+            barrier_rows = next_rows[is_barrier[pair.group[0].form[next_rows]]]
+            dropped.append(Places(pair.group, np.append(pair.first_rows, barrier_rows)))
+            replaced.append(Replacement(pair.group, pair.second_rows, editor.form_id(pair.fused)))
+        editor.change_places(dropped, replaced)
         return self
 
     @property

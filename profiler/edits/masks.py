@@ -7,12 +7,10 @@ from msgspec.structs import replace
 
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.edits.change import Change, ChangeAtLine
-from aicprof.profiler.edits.drafts import EditedBlock
-from aicprof.profiler.edits.editor import Editor, Places
+from aicprof.profiler.edits.editor import Editor, Places, Replacement
 from aicprof.profiler.model.kinds import Kind
-from aicprof.profiler.model.loops import fold
 from aicprof.profiler.model.program import Form
-from aicprof.profiler.model.table import UNKNOWN, Ints
+from aicprof.profiler.model.table import UNKNOWN
 
 _FEW_CALLS = 8
 _SHORT_REPEATS = 8  # a longer call keeps the Vector unit busy while the scalar unit writes the next mask
@@ -33,14 +31,10 @@ class SetMasksOnce(ChangeAtLine):
         without_writes = np.arange(len(editor.forms))
         for index in np.flatnonzero(editor.where(_can_keep_mask)).tolist():
             without_writes[index] = editor.form_id(replace(editor.forms[index], mask_writes=0))
-        changed: dict[int, tuple[list[EditedBlock], Ints]] = {}
-        for group, rows in runs:
-            if id(group) not in changed:
-                changed[id(group)] = group, group[0].form.copy()
-            _, form = changed[id(group)]
-            form[rows[1:]] = without_writes[form[rows[1:]]]
-        for group, form in changed.values():
-            editor.set_forms(group, fold(form))
+        later_calls = [
+            Replacement(group, rows[1:], without_writes[group[0].form[rows[1:]]]) for group, rows in runs
+        ]
+        editor.change_places(replaced=later_calls)
         return self
 
     @property

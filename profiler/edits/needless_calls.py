@@ -55,7 +55,7 @@ class DropNeedlessCalls(Change):
 
     def apply(self, editor: Editor) -> Change:
         calls = [call for call in needless_calls(editor) if CallSite.of(call.form) in self.sites]
-        editor.drop_places([places for call in calls for places in call.places])
+        editor.change_places(dropped=[places for call in calls for places in call.places])
         return self
 
     @property

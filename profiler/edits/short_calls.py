@@ -12,7 +12,7 @@ from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message, listed
 from aicprof.profiler.edits.change import Change, distinct_lines
 from aicprof.profiler.edits.drafts import EditedBlock
-from aicprof.profiler.edits.editor import Editor
+from aicprof.profiler.edits.editor import Editor, Places, Replacement
 from aicprof.profiler.model.hardware import BLOCK_BYTES, MAX_REPEATS, REPEAT_BYTES, Pipe, ceil_div
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import VARIES, Form, Operand
@@ -62,19 +62,13 @@ class JoinShortLoops(Change):
     locations: tuple[Location, ...]
 
     def apply(self, editor: Editor) -> Change:
-        by_group: dict[int, list[ShortLoop]] = {}
+        dropped, replaced = [], []
         for loop in short_loops(editor):
             if loop.location in self.locations:
-                by_group.setdefault(id(loop.group), []).append(loop)
-        for loops in by_group.values():
-            group = loops[0].group
-            order = group[0].form.copy()
-            is_kept = np.ones(len(order), bool)
-            for loop in loops:
-                joined_stop = loop.start + len(loop.joined)
-                order[loop.start : joined_stop] = [*map(editor.form_id, loop.joined)]
-                is_kept[joined_stop : loop.stop] = False
-            editor.keep(group, is_kept, order)
+                joined, rows = np.array([*map(editor.form_id, loop.joined)]), np.arange(loop.start, loop.stop)
+                replaced.append(Replacement(loop.group, rows[: len(joined)], joined))
+                dropped.append(Places(loop.group, rows[len(joined) :]))
+        editor.change_places(dropped, replaced)
         return self
 
     @property

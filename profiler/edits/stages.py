@@ -46,9 +46,9 @@ class RunAhead(ChangeAtLine):
         for alike in editor.alike():
             waits, sets = np.flatnonzero(is_wait[alike[0].form]), np.flatnonzero(is_set[alike[0].form])
             for kind, rows in ((producer, waits[:1]), (consumer, sets[-1:])):
-                if group := [draft for draft in alike if draft.block.kind is kind]:
+                if len(rows) and (group := [draft for draft in alike if draft.block.kind is kind]):
                     dropped.append(Places(group, rows))
-        editor.drop_places(dropped)
+        editor.change_places(dropped)
         return dataclasses.replace(self, producer=producer)
 
     @property

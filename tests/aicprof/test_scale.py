@@ -95,9 +95,11 @@ def test_a_terminal_shows_progress_and_ctrl_c_leaves_the_old_file(folder):
 
 
 def test_gains_that_the_command_simulates_side_by_side_are_those_of_the_api(folder):
-    aicprof.save(profile := aicprof.run("add", {"n": 1 << 21, "tile": 1024, "buffers": 1}), "big.json")
-    assert profile.program.instruction_count > 20_000
-    printed = subprocess.check_output([*COMMAND, "analyze", "big.json", "--format", "json"])
+    aicprof.save(aicprof.run("add", {"n": 1 << 18, "tile": 1024, "buffers": 1}), "big.json")
+    forking = "import aicprof.profiler.base.workers as w; w._WORTH_A_PROCESS = 1; import aicprof.__main__"
+    printed = subprocess.check_output(
+        [sys.executable, "-c", forking, "analyze", "big.json", "--format", "json"]
+    )
     alone = "import aicprof; print(aicprof.render(aicprof.analyze('big.json'), 'json'))"
     document = json.loads(printed)
     assert document == json.loads(subprocess.check_output([sys.executable, "-c", alone]))
