@@ -17,15 +17,13 @@ _CHINESE = r"\u3001-\u303f\u3400-\u9fff\uff01-\uff60"  # the characters, and the
 _OPENING = "（《「【“"
 _CLOSING = "）》」】”，。、；：？\N{FULLWIDTH EXCLAMATION MARK}…"
 _HAS_CHINESE = re.compile(f"[{_CHINESE}]")
-_UNBREAKABLE = re.compile(
-    rf"""
+# It is compiled on first use, which a report in English never comes to.
+_UNBREAKABLE = rf"""(?x)
     [{_OPENING}]*
     (?:[0-9][0-9.,]*\ )?                      # a figure stays with its unit
     (?:[^\s{_CHINESE}{_OPENING}]+ | \S)       # a Latin word, or one character
     [{_CLOSING}]*
-    """,
-    re.VERBOSE,
-)
+    """
 
 
 class Paragraph:
@@ -51,7 +49,7 @@ class Paragraph:
 def _line_starts(text: str, width: int) -> Iterator[int]:
     """The offset of each line after the first, such that each takes up to `width` cells."""
     start = 0
-    for piece in _UNBREAKABLE.finditer(text):
+    for piece in re.finditer(_UNBREAKABLE, text):
         if piece.start() > start and cell_len(text[start : piece.end()]) > width:
             start = piece.start()
             yield start

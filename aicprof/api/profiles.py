@@ -1,6 +1,5 @@
 """The functions of the Python API that work on profiles. The commands are thin spellings of these."""
 
-import html
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -13,6 +12,7 @@ from aicprof.analyzers.gates.judging import Outcome, Verdict
 from aicprof.analyzers.gates.judging import check as check_rule
 from aicprof.analyzers.gates.rules import parse_rule
 from aicprof.analyzers.tuning import Tuning
+from aicprof.profiler.base import progress
 from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.base.language import LANGUAGES, Language, speaking
 from aicprof.profiler.base.messages import Message
@@ -73,6 +73,7 @@ def export(profile: Subject, to: Literal["perfetto", "msprof"], path: str | Path
 
     if to not in ("perfetto", "msprof"):
         raise InputError(Message("there is no export to {to!r}: give 'perfetto' or 'msprof'", to=to))
+    progress.show(Message("writing {name}", name=Path(path).name))
     write = write_perfetto if to == "perfetto" else write_opprof
     return write(_profile(profile), Path(path))
 
@@ -178,6 +179,7 @@ def report(
     lang: Language = "en",
 ) -> None:
     """Writes the HTML page of a profile, a diff or a sweep, in the language `lang`."""
+    progress.show(Message("writing {name}", name=Path(path).name))
     write_whole(Path(path), render(result, "html", gate=gate, lang=lang).encode())
 
 
@@ -190,6 +192,8 @@ def write_sarif(result: Subject, path: str | Path, *, folder: str | Path = ".") 
 
 def _in_notebook(result: Analysis | Profile | Diff | Tuning) -> str:
     """The page in a frame, which keeps its styles and scripts apart from the notebook's."""
+    import html
+
     page = html.escape(render(result, "html"))
     return f'<iframe srcdoc="{page}" style="width: 100%; height: 800px; border: 0"></iframe>'
 

@@ -38,7 +38,7 @@ class ProgressLine:
         if not step:
             self._live.stop()
             return
-        self._latest = step, done, total
+        self._latest = (step, done, total) if total > 1 else (step, 0, 0)  # one piece shows no advance
         self._time_left.note(step, done, total, time.monotonic())
         self._live.start(refresh=True)
 

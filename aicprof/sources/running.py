@@ -17,12 +17,13 @@ from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.operators.called_projects import projects_of
 from aicprof.profiler.operators.interface.recorded_tiling import GivenTiling, as_tiling
 from aicprof.profiler.operators.project import Project
-from aicprof.profiler.python.host_script import Main, record
 from aicprof.profiler.recording.recorder import Recording, Settings
 from aicprof.sources.targets import CppProgram, KernelLaunch, OperatorCall
 
 KernelSource = str | Path | Callable[..., object] | Sequence[str | Path]
-KernelHost = Path | Main | CppProgram | OperatorCall | KernelLaunch  # what launches the kernels
+KernelHost = (
+    Path | Callable[..., object] | CppProgram | OperatorCall | KernelLaunch
+)  # what launches the kernels
 
 
 class Options(TypedDict, total=False):
@@ -154,6 +155,8 @@ class Setup(NamedTuple):
         if isinstance(self.host, CppProgram | OperatorCall | KernelLaunch):
             recording = self.host.record(params, self.chip, self.settings, self.timeout_s)
         else:
+            from aicprof.profiler.python.host_script import record
+
             recording = record(self.host, params, self.chip, self.settings, self.timeout_s)
         return self.checked(recording)
 

@@ -1,15 +1,19 @@
 """Output files are replaced whole or not at all."""
 
-import gzip
 import tempfile
 import threading
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
 
+from aicprof.profiler.base import progress
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.messages import Message
+
+_GZIP_WITH_NO_TIME = 31  # zlib's code for a gzip header, in which it leaves the time as 0
+_PIECE_BYTES = 1 << 20
 
 
 def write_whole(path: Path, content: bytes) -> None:
@@ -39,7 +43,16 @@ def plain(value: object) -> object:
 def write_json(path: Path, document: object) -> None:
     """A name that ends in `.gz` compresses it."""
     content = msgspec.json.encode(document, enc_hook=plain) + b"\n"
-    write_whole(path, gzip.compress(content, 6, mtime=0) if path.suffix == ".gz" else content)
+    write_whole(path, _gzipped(content, path.name) if path.suffix == ".gz" else content)
+
+
+def _gzipped(content: bytes, name: str) -> bytes:
+    packer, starts = zlib.compressobj(6, wbits=_GZIP_WITH_NO_TIME), range(0, len(content), _PIECE_BYTES)
+    pieces = [
+        packer.compress(content[start : start + _PIECE_BYTES])
+        for start in progress.through(starts, len(starts), Message("compressing {name}", name=name))
+    ]
+    return b"".join([*pieces, packer.flush()])
 
 
 def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:

@@ -1,8 +1,9 @@
 """Long work says what it is doing. Only the command line listens, and only on a terminal."""
 
 import contextlib
+import itertools
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, as_completed
 from typing import TypeVar
 
@@ -10,6 +11,8 @@ from aicprof.profiler.base.messages import EMPTY, Message
 
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
+
+_MOST_UPDATES = 200
 
 listeners: list[Callable[[Message, int, int], None]] = []
 _activities: list[Message] = []  # the outermost first
@@ -65,6 +68,15 @@ def counting(work: Callable[[_Job], _Result], jobs: Sequence[_Job], step: Messag
         with _unheard():
             results.append(work(job))
     return results
+
+
+def through(items: Iterable[_Job], total: int, step: Message) -> Iterator[_Job]:
+    """Yields the items, and shows how many were taken. They may be many, and each may be quick."""
+    remaining, stride = iter(items), max(1, total // _MOST_UPDATES)
+    for done in range(0, total, stride):
+        show(step, done, total)
+        yield from itertools.islice(remaining, stride)
+    yield from remaining
 
 
 def results_of(futures: Sequence[Future[_Result]], step: Message) -> list[_Result]:

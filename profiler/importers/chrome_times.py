@@ -54,7 +54,7 @@ def _of_plain_times(written: Sequence[Raw], origin_us: Decimal) -> Floats | None
     except msgspec.DecodeError:
         return None
     parts_us = np.array(numbers, float)
-    if len(parts_us) != len(marks) or max(float(parts_us.max()), abs(origin_us)) >= _EXACT_AS_FLOAT:
+    if len(parts_us) != len(marks) or max(float(parts_us.max()), abs(float(origin_us))) >= _EXACT_AS_FLOAT:
         return None
     origin_whole, origin_fraction = divmod(origin_us, 1)
     is_whole = np.frombuffer(marks, np.uint8) == ord(",")

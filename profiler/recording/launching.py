@@ -72,6 +72,7 @@ def record_launch(
                 cores[kind] = Core(launch, kind if mixed else None)
             core = running.core = cores[kind]
             core.begin_block(place, index)
+            recorder.blocks_recorded = name, len(blocks), len(members)
             with np.errstate(all="ignore"):  # the chip gives infinity and NaN in silence
                 body(core)
             blocks[place] = core.end_block()

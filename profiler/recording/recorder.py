@@ -96,6 +96,7 @@ class Recorder:
         self.unwritten = Unwritten(site, lambda hazard: self.hazards.update([hazard]))
         self.modes_left: ModesLeft = {}
         self.buffers: list[Buffer] = []
+        self.blocks_recorded = "", 0, 0  # of the current launch: its kernel, those done, and all
         self.launches: list[Launch] = []
         self.polls: list[tuple[int, int]] = []  # a poll, and a write that it saw
         self.rewrites: list[int] = []
@@ -211,7 +212,13 @@ class Recorder:
         """Shows progress, and stops a run that has too many instructions."""
         count = self.instruction_count + in_this_block
         INSTRUCTIONS.check(count, _THIS_RUN)
-        progress.show(counted("recording: {count:,} instruction", "recording: {count:,} instructions", count))
+        kernel, done, total = self.blocks_recorded
+        if done:
+            progress.show(Message("recording {kernel}", kernel=kernel), done, total)
+        else:
+            progress.show(
+                counted("recording: {count:,} instruction", "recording: {count:,} instructions", count)
+            )
 
     def warn(self, message: Message) -> None:
         """Warns about the line that is being recorded. Only the first warning for a line is kept."""

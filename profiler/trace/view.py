@@ -4,6 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+from aicprof.profiler.base import progress
+from aicprof.profiler.base.messages import Message
 from aicprof.profiler.base.output import write_json
 from aicprof.profiler.model.hardware import Pipe, core_name
 from aicprof.profiler.model.kinds import Role
@@ -54,7 +56,10 @@ def trace_events(profile: Profile, whole: bool = False) -> tuple[list[TraceEvent
 
     descriptions = _descriptions(profile.labels)
     columns = events.lane, events.label, start_ns / 1000, (end_ns - start_ns) / 1000
-    for lane, label, start_us, duration_us in as_rows(*(column[shown] for column in columns)):
+    bars = as_rows(*(column[shown] for column in columns))
+    for lane, label, start_us, duration_us in progress.through(
+        bars, len(shown), Message("writing the events")
+    ):
         result.append({"ph": "X", **places[lane], "ts": start_us, "dur": duration_us, **descriptions[label]})
 
     tails, heads = _arrows(profile, shown)

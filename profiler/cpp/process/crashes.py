@@ -28,12 +28,9 @@ _UNDEFINED_BEHAVIOUR = Message(
 )
 
 
-def crash(job: Job) -> KernelError | None:
-    """The error for a program that crashed or was stuck, or None if it ended in another way."""
-    report = job.crash_file.read_text(errors="surrogateescape") if job.crash_file.exists() else ""
-    if not report:
-        return None
-    head, *frames = report.splitlines()
+def crash(job: Job) -> KernelError:
+    """The error for a program that crashed or was stuck, and so wrote its crash file."""
+    head, *frames = job.crash_file.read_text(errors="surrogateescape").splitlines()
     number, address, in_kernel = map(int, head.split())
     if number == STUCK:
         message = _stuck(job.timeout_s, bool(in_kernel))

@@ -14,7 +14,6 @@ from aicprof.profiler.cpp.building.build import build
 from aicprof.profiler.cpp.building.built import Build
 from aicprof.profiler.cpp.job import CustomOperator, Job, Recorded
 from aicprof.profiler.cpp.process import child_progress
-from aicprof.profiler.cpp.process.crashes import crash
 from aicprof.profiler.cpp.process.early_end import line_not_reached
 from aicprof.profiler.cpp.process.interpreter import run_child
 from aicprof.profiler.cpp.toolchain.sources import Sources
@@ -114,8 +113,10 @@ def _outcome(job: Job, status: int) -> Recorded:
     """Returns what the child recorded, or raises the error that ended it."""
     if isinstance(result := job.result(), Exception):
         raise result
-    if error := crash(job):
-        raise error
+    if job.crash_file.exists() and job.crash_file.stat().st_size:
+        from aicprof.profiler.cpp.process.crashes import crash  # noqa: PLC0415 (it imports much of the child)
+
+        raise crash(job)
     if status < 0:
         raise KernelError(_ended_by(signal.Signals(-status)))
     if result is None:

@@ -36,3 +36,8 @@ def test_several_jobs_show_their_count_and_a_single_job_its_own_steps(heard):
     assert progress.counting(work, [3, 4], "outer") == [6, 8]
     assert progress.counting(work, [5], "outer") == [10]
     assert heard == [("outer", 0, 2), ("outer", 1, 2), ("inner", 0, 0)]
+
+
+def test_many_items_all_come_through_and_their_count_is_shown_now_and_then(heard):
+    assert [*progress.through(range(1003), 1003, "step")] == [*range(1003)]
+    assert heard == [("step", done, 1003) for done in range(0, 1003, 5)]

@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+import aicprof
+from aicprof.profiler.base import progress
 from aicprof.profiler.base.zig import cache_folder
 from tests.profiler.cpp.rig import write_program
 
@@ -46,3 +48,11 @@ def test_a_second_run_reads_no_debug_information_even_after_a_row_was_cut_short(
     second = output_of([sys.executable, "-c", without_reader, *COMMAND[3:]])
     assert "k.asc:3" in first.stdout
     assert (second.stdout, second.stderr) == (first.stdout, "")
+
+
+def test_the_blocks_that_the_child_has_recorded_are_shown(monkeypatch):
+    heard = []
+    monkeypatch.setattr(progress, "listeners", [lambda *call: heard.append(call)])
+    aicprof.run(write_program("usleep(400'000);", "k<<<3>>>();", "\n#include <unistd.h>"))
+    assert {(done, total) for step, done, total in heard if step == "recording k"} <= {(1, 3), (2, 3)}
+    assert any(step == "recording k" for step, _, _ in heard)
