@@ -8,19 +8,33 @@ A repeat's write lags one repeat behind its reads, which is why working in place
 Banks are numbered through the first bank of each group, then the second of each, and so on.
 """
 
+import functools
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from aicprof.profiler.model.chip import Chip
+from aicprof.profiler.architectures.interface import Architecture
+from aicprof.profiler.model.chip import Banks, Chip
 from aicprof.profiler.model.hardware import BLOCK_BYTES, Pipe
 from aicprof.profiler.model.program import Form, Operand, Program
 from aicprof.profiler.model.table import Bools, Ints
 
 _NO_ROW = -1
 _NO_BANK = -1
+_MOST_KNOWN = 1 << 15
+
+
+class _Layout(NamedTuple):
+    """All of a chip that says where a byte lies."""
+
+    banks: Banks
+    architecture: Architecture
+
+    @classmethod
+    def of(cls, chip: Chip) -> "_Layout":
+        return cls(chip.banks, chip.architecture)
 
 
 class Placed(NamedTuple):
@@ -64,19 +78,26 @@ def lost_cycles(chip: Chip, form: Form, operands: Sequence[Placed]) -> Lost:
     """What conflicts add to an instruction. A slow operation hides a mild conflict in each repeat."""
     if not operands or not chip.supposed.bank_conflicts:
         return Lost()
-    read_rows = _rows(chip, form, _read(operands))
-    written_rows = _rows(chip, form, _written(operands))
+    layout, operation_cycles = _Layout.of(chip), chip.repeat_cycles(form)
+    return _lost_cycles(layout, form.repeats, operation_cycles, chip.vector.min_cycles, tuple(operands))
+
+
+@functools.lru_cache(_MOST_KNOWN)  # each what-if and each trial asks again
+def _lost_cycles(
+    layout: _Layout, repeats: int, operation_cycles: float, least_cycles: float, operands: Sequence[Placed]
+) -> Lost:
+    read_rows = _rows(layout, repeats, _read(operands))
+    written_rows = _rows(layout, repeats, _written(operands))
 
     # The cycles for which each repeat needs the memory.
-    read_cycles = _rows_in_fullest_group(chip, read_rows)
-    write_cycles = _rows_in_fullest_group(chip, written_rows)
+    read_cycles = _rows_in_fullest_group(layout, read_rows)
+    write_cycles = _rows_in_fullest_group(layout, written_rows)
     group_cycles = np.maximum(read_cycles, write_cycles)
-    clashes = _reads_bank_being_written(chip, read_rows, written_rows)
-    bank_cycles = np.where(clashes, 1 + chip.banks.read_write_cycles, 1)
-    operation_cycles = chip.repeat_cycles(form)
+    clashes = _reads_bank_being_written(layout, read_rows, written_rows)
+    bank_cycles = np.where(clashes, 1 + layout.banks.read_write_cycles, 1)
 
     def instruction_cycles(memory_cycles: Ints) -> float:
-        return max(float(np.maximum(operation_cycles, memory_cycles).sum()), chip.vector.min_cycles)
+        return max(float(np.maximum(operation_cycles, memory_cycles).sum()), least_cycles)
 
     unhindered = instruction_cycles(np.zeros_like(read_cycles))
     with_reads = instruction_cycles(read_cycles)
@@ -95,7 +116,8 @@ def lost_cycles(chip: Chip, form: Form, operands: Sequence[Placed]) -> Lost:
 
 def bank_accesses(chip: Chip, form: Form, operands: Sequence[Placed]) -> Ints:
     """How many rows one instruction touches in each bank."""
-    banks = _banks(chip, _rows(chip, form, operands))
+    layout = _Layout.of(chip)
+    banks = _banks(layout, _rows(layout, form.repeats, operands))
     return np.bincount(banks[banks != _NO_BANK], minlength=chip.banks.groups * chip.banks.per_group)
 
 
@@ -147,17 +169,17 @@ def _rows_and_places(chip: Chip, operands: Sequence[Placed], repeat: int) -> lis
             offset = repeat * operand.stride + start
             if offset < operand.span:
                 row = (address + offset) // chip.banks.row_bytes
-                bank, group = divmod(int(_banks(chip, np.array(row))), chip.banks.groups)
+                bank, group = divmod(int(_banks(_Layout.of(chip), np.array(row))), chip.banks.groups)
                 blocks.append((row, BlockPlace(operand.name, repeat, block, group, bank, clashes=False)))
     return blocks
 
 
-def _rows(chip: Chip, form: Form, operands: Sequence[Placed]) -> Ints:
+def _rows(layout: _Layout, repeats: int, operands: Sequence[Placed]) -> Ints:
     """For each repeat, the distinct rows of memory that it touches, padded with `_NO_ROW`."""
-    of_operands = [np.full((form.repeats, 1), _NO_ROW)]
+    of_operands = [np.full((repeats, 1), _NO_ROW)]
     for operand, address in operands:
         offsets = operand.runs()
-        rows = (address + offsets) // chip.banks.row_bytes
+        rows = (address + offsets) // layout.banks.row_bytes
         of_operands.append(np.where(offsets < operand.span, rows, _NO_ROW))
     rows = np.sort(np.hstack(of_operands), axis=1)
     is_duplicate = rows[:, 1:] == rows[:, :-1]
@@ -165,25 +187,25 @@ def _rows(chip: Chip, form: Form, operands: Sequence[Placed]) -> Ints:
     return rows
 
 
-def _rows_in_fullest_group(chip: Chip, rows: Ints) -> Ints:
+def _rows_in_fullest_group(layout: _Layout, rows: Ints) -> Ints:
     """For each repeat, the most rows that one group must serve."""
-    repeats, groups = len(rows), chip.banks.groups
+    repeats, groups = len(rows), layout.banks.groups
     repeat_and_group = np.arange(repeats)[:, None] * groups + rows % groups
     counts = np.bincount(repeat_and_group[rows != _NO_ROW], minlength=repeats * groups)
     fullest: Ints = counts.reshape(-1, groups).max(axis=1)
     return fullest
 
 
-def _reads_bank_being_written(chip: Chip, read_rows: Ints, written_rows: Ints) -> Bools:
+def _reads_bank_being_written(layout: _Layout, read_rows: Ints, written_rows: Ints) -> Bools:
     """For each repeat, whether it reads a bank that the repeat before it writes."""
-    read_banks = _banks(chip, read_rows[1:])[:, :, None]
-    written_banks = _banks(chip, written_rows[:-1])[:, None, :]
+    read_banks = _banks(layout, read_rows[1:])[:, :, None]
+    written_banks = _banks(layout, written_rows[:-1])[:, None, :]
     is_same_bank = (read_banks == written_banks) & (read_banks != _NO_BANK)
     return np.append(False, is_same_bank.any(axis=(1, 2)))
 
 
-def _banks(chip: Chip, rows: Ints) -> Ints:
+def _banks(layout: _Layout, rows: Ints) -> Ints:
     """The bank that holds each row, or `_NO_BANK` for `_NO_ROW`."""
-    layout = chip.banks
-    in_group = chip.architecture.bank_in_group(rows, layout.groups * layout.rows, layout.per_group)
-    return np.where(rows == _NO_ROW, _NO_BANK, rows % layout.groups + layout.groups * in_group)
+    banks = layout.banks
+    in_group = layout.architecture.bank_in_group(rows, banks.groups * banks.rows, banks.per_group)
+    return np.where(rows == _NO_ROW, _NO_BANK, rows % banks.groups + banks.groups * in_group)
