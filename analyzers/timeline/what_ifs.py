@@ -8,7 +8,9 @@ from aicprof.profiler.base import progress
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.edits.speeds import Part, faster
 from aicprof.profiler.edits.whatif import program_and_chip
+from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.profile import Launches, Profile
+from aicprof.profiler.model.program import Program
 from aicprof.profiler.timing.launches import Simulator
 from aicprof.profiler.timing.requests import RequestFinder
 from aicprof.profiler.timing.tables import timed_profile
@@ -39,14 +41,19 @@ class WhatIfs:
     @cached_property
     def has_shared_lines(self) -> bool:
         """Whether two blocks of a launch have copies that start in one line of memory."""
-        program, chip = program_and_chip(self._profile)
-        finder = RequestFinder(program, chip)
-        distinct_launches = (program.launches[index] for index in {*program.first_alike()})
-        return any(finder.of(launch).has_shared_lines for launch in distinct_launches)
+        program, _, finder = self._run
+        return any(finder.of(launch).has_shared_lines for launch in {*program.first_alike()})
 
     def profile_with(self, part: Part) -> Profile:
         """The run on a chip where this part is faster, with its timeline."""
         return self._simulated(frozenset([part]), with_events=True)
+
+    @cached_property
+    def _run(self) -> tuple[Program, Chip, RequestFinder]:
+        """What all what-ifs start from. A faster part changes no copy."""
+        program, chip = program_and_chip(self._profile)
+        program = program.reordered(program.order_made)
+        return program, chip, RequestFinder(program, chip)
 
     def _timed(self, parts: frozenset[Part]) -> Launches:
         if parts not in self._launches:
@@ -54,9 +61,9 @@ class WhatIfs:
         return self._launches[parts]
 
     def _simulated(self, faster_parts: frozenset[Part], with_events: bool) -> Profile:
-        program, chip = program_and_chip(self._profile)
+        program, chip, finder = self._run
         for part in faster_parts:
             chip = faster(chip, part, FACTOR)
         with progress.doing(Message("finding what sets the time")):
-            simulator = Simulator(program.reordered(program.order_made), chip)
+            simulator = Simulator(program, chip, finder)
             return timed_profile(simulator, self._profile.source, {}, with_events)

@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from aicprof.profiler.base.unfolding import is_unfolded
 from aicprof.profiler.lowering.actions import Action
 from aicprof.profiler.lowering.steps import Steps
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import COPY_PIPES, Pipe
-from aicprof.profiler.model.kinds import Kind, Role
+from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.table import UNKNOWN, Floats, Ints
 from aicprof.profiler.timing.compiled.library import (
     NO_CHANNEL,
@@ -24,6 +25,7 @@ from aicprof.profiler.timing.compiled.library import (
     BlockTotals,
     CoreFigures,
     inner_loop,
+    on_grid,
     pointer,
 )
 from aicprof.profiler.timing.costs import Cost
@@ -40,8 +42,8 @@ class Behaviours:
         channels: dict[Hashable, int] = {}
         rows = [
             (
-                cost.cycles,
-                cost.latency,
+                on_grid(cost.cycles),
+                on_grid(cost.latency),
                 NO_CHANNEL if action.channel is None else channels.setdefault(action.channel, len(channels)),
                 action.pipe,
                 action.role,
@@ -50,24 +52,22 @@ class Behaviours:
             )
             for action, cost in zip(actions, costs, strict=True)
         ]
-        self._table = table = np.array(rows, np.dtype(Behaviour))
+        self._table = np.array(rows, np.dtype(Behaviour))
         self._starts_set = np.zeros(len(channels), bool)
         for action in actions:
             if action.form.kind is Kind.ALLOC_TENSOR and not action.form.flag:  # a slot starts empty
                 self._starts_set[channels[action.channel]] = True
-        self.pipe: Ints = table["pipe"].astype(np.int64)
-        # The other steps of the scalar unit matter only to its own later ones.
-        self.may_be_awaited = (self.pipe != Pipe.S) | (table["role"] == Role.SET) | table["crosses_cores"]
+        self.pipe: Ints = self._table["pipe"].astype(np.int64)
 
     def on(self, chip: Chip) -> CoreFigures:
         """The result points into this object."""
         scalar = chip.scalar
         depths = {Pipe[name]: depth for name, depth in scalar.queue_depth.items()}
         return CoreFigures(
-            prologue_cycles=chip.cycles(chip.task.prologue_ns),
-            flag_cycles=scalar.flag_cycles,
-            barrier_cycles=scalar.barrier_cycles,
-            wake_cycles=scalar.wake_cycles,
+            prologue_cycles=on_grid(chip.cycles(chip.task.prologue_ns)),
+            flag_cycles=on_grid(scalar.flag_cycles),
+            barrier_cycles=on_grid(scalar.barrier_cycles),
+            wake_cycles=on_grid(scalar.wake_cycles),
             queue_depth=tuple(depths.get(pipe, 0) for pipe in Pipe),
             behaviours=pointer(self._table),
             channel_count=len(self._starts_set),
@@ -91,9 +91,8 @@ class TimedSteps:
         last_step = np.full(len(behaviours.pipe), UNKNOWN)  # of each action
         last_step[self.action] = np.arange(len(self.action))
         self.used = np.flatnonzero(last_step >= 0)
-        self._last_awaited = np.full(len(Pipe), UNKNOWN)
-        awaited = self.used[behaviours.may_be_awaited[self.used]]
-        np.maximum.at(self._last_awaited, behaviours.pipe[awaited], last_step[awaited])
+        self._last_step = np.full(len(Pipe), UNKNOWN)
+        np.maximum.at(self._last_step, behaviours.pipe[self.used], last_step[self.used])
 
     @property
     def pipe(self) -> Ints:
@@ -108,8 +107,16 @@ class TimedSteps:
             action=pointer(self.action),
             issue_cycles=pointer(self.issue.cycles),
             early_cycles=pointer(self._early_cycles),
-            last_awaited=tuple(self._last_awaited.tolist()),
+            most_early_cycles=0 if self._early_cycles is None else self._early_cycles.max(initial=0),
+            last_step=tuple(self._last_step.tolist()),
+            issues_eagerly=is_unfolded(),
         )
+
+    def eagerly(self) -> BlockSteps:
+        """A copy of `for_the_loop`, whose scalar unit issues each step as soon as it can."""
+        steps = BlockSteps.from_buffer_copy(self.for_the_loop)
+        steps.issues_eagerly = True
+        return steps
 
 
 class StepTimes(NamedTuple):
@@ -150,7 +157,7 @@ class BlockRun:
         arrivals = np.array([signal.time for signal in self.signalled.values()], float)
         inner_loop().unfold_block(
             ctypes.byref(self.figures),
-            ctypes.byref(self.timed.for_the_loop),
+            ctypes.byref(self.timed.for_the_loop if self.has_ended else self.timed.eagerly()),
             self.start,
             pointer(self.served),
             pointer(arrivals),

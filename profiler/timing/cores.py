@@ -13,8 +13,8 @@ from typing import cast
 import numpy as np
 import simpy
 
+from aicprof.profiler.base.unfolding import is_unfolded
 from aicprof.profiler.lowering.actions import Action
-from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.timing.blocks import BlockRun, TimedSteps
 from aicprof.profiler.timing.compiled.library import (
     BlockRequests,
@@ -71,17 +71,20 @@ class RunningCores:
         )
         return run, self._ends[place]
 
-    def run(self, on_pause: Callable[[int], None]) -> None:
-        """Runs until nothing more can happen. Now and then, `on_pause` hears how many copies were served."""
+    def run(self, on_pause: Callable[[int], None]) -> int:
+        """Runs until nothing more can happen, and returns how many copies lay in periods that were skipped.
+
+        Now and then, `on_pause` hears how many copies were served.
+        """
         env, report = self._env, Report()
         self._handle = self._loop.new_cores(
-            self._memory.handle, ctypes.byref(self._figures), len(self._requests.blocks)
+            self._memory.handle, ctypes.byref(self._figures), len(self._requests.blocks), not is_unfolded()
         )
         try:
             while True:
                 match self._loop.run_cores(self._handle, env.peek(), ctypes.byref(report)):
                     case ReportKind.NOTHING if env.peek() == inf:
-                        return
+                        return int(self._loop.skipped_copies(self._handle))
                     case ReportKind.NOTHING:
                         env.step()
                     case ReportKind.SIGNALS:
@@ -103,8 +106,8 @@ class RunningCores:
             return timed.for_the_loop
         is_polled = np.zeros(len(timed.action), bool)
         is_polled[polled] = True
-        steps = BlockSteps.from_buffer_copy(timed.for_the_loop)
-        steps.is_polled, steps.last_awaited[Pipe.S] = pointer(is_polled), len(is_polled)
+        steps = timed.eagerly()
+        steps.is_polled = pointer(is_polled)
         self._pointed_at += (is_polled, steps)
         return steps
 

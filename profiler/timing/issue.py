@@ -18,6 +18,7 @@ from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Block, Form, Program
 from aicprof.profiler.model.scalar_work import CLASSES, LineWork
 from aicprof.profiler.model.table import UNKNOWN, Floats, Ints
+from aicprof.profiler.timing.compiled.library import on_grid
 
 _QUEUE_CALLS = (Kind.ALLOC_TENSOR, Kind.EN_QUE, Kind.DE_QUE, Kind.FREE_TENSOR)
 
@@ -52,9 +53,9 @@ def work_cycles(code: Code, by_work: Floats) -> Floats:
 
 class IssueCosts:
     def __init__(self, program: Program, chip: Chip, actions: Sequence[Action]) -> None:
-        self._program, self._by_work = program, cycles_of_works(program, chip)
+        self._program, self._by_work = program, on_grid(cycles_of_works(program, chip))
         call_cycles = np.array([_call_cycles(chip, action.form) for action in actions], float)
-        self._action_cycles = chip.issue_cycles + call_cycles / chip.speed(Pipe.S)
+        self._action_cycles = on_grid(chip.issue_cycles + call_cycles / chip.speed(Pipe.S))
 
     def of(self, block: Block, steps: Steps) -> Issue:
         """Counted work comes after the steps that the compiler adds, as it often needs what they wait for."""

@@ -21,6 +21,7 @@ from aicprof.profiler.model.hardware import CoreKind
 from aicprof.profiler.model.kinds import Role
 from aicprof.profiler.model.program import Block, Form, Launch, Program
 from aicprof.profiler.timing.blocks import Behaviours, BlockRun, TimedSteps
+from aicprof.profiler.timing.compiled.library import on_grid
 from aicprof.profiler.timing.cores import Process, RunningCores
 from aicprof.profiler.timing.costs import Cost, cost_of
 from aicprof.profiler.timing.deadlock import StuckBlock, deadlock
@@ -50,11 +51,14 @@ class Simulator:
     """`costs` has an entry for each of `lowering.actions`.
 
     `overflows` counts the sets that took the counter of a flag between cores past its range, by the
-    kernel's name and the set's form. It fills as `launches` runs.
+    kernel's name and the set's form. `skipped_copies` counts the copies in the periods of steady states that
+    were skipped. Both grow as `launches` runs. A `finder` of the same program saves listing its copies again.
     """
 
-    def __init__(self, program: Program, chip: Chip) -> None:
+    def __init__(self, program: Program, chip: Chip, finder: RequestFinder | None = None) -> None:
         self.program, self.chip = program, chip
+        self._finder = finder or RequestFinder(program, chip)
+        self.skipped_copies = 0
         self.overflows = Counter[tuple[str, Form]]()
         self.lowering = Lowering(program, chip)
         for block in program.blocks:  # only then are all the inserted actions known
@@ -87,8 +91,7 @@ class Simulator:
         program = self.program
         first_alike, cold_launches = program.first_alike(), program.cold_launches
         alike_count = Counter(first_alike)
-        finder = RequestFinder(program, self.chip)
-        requests = {first: finder.of(program.launches[first]) for first in alike_count}
+        requests = {first: self._finder.of(first) for first in alike_count}
         memory = GlobalMemory(self.chip, program)
         if program.warm_l2:
             memory.warm((program.launches[first], requests[first]) for first in first_alike)
@@ -118,7 +121,7 @@ class _LaunchRun:
         self._simulator, self._launch = simulator, launch
         self._chip = chip = simulator.chip.when_cold() if is_cold else simulator.chip
         self._env = env = simpy.Environment()
-        self._signals = Signals(env, launch.members, chip.cycles(chip.task.cross_core_ns))
+        self._signals = Signals(env, launch.members, on_grid(chip.cycles(chip.task.cross_core_ns)))
         self._cores = RunningCores(
             env,
             self._signals,
@@ -142,10 +145,12 @@ class _LaunchRun:
         core_count = min(len(self._waiting_teams), at_once)
         first_start_ns = task.start_ns + (core_count - 1) * task.per_peer_ns
         for core in range(core_count):
-            start = self._chip.cycles(first_start_ns + core * task.per_core_ns)
+            start = on_grid(self._chip.cycles(first_start_ns + core * task.per_core_ns))
             self._env.process(self._ai_core(core, self._waiting_teams.popleft(), start))
         progress.show(self._activity)
-        self._cores.run(lambda served: progress.show(self._activity, served, self._copy_count))
+        self._simulator.skipped_copies += self._cores.run(
+            lambda served: progress.show(self._activity, served, self._copy_count)
+        )
 
         stuck = [
             StuckBlock(placement.block, placement.run, actions)

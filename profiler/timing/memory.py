@@ -15,12 +15,14 @@ from aicprof.profiler.timing.compiled.library import (
     SharedFigures,
     Transfer,
     inner_loop,
+    on_grid,
     pointer,
 )
 from aicprof.profiler.timing.requests import Requests, in_even_order
 from aicprof.profiler.timing.transfers import CopyShape, transfer_cost
 
-_CLEAN = 1  # as in compiled/l2.h
+_DIRTY = 1  # the second of the two words of `Sectors` in compiled/l2.h
+_WORD_BITS = 64
 
 
 class GlobalMemory:
@@ -31,16 +33,15 @@ class GlobalMemory:
         figures = SharedFigures(
             l2_bytes=chip.l2.size_bytes,
             sector_bytes=chip.lines.min_bytes,
-            line_bytes=chip.lines.size_bytes,
             l2_bytes_per_cycle=chip.bytes_per_cycle(chip.l2.gb_s),
             hbm_bytes_per_cycle=chip.bytes_per_cycle(chip.hbm.reached_gb_s),
-            miss_latency=chip.cycles(chip.hbm.latency_ns),
+            miss_latency=on_grid(chip.cycles(chip.hbm.latency_ns)),
             write_wait=chip.l2.write_wait,
             turnaround=chip.hbm.turnaround,
         )
         self.handle: int = inner_loop().new_memory(ctypes.byref(figures))
         weakref.finalize(self, inner_loop().delete_memory, self.handle)
-        self._states: dict[int, NDArray[np.uint8]] = {}  # of the sectors of each buffer
+        self._sectors: dict[int, NDArray[np.uint64]] = {}  # of each buffer
         self._transfers: dict[tuple[CopyShape, int], Transfer] = {}
         self._pointed_at: list[Ints] = []
 
@@ -63,15 +64,14 @@ class GlobalMemory:
             transfer, gm_offset = in_even_order(requests, launch, self._chip)
             copies = BlockRequests(ctypes.addressof(transfers), pointer(transfer), pointer(gm_offset))
             inner_loop().warm(self.handle, ctypes.byref(copies), len(transfer))
-        for states in self._states.values():
-            np.minimum(states, _CLEAN, out=states)
+        for sectors in self._sectors.values():
+            sectors[:, _DIRTY] = 0
 
     def _new_transfer(self, shape: CopyShape, in_line: int) -> Transfer:
         operand, cost = shape.operand, transfer_cost(self._chip, shape, in_line)
-        if operand.buffer not in self._states:
-            sector_count = self._program.buffers[operand.buffer].size_bytes // self._chip.lines.min_bytes + 1
-            self._states[operand.buffer] = np.zeros(sector_count, np.uint8)
-        states = self._states[operand.buffer]
+        sector_count = self._program.buffers[operand.buffer].size_bytes // self._chip.lines.min_bytes + 1
+        if operand.buffer not in self._sectors:
+            self._sectors[operand.buffer] = np.zeros((sector_count // _WORD_BITS + 1, 2), np.uint64)
         self._pointed_at.append(cost.sector_runs)
         return Transfer(
             size_bytes=cost.size_bytes,
@@ -80,8 +80,9 @@ class GlobalMemory:
             miss_cycles=cost.miss_cycles,
             least_hbm_cycles=cost.least_hbm_cycles,
             turn_cycles=cost.turn_cycles,
-            states=pointer(states),
-            state_count=len(states),
+            sectors=pointer(self._sectors[operand.buffer]),
+            sector_count=sector_count,
+            in_line=in_line,
             runs=pointer(cost.sector_runs),
             run_count=len(cost.sector_runs),
             reads=operand.reads,

@@ -57,8 +57,15 @@ class RequestFinder:
             self._shape_of_form[index] = shape_ids.setdefault(shape, len(shape_ids))
         self._shapes = list(shape_ids)
         self._buffer_of_shape = np.array([shape.operand.buffer for shape in self._shapes], np.int64)
+        self._known: dict[int, Requests] = {}
 
-    def of(self, launch: Launch) -> Requests:
+    def of(self, launch: int) -> Requests:
+        """The requests of the launch with this index."""
+        if launch not in self._known:
+            self._known[launch] = self._listed(self._program.launches[launch])
+        return self._known[launch]
+
+    def _listed(self, launch: Launch) -> Requests:
         shapes, offsets = [], []
         for block in launch.blocks:
             accesses = self._program.accesses_of(block)

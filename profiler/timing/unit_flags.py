@@ -15,6 +15,7 @@ from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.kinds import Kind, Role
 from aicprof.profiler.model.table import Floats
+from aicprof.profiler.timing.compiled.library import on_grid
 from aicprof.profiler.timing.costs import Cost
 
 _PIECE_BYTES = 512  # of L0C, by the reference's page UnitFlag
@@ -55,4 +56,4 @@ class Overlaps:
                 giver = steps.action[givers[givers.searchsorted(steps.partner[waits]) - 1]]
                 taker = steps.action[takers[takers.searchsorted(waits).clip(max=len(takers) - 1)]]
                 early[waits] = np.minimum(self._cycles[giver], self._cycles[taker]) + self._after_l0c[giver]
-        return early
+        return on_grid(early)

@@ -9,6 +9,7 @@
 // core: a turn at global memory, or the flag of another core. The block tells a `Listener` of those.
 #pragma once
 
+#include "clock.h"
 #include "containers.h"
 
 constexpr int SCALAR = 0, PIPES = 7;                    // as `Pipe` in model/hardware.py
@@ -36,9 +37,11 @@ struct BlockSteps {
     int64_t count;
     const int64_t* action;
     const double* issue_cycles;
-    const double* early_cycles;   // by which a wait may end before its set; null if none may
-    const bool* is_polled;        // whether another block polls for its write; null if none does
-    int64_t last_awaited[PIPES];  // the last step of each pipe on which anything else may depend
+    const double* early_cycles;  // by which a wait may end before its set; null if none may
+    double most_early_cycles;
+    const bool* is_polled;     // whether another block polls for its write; null if none does
+    int64_t last_step[PIPES];  // of each pipe, or -1
+    bool issues_eagerly;       // see `last_needed_step`
 };
 
 struct BlockTotals {
@@ -86,9 +89,7 @@ public:
             has_moved = false;
             for (int pipe = SCALAR + 1; pipe < PIPES; ++pipe)
                 while (!pipes[pipe].queue.empty() && run_step(pipe)) has_moved = true;
-            if (needs_steps())
-                for (int count = 0; count < ISSUE_AT_ONCE && next < steps.count && issue(); ++count)
-                    has_moved = true;
+            has_moved |= issue_up_to(last_needed_step());
         }
         if (next == steps.count && is_drained()) listener.ends(after_all_pipes(0));
     }
@@ -107,8 +108,48 @@ public:
         scalar = Scalar::ANSWERED;
     }
 
+    // How far it has come: the next step and copy to issue, and the oldest that have not ended.
+    struct Progress {
+        int64_t step, request, oldest_step, oldest_request;
+    };
+
+    Progress progress()
+    {
+        Progress result = {next, request_count, next, request_count};
+        for (Pipe& pipe : pipes) {
+            if (pipe.queue.empty() || pipe.queue[0].step > result.oldest_step) continue;
+            result.oldest_step = pipe.queue[0].step, result.oldest_request = pipe.queue[0].request;
+        }
+        return result;
+    }
+
+    bool is_copying(int pipe) const { return pipes[pipe].is_copying; }
+
+    // Shows the visitor all that the block's future depends on. states.h has the visitors.
+    template <typename Visitor>
+    void visit(Visitor& visitor)
+    {
+        visitor.scalar_clock(now, scalar_wait_count, steps.most_early_cycles);
+        visitor.fixed(static_cast<int>(scalar));
+        visitor.count(next), visitor.count(request_count);
+        if (scalar != Scalar::ISSUES) visitor.time(pipes[SCALAR].started_at);
+        for (int number = 0; number < PIPES && visitor.goes_on(); ++number) {
+            Pipe& pipe = pipes[number];
+            visitor.count(totals.busy_cycles[number]);
+            visitor.fixed(pipe.is_used), visitor.fixed(pipe.is_copying), visitor.fixed(pipe.queue.size());
+            visitor.time(pipe.free_at), visitor.time(pipe.done_at), visitor.times(pipe.left_at);
+            if (pipe.is_copying) visitor.time(pipe.started_at);
+            for (int64_t index = 0; index < pipe.queue.size() && visitor.goes_on(); ++index) {
+                Queued& queued = pipe.queue[index];
+                visitor.position(queued.step, next), visitor.position(queued.request, request_count);
+                visitor.time(queued.issued_at);
+            }
+        }
+        for (int64_t channel = 0; channel < figures.channel_count; ++channel) visitor.times(flags[channel]);
+    }
+
 private:
-    static constexpr int ISSUE_AT_ONCE = 32;
+    static constexpr int MOST_ISSUED_AHEAD = 256;
 
     struct Queued {
         const Behaviour* behaviour;
@@ -117,24 +158,65 @@ private:
     };
 
     struct Pipe {
-        Fifo<Queued> queue;    // a step leaves it when it ends
-        Fifo<double> left_at;  // if the queue has a limit: when those left whose places are not yet taken
-        double free_at;        // when it can take its next step
-        double done_at;        // when the results of all its steps so far are there
-        double started_at;     // of the step that it runs
+        Fifo<Queued> queue;     // a step leaves it when it ends
+        Fifo<double> left_at;   // if the queue has a limit: when those left whose places are not yet taken
+        double free_at;         // when it can take its next step
+        double done_at;         // when the results of all its steps so far are there
+        double started_at;      // of the step that it runs
+        int32_t upcoming = -1;  // its next step that is not issued, once that has been looked for
         bool is_used = false, is_copying = false;
     };
 
     // What the scalar unit does about step `next`.
     enum class Scalar { ISSUES, RUNS, WAITS_OUTSIDE, ANSWERED };
 
-    // Steps are issued only as they are needed, which keeps the queues short. Their times are the same.
-    bool needs_steps() const
+    // Steps are issued only as they are needed: up to the next one that an idle pipe could run. Their times
+    // are the same as if all were issued at once, but the queues stay short, and so a loop's state can
+    // repeat.
+    int64_t last_needed_step()
     {
-        for (int pipe = 0; pipe < PIPES; ++pipe)
-            if (pipes[pipe].queue.empty() && next <= steps.last_awaited[pipe]) return true;
-        return is_drained();
+        if (steps.issues_eagerly) return steps.count - 1;
+        int64_t last = is_drained() ? next : -1;
+        for (int pipe = 0; pipe < PIPES; ++pipe) {
+            if (!pipes[pipe].queue.empty() || next > steps.last_step[pipe]) continue;
+            const int64_t step = upcoming_step(pipe);
+            if (step > last && step < steps.count && could_run(behaviour_of(step))) last = step;
+        }
+        return last;
     }
+
+    // The scalar unit's own work does not count, as only its later steps depend on it.
+    int64_t upcoming_step(int pipe)
+    {
+        int32_t& step = pipes[pipe].upcoming;
+        if (step >= next) return step;
+        for (step = next; step < steps.count; ++step) {
+            const Behaviour& behaviour = behaviour_of(step);
+            const bool is_own_work =
+                behaviour.pipe == SCALAR && (behaviour.role == WORK || behaviour.role == MARK);
+            if (behaviour.pipe == pipe && !is_own_work) break;
+        }
+        return step;
+    }
+
+    bool could_run(const Behaviour& behaviour) const
+    {
+        if (behaviour.role == WAIT) return behaviour.crosses_cores || is_set(behaviour.channel);
+        return behaviour.role != BARRIER || behaviour.pipe != SCALAR;
+    }
+
+    // It goes on to the next copy of global memory, so that the pipes get several steps at a time.
+    bool issue_up_to(int64_t last)
+    {
+        const int64_t first = next;
+        if (last < first) return false;
+        while (next < steps.count && next <= last + MOST_ISSUED_AHEAD) {
+            if ((next > last && behaviour_of(next).reaches_memory) || !issue()) break;
+        }
+        return next > first;
+    }
+
+    const Behaviour& behaviour_of(int64_t step) const { return figures.behaviours[steps.action[step]]; }
 
     bool is_drained() const
     {
@@ -154,13 +236,14 @@ private:
     // Issues the next step, and runs it if it is the scalar unit's own. False if that must wait.
     bool issue()
     {
-        const Behaviour& behaviour = figures.behaviours[steps.action[next]];
+        const Behaviour& behaviour = behaviour_of(next);
         Pipe& pipe = pipes[behaviour.pipe];
         if (scalar == Scalar::ISSUES) {
             const int64_t depth = figures.queue_depth[behaviour.pipe];
             if (depth != 0 && pipe.queue.size() + pipe.left_at.size() == depth) {
                 if (pipe.left_at.empty()) return false;
                 now = later(now, pipe.left_at.pop());
+                ++scalar_wait_count;
             }
             now += steps.issue_cycles[next];
             write(ISSUED, next, now);
@@ -174,6 +257,7 @@ private:
             scalar = Scalar::RUNS;
         }
         if (!scalar_may_go_on(behaviour)) return false;
+        scalar_wait_count += behaviour.role == WAIT || behaviour.role == BARRIER;
         now += behaviour.cycles;
         announce(next++, behaviour, pipe.started_at, now, now);
         scalar = Scalar::ISSUES;
@@ -264,4 +348,5 @@ private:
     double now;  // of the scalar unit
     Scalar scalar = Scalar::ISSUES;
     int32_t next = 0, request_count = 0;
+    int64_t scalar_wait_count = 0;  // how often its clock has depended on another pipe
 };

@@ -31,8 +31,6 @@ void destroy(T* object)
     free(object);
 }
 
-inline double later(double one, double other) { return one > other ? one : other; }
-
 // Plain values, first in and first out. All bytes zero is an empty one.
 template <typename T>
 class Fifo {
@@ -74,6 +72,7 @@ class Heap {
 public:
     bool empty() const { return values.empty(); }
     const T& least() { return values[0]; }
+    Fifo<T>& all() { return values; }  // a change to them must keep their order
 
     void push(const T& value)
     {

@@ -4,31 +4,18 @@
 // to the next, and reports what SimPy must hear of.
 #pragma once
 
-#include "block.h"
-#include "meetings.h"
-#include "memory.h"
-
-constexpr int64_t NOT_SHARED = -1;
-
-// A block's copies to and from global memory, in program order. requests.py explains them, and library.py
-// mirrors this struct and the next.
-struct BlockRequests {
-    const Transfer* transfers;
-    const int64_t *transfer, *gm_offset, *shared_line;
-    Served* served;  // it is filled in
-};
-
-struct Report {
-    enum Kind : int32_t { NOTHING, PAUSES, SIGNALS, WAITS, ENDS } kind;
-    int32_t block;
-    int64_t step;
-    double time;
-};
+#include "periods.h"
+#include "running.h"
 
 class Cores {
 public:
-    Cores(GlobalMemory& memory, const CoreFigures& figures, int64_t block_count)
-        : memory(memory), figures(figures), block_count(block_count), running(zeroed<Running*>(block_count))
+    Cores(GlobalMemory& memory, const CoreFigures& figures, int64_t block_count, bool skips_periods)
+        : memory(memory),
+          figures(figures),
+          block_count(block_count),
+          skips_periods(skips_periods),
+          running(zeroed<Running*>(block_count)),
+          periods(memory, meetings, turns, running, block_count)
     {
         memory.begin_launch();
     }
@@ -39,15 +26,19 @@ public:
         free(running);
     }
 
+    int64_t skipped_count = 0;  // of copies
+
     void start(int32_t place, const BlockSteps& steps, const BlockRequests& requests, double time,
                BlockTotals& totals)
     {
-        running[place] = make<Running>(*this, place, steps, requests, time, totals);
+        periods.forget();
+        running[place] = make<Running>(figures, place, steps, requests, time, totals, turns, reports);
         running[place]->block.advance();
     }
 
     void end_wait(int32_t place, double arrival)
     {
+        periods.forget();
         running[place]->block.end_wait(arrival);
         running[place]->block.advance();
     }
@@ -57,16 +48,18 @@ public:
     Report run(double until)
     {
         while (reports.empty() && !turns.empty() && turns.least().time <= until) {
+            if (skips_periods && turns.least().arrives) skipped_count += periods.skip(until);
             const Turn turn = turns.pop();
-            if (turn.arrives) {
-                arrive(turn.block, turn.pipe);
-                if (++served_count % COPIES_TO_A_PAUSE == 0)
-                    return {Report::PAUSES, 0, served_count, turn.time};
-            } else {
-                wait_for_turns(turn.block, turn.pipe);
+            if (!turn.arrives) {
+                wait_for_turns(*running[turn.block], turn.pipe);
+                continue;
             }
+            arrive(*running[turn.block], turn.pipe);
+            if (++served_count % COPIES_TO_A_PAUSE == 0)
+                return {Report::PAUSES, 0, served_count + skipped_count, turn.time};
         }
         if (reports.empty()) return {};
+        periods.forget();
         const Report report = reports.pop();
         if (report.kind == Report::ENDS) {
             destroy(running[report.block]);
@@ -78,94 +71,34 @@ public:
 private:
     static constexpr int64_t COPIES_TO_A_PAUSE = 1 << 17;
 
-    // A copy arrives at memory, or its turns at a shared line may be over. At one time, those that leave go
-    // first, then the blocks in their order, and within a block the older instruction.
-    struct Turn {
-        double time;
-        int32_t block, request;
-        int32_t pipe;
-        bool arrives;
-
-        bool operator<(const Turn& other) const
-        {
-            if (time != other.time) return time < other.time;
-            if (arrives != other.arrives) return other.arrives;
-            return block != other.block ? block < other.block : request < other.request;
-        }
-    };
-
-    // The copy that a pipe is making.
-    struct Copy {
-        int32_t request;
-        const Behaviour* behaviour;
-        double start;
-        Served alone;        // if it meets no other core
-        int64_t turn_count;  // that it has waited for so far
-        Visit visit;
-    };
-
-    struct Listener {
-        Cores& cores;
-        int32_t place;
-
-        void copies(int pipe, int32_t request, const Behaviour& behaviour, double time)
-        {
-            Copy& copy = cores.running[place]->copies[pipe];
-            copy.request = request, copy.behaviour = &behaviour, copy.start = time;
-            cores.turns.push({time, place, request, pipe, true});
-        }
-        void signals(int64_t step, double time) { cores.reports.push({Report::SIGNALS, place, step, time}); }
-        void waits(int64_t step, double time) { cores.reports.push({Report::WAITS, place, step, time}); }
-        void ends(double time) { cores.reports.push({Report::ENDS, place, 0, time}); }
-    };
-
-    struct Running {
-        Running(Cores& cores, int32_t place, const BlockSteps& steps, const BlockRequests& requests,
-                double start, BlockTotals& totals)
-            : requests(requests),
-              totals(totals),
-              block(cores.figures, steps, start, totals, nullptr, {cores, place})
-        {}
-
-        const BlockRequests requests;
-        BlockTotals& totals;
-        Block<Listener> block;
-        Copy copies[PIPES] = {};
-
-        const Transfer& transfer(int pipe) const
-        {
-            return requests.transfers[requests.transfer[copies[pipe].request]];
-        }
-    };
-
-    void arrive(int32_t place, int pipe)
+    void arrive(Running& own, int pipe)
     {
-        Running& own = *running[place];
         Copy& copy = own.copies[pipe];
-        const int64_t gm_offset = own.requests.gm_offset[copy.request];
-        const int64_t line_start = gm_offset - gm_offset % memory.figures.line_bytes;
-        copy.alone = memory.serve(copy.start, own.transfer(pipe), line_start, own.totals);
+        const L2Cache::Access found = periods.access(own, copy.request);
+        const GlobalMemory::Passage passage =
+            memory.serve(copy.start, own.requests.transfer_of(copy.request), found);
+        periods.note_arrival(own, copy.request, found, passage);
+        own.totals.l2_hit_bytes += passage.l2_hit_bytes, own.totals.hbm_bytes += passage.hbm_bytes;
+        copy.alone = passage.served;
         const int64_t line = own.requests.shared_line[copy.request];
         if (line == NOT_SHARED) return end_copy(own, pipe, copy.alone.free_at);
-        meetings.arrive(copy.visit, place, line);
-        copy.turn_count = 0;
-        wait_for_turns(place, pipe);
+        meetings.arrive(copy.visit, own.place, line);
+        wait_for_turns(own, pipe);
     }
 
     // More cores may come while it waits, and then it waits for their turns too.
-    void wait_for_turns(int32_t place, int pipe)
+    void wait_for_turns(Running& own, int pipe)
     {
-        Running& own = *running[place];
         Copy& copy = own.copies[pipe];
         const int64_t met_count = copy.visit.met.size();
-        const double end = later(copy.alone.free_at, copy.start + met_count * own.transfer(pipe).turn_cycles);
-        if (copy.turn_count < met_count) {
-            copy.turn_count = met_count;
-            turns.push({end, place, copy.request, pipe, false});
-        } else {
+        if (copy.turn_count == met_count) {
             meetings.leave(copy.visit);
-            end_copy(own, pipe, met_count > 1 ? end : copy.alone.free_at);
+            return end_copy(own, pipe, met_count > 1 ? copy.turn_at : copy.alone.free_at);
         }
+        const double turn_cycles = on_grid(own.requests.transfer_of(copy.request).turn_cycles);
+        copy.turn_count = met_count;
+        copy.turn_at = later(copy.alone.free_at, copy.start + met_count * turn_cycles);
+        turns.push({copy.turn_at, own.place, copy.request, pipe, false});
     }
 
     void end_copy(Running& own, int pipe, double passed_at)
@@ -174,6 +107,7 @@ private:
         const Served served = {later(passed_at, copy.start + copy.behaviour->cycles),
                                copy.behaviour->latency + copy.alone.latency};
         own.requests.served[copy.request] = served;
+        periods.note_end(own, copy.request);
         own.block.end_copy(pipe, served);
         own.block.advance();
     }
@@ -181,9 +115,11 @@ private:
     GlobalMemory& memory;
     const CoreFigures& figures;
     const int64_t block_count;
+    const bool skips_periods;
     Running** const running;  // by the block's place in the launch
     Heap<Turn> turns;
     Meetings meetings;
     Fifo<Report> reports;
+    Periods periods;
     int64_t served_count = 0;
 };

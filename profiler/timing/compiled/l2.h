@@ -6,14 +6,18 @@
 
 #include "containers.h"
 
-enum SectorState : uint8_t { ABSENT, CLEAN, DIRTY };
+// 64 sectors in a row, with a bit for each.
+struct Sectors {
+    uint64_t present, dirty;
+};
 
 // All that is the same for the copies of one shape that start at the same place within a line. transfers.py
 // explains it, and library.py mirrors it.
 struct Transfer {
     double size_bytes, fetched_bytes, hit_cycles, miss_cycles, least_hbm_cycles, turn_cycles;
-    SectorState* states;  // of all the sectors of its buffer
-    int64_t state_count;
+    Sectors* sectors;  // all those of its buffer
+    int64_t sector_count;
+    int64_t in_line;           // the byte of its first line at which it starts
     const int64_t (*runs)[2];  // the first sector of each run, from the start of that line, and its length
     int64_t run_count;
     bool reads, writes, bypasses_l2;
@@ -24,6 +28,8 @@ public:
     struct Access {
         double miss_share;
         int64_t evicted_bytes;  // the dirty ones that made room
+
+        bool operator==(const Access&) const = default;
     };
 
     L2Cache(int64_t size_bytes, int64_t sector_bytes)
@@ -32,16 +38,15 @@ public:
 
     int64_t fill_count = 0;  // of the accesses that brought something in
 
-    // `line_start` is the byte of the buffer at which the copy's first line starts.
-    Access access(const Transfer& transfer, int64_t line_start)
+    Access access(const Transfer& transfer, int64_t gm_offset)
     {
-        const int64_t base = line_start / sector_bytes;
+        const int64_t base = (gm_offset - transfer.in_line) / sector_bytes;
         int64_t sector_count = 0, miss_count = 0;
         for (int64_t run = 0; run < transfer.run_count; ++run) {
             const int64_t first = within(transfer, base + transfer.runs[run][0]);
             const int64_t after = within(transfer, base + transfer.runs[run][0] + transfer.runs[run][1]);
             sector_count += after - first;
-            miss_count += touch(transfer, transfer.states + first, transfer.states + after);
+            miss_count += touch(transfer, first, after);
         }
         if (miss_count == 0) return {0, 0};
         const double miss_share = static_cast<double>(miss_count) / sector_count;
@@ -55,29 +60,36 @@ public:
 private:
     // Sectors that came in together.
     struct Fill {
-        SectorState* first;
+        Sectors* among;
+        uint64_t bits;
         int32_t count;
         bool ends_copy;
     };
 
     static int64_t within(const Transfer& transfer, int64_t sector)
     {
-        return sector < 0 ? 0 : sector < transfer.state_count ? sector : transfer.state_count;
+        return sector < 0 ? 0 : sector < transfer.sector_count ? sector : transfer.sector_count;
     }
 
     // Reads or writes a run of sectors, and returns how many of them were absent.
-    int64_t touch(const Transfer& transfer, SectorState* sector, SectorState* after)
+    int64_t touch(const Transfer& transfer, uint64_t first, uint64_t after)
     {
-        const SectorState filled = transfer.bypasses_l2 ? ABSENT : transfer.writes ? DIRTY : CLEAN;
         int64_t miss_count = 0;
-        while (sector < after) {
-            for (; sector < after && *sector != ABSENT; ++sector)
-                if (transfer.writes) *sector = DIRTY;
-            SectorState* const first_absent = sector;
-            for (; sector < after && *sector == ABSENT; ++sector) *sector = filled;
-            const int32_t count = sector - first_absent;
-            if (count != 0 && !transfer.bypasses_l2) fills.push({first_absent, count, false});
-            miss_count += count;
+        for (uint64_t count; first < after; first += count) {
+            const uint64_t room = 64 - first % 64;
+            count = after - first < room ? after - first : room;
+            Sectors& sectors = transfer.sectors[first / 64];
+            const uint64_t bits = ~uint64_t{0} >> (64 - count) << first % 64,
+                           absent = bits & ~sectors.present;
+            if (absent != 0) {
+                const int32_t absent_count = absent == bits ? count : __builtin_popcountll(absent);
+                miss_count += absent_count;
+                if (!transfer.bypasses_l2) {
+                    sectors.present |= absent;
+                    fills.push({&sectors, absent, absent_count, false});
+                }
+            }
+            if (transfer.writes) sectors.dirty |= bits & sectors.present;
         }
         return miss_count;
     }
@@ -88,10 +100,9 @@ private:
         int64_t dirty_sectors = 0;
         for (bool ends_copy = true; free_sectors < 0 || !ends_copy;) {
             const Fill fill = fills.pop();
-            for (SectorState* sector = fill.first; sector < fill.first + fill.count; ++sector) {
-                dirty_sectors += *sector == DIRTY;
-                *sector = ABSENT;
-            }
+            if (const uint64_t dirty = fill.among->dirty & fill.bits)
+                dirty_sectors += __builtin_popcountll(dirty);
+            fill.among->present &= ~fill.bits, fill.among->dirty &= ~fill.bits;
             free_sectors += fill.count;
             ends_copy = fill.ends_copy;
         }

@@ -11,18 +11,19 @@ EXPORT int64_t fill_count(GlobalMemory* memory) { return memory->l2.fill_count; 
 EXPORT void warm(GlobalMemory* memory, const BlockRequests* requests, int64_t count)
 {
     for (int64_t request = 0; request < count; ++request) {
-        const int64_t gm_offset = requests->gm_offset[request];
-        memory->l2.access(requests->transfers[requests->transfer[request]],
-                          gm_offset - gm_offset % memory->figures.line_bytes);
+        memory->l2.access(requests->transfer_of(request), requests->gm_offset[request]);
     }
 }
 
-EXPORT Cores* new_cores(GlobalMemory* memory, const CoreFigures* figures, int64_t block_count)
+EXPORT Cores* new_cores(GlobalMemory* memory, const CoreFigures* figures, int64_t block_count,
+                        bool skips_periods)
 {
-    return make<Cores>(*memory, *figures, block_count);
+    return make<Cores>(*memory, *figures, block_count, skips_periods);
 }
 
 EXPORT void delete_cores(Cores* cores) { destroy(cores); }
+
+EXPORT int64_t skipped_copies(Cores* cores) { return cores->skipped_count; }
 
 EXPORT void start_block(Cores* cores, int64_t place, const BlockSteps* steps, const BlockRequests* requests,
                         double time, BlockTotals* totals)

@@ -10,7 +10,7 @@ import tempfile
 from ctypes import c_bool, c_double, c_int8, c_int32, c_int64, c_void_p
 from enum import IntEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from numpy.typing import NDArray
 
@@ -19,6 +19,7 @@ from aicprof.profiler.base.messages import Message
 from aicprof.profiler.base.output import write_whole
 from aicprof.profiler.base.zig import ZIG, cache_folder
 from aicprof.profiler.model.hardware import Pipe
+from aicprof.profiler.model.table import Floats
 
 NO_CHANNEL = NOT_SHARED = -1
 
@@ -29,7 +30,9 @@ _OPTIONS = (
     *("-cflags", "-std=c++20", "-Wall", "-Wextra", "-Werror", "-fno-exceptions", "-fvisibility=hidden"),
     *("-ffp-contract=off", "--"),  # so that every machine rounds alike
 )
+_DROPS_FINER_BITS = 1.5 * 2**32
 _DIGEST_BYTES = hashlib.sha256().digest_size
+_Cycles = TypeVar("_Cycles", float, Floats)
 
 
 class Behaviour(ctypes.Structure):
@@ -63,8 +66,10 @@ class BlockSteps(ctypes.Structure):
         ("action", c_void_p),
         ("issue_cycles", c_void_p),
         ("early_cycles", c_void_p),
+        ("most_early_cycles", c_double),
         ("is_polled", c_void_p),
-        ("last_awaited", c_int64 * len(Pipe)),
+        ("last_step", c_int64 * len(Pipe)),
+        ("issues_eagerly", c_bool),
     )
 
 
@@ -84,8 +89,9 @@ class Transfer(ctypes.Structure):
         ("miss_cycles", c_double),
         ("least_hbm_cycles", c_double),
         ("turn_cycles", c_double),
-        ("states", c_void_p),
-        ("state_count", c_int64),
+        ("sectors", c_void_p),
+        ("sector_count", c_int64),
+        ("in_line", c_int64),
         ("runs", c_void_p),
         ("run_count", c_int64),
         ("reads", c_bool),
@@ -98,7 +104,6 @@ class SharedFigures(ctypes.Structure):
     _fields_ = (
         ("l2_bytes", c_int64),
         ("sector_bytes", c_int64),
-        ("line_bytes", c_int64),
         ("l2_bytes_per_cycle", c_double),
         ("hbm_bytes_per_cycle", c_double),
         ("miss_latency", c_double),
@@ -134,13 +139,19 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, and then the argument
     "delete_memory": (None, c_void_p),
     "fill_count": (c_int64, c_void_p),
     "warm": (None, c_void_p, c_void_p, c_int64),
-    "new_cores": (c_void_p, c_void_p, c_void_p, c_int64),
+    "new_cores": (c_void_p, c_void_p, c_void_p, c_int64, c_bool),
+    "skipped_copies": (c_int64, c_void_p),
     "delete_cores": (None, c_void_p),
     "start_block": (None, c_void_p, c_int64, c_void_p, c_void_p, c_double, c_void_p),
     "end_wait": (None, c_void_p, c_int64, c_double),
     "run_cores": (c_int32, c_void_p, c_double, c_void_p),
     "unfold_block": (None, c_void_p, c_void_p, c_double, c_void_p, c_void_p, c_int64, c_void_p),
 }
+
+
+def on_grid(cycles: _Cycles) -> _Cycles:
+    """The nearest time on the grid that clock.h explains. Every time that the loop is given must be on it."""
+    return (cycles + _DROPS_FINER_BITS) - _DROPS_FINER_BITS
 
 
 def pointer(array: NDArray[Any] | None) -> int | None:

@@ -31,8 +31,15 @@ public:
         visit.meet(block);
         for (Visit* other = chain(line); other != nullptr; other = other->next)
             if (other->line == line) visit.meet(other->block), other->meet(block);
-        visit.next = chain(line);
-        chain(line) = &visit;
+        put(visit);
+    }
+
+    // Takes a visit to another line, where it meets no one new.
+    void move(Visit& visit, int64_t line)
+    {
+        leave(visit);
+        visit.line = line;
+        put(visit);
     }
 
     void leave(Visit& visit)
@@ -45,6 +52,12 @@ public:
 private:
     static constexpr int HASH_BITS = 9;
     static constexpr uint64_t GOLDEN_RATIO = 0x9e3779b97f4a7c15;  // spreads lines that are a power of 2 apart
+
+    void put(Visit& visit)
+    {
+        visit.next = chain(visit.line);
+        chain(visit.line) = &visit;
+    }
 
     Visit*& chain(int64_t line) { return chains[line * GOLDEN_RATIO >> (64 - HASH_BITS)]; }
 

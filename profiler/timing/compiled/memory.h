@@ -10,7 +10,7 @@
 
 // library.py mirrors it.
 struct SharedFigures {
-    int64_t l2_bytes, sector_bytes, line_bytes;
+    int64_t l2_bytes, sector_bytes;
     double l2_bytes_per_cycle, hbm_bytes_per_cycle, miss_latency, write_wait, turnaround;
 };
 
@@ -26,19 +26,24 @@ public:
     // Time starts from 0 again, and L2 keeps what it holds.
     void begin_launch() { l2_free_at = hbm_free_at = hbm_reads_until = bypassing_reads_until = 0; }
 
-    // Returns when a copy's last byte has passed, and the latency that a miss adds to it. Copies must come
-    // in the order of their times. Their bytes are added to `totals`.
-    Served serve(double now, const Transfer& transfer, int64_t line_start, BlockTotals& totals)
+    // `served` is when a copy's last byte has passed, and the latency that a miss adds to it.
+    struct Passage {
+        Served served;
+        double l2_hit_bytes, hbm_bytes;
+    };
+
+    // Copies must come in the order of their times, each with what it has found in L2.
+    Passage serve(double now, const Transfer& transfer, L2Cache::Access found)
     {
-        auto [miss_share, evicted_bytes] = l2.access(transfer, line_start);
-        totals.l2_hit_bytes += transfer.size_bytes * (1 - miss_share);
+        auto [miss_share, evicted_bytes] = found;
+        const double l2_hit_bytes = transfer.size_bytes * (1 - miss_share);
         // A write takes its sector without fetching it, unless it is atomic.
         if (!transfer.reads && !transfer.bypasses_l2) miss_share = 0;
 
         // The core's own link, and L2.
         const double link_cycles =
-            transfer.hit_cycles + miss_share * (transfer.miss_cycles - transfer.hit_cycles);
-        l2_free_at = later(l2_free_at, now) + transfer.fetched_bytes / figures.l2_bytes_per_cycle;
+            on_grid(transfer.hit_cycles + miss_share * (transfer.miss_cycles - transfer.hit_cycles));
+        l2_free_at = later(l2_free_at, now) + on_grid(transfer.fetched_bytes / figures.l2_bytes_per_cycle);
         double done = later(l2_free_at, now + link_cycles);
 
         // HBM.
@@ -47,7 +52,6 @@ public:
         const double written_bytes = transfer.reads ? evicted_bytes : missed_bytes + evicted_bytes;
         const bool uses_hbm = read_bytes != 0 || written_bytes != 0;
         if (uses_hbm) {
-            totals.hbm_bytes += read_bytes + written_bytes;
             reserve_hbm(now, read_bytes, written_bytes, miss_share * transfer.least_hbm_cycles);
             if (read_bytes != 0 && transfer.bypasses_l2) bypassing_reads_until = hbm_free_at;
         }
@@ -55,9 +59,18 @@ public:
             done =
                 later(done, hbm_free_at);  // reads are answered in order, so even a hit waits behind misses
         } else {  // L2 takes this write, but reads that bypass it hold the way there until HBM answers
-            done = later(later(done, bypassing_reads_until), now + figures.write_wait * (hbm_free_at - now));
+            const double wait_cycles = on_grid(figures.write_wait * later(0, hbm_free_at - now));
+            done = later(later(done, bypassing_reads_until), now + wait_cycles);
         }
-        return {done, miss_share != 0 ? figures.miss_latency : 0};
+        return {{done, miss_share != 0 ? figures.miss_latency : 0}, l2_hit_bytes, read_bytes + written_bytes};
+    }
+
+    // As `Block::visit`, but without the content of L2.
+    template <typename Visitor>
+    void visit(Visitor& visitor)
+    {
+        visitor.time(l2_free_at), visitor.time(hbm_free_at);
+        visitor.time(hbm_reads_until), visitor.time(bypassing_reads_until);
     }
 
 private:
@@ -66,7 +79,7 @@ private:
         // Among reads, the bus must turn round for a write.
         if (read_bytes != 0 || now < hbm_reads_until) written_bytes *= 1 + figures.turnaround;
         const double cycles = (read_bytes + written_bytes) / figures.hbm_bytes_per_cycle;
-        hbm_free_at = later(hbm_free_at, now) + later(cycles, least_cycles);
+        hbm_free_at = later(hbm_free_at, now) + on_grid(later(cycles, least_cycles));
         if (read_bytes != 0) hbm_reads_until = hbm_free_at + figures.miss_latency;
     }
 
