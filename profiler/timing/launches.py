@@ -61,8 +61,6 @@ class Simulator:
         self.skipped_copies = 0
         self.overflows = Counter[tuple[str, Form]]()
         self.lowering = Lowering(program, chip)
-        for block in program.blocks:  # only then are all the inserted actions known
-            self.lowering.steps(block)
         actions = self.lowering.actions
         self.costs = [
             cost_of(chip, program, action.form) if action.role is Role.WORK else Cost() for action in actions
