@@ -28,7 +28,7 @@ def count_step(kind: str) -> None:
     core = current_core()
     site = core.site()
     work = (LineWork(site.location, site.callers, library=STEP_CYCLES[kind]),)
-    core.work += (len(core.forms), core.recorder.work_id(work))
+    core.add_work(core.recorder.work_id(work))
 
 
 def count_tile(*fields: Any) -> None:

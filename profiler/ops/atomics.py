@@ -14,7 +14,7 @@ from aicprof.profiler.recording.core import current_core
 from aicprof.profiler.recording.dtypes import NAMES, Array, element_type
 from aicprof.profiler.recording.flows import Flow, ScalarArgument
 from aicprof.profiler.recording.plans import Plan
-from aicprof.profiler.recording.registers import Atomic
+from aicprof.profiler.recording.state.registers import Atomic
 from aicprof.profiler.recording.tensors import GlobalArray
 
 _How = Literal["add", "max", "min"]

@@ -224,7 +224,7 @@ def _plain(dst: End, dst_type: DType, src: End, src_type: DType, size: int | Dat
     else:
         kind, repeats = Kind.COPY, rows
     form = Form(kind, "DataCopy", pipe, (target, source), repeats=repeats, path=path)
-    return Plan(form, compute, [Flow(dst.rows(target), (src.rows(source),), moved())])
+    return Plan(form, compute, [Flow(dst.rows(target), (src.rows(source),), moved())], only_moves=True)
 
 
 def _check_rows(size: DataCopyParams) -> None:
@@ -317,7 +317,7 @@ def _padded(
         target = dst.operand("dst", row_bytes, rows, row_bytes + size.dst_gap)
         source = src.operand("src", row_bytes, rows, padded_bytes + size.src_gap * BLOCK_BYTES)
     dst_rows, src_rows = rows_of(dst, target), rows_of(src, source)
-    shadows, cells = current_core().shadows, dst.rows(target)
+    core, cells = current_core(), dst.rows(target)
     has_padding = bool(left_bytes or right_bytes)
     # With no padding asked for, the chip fills the last block with the row's first element.
     filler = pad.padding_value if pad.is_pad and has_padding else None
@@ -334,13 +334,14 @@ def _padded(
     def compute(offset: int) -> None:
         put(dst_rows(offset), src_rows(offset), filler)
         if is_unset:
-            shadows.spoil(cells._replace(pick=padding))
+            core.shadows.spoil(cells._replace(pick=padding))
 
     def padded(unwritten: Array) -> Array:
         return put(np.empty(cells.shape, np.uint8), unwritten, None if filler is None else 0)
 
     form = Form(Kind.COPY, "DataCopyPad", pipe, (target, source), repeats=rows, path=path)
-    return Plan(form, compute, [Flow(cells, (src.rows(source),), moved(padded))])
+    flow = Flow(cells, (src.rows(source),), moved(padded))
+    return Plan(form, compute, [flow], only_moves=target.size_bytes == row_bytes)
 
 
 def _check_padded_copy(size: DataCopyExtParams, pad: DataCopyPadExtParams, dtype: DType) -> None:

@@ -122,6 +122,7 @@ def _checked_id(call: str, flag_id: int) -> int:
 def _set(mode: CrossCoreMode, pipe: Pipe, flag_id: int) -> None:
     issue(_plan, Kind.CROSS_CORE_SET_FLAG, Flag(Pipe(pipe), Pipe.S, int(flag_id), mode.value))
     core = current_core()
+    core.is_repeatable = False
     core.launch.coherence.changes[0] += 1
     core.launch.turns.flags.set(core.place, mode, flag_id, core.launch.coherence.now)
 

@@ -6,9 +6,9 @@ from aicprof.profiler.model.hardware import EVENT_IDS, HardEvent, Pipe
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Flag, Form
 from aicprof.profiler.recording.core import current_core
-from aicprof.profiler.recording.event_ids import PAGE
 from aicprof.profiler.recording.issuing import issue
 from aicprof.profiler.recording.plans import Plan
+from aicprof.profiler.recording.state.event_ids import PAGE
 
 PIPE_ALL = None
 PIPE_MTE2, PIPE_MTE1, PIPE_V = Pipe.MTE2, Pipe.MTE1, Pipe.V

@@ -6,7 +6,8 @@ a plain outcome. A lenient launch gets that outcome and a hazard; any other gets
 """
 
 import functools
-from collections import Counter
+from collections.abc import MutableMapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from aicprof.profiler.base.errors import KernelError
@@ -84,6 +85,16 @@ class _Set(NamedTuple):
     id: int
 
 
+@dataclass
+class _Cursors:
+    """Where a queue has got to."""
+
+    next_slot: int = 0  # the one that `alloc` tries first
+    entry: int = 0  # the place in the ring that `enque` fills next
+    exit: int = 0  # the one that `deque` empties next
+    queued: int = 0  # as the chip counts the tensors, in a byte
+
+
 class TQue:
     """`enque` and `deque` are a flag from producer to consumer; `free` and `alloc` are one back."""
 
@@ -94,28 +105,35 @@ class TQue:
         self._name = _queue_name(self._buffer.location)
         self._forth = self._buffer.producer or Pipe.S, self._buffer.consumer or Pipe.S
         self._back = self._forth[1], self._forth[0]
-        self._next = 0  # the slot that `alloc` tries first
-        self._free = set(slots)
-        self._ring: list[Slot | None] = [None] * self._buffer.depth
-        self._waiting = [False] * self._buffer.depth  # whether each entry is yet to be taken out
-        self._entered = self._taken = 0
-        self._full: dict[Slot, _Set] = {}
-        self._empty: dict[Slot, _Set] = {}
-        # How many flags of each slot no wait will ever take. Its later flags must not be mistaken for those.
-        self._abandoned = Counter[Slot]()
+        core = current_core()
+        store, number = core.store, core.queue_count
+        core.queue_count += 1
+        self._barred = core.barred
+        self._cursors = store.record(("cursors", number), _Cursors)
+        # By place in the ring: the number of a slot, and whether it is yet to be taken out.
+        self._ring: MutableMapping[int, int] = store.mapping(("ring", number))
+        self._waiting: MutableMapping[int, bool] = store.mapping(("waiting", number))
+        # The others are by the number of a slot.
+        self._free: MutableMapping[int, bool] = store.mapping(("free", number))
+        self._full: MutableMapping[int, _Set] = store.mapping(("full", number))
+        self._empty: MutableMapping[int, _Set] = store.mapping(("empty", number))
+        # How many of its flags no wait will ever take. Its later flags must not be mistaken for those.
+        self._abandoned: MutableMapping[int, int] = store.mapping(("abandoned", number))
         for slot in slots:
-            slot.barred = _IS_FREE
+            self._free[slot.number], self._barred[slot.number] = True, _IS_FREE
 
     def alloc(self) -> LocalTensor:
         """Takes the next free buffer in turn. Its producer waits until the last consumer is done."""
-        count = len(self.slots)
-        for step in range(self._next, self._next + count):
-            if (slot := self.slots[step % count]) in self._free:
-                self._free.remove(slot)
-                slot.barred, self._next = None, step % count + 1
-                if slot in self._empty or slot not in self._abandoned:
+        count, first = len(self.slots), self._cursors.next_slot
+        for step in range(first, first + count):
+            slot = self.slots[step % count]
+            if self._free.pop(slot.number, False):
+                self._barred.pop(slot.number, None)
+                self._cursors.next_slot = step % count + 1
+                flag = self._empty.pop(slot.number, None)
+                if flag or slot.number not in self._abandoned:
                     self._issue(Kind.ALLOC_TENSOR, slot, self._back)
-                self._release(self._empty.pop(slot, None))
+                self._release(flag)
                 return self._tensors[slot]
         raise KernelError(
             counted(
@@ -133,26 +151,28 @@ class TQue:
         """Queues a tensor. `between` replaces the queue's own pipes, for a buffer that passes several."""
         if not current_core().launch.lenient:
             self._require_held(_ENQUE, tensor)
-        slot, place = tensor.slot, self._entered % len(self._ring)
-        if slot not in self._tensors or slot in self._free:
+        slot, cursors = tensor.slot, self._cursors
+        place, is_held = cursors.entry, slot in self._tensors and slot.number not in self._free
+        if not is_held:
             _report("discouraged", _NOT_HELD, "EnQue")
-        if self._waiting[place]:
+        if self._waiting.get(place):
             self._push_out(self._ring[place], slot)
-        elif slot in self._full:
+        elif slot.number in self._full:
             _report("queue-misuse", _NEVER_TAKEN, "EnQue")
-        if slot in self._full:
-            self._abandoned[slot] += 1
-        self._full[slot] = self._set(Kind.EN_QUE, slot, self._forth, between)
-        self._ring[place], self._waiting[place] = slot, True
-        self._entered += 1
-        if slot in self._tensors and slot not in self._free:
-            slot.barred = _IS_QUEUED
+        if slot.number in self._full:
+            self._abandon_flag(slot)
+        self._full[slot.number] = self._set(Kind.EN_QUE, slot, self._forth, between)
+        self._ring[place], self._waiting[place] = slot.number, True
+        cursors.entry, cursors.queued = (place + 1) % self._buffer.depth, (cursors.queued + 1) % 256
+        if is_held:
+            self._barred[slot.number] = _IS_QUEUED
 
     def deque(self, between: Ends | None = None) -> LocalTensor:
         """Takes the oldest tensor out. Its consumer waits until the producer is done."""
-        place = self._taken % len(self._ring)
-        slot = self._ring[place]
-        if slot is None or not (self._waiting[place] or current_core().launch.lenient):
+        core, cursors = current_core(), self._cursors
+        place = cursors.exit
+        number, is_waiting = self._ring.get(place), self._waiting.pop(place, False)
+        if number is None or not (is_waiting or core.launch.lenient):
             raise KernelError(
                 Message(
                     "{deque} on an empty queue: {enque} to the queue from {location} first",
@@ -161,10 +181,10 @@ class TQue:
                     location=self._buffer.location,
                 )
             )
-        if not self._waiting[place]:
+        if not is_waiting:
             _report("queue-misuse", _TAKES_AGAIN, "DeQue")
-        self._waiting[place] = False
-        self._taken += 1
+        cursors.exit, cursors.queued = (place + 1) % self._buffer.depth, (cursors.queued - 1) % 256
+        slot = core.slot_numbered(number)
         self._await_full(slot, between)
         if slot in self._tensors:
             return self._tensors[slot]
@@ -173,12 +193,12 @@ class TQue:
     def enque_in_place(self, tensor: LocalTensor) -> None:
         """For a queue of depth 0, which keeps no order among its tensors."""
         slot = self._require_held(_ENQUE, tensor)
-        self._full[slot] = self._set(Kind.EN_QUE, slot, self._forth)
-        slot.barred = _IS_QUEUED
+        self._full[slot.number] = self._set(Kind.EN_QUE, slot, self._forth)
+        self._barred[slot.number] = _IS_QUEUED
 
     def deque_in_place(self, tensor: LocalTensor) -> None:
         """For a queue of depth 0. It waits for the tensor's flag whether that was set or not."""
-        if tensor.slot not in self._full:
+        if tensor.slot.number not in self._full:
             raise KernelError(
                 Message("DeQue would wait for ever: give this tensor to EnQue of the same queue first")
             )
@@ -188,31 +208,33 @@ class TQue:
         if not (current_core().launch.lenient and tensor.slot in self._tensors):
             self._require_held(_FREE, tensor)
         slot = tensor.slot
-        if slot in self._empty:
+        if slot.number in self._empty:
             _report("queue-misuse", _FREES_AGAIN, "FreeTensor")
-            self._abandoned[slot] += 1
-        elif slot in self._full:
+            self._abandon_flag(slot)
+        elif slot.number in self._full:
             _report("queue-misuse", _NEVER_TAKEN, "FreeTensor")
-        self._empty[slot] = self._set(Kind.FREE_TENSOR, slot, self._back)
-        self._free.add(slot)
-        slot.barred = _IS_FREE
+        self._empty[slot.number] = self._set(Kind.FREE_TENSOR, slot, self._back)
+        self._free[slot.number], self._barred[slot.number] = True, _IS_FREE
 
     @property
     def occupancy(self) -> tuple[int, int]:
         """How many tensors are queued, as the chip counts them in a byte, and how many buffers are free."""
-        return (self._entered - self._taken) % 256, len(self._free)
+        return self._cursors.queued, sum(slot.number in self._free for slot in self.slots)
 
     def retire(self, drained: bool) -> None:
         """Before its memory is used for something else, the producer waits until the consumer is done."""
         for flags in (self._full, self._empty):
-            for slot, flag in flags.items():
+            for number, flag in flags.items():
                 self._release(flag)
-                flags[slot] = flag._replace(event=None)
-        if self._next and not drained and self._back in _EVENTS:
+                flags[number] = flag._replace(event=None)
+        if self._cursors.next_slot and not drained and self._back in _EVENTS:
             synchronise(_EVENTS[self._back])
 
-    def _push_out(self, earlier: Slot | None, slot: Slot) -> None:
-        """Handles an `enque` of `slot` into a place of the ring where `earlier` still waits."""
+    def _abandon_flag(self, slot: Slot) -> None:
+        self._abandoned[slot.number] = (self._abandoned.get(slot.number, 0) + 1) % BLOCK_BYTES
+
+    def _push_out(self, earlier: int, slot: Slot) -> None:
+        """Handles an `enque` of `slot` into a place of the ring where the slot numbered `earlier` waits."""
         if not current_core().launch.lenient:
             raise KernelError(
                 Message(
@@ -224,15 +246,15 @@ class TQue:
                     deque=_DEQUE,
                 )
             )
-        if earlier is slot or earlier in self._free:
+        if earlier == slot.number or earlier in self._free:
             _report("queue-misuse", _NEVER_TAKEN, "EnQue")
         else:
             _report("queue-overflow", _PUSHES_OUT, "EnQue")
 
     def _await_full(self, slot: Slot, between: Ends | None) -> None:
-        if slot.barred is _IS_QUEUED:
-            slot.barred = None
-        if flag := self._full.pop(slot, None):
+        if self._barred.get(slot.number) is _IS_QUEUED:
+            del self._barred[slot.number]
+        if flag := self._full.pop(slot.number, None):
             self._issue(Kind.DE_QUE, slot, self._forth, between)
             self._release(flag)
 
@@ -253,8 +275,8 @@ class TQue:
         source, target = between or ends
         pipe = source if kind in (Kind.EN_QUE, Kind.FREE_TENSOR) else target
         flag = None
-        if between or slot in self._abandoned or slot not in self._tensors:
-            flag = Flag(source, target, EVENT_IDS + 1 + slot.address + self._abandoned[slot] % BLOCK_BYTES)
+        if between or slot.number in self._abandoned or slot not in self._tensors:
+            flag = Flag(source, target, EVENT_IDS + 1 + slot.address + self._abandoned.get(slot.number, 0))
         return issue(_handover, kind, pipe, slot, flag) is not None
 
     def _require_held(self, call: str, tensor: LocalTensor) -> Slot:
@@ -268,8 +290,8 @@ class TQue:
                     location=self._buffer.location,
                 )
             )
-        if tensor.slot.barred:
-            raise KernelError(Message("cannot {call}, as {reason}", call=call, reason=tensor.slot.barred))
+        if reason := self._barred.get(tensor.slot.number):
+            raise KernelError(Message("cannot {call}, as {reason}", call=call, reason=reason))
         return tensor.slot
 
 

@@ -27,7 +27,7 @@ def with_effect_on_mask(call: str, operation: Callable[..., Any]) -> Callable[..
 
 def record_within(call: str) -> None:
     """The instructions that follow are parts of `call`. An empty name ends that."""
-    current_core().parent = call
+    current_core().registers.parent = call
 
 
 def own_flag(sets: bool, event: str, number: int) -> None:

@@ -70,8 +70,8 @@ class _Watchdog(threading.Thread):
         if (core := running.core) is None:
             return _Runner(self._host_thread, launch) if self._host_runs_own_code() else None
         block = launch, core.place
-        for _, operand, gm_offset in core.gm_writes[-1:]:  # a slice, as another thread changes the list
-            self._furthest_write[block] = max(self._furthest_write[block], gm_offset + operand.offset)
+        latest_write = core.launch.writes.latest_starts.get(core.place, 0)
+        self._furthest_write[block] = max(self._furthest_write[block], latest_write)
         for thread, frame in sys._current_frames().items():
             waits_for_its_turn = frame.f_code.co_filename == threading.__file__
             if thread in running.kernel_threads and not waits_for_its_turn:

@@ -6,10 +6,11 @@ API takes no core as an argument, just as on the chip, so every call finds it wi
 
 import bisect
 import functools
+import itertools
 import os
 import threading
 from array import array
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, MutableMapping
 from typing import Any
 
 import numpy as np
@@ -25,18 +26,19 @@ from aicprof.profiler.model.product import Product
 from aicprof.profiler.model.program import Block, Buffer, Form, Instructions, Operand
 from aicprof.profiler.model.scalar_work import WorkDone, is_notable
 from aicprof.profiler.recording.dtypes import Array, DType
-from aicprof.profiler.recording.event_ids import EventIds
 from aicprof.profiler.recording.flows import CoreShadows
+from aicprof.profiler.recording.global_writes import GlobalWrite
 from aicprof.profiler.recording.launch_state import Launching
-from aicprof.profiler.recording.modes import WORDING, CoreMode, LeftOn, Mode, ModesLeft
-from aicprof.profiler.recording.plans import Plan, Prepared
+from aicprof.profiler.recording.plans import Move, Plan, Prepared, Skip
 from aicprof.profiler.recording.recorder import Recorder
-from aicprof.profiler.recording.registers import Registers
 from aicprof.profiler.recording.scalar.cache import ScalarCache
 from aicprof.profiler.recording.scalar.run import ScalarRun
 from aicprof.profiler.recording.shadows.shadow import Cells
 from aicprof.profiler.recording.shadows.unwritten_number import value_of
-from aicprof.profiler.recording.slots import Slot
+from aicprof.profiler.recording.slots import SLOTS_OF_A_BUFFER, Slot
+from aicprof.profiler.recording.state.event_ids import EventIds
+from aicprof.profiler.recording.state.modes import WORDING, CoreMode, LeftOn, Mode, ModesLeft
+from aicprof.profiler.recording.state.registers import Registers
 from aicprof.profiler.recording.steering import Steering
 
 _Need = tuple[CoreKind, Memory | Message]  # a kind of core, and the memory or pipe of it that a call uses
@@ -47,7 +49,11 @@ _NEEDS_OF_PIPES: dict[Pipe | None, _Need] = {
 
 
 class Core:
-    """Records blocks of one launch, one after the other. `kind` is given only in a mixed launch."""
+    """Records blocks of one launch, one after the other. `kind` is given only in a mixed launch.
+
+    A call is *repeatable* if what it records follows from its arguments and from the state in `store`.
+    Whatever makes a call depend on more, such as data or another core, clears `is_repeatable`.
+    """
 
     def __init__(self, launch: Launching, kind: CoreKind | None) -> None:
         self.launch, self._own_kind = launch, kind
@@ -55,14 +61,14 @@ class Core:
         self.chip = self.recorder.chip
         self.architecture = self.chip.architecture
         self.site, self.locate = self.recorder.site, self.recorder.locate
-        self.parent = ""  # the user's call, while the instructions that it consists of are recorded
+        self.store, self.is_repeatable = launch.new_store(), False
         self.plans: dict[Hashable, Prepared | tuple[()]] = {}  # an empty one stands for a skipped call
         self.on_act: Callable[[Prepared, int, Any, int], None] = self.act  # a front end may listen in
-        self.irregular = 0  # grows whenever something is recorded without `issue`
+        self.has_scalar_accesses = False
         self.memories: dict[Memory, Array] = {}
         self.slots: dict[int, list[Slot]] = {}  # of each local buffer
-        self.shadows = CoreShadows(self.recorder)
-        self._steering = None if self.recorder.computes else Steering(self.recorder, self.slots)
+        self._shadows = CoreShadows(self.recorder)
+        self.steering = None if self.recorder.computes else Steering(self.recorder, self.slots)
         self.begin_block(0, 0)
 
     @property
@@ -70,25 +76,49 @@ class Core:
         """None until a kernel that declares no kind has made a call that needs one."""
         return self.launch.kind if self._own_kind is None else self._own_kind
 
+    @property
+    def parent(self) -> str:
+        """The user's call, while the instructions that it consists of are recorded."""
+        return self.registers.parent
+
+    @property
+    def declared(self) -> dict[int, Buffer]:
+        """The local buffers of the block so far."""
+        self.store.depend_on("buffers")
+        return self._declared
+
+    @property
+    def shadows(self) -> CoreShadows:
+        """A call that needs them outside its plan works on data."""
+        self.is_repeatable = False
+        return self._shadows
+
     def begin_block(self, place: int, index: int) -> None:
         """Clears the core. `place` is the block's position in the launch; `index` is what the kernel sees."""
         self.place, self.block_index = place, index
         self.forms, self.offsets = array("q"), array("q")  # the two columns of its instructions
-        self.work: list[int] = []  # in pairs: an instruction's number, and the scalar work before it
+        self.work = array("q")  # in pairs: an instruction's number, and the scalar work before it
         self.products: list[Product] = []  # one for each tile of a Matmul
-        self.declared: dict[int, Buffer] = {}
-        self.next_address: dict[Memory, int] = {}
+        store = self.store
+        store.begin_block()
+        self._declared: dict[int, Buffer] = {}
+        self._has_met: MutableMapping[int, bool] = store.mapping("buffers met")  # with those that it skips
+        self.next_address: MutableMapping[Memory, int] = store.mapping("next addresses")
         self.buffer_count = 0  # of the TPipe
-        self.events = EventIds(self.report, self.recorder.site_of, self.launch.lenient)
-        self.registers = Registers()
-        self.gm_writes = self.launch.polling.writes[place]
+        self.queue_count = 0
+        # By its number, why the kernel may not touch a slot now.
+        self.barred: MutableMapping[int, Message] = store.mapping("barred slots")
+        self.events = EventIds(store, self.report, self.recorder.site_of, self.launch.lenient)
+        self.registers = Registers.kept_in(store)
+        if self.recorder.modes_left:
+            self._find_modes_left()
         self.scalar_run: ScalarRun | None = None
         self.scalar_cache = ScalarCache(self.chip.scalar, self.launch.coherence, place, self.site)
         for memory in self.memories.values():
             memory.fill(0)
-        if self._steering:
-            self._steering.begin_block()
-        self.shadows.begin_block(self.report.kernel)
+        if self.steering:
+            self.steering.begin_block()
+        self._shadows.begin_block(self.report.kernel)
 
     def end_block(self) -> Block:
         """Hands the block's instructions to the recorder, and returns where they stand there."""
@@ -104,7 +134,7 @@ class Core:
             self.launch.products.update(self.products)
         kind = CoreKind.VECTOR if self.kind is None else self.kind
         instructions = Instructions(form=np.array(self.forms), gm_offset=np.array(self.offsets))
-        block = recorder.add_block(kind, self.block_index, tuple(self.declared), instructions, work)
+        block = recorder.add_block(kind, self.block_index, tuple(self._declared), instructions, work)
         recorder.keep_count(0)
         return block
 
@@ -120,15 +150,22 @@ class Core:
         """Adds a local buffer to the block, and returns its slots."""
         buffer_id = self.recorder.buffer_id(buffer)
         if self._serves([(buffer.memory.core_kind, buffer.memory)], may_skip=True):
-            self.declared[buffer_id] = buffer
+            self._declared[buffer_id] = buffer
+        if buffer_id not in self._has_met:
+            self._has_met[buffer_id], self.is_repeatable = True, False
+            self.store.note("buffers", buffer_id)
         if buffer_id not in self.slots:
             memory = self.memory(buffer.memory)
-            uncomputed = self._steering.ub if self._steering and buffer.memory is Memory.UB else None
-            self.shadows.declare(buffer_id, buffer)
+            uncomputed = self.steering.ub if self.steering and buffer.memory is Memory.UB else None
+            self._shadows.declare(buffer_id, buffer)
             self.slots[buffer_id] = [
                 Slot(buffer, buffer_id, index, memory, uncomputed) for index in range(buffer.count)
             ]
         return self.slots[buffer_id]
+
+    def slot_numbered(self, number: int) -> Slot:
+        buffer, index = divmod(number, SLOTS_OF_A_BUFFER)
+        return self.slots[buffer][index]
 
     def require(self, kind: CoreKind, part: Memory | Message) -> None:
         """Raises unless this core has `part`, which is on cores of `kind`.
@@ -162,18 +199,28 @@ class Core:
         if not self._serves(needs, may_skip=self.launch.mixed or not form.operands):
             return ()
         computes, placed = self.recorder.computes, self.placed(form)
+        gm = next((operand for operand in form.operands if operand.buffer not in self.slots), None)
+        compute = plan.compute
+        usual_act: Move | Skip | None = None
+        if self.steering:
+            compute, usual_act = self.steering.compute_for(plan, global_type)
+        elif plan.only_moves and gm:
+            ((operand, slot),) = local_operands
+            if slot.buffer.memory is Memory.UB:
+                usual_act = Move(slot.address + operand.offset, operand.stride)
         return Prepared(
             form=self.recorder.form_id(placed),
-            compute=self._steering.compute_for(plan, global_type) if self._steering else plan.compute,
-            carry=self.shadows.carrier(plan.flows, placed.call) if computes and plan.flows else None,
+            compute=compute,
+            carry=self._shadows.carrier(plan.flows, placed.call) if computes and plan.flows else None,
             slots=tuple(slot for operand, slot in local_operands if operand.reads or operand.writes),
-            gm=next((operand for operand in form.operands if operand.buffer not in self.slots), None),
+            gm=gm,
             hazards=tuple(hazards),
+            usual_act=usual_act,
         )
 
     def act(self, prepared: Prepared, instruction: int, value: Any, offset: int) -> None:
         """Does to memory, and to its shadows, what one instruction does."""
-        form, compute, carry, _, gm_operand, _ = prepared  # faster than reading each field by name
+        form, compute, carry, _, gm_operand, _, _ = prepared  # faster than reading each field by name
         if carry is not None:
             carry(value, offset)
             value = value_of(value)
@@ -184,12 +231,15 @@ class Core:
             if gm_operand.reads and coherence.unflushed:
                 coherence.memory_is_read(self.place, self.scalar_cache.horizon, gm_operand, offset)
             if gm_operand.writes:
-                self.wrote(instruction, gm_operand, offset)
-                coherence.copy_writes(self.place, self.scalar_cache.horizon, gm_operand, offset, form)
+                self.wrote(instruction, gm_operand, offset, form)
+
+    def add_work(self, work_id: int) -> None:
+        """Records scalar work, which comes before the next instruction."""
+        self.work.extend((len(self.forms), work_id))
 
     def scalars(self) -> ScalarRun:
         """The run of scalar accesses that is open now. It opens one if there is none."""
-        self.irregular += 1
+        self.has_scalar_accesses, self.is_repeatable = True, False
         if self.scalar_run is None:
             self.scalar_run = ScalarRun(self.site(), self.parent, self.locate)
         return self.scalar_run
@@ -202,18 +252,23 @@ class Core:
         form = run.form()
         for operand in form.operands:
             if operand.writes and operand.buffer not in self.slots:
-                self.wrote(len(self.forms), operand, 0)
+                self.wrote(len(self.forms), operand, 0, None)
         self.append(form)
 
-    def wrote(self, instruction: int, operand: Operand, offset: int) -> None:
-        """Notes a write to global memory, which another block may poll or repeat."""
-        self.gm_writes.append((instruction, operand, offset))
-        if self.launch.rewrites:
-            self.launch.rewrites.after_write(self.place, instruction, operand, offset)
+    def wrote(self, instruction: int | None, operand: Operand, offset: int, form: int | None) -> None:
+        """Notes a write to global memory. The arguments are as in `GlobalWrite`."""
+        launch = self.launch
+        if form is not None:
+            launch.coherence.copy_writes(operand.buffer)
+        horizon = self.scalar_cache.horizon
+        write = GlobalWrite(launch.coherence.now, self.place, horizon, instruction, operand, offset, form)
+        launch.writes.add(write)
+        if launch.rewrites and instruction is not None:
+            launch.rewrites.of(operand.buffer).note(write)
 
     def append(self, form: Form) -> None:
         """Records an instruction that has no plan."""
-        self.irregular += 1
+        self.is_repeatable = False
         self.forms.append(self.recorder.form_id(form))
         self.offsets.append(0)
 
@@ -228,6 +283,7 @@ class Core:
 
     def has_waited(self, horizon: int | None = None) -> None:
         """Notes a wait for other cores. Without a horizon, the core now comes after every recorded write."""
+        self.is_repeatable = False
         self.scalar_cache.comes_after(self.launch.coherence.now if horizon is None else horizon)
 
     def use_barred(self, slot: Slot) -> None:
@@ -236,13 +292,14 @@ class Core:
         On the chip such a tensor is only an address, so a lenient launch only warns. The check for races
         finds whether the use is in order.
         """
-        if slot.barred and not self.launch.lenient:
-            raise KernelError(slot.barred)
+        if not self.launch.lenient:
+            raise KernelError(self.barred[slot.number])
         self.report("use-after-free", *_use_after_free(slot.buffer.location), "FreeTensor")
 
     def pause(self, is_ready: Callable[[], bool], may_go_on: bool) -> bool:
         """Lets the other blocks run, as `Turns.pause` does."""
         self.end_scalar_run()
+        self.is_repeatable = False
         ready = self.launch.turns.pause(self.place, is_ready, may_go_on)
         running.core = self
         return ready
@@ -256,8 +313,8 @@ class Core:
 
         It reports a hazard if the value is one that an earlier kernel left.
         """
-        registers, modes_left = self.registers, self.recorder.modes_left
-        if modes_left and mode not in registers.set_at and (left := modes_left.get(self._key(mode, kind))):
+        registers = self.registers
+        if (left := registers.left_on.get((kind, mode))) and mode not in registers.set_at:
             setattr(registers, mode, left.value)
             wording = WORDING[mode]
             self.report(
@@ -275,6 +332,11 @@ class Core:
             )
         return modes
 
+    def _find_modes_left(self) -> None:
+        for kind, mode in itertools.product(CoreKind, WORDING):
+            if left := self.recorder.modes_left.get(self._key(mode, kind)):
+                self.registers.left_on[kind, mode] = left
+
     def _key(self, mode: Mode, kind: CoreKind) -> CoreMode:
         """The mode of the physical core on which this block runs."""
         kind = CoreKind.CUBE if self.architecture.shares_cores else kind
@@ -285,8 +347,9 @@ class Core:
 
         `call` is a name, or a message that describes the call.
         """
-        if self._steering:
-            self._steering.require(call, needed)
+        self.is_repeatable = False
+        if self.steering:
+            self.steering.require(call, needed)
 
 
 def _on_wrong_core(

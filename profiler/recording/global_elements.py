@@ -37,7 +37,7 @@ def touch_line(core: Core, buffer: int, line: int, mask: int, writes: bool, acce
     cache, coherence = core.scalar_cache, core.launch.coherence
     misses = cache.access(buffer, line, mask, writes)
     if not accesses:
-        coherence.read_by_pointers.add(buffer)
+        coherence.is_read_by_pointer(buffer)
     run = core.scalars() if accesses or coherence.is_written(buffer) else _run_aside(core, buffer)
     if misses and accesses:
         run.misses += 1
@@ -53,7 +53,7 @@ def bypass_cache(core: Core, buffer: int, offset: int, data: Array, writes: bool
     operand = Operand("", buffer, offset=offset, span=size_bytes, size_bytes=size_bytes)
     if writes:
         form = core.recorder.form_id(core.placed(Form.of(Kind.SCALAR, Pipe.S)))
-        coherence.copy_writes(core.place, core.scalar_cache.horizon, operand, 0, form)
+        core.wrote(None, operand, 0, form)
     else:
         core.launch.polling.poll(core, buffer, offset, data)
         coherence.memory_is_read(core.place, core.scalar_cache.horizon, operand, 0)
@@ -64,7 +64,7 @@ def bypass_cache(core: Core, buffer: int, offset: int, data: Array, writes: bool
 
 def _check_computed(core: Core, buffer: int, offset: int, size_bytes: int, writes: bool) -> None:
     if not core.recorder.computes:
-        scalar_access(core.recorder.uncomputed[buffer], offset, size_bytes, writes)
+        scalar_access(core.recorder.uncomputed[buffer].settled(), offset, size_bytes, writes)
 
 
 def _run_aside(core: Core, buffer: int) -> ScalarRun:

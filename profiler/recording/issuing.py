@@ -13,7 +13,7 @@ from aicprof.profiler.recording.dtypes import DType
 from aicprof.profiler.recording.plans import Plan
 from aicprof.profiler.recording.shadows.unwritten_number import value_of
 
-_CHECK_EVERY = 2**16 - 1  # instructions, as a mask
+COUNT_EVERY = 2**16  # instructions of a block: then their limit is checked, and progress is shown
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
@@ -39,7 +39,8 @@ def issue(
     Every call of every kernel passes through here, so the common case calls as few functions as it can.
     """
     core = running.core or current_core()
-    key = (core.site(), core.parent, core.registers.mask_is_kept, planner, args)
+    registers = core.registers
+    key = (core.site(), registers.parent, registers.mask_is_kept, planner, args)
     try:
         prepared = core.plans.get(key)
     except TypeError:
@@ -53,9 +54,9 @@ def issue(
     if not prepared:
         return None
 
-    form, compute, _, slots, gm_operand, hazards = prepared
+    form, compute, _, slots, gm_operand, hazards, _ = prepared
     for slot in slots:
-        if slot.barred:
+        if slot.number in core.barred:
             core.use_barred(slot)
     for hazard in hazards:
         core.recorder.hazards[hazard] += 1
@@ -73,7 +74,7 @@ def issue(
         core.end_scalar_run()
     core.forms.append(form)
     core.offsets.append(offset)
-    if not len(core.forms) & _CHECK_EVERY:
+    if not len(core.forms) % COUNT_EVERY:
         core.recorder.keep_count(len(core.forms))
     if compute is not None or gm_operand is not None:
         core.on_act(prepared, len(core.forms) - 1, value, offset)
@@ -93,13 +94,13 @@ def _unhashable(args: tuple[object, ...]) -> KernelError:
 @contextlib.contextmanager
 def parts_of(call: str) -> Iterator[None]:
     """Within it, instructions are recorded as parts of one call of the user's. The outermost call counts."""
-    core = current_core()
-    outer = core.parent
-    core.parent = outer or call
+    registers = current_core().registers
+    outer = registers.parent
+    registers.parent = outer or call
     try:
         yield
     finally:
-        core.parent = outer
+        registers.parent = outer
 
 
 def composite(call: str) -> Callable[[Callable[_Arguments, _Result]], Callable[_Arguments, _Result]]:

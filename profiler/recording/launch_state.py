@@ -1,16 +1,19 @@
 """What the cores of one launch share while it is recorded."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from aicprof.profiler.model.hardware import CoreKind
 from aicprof.profiler.model.product import Product
+from aicprof.profiler.recording.global_writes import GlobalWrites
 from aicprof.profiler.recording.polling import Polling
 from aicprof.profiler.recording.recorder import Recorder
 from aicprof.profiler.recording.reporting import Reporter
 from aicprof.profiler.recording.rewrites import RewriteWatch
 from aicprof.profiler.recording.scalar.coherence import Coherence
 from aicprof.profiler.recording.scalar.run import ScalarRun
+from aicprof.profiler.recording.state.store import StateStore
 from aicprof.profiler.recording.turns import Turns
 
 
@@ -27,14 +30,16 @@ class Launching:
 
     recorder: Recorder
     report: Reporter
+    writes: GlobalWrites
     coherence: Coherence
+    polling: Polling
+    new_store: Callable[[], StateStore]  # for each of its cores
     block_count: int
     mix: tuple[int, int] | None  # the Cube and Vector cores of one block, if the kernel declares them
     turns: Turns
     kind: CoreKind | None  # of all its cores, unless it is mixed; None while that is not yet known
     lenient: bool = False
     unscheduled: bool = False  # whether it is declared as a plain Vector or Cube kernel
-    polling: Polling = field(default_factory=Polling)
     rewrites: RewriteWatch | None = None
     products: Counter[Product] = field(default_factory=Counter)
     # By buffer, then by block and instruction: reads through pointers, while nothing has written that buffer.

@@ -14,12 +14,15 @@ from aicprof.profiler.model.cross_core import Member
 from aicprof.profiler.model.hardware import CoreKind
 from aicprof.profiler.model.program import Block, Launch
 from aicprof.profiler.recording.core import Core, running
+from aicprof.profiler.recording.global_writes import GlobalWrites
 from aicprof.profiler.recording.launch_state import Launching
-from aicprof.profiler.recording.modes import ModesLeft
+from aicprof.profiler.recording.polling import Polling
 from aicprof.profiler.recording.recorder import Insertion, Recorder
 from aicprof.profiler.recording.reporting import Reporter
 from aicprof.profiler.recording.rewrites import RewriteWatch
 from aicprof.profiler.recording.scalar.coherence import Coherence
+from aicprof.profiler.recording.state.modes import ModesLeft
+from aicprof.profiler.recording.state.store import StateStore
 from aicprof.profiler.recording.turns import Turns
 
 MAX_BLOCKS = 65535
@@ -39,11 +42,12 @@ def record_launch(
     lenient: bool = False,
     unscheduled: bool = False,
     earlier: Core | None = None,
+    new_store: Callable[[], StateStore] = StateStore,
 ) -> Core | None:
     """Runs `body` for each core of `count` blocks, and adds the launch to the recorder.
 
     Returns a core whose plans can serve the next launch of this kernel, as `earlier`, or else None.
-    `lenient` and `unscheduled` are as in `Launching`.
+    `lenient`, `unscheduled` and `new_store` are as in `Launching`.
     """
     mixed = mix is not None and all(mix)
     if mixed and recorder.chip.architecture.shares_cores:
@@ -79,18 +83,21 @@ def record_launch(
             core.registers.check_left(core.report)
             modes_left.update(core.modes_left(blocks[place].kind))
 
-    report = Reporter(recorder, name)
+    report, writes = Reporter(recorder, name), GlobalWrites()
     launch = Launching(
         recorder=recorder,
         report=report,
-        coherence=Coherence(recorder.chip.scalar.cache_line_bytes, report, recorder.site_of),
+        writes=writes,
+        coherence=Coherence(recorder.chip.scalar.cache_line_bytes, writes, report, recorder.site_of),
+        polling=Polling(writes),
+        new_store=new_store,
         block_count=count,
         mix=mix,
         turns=Turns(members, record_blocks),
         kind=first_kind if mix else None,
         lenient=lenient,
         unscheduled=unscheduled,
-        rewrites=RewriteWatch(recorder.memory) if recorder.computes else None,
+        rewrites=RewriteWatch(recorder.memory, writes) if recorder.computes else None,
     )
     try:
         launch.turns.run()

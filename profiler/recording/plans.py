@@ -19,12 +19,33 @@ class Plan(NamedTuple):
 
     `compute` takes what varies between passes: the global offset, or else the call's scalar. `flows` say
     which elements of the sources reach which of the result. If that depends on data, the plan has no flows,
-    and `compute` carries the shadows itself.
+    and `compute` carries the shadows itself. A plan that `only_moves` copies the rows of its second operand
+    to those of its first, bit for bit.
     """
 
     form: Form
     compute: Callable[[Any], None] | None = None
     flows: Sequence[Flow] = ()
+    only_moves: bool = False
+
+
+class Move(NamedTuple):
+    """Rows that go as they are between global memory and UB, where they start at `address`."""
+
+    address: int
+    stride: int
+
+
+class Skip(NamedTuple):
+    """How a run without data marks the result of an instruction that it skips (steering.py).
+
+    With a `mark` of 0, it is skipped if the core's mark at `probe` is not 0, and passes that on. `spans` are
+    the start and the size of each result among the core's marks. A result in global memory is marked too.
+    """
+
+    mark: int
+    probe: int
+    spans: tuple[tuple[int, int], ...]
 
 
 class Prepared(NamedTuple):
@@ -36,3 +57,4 @@ class Prepared(NamedTuple):
     slots: tuple[Slot, ...]  # the local slots that it reads or writes
     gm: Operand | None  # its operand in global memory
     hazards: tuple[Hazard, ...]  # those that the planner reported, which count again on each pass
+    usual_act: Move | Skip | None  # what `compute` and `carry` most often come to, for a front end's own use

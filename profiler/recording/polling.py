@@ -16,6 +16,7 @@ from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Form, Operand
 from aicprof.profiler.recording.dtypes import Array
+from aicprof.profiler.recording.global_writes import GlobalWrites
 
 _MOST_IDLE_POLLS = 20_000
 
@@ -56,18 +57,17 @@ class _Seen(NamedTuple):
 class Polling:
     """The polls of one launch. Blocks are known by their places, and count their own instructions."""
 
-    def __init__(self) -> None:
-        # By block, its writes to global memory: the instruction, its operand and its offset.
-        self.writes: dict[int, list[tuple[int, Operand, int]]] = defaultdict(list)
+    def __init__(self, writes: GlobalWrites) -> None:
+        self._writes = writes
         self.waits: list[PollWait] = []
-        # By reader, writer, buffer and offset: how many of the writer's writes were looked at.
-        self._examined: dict[tuple[int, int, int, int], int] = {}
+        # By reader, buffer and offset: how many of the writes to that buffer were looked at.
+        self._examined: dict[tuple[int, int, int], int] = {}
         self._seen: dict[int, dict[tuple[int, int], _Seen]] = defaultdict(dict)  # by block; buffer and offset
         self._idle_polls = 0
 
     def poll(self, core: Poller, buffer: int, offset: int, polled: Array) -> None:
         """To be called before `polled`, the bytes from `offset` on, are read."""
-        seen, own_writes = self._seen[core.place], len(self.writes[core.place])
+        seen, own_writes = self._seen[core.place], self._writes.counts[core.place]
         last = seen.get((buffer, offset))
         if last is not None and last.value == polled.tobytes() and last.own_writes == own_writes:
             changed = core.pause(
@@ -88,20 +88,19 @@ class Polling:
 
     def _follow_writers(self, core: Poller, buffer: int, offset: int, size_bytes: int) -> None:
         """Records a wait for each other block's latest write to these bytes, unless it was seen before."""
-        seen_writes = []
-        for writer, writes in self.writes.items():
-            key = core.place, writer, buffer, offset
-            fresh = () if writer == core.place else writes[self._examined.get(key, 0) :]
-            self._examined[key] = len(writes)
-            for instruction, operand, gm_offset in reversed(fresh):
-                if operand.buffer == buffer and _touches(operand, offset - gm_offset, size_bytes):
-                    seen_writes.append((writer, instruction))
-                    break
-        if seen_writes:
+        key, writes = (core.place, buffer, offset), self._writes.to(buffer)
+        latest: dict[int, int] = {}  # an instruction, by the place of its block
+        for write in reversed(writes[self._examined.get(key, 0) :]):
+            if write.instruction is None or write.place == core.place or write.place in latest:
+                continue
+            if _touches(write.operand, offset - write.offset, size_bytes):
+                latest[write.place] = write.instruction
+        self._examined[key] = len(writes)
+        if latest:
             core.end_scalar_run()
             core.has_waited()
             self.waits += [
-                PollWait(core.place, len(core.forms), writer, write) for writer, write in seen_writes
+                PollWait(core.place, len(core.forms), writer, latest[writer]) for writer in sorted(latest)
             ]
             core.append_here(Form.of(Kind.POLL, Pipe.S))
 

@@ -28,10 +28,11 @@ from aicprof.profiler.model.scalar_work import ScalarWork, WorkDone
 from aicprof.profiler.model.traffic import named
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.host.streams import DEFAULT_STREAM, HostRuntime, Region
-from aicprof.profiler.recording.modes import ModesLeft
 from aicprof.profiler.recording.reserved_ub import hazards_by_use
+from aicprof.profiler.recording.shadows.uncomputed import GlobalMarks
 from aicprof.profiler.recording.shadows.unwritten import Unwritten
 from aicprof.profiler.recording.sites import Site
+from aicprof.profiler.recording.state.modes import ModesLeft
 
 _THIS_RUN = Message("this run")
 
@@ -92,7 +93,7 @@ class Recorder:
         self.chip = chip
         self.site = site
         self.computes = self.settings.computes
-        self.uncomputed: dict[int, Array] = {}  # without data: a mark for each byte of each allocation
+        self.uncomputed: dict[int, GlobalMarks] = {}  # without data, for each allocation
         self.unwritten = Unwritten(site, lambda hazard: self.hazards.update([hazard]))
         self.modes_left: ModesLeft = {}
         self.buffers: list[Buffer] = []
@@ -181,7 +182,7 @@ class Recorder:
             self._allocations[id(whole)] = Allocation(buffer_id, whole)
             self.memory[buffer_id] = whole.reshape(-1, order="A").view(np.uint8)
             if not self.computes:
-                self.uncomputed[buffer_id] = np.zeros(whole.nbytes, np.uint8)
+                self.uncomputed[buffer_id] = GlobalMarks(whole.nbytes)
         return self._allocations[id(whole)].buffer
 
     def _new_global_buffer(self, like: Buffer) -> int:
@@ -199,9 +200,11 @@ class Recorder:
         """The host copies bytes into a global buffer: from `start` in another, or from its own memory."""
         if self.computes:
             self.unwritten.copied(buffer, at, source, start, size_bytes)
+        elif source is None:
+            self.uncomputed[buffer].fill(at, size_bytes, 0)
         else:
-            marks = 0 if source is None else self.uncomputed[source][start : start + size_bytes]
-            self.uncomputed[buffer][at : at + size_bytes] = marks
+            marks = self.uncomputed[source].settled()[start : start + size_bytes]
+            self.uncomputed[buffer].settled()[at : at + size_bytes] = marks
 
     def host_takes(self, buffer: int, start: int, size_bytes: int, is_copy: bool = True) -> None:
         """Checks the bytes of a result: the host copies them back, or they are its own array."""
@@ -448,7 +451,7 @@ class Recorder:
         """Forgets the launches that are recorded within it, and puts global memory back."""
         arrays = [
             *(allocation.array for allocation in self._allocations.values()),
-            *self.uncomputed.values(),
+            *(marks.settled() for marks in self.uncomputed.values()),
             *(shadow.planes for shadow in self.unwritten.shadows.values()),
         ]
         contents = [live.copy() for live in arrays]
@@ -466,6 +469,8 @@ class Recorder:
         yield
         self.instruction_count = instruction_count
         self._tables.forget_after(*table_sizes)
+        for marks in self.uncomputed.values():
+            marks.settled()
         for live, content in zip(arrays, contents, strict=True):
             live[...] = content
         for log, length in zip(logs, lengths, strict=True):

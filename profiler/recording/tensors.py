@@ -246,7 +246,7 @@ class GlobalTensor(Tensor):
         element = array.data[offset : offset + itemsize]
         touch_element(core, array.buffer_id, offset, element, writes, by_pointer=False)
         if not core.recorder.computes:
-            scalar_access(core.recorder.uncomputed[array.buffer_id], offset, itemsize, writes)
+            scalar_access(core.recorder.uncomputed[array.buffer_id].settled(), offset, itemsize, writes)
 
     def _elements(self, last: int) -> Array:
         return self.array.data[self.offset : self.offset + (last + 1) * self.dtype.itemsize].view(self.dtype)
@@ -394,9 +394,9 @@ class LocalTensor(Tensor):
         return self.on(self.slot, offset, size_bytes, dtype)
 
     def touch(self, index: int, writes: bool) -> None:
-        slot = self.slot
-        if slot.barred:
-            current_core().use_barred(slot)
+        slot, core = self.slot, current_core()
+        if slot.number in core.barred:
+            core.use_barred(slot)
         if slot.buffer.memory is not Memory.UB:
             raise KernelError(
                 Message(
@@ -405,7 +405,7 @@ class LocalTensor(Tensor):
                 )
             )
         offset = self._checked_offset(index)
-        current_core().scalars().touch(slot.buffer_id, slot.index, offset, self.dtype.itemsize, writes)
+        core.scalars().touch(slot.buffer_id, slot.index, offset, self.dtype.itemsize, writes)
         if slot.uncomputed is not None:
             scalar_access(slot.uncomputed, offset, self.dtype.itemsize, writes)
 

@@ -165,7 +165,9 @@ class SingleOperators:
     def _marks(self, tensor: DeviceTensor) -> Array:
         """The marks of the tensor's bytes in a run without data. Any other run has none."""
         data = tensor.view.data
-        marks = self._recorder.uncomputed.get(data.array.buffer_id, np.zeros(0, np.uint8))
+        if self._recorder.computes:
+            return np.zeros(0, np.uint8)
+        marks = self._recorder.uncomputed[data.array.buffer_id].settled()
         return marks[data.offset : data.offset + tensor.view.reach * data.dtype.itemsize]
 
     def _written(self, tensor: DeviceTensor) -> Bools:

@@ -193,7 +193,7 @@ class DeviceMemory:
             return
         parameter, _, _ = recorder.buffers[buffer].name.partition("[")  # a list has a buffer for each tensor
         is_uncomputed = parameter in recorder.settings.uncomputed_inputs
-        recorder.uncomputed[buffer][start : start + size] = EVERYTHING if is_uncomputed else 0
+        recorder.uncomputed[buffer].fill(start, size, EVERYTHING if is_uncomputed else 0)
 
     def save_marks(self, address: int, size: int, path: str) -> None:
         """For `operators/launcher.py`. It writes nothing if all these bytes are written."""
@@ -218,7 +218,8 @@ class DeviceMemory:
         """
         found = self._holding(address)
         assert found is not None
-        return range(found.start, address + _padded(found.size) - end + 1)
+        last = address + _padded(found.size) - end
+        return range(found.start, min(last + 1, found.start + found.extent))
 
     def _load_table(self, address: int) -> _Allocation | None:
         """Kernels only read such a table, so a copy can stand for it."""

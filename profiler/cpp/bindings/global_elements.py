@@ -44,7 +44,8 @@ class GlobalElements:
         line_bytes = core.scalar_cache.line_bytes
         if not core.recorder.computes:  # each access to a line with marks must be checked
             start = tensor.offset // line_bytes * line_bytes
-            if any(core.recorder.uncomputed[tensor.array.buffer_id].data[start : start + line_bytes]):
+            marks = core.recorder.uncomputed[tensor.array.buffer_id].settled()
+            if any(marks.data[start : start + line_bytes]):
                 return 0
         return line_bytes if line_bytes <= min(tensor.size_bytes, _MASK_BITS) else 0
 

@@ -87,6 +87,7 @@ class LocalMemory:
             accesses = 0  # they are all counted with the first piece
 
     def _give(self, slot: Slot) -> None:
+        self._core.store.depend_on("core")  # the address of its bytes
         self._reply[:] = [slot.buffer_id, slot.data.ctypes.data, slot.address, slot.buffer.size_bytes]
 
     def _local_tensor(self, where: str, address: int, size: int) -> None:
@@ -188,5 +189,6 @@ class LocalMemory:
         if drains and self._core.next_address:
             drain()
         self._queues.retire_all(drains)
-        self._core.next_address, self._core.buffer_count = dict[Memory, int](), 0
+        self._core.next_address.clear()
+        self._core.buffer_count = 0
         self._core.events.release_all()

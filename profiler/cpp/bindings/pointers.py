@@ -43,7 +43,9 @@ def aligned_bytes(size_bytes: int) -> Array:
 
 
 def memory_start(name: str) -> int:
-    return current_core().memory(Memory[name]).ctypes.data
+    core = current_core()
+    core.store.depend_on("core")
+    return core.memory(Memory[name]).ctypes.data
 
 
 def on_chip(address: int) -> int:

@@ -81,12 +81,14 @@ class Queues:
         """Ends the queues whose first slot `is_ending`."""
         for queue in [live for live in self._live if is_ending(live.slots[0])]:
             self._live.remove(queue)
+            self._core.store.note("queues", ("retired", self._queues.index(queue)))
             queue.retire(drained=False)
 
     def retire_all(self, drained: bool) -> None:
         for queue in self._live:
             queue.retire(drained)
         self._live, self._in_tscm = [], 0
+        self._core.store.note("queues", "all retired")
 
     def _init_queue(
         self, source: str, target: str, depth: int, count: int, size: int, address: int | None, shared: bool
@@ -111,6 +113,7 @@ class Queues:
         number, queue = len(self._queues), TQue(slots, uint8)
         self._queues.append(queue)
         self._live.append(queue)
+        self._core.store.note("queues", ("added", depth, *(slot.number for slot in slots)))
         if depth == 0:
             self._in_place.add(number)
         self._give(slots[0])
@@ -133,6 +136,7 @@ class Queues:
         return start + size * (core.block_index % parts)
 
     def _queue(self, number: int) -> TQue:
+        self._core.store.depend_on("queues")
         if not 0 <= number < len(self._queues):
             raise KernelError(Message("this queue has no buffers: give it some with InitBuffer first"))
         return self._queues[number]

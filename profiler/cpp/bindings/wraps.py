@@ -137,7 +137,7 @@ def _holders_in(call: str) -> list[_Holder]:
     """The lists around the value, the outermost first. There are none for an access to an element."""
     if not call:
         return []
-    _file, _line, *name_and_arguments = json.loads(call.removesuffix(","))
+    _file, _line, *name_and_arguments = json.loads(call)
     return _holders_of_marker(name_and_arguments)
 
 

@@ -15,8 +15,9 @@ from aicprof.profiler.cpp.bindings.local_memory import LocalMemory
 from aicprof.profiler.cpp.bindings.matmul import Matmuls
 from aicprof.profiler.cpp.bindings.pointers import aligned_bytes
 from aicprof.profiler.cpp.bindings.unwritten import UnwrittenScalars, show_ub
+from aicprof.profiler.cpp.process.recall.learning import Recaller
+from aicprof.profiler.cpp.process.recall.table import CallTable
 from aicprof.profiler.cpp.process.session import Caller, Session
-from aicprof.profiler.cpp.process.trails import Follower
 from aicprof.profiler.model.hardware import CoreKind, Memory
 from aicprof.profiler.ops.queries import get_task_ratio
 from aicprof.profiler.recording.core import Core
@@ -29,13 +30,17 @@ class BoundCore(NamedTuple):
 
 
 class BlockRunner:
-    """`launch` is the address of the launch in C++. `earlier` is a core of the last launch, to use again."""
+    """`launch` is the address of the launch in C++. `earlier` is a core of the last launch, to use again.
 
-    def __init__(self, session: Session, launch: int, earlier: BoundCore | None) -> None:
-        self._session, self._launch = session, launch
+    With no `table`, the engine answers every call.
+    """
+
+    def __init__(
+        self, session: Session, launch: int, earlier: BoundCore | None, table: CallTable | None
+    ) -> None:
+        self._session, self._launch, self._table = session, launch, table
         self.cores = {earlier.core: earlier} if earlier else {}
         self._matmuls = Matmuls(session.memory)
-        self._followers: dict[Core, Follower] = {}
         self.has_worked = False
 
     def run(self, core: Core) -> None:
@@ -47,17 +52,13 @@ class BlockRunner:
         thread.core = self.cores[core].caller
         self.cores[core].local_memory.begin_block()
         show_ub(core, session.runtime)
-        if core not in self._followers:
-            self._followers[core] = Follower(core, session.memory, session.runtime, thread.move_to)
-        thread.follower = self._followers[core].begin_block()
-        self._run_in_cpp(core)
-        if thread.follower:
-            thread.follower.end_block()
-            thread.follower = None
+        self._run_in_cpp(core, thread.core.recaller)
         self.cores[core].local_memory.end_block()
         self.has_worked = self.has_worked or _has_touched_memory(core)
 
-    def _run_in_cpp(self, core: Core) -> None:
+    def _run_in_cpp(self, core: Core, recaller: Recaller | None) -> None:
+        if recaller:
+            recaller.begin_block()
         on_cube = core.kind is CoreKind.CUBE and bool(self._session.job.build.cube_library)
         changes_address, _ = core.launch.coherence.changes.buffer_info()
         is_compiled = self._session.runtime.aicprof_run_block(
@@ -67,6 +68,7 @@ class BlockRunner:
             core.launch.block_count,
             get_task_ratio(),
             changes_address,
+            ctypes.addressof(recaller.native) if recaller else 0,
         )
         if not is_compiled:
             raise InputError(
@@ -90,9 +92,12 @@ class BlockRunner:
             "GetSystemCycle": session.clock.system_ticks,
             "EndBlock": lambda: None,  # it only brings the last scalar work
         }
-        return BoundCore(core, Caller(calls, {}), local_memory)
+        recaller = (
+            Recaller(core, self._table, session.memory, session.thread.move_to) if self._table else None
+        )
+        return BoundCore(core, Caller(calls, {}, recaller), local_memory)
 
 
 def _has_touched_memory(core: Core) -> bool:
-    has_scalar_accesses = core.irregular or core.launch.reads_aside
+    has_scalar_accesses = core.has_scalar_accesses or core.launch.reads_aside
     return bool(has_scalar_accesses) or any(plan and (plan.slots or plan.gm) for plan in core.plans.values())

@@ -1,7 +1,7 @@
 """Takes each call of the program to its binding.
 
 A call comes as a message, with one number beside it for what differs on every pass, such as a global address.
-Each distinct message is read once. After that, the call is a look-up.
+Each distinct message is read once. After that, the call is a look-up, unless C++ repeats it (recall/).
 """
 
 import functools
@@ -15,8 +15,9 @@ from aicprof.profiler.base.messages import Message
 from aicprof.profiler.cpp.bindings import wire
 from aicprof.profiler.cpp.bindings.calls import Calls
 from aicprof.profiler.cpp.bindings.work import read_work
+from aicprof.profiler.cpp.process.recall.learning import KnownCall
+from aicprof.profiler.cpp.process.recall.repeatable import REPEATABLE
 from aicprof.profiler.cpp.process.session import Caller, Session
-from aicprof.profiler.cpp.process.trails import PLAIN, KnownCall
 from aicprof.profiler.model.scalar_work import ScalarWork
 from aicprof.profiler.recording.core import Core, current_core
 
@@ -51,50 +52,51 @@ class Dispatcher:
         """Returns the reply to the call."""
         thread = self._thread
         try:
-            if (follower := thread.follower) and follower.trail:
-                follower.leave()
             caller = thread.core or self._host
-            known = caller.known.get(message) or self._learn(caller, message)
-            thread.site = known.site
-            if thread.follower:
-                return thread.follower.call(known, beside)
-            if thread.core:
+            if recaller := caller.recaller:
+                recaller.catch_up()
+            known = caller.known.get(message) or self._read(caller, message)
+            if known.site:
+                thread.site = known.site
+            if recaller:
+                return recaller.answer(known, beside)
+            if caller is not self._host:
                 return known.run(beside) or 0
             with self._host_lock:
                 return known.run(beside) or 0
         except Exception as error:
             self._fail(error)
 
-    def act(self, index: int, beside: int) -> bool:
-        """For a call on a trail, which C++ has answered by itself. See `Follower.act`."""
+    def act(self, transition: int, index: int, instruction: int, offset: int) -> bool:
+        """For a call that C++ repeats. See `Recaller.act`."""
         try:
-            assert self._thread.follower
-            return self._thread.follower.act(index, beside)
+            caller = self._thread.core
+            assert caller is not None
+            assert caller.recaller is not None
+            return caller.recaller.act(transition, index, instruction, offset)
         except Exception as error:
             self._fail(error)
 
-    def _learn(self, caller: Caller, message: bytes) -> KnownCall:
-        sent = wire.decode_call(message)
-        if sent.file or sent.line < 0:  # any other stands on the line of the call before it
-            self._thread.site = self._stacks.site(sent.file, sent.line, sent.return_addresses, sent.name)
+    def _read(self, caller: Caller, message: bytes) -> KnownCall:
+        sent, site = wire.decode_call(message), None
+        if sent.file or sent.line < 0:
+            site = self._thread.site = self._stacks.site(
+                sent.file, sent.line, sent.return_addresses, sent.name
+            )
         if sent.name not in caller.calls:
             current_core()  # it raises its own error if the host makes a kernel's call
             raise KernelError(Message("{call} is a host function: a kernel cannot call it", call=sent.name))
         arguments = [wire.read_argument(argument) for argument in sent.arguments]
         if len(caller.known) == _MOST_KNOWN:
-            self._forget_messages(caller)
+            caller.known.clear()
         run = self._bound(sent.name, caller.calls[sent.name], arguments)
         if sent.work:
             work = self._known_work(tuple(sent.work), self._stacks.launch_location)
             run = _after_work(current_core(), self._recorder.work_id(work), run)
-        known = caller.known[message] = KnownCall(message, self._thread.site, run, sent.name in PLAIN)
+        is_repeatable = site is not None and sent.name in REPEATABLE
+        has_address = any(isinstance(argument, wire.Global) for argument in arguments)
+        known = caller.known[message] = KnownCall(message, site, run, is_repeatable, has_address)
         return known
-
-    def _forget_messages(self, caller: Caller) -> None:
-        caller.known.clear()
-        if self._thread.follower:  # its log would keep them all
-            self._thread.follower.stop()
-            self._thread.follower = None
 
     def _read_work(self, sent: tuple[int, ...], _launch: Location) -> ScalarWork:
         """The launch is a part of the cache's key, as the lines depend on it."""
@@ -117,7 +119,7 @@ def _after_work(core: Core, work_id: int, run: Callable[[int], Any]) -> Callable
     """Returns the call, which then first records the scalar work that leads to it."""
 
     def call(beside: int) -> Any:
-        core.work += (len(core.forms), work_id)
+        core.add_work(work_id)
         return run(beside)
 
     return call

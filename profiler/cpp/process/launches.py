@@ -9,11 +9,14 @@ from typing import NamedTuple
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message, listed
+from aicprof.profiler.base.unfolding import is_unfolded
 from aicprof.profiler.cpp.process.blocks import BlockRunner, BoundCore
+from aicprof.profiler.cpp.process.recall.table import CallTable
 from aicprof.profiler.cpp.process.runtime_library import flush_output
 from aicprof.profiler.cpp.process.session import Session
 from aicprof.profiler.cpp.rewriting.dialect import TASK_TYPE_SETTING
 from aicprof.profiler.recording.launching import MAX_BLOCKS, MIXES, record_launch
+from aicprof.profiler.recording.state.store import StateStore
 from aicprof.profiler.recording.tensors import expect_between
 
 _STDOUT = 1
@@ -29,10 +32,12 @@ class _Kernel(NamedTuple):
 
 
 class _LastLaunch(NamedTuple):
-    """Its core records the next launch too, if that is of the same kernel."""
+    """Its core and its table serve the next launch too, if that is of the same kernel."""
 
     kernel: _Kernel
     bound: BoundCore
+    table: CallTable | None
+    has_worked: bool
 
 
 class LaunchCalls:
@@ -99,10 +104,15 @@ class LaunchCalls:
     def _record(self, address: int, kernel: _Kernel, blocks: int) -> None:
         session, site = self._session, self._session.thread.site
         session.activity.begin_recording()
-        earlier = None
-        if self._last and self._last.kernel == kernel and not self._build.reads_clock:
-            earlier = self._last.bound
-        runner = BlockRunner(session, address, earlier)
+        last = (
+            self._last if self._last and self._last.kernel == kernel and not self._build.reads_clock else None
+        )
+        earlier, table = (last.bound, last.table) if last else (None, None)
+        if table:
+            table.forget_unless_among(session.recorder.memory)
+        elif not is_unfolded():
+            table = CallTable(session.runtime)
+        runner = BlockRunner(session, address, earlier, table)
         core = record_launch(
             session.recorder,
             kernel.name,
@@ -113,11 +123,16 @@ class LaunchCalls:
             lenient=True,
             unscheduled=kernel.is_plain,
             earlier=earlier.core if earlier else None,
+            new_store=table.new_store if table else StateStore,
         )
-        self._last = _LastLaunch(kernel, runner.cores[core]) if core else None
+        if table:
+            table.end_launch()
+        # A core makes no plans for the calls that it only repeats.
+        has_worked = runner.has_worked or bool(last and last.has_worked)
+        self._last = _LastLaunch(kernel, runner.cores[core], table, has_worked) if core else None
         session.activity.end_recording()
         session.thread.core, session.thread.site = None, site
-        if not runner.has_worked:
+        if not has_worked:
             session.recorder.warn(
                 Message(
                     "{kernel} read and wrote no memory on any core. Check its arguments, and that its code "

@@ -7,20 +7,24 @@ from collections.abc import Callable
 from aicprof.profiler.cpp.job import Job
 
 _EngineCallback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p, ctypes.c_uint64)
-_ActCallback = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_int64, ctypes.c_uint64)
+_ActCallback = ctypes.CFUNCTYPE(ctypes.c_bool, *[ctypes.c_int64] * 4)
 
 
 def load_runtime(job: Job) -> ctypes.CDLL:
     runtime = ctypes.CDLL(job.build.runtime, ctypes.RTLD_GLOBAL)
-    runtime.aicprof_run_block.argtypes = [ctypes.c_void_p, ctypes.c_bool, *[ctypes.c_int64] * 4]
+    runtime.aicprof_run_block.argtypes = [ctypes.c_void_p, ctypes.c_bool, *[ctypes.c_int64] * 5]
     runtime.aicprof_run_block.restype = ctypes.c_bool
     runtime.aicprof_shadow_ub.argtypes = [ctypes.c_uint64] * 3
     runtime.aicprof_shadow_allocation.argtypes = [ctypes.c_uint64] * 3
+    runtime.aicprof_watch_rewrites.argtypes = [ctypes.c_uint64] * 3
     return runtime
 
 
 def run_program(
-    runtime: ctypes.CDLL, job: Job, call: Callable[[bytes, int], int], act: Callable[[int, int], bool]
+    runtime: ctypes.CDLL,
+    job: Job,
+    call: Callable[[bytes, int], int],
+    act: Callable[[int, int, int, int], bool],
 ) -> None:
     """It does not return. The program enters the engine only through `call` and `act`."""
     callbacks = {"aicprof_engine": _EngineCallback(call), "aicprof_act": _ActCallback(act)}

@@ -53,8 +53,8 @@ class RunningCode:
         """
         if (core := running.core) is not None and (thread := self._threads.get(core)):
             block = self._phase, core.place
-            for _, operand, offset in core.gm_writes[-1:]:
-                self._reach[block] = max(self._reach[block], offset + operand.offset)
+            latest_write = core.launch.writes.latest_starts.get(core.place, 0)
+            self._reach[block] = max(self._reach[block], latest_write)
             return _Stretch(thread, (block, self._reach[block]))
         if self._is_in_host:
             return _Stretch(threading.main_thread().ident or 0, self._phase)

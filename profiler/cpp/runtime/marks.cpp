@@ -73,10 +73,12 @@ void forget_marks()
     aicprof_passed = {};
 }
 
-void report_marked_arguments(const std::string& message)
+void report_marked_arguments()
 {
-    for (const auto& [mark, at] : std::exchange(markedArguments, {}))
-        reached(mark, Use::argument, std::string(message).insert(at, "{},"));
+    for (const auto& argument : std::exchange(markedArguments, {})) {
+        const std::string call = message_as_json(argument.second);
+        tell_aside([&] { return reached(argument.first, Use::argument, call), 0; });
+    }
 }
 
 extern "C" void aicprof_used(Mark mark, Use use)

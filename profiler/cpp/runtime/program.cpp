@@ -5,66 +5,26 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <charconv>
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
 #include <ctime>
 #include <map>
-#include <string>
-#include <utility>
 #include <vector>
 
 #include "../include/aicprof/addresses.h"
 #include "../include/aicprof/launch.h"
 #include "../include/aicprof/marks.h"
 #include "../include/aicprof/numbers.h"
+#include "messages.h"
+#include "recall.h"
 
 __thread int64_t block_idx, block_num;
 
-extern "C" {
-int64_t (*aicprof_engine)(const char* message, uint64_t beside);
-bool (*aicprof_act)(int64_t call, uint64_t beside);
-int64_t aicprof_reply[4];
-int32_t aicprof_reply_origin;
-}
-
 namespace aicprof {
 
-__thread bool isLate;
 __thread Place place;
 
 namespace {
-
-thread_local std::string message;
-__thread uint64_t beside;
-
-__thread const void* blockFrame;  // the frame that runs the kernel's block, which all the kernel's lie below
-// Ends the message with the return addresses that lead from the kernel to here. stacks.py finds their lines.
-__attribute__((always_inline)) inline void put_stack()
-{
-    struct Frame {
-        const Frame* outer;
-        uintptr_t returnAddress;
-    };
-    auto frame = static_cast<const Frame*>(__builtin_frame_address(0));
-    for (int depth = 0; !isLate && frame < blockFrame && frame < frame->outer && depth < 64; ++depth) {
-        put_integer(frame->returnAddress, false);
-        frame = frame->outer;
-    }
-    if (message.back() == ',') message.pop_back();
-    message += "]]";
-}
-
-// The calls that the block is expected to make from here on. trails.py explains them.
-struct Trail {
-    int64_t done, count;
-    const char* const* messages;
-    const int64_t* replies;
-    const bool* acts;
-};
-__thread Trail trail;
 
 struct Answer {
     const char* name;
@@ -112,92 +72,6 @@ void give_signal_stack()
 
 }  // namespace
 
-void put_word(const char* word) { (message += word) += ','; }
-
-void put_integer(uint64_t magnitude, bool negative)
-{
-    char digits[24] = "-";
-    message.append(digits, std::to_chars(digits + negative, digits + sizeof digits, magnitude).ptr) += ',';
-}
-
-void put_text(const char* text)
-{
-    std::string& out = message += '"';
-    while (text != nullptr && *text != '\0') {
-        const char* plain = text;
-        while (static_cast<unsigned char>(*text) >= ' ' && *text != '"' && *text != '\\') ++text;
-        out.append(plain, text - plain);
-        char escaped[16];
-        if (*text != '\0') out.append(escaped, std::snprintf(escaped, sizeof escaped, "\\u%04x", *text++));
-    }
-    out += "\",";
-}
-
-void put_name(const char* names, int index)
-{
-    for (; index > 0 && *names != '\0'; --index) {
-        names += std::strcspn(names, ",");
-        names += std::strspn(names, ", ");
-    }
-    (message += '"').append(names, std::strcspn(names, ", ")) += "\",";
-}
-
-void put_beside(uint64_t value) { beside = value; }
-
-void begin_list(const char* kind)
-{
-    message += '[';
-    put_text(kind);
-}
-
-void end_list()
-{
-    message.back() = ']';
-    message += ',';
-}
-
-size_t message_size() { return message.size(); }
-
-int64_t tell_aside(const std::function<int64_t()>& sends)
-{
-    const uint64_t itsBeside = beside;
-    const bool hadMarkedArguments = std::exchange(hasMarkedArguments, false);
-    std::string waiting = std::exchange(message, {});
-    const int64_t reply = sends();
-    message.swap(waiting), beside = itsBeside, hasMarkedArguments = hadMarkedArguments;
-    return reply;
-}
-
-int64_t send(bool withWork)
-{
-    if (std::exchange(hasMarkedArguments, false))
-        tell_aside([waiting = message] { return report_marked_arguments(waiting), 0; });
-    // The engine copies it at once, and a launch sends more before this call returns.
-    thread_local std::string sent;
-    message.pop_back();
-    message.pop_back();
-    message += ",[";
-    if (withWork) put_work();
-    if (message.back() == ',') message.pop_back();
-    message += "],[";
-    put_stack();
-    sent.swap(message);
-    message.clear();
-    Trail& own = trail;
-    const bool isExpected = own.done < own.count && std::strcmp(sent.c_str(), own.messages[own.done]) == 0;
-    if (isExpected && (!own.acts[own.done] || aicprof_act(own.done, beside))) return own.replies[own.done++];
-    const int64_t reply = aicprof_engine(sent.c_str(), beside);
-    aicprof_passed.result = std::exchange(aicprof_reply_origin, 0) << ORIGIN_SHIFT;
-    return reply;
-}
-
-Slot declared()
-{
-    const int64_t* reply = aicprof_reply;
-    return {static_cast<int32_t>(reply[0]), 0, reinterpret_cast<uint8_t*>(reply[1]),
-            static_cast<uint32_t>(reply[2]), static_cast<uint32_t>(reply[3])};
-}
-
 bool only_asked(const char* name, int cube, int vector, bool isPlain)
 {
     if (asking != nullptr) *asking = {name, cube, vector, isPlain};
@@ -234,18 +108,9 @@ extern "C" std::clock_t __wrap_clock()
     return place.count != 0 ? call(Site::here("", 0), "GetClockCycle") : std::clock();
 }
 
-extern "C" void aicprof_follow(int count, const char* const* messages, const int64_t* replies,
-                               const bool* acts)
-{
-    trail = {0, count, messages, replies, acts};
-}
-
-// Gives how many calls were on the trail.
-extern "C" int aicprof_leave() { return std::exchange(trail, {}).done; }
-
 // False if the build for Cube cores lacks the launch.
 extern "C" bool aicprof_run_block(const Launch* launch, bool onCube, int64_t index, int64_t count,
-                                  int64_t ratio, const int64_t* changes)
+                                  int64_t ratio, const int64_t* changes, RecallingCore* core)
 {
     auto run = launch->run;
     if (onCube) {
@@ -262,8 +127,9 @@ extern "C" bool aicprof_run_block(const Launch* launch, bool onCube, int64_t ind
     forget_marks();
     forget_slots_by_address();
     blockFrame = __builtin_frame_address(0);
+    recallingCore = core;
     run(launch->body);
-    blockFrame = nullptr;
+    blockFrame = nullptr, recallingCore = nullptr;
     call(Site::here("", 0), "EndBlock");
     place = {};
     return true;

@@ -17,11 +17,11 @@ from aicprof.profiler.ops.cube.quantisation import QuantMode as QuantMode
 from aicprof.profiler.ops.flags import pipe_barrier
 from aicprof.profiler.ops.overlaps import forbid_rewriting
 from aicprof.profiler.recording.core import current_core
-from aicprof.profiler.recording.cube_registers import FixpipeMatrices
 from aicprof.profiler.recording.dtypes import Array, DType, float32
 from aicprof.profiler.recording.flows import Flow, ScalarArgument, by_lane
 from aicprof.profiler.recording.issuing import parts_of
 from aicprof.profiler.recording.plans import Plan
+from aicprof.profiler.recording.state.cube_registers import FixpipeMatrices
 from aicprof.profiler.recording.tensors import GlobalTensor, LocalTensor, Tensor, expect_between
 
 _PATHS: Paths = {(Memory.L0C, Memory.GM): Pipe.FIX, (Memory.L0C, Memory.L1): Pipe.FIX}

@@ -6,7 +6,7 @@ from aicprof.profiler.base.messages import Message
 from aicprof.profiler.model.hardware import Memory
 from aicprof.profiler.ops.cube import fixpipe, quantisation, unit_flags
 from aicprof.profiler.recording.core import current_core
-from aicprof.profiler.recording.cube_registers import FixpipeMatrices
+from aicprof.profiler.recording.state.cube_registers import FixpipeMatrices
 from aicprof.profiler.recording.tensors import GlobalTensor, LocalTensor, Tensor, expect_in
 
 

@@ -27,11 +27,11 @@ from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Form, Operand, Stretches
 from aicprof.profiler.ops.copies import U16, Paths, path_of
 from aicprof.profiler.recording.core import current_core
-from aicprof.profiler.recording.cube_registers import FeatureMap, LoadRepeat
 from aicprof.profiler.recording.dtypes import Array, DType, Number, int4, per_block, uint8
 from aicprof.profiler.recording.flows import Flow, ScalarArgument
 from aicprof.profiler.recording.issuing import issue
 from aicprof.profiler.recording.plans import Plan
+from aicprof.profiler.recording.state.cube_registers import FeatureMap, LoadRepeat
 from aicprof.profiler.recording.tensors import LocalTensor, Position, expect_between, expect_one_type
 
 FROM_L1: Paths = {(Memory.L1, Memory.L0A): Pipe.MTE1, (Memory.L1, Memory.L0B): Pipe.MTE1}

@@ -16,9 +16,9 @@ from aicprof.profiler.model.hardware import EVENT_IDS, FRACTAL_ROWS, HardEvent, 
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Flag, Form
 from aicprof.profiler.recording.core import current_core
-from aicprof.profiler.recording.cube_registers import HandOver
 from aicprof.profiler.recording.issuing import issue
 from aicprof.profiler.recording.plans import Plan
+from aicprof.profiler.recording.state.cube_registers import HandOver
 
 _KEEP, _HAND_OVER = 2, 3  # the values of `unit_flag` that turn it on
 _ROW_BYTES = FRACTAL_ROWS * 4
@@ -62,7 +62,7 @@ def holding(pipe: Pipe, fractals: int, unit_flag: int) -> Iterator[None]:
             registers.ready_fractals |= fractals
         else:
             registers.ready_fractals &= ~fractals
-        registers.hand_overs.append(HandOver(gives, fractals))
+        registers.hand_overs += (HandOver(gives, fractals),)
         issue(_flag, Kind.SET_FLAG, gives, fractals)
         if not core.parent:
             core.recorder.note(_TIMING_NOTE)
@@ -77,11 +77,13 @@ def clear() -> None:
 
 def _take(event: HardEvent, fractals: int) -> None:
     """Waits for each hand-over of these fractals. Later steps of the same pipe then come after it too."""
-    pending = current_core().registers.cube.hand_overs
-    for hand_over in [*pending]:
+    registers, pending = current_core().registers.cube, list[HandOver]()
+    for hand_over in registers.hand_overs:
         if hand_over.event == event and hand_over.fractals & fractals:
-            pending.remove(hand_over)
             issue(_flag, Kind.WAIT_FLAG, event, hand_over.fractals)
+        else:
+            pending.append(hand_over)
+    registers.hand_overs = tuple(pending)
 
 
 def _flag(kind: Kind, event: str, fractals: int) -> Plan:

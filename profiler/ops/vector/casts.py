@@ -27,8 +27,8 @@ from aicprof.profiler.recording.dtypes import (
 )
 from aicprof.profiler.recording.issuing import issue
 from aicprof.profiler.recording.plans import Plan
+from aicprof.profiler.recording.state.vector_registers import DeqForm, DeqScale
 from aicprof.profiler.recording.tensors import LocalTensor, expect_in
-from aicprof.profiler.recording.vector_registers import DeqForm, DeqScale
 
 
 class RoundMode(StrEnum):

@@ -125,11 +125,11 @@ def _loaded_bits(src: LocalTensor) -> Plan:
     require_call("SetCmpMask")
     expect_in(Memory.UB, "SetCmpMask", src=src)
     core = current_core()
-    size = len(core.registers.compared)
+    size = len(core.registers.results.compared)
     source = src.operand("src", size, align_bytes=size)
 
     def compute(_: None) -> None:
-        core.registers.compared[:] = src.data[:size]
+        core.registers.results.compared[:] = src.data[:size]
 
     form = vector_form("SetCmpMask", "uint8", [source], 1, size, size, "GetCmpMask", ["uint8"])
     return Plan(form, compute, [Flow(COMPARED, (src.leading_bytes(size),), moved())])
@@ -139,11 +139,11 @@ def _stored_bits(dst: LocalTensor) -> Plan:
     require_call("GetCmpMask")
     expect_in(Memory.UB, "GetCmpMask", dst=dst)
     core = current_core()
-    size = len(core.registers.compared)
+    size = len(core.registers.results.compared)
     target = dst.operand("dst", size, align_bytes=size)
 
     def compute(_: None) -> None:
-        dst.data[:size] = core.registers.compared
+        dst.data[:size] = core.registers.results.compared
 
     return Plan(
         vector_form("GetCmpMask", "uint8", [target], 1, size, size),
@@ -193,7 +193,7 @@ def select_by_register(
         issue(_select, bits is None, False, count, mask, repeat, params, dst, bits, src0, src1)
         return
     core, size = current_core(), dst.dtype.itemsize
-    scalar = core.registers.compared[:size].view(dst.dtype)[0]
+    scalar = core.registers.results.compared[:size].view(dst.dtype)[0]
     value = core.shadows.number(scalar, COMPARED._replace(shape=(size,)))
     issue(_select, False, False, count, mask, repeat, params, dst, bits, src0, value=value)
 
@@ -203,7 +203,7 @@ def address_in_register() -> int:
     core, cells = current_core(), COMPARED._replace(shape=(4,))
     core.require_data(Message("Select with the address of its bits in the register"), cells)
     core.shadows.require(cells, "Select", ADDRESS)
-    return int(core.registers.compared.view(np.uint32)[0])
+    return int(core.registers.results.compared.view(np.uint32)[0])
 
 
 def _bit_operand(name: str, tensor: LocalTensor, repeats: Repeats) -> Operand:
@@ -252,7 +252,7 @@ def _compare(
     def compute(scalar: Number | None) -> None:
         outcomes = test(walks[0].read(), walks[1].read() if scalar is None else scalar)
         bits = np.packbits(outcomes, bitorder="little")
-        result = core.registers.compared if dst is None else dst.data
+        result = core.registers.results.compared if dst is None else dst.data
         result[: len(bits)] = bits
 
     size_bytes = repeats.elements // 8
@@ -319,7 +319,7 @@ def _select(
         check_reserved_ub(core.parent or "Select")
 
     def packed() -> Array:
-        return (core.registers.compared if bits is None else bits.data)[: bit_cells.shape[0]]
+        return (core.registers.results.compared if bits is None else bits.data)[: bit_cells.shape[0]]
 
     def for_each_lane(bits: Array) -> Array:
         unpacked = np.unpackbits(np.tile(bits, repeats.repeats) if same_bits else bits, bitorder="little")

@@ -95,20 +95,20 @@ def gather_mask(
     """Packs the elements whose bit is 1, and gives their number. A repeat takes `count`, or 256 B."""
     core = current_core()
     if isinstance(pattern, LocalTensor):
-        core.registers.gathered = 0
+        core.registers.results.gathered = 0
         core.shadows.carry(Flow(COUNTED), "GatherMask")
         if issue(_gather_mask, dst, src, pattern, params, count) is not None:
             width = _elements_per_repeat(src, count)
             packed = _packed_rows(pattern, params, width)
             core.require_data(_GATHER_BY_BITS, pattern.cells(packed))
-            core.registers.gathered = int(np.count_nonzero(_unpacked(packed, width)))
-        return core.shadows.number(core.registers.gathered, COUNTED)
+            core.registers.results.gathered = int(np.count_nonzero(_unpacked(packed, width)))
+        return core.shadows.number(core.registers.results.gathered, COUNTED)
     expect_between(1, len(_PATTERNS), pattern=pattern)
     issue(_gather_mask, dst, src, pattern, params, count)
     kept = _kept_by_pattern(pattern, _elements_per_repeat(src, count))
-    core.registers.gathered = params.repeat_times * int(kept.sum())
+    core.registers.results.gathered = params.repeat_times * int(kept.sum())
     core.shadows.store(COUNTED.buffer, COUNTED.start, 1, None)
-    return core.registers.gathered
+    return core.registers.results.gathered
 
 
 def _variant(tensor: LocalTensor) -> str:

@@ -126,7 +126,7 @@ def timed(write: Callable[..., None]) -> Callable[..., None]:
         core = current_core()
         site = core.site()
         work = (LineWork(site.location, site.callers, mask_writes=1),)
-        core.work += (len(core.forms), core.recorder.work_id(work))
+        core.add_work(core.recorder.work_id(work))
 
     return call
 

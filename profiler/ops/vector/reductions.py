@@ -28,8 +28,8 @@ from aicprof.profiler.recording.dtypes import NAMES, Array
 from aicprof.profiler.recording.flows import EXTREME, REDUCED, Flow, ScalarArgument
 from aicprof.profiler.recording.issuing import issue, parts_of
 from aicprof.profiler.recording.plans import Plan
+from aicprof.profiler.recording.state.vector_registers import Extreme
 from aicprof.profiler.recording.tensors import LocalTensor, expect_alike_in_ub
-from aicprof.profiler.recording.vector_registers import Extreme
 
 
 class ReduceOrder(StrEnum):
@@ -240,7 +240,7 @@ def _reduce_parts(
         values = reduction.filled(repeats, source)
         if keeps_extreme:
             word = functools.partial(_extreme_word, reduction, values, used)
-            core.registers.vector.extreme = Extreme(dtype, is_promised, word)
+            core.registers.results.extreme = Extreme(dtype, is_promised, word)
         reduced = reduction.tree(values.reshape(repeats.repeats, results, -1))
         reduced[~is_used] = empty
         if layout.value_at is None:
@@ -327,7 +327,7 @@ def _reduce_and_locate(
         repeat, lane = divmod(
             _first_extreme(reduction, reduction.filled(repeats, source), used), repeats.lanes
         )
-        core.registers.reduced = np.int64(repeat * pitch + lane)
+        core.registers.results.reduced = np.int64(repeat * pitch + lane)
         step(None)
 
     return Plan(plan.form, compute, [Flow(REDUCED, (source.cells,), _any_at_all), *plan.flows])
@@ -339,7 +339,7 @@ def _stored_index(dst: LocalTensor) -> Plan:
     target = dst.operand("dst", size, starts=(size,), align_bytes=size)
 
     def compute(_: None) -> None:
-        dst.elements.view(f"u{size}")[1] = core.registers.reduced.astype(f"u{size}")
+        dst.elements.view(f"u{size}")[1] = core.registers.results.reduced.astype(f"u{size}")
 
     flow = Flow(dst.cells(dst.elements[:2], slice(1, 2)), (REDUCED,))
     return Plan(Form.of(Kind.SCALAR, Pipe.S, operands=(target,), elements=1), compute, [flow])
@@ -371,9 +371,9 @@ def _accumulated_sum(dst: LocalTensor | None, src: LocalTensor, *shape: Any) -> 
     def compute(_: None) -> None:
         sums_of_repeats = _SUM.tree(_SUM.filled(repeats, source))
         running = np.cumsum(sums_of_repeats, dtype=np.float32)  # in order, as np.sum is not
-        core.registers.reduced = saturated(running[-1:].astype(dtype))[0]
+        core.registers.results.reduced = saturated(running[-1:].astype(dtype))[0]
         if dst is not None:
-            dst.elements[0] = core.registers.reduced
+            dst.elements[0] = core.registers.results.reduced
 
     flows = [Flow(into, (source.cells,), _any_at_all) for into in written]
     return Plan(repeats.form("ReduceSum", NAMES[dtype], *operands), compute, flows)

@@ -18,7 +18,7 @@ def accumulated_bits() -> Any:
     core = current_core()
     require_call("GetAccVal")
     core.require_data("GetAccVal", REDUCED)
-    bits = int.from_bytes(np.asarray(core.registers.reduced).tobytes(), "little")
+    bits = int.from_bytes(np.asarray(core.registers.results.reduced).tobytes(), "little")
     return core.shadows.number(bits, REDUCED)
 
 
@@ -27,7 +27,7 @@ def extreme_bits(dtype: DType | None) -> Any:
     core, call = current_core(), "GetReduceRepeatMaxMinSpr"
     require_call("GetReduceMaxMinCount")
     core.require_data(call, EXTREME)
-    extreme = core.registers.vector.extreme
+    extreme = core.registers.results.extreme
     if extreme is None or (dtype is not None and dtype != extreme.dtype):
         message = Message("{call} follows no maximum or minimum of its own type.", call=call)
         advice = Message("Call it after ReduceRepeat, ReduceMax or ReduceMin, with the type of their dst.")
@@ -42,11 +42,11 @@ def extreme_bits(dtype: DType | None) -> Any:
 def gathered_count() -> Any:
     """How many elements the last `GatherMask` kept."""
     core = current_core()
-    return core.shadows.number(core.registers.gathered, COUNTED)
+    return core.shadows.number(core.registers.results.gathered, COUNTED)
 
 
 def merged_counts() -> Any:
     """`GetMrgSortResult`: how many elements the last merge took from each list, packed into one word."""
     core = current_core()
-    counts = sum(count << _COUNT_BITS * place for place, count in enumerate(core.registers.merged))
+    counts = sum(count << _COUNT_BITS * place for place, count in enumerate(core.registers.results.merged))
     return core.shadows.number(counts, COUNTED)

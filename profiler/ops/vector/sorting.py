@@ -52,8 +52,8 @@ def merge_until_exhausted(dst: LocalTensor, runs: Sequence[LocalTensor], lengths
     is_last_of_run = np.isin(order, ends - 1)
     taken_count = is_last_of_run.argmax() + 1 if all(lengths) else 0
     run_of_taken = np.searchsorted(ends, order[:taken_count], "right")
-    core.registers.merged = np.bincount(run_of_taken, minlength=4).tolist()
-    merge_sort(dst, runs, core.registers.merged[: len(runs)])
+    core.registers.results.merged = np.bincount(run_of_taken, minlength=4).tolist()
+    merge_sort(dst, runs, core.registers.results.merged[: len(runs)])
 
 
 def _scores(pairs: Array, dtype: DType) -> Array:

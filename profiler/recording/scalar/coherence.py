@@ -13,15 +13,16 @@ from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.model.program import Operand
+from aicprof.profiler.recording.global_writes import GlobalWrites
 from aicprof.profiler.recording.reporting import Reporter
 from aicprof.profiler.recording.sites import NO_SITE, Site
 
 PAGE = "DataCacheCleanAndInvalid"
+_READS_MATTER, _WRITES_MATTER, _WATCHED_ENTRIES = 1, 2, 256  # as in runtime/recall.cpp
 
 
 @dataclass(slots=True, eq=False)
@@ -43,41 +44,35 @@ class CachedLine:
     previous: "CachedLine | None" = None  # the stay before it in which the line was written
 
 
-class _Copy(NamedTuple):
-    """A write that goes past the cache."""
-
-    number: int
-    place: int
-    horizon: int
-    operand: Operand
-    offset: int
-    form: int
-
-
 class Coherence:
     """Checks the caches of one launch. `now` is the number of the latest write.
 
-    `changes[0]` grows whenever a read through a pointer may find something new. It is in an array so that
-    C++ can read it.
+    `changes[0]` grows whenever a read through a pointer may find something new. `watched` says for a buffer,
+    modulo its length, whether a copy from it or to it may need more than a number. Both are arrays so that
+    C++ can read them.
     """
 
-    def __init__(self, line_bytes: int, report: Reporter, site_of: Callable[[int], Site]) -> None:
-        self._line_bytes, self._report, self._site_of = line_bytes, report, site_of
-        self.now, self.changes = 0, array("q", [0])
-        self.read_by_pointers: set[int] = set()
-        self._copies = defaultdict[int, list[_Copy]](list)
+    def __init__(
+        self, line_bytes: int, writes: GlobalWrites, report: Reporter, site_of: Callable[[int], Site]
+    ) -> None:
+        self._line_bytes, self._writes, self._report, self._site_of = line_bytes, writes, report, site_of
+        self.now, self.changes, self.watched = 0, array("q", [0]), array("B", bytes(_WATCHED_ENTRIES))
+        self._read_by_pointers: set[int] = set()
         self._written = defaultdict[int, dict[int, CachedLine]](dict)  # by buffer and line, the latest
         self.unflushed = defaultdict[int, dict[int, list[CachedLine]]](dict)  # by buffer and line, the dirty
 
     def is_written(self, buffer: int) -> bool:
         """Whether the launch has written anything to this buffer so far."""
-        return bool(self._copies.get(buffer) or self._written.get(buffer))
+        return self._writes.has_any_to(buffer) or bool(self._written.get(buffer))
 
-    def copy_writes(self, place: int, horizon: int, operand: Operand, offset: int, form: int) -> None:
-        """Notes a write by a copy, or by anything else that goes past the cache."""
+    def is_read_by_pointer(self, buffer: int) -> None:
+        self._read_by_pointers.add(buffer)
+        self.watched[buffer % _WATCHED_ENTRIES] |= _WRITES_MATTER
+
+    def copy_writes(self, buffer: int) -> None:
+        """Numbers a write by a copy, or by anything else that goes past the cache."""
         self.now += 1
-        self._copies[operand.buffer].append(_Copy(self.now, place, horizon, operand, offset, form))
-        if operand.buffer in self.read_by_pointers:
+        if buffer in self._read_by_pointers:
             self.changes[0] += 1
 
     def memory_is_read(self, place: int, horizon: int, operand: Operand, offset: int) -> None:
@@ -114,6 +109,7 @@ class Coherence:
             line.site, line.written, line.previous = site(), self.now, written.get(line.number)
             written[line.number] = line
             self.unflushed[line.buffer].setdefault(line.number, []).append(line)
+            self.watched[line.buffer % _WATCHED_ENTRIES] |= _READS_MATTER
         line.dirty |= mask
         line.stale &= ~mask
 
@@ -159,7 +155,9 @@ class Coherence:
         """Reports the lines that one core may have dirty while another core's copy writes them."""
         written = self._written[buffer]
         numbers = sorted(written)
-        for copy in self._copies[buffer]:
+        for copy in self._writes.to(buffer):
+            if copy.form is None:
+                continue
             lines = self._lines_of(copy.operand, copy.offset)
             first, after = bisect.bisect_left(numbers, lines.start), bisect.bisect_left(numbers, lines.stop)
             for number in numbers[first:after]:
@@ -174,10 +172,12 @@ class Coherence:
 
     def _refresh(self, line: CachedLine, horizon: int) -> None:
         """Marks as stale the bytes changed in memory by writes that the core surely comes after."""
-        copies = self._copies[line.buffer]
+        copies = self._writes.to(line.buffer)
         since = line.checked if horizon == line.checked_horizon else line.checked_horizon
         if copies and copies[-1].number > since:
             for copy in copies[bisect.bisect(copies, since, key=lambda copy: copy.number) :]:
+                if copy.form is None:
+                    continue
                 if copy.place == line.place:
                     is_new = copy.number > line.checked
                 else:

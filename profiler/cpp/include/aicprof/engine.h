@@ -33,6 +33,7 @@ private:
     kind Name : uint8_t{__VA_ARGS__}; \
     constexpr const char* aicprof_names(Name) { return #__VA_ARGS__; }
 
+// A kind, a word and the names of an enum must be literals.
 void begin_list(const char* kind);
 void end_list();
 void put_word(const char* word);

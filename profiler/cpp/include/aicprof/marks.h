@@ -27,7 +27,8 @@ void forget_marks();  // as a block begins
 // An argument's mark waits until its message is whole.
 size_t message_size();
 extern __thread bool hasMarkedArguments;
-void report_marked_arguments(const std::string& message);
+void report_marked_arguments();
+std::string message_as_json(size_t marker);  // with `{}` where the message had that size
 
 // `call` is the message in which `{}` stands before the value, or empty for an access to an element.
 void report_wrap(Mark mark, const std::string& call);

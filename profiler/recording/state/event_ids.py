@@ -5,16 +5,17 @@ or `AllocTensor`. It knows nothing of the ids that a kernel writes as numbers.
 """
 
 import functools
-from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, MutableMapping
 
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.model.hardware import EVENT_IDS
 from aicprof.profiler.recording.reporting import Reporter
 from aicprof.profiler.recording.sites import Site
+from aicprof.profiler.recording.state.store import StateStore
 
 PAGE = "SetFlag/WaitFlag"
 _FIRST_RESERVED = 6  # the ids from here on are kept for the system and the compiler
+_Id = tuple[str, int]  # an event, and one of its ids
 
 
 class EventIds:
@@ -23,40 +24,43 @@ class EventIds:
     `site_of` gives the line of a form. A clash with a queue is an error only if the kernel is `strict`.
     """
 
-    def __init__(self, report: Reporter, site_of: Callable[[int], Site], strict: bool) -> None:
+    def __init__(
+        self, store: StateStore, report: Reporter, site_of: Callable[[int], Site], strict: bool
+    ) -> None:
         self._report, self._site_of, self._strict = report, site_of, strict
-        # By event and id: the queue that holds it, or None if the kernel took it with AllocEventID.
-        self._holders = defaultdict[str, dict[int, Message | None]](dict)
-        self._balance = defaultdict[tuple[str, int], int](int)  # the kernel's own sets, less its waits
-        self._set_by: dict[tuple[str, int], int] = {}  # the form of the latest set
-        self._fetched: set[tuple[str, int]] = set()
+        # The queue that holds an id, or None if the kernel took it with AllocEventID.
+        self._holders: MutableMapping[_Id, Message | None] = store.mapping("holders of ids")
+        # The kernel's own sets less its waits, and the form of the latest set.
+        self._balance: MutableMapping[_Id, int] = store.mapping("balance of ids")
+        self._set_by: MutableMapping[_Id, int] = store.mapping("setters of ids")
+        self._fetched: MutableMapping[_Id, bool] = store.mapping("fetched ids")
 
     def fetch(self, event: str) -> int:
         """`FetchEventID`: the lowest free id, which stays free."""
         number = self._lowest_free(event)
-        self._fetched.add((event, number))
+        self._fetched[event, number] = True
         return number
 
     def allocate(self, event: str) -> int:
         """`AllocEventID`: the lowest free id, which the kernel holds until it releases it."""
         number = self.fetch(event)
-        self._holders[event][number] = None
+        self._holders[event, number] = None
         return number
 
     def hold(self, event: str, holder: Message) -> int:
         """A queue, or the TPipe, takes an id and sets its flag. Returns the id."""
         number = self._lowest_free(event)
-        self._holders[event][number] = holder
+        self._holders[event, number] = holder
         if self._balance.get((event, number), 0) > 0:
             self._clash(event, number, holder, self._site_of(self._set_by[event, number]))
         return number
 
     def release(self, event: str, number: int) -> None:
-        self._holders[event].pop(number, None)
+        self._holders.pop((event, number), None)
 
     def give_back(self, event: str, number: int) -> None:
         """`ReleaseEventID`, which frees an id whoever holds it."""
-        if holder := self._holders[event].get(number):
+        if holder := self._holders.get((event, number)):
             message = Message(
                 "This releases id {id} of {event}, which {holder} holds. Another flag may then get it too.",
                 id=number,
@@ -73,12 +77,12 @@ class EventIds:
     def set(self, event: str, number: int, form: int) -> None:
         """Checks a `SetFlag` that the kernel calls itself."""
         key = event, number
-        self._balance[key] += 1
-        if self._balance[key] > 1:
+        balance = self._balance[key] = self._balance.get(key, 0) + 1
+        if balance > 1:
             self._report(
                 "flag-set-twice", *_set_twice(event, number), PAGE, earlier=self._site_of(self._set_by[key])
             )
-        elif holder := self._holders[event].get(number):
+        elif holder := self._holders.get((event, number)):
             self._clash(event, number, holder, self._site_of(form))
         elif number >= _FIRST_RESERVED and self._strict and key not in self._fetched:
             self._report("discouraged", *_reserved_id(event, number), PAGE)
@@ -86,11 +90,11 @@ class EventIds:
 
     def wait(self, event: str, number: int) -> None:
         """Notes a `WaitFlag` that the kernel calls itself."""
-        self._balance[event, number] -= 1
+        self._balance[event, number] = self._balance.get((event, number), 0) - 1
 
     def _lowest_free(self, event: str) -> int:
-        holders, number = self._holders[event], 0
-        while number in holders:
+        number = 0
+        while (event, number) in self._holders:
             number += 1
         if number >= EVENT_IDS:
             self._report("flag-in-use", *_no_id_left(event), "AllocEventID")

@@ -1,6 +1,7 @@
 """What one call leaves in the registers of a Cube core for later calls. None stands for one that is unset."""
 
-from dataclasses import dataclass, field
+from collections.abc import MutableMapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 
@@ -20,6 +21,9 @@ class LoadRepeat(NamedTuple):
     along_k: bool = False
 
 
+_ONCE = LoadRepeat()
+
+
 class FixpipeMatrices(NamedTuple):
     """How many matrices one copy takes out of L0C. The strides are in fractals and in elements."""
 
@@ -37,13 +41,13 @@ class HandOver(NamedTuple):
 
 @dataclass
 class CubeRegisters:
-    feature_maps: dict[bool, FeatureMap] = field(default_factory=dict)  # by whether it is the right one
+    feature_maps: MutableMapping[bool, FeatureMap]  # by whether it is the right one
     load_padding: bytes | None = None
-    load_repeat: LoadRepeat = field(default_factory=LoadRepeat)
+    load_repeat: LoadRepeat = _ONCE
     load_boundary: int = 0
     aipp: Any = None  # how a picture is prepared, and its one or two planes
     fixpipe_matrices: FixpipeMatrices | None = None
     fixpipe_scale: int | None = None
     fixpipe_scales: Any = None  # a tensor in the Fixpipe buffer
     ready_fractals: int = 0  # a bit for each fractal of L0C whose unit flags are set
-    hand_overs: list[HandOver] = field(default_factory=list)
+    hand_overs: tuple[HandOver, ...] = ()

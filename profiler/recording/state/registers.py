@@ -3,18 +3,21 @@
 Each block starts with fresh registers. modes.py has the few that a later kernel finds as they were left.
 """
 
+from collections.abc import MutableMapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from aicprof.profiler.base.messages import Message
-from aicprof.profiler.recording.cube_registers import CubeRegisters
-from aicprof.profiler.recording.dtypes import Array, DType
-from aicprof.profiler.recording.modes import Mode
+from aicprof.profiler.model.hardware import CoreKind
+from aicprof.profiler.recording.dtypes import DType
 from aicprof.profiler.recording.reporting import Reporter
 from aicprof.profiler.recording.sites import Site
-from aicprof.profiler.recording.vector_registers import VectorRegisters
+from aicprof.profiler.recording.state.cube_registers import CubeRegisters
+from aicprof.profiler.recording.state.modes import LeftOn, Mode
+from aicprof.profiler.recording.state.store import StateStore
+from aicprof.profiler.recording.state.vector_registers import ResultRegisters, VectorRegisters
 
 FULL_MASK = 2**128 - 1
 _LAST_FREE_CROSS_CORE_ID = 10  # SyncAll takes higher ones
@@ -29,24 +32,34 @@ class Atomic(NamedTuple):
 
 @dataclass
 class Registers:
+    set_at: MutableMapping[Mode, Site]  # the modes that this block has set
+    left_on: MutableMapping[tuple[CoreKind, Mode], LeftOn]  # those that earlier kernels have left
+    vector: VectorRegisters
+    cube: CubeRegisters
+    parent: str = ""  # the user's call, while the instructions that it consists of are recorded
     mask: int = FULL_MASK
     mask_counts: bool = False  # whether `mask` is a number of elements, and not a bit for each
     mask_left_by: str = ""  # the call whose own steps have left a mask that is not known
     mask_is_kept: bool = False  # whether the latest call took `mask` as it found it, and did not set it
     atomic: Atomic | None = None
     atomic_combine: np.ufunc = np.add  # it stays while copies are not atomic
-    set_at: dict[Mode, Site] = field(default_factory=dict)  # the modes that this block has set
-    vector: VectorRegisters = field(default_factory=VectorRegisters)
-    cross_core_ids: dict[int, Site] = field(default_factory=dict)  # the kernel's own
-    sync_all_ids: set[int] = field(default_factory=set)  # those that SyncAll takes on the chip
     pad_bytes: bytes | None = None
-    compared: Array = field(default_factory=lambda: np.zeros(16, np.uint8))
-    reduced: Any = 0  # the last whole sum, or the index of the last maximum or minimum
-    gathered: int = 0
-    merged: list[int] = field(default_factory=lambda: [0] * 4)
     hf32: bool = False
     hf32_ties_to_zero: bool = False
-    cube: CubeRegisters = field(default_factory=CubeRegisters)
+    results: ResultRegisters = field(default_factory=ResultRegisters)
+    cross_core_ids: dict[int, Site] = field(default_factory=dict)  # the kernel's own
+    sync_all_ids: set[int] = field(default_factory=set)  # those that SyncAll takes on the chip
+
+    @classmethod
+    def kept_in(cls, store: StateStore) -> Self:
+        return store.record(
+            "registers",
+            cls,
+            set_at=store.mapping("modes set"),
+            left_on=store.mapping("modes left on"),
+            vector=store.record("vector registers", VectorRegisters),
+            cube=store.record("cube registers", CubeRegisters, feature_maps=store.mapping("feature maps")),
+        )
 
     def check_left(self, report: Reporter) -> None:
         """Reports what a block should not leave behind as it ends."""

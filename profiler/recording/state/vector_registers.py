@@ -1,10 +1,12 @@
 """What Vector calls leave in a core for later calls, apart from the mask."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
-from aicprof.profiler.recording.dtypes import DType
+import numpy as np
+
+from aicprof.profiler.recording.dtypes import Array, DType
 
 # How the register of scales was set: with one half, with one word for 8-bit results, with the address of 16
 # such words, or as raw bits that may be any of these.
@@ -30,4 +32,14 @@ class VectorRegisters:
     saturating: frozenset[str] = frozenset({"CAST"})
     deq_scale: DeqScale | None = None
     compared_by: str = ""  # the call that last wrote the register of comparisons
+
+
+@dataclass
+class ResultRegisters:
+    """These hold data, as memory does."""
+
+    compared: Array = field(default_factory=lambda: np.zeros(16, np.uint8))
+    reduced: Any = 0  # the last whole sum, or the index of the last maximum or minimum
+    gathered: int = 0
+    merged: list[int] = field(default_factory=lambda: [0] * 4)
     extreme: Extreme | None = None

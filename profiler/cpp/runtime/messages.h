@@ -1,0 +1,16 @@
+// What the rest of the runtime needs of messages.cpp. The kernel's side of it is in engine.h.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+extern "C" int64_t (*aicprof_engine)(const char* message, uint64_t beside);
+extern "C" int64_t aicprof_reply[4];
+
+namespace aicprof {
+
+extern __thread const void* blockFrame;  // the frame that runs the kernel's block, which all the kernel's lie below
+
+std::string_view message_being_answered();
+
+}  // namespace aicprof

@@ -1,0 +1,1 @@
+"""What one call of a kernel leaves in its core for later calls."""
