@@ -1,4 +1,5 @@
 // Keeps the marks of values in memory, and hears of those that are used. marks.h says what they mean.
+#include <atomic>
 #include <cstring>
 #include <map>
 #include <utility>
@@ -26,6 +27,16 @@ struct Held {
 };
 thread_local std::map<uintptr_t, Held> held;
 __thread bool holdsAny;
+// Nearly every load and store asks, and a thread's own variable takes several times as long to read.
+std::atomic<int> threadsThatHold;
+
+void set_holds_any(bool holds)
+{
+    if (holds != holdsAny) threadsThatHold += holds ? 1 : -1;
+    holdsAny = holds;
+}
+
+bool memory_has_no_marks() { return !hasShadows && threadsThatHold == 0; }
 
 thread_local std::vector<std::pair<Mark, size_t>> markedArguments;  // with their places in the message
 
@@ -48,13 +59,13 @@ void erase(uintptr_t address, uint64_t size)
 {
     if (!holdsAny || size == 0) return;
     held.erase(first_within(address), held.lower_bound(address + size));
-    holdsAny = !held.empty();
+    set_holds_any(!held.empty());
 }
 
 void hold(uintptr_t address, uint32_t size, Mark mark)
 {
     held[address] = {mark, size, bytes_at(address, size)};
-    holdsAny = true;
+    set_holds_any(true);
 }
 
 // `call` is as for `report_wrap`.
@@ -69,7 +80,7 @@ void reached(Mark mark, Use use, const std::string& call)
 void forget_marks()
 {
     held.clear();
-    holdsAny = false;
+    set_holds_any(false);
     aicprof_passed = {};
 }
 
@@ -94,7 +105,7 @@ extern "C" void aicprof_used(Mark mark, Use use)
 
 extern "C" Mark aicprof_loaded(uintptr_t address, uint32_t size)
 {
-    if (place.count == 0) return 0;
+    if (memory_has_no_marks() || place.count == 0) return 0;
     if (const Mark mark = mark_in_shadow(address, size)) return mark;
     if (!holdsAny) return 0;
     for (auto entry = first_within(address); entry != held.end() && entry->first < address + size; ++entry) {
@@ -107,6 +118,7 @@ extern "C" Mark aicprof_loaded(uintptr_t address, uint32_t size)
 
 extern "C" void aicprof_stored(uintptr_t address, uint32_t size, Mark mark)
 {
+    if (mark == 0 && memory_has_no_marks()) return;
     erase(address, size);
     if (place.count == 0) return;
     const bool isShadowed = store_in_shadow(address, size, mark);
@@ -116,7 +128,7 @@ extern "C" void aicprof_stored(uintptr_t address, uint32_t size, Mark mark)
 // With no source, the bytes were filled.
 extern "C" void aicprof_copied(uintptr_t to, uintptr_t from, uint64_t size)
 {
-    if (place.count == 0) return;
+    if (memory_has_no_marks() || place.count == 0) return;
     if (const Mark first = from != 0 ? mark_in_shadow(from, size) : 0) {
         for (uint64_t byte = 0; byte < size; ++byte)
             aicprof_stored(to + byte, 1, mark_in_shadow(from + byte, 1, first));
@@ -137,6 +149,7 @@ extern "C" void aicprof_copied(uintptr_t to, uintptr_t from, uint64_t size)
 // A function returns, and its variables lie between its frame and this one.
 extern "C" void aicprof_leaving(uintptr_t frame)
 {
+    if (threadsThatHold == 0) return;
     const auto own = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
     erase(own, frame - own);
 }

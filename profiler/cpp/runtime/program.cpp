@@ -131,6 +131,7 @@ extern "C" bool aicprof_run_block(const Launch* launch, bool onCube, int64_t ind
     run(launch->body);
     blockFrame = nullptr, recallingCore = nullptr;
     call(Site::here("", 0), "EndBlock");
+    forget_marks();
     place = {};
     return true;
 }

@@ -8,6 +8,9 @@
 #include "../include/aicprof/marks.h"
 
 namespace aicprof {
+
+bool hasShadows;
+
 namespace {
 
 constexpr uint8_t WRITTEN = 0xFF;
@@ -134,6 +137,7 @@ extern "C" void aicprof_shadow_allocation(uintptr_t start, uintptr_t size, uint8
 // As a block begins.
 extern "C" void aicprof_shadow_ub(uintptr_t start, uintptr_t size, uint8_t* bits)
 {
+    hasShadows = true;
     ub = {start, size, bits};
     lastAllocation = {};
 }

@@ -22,7 +22,7 @@ struct Passed {
 enum class Use { branch, address, argument };
 enum class Step { add, sub, mul, shl, roundDown, abs, udiv, sdiv, zext, sext, narrow, giveUp };
 
-void forget_marks();  // as a block begins
+void forget_marks();  // as a block begins, and as it ends
 
 // An argument's mark waits until its message is whole.
 size_t message_size();
@@ -37,6 +37,7 @@ void report_wrap(Mark mark, const std::string& call);
 // Bytes that nothing has stored to get their origin from the engine, unless it is `known`.
 Mark mark_in_shadow(uintptr_t address, uint64_t size, Mark known = 0);
 bool store_in_shadow(uintptr_t address, uint64_t size, Mark mark);
+extern bool hasShadows;  // a run without data has none
 void report_unwritten(Mark mark, Use use);
 
 // For a message that is sent while another may be half written.
