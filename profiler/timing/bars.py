@@ -59,7 +59,7 @@ class BarMaker:
     def all_bars(self, run: BlockRun) -> Events:
         """The first events are those of the steps, so a step's number is that of its event."""
         timed, times = run.timed, run.times()
-        started_ps, ended_ps, pipe = self.ps(times.started), self.ps(times.ended), timed.pipe
+        started_ps, ended_ps, pipe = self.ps(times.started), self.ps(times.ended), run.steps.pipe
         issue, arithmetic = self._scalar_bars(timed, times.issued, pipe)
         scalar_bar_count = len(issue.step) + len(arithmetic.step)
         no_overlap = np.zeros(scalar_bar_count, np.int64)

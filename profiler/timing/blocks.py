@@ -5,21 +5,19 @@ each copy of global memory went, and when each flag of another core came. Only t
 """
 
 import ctypes
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from aicprof.profiler.base.unfolding import is_unfolded
-from aicprof.profiler.lowering.actions import Action
+from aicprof.profiler.lowering.actions import NO_CHANNEL, ActionTable
 from aicprof.profiler.lowering.steps import Steps
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import COPY_PIPES, Pipe
-from aicprof.profiler.model.kinds import Kind
-from aicprof.profiler.model.table import UNKNOWN, Floats, Ints
+from aicprof.profiler.model.table import UNKNOWN, Floats
 from aicprof.profiler.timing.compiled.library import (
-    NO_CHANNEL,
     Behaviour,
     BlockSteps,
     BlockTotals,
@@ -38,26 +36,16 @@ PENDING = -1.0  # a time that is not known; all others are 0 or more
 class Behaviours:
     """For each action, its pipe and what it does there."""
 
-    def __init__(self, actions: Sequence[Action], costs: Sequence[Cost]) -> None:
-        channels: dict[Hashable, int] = {}
-        rows = [
-            (
-                on_grid(cost.cycles),
-                on_grid(cost.latency),
-                NO_CHANNEL if action.channel is None else channels.setdefault(action.channel, len(channels)),
-                action.pipe,
-                action.role,
-                action.pipe in COPY_PIPES and cost.gm_bytes > 0,
-                action.crosses_cores,
-            )
-            for action, cost in zip(actions, costs, strict=True)
-        ]
-        self._table = np.array(rows, np.dtype(Behaviour))
-        self._starts_set = np.zeros(len(channels), bool)
-        for action in actions:
-            if action.form.kind is Kind.ALLOC_TENSOR and not action.form.flag:  # a slot starts empty
-                self._starts_set[channels[action.channel]] = True
-        self.pipe: Ints = self._table["pipe"].astype(np.int64)
+    def __init__(self, table: ActionTable, costs: Sequence[Cost]) -> None:
+        self._rows = rows = np.zeros(len(table), np.dtype(Behaviour))
+        rows["cycles"] = on_grid(np.array([cost.cycles for cost in costs], float))
+        rows["latency"] = on_grid(np.array([cost.latency for cost in costs], float))
+        rows["reaches_memory"] = [cost.gm_bytes > 0 for cost in costs]
+        rows["reaches_memory"] &= np.isin(table.pipe, COPY_PIPES)
+        for name in ("channel", "pipe", "role", "crosses_cores"):
+            rows[name] = table[name]
+        self._starts_set = np.zeros(table.channel.max(initial=NO_CHANNEL) + 1, bool)
+        self._starts_set[table.channel[table.starts_set == 1]] = True
 
     def on(self, chip: Chip) -> CoreFigures:
         """The result points into this object."""
@@ -69,7 +57,7 @@ class Behaviours:
             barrier_cycles=on_grid(scalar.barrier_cycles),
             wake_cycles=on_grid(scalar.wake_cycles),
             queue_depth=tuple(depths.get(pipe, 0) for pipe in Pipe),
-            behaviours=pointer(self._table),
+            behaviours=pointer(self._rows),
             channel_count=len(self._starts_set),
             starts_set=pointer(self._starts_set),
         )
@@ -85,19 +73,14 @@ class TimedSteps:
         self, steps: Steps, issue: Issue, behaviours: Behaviours, early_cycles: Floats | None
     ) -> None:
         self.steps, self.issue = steps, issue
-        self.pipe_of_action, self._early_cycles = behaviours.pipe, early_cycles
+        self.pipe_of_action, self._early_cycles = steps.table.pipe, early_cycles
         self._behaviours = behaviours  # kept alive, as the figures of a run point into it
         self.action = np.ascontiguousarray(steps.action, np.int64)
-        last_step = np.full(len(behaviours.pipe), UNKNOWN)  # of each action
+        last_step = np.full(len(steps.table), UNKNOWN)  # of each action
         last_step[self.action] = np.arange(len(self.action))
         self.used = np.flatnonzero(last_step >= 0)
         self._last_step = np.full(len(Pipe), UNKNOWN)
-        np.maximum.at(self._last_step, behaviours.pipe[self.used], last_step[self.used])
-
-    @property
-    def pipe(self) -> Ints:
-        """The pipe of each step."""
-        return self.pipe_of_action[self.action]
+        np.maximum.at(self._last_step, self.pipe_of_action[self.used], last_step[self.used])
 
     @cached_property
     def for_the_loop(self) -> BlockSteps:

@@ -18,7 +18,7 @@ class StuckBlock:
     def __init__(self, block: Block, run: BlockRun, actions: Sequence[Action]) -> None:
         self.index = block.index
         self._run, self._actions = run, actions
-        times, self._pipe = run.times(), run.timed.pipe
+        times, self._pipe = run.times(), run.steps.pipe
         self._is_issued = times.issued != PENDING
         pending = (times.ended == PENDING).nonzero()[0].tolist()
         self._first_pending: int = pending[0]

@@ -65,7 +65,7 @@ class Simulator:
         self.costs = [
             cost_of(chip, program, action.form) if action.role is Role.WORK else Cost() for action in actions
         ]
-        self.behaviours = Behaviours(actions, self.costs)
+        self.behaviours = Behaviours(self.lowering.table, self.costs)
         self._issue_costs, self._overlaps = (
             IssueCosts(program, chip, actions),
             Overlaps(chip, actions, self.costs),

@@ -26,8 +26,6 @@ class Overlaps:
         self._is_hand_over = np.array([bool(action.flag and action.flag.in_pieces) for action in actions])
         if not self._is_hand_over.any():
             return
-        self._pipe = np.array([action.pipe for action in actions], np.int8)
-        self._is_work = np.array([action.role is Role.WORK for action in actions])
         self._cycles = np.zeros(len(actions))  # of all pieces but one
         self._after_l0c = np.zeros(len(actions))  # the latency that follows once it has done with L0C
         for index, (action, cost) in enumerate(zip(actions, costs, strict=True)):
@@ -46,9 +44,9 @@ class Overlaps:
         """For each step, the cycles by which it may end before its set. None if there is no hand-over."""
         if not self._is_hand_over.any():
             return None
-        early, pipe = np.zeros(len(steps.action)), self._pipe[steps.action]
+        early, pipe = np.zeros(len(steps.action)), steps.pipe
         is_wait = self._is_hand_over[steps.action] & (steps.partner >= 0)
-        is_work = self._is_work[steps.action]
+        is_work = steps.role == Role.WORK
         for giving, taking in ((Pipe.M, Pipe.FIX), (Pipe.FIX, Pipe.M)):
             givers, takers = (np.flatnonzero(is_work & (pipe == unit)) for unit in (giving, taking))
             waits = np.flatnonzero(is_wait & (pipe == taking))

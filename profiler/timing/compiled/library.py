@@ -21,7 +21,7 @@ from aicprof.profiler.base.zig import ZIG, cache_folder
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.table import Floats
 
-NO_CHANNEL = NOT_SHARED = -1
+NOT_SHARED = -1
 
 _FOLDER = Path(__file__).parent
 _OPTIONS = (
