@@ -24,7 +24,7 @@ from aicprof.analyzers.kernels.ranges import duration_range_us
 from aicprof.analyzers.kernels.roofs import Roof, likely_chip, nearest_roof
 from aicprof.analyzers.metrics.breakdown import breakdown, duration_us
 from aicprof.analyzers.metrics.glossary import null_reasons
-from aicprof.analyzers.metrics.meter import Meter, MetricColumns, metrics_of
+from aicprof.analyzers.metrics.meter import Meter, MetricColumns, Metrics, metrics_of
 from aicprof.analyzers.plan import TuningPlan, plan_of
 from aicprof.analyzers.timeline import Timeline
 from aicprof.analyzers.timeline.bubbles import Bubbles
@@ -71,13 +71,30 @@ class Analysis:
             self.duration_us = _extent_us(profile)
         self.duration_range_us = duration_range_us(profile, self.duration_us)
         self.breakdown_us = breakdown(profile.launches, is_whole)
-        one_group = np.zeros(len(profile.launches), np.int64)
-        columns = self._meter.by_launch_group(one_group, np.array([self.duration_us], float))
-        (self.metrics,) = metrics_of(columns)
-        self.null_reasons = null_reasons(profile, self.metrics | {"duration_us": self.duration_us})
         self._timeline = Timeline(profile)
         self.kernel_groups = group_kernels(profile, self._meter, self._timeline)
         self.application = Application(profile, self.breakdown_us, self.duration_us, peers)
+
+    @cached_property
+    def metrics(self) -> Metrics:
+        return self._metrics(with_overlap=True)
+
+    @cached_property
+    def counter_metrics(self) -> Metrics:
+        """Those of `metrics` that need no timeline."""
+        return self._metrics(with_overlap=False)
+
+    @cached_property
+    def null_reasons(self) -> dict[str, Message]:
+        return null_reasons(self.profile, self.metrics | {"duration_us": self.duration_us})
+
+    def _metrics(self, with_overlap: bool) -> Metrics:
+        one_group, durations_us = (
+            np.zeros(len(self.profile.launches), np.int64),
+            np.array([self.duration_us], float),
+        )
+        (metrics,) = metrics_of(self._meter.by_launch_group(one_group, durations_us, with_overlap))
+        return metrics
 
     @cached_property
     def verdict(self) -> Message:
@@ -185,7 +202,7 @@ class Analysis:
 
     @cached_property
     def bubbles(self) -> Bubbles | None:
-        return Bubbles(self.profile, self.lane_order) if self.lane_order else None
+        return Bubbles(self.profile) if self.profile.events else None
 
     @cached_property
     def line_costs(self) -> dict[Location, LineCost]:
@@ -219,7 +236,7 @@ class Analysis:
     @cached_property
     def launch_metrics(self) -> MetricColumns:
         durations = microseconds(self.profile.launches.duration_ps)
-        return self._meter.by_launch_group(np.arange(len(durations)), durations)
+        return self._meter.by_launch_group(np.arange(len(durations)), durations, with_overlap=True)
 
     @cached_property
     def core_metrics(self) -> MetricColumns:

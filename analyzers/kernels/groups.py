@@ -24,7 +24,7 @@ def group_kernels(profile: Profile, meter: Meter, timeline: Timeline) -> list[Ke
     times_us = (
         np.bincount(group, np.where(launches.duration_ps < 0, np.nan, launches.duration_ps)) / PS_PER_US
     )
-    metrics = metrics_of(meter.by_launch_group(group, times_us))
+    metrics = metrics_of(meter.by_launch_group(group, times_us, with_overlap=False))
     by_group = np.argsort(group, kind="stable")
     edges = [0, *np.cumsum(np.bincount(group)).tolist()]
     kernels = []

@@ -3,7 +3,7 @@
 A ratio over several cores is a ratio of sums, never a mean of ratios. NaN stands for null here.
 """
 
-from functools import cache
+from functools import cache, cached_property
 from math import isnan
 
 import numpy as np
@@ -40,10 +40,12 @@ def metrics_of(columns: MetricColumns) -> list[Metrics]:
 
 
 class Meter:
+    """The overlap of pipes is measured only where it is asked for, as it reads the whole timeline."""
+
     def __init__(self, profile: Profile) -> None:
-        self._counters = counters = profile.counters
+        self._profile, self._counters = profile, profile.counters
+        counters = self._counters
         self._rated_gb_s = profile.chip.hbm.rated_gb_s if profile.chip else np.nan
-        self._both_ps, self._lesser_ps = overlap_ps(profile)
         self._peers = counters.launch * len(CoreKind) + counters.kind
         # Task tables leave out a Cube core's MTE3, which it hardly uses; any other gap makes the sum unknown.
         busy = counters.busy_cycles(*COMPUTE_PIPES, *COPY_PIPES)
@@ -52,15 +54,20 @@ class Meter:
         self._all_busy = np.where(is_known, np.nansum(busy, axis=0), np.nan)
         self._busiest = np.fmax.reduce(busy, axis=0)
 
-    def by_launch_group(self, group: Ints, duration_us: Floats) -> MetricColumns:
+    def by_launch_group(self, group: Ints, duration_us: Floats, with_overlap: bool) -> MetricColumns:
         """`group` has an entry for each launch, and `duration_us` one for each group."""
-        return self._measure(group[self._counters.launch], duration_us, self._peers)
+        return self._measure(group[self._counters.launch], duration_us, self._peers, with_overlap)
 
     def by_core(self, launch_duration_us: Floats) -> MetricColumns:
         rows = len(self._counters)
-        return self._measure(np.arange(rows), launch_duration_us[self._counters.launch], np.arange(rows))
+        durations_us = launch_duration_us[self._counters.launch]
+        return self._measure(np.arange(rows), durations_us, np.arange(rows), with_overlap=True)
 
-    def _measure(self, group: Ints, duration_us: Floats, peers: Ints) -> MetricColumns:
+    @cached_property
+    def _overlap_ps(self) -> tuple[Floats, Floats]:
+        return overlap_ps(self._profile)
+
+    def _measure(self, group: Ints, duration_us: Floats, peers: Ints, with_overlap: bool) -> MetricColumns:
         """Times are averaged over `peers`, then summed over the group."""
         counters, groups = self._counters, len(duration_us)
 
@@ -97,7 +104,7 @@ class Meter:
             "mte2_ratio": ratio(counters.mte2_cycles, counters.cycles),
             "parallelism": ratio(self._all_busy, counters.cycles),
             "parallelism_limit": ratio(self._all_busy, self._busiest),
-            "overlap_ratio": ratio(self._both_ps, self._lesser_ps),
+            **({"overlap_ratio": ratio(*self._overlap_ps)} if with_overlap else {}),
             "bank_conflict_ratio": ratio(
                 counters.bank_conflict_cycles + counters.group_conflict_cycles, counters.vec_cycles
             ),

@@ -1,9 +1,12 @@
-"""The waits and barriers of the scalar unit, which stop all issue."""
+"""The waits and barriers of the scalar unit, which stop all issue.
+
+Those with which library calls drain the pipes are left out, as the author cannot remove them.
+"""
 
 import numpy as np
 
 from aicprof.profiler.model.hardware import CoreKind, Pipe
-from aicprof.profiler.model.kinds import Role
+from aicprof.profiler.model.kinds import Kind, Role
 from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.model.table import Floats, Ints, Table
 
@@ -25,7 +28,8 @@ def scalar_stalls(profile: Profile) -> ScalarStalls:
     labels, lanes = profile.labels, profile.lanes
     shape = len(profile.launches), len(CoreKind), max(1, len(labels))
     sums = []
-    for stalls in profile.events.parts(np.isin(labels.role, (Role.WAIT, Role.BARRIER)), lanes.pipe == Pipe.S):
+    is_stall = np.isin(labels.role, (Role.WAIT, Role.BARRIER)) & (labels.kind != Kind.DRAIN)
+    for stalls in profile.events.parts(is_stall, lanes.pipe == Pipe.S):
         keys = np.ravel_multi_index((stalls.launch, lanes.kind[stalls.lane], stalls.label), shape)
         keys, group, count = np.unique(keys, return_inverse=True, return_counts=True)
         launch, kind, label = np.unravel_index(keys, shape)

@@ -11,9 +11,9 @@ from aicprof.analyzers.timeline.critical_path import CriticalPath
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.model.hardware import CoreKind, Pipe
 from aicprof.profiler.model.kinds import Role
-from aicprof.profiler.model.profile import PS_PER_US, Events, Labels, Profile
+from aicprof.profiler.model.profile import PS_PER_US, Profile
 from aicprof.profiler.model.program import Form
-from aicprof.profiler.model.table import Floats, Ints
+from aicprof.profiler.model.table import Floats
 
 
 @dataclass
@@ -35,11 +35,10 @@ def line_costs(
     profile: Profile, bubbles: Bubbles, path: CriticalPath, conflicts: Iterable[tuple[Form, float]]
 ) -> dict[Location, LineCost]:
     """The cost of each line. `conflicts` are the cycles that each form loses to bank conflicts in all."""
-    labels, on_path = profile.labels, path.stretches
-    stalls_us = _by_label(labels, profile.events, bubbles.stretches.holder, bubbles.weights)
-    critical_us = _by_label(
-        labels, path.events, on_path.event, (on_path.end_ps - on_path.start_ps) / PS_PER_US
-    )
+    labels, stalls_us = profile.labels, bubbles.stall_us_by_label
+    on_path = path.stretches.take(path.stretches.event >= 0)
+    times_us = (on_path.end_ps - on_path.start_ps) / PS_PER_US
+    critical_us = np.bincount(path.events.label[on_path.event], times_us, len(labels))
 
     costs = defaultdict[Location, LineCost](LineCost)
     work_by_pipe_us = defaultdict[Location, Floats](lambda: np.zeros(len(Pipe)))
@@ -60,12 +59,6 @@ def line_costs(
         for location in {form.location, *form.callers}:
             costs[location].conflict_cycles += cycles
     return {location: cost for location, cost in costs.items() if location}
-
-
-def _by_label(labels: Labels, events: Events, rows: Ints, times_us: Floats) -> Floats:
-    """The sum of the times of these rows of `events` for each label. A negative row has no label."""
-    known = rows >= 0
-    return np.bincount(events.label[rows[known]], times_us[known], len(labels)).astype(float)
 
 
 def _work_by_label_and_pipe_us(profile: Profile) -> Floats:

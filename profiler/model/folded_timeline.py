@@ -29,6 +29,9 @@ class FoldedTimeline(ABC):
     def parts(self, labels: Bools, lanes: Bools) -> Iterator[Events]: ...
 
     @abstractmethod
+    def by_cores(self) -> Iterator[tuple[Events, Links]]: ...
+
+    @abstractmethod
     def behind_the_ends(self) -> tuple[Events, Links]: ...
 
     @abstractmethod
@@ -87,6 +90,9 @@ class FoldedEvents(_Unfolding, Events):
 
     def parts(self, labels: Bools, lanes: Bools) -> Iterator[Events]:
         return self._timeline.parts(labels, lanes)
+
+    def by_cores(self, links: Links) -> Iterator[tuple[Events, Links]]:
+        return self._timeline.by_cores()
 
     def behind_the_ends(self, links: Links) -> tuple[Events, Links]:
         return self._timeline.behind_the_ends()

@@ -251,6 +251,10 @@ class Events(Table):
         """
         yield self.take(labels[self.label] & lanes[self.lane])
 
+    def by_cores(self, links: "Links") -> Iterator[tuple["Events", "Links"]]:
+        """All events with their links, in one or more parts. A part has whole cores of a launch."""
+        yield self, links
+
     def behind_the_ends(self, links: "Links") -> tuple["Events", "Links"]:
         """The events of at least those cores on which the end of a launch depends, and their links."""
         return self, links

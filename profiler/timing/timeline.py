@@ -2,7 +2,7 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +35,10 @@ class _PlacedBlock(NamedTuple):
     @property
     def run(self) -> BlockRun:
         return self.launch.placements[self.place].run
+
+    @property
+    def ai_core(self) -> int:
+        return self.launch.placements[self.place].ai_core
 
 
 class SimulatedTimeline(FoldedTimeline):
@@ -77,6 +81,18 @@ class SimulatedTimeline(FoldedTimeline):
 
     def unfold(self) -> tuple[Events, Links]:
         return self._unfolded(self._blocks)
+
+    def by_cores(self) -> Iterator[tuple[Events, Links]]:
+        part, count = list[_PlacedBlock](), 0
+        for blocks in self._launches:
+            for group in _linked_groups(blocks):
+                part += group
+                count += sum(len(block.run.timed.action) for block in group)
+                if count >= _PART_EVENTS:
+                    yield self._unfolded(part)
+                    part, count = [], 0
+        if part:
+            yield self._unfolded(part)
 
     def behind_the_ends(self) -> tuple[Events, Links]:
         return self._unfolded([block for blocks in self._launches for block in self._behind_the_end(blocks)])
@@ -139,18 +155,10 @@ class SimulatedTimeline(FoldedTimeline):
         """Of one launch: the blocks of the AI Core that ends last, and of those that these wait for."""
         if len(blocks) < 2:
             return blocks
-        placements = blocks[0].launch.placements
-        on_ai_core = defaultdict[int, list[_PlacedBlock]](list)
-        for block in blocks:
-            on_ai_core[placements[block.place].ai_core].append(block)
         ends_ps = self._bars.ps(np.array([block.run.end for block in blocks]))
         last = blocks[np.flatnonzero(ends_ps == ends_ps.max())[-1]]
-        reached, waiting = set[int](), {placements[last.place].ai_core}
-        while waiting:
-            reached.add(ai_core := waiting.pop())
-            signals = (signal for block in on_ai_core[ai_core] for signal in block.run.signalled.values())
-            waiting |= {placements[signal.block].ai_core for signal in signals} - reached
-        return (block for block in blocks if placements[block.place].ai_core in reached)
+        reached = _reached(last.ai_core, _awaited_cores(blocks))
+        return (block for block in blocks if block.ai_core in reached)
 
     def _unfolded(self, blocks: Sequence[_PlacedBlock]) -> tuple[Events, Links]:
         """With each block, those that it waits for must be given too."""
@@ -169,6 +177,38 @@ class SimulatedTimeline(FoldedTimeline):
         )
         links = Links.concat([Links.concat(within).shifted(shifts, "source", "target"), between])
         return _joined([*zip(blocks, bars, strict=True)]), links
+
+
+def _awaited_cores(blocks: Sequence[_PlacedBlock]) -> dict[int, set[int]]:
+    """For each AI Core of one launch, those whose flags or writes it has waited for."""
+    awaited = defaultdict[int, set[int]](set)
+    for block in blocks:
+        placements = block.launch.placements
+        awaited[block.ai_core] |= {
+            placements[signal.block].ai_core for signal in block.run.signalled.values()
+        }
+    return awaited
+
+
+def _reached(first: int, leads_to: Mapping[int, set[int]]) -> set[int]:
+    reached, waiting = set[int](), {first}
+    while waiting:
+        reached.add(ai_core := waiting.pop())
+        waiting |= leads_to[ai_core] - reached
+    return reached
+
+
+def _linked_groups(blocks: Sequence[_PlacedBlock]) -> Iterator[list[_PlacedBlock]]:
+    """The blocks of one launch, in groups of AI Cores that wait for no core of another group."""
+    linked = _awaited_cores(blocks)
+    for ai_core, awaited in [*linked.items()]:
+        for other in [*awaited]:
+            linked[other].add(ai_core)
+    left = set(linked)
+    while left:
+        group = _reached(min(left), linked)
+        left -= group
+        yield [block for block in blocks if block.ai_core in group]
 
 
 def _joined(blocks: Sequence[tuple[_PlacedBlock, Events]]) -> Events:

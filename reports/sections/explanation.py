@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.kernels.floor import Target, targets_of
 from aicprof.analyzers.quantities import duration, percent, size
-from aicprof.analyzers.timeline.bubbles import Bubble, StallCause
+from aicprof.analyzers.timeline.bubbles import Bubble
 from aicprof.analyzers.timeline.critical_path import Share
+from aicprof.analyzers.timeline.idle import StallCause
 from aicprof.profiler.base.messages import Message, counted, listed
 from aicprof.reports.sections.section import (
     KERNEL,

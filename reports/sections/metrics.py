@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.metrics.busiest import busy_pipes
-from aicprof.analyzers.metrics.glossary import MEANINGS
+from aicprof.analyzers.metrics.glossary import MEANINGS, null_reasons
 from aicprof.analyzers.metrics.meter import CORE_TIME, metrics_of, ratio_name, time_name
 from aicprof.analyzers.quantities import duration
 from aicprof.profiler.base.messages import Message, counted, listed, sentences
@@ -44,7 +44,7 @@ class HeadlineFigure(NamedTuple):
 
 
 def pipe_use(analysis: Analysis) -> Section:
-    metrics = analysis.metrics
+    metrics = analysis.counter_metrics
     rows: list[Row] = []
     for kind in CoreKind:
         for pipe in kind.pipes:
@@ -60,16 +60,16 @@ def pipe_use(analysis: Analysis) -> Section:
     ]
     notes = [sentences(*core_times)] if core_times else []
     notes += _on_scalar_time(analysis)
-    notes += _why_null(analysis, _ALWAYS_NAMED)
+    notes += _why_null(null_reasons(analysis.profile, metrics), _ALWAYS_NAMED)
     columns = METRIC, PIPE, Column(Message("busy")), figures(Message("µs per core"))
     return Section("pipe-use", Message("Pipe use"), columns, tuple(rows), tuple(notes))
 
 
 def _on_scalar_time(analysis: Analysis) -> Iterator[Message]:
     """Notes on what the scalar time includes, as a high scalar ratio is easily taken for the bound."""
-    working_kinds = {busy.kind for busy in busy_pipes(analysis.metrics)}
+    working_kinds = {busy.kind for busy in busy_pipes(analysis.counter_metrics)}
     for kind in CoreKind:
-        if working_kinds and kind not in working_kinds and analysis.metrics[ratio_name(kind, Pipe.S)]:
+        if working_kinds and kind not in working_kinds and analysis.counter_metrics[ratio_name(kind, Pipe.S)]:
             yield Message(
                 "The {kind} cores have no work: their scalar time is only start-up and waiting.",
                 kind=kind.label,
@@ -89,15 +89,15 @@ def overall(analysis: Analysis) -> Section:
         if (value := analysis.metrics[metric]) is not None
     )
     columns = METRIC, figures(Message("value")), Column(Message("meaning"))
-    return Section("metrics", Message("Metrics"), columns, rows, _why_null(analysis, _OVERALL))
+    return Section("metrics", Message("Metrics"), columns, rows, _why_null(analysis.null_reasons, _OVERALL))
 
 
-def _why_null(analysis: Analysis, metrics: Sequence[str]) -> tuple[Message, ...]:
+def _why_null(reasons: Mapping[str, Message], metrics: Sequence[str]) -> tuple[Message, ...]:
     """A note for each reason for which some of these metrics are null."""
     by_reason = defaultdict[str, list[str]](list)
     for metric in metrics:
-        if metric in analysis.null_reasons:
-            by_reason[analysis.null_reasons[metric]].append(metric)
+        if metric in reasons:
+            by_reason[reasons[metric]].append(metric)
     return tuple(
         counted(
             "{metrics} is null: {reason}.",

@@ -73,9 +73,7 @@ def _stalls_in_loops(kernel: Kernel) -> list[_Stall]:
     """
     labels = kernel.profile.labels
     runs, shares = kernel.scalar_stalls()
-    can_be_replaced = ~np.isin(labels.kind, (*BETWEEN_CORES, Kind.SYNC_ALL, Kind.DRAIN)) & ~is_vector_wait(
-        kernel
-    )
+    can_be_replaced = ~np.isin(labels.kind, (*BETWEEN_CORES, Kind.SYNC_ALL)) & ~is_vector_wait(kernel)
     is_stall = np.isin(labels.role, (Role.WAIT, Role.BARRIER)) & can_be_replaced & (shares > 0)
     stalls = (
         _Stall(

@@ -1,11 +1,15 @@
 """Skipping the periods of a steady state must give the times of running every one, to the last bit."""
 
+import pickle
+
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 import aicprof
 from aicprof import ascendc as ac
 from aicprof.profiler.base.unfolding import unfolded
+from aicprof.profiler.timing import timeline
 from aicprof.profiler.timing.launches import Simulator
 from tests.profiler.timing.looping import TROUBLES, looping_run
 from tests.rig import launch, ub
@@ -42,3 +46,18 @@ def test_most_of_a_regular_loop_is_skipped_also_where_l2_fills_part_of_the_way(l
     assert profile.counters.hbm_bytes.sum() == max(0, 2000 - l2_tiles) * 8192
     _, skipped_share = timed(profile)
     assert skipped_share > 0.8
+
+
+@pytest.mark.parametrize("seed", range(50, 50 + len(TROUBLES)))
+def test_a_folded_timeline_gives_the_analysis_of_the_whole_one(seed, tmp_path, monkeypatch):
+    monkeypatch.setattr(timeline, "_PART_EVENTS", 500)
+    folded = looping_run(seed, tmp_path)
+    first = aicprof.analyze(folded, price=False)
+    report, path = aicprof.render(first, "json"), first.critical_path
+    assert "whole" not in vars(folded.events._timeline)
+
+    whole = replace(folded, events=folded.events.take(slice(None)), links=folded.links.take(slice(None)))
+    second = aicprof.analyze(whole, price=False)
+    assert aicprof.render(second, "json") == report
+    assert path.rows_in(whole.events).tolist() == second.critical_path.rows_in(whole.events).tolist()
+    assert pickle.loads(pickle.dumps(folded)) == whole
