@@ -34,9 +34,10 @@ _OF_OTHER_CHIPS = re.compile(r"(?:^|[/_])(?:arch(?:3[15-9]|20|[4-9]\d)|apt|regba
 
 def sources_in(folder: Path, of_all_chips: bool = False) -> list[Path]:
     """The source files in and below a folder, without callers, framework glue and other chips' files."""
+    files = (Path(parent, name) for parent, name in _cpp_files_below(folder))
     return sorted(
         file
-        for file in _cpp_files_below(folder)
+        for file in files
         if file.suffix in _SOURCE_SUFFIXES and _is_built(file.relative_to(folder), of_all_chips)
     )
 
@@ -163,11 +164,15 @@ class Repository:
         return Sources(files, self._include_dirs, self.folder, purpose, headers, absent_headers=absent)
 
     @functools.cached_property
-    def _files_by_name(self) -> dict[str, list[Path]]:
-        by_name = defaultdict[str, list[Path]](list)
-        for file in _cpp_files_below(self.root):
-            by_name[file.name].append(file)
+    def _folders_by_file_name(self) -> dict[str, list[str]]:
+        """As text, since a repository has tens of thousands of files and a `Path` is slow to make."""
+        by_name = defaultdict[str, list[str]](list)
+        for folder, name in _cpp_files_below(self.root):
+            by_name[name].append(folder)
         return by_name
+
+    def _files_named(self, name: str) -> list[Path]:
+        return [Path(folder, name) for folder in self._folders_by_file_name.get(name, ())]
 
     def _registering_sources(self, own_code: str) -> Iterator[Path]:
         """The sources elsewhere that register functions for the operators which `own_code` defines.
@@ -186,12 +191,14 @@ class Repository:
 
     def _dependency_folders(self) -> set[Path]:
         """The folders with C++ files that have the name of one of the operator's dependencies."""
+        with_files = {folder for folders in self._folders_by_file_name.values() for folder in folders}
+        within = (
+            Path(folder) for folder in with_files if not self._dependencies.isdisjoint(folder.split("/"))
+        )
         return {
             folder
-            for files in self._files_by_name.values()
-            for file in files
-            if self._is_in_dependency(file)
-            for folder in file.parents
+            for inner in within
+            for folder in (inner, *inner.parents)
             if folder.name in self._dependencies
         }
 
@@ -219,7 +226,7 @@ class Repository:
         include_folder = next(
             (folder for folder in header.parents if folder.name in ("inc", "include")), None
         )
-        for source in self._files_by_name.get(f"{header.stem}.cpp", ()):
+        for source in self._files_named(f"{header.stem}.cpp"):
             is_beside = source.parent == header.parent
             is_in_src = include_folder is not None and source.is_relative_to(include_folder.parent / "src")
             if (is_beside or is_in_src) and _is_built(source.relative_to(self.root)):
@@ -280,7 +287,7 @@ class Repository:
         wanted = _parts_without_halves(Path(name))
         headers = [
             header
-            for header in self._files_by_name.get(Path(name).name, ())
+            for header in self._files_named(Path(name).name)
             if _parts_without_halves(header)[-len(wanted) :] == wanted
         ]
         if leads_to(name, purpose):  # a repository's own goes first only where its build would find it
@@ -307,11 +314,12 @@ def root_of(folder: Path) -> Path:
     return folder
 
 
-def _cpp_files_below(folder: Path) -> Iterator[Path]:
+def _cpp_files_below(folder: Path) -> Iterator[tuple[str, str]]:
+    """The folder and the name of each."""
     suffixes = (*HEADERS, *_SOURCE_SUFFIXES, ".inc")
     for parent, subfolders, names in os.walk(folder):
         subfolders[:] = (name for name in subfolders if name not in _NEVER_BUILT and not name.startswith("."))
-        yield from (Path(parent, name) for name in names if name.endswith(suffixes))
+        yield from ((parent, name) for name in names if name.endswith(suffixes))
 
 
 def _is_built(relative_path: Path, of_all_chips: bool = False) -> bool:
