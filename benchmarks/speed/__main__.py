@@ -2,12 +2,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import commands, engine, growth, page, profiles
+from benchmarks.speed import commands, engine, growth, operators, page, profiles
 
 GROUPS = {
     "peer": profiles.peer_rows,
     "timeline": profiles.timeline_rows,
     "commands": commands.rows,
+    "trips": commands.trip_rows,
+    "operators": operators.rows,
+    "first": commands.first_run_rows,
     "engine": engine.rows,
     "page": page.rows,
     "growth": growth.rows,

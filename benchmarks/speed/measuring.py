@@ -11,11 +11,13 @@ from typing import NamedTuple
 ROOT = Path(__file__).parents[2]
 CORPUS = ROOT.parent / "shared" / "corpus"
 ROUNDS = 3
+AICPROF = sys.executable, "-m", "aicprof"
 # A child's peak memory starts from its parent's, so a small process stands between.
 _WATCHER = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+status = subprocess.call(sys.argv[2:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+assert status == int(sys.argv[1]), f"{sys.argv[2:]} exited with {status}"
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000)
 """
 
@@ -42,13 +44,13 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def process(*command: str | Path, rounds: int = 1, folder: Path = ROOT) -> Cost:
-    """The best of some rounds."""
-    watched = [sys.executable, "-S", "-c", _WATCHER, *command]
+def process(*command: str | Path, rounds: int = 1, folder: Path = ROOT, status: int = 0) -> Cost:
+    """The best of some rounds. The command must exit with `status`."""
+    watched = [sys.executable, "-S", "-c", _WATCHER, str(status), *command]
     installed = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # pip compiles a package as it installs it
     outputs = (subprocess.check_output(watched, cwd=folder, env=installed) for _ in range(rounds))
     return min(Cost(*map(float, each.split())) for each in outputs)
 
 
-def ours(*arguments: str | Path, rounds: int = 1) -> Cost:
-    return process(sys.executable, "-m", "aicprof", *arguments, rounds=rounds)
+def ours(*arguments: str | Path, rounds: int = 1, status: int = 0) -> Cost:
+    return process(*AICPROF, *arguments, rounds=rounds, status=status)
