@@ -38,6 +38,7 @@ from aicprof.profiler.recording.dtypes import (
 from aicprof.profiler.recording.flows import Flow, moved
 from aicprof.profiler.recording.issuing import issue
 from aicprof.profiler.recording.plans import Plan
+from aicprof.profiler.recording.repeatable import repeatable
 from aicprof.profiler.recording.tensors import (
     GlobalArray,
     GlobalTensor,
@@ -104,15 +105,15 @@ class Nd2NzParams(Struct, frozen=True):
 
 def issue_copy(planner: Callable[..., Plan | None], dst: Tensor, src: Tensor, *args: object) -> None:
     """Issues `planner(dst, dst type, src, src type, *args)`. A global tensor is passed as its array."""
-    if isinstance(src, GlobalTensor) and isinstance(dst, LocalTensor):
+    if isinstance(dst, LocalTensor) and isinstance(src, LocalTensor):
+        issue(planner, dst, dst.dtype, src, src.dtype, *args)
+    elif isinstance(src, GlobalTensor) and isinstance(dst, LocalTensor):
         issue(planner, dst, dst.dtype, src.array, src.dtype, *args, gm=src)
     elif isinstance(dst, GlobalTensor) and isinstance(src, LocalTensor):
         if (atomic := current_core().mode("atomic", src.memory.core_kind)) is None:
             issue(planner, dst.array, dst.dtype, src, src.dtype, *args, gm=dst)
         else:
             issue(atomically, atomic, planner, dst.array, dst.dtype, src, src.dtype, *args, gm=dst)
-    elif isinstance(dst, LocalTensor) and isinstance(src, LocalTensor):
-        issue(planner, dst, dst.dtype, src, src.dtype, *args)
     else:
         raise KernelError(
             Message(
@@ -124,6 +125,7 @@ def issue_copy(planner: Callable[..., Plan | None], dst: Tensor, src: Tensor, *a
         )
 
 
+@repeatable
 def data_copy(dst: Tensor, src: Tensor, size: int | DataCopyParams | Nd2NzParams) -> None:
     """Copies `size` elements, or the rows that it describes. The chip moves only whole 32 B blocks."""
     if not isinstance(size, Nd2NzParams):
@@ -137,6 +139,7 @@ def data_copy(dst: Tensor, src: Tensor, size: int | DataCopyParams | Nd2NzParams
             issue_copy(_nd_to_nz, dst[dst_start:], src[src_start:], size)
 
 
+@repeatable
 def data_copy_pad(
     dst: Tensor, src: Tensor, size: int | DataCopyExtParams, pad: DataCopyPadExtParams | None = None
 ) -> None:

@@ -8,6 +8,7 @@ from aicprof.profiler.model.program import Flag, Form
 from aicprof.profiler.recording.core import current_core
 from aicprof.profiler.recording.issuing import issue
 from aicprof.profiler.recording.plans import Plan
+from aicprof.profiler.recording.repeatable import repeatable
 from aicprof.profiler.recording.state.event_ids import PAGE
 
 PIPE_ALL = None
@@ -16,6 +17,7 @@ PIPE_M, PIPE_FIX, PIPE_MTE3 = Pipe.M, Pipe.FIX, Pipe.MTE3
 _BARRIERS = (HardEvent.V_V, HardEvent.FIX_FIX)  # the library makes a barrier of these, with no id
 
 
+@repeatable
 def set_flag(event: HardEvent, event_id: int = 0) -> None:
     """Raises the flag once the first pipe has finished all its earlier work."""
     event_id = _as_on_the_chip(event_id)
@@ -24,6 +26,7 @@ def set_flag(event: HardEvent, event_id: int = 0) -> None:
         current_core().events.set(event, event_id, form)
 
 
+@repeatable
 def wait_flag(event: HardEvent, event_id: int = 0) -> None:
     """Holds the second pipe until the flag is raised, and lowers it."""
     event_id = _as_on_the_chip(event_id)
@@ -31,6 +34,7 @@ def wait_flag(event: HardEvent, event_id: int = 0) -> None:
         current_core().events.wait(event, event_id)
 
 
+@repeatable
 def pipe_barrier(pipe: Pipe | None) -> None:
     """Holds a pipe until its earlier work has finished. `PIPE_ALL` holds all issue until every pipe's has."""
     issue(_barrier, pipe)

@@ -8,7 +8,6 @@ a plain outcome. A lenient launch gets that outcome and a hazard; any other gets
 import functools
 from collections.abc import MutableMapping
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.base.location import Location
@@ -22,7 +21,9 @@ from aicprof.profiler.recording.core import current_core
 from aicprof.profiler.recording.dtypes import DType
 from aicprof.profiler.recording.issuing import issue
 from aicprof.profiler.recording.plans import Plan
+from aicprof.profiler.recording.repeatable import repeatable_method
 from aicprof.profiler.recording.slots import Slot
+from aicprof.profiler.recording.state.event_ids import EventId
 from aicprof.profiler.recording.tensors import LocalTensor
 
 _ALLOC, _FREE = Spelt("alloc", "AllocTensor"), Spelt("free", "FreeTensor")
@@ -76,13 +77,10 @@ _NOT_HELD = (
 )
 
 Ends = tuple[Pipe, Pipe]  # a producer and a consumer
-
-
-class _Set(NamedTuple):
-    """A flag that a queue has set for a slot, and not yet waited for."""
-
-    event: str | None  # None if it holds no id
-    id: int
+# A flag that a queue has set for a slot, and not yet waited for, is kept as the id that it holds, or as this.
+_NO_ID: EventId = ("", 0)
+# Every pass of a loop needs these, and an enum's members are slow to look up.
+_ALLOC_TENSOR, _FREE_TENSOR, _EN_QUE, _DE_QUE = Kind.ALLOC_TENSOR, Kind.FREE_TENSOR, Kind.EN_QUE, Kind.DE_QUE
 
 
 @dataclass
@@ -102,26 +100,28 @@ class TQue:
         self._buffer = slots[0].buffer
         self.slots, self._dtype = slots, dtype
         self._tensors = {slot: LocalTensor.on(slot, 0, slot.buffer.size_bytes, dtype) for slot in slots}
+        self.identity = self._tensors[slots[0]]
         self._name = _queue_name(self._buffer.location)
         self._forth = self._buffer.producer or Pipe.S, self._buffer.consumer or Pipe.S
         self._back = self._forth[1], self._forth[0]
         core = current_core()
         store, number = core.store, core.queue_count
         core.queue_count += 1
-        self._barred = core.barred
+        self._barred, self._events, self._is_lenient = core.barred, core.events, core.launch.lenient
         self._cursors = store.record(("cursors", number), _Cursors)
         # By place in the ring: the number of a slot, and whether it is yet to be taken out.
         self._ring: MutableMapping[int, int] = store.mapping(("ring", number))
         self._waiting: MutableMapping[int, bool] = store.mapping(("waiting", number))
         # The others are by the number of a slot.
         self._free: MutableMapping[int, bool] = store.mapping(("free", number))
-        self._full: MutableMapping[int, _Set] = store.mapping(("full", number))
-        self._empty: MutableMapping[int, _Set] = store.mapping(("empty", number))
+        self._full: MutableMapping[int, EventId] = store.mapping(("full", number))
+        self._empty: MutableMapping[int, EventId] = store.mapping(("empty", number))
         # How many of its flags no wait will ever take. Its later flags must not be mistaken for those.
         self._abandoned: MutableMapping[int, int] = store.mapping(("abandoned", number))
         for slot in slots:
             self._free[slot.number], self._barred[slot.number] = True, _IS_FREE
 
+    @repeatable_method
     def alloc(self) -> LocalTensor:
         """Takes the next free buffer in turn. Its producer waits until the last consumer is done."""
         count, first = len(self.slots), self._cursors.next_slot
@@ -132,8 +132,9 @@ class TQue:
                 self._cursors.next_slot = step % count + 1
                 flag = self._empty.pop(slot.number, None)
                 if flag or slot.number not in self._abandoned:
-                    self._issue(Kind.ALLOC_TENSOR, slot, self._back)
-                self._release(flag)
+                    self._issue(_ALLOC_TENSOR, slot, self._back)
+                if flag:
+                    self._events.release(flag)
                 return self._tensors[slot]
         raise KernelError(
             counted(
@@ -147,9 +148,10 @@ class TQue:
             )
         )
 
+    @repeatable_method
     def enque(self, tensor: LocalTensor, between: Ends | None = None) -> None:
         """Queues a tensor. `between` replaces the queue's own pipes, for a buffer that passes several."""
-        if not current_core().launch.lenient:
+        if not self._is_lenient:
             self._require_held(_ENQUE, tensor)
         slot, cursors = tensor.slot, self._cursors
         place, is_held = cursors.entry, slot in self._tensors and slot.number not in self._free
@@ -161,18 +163,19 @@ class TQue:
             _report("queue-misuse", _NEVER_TAKEN, "EnQue")
         if slot.number in self._full:
             self._abandon_flag(slot)
-        self._full[slot.number] = self._set(Kind.EN_QUE, slot, self._forth, between)
+        self._full[slot.number] = self._set(_EN_QUE, slot, self._forth, between)
         self._ring[place], self._waiting[place] = slot.number, True
         cursors.entry, cursors.queued = (place + 1) % self._buffer.depth, (cursors.queued + 1) % 256
         if is_held:
             self._barred[slot.number] = _IS_QUEUED
 
+    @repeatable_method
     def deque(self, between: Ends | None = None) -> LocalTensor:
         """Takes the oldest tensor out. Its consumer waits until the producer is done."""
-        core, cursors = current_core(), self._cursors
+        cursors = self._cursors
         place = cursors.exit
         number, is_waiting = self._ring.get(place), self._waiting.pop(place, False)
-        if number is None or not (is_waiting or core.launch.lenient):
+        if number is None or not (is_waiting or self._is_lenient):
             raise KernelError(
                 Message(
                     "{deque} on an empty queue: {enque} to the queue from {location} first",
@@ -184,7 +187,7 @@ class TQue:
         if not is_waiting:
             _report("queue-misuse", _TAKES_AGAIN, "DeQue")
         cursors.exit, cursors.queued = (place + 1) % self._buffer.depth, (cursors.queued - 1) % 256
-        slot = core.slot_numbered(number)
+        slot = current_core().slot_numbered(number)
         self._await_full(slot, between)
         if slot in self._tensors:
             return self._tensors[slot]
@@ -193,7 +196,7 @@ class TQue:
     def enque_in_place(self, tensor: LocalTensor) -> None:
         """For a queue of depth 0, which keeps no order among its tensors."""
         slot = self._require_held(_ENQUE, tensor)
-        self._full[slot.number] = self._set(Kind.EN_QUE, slot, self._forth)
+        self._full[slot.number] = self._set(_EN_QUE, slot, self._forth)
         self._barred[slot.number] = _IS_QUEUED
 
     def deque_in_place(self, tensor: LocalTensor) -> None:
@@ -204,8 +207,9 @@ class TQue:
             )
         self._await_full(tensor.slot, None)
 
+    @repeatable_method
     def free(self, tensor: LocalTensor) -> None:
-        if not (current_core().launch.lenient and tensor.slot in self._tensors):
+        if not (self._is_lenient and tensor.slot in self._tensors):
             self._require_held(_FREE, tensor)
         slot = tensor.slot
         if slot.number in self._empty:
@@ -213,20 +217,21 @@ class TQue:
             self._abandon_flag(slot)
         elif slot.number in self._full:
             _report("queue-misuse", _NEVER_TAKEN, "FreeTensor")
-        self._empty[slot.number] = self._set(Kind.FREE_TENSOR, slot, self._back)
+        self._empty[slot.number] = self._set(_FREE_TENSOR, slot, self._back)
         self._free[slot.number], self._barred[slot.number] = True, _IS_FREE
 
     @property
     def occupancy(self) -> tuple[int, int]:
         """How many tensors are queued, as the chip counts them in a byte, and how many buffers are free."""
+        current_core()  # which brings the queue up to date
         return self._cursors.queued, sum(slot.number in self._free for slot in self.slots)
 
     def retire(self, drained: bool) -> None:
         """Before its memory is used for something else, the producer waits until the consumer is done."""
         for flags in (self._full, self._empty):
             for number, flag in flags.items():
-                self._release(flag)
-                flags[number] = flag._replace(event=None)
+                self._events.release(flag)
+                flags[number] = _NO_ID
         if self._cursors.next_slot and not drained and self._back in _EVENTS:
             synchronise(_EVENTS[self._back])
 
@@ -235,7 +240,7 @@ class TQue:
 
     def _push_out(self, earlier: int, slot: Slot) -> None:
         """Handles an `enque` of `slot` into a place of the ring where the slot numbered `earlier` waits."""
-        if not current_core().launch.lenient:
+        if not self._is_lenient:
             raise KernelError(
                 Message(
                     "{enque} on a full queue: the queue from {location} has depth {depth}. "
@@ -255,29 +260,23 @@ class TQue:
         if self._barred.get(slot.number) is _IS_QUEUED:
             del self._barred[slot.number]
         if flag := self._full.pop(slot.number, None):
-            self._issue(Kind.DE_QUE, slot, self._forth, between)
-            self._release(flag)
+            self._issue(_DE_QUE, slot, self._forth, between)
+            self._events.release(flag)
 
-    def _set(self, kind: Kind, slot: Slot, ends: Ends, between: Ends | None = None) -> _Set:
+    def _set(self, kind: Kind, slot: Slot, ends: Ends, between: Ends | None = None) -> EventId:
         is_recorded = self._issue(kind, slot, ends, between)
         event = _EVENTS.get(between or ends) if is_recorded else None
-        return _Set(event, current_core().events.hold(event, self._name) if event else 0)
-
-    def _release(self, flag: _Set | None) -> None:
-        if flag and flag.event:
-            current_core().events.release(flag.event, flag.id)
+        return self._events.hold(event, self._name) if event else _NO_ID
 
     def _issue(self, kind: Kind, slot: Slot, ends: Ends, between: Ends | None = None) -> bool:
         """Records a set or a wait, and returns whether this core runs it.
 
         A regular one names no flag, as that follows from its slot.
         """
-        source, target = between or ends
-        pipe = source if kind in (Kind.EN_QUE, Kind.FREE_TENSOR) else target
-        flag = None
+        flag_id = None
         if between or slot.number in self._abandoned or slot not in self._tensors:
-            flag = Flag(source, target, EVENT_IDS + 1 + slot.address + self._abandoned.get(slot.number, 0))
-        return issue(_handover, kind, pipe, slot, flag) is not None
+            flag_id = EVENT_IDS + 1 + slot.address + self._abandoned.get(slot.number, 0)
+        return issue(_handover, kind, between or ends, slot, flag_id) is not None
 
     def _require_held(self, call: str, tensor: LocalTensor) -> Slot:
         """The slot of a tensor, which the kernel must have taken from this queue and still hold."""
@@ -304,5 +303,8 @@ def _report(kind: str, wording: tuple[Message, Message], page: str) -> None:
     current_core().report(kind, *wording, page)
 
 
-def _handover(kind: Kind, pipe: Pipe, slot: Slot, flag: Flag | None) -> Plan:
+def _handover(kind: Kind, ends: Ends, slot: Slot, flag_id: int | None) -> Plan:
+    source, target = ends
+    pipe = source if kind in (_EN_QUE, _FREE_TENSOR) else target
+    flag = None if flag_id is None else Flag(source, target, flag_id)
     return Plan(Form.of(kind, pipe, operands=(Operand("tensor", slot.buffer_id, slot.index),), flag=flag))

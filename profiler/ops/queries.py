@@ -9,11 +9,11 @@ from aicprof.profiler.recording.core import current_core, running
 
 def get_block_idx() -> int:
     """The index of the running block. In a mixed kernel, each kind of core counts from 0."""
-    return current_core().block_index
+    return (running.core or current_core()).block_index  # a loop may ask, and it needs no state
 
 
 def get_block_num() -> int:
-    return current_core().launch.block_count
+    return (running.core or current_core()).launch.block_count
 
 
 def get_task_ratio() -> int:

@@ -34,7 +34,7 @@ class TPipe:
 
     def __init__(self) -> None:
         """As on the chip, it ends the atomic mode that an earlier kernel has left on."""
-        if (core := running.core) and "atomic" not in core.registers.set_at:
+        if running.core and "atomic" not in (core := current_core()).registers.set_at:
             core.set_mode("atomic", None)
 
     def queue(

@@ -8,12 +8,16 @@ from typing import Any, overload
 
 from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.base.messages import Message, verbatim
+from aicprof.profiler.base.unfolding import is_unfolded
 from aicprof.profiler.python.arguments import on_device, own_copy
 from aicprof.profiler.python.host_calls import Handle, number_of
+from aicprof.profiler.python.locations import release_frames
+from aicprof.profiler.python.repeating import CallRepeater, RestorableStore
 from aicprof.profiler.python.session import current_recorder
 from aicprof.profiler.recording.core import Core, running
 from aicprof.profiler.recording.launching import MAX_BLOCKS, MIXES, Mix, record_launch
 from aicprof.profiler.recording.recorder import Recorder
+from aicprof.profiler.recording.state.store import StateStore
 from aicprof.profiler.recording.tensors import expect_between
 
 Function = Callable[..., None]
@@ -61,21 +65,31 @@ class KernelFunction:
         shadowed_before = set(recorder.unwritten.shadows)
         arguments = {name: on_device(recorder, name, value) for name, value in given.items()}
 
-        def body(_: Core) -> None:
+        repeaters: dict[Core, CallRepeater] = {}
+        new_store = StateStore if is_unfolded() else RestorableStore
+
+        def body(core: Core) -> None:
             own_arguments = {name: own_copy(value) for name, value in arguments.items()}
             bound = inspect.BoundArguments(signature, own_arguments)
             running.kernel_threads.add(threading.get_ident())
-            self._function(*bound.args, **bound.kwargs)
+            if new_store is StateStore:
+                self._function(*bound.args, **bound.kwargs)
+                return
+            if core not in repeaters:
+                repeaters[core] = CallRepeater(core)
+            with repeaters[core].in_block():
+                self._function(*bound.args, **bound.kwargs)
 
         with running.launch_lock, recorder.noting_failure(kernel_name, location):
             try:
-                record_launch(recorder, kernel_name, location, blocks, self._mix, body)
+                record_launch(recorder, kernel_name, location, blocks, self._mix, body, new_store=new_store)
             except (KernelError, InputError):
                 raise
             except Exception as error:
                 raise KernelError(verbatim(f"{type(error).__name__}: {error}")) from error
             finally:
                 running.kernel_threads.clear()
+                release_frames()
             recorder.queue_launch("aclrtLaunchKernel", stream)
             _return_arrays_to_host(recorder, shadowed_before)
 

@@ -1,11 +1,13 @@
 """Finds the line of the user's Python source that is calling the engine."""
 
+import inspect
 import itertools
 import linecache
 import os
 import sys
 import sysconfig
 import traceback
+from collections import defaultdict
 from pathlib import Path
 from types import CodeType, FrameType
 
@@ -13,11 +15,10 @@ from aicprof.profiler.base.inputs import read_text
 from aicprof.profiler.base.location import NOWHERE, Location
 from aicprof.profiler.base.messages import as_text
 from aicprof.profiler.recording.core import running
-from aicprof.profiler.recording.sites import MOST_CALLERS, Site
+from aicprof.profiler.recording.sites import MOST_CALLERS, NO_SITE, Site
 
 _ENGINE = f"{Path(__file__).parents[1]}{os.sep}"
-_KEY_ITEMS_PER_FRAME = 2  # its code's id, and its place in that code
-_LONGEST_KEY = _KEY_ITEMS_PER_FRAME * (1 + MOST_CALLERS)
+_RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 
@@ -33,6 +34,21 @@ class _EngineFiles(dict[str, bool]):
 
 
 _IS_ENGINE = _EngineFiles()
+
+
+class _Latest:
+    """The kernel's frame that made the last call, and its sites. Most often it makes the next call too."""
+
+    def __init__(self) -> None:
+        self.frame_and_sites: tuple[FrameType | None, dict[int, Site]] = None, {}
+
+
+_latest = _Latest()
+
+
+def release_frames() -> None:
+    """To be called as a launch ends, as a frame keeps the variables of all its callers alive."""
+    _latest.frame_and_sites = None, {}
 
 
 def is_engine(file: str) -> bool:
@@ -54,7 +70,9 @@ class Locations:
         self.root = root
         self.files: dict[str, str] = {}
         # Reading f_lineno costs up to 10 µs in a long function, and hashing a code object as much.
-        self._known: dict[tuple[int, ...], Site] = {}
+        # So a function is known by the id of its code, and by those of its callers with their places in them.
+        # Each has its sites by their places.
+        self._known = defaultdict[tuple[int, ...], dict[int, Site]](dict)
         self._alive: list[CodeType] = []  # so that no other code takes an id that is in a key
 
     def site(self) -> Site:
@@ -66,24 +84,38 @@ class Locations:
             frame: FrameType | None = sys._getframe(3)
         except ValueError:  # a call from the top level of a script
             frame = sys._getframe()
-        while frame and _IS_ENGINE[frame.f_code.co_filename]:
+        latest, sites = _latest.frame_and_sites
+        while frame is not latest and frame is not None and _IS_ENGINE[frame.f_code.co_filename]:
             frame = frame.f_back
-        innermost = frame
-        key: tuple[int, ...] = ()
-        while frame and not _IS_ENGINE[(code := frame.f_code).co_filename] and len(key) < _LONGEST_KEY:
+        if frame is None:
+            return NO_SITE
+        if frame is not latest:
+            sites = self._sites_in(frame)
+        return sites.get(frame.f_lasti) or sites.setdefault(frame.f_lasti, self._new_site(frame))
+
+    def _sites_in(self, innermost: FrameType) -> dict[int, Site]:
+        """A frame keeps its callers for as long as it runs, unless it is that of a generator."""
+        key, frame = [id(innermost.f_code)], innermost.f_back
+        while frame and not _IS_ENGINE[(code := frame.f_code).co_filename] and len(key) < 2 * MOST_CALLERS:
             key += id(code), frame.f_lasti
             frame = frame.f_back
-        return self._known.get(key) or self._new_site(key, innermost)
+        sites = self._known[tuple(key)]
+        if running.core and not innermost.f_code.co_flags & _RESUMABLE:
+            _latest.frame_and_sites = innermost, sites
+        return sites
 
-    def _new_site(self, key: tuple[int, ...], innermost: FrameType | None) -> Site:
-        frames = [*itertools.islice(traceback.walk_stack(innermost), len(key) // _KEY_ITEMS_PER_FRAME)]
+    def _new_site(self, innermost: FrameType) -> Site:
+        own = itertools.takewhile(
+            lambda entry: not _IS_ENGINE[entry[0].f_code.co_filename], traceback.walk_stack(innermost)
+        )
+        frames = [*itertools.islice(own, 1 + MOST_CALLERS)]
         self._alive += [frame.f_code for frame, _ in frames]
         lines = [(frame.f_code.co_filename, line) for frame, line in frames]
-        location = self.name(*lines[0]) if lines else NOWHERE
+        location = self.name(*lines[0])
         callers = []
         if running.core:  # only within a kernel are they wanted, and with them the text of their files
             callers = [self.name(file, line) for file, line in lines[1:] if self._is_users(file)]
-        return self._known.setdefault(key, Site(location, tuple(callers)))
+        return Site(location, tuple(callers))
 
     def of_error(self, error: BaseException) -> Location:
         """The innermost line of the user's own that the error passed through."""

@@ -11,7 +11,7 @@ import os
 import threading
 from array import array
 from collections.abc import Callable, Hashable, MutableMapping
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from msgspec.structs import replace
@@ -48,6 +48,20 @@ _NEEDS_OF_PIPES: dict[Pipe | None, _Need] = {
 }
 
 
+class Repeater(Protocol):
+    """What answers the calls that are marked as in repeatable.py."""
+
+    def call(
+        self,
+        function: Callable[..., Any],
+        owner: object,
+        identity: Hashable,
+        args: tuple[Any, ...],
+        keywords: dict[str, Any],
+    ) -> Any: ...
+    def hand_back(self) -> None: ...
+
+
 class Core:
     """Records blocks of one launch, one after the other. `kind` is given only in a mixed launch.
 
@@ -62,6 +76,7 @@ class Core:
         self.architecture = self.chip.architecture
         self.site, self.locate = self.recorder.site, self.recorder.locate
         self.store, self.is_repeatable = launch.new_store(), False
+        self.repeater: Repeater | None = None
         self.plans: dict[Hashable, Prepared | tuple[()]] = {}  # an empty one stands for a skipped call
         self.on_act: Callable[[Prepared, int, Any, int], None] = self.act  # a front end may listen in
         self.has_scalar_accesses = False
@@ -220,7 +235,7 @@ class Core:
 
     def act(self, prepared: Prepared, instruction: int, value: Any, offset: int) -> None:
         """Does to memory, and to its shadows, what one instruction does."""
-        form, compute, carry, _, gm_operand, _, _ = prepared  # faster than reading each field by name
+        compute, carry, gm_operand = prepared.compute, prepared.carry, prepared.gm
         if carry is not None:
             carry(value, offset)
             value = value_of(value)
@@ -231,7 +246,7 @@ class Core:
             if gm_operand.reads and coherence.unflushed:
                 coherence.memory_is_read(self.place, self.scalar_cache.horizon, gm_operand, offset)
             if gm_operand.writes:
-                self.wrote(instruction, gm_operand, offset, form)
+                self.wrote(instruction, gm_operand, offset, prepared.form)
 
     def add_work(self, work_id: int) -> None:
         """Records scalar work, which comes before the next instruction."""
@@ -253,7 +268,7 @@ class Core:
         for operand in form.operands:
             if operand.writes and operand.buffer not in self.slots:
                 self.wrote(len(self.forms), operand, 0, None)
-        self.append(form)
+        self._append(form)
 
     def wrote(self, instruction: int | None, operand: Operand, offset: int, form: int | None) -> None:
         """Notes a write to global memory. The arguments are as in `GlobalWrite`."""
@@ -266,15 +281,14 @@ class Core:
         if launch.rewrites and instruction is not None:
             launch.rewrites.of(operand.buffer).note(write)
 
-    def append(self, form: Form) -> None:
-        """Records an instruction that has no plan."""
-        self.is_repeatable = False
+    def _append(self, form: Form) -> None:
         self.forms.append(self.recorder.form_id(form))
         self.offsets.append(0)
 
     def append_here(self, form: Form) -> None:
-        """As `append`, on the line that is being recorded."""
-        self.append(self.placed(form))
+        """Records an instruction that has no plan, on the line that is being recorded."""
+        self.is_repeatable = False
+        self._append(self.placed(form))
 
     def placed(self, form: Form) -> Form:
         """The form, on the line that is being recorded."""
@@ -395,6 +409,7 @@ class _Running:
 
     def __init__(self) -> None:
         self.core: Core | None = None
+        self.ahead: Repeater | None = None  # one that has left the core's store behind
         self.recorder: Recorder | None = None
         self.run_lock, self.launch_lock = threading.RLock(), threading.Lock()
         self.kernel_threads: set[int] = set()
@@ -405,7 +420,9 @@ os.register_at_fork(after_in_child=lambda: vars(running).update(vars(_Running())
 
 
 def current_core() -> Core:
-    """Raises `KernelError` outside a kernel."""
+    """The core, with its store up to date. Raises `KernelError` outside a kernel."""
+    if running.ahead:
+        running.ahead.hand_back()
     if running.core is None:
         raise KernelError(
             Message(

@@ -38,7 +38,9 @@ def issue(
 
     Every call of every kernel passes through here, so the common case calls as few functions as it can.
     """
-    core = running.core or current_core()
+    core = running.core
+    if core is None or running.ahead:
+        core = current_core()
     registers = core.registers
     key = (core.site(), registers.parent, registers.mask_is_kept, planner, args)
     try:
@@ -54,11 +56,11 @@ def issue(
     if not prepared:
         return None
 
-    form, compute, _, slots, gm_operand, hazards, _ = prepared
-    for slot in slots:
+    form, gm_operand, forms = prepared.form, prepared.gm, core.forms
+    for slot in prepared.slots:
         if slot.number in core.barred:
             core.use_barred(slot)
-    for hazard in hazards:
+    for hazard in prepared.hazards:
         core.recorder.hazards[hazard] += 1
     offset = 0
     if gm is not None:
@@ -72,12 +74,12 @@ def issue(
 
     if core.scalar_run is not None:
         core.end_scalar_run()
-    core.forms.append(form)
+    forms.append(form)
     core.offsets.append(offset)
-    if not len(core.forms) % COUNT_EVERY:
-        core.recorder.keep_count(len(core.forms))
-    if compute is not None or gm_operand is not None:
-        core.on_act(prepared, len(core.forms) - 1, value, offset)
+    if not len(forms) % COUNT_EVERY:
+        core.recorder.keep_count(len(forms))
+    if prepared.compute is not None or gm_operand is not None:
+        core.on_act(prepared, len(forms) - 1, value, offset)
     return form
 
 

@@ -8,6 +8,8 @@ site and arguments. Every later pass, in every block of the launch, only looks i
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from msgspec import Struct
+
 from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.program import Form, Operand
 from aicprof.profiler.recording.flows import Flow
@@ -48,7 +50,7 @@ class Skip(NamedTuple):
     spans: tuple[tuple[int, int], ...]
 
 
-class Prepared(NamedTuple):
+class Prepared(Struct, frozen=True):
     """A plan, bound to the memories of one core."""
 
     form: int  # its index among the recorder's forms

@@ -264,9 +264,10 @@ class LocalTensor(Tensor):
     Equal windows are one object, so that a plan is found by identity.
     """
 
-    __slots__ = ("elements", "slot")
+    __slots__ = ("_tails", "elements", "slot")
     slot: Slot
     elements: Array
+    _tails: dict[int, Self]  # `tensor[n:]`, which loops take again and again
 
     def __new__(cls, position: Position, address: int, size: int, dtype: DTypeLike) -> Self:
         core, element = current_core(), element_type(dtype)
@@ -308,9 +309,20 @@ class LocalTensor(Tensor):
         if tensor is None:
             tensor = slot.tensors[offset, size_bytes, dtype] = object.__new__(cls)
             tensor.slot, tensor.offset, tensor.size_bytes, tensor.dtype = slot, offset, size_bytes, dtype
-            data = tensor.data
+            data, tensor._tails = tensor.data, {}
             tensor.elements = data[: len(data) - len(data) % dtype.itemsize].view(dtype)
         return tensor
+
+    def __getitem__(self, where: int | slice) -> Self:
+        start = where
+        if type(where) is slice and where.stop is None and where.step is None:
+            start = where.start
+        if type(start) is not int:
+            return super().__getitem__(where)
+        tail = self._tails.get(start)
+        if tail is None:
+            tail = self._tails[start] = super().__getitem__(where)
+        return tail
 
     @property
     def memory(self) -> Memory:

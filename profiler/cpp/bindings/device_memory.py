@@ -14,11 +14,13 @@ from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.base.location import NOWHERE, Location
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.cpp.bindings.guards import Guards
+from aicprof.profiler.cpp.bindings.written_pages import fill_written, mapped_zeros
 from aicprof.profiler.model.hardware import BLOCK_BYTES, round_up
 from aicprof.profiler.model.table import Bools
 from aicprof.profiler.recording.dtypes import Array, DType, uint8
 from aicprof.profiler.recording.host.streams import Region
 from aicprof.profiler.recording.recorder import Recorder
+from aicprof.profiler.recording.shadows.shadow import Shadow
 from aicprof.profiler.recording.shadows.uncomputed import EVERYTHING
 from aicprof.profiler.recording.tensors import GlobalArray, GlobalTensor
 
@@ -83,7 +85,9 @@ class DeviceMemory:
         new = self._add(_mapped(name, size, _padded(size) + _SLACK_BYTES))
         new.array = GlobalArray(tensor_name, self._recorder.allocation(name, new.data), new.data)
         if self._recorder.computes:
-            shadow = self._recorder.unwritten.watch(new.array.buffer_id, len(new.data), is_written=False)
+            shadow = self._recorder.unwritten.shadows[new.array.buffer_id] = Shadow(
+                len(new.data), mapped_zeros
+            )
             self._on_shadow(new.start, len(new.data), shadow.bits.ctypes.data)
         return new.start
 
@@ -188,6 +192,9 @@ class DeviceMemory:
     def stored(self, buffer: int, start: int, size: int, origin: int | None) -> None:
         """The host, or an operator that ran in another process, has written these bytes."""
         recorder = self._recorder
+        if recorder.computes and origin is None:
+            fill_written(recorder.unwritten.shadows[buffer].bits[start : start + size])
+            return
         if recorder.computes:
             recorder.unwritten.shadows[buffer].store(start, size, origin)
             return

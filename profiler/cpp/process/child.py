@@ -37,7 +37,7 @@ def run(job: Job) -> None:
     endings = Endings(session)
     dispatcher = Dispatcher(session, _host_calls(session) | endings.calls(), endings.fail)
     watch(job.timeout_s, session.activity)
-    run_program(session.runtime, job, dispatcher.call, dispatcher.act)
+    run_program(session.runtime, job, dispatcher)
 
 
 def _new_session(job: Job) -> Session:

@@ -15,11 +15,12 @@ from aicprof.profiler.base.messages import Message
 from aicprof.profiler.cpp.bindings import wire
 from aicprof.profiler.cpp.bindings.calls import Calls
 from aicprof.profiler.cpp.bindings.work import read_work
-from aicprof.profiler.cpp.process.recall.learning import KnownCall
+from aicprof.profiler.cpp.process.recall.learning import KnownCall, Recaller
 from aicprof.profiler.cpp.process.recall.repeatable import REPEATABLE
 from aicprof.profiler.cpp.process.session import Caller, Session
 from aicprof.profiler.model.scalar_work import ScalarWork
 from aicprof.profiler.recording.core import Core, current_core
+from aicprof.profiler.recording.sites import Site
 
 # These take the number beside the message as their first argument.
 _TAKE_BESIDE = (
@@ -46,6 +47,7 @@ class Dispatcher:
         self._recorder, self._memory, self._fail = session.recorder, session.memory, fail
         self._host = Caller(host_calls, {})
         self._host_lock = threading.RLock()  # the program may have threads of its own
+        self._known_site = functools.lru_cache(_MOST_KNOWN)(self._read_site)
         self._known_work = functools.lru_cache(_MOST_KNOWN)(self._read_work)
 
     def call(self, message: bytes, beside: int) -> int:
@@ -67,22 +69,30 @@ class Dispatcher:
         except Exception as error:
             self._fail(error)
 
-    def act(self, transition: int, index: int, instruction: int, offset: int) -> bool:
-        """For a call that C++ repeats. See `Recaller.act`."""
+    def end_scalar_run(self, transition: int) -> bool:
+        """This and `act` are for a call that C++ repeats. See `Recaller`."""
         try:
-            caller = self._thread.core
-            assert caller is not None
-            assert caller.recaller is not None
-            return caller.recaller.act(transition, index, instruction, offset)
+            return self._recaller().end_scalar_run(transition)
         except Exception as error:
             self._fail(error)
+
+    def act(self, transition: int, index: int, instruction: int, offset: int) -> bool:
+        try:
+            return self._recaller().act(transition, index, instruction, offset)
+        except Exception as error:
+            self._fail(error)
+
+    def _recaller(self) -> Recaller:
+        caller = self._thread.core
+        assert caller is not None
+        assert caller.recaller is not None
+        return caller.recaller
 
     def _read(self, caller: Caller, message: bytes) -> KnownCall:
         sent, site = wire.decode_call(message), None
         if sent.file or sent.line < 0:
-            site = self._thread.site = self._stacks.site(
-                sent.file, sent.line, sent.return_addresses, sent.name
-            )
+            addresses, launch = tuple(sent.return_addresses), self._stacks.launch_location
+            site = self._thread.site = self._known_site(sent.file, sent.line, addresses, sent.name, launch)
         if sent.name not in caller.calls:
             current_core()  # it raises its own error if the host makes a kernel's call
             raise KernelError(Message("{call} is a host function: a kernel cannot call it", call=sent.name))
@@ -98,8 +108,13 @@ class Dispatcher:
         known = caller.known[message] = KnownCall(message, site, run, is_repeatable, has_address)
         return known
 
+    def _read_site(
+        self, file: str, line: int, addresses: tuple[int, ...], call: str, _launch: Location
+    ) -> Site:
+        """The launch is a part of this cache's key and of the next one's, as the lines depend on it."""
+        return self._stacks.site(file, line, addresses, call)
+
     def _read_work(self, sent: tuple[int, ...], _launch: Location) -> ScalarWork:
-        """The launch is a part of the cache's key, as the lines depend on it."""
         return read_work(sent, self._stacks.lines)
 
     def _bound(self, name: str, function: Callable[..., Any], arguments: list[Any]) -> Callable[[int], Any]:

@@ -2,12 +2,21 @@
 
 import ctypes
 import os
-from collections.abc import Callable
+from typing import Protocol
 
 from aicprof.profiler.cpp.job import Job
 
-_EngineCallback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p, ctypes.c_uint64)
+_CallCallback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p, ctypes.c_uint64)
+_EndCallback = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_int64)
 _ActCallback = ctypes.CFUNCTYPE(ctypes.c_bool, *[ctypes.c_int64] * 4)
+
+
+class EngineEntries(Protocol):
+    """The only ways in which the program enters the engine."""
+
+    def call(self, message: bytes, beside: int) -> int: ...
+    def end_scalar_run(self, transition: int) -> bool: ...
+    def act(self, transition: int, index: int, instruction: int, offset: int) -> bool: ...
 
 
 def load_runtime(job: Job) -> ctypes.CDLL:
@@ -20,14 +29,13 @@ def load_runtime(job: Job) -> ctypes.CDLL:
     return runtime
 
 
-def run_program(
-    runtime: ctypes.CDLL,
-    job: Job,
-    call: Callable[[bytes, int], int],
-    act: Callable[[int, int, int, int], bool],
-) -> None:
-    """It does not return. The program enters the engine only through `call` and `act`."""
-    callbacks = {"aicprof_engine": _EngineCallback(call), "aicprof_act": _ActCallback(act)}
+def run_program(runtime: ctypes.CDLL, job: Job, engine: EngineEntries) -> None:
+    """It does not return."""
+    callbacks = {
+        "aicprof_engine": _CallCallback(engine.call),
+        "aicprof_end_scalar_run": _EndCallback(engine.end_scalar_run),
+        "aicprof_act": _ActCallback(engine.act),
+    }
     for name, callback in callbacks.items():
         ctypes.c_void_p.in_dll(runtime, name).value = ctypes.cast(callback, ctypes.c_void_p).value
     argv = (ctypes.c_char_p * (len(job.argv) + 1))(*map(os.fsencode, job.argv))

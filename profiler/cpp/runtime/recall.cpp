@@ -33,7 +33,8 @@ struct Journal {
 
 extern "C" {
 Journal aicprof_journal;
-// False if the engine has no plans for this transition on the running core.
+// Each does nothing, and gives false, if the engine has no plans for this transition on the running core.
+bool (*aicprof_end_scalar_run)(int64_t transition);
 bool (*aicprof_act)(int64_t transition, int64_t act, int64_t instruction, int64_t offset);
 }
 
@@ -174,6 +175,7 @@ bool move_rows(const Act& act, const RecallingCore& core, int64_t offset)
     if (act.writes) std::swap(from, to), std::swap(fromBits, toBits);
     if (!are_written(act, fromBits) || (act.writes && !note_for_rewrites(act, offset, from))) return false;
     copy_rows(act, to, from);
+    if (are_written(act, toBits)) return true;  // its pages may be shared, as in bindings/written_pages.py
     for (int64_t row = 0; row < act.rows; ++row) std::memset(toBits[row], ALL_BITS_WRITTEN, act.rowBytes);
     return true;
 }
@@ -199,7 +201,7 @@ bool act_alone(const Act& act, const RecallingCore& core, int64_t instruction, i
 bool has_room_for(const Transition& transition, const RecallingCore& core)
 {
     const Journal& journal = aicprof_journal;
-    const int64_t instructions = journal.instructionCount + transition.forms.size();
+    const int64_t instructions = journal.instructionCount + core.hasScalarRun + transition.forms.size();
     const int64_t work = journal.workCount + transition.work.size();
     return instructions <= std::min(core.room, JOURNAL_ROWS) && work <= JOURNAL_ROWS &&
            journal.noteCount < JOURNAL_ROWS;
@@ -211,8 +213,8 @@ bool decline(const Transition& transition, int64_t actsDone)
     return false;
 }
 
-// `first` is the number of its first instruction in the block.
-void record(const Transition& transition, const RecallingCore& core, int64_t first, uint64_t address)
+// `first` is the number of its first instruction in the block. The work that leads to it goes before `led`.
+void record(const Transition& transition, const RecallingCore& core, int64_t led, int64_t first, uint64_t address)
 {
     Journal& journal = aicprof_journal;
     const int64_t firstRow = journal.instructionCount;
@@ -224,7 +226,7 @@ void record(const Transition& transition, const RecallingCore& core, int64_t fir
         if (act.buffer >= 0) journal.offsets[firstRow + act.instruction] = address + act.shift;
     }
     for (WorkBefore work : transition.work)
-        journal.work[journal.workCount++] = {first + work.instruction, work.work};
+        journal.work[journal.workCount++] = {work.instruction == 0 ? led : first + work.instruction, work.work};
     if (transition.hasNote) journal.notes[journal.noteCount++] = transition.number;
     for (Cell cell : transition.left) core.cells[cell.index] = cell.value;
     std::memcpy(aicprof_reply, transition.given, sizeof aicprof_reply);
@@ -236,11 +238,14 @@ void record(const Transition& transition, const RecallingCore& core, int64_t fir
 bool recall(std::string_view message, uint64_t beside, int64_t& reply)
 {
     const RecallingCore* core = recallingCore;
-    if (core == nullptr || core->room < 0) return false;
+    if (core == nullptr) return false;
     const auto known = knownMessages.find(message);
     const Transition* transition = known != knownMessages.end() ? known->second->find(core->cells, beside) : nullptr;
     if (transition == nullptr) return false;
     if (!has_room_for(*transition, *core)) return decline(*transition, 0);
+    const int64_t led = core->recorded + aicprof_journal.instructionCount;
+    if (core->hasScalarRun && !transition->forms.empty() && !aicprof_end_scalar_run(transition->number))
+        return decline(*transition, 0);
     const int64_t first = core->recorded + aicprof_journal.instructionCount;
     for (size_t index = 0; index < transition->acts.size(); ++index) {
         const Act& act = transition->acts[index];
@@ -249,7 +254,7 @@ bool recall(std::string_view message, uint64_t beside, int64_t& reply)
             !aicprof_act(transition->number, index, instruction, offset))
             return decline(*transition, index);
     }
-    record(*transition, *core, first, beside);
+    record(*transition, *core, led, first, beside);
     reply = transition->reply;
     return true;
 }

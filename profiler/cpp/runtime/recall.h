@@ -13,7 +13,8 @@ struct RecallingCore {
     uint8_t* marks;          // without data
     const uint8_t* watched;  // as in recording/scalar/coherence.py
     int64_t recorded;        // the instructions of its block, apart from those in the journal
-    int64_t room;            // how many the journal may hold; below 0 while the engine must see every call
+    int64_t room;            // how many the journal may hold
+    int64_t hasScalarRun;    // which the next instruction ends
 };
 extern __thread RecallingCore* recallingCore;  // null while no call may be repeated
 

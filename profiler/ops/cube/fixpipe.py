@@ -21,6 +21,7 @@ from aicprof.profiler.recording.dtypes import Array, DType, float32
 from aicprof.profiler.recording.flows import Flow, ScalarArgument, by_lane
 from aicprof.profiler.recording.issuing import parts_of
 from aicprof.profiler.recording.plans import Plan
+from aicprof.profiler.recording.repeatable import repeatable
 from aicprof.profiler.recording.state.cube_registers import FixpipeMatrices
 from aicprof.profiler.recording.tensors import GlobalTensor, LocalTensor, Tensor, expect_between
 
@@ -51,6 +52,7 @@ class FixpipeParams(Struct, frozen=True):
     nz: bool = False
 
 
+@repeatable
 def fixpipe(dst: Tensor, src: LocalTensor, params: FixpipeParams, scales: LocalTensor | None = None) -> None:
     """Sets the registers, and copies. As in the vendor's library, a copy to GM first waits for its pipe."""
     registers = current_core().registers.cube

@@ -24,6 +24,7 @@ from aicprof.profiler.recording.dtypes import Array, DType, int4, pack_int4, per
 from aicprof.profiler.recording.flows import Flow, moved
 from aicprof.profiler.recording.issuing import issue
 from aicprof.profiler.recording.plans import Plan
+from aicprof.profiler.recording.repeatable import repeatable
 from aicprof.profiler.recording.tensors import LocalTensor, Tensor, expect_between, expect_in, expect_one_type
 
 _PATHS: Paths = FROM_L1 | {(Memory.GM, target): Pipe.MTE2 for target in (Memory.L0A, Memory.L0B, Memory.L1)}
@@ -51,6 +52,7 @@ class LoadData2dTransposeParams(Struct, frozen=True):
     descending: bool = False  # each square lies before the last
 
 
+@repeatable
 def load_data(dst: LocalTensor, src: Tensor, params: LoadData2DParams | LoadData3DParams) -> None:
     if isinstance(params, LoadData3DParams):
         expect_in(Memory.L1, "LoadData", src=src)

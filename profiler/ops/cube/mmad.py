@@ -35,6 +35,7 @@ from aicprof.profiler.recording.dtypes import (
 from aicprof.profiler.recording.flows import Flow, ScalarArgument, by_lane
 from aicprof.profiler.recording.issuing import issue
 from aicprof.profiler.recording.plans import Plan
+from aicprof.profiler.recording.repeatable import repeatable
 from aicprof.profiler.recording.tensors import LocalTensor, expect_between, expect_in, expect_one_type
 
 MAX_SIDE = 4095
@@ -55,6 +56,7 @@ class MmadParams(Struct, frozen=True):
     k_direction_align: bool = False
 
 
+@repeatable
 def mmad(
     dst: LocalTensor, a: LocalTensor, b: LocalTensor, params: MmadParams, bias: LocalTensor | None = None
 ) -> None:

@@ -27,6 +27,7 @@ from aicprof.profiler.recording.dtypes import (
 )
 from aicprof.profiler.recording.issuing import issue
 from aicprof.profiler.recording.plans import Plan
+from aicprof.profiler.recording.repeatable import repeatable
 from aicprof.profiler.recording.state.vector_registers import DeqForm, DeqScale
 from aicprof.profiler.recording.tensors import LocalTensor, expect_in
 
@@ -117,6 +118,7 @@ def half_scale(call: str) -> float:
     return 1.0 if word is None else float(np.uint16(word & 0xFFFF).view(half))
 
 
+@repeatable
 def cast(
     dst: LocalTensor,
     src: LocalTensor,

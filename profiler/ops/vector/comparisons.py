@@ -27,6 +27,7 @@ from aicprof.profiler.recording.dtypes import NAMES, Array, Number, int32
 from aicprof.profiler.recording.flows import COMPARED, Flow, ScalarArgument, by_lane, moved
 from aicprof.profiler.recording.issuing import issue
 from aicprof.profiler.recording.plans import Plan
+from aicprof.profiler.recording.repeatable import repeatable
 from aicprof.profiler.recording.shadows.unwritten import ADDRESS
 from aicprof.profiler.recording.tensors import LocalTensor, expect_alike_in_ub, expect_in
 
@@ -50,6 +51,7 @@ def _is_less_or_greater(left: Array, right: Any) -> Array:
     return differs
 
 
+@repeatable
 def compare(
     dst: LocalTensor,
     src0: LocalTensor,
@@ -65,6 +67,7 @@ def compare(
     issue(_compare, "Compare", mode, count, mask, repeat, params, dst, src0, src1)
 
 
+@repeatable
 def compare_scalar(
     dst: LocalTensor,
     src: LocalTensor,
@@ -152,6 +155,7 @@ def _stored_bits(dst: LocalTensor) -> Plan:
     )
 
 
+@repeatable
 def select(
     dst: LocalTensor,
     bits: LocalTensor,

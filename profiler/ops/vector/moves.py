@@ -5,12 +5,14 @@ from aicprof.profiler.ops.vector.repeats import Mask, UnaryRepeatParams
 from aicprof.profiler.ops.vector.unwritten_bits import in_place
 from aicprof.profiler.recording.dtypes import Number
 from aicprof.profiler.recording.issuing import issue
+from aicprof.profiler.recording.repeatable import repeatable
 from aicprof.profiler.recording.tensors import LocalTensor
 
 copy = Unary("Copy", lambda x: x, is_arithmetic=False, bits=in_place)
 _DUPLICATE = Operation("Duplicate", lambda scalar: scalar, is_arithmetic=False)
 
 
+@repeatable
 def duplicate(
     dst: LocalTensor,
     scalar: Number,

@@ -29,6 +29,7 @@ from aicprof.profiler.recording.core import current_core
 from aicprof.profiler.recording.dtypes import NAMES, Array, DType, Number
 from aicprof.profiler.recording.issuing import issue
 from aicprof.profiler.recording.plans import Plan
+from aicprof.profiler.recording.repeatable import repeatable
 from aicprof.profiler.recording.shadows.unwritten_number import UnwrittenNumber
 from aicprof.profiler.recording.tensors import LocalTensor, expect_alike_in_ub, expect_one_type
 
@@ -154,6 +155,7 @@ def _converted(function: Callable[..., Array], dtype: DType, *values: Array) -> 
 
 
 class Unary(Operation):
+    @repeatable
     def __call__(
         self,
         dst: LocalTensor,
@@ -168,6 +170,7 @@ class Unary(Operation):
 
 
 class Binary(Operation):
+    @repeatable
     def __call__(
         self,
         dst: LocalTensor,
@@ -183,6 +186,7 @@ class Binary(Operation):
 
 
 class WithScalar(Operation):
+    @repeatable
     def __call__(
         self,
         dst: LocalTensor,

@@ -28,6 +28,7 @@ from aicprof.profiler.recording.dtypes import NAMES, Array
 from aicprof.profiler.recording.flows import EXTREME, REDUCED, Flow, ScalarArgument
 from aicprof.profiler.recording.issuing import issue, parts_of
 from aicprof.profiler.recording.plans import Plan
+from aicprof.profiler.recording.repeatable import repeatable
 from aicprof.profiler.recording.state.vector_registers import Extreme
 from aicprof.profiler.recording.tensors import LocalTensor, expect_alike_in_ub
 
@@ -89,6 +90,7 @@ class PartReduce:
     def __init__(self, reduction: Reduction, part: ReducedPart) -> None:
         self._reduction, self._part = reduction, part
 
+    @repeatable
     def __call__(
         self,
         dst: LocalTensor,
@@ -123,6 +125,7 @@ class FullReduce:
     def __init__(self, reduction: Reduction) -> None:
         self._reduction = reduction
 
+    @repeatable
     def __call__(
         self,
         dst: LocalTensor,

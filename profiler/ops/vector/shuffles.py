@@ -29,6 +29,7 @@ from aicprof.profiler.recording.dtypes import NAMES, Array
 from aicprof.profiler.recording.flows import Flow, moved
 from aicprof.profiler.recording.issuing import issue
 from aicprof.profiler.recording.plans import Plan
+from aicprof.profiler.recording.repeatable import repeatable
 from aicprof.profiler.recording.shadows.unwritten import ADDRESS
 from aicprof.profiler.recording.tensors import (
     LocalTensor,
@@ -39,6 +40,7 @@ from aicprof.profiler.recording.tensors import (
 )
 
 
+@repeatable
 def brcb(
     dst: LocalTensor,
     src: LocalTensor,
@@ -51,6 +53,7 @@ def brcb(
     issue(_brcb, dst, src, repeat, params)
 
 
+@repeatable
 def transpose(dst: LocalTensor, src: LocalTensor) -> None:
     """Transposes one 16 × 16 matrix of 16-bit elements."""
     expect_in(Memory.UB, "Transpose", dst=dst, src=src)

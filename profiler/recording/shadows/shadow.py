@@ -5,6 +5,7 @@ each memory has a shadow of the same shape, as in MemorySanitizer. It is by the 
 the results of eight elements into a byte.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,6 +39,10 @@ class Cells(NamedTuple):
         return everywhere[..., self.pick]
 
 
+def _zeros(size_bytes: int) -> Array:
+    return np.zeros(size_bytes, np.uint8)
+
+
 class Shadow:
     """`bits` are 1 where written. `origins` hold a number for each byte that has a 0 among them.
 
@@ -46,8 +51,8 @@ class Shadow:
 
     __slots__ = ("bits", "origins", "planes")
 
-    def __init__(self, size_bytes: int) -> None:
-        self.planes = np.zeros((2, size_bytes), np.uint8)
+    def __init__(self, size_bytes: int, zeros: Callable[[int], Array] = _zeros) -> None:
+        self.planes = zeros(2 * size_bytes).reshape(2, size_bytes)
         self.bits, self.origins = self.planes
 
     def is_written(self, start: int, size_bytes: int) -> bool:

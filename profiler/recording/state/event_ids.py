@@ -15,7 +15,7 @@ from aicprof.profiler.recording.state.store import StateStore
 
 PAGE = "SetFlag/WaitFlag"
 _FIRST_RESERVED = 6  # the ids from here on are kept for the system and the compiler
-_Id = tuple[str, int]  # an event, and one of its ids
+EventId = tuple[str, int]  # an event, and one of its ids
 
 
 class EventIds:
@@ -29,11 +29,11 @@ class EventIds:
     ) -> None:
         self._report, self._site_of, self._strict = report, site_of, strict
         # The queue that holds an id, or None if the kernel took it with AllocEventID.
-        self._holders: MutableMapping[_Id, Message | None] = store.mapping("holders of ids")
+        self._holders: MutableMapping[EventId, Message | None] = store.mapping("holders of ids")
         # The kernel's own sets less its waits, and the form of the latest set.
-        self._balance: MutableMapping[_Id, int] = store.mapping("balance of ids")
-        self._set_by: MutableMapping[_Id, int] = store.mapping("setters of ids")
-        self._fetched: MutableMapping[_Id, bool] = store.mapping("fetched ids")
+        self._balance: MutableMapping[EventId, int] = store.mapping("balance of ids")
+        self._set_by: MutableMapping[EventId, int] = store.mapping("setters of ids")
+        self._fetched: MutableMapping[EventId, bool] = store.mapping("fetched ids")
 
     def fetch(self, event: str) -> int:
         """`FetchEventID`: the lowest free id, which stays free."""
@@ -47,16 +47,17 @@ class EventIds:
         self._holders[event, number] = None
         return number
 
-    def hold(self, event: str, holder: Message) -> int:
-        """A queue, or the TPipe, takes an id and sets its flag. Returns the id."""
+    def hold(self, event: str, holder: Message) -> EventId:
+        """A queue, or the TPipe, takes an id and sets its flag."""
         number = self._lowest_free(event)
-        self._holders[event, number] = holder
-        if self._balance.get((event, number), 0) > 0:
-            self._clash(event, number, holder, self._site_of(self._set_by[event, number]))
-        return number
+        key = event, number
+        self._holders[key] = holder
+        if self._balance.get(key, 0) > 0:
+            self._clash(event, number, holder, self._site_of(self._set_by[key]))
+        return key
 
-    def release(self, event: str, number: int) -> None:
-        self._holders.pop((event, number), None)
+    def release(self, key: EventId) -> None:
+        self._holders.pop(key, None)
 
     def give_back(self, event: str, number: int) -> None:
         """`ReleaseEventID`, which frees an id whoever holds it."""
@@ -69,7 +70,7 @@ class EventIds:
             )
             advice = Message("Release only ids from AllocEventID.")
             self._report("discouraged", message, advice, "ReleaseEventID")
-        self.release(event, number)
+        self.release((event, number))
 
     def release_all(self) -> None:
         self._holders.clear()

@@ -1,12 +1,13 @@
 """Where a core keeps the state that decides what its calls record.
 
 Queues, the ids of flags and the registers take their containers from the core's store, and put only immutable
-values into them. The store here gives ordinary Python objects. That of the C++ front end gives ones that C++
-can read and write too, so that it can repeat a call without the engine (cpp/process/recall/).
+values into them. The store here gives ordinary Python objects. Each front end has one of its own, with which
+it can repeat a call without running it (cpp/process/recall/, python/repeating.py).
 
 A name means the same on every core of a launch, and so must a value: a slot is kept as its number.
 """
 
+import dataclasses
 from collections.abc import Hashable, MutableMapping
 from typing import Any, TypeVar
 
@@ -30,3 +31,9 @@ class StateStore:
 
     def depend_on(self, history: str) -> None:
         """Says that the current call reads such state."""
+
+
+def defaults_of(kind: Any) -> dict[str, Hashable]:
+    """The fields of a dataclass that are state, with their default values."""
+    fields = dataclasses.fields(kind)
+    return {field.name: field.default for field in fields if field.default is not dataclasses.MISSING}

@@ -14,7 +14,7 @@ from typing import Any
 from weakref import WeakSet
 
 from aicprof.profiler.cpp.process.recall.native import RecallingCore
-from aicprof.profiler.recording.state.store import Record, StateStore
+from aicprof.profiler.recording.state.store import Record, StateStore, defaults_of
 
 _ABSENT: Any = object()  # the value for which 0 stands
 _FIRST_CAPACITY = 1024
@@ -29,13 +29,6 @@ class _Cell:
         self.index = index
         self.values: list[Any] = [_ABSENT]
         self.numbers: dict[Hashable, int] = {_ABSENT: 0}
-
-    def number_of(self, value: Hashable) -> int:
-        number = self.numbers.get(value)
-        if number is None:
-            number = self.numbers[value] = len(self.values)
-            self.values.append(value)
-        return number
 
 
 class CellLayout:
@@ -93,7 +86,10 @@ class CellStore(StateStore):
         return cell.values[number]
 
     def write(self, cell: _Cell, value: Hashable) -> None:
-        number = self._numbers[cell.index] = cell.numbers.get(value) or cell.number_of(value)
+        if (number := cell.numbers.get(value)) is None:
+            number = cell.numbers[value] = len(cell.values)
+            cell.values.append(value)
+        self._numbers[cell.index] = number
         if self.footprint:
             self.footprint.left[cell.index] = number
 
@@ -170,15 +166,15 @@ class _CellMapping(MutableMapping[Any, Any]):
 @functools.cache
 def _in_cells(kind: Any) -> Any:
     """A subclass of a dataclass, in which each field that has a default value is a cell."""
-    defaults = {
-        field.name: field.default
+    factories = {
+        field.name: field.default_factory
         for field in dataclasses.fields(kind)
-        if field.default is not dataclasses.MISSING
+        if field.default_factory is not dataclasses.MISSING
     }
 
     def initialise(record: Any, store: CellStore, cells: dict[Hashable, _Cell], **containers: object) -> None:
-        plain = kind(**containers)
-        vars(record).update(vars(plain), _store=store, _cells=cells)
+        made = {name: factory() for name, factory in factories.items()}
+        vars(record).update(made, **containers, _store=store, _cells=cells)
 
     def in_cell(name: str, default: Hashable) -> property:
         """The default is kept as 0, so that a block starts with it, and so that it has only one number."""
@@ -192,5 +188,5 @@ def _in_cells(kind: Any) -> Any:
 
         return property(read, write)
 
-    properties = {name: in_cell(name, default) for name, default in defaults.items()}
+    properties = {name: in_cell(name, default) for name, default in defaults_of(kind).items()}
     return type(kind.__name__, (kind,), {"__init__": initialise, **properties})

@@ -14,6 +14,7 @@ from aicprof.profiler.model.hardware import BLOCK_BYTES, Memory
 from aicprof.profiler.recording.core import Core
 from aicprof.profiler.recording.dtypes import uint8
 from aicprof.profiler.recording.issuing import COUNT_EVERY
+from aicprof.profiler.recording.listening import Act, run_and_listen
 from aicprof.profiler.recording.plans import Move, Prepared, Skip
 from aicprof.profiler.recording.sites import Site
 
@@ -31,15 +32,6 @@ class KnownCall(NamedTuple):
     has_address: bool
 
 
-class _Act(NamedTuple):
-    """The arguments of `Core.act`."""
-
-    prepared: Prepared
-    instruction: int
-    value: Any
-    offset: int
-
-
 class Recaller:
     """For one core, whose store must be from the table. `locate` sets the current line."""
 
@@ -52,7 +44,7 @@ class Recaller:
         self._journal, self.native = table.journal, core.store.native
         self._number = next(table.numbers)
         self._given = (ctypes.c_int64 * 4).in_dll(table.runtime, "aicprof_reply")
-        self._acts: dict[int, Sequence[_Act]] = {}  # by transition, with this core's own plans
+        self._acts: dict[int, Sequence[Act]] = {}  # by transition, with this core's own plans
         if core.steering:
             self.native.marks = core.steering.marks.ctypes.data
         else:
@@ -78,13 +70,24 @@ class Recaller:
         journal = self._journal
         if number := journal.declined:
             journal.declined = 0
-            reply, self._acts[number] = self._run_and_listen(call, beside, journal.acts_done)
-        elif call.is_repeatable and not self._core.scalar_run and self._table.is_worth_learning(call.message):
+            reply, self._acts[number] = run_and_listen(
+                self._core, lambda: call.run(beside), journal.acts_done
+            )
+        elif call.is_repeatable and self._table.is_worth_learning(call.message):
             reply = self._learn(call, beside)
         else:
-            reply = call.run(beside) or 0
+            reply = call.run(beside)
         self._make_room()
-        return reply
+        return reply or 0
+
+    def end_scalar_run(self, number: int) -> bool:
+        """Ends it, before a transition's first instruction. False if this core has not yet made its plans."""
+        if number not in self._acts:
+            return False
+        self.catch_up()
+        self._core.end_scalar_run()
+        self._make_room()
+        return True
 
     def act(self, number: int, index: int, instruction: int, offset: int) -> bool:
         """Does one act of a transition. Returns False if this core has not yet made its plans."""
@@ -101,9 +104,11 @@ class Recaller:
         return True
 
     def _make_room(self) -> None:
-        """The engine must see the call that ends a run of scalar accesses, and each one that is counted."""
-        recorded = self.native.recorded = len(self._core.forms)
-        self.native.room = -1 if self._core.scalar_run else COUNT_EVERY - 1 - recorded % COUNT_EVERY
+        """The engine must see each call at which a block's instructions are counted."""
+        core, native = self._core, self.native
+        recorded = native.recorded = len(core.forms)
+        native.room = COUNT_EVERY - 1 - recorded % COUNT_EVERY
+        native.has_scalar_run = core.scalar_run is not None
 
     def _share_rewrites(self, prepared: Prepared) -> None:
         """Lets C++ note the launch's further moves into this buffer."""
@@ -111,32 +116,14 @@ class Recaller:
         if rewrites and target and target.writes and prepared.usual_act:
             self._table.watch_rewrites(target.buffer, rewrites.of(target.buffer))
 
-    def _run_and_listen(self, call: KnownCall, beside: int, acts_done: int) -> tuple[int, list[_Act]]:
-        """Records a call, without the acts that are done already. Returns its reply, and all its acts."""
-        core, acts = self._core, list[_Act]()
-        hazards = core.recorder.hazards
-
-        def listen(*act: Any) -> None:
-            acts.append(_Act(*act))
-            if len(acts) > acts_done:
-                was_repeatable, reported = core.is_repeatable, hazards.total()
-                core.act(*act)
-                # An act may work on data. But its hazards could not be told from those of the call.
-                core.is_repeatable = was_repeatable and hazards.total() == reported
-
-        core.on_act = listen
-        reply = call.run(beside) or 0
-        core.on_act = core.act
-        return reply, acts
-
-    def _learn(self, call: KnownCall, beside: int) -> int:
+    def _learn(self, call: KnownCall, beside: int) -> Any:
         core, store, table = self._core, self._store, self._table
         first, first_work, first_product = len(core.forms), len(core.work), len(core.products)
-        earlier_hazards = core.recorder.hazards.copy()
+        earlier_hazards, had_scalar_run = core.recorder.hazards.copy(), core.scalar_run is not None
         core.is_repeatable = True
         footprint = store.footprint = Footprint()
         store.depend_on("kind")
-        reply, acts = self._run_and_listen(call, beside, acts_done=0)
+        reply, acts = run_and_listen(core, lambda: call.run(beside))
         store.footprint = None
         if not (core.is_repeatable and footprint.is_whole):
             return reply
@@ -144,13 +131,15 @@ class Recaller:
         if addresses is not None and beside not in addresses:  # it reads past the end, which warns
             return reply
 
+        if had_scalar_run and core.scalar_run is None:  # its instruction is not the call's own
+            first += 1
         hazards = core.recorder.hazards
         reported = hazards - earlier_hazards if hazards.total() > earlier_hazards.total() else Counter()
         transition = Transition(core.site(), reported, core.products[first_product:])
         work = core.work[first_work:]
         native = NativeTransition(
             number=next(table.numbers),
-            reply=reply,
+            reply=reply or 0,
             given=self._given[:],
             has_note=bool(transition.hazards or transition.products),
             addresses=addresses,
@@ -158,23 +147,24 @@ class Recaller:
             found=footprint.found,
             left=footprint.left,
             forms=core.forms[first:],
-            work=[(place - first, work_id) for place, work_id in zip(work[::2], work[1::2], strict=True)],
+            work=[
+                (max(0, place - first), work_id) for place, work_id in zip(work[::2], work[1::2], strict=True)
+            ],
             acts=[self._for_cpp(act, first, beside) for act in acts],
         )
         table.add(transition, native)
         table.global_operands |= {act.prepared.form: act.prepared.gm for act in acts if act.prepared.gm}
-        if acts:
-            self._acts[native.number] = acts
+        self._acts[native.number] = acts
         return reply
 
-    def _room(self, address: int, acts: Sequence[_Act]) -> range:
+    def _room(self, address: int, acts: Sequence[Act]) -> range:
         """The addresses for which all these acts stay within their allocation."""
         tensor = self._memory.tensor(address, uint8)
         self._table.buffers.add(tensor.array.buffer_id)
         ends = (act.offset + act.prepared.gm.span for act in acts if act.prepared.gm)
         return self._memory.room(address, max(ends, default=tensor.offset))
 
-    def _for_cpp(self, act: _Act, first: int, address: int) -> NativeAct:
+    def _for_cpp(self, act: Act, first: int, address: int) -> NativeAct:
         """`first` is the first instruction of the call, and `address` its global address."""
         prepared, recorder = act.prepared, self._core.recorder
         fields = ActFields(

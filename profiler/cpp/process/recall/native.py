@@ -15,8 +15,7 @@ _Word = ctypes.c_int64
 class RecallingCore(ctypes.Structure):
     _fields_ = (
         *((name, ctypes.c_void_p) for name in ("cells", "ub", "ub_bits", "marks", "watched")),
-        ("recorded", _Word),
-        ("room", _Word),
+        *((name, _Word) for name in ("recorded", "room", "has_scalar_run")),
     )
 
 
