@@ -29,6 +29,7 @@ from aicprof.profiler.recording.dtypes import Array, DType
 from aicprof.profiler.recording.flows import CoreShadows
 from aicprof.profiler.recording.global_writes import GlobalWrite
 from aicprof.profiler.recording.launch_state import Launching
+from aicprof.profiler.recording.modes import WORDING, CoreMode, LeftOn, Mode, ModesLeft
 from aicprof.profiler.recording.plans import Move, Plan, Prepared, Skip
 from aicprof.profiler.recording.recorder import Recorder
 from aicprof.profiler.recording.scalar.cache import ScalarCache
@@ -37,7 +38,6 @@ from aicprof.profiler.recording.shadows.shadow import Cells
 from aicprof.profiler.recording.shadows.unwritten_number import value_of
 from aicprof.profiler.recording.slots import SLOTS_OF_A_BUFFER, Slot
 from aicprof.profiler.recording.state.event_ids import EventIds
-from aicprof.profiler.recording.state.modes import WORDING, CoreMode, LeftOn, Mode, ModesLeft
 from aicprof.profiler.recording.state.registers import Registers
 from aicprof.profiler.recording.steering import Steering
 

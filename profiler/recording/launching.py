@@ -16,12 +16,12 @@ from aicprof.profiler.model.program import Block, Launch
 from aicprof.profiler.recording.core import Core, running
 from aicprof.profiler.recording.global_writes import GlobalWrites
 from aicprof.profiler.recording.launch_state import Launching
+from aicprof.profiler.recording.modes import ModesLeft
 from aicprof.profiler.recording.polling import Polling
 from aicprof.profiler.recording.recorder import Insertion, Recorder
 from aicprof.profiler.recording.reporting import Reporter
 from aicprof.profiler.recording.rewrites import RewriteWatch
 from aicprof.profiler.recording.scalar.coherence import Coherence
-from aicprof.profiler.recording.state.modes import ModesLeft
 from aicprof.profiler.recording.state.store import StateStore
 from aicprof.profiler.recording.turns import Turns
 

@@ -28,11 +28,11 @@ from aicprof.profiler.model.scalar_work import ScalarWork, WorkDone
 from aicprof.profiler.model.traffic import named
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.host.streams import DEFAULT_STREAM, HostRuntime, Region
+from aicprof.profiler.recording.modes import ModesLeft
 from aicprof.profiler.recording.reserved_ub import hazards_by_use
 from aicprof.profiler.recording.shadows.uncomputed import GlobalMarks
 from aicprof.profiler.recording.shadows.unwritten import Unwritten
 from aicprof.profiler.recording.sites import Site
-from aicprof.profiler.recording.state.modes import ModesLeft
 
 _THIS_RUN = Message("this run")
 

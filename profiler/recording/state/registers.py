@@ -12,10 +12,10 @@ import numpy as np
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.model.hardware import CoreKind
 from aicprof.profiler.recording.dtypes import DType
+from aicprof.profiler.recording.modes import LeftOn, Mode
 from aicprof.profiler.recording.reporting import Reporter
 from aicprof.profiler.recording.sites import Site
 from aicprof.profiler.recording.state.cube_registers import CubeRegisters
-from aicprof.profiler.recording.state.modes import LeftOn, Mode
 from aicprof.profiler.recording.state.store import StateStore
 from aicprof.profiler.recording.state.vector_registers import ResultRegisters, VectorRegisters
 

@@ -51,7 +51,7 @@ class CellLayout:
 
 
 @dataclasses.dataclass
-class Footprint:
+class CellsUsed:
     """By the index of a cell, the numbers that one call has found and left.
 
     It is not `whole` if the call went through the keys of a mapping, as another core may have more.
@@ -63,12 +63,12 @@ class Footprint:
 
 
 class CellStore(StateStore):
-    """`native` tells C++ where the cells are. Each access is noted in `footprint`, while there is one."""
+    """`native` tells C++ where the cells are. Each access is noted in `used`, while there is one."""
 
     def __init__(self, layout: CellLayout) -> None:
         self._layout, self._histories = layout, layout.by_name["histories"]
         self.native = RecallingCore()
-        self.footprint: Footprint | None = None
+        self.used: CellsUsed | None = None
         self._numbers = memoryview(b"").cast("i")
         self.make_room()
         layout.stores.add(self)
@@ -81,8 +81,8 @@ class CellStore(StateStore):
 
     def read(self, cell: _Cell) -> Any:
         number = self._numbers[cell.index]
-        if (footprint := self.footprint) and cell.index not in footprint.left:
-            footprint.found[cell.index] = number
+        if (used := self.used) and cell.index not in used.left:
+            used.found[cell.index] = number
         return cell.values[number]
 
     def write(self, cell: _Cell, value: Hashable) -> None:
@@ -90,8 +90,8 @@ class CellStore(StateStore):
             number = cell.numbers[value] = len(cell.values)
             cell.values.append(value)
         self._numbers[cell.index] = number
-        if self.footprint:
-            self.footprint.left[cell.index] = number
+        if self.used:
+            self.used.left[cell.index] = number
 
     def begin_block(self) -> None:
         ctypes.memset(self._array, 0, ctypes.sizeof(self._array))
@@ -109,7 +109,7 @@ class CellStore(StateStore):
         self.write(cell, (cell.numbers[self.read(cell)], event))
 
     def depend_on(self, history: str) -> None:
-        if self.footprint:
+        if self.used:
             self.read(self._histories[history])
 
 
@@ -158,8 +158,8 @@ class _CellMapping(MutableMapping[Any, Any]):
 
     def _keys(self) -> list[Any]:
         store = self._store
-        if store.footprint:
-            store.footprint.is_whole = False
+        if store.used:
+            store.used.is_whole = False
         return [key for key, cell in self._cells.items() if store.read(cell) is not _ABSENT]
 
 

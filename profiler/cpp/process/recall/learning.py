@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from aicprof.profiler.cpp.bindings.device_memory import DeviceMemory
-from aicprof.profiler.cpp.process.recall.cells import CellStore, Footprint
+from aicprof.profiler.cpp.process.recall.cells import CellStore, CellsUsed
 from aicprof.profiler.cpp.process.recall.journal import take_journal
 from aicprof.profiler.cpp.process.recall.native import ActFields, ActKind, NativeAct, NativeTransition
 from aicprof.profiler.cpp.process.recall.table import CallTable, Transition
@@ -121,11 +121,11 @@ class Recaller:
         first, first_work, first_product = len(core.forms), len(core.work), len(core.products)
         earlier_hazards, had_scalar_run = core.recorder.hazards.copy(), core.scalar_run is not None
         core.is_repeatable = True
-        footprint = store.footprint = Footprint()
+        used = store.used = CellsUsed()
         store.depend_on("kind")
         reply, acts = run_and_listen(core, lambda: call.run(beside))
-        store.footprint = None
-        if not (core.is_repeatable and footprint.is_whole):
+        store.used = None
+        if not (core.is_repeatable and used.is_whole):
             return reply
         addresses = self._room(beside, acts) if call.has_address else None
         if addresses is not None and beside not in addresses:  # it reads past the end, which warns
@@ -144,8 +144,8 @@ class Recaller:
             has_note=bool(transition.hazards or transition.products),
             addresses=addresses,
             is_aligned=beside % BLOCK_BYTES == 0,
-            found=footprint.found,
-            left=footprint.left,
+            found=used.found,
+            left=used.left,
             forms=core.forms[first:],
             work=[
                 (max(0, place - first), work_id) for place, work_id in zip(work[::2], work[1::2], strict=True)
