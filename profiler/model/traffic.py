@@ -74,12 +74,14 @@ def _copies_by_form(program: Program) -> _Copies:
 
 
 def _distinct_bytes(by_form: _Copies, copies: Instructions) -> int:
-    """Counts the first copy at each offset.
+    """Counts one copy at each offset: that whose form was recorded first.
 
     A contiguous one counts only up to the next offset. One with gaps counts in full, as others may fill them.
     """
-    starts, first = np.unique(copies.gm_offset, return_index=True)
-    first_forms = copies.form[first]
+    form_bits = len(by_form).bit_length()
+    keys = np.sort(copies.gm_offset << form_bits | copies.form)
+    keys = keys[np.diff(keys >> form_bits, prepend=UNKNOWN) != 0]
+    starts, first_forms = keys >> form_bits, keys & (1 << form_bits) - 1
     size_bytes, span = by_form.size_bytes[first_forms], by_form.span[first_forms]
     until_next = np.minimum(span, np.diff(starts, append=starts[-1] + span[-1]))
     counted_bytes = np.where(span > size_bytes, size_bytes, until_next).sum()

@@ -17,7 +17,6 @@ from aicprof.profiler.base.unfolding import is_unfolded
 from aicprof.profiler.lowering.actions import Action
 from aicprof.profiler.timing.blocks import BlockRun, TimedSteps
 from aicprof.profiler.timing.compiled.library import (
-    BlockRequests,
     BlockSteps,
     CoreFigures,
     Report,
@@ -58,8 +57,8 @@ class RunningCores:
     def start(self, place: int, timed: TimedSteps, now: float) -> tuple[BlockRun, simpy.Event]:
         """Starts a block. Returns its run, and the event that fires once the time of its end is known."""
         copies = self._requests.blocks[place]
-        run = self._runs[place] = BlockRun(timed, self._figures, now, np.empty((len(copies.transfer), 2)))
-        requests = BlockRequests(ctypes.addressof(self._transfers), *map(pointer, (*copies, run.served)))
+        run = self._runs[place] = BlockRun(timed, self._figures, now, np.empty((len(copies.shape), 2)))
+        requests = self._requests.for_the_loop(copies, ctypes.addressof(self._transfers), run.served)
         self._ends[place] = self._env.event()
         self._loop.start_block(
             self._handle,

@@ -129,7 +129,7 @@ class _LaunchRun:
             requests,
             simulator.program.polls_of(launch),
         )
-        self._copy_count = sum(len(copies.transfer) for copies in requests.blocks)
+        self._copy_count = sum(len(copies.shape) for copies in requests.blocks)
         self._waiting_teams = deque(teams(launch.members))
         team_size = len(self._waiting_teams[0])
         self._blocks_per_team = Counter(block.kind for block in launch.blocks[:team_size])

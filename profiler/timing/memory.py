@@ -11,7 +11,6 @@ from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.program import Launch, Program
 from aicprof.profiler.model.table import Ints
 from aicprof.profiler.timing.compiled.library import (
-    BlockRequests,
     SharedFigures,
     Transfer,
     inner_loop,
@@ -60,10 +59,9 @@ class GlobalMemory:
     def warm(self, launches: Iterable[tuple[Launch, Requests]]) -> None:
         """Leaves L2 as a run of these copies would, with all cores advancing evenly and no write pending."""
         for launch, requests in launches:
-            transfers = self.transfers(requests)
-            transfer, gm_offset = in_even_order(requests, launch, self._chip)
-            copies = BlockRequests(ctypes.addressof(transfers), pointer(transfer), pointer(gm_offset))
-            inner_loop().warm(self.handle, ctypes.byref(copies), len(transfer))
+            transfers, copies = self.transfers(requests), in_even_order(requests, launch, self._chip)
+            in_order = requests.for_the_loop(copies, ctypes.addressof(transfers))
+            inner_loop().warm(self.handle, ctypes.byref(in_order))
         for sectors in self._sectors.values():
             sectors[:, _DIRTY] = 0
 

@@ -1,6 +1,8 @@
 """The copies of a launch that go to or from global memory, as the inner loop takes them."""
 
-from collections.abc import Iterator, Sequence
+import ctypes
+import functools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,33 +10,70 @@ import numpy as np
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.cross_core import teams
 from aicprof.profiler.model.hardware import COPY_PIPES
-from aicprof.profiler.model.program import Launch, Program
-from aicprof.profiler.model.table import UNKNOWN, Ints
-from aicprof.profiler.timing.compiled.library import NOT_SHARED
+from aicprof.profiler.model.program import Buffer, Launch, Program
+from aicprof.profiler.model.table import UNKNOWN, Bools, Floats, Ints
+from aicprof.profiler.timing.compiled.library import BlockRequests, LaunchLines, inner_loop, pointer
 from aicprof.profiler.timing.transfers import CopyShape
 
 
 class BlockCopies(NamedTuple):
-    """Each array has an entry for each copy of one block, in program order.
+    """Each array has an entry for each copy of one block, in program order."""
 
-    Only a copy that starts in the same line as one of another block can meet it there. For those,
-    `shared_line` is a number for the line. For all others it is `NOT_SHARED`.
+    shape: Ints  # an index into the shapes of its launch
+    gm_offset: Ints
+
+
+class Requests:
+    """The copies of each of a launch's `blocks`.
+
+    A copy's *key* stands for its shape and for where in a line it starts. `transfers` has those two for each
+    distinct key.
     """
 
-    transfer: Ints  # an index into `Requests.transfers`
-    gm_offset: Ints
-    shared_line: Ints
+    def __init__(
+        self,
+        blocks: Sequence[BlockCopies],
+        shapes: Sequence[CopyShape],
+        buffers: Sequence[Buffer],
+        line_bytes: int,
+    ) -> None:
+        self.blocks = blocks
+        lines_of_buffer, line_count = {}, 0
+        for buffer in dict.fromkeys(shape.operand.buffer for shape in shapes):
+            last_line = buffers[buffer].size_bytes // line_bytes
+            lines_of_buffer[buffer] = line_count, last_line
+            line_count += last_line + 1
+        self._lines_of_shape = np.array([lines_of_buffer[shape.operand.buffer] for shape in shapes], np.int64)
+        self._is_shared, is_earlier_line = np.zeros((2, line_count // 8 + 1), np.uint8)
+        self._lines = LaunchLines(line_bytes, pointer(self._lines_of_shape), pointer(self._is_shared))
+        self._transfer_of_key = np.empty(len(shapes) * line_bytes, np.int32)
 
-
-class Requests(NamedTuple):
-    """`transfers` are the distinct pairs of a shape and a start within a line."""
-
-    transfers: list[tuple[CopyShape, int]]
-    blocks: list[BlockCopies]
+        is_used = np.zeros(len(self._transfer_of_key), bool)
+        for copies in blocks:
+            requests = self.for_the_loop(copies)
+            inner_loop().note_requests(ctypes.byref(requests), pointer(is_used), pointer(is_earlier_line))
+        keys = np.flatnonzero(is_used)
+        self._transfer_of_key[keys] = np.arange(len(keys))
+        self.transfers = [(shapes[key // line_bytes], key % line_bytes) for key in keys.tolist()]
 
     @property
     def has_shared_lines(self) -> bool:
-        return any((copies.shared_line != NOT_SHARED).any() for copies in self.blocks)
+        """Whether two blocks have copies that start in one line."""
+        return bool(self._is_shared.any())
+
+    def for_the_loop(
+        self, copies: BlockCopies, transfers: int = 0, served: Floats | None = None
+    ) -> BlockRequests:
+        """The result points into its arguments and this object. `transfers` is the address of their costs."""
+        return BlockRequests(
+            lines=ctypes.addressof(self._lines),
+            count=len(copies.shape),
+            shape=pointer(copies.shape),
+            gm_offset=pointer(copies.gm_offset),
+            transfers=transfers,
+            transfer_of_key=pointer(self._transfer_of_key),
+            served=pointer(served),
+        )
 
 
 def global_buffers(program: Program) -> Ints:
@@ -49,14 +88,10 @@ def global_buffers(program: Program) -> Ints:
 class RequestFinder:
     def __init__(self, program: Program, chip: Chip) -> None:
         self._program, self._line_bytes = program, chip.lines.size_bytes
-        shape_ids: dict[CopyShape, int] = {}
-        self._shape_of_form = np.full(len(program.forms), UNKNOWN)
-        for index in np.flatnonzero(global_buffers(program) >= 0).tolist():
-            form = program.forms[index]
-            shape = CopyShape.of(form, *program.global_operands(form))
-            self._shape_of_form[index] = shape_ids.setdefault(shape, len(shape_ids))
-        self._shapes = list(shape_ids)
-        self._buffer_of_shape = np.array([shape.operand.buffer for shape in self._shapes], np.int64)
+        self._shape_of_form = {
+            index: CopyShape.of(program.forms[index], *program.global_operands(program.forms[index]))
+            for index in np.flatnonzero(global_buffers(program) >= 0).tolist()
+        }
         self._known: dict[int, Requests] = {}
 
     def of(self, launch: int) -> Requests:
@@ -66,59 +101,34 @@ class RequestFinder:
         return self._known[launch]
 
     def _listed(self, launch: Launch) -> Requests:
-        shapes, offsets = [], []
+        program = self._program
+        shape_ids: dict[CopyShape, int] = {}
+
+        @functools.cache
+        def copies_of(code_index: int) -> tuple[Ints, Bools | slice]:
+            """The shape of each copy of a code, and which of its addresses are those of copies."""
+            code = program.codes[code_index]
+            shape_id = np.full(len(code.counts), UNKNOWN)
+            for form in self._shape_of_form.keys() & code.addressed.tolist():
+                shape_id[form] = shape_ids.setdefault(self._shape_of_form[form], len(shape_ids))
+            shapes = shape_id[code.address_forms]
+            is_copy = slice(None) if shapes.min(initial=0) >= 0 else shapes >= 0
+            return shapes[is_copy], is_copy
+
+        blocks = []
         for block in launch.blocks:
-            accesses = self._program.accesses_of(block)
-            shape = self._shape_of_form[accesses.form]
-            is_copy = slice(None) if shape.min(initial=0) >= 0 else shape >= 0
-            shapes.append(shape[is_copy])
-            offsets.append(np.ascontiguousarray(accesses.gm_offset[is_copy]))
-
-        lines, keys = [], []
-        is_used = np.zeros(len(self._shapes) * self._line_bytes, bool)
-        for shape, offset in zip(shapes, offsets, strict=True):
-            lines.append(offset // self._line_bytes)
-            keys.append(
-                offset + (shape - lines[-1]) * self._line_bytes
-            )  # its shape, and its start in the line
-            is_used[keys[-1]] = True
-        used_keys = np.flatnonzero(is_used)
-        transfer_of_key = np.empty(len(is_used), np.int64)
-        transfer_of_key[used_keys] = np.arange(len(used_keys))
-        used = (divmod(key, self._line_bytes) for key in used_keys.tolist())
-        return Requests(
-            transfers=[(self._shapes[shape], in_line) for shape, in_line in used],
-            blocks=[
-                BlockCopies(transfer_of_key[key], offset, shared_line)
-                for key, offset, shared_line in zip(keys, offsets, self._shared(shapes, lines), strict=True)
-            ],
-        )
-
-    def _shared(self, shapes: Sequence[Ints], lines: Sequence[Ints]) -> Iterator[Ints]:
-        """`shared_line` for each block. The lines of all buffers are numbered end to end."""
-        line_counts = np.zeros(len(self._program.buffers), np.int64)
-        for shape, line in zip(shapes, lines, strict=True):
-            np.maximum.at(line_counts, self._buffer_of_shape[shape], line + 1)
-        first_line = (np.cumsum(line_counts) - line_counts)[self._buffer_of_shape]
-        numbers = [first_line[shape] + line for shape, line in zip(shapes, lines, strict=True)]
-        last_user, is_shared = np.empty(line_counts.sum(), np.int32), np.zeros(line_counts.sum(), bool)
-        for place, number in enumerate(numbers):
-            last_user[number] = place
-        for place, number in enumerate(numbers):
-            is_shared[number[last_user[number] != place]] = True
-        for number in numbers:
-            number[~is_shared[number]] = NOT_SHARED
-            yield number
+            shapes, is_copy = copies_of(block.code)
+            blocks.append(BlockCopies(shapes, np.ascontiguousarray(program.addresses_of(block)[is_copy])))
+        return Requests(blocks, list(shape_ids), program.buffers, self._line_bytes)
 
 
-def in_even_order(requests: Requests, launch: Launch, chip: Chip) -> tuple[Ints, Ints]:
-    """The `transfer` and the `gm_offset` of all copies, in their order if all cores advanced evenly."""
+def in_even_order(requests: Requests, launch: Launch, chip: Chip) -> BlockCopies:
+    """The copies of all blocks, in the order that they would have if all cores advanced evenly."""
     at_once = chip.at_once(block.kind for block in launch.blocks)
     wave = {place: index // at_once for index, team in enumerate(teams(launch.members)) for place in team}
     progress = [
-        wave[place] + np.arange(len(copies.transfer)) / max(1, len(copies.transfer))
+        wave[place] + np.arange(len(copies.shape)) / max(1, len(copies.shape))
         for place, copies in enumerate(requests.blocks)
     ]
     order = np.concatenate(progress).argsort(kind="stable")
-    transfers, offsets, _ = zip(*requests.blocks, strict=True)
-    return np.concatenate(transfers)[order], np.concatenate(offsets)[order]
+    return BlockCopies(*(np.concatenate(columns)[order] for columns in zip(*requests.blocks, strict=True)))

@@ -14,7 +14,7 @@
 
 constexpr int SCALAR = 0, PIPES = 7;                    // as `Pipe` in model/hardware.py
 enum Role : int8_t { WORK, WAIT, SET, BARRIER, MARK };  // as in model/kinds.py
-constexpr int32_t NO_CHANNEL = -1;  // as in lowering/actions.py
+constexpr int32_t NO_CHANNEL = -1;                      // as in lowering/actions.py
 
 // What an action does on its pipe. library.py mirrors this struct, and the next three.
 struct Behaviour {

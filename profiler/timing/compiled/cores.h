@@ -80,7 +80,7 @@ private:
         periods.note_arrival(own, copy.request, found, passage);
         own.totals.l2_hit_bytes += passage.l2_hit_bytes, own.totals.hbm_bytes += passage.hbm_bytes;
         copy.alone = passage.served;
-        const int64_t line = own.requests.shared_line[copy.request];
+        const int64_t line = own.requests.shared_line(copy.request);
         if (line == NOT_SHARED) return end_copy(own, pipe, copy.alone.free_at);
         meetings.arrive(copy.visit, own.place, line);
         wait_for_turns(own, pipe);

@@ -7,10 +7,15 @@ EXPORT GlobalMemory* new_memory(const SharedFigures* figures) { return make<Glob
 EXPORT void delete_memory(GlobalMemory* memory) { destroy(memory); }
 EXPORT int64_t fill_count(GlobalMemory* memory) { return memory->l2.fill_count; }
 
-// Lets these copies pass through L2, in no time.
-EXPORT void warm(GlobalMemory* memory, const BlockRequests* requests, int64_t count)
+EXPORT void note_requests(const BlockRequests* requests, bool* is_used_key, uint8_t* is_earlier_line)
 {
-    for (int64_t request = 0; request < count; ++request) {
+    requests->note(is_used_key, is_earlier_line);
+}
+
+// Lets these copies pass through L2, in no time.
+EXPORT void warm(GlobalMemory* memory, const BlockRequests* requests)
+{
+    for (int64_t request = 0; request < requests->count; ++request) {
         memory->l2.access(requests->transfer_of(request), requests->gm_offset[request]);
     }
 }

@@ -21,8 +21,6 @@ from aicprof.profiler.base.zig import ZIG, cache_folder
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.table import Floats
 
-NOT_SHARED = -1
-
 _FOLDER = Path(__file__).parent
 _OPTIONS = (
     *("build-lib", "-dynamic", "-OReleaseFast", "-mcpu=baseline", "-fstrip"),
@@ -112,12 +110,18 @@ class SharedFigures(ctypes.Structure):
     )
 
 
+class LaunchLines(ctypes.Structure):
+    _fields_ = (("line_bytes", c_int64), ("of_shape", c_void_p), ("is_shared", c_void_p))
+
+
 class BlockRequests(ctypes.Structure):
     _fields_ = (
-        ("transfers", c_void_p),
-        ("transfer", c_void_p),
+        ("lines", c_void_p),
+        ("count", c_int64),
+        ("shape", c_void_p),
         ("gm_offset", c_void_p),
-        ("shared_line", c_void_p),
+        ("transfers", c_void_p),
+        ("transfer_of_key", c_void_p),
         ("served", c_void_p),
     )
 
@@ -138,7 +142,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, and then the argument
     "new_memory": (c_void_p, c_void_p),
     "delete_memory": (None, c_void_p),
     "fill_count": (c_int64, c_void_p),
-    "warm": (None, c_void_p, c_void_p, c_int64),
+    "note_requests": (None, c_void_p, c_void_p, c_void_p),
+    "warm": (None, c_void_p, c_void_p),
     "new_cores": (c_void_p, c_void_p, c_void_p, c_int64, c_bool),
     "skipped_copies": (c_int64, c_void_p),
     "delete_cores": (None, c_void_p),

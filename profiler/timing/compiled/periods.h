@@ -182,9 +182,9 @@ private:
     bool copy_repeats(const BlockRequests& requests, int64_t request, int64_t distance)
     {
         const int64_t earlier = request - distance;
-        const bool is_shared = requests.shared_line[request] != NOT_SHARED;
-        if (requests.transfer[request] != requests.transfer[earlier]) return false;
-        if (is_shared != (requests.shared_line[earlier] != NOT_SHARED)) return false;
+        const bool is_shared = requests.shared_line(request) != NOT_SHARED;
+        if (requests.key(request) != requests.key(earlier)) return false;
+        if (is_shared != (requests.shared_line(earlier) != NOT_SHARED)) return false;
         if (!is_shared) return true;
         const BufferStride own = {requests.transfer_of(request).sectors,
                                   requests.gm_offset[request] - requests.gm_offset[earlier]};
@@ -236,7 +236,7 @@ private:
             Running& own = *running[turn.block];
             turn.time += periods * period, turn.request = own.copies[turn.pipe].request;
             if (!turn.arrives)
-                meetings.move(own.copies[turn.pipe].visit, own.requests.shared_line[turn.request]);
+                meetings.move(own.copies[turn.pipe].visit, own.requests.shared_line(turn.request));
         }
     }
 

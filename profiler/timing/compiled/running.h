@@ -4,20 +4,9 @@
 #include "block.h"
 #include "meetings.h"
 #include "memory.h"
+#include "requests.h"
 
-constexpr int64_t NOT_SHARED = -1;
-
-// A block's copies to and from global memory, in program order. requests.py explains them, and library.py
-// mirrors this struct and the next.
-struct BlockRequests {
-    const Transfer* transfers;
-    const int64_t *transfer, *gm_offset, *shared_line;
-    Served* served;  // it is filled in
-
-    const Transfer& transfer_of(int64_t request) const { return transfers[transfer[request]]; }
-};
-
-// What SimPy must hear of.
+// What SimPy must hear of. library.py mirrors it.
 struct Report {
     enum Kind : int32_t { NOTHING, PAUSES, SIGNALS, WAITS, ENDS } kind;
     int32_t block;
