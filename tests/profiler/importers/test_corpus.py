@@ -77,7 +77,7 @@ def test_a_shared_core_gives_only_aic_metrics():
 def test_cores_with_half_the_work_are_found():
     balance = finding(CORPUS / "op-matmul", "core-balance")
     assert balance.status == "warn"
-    assert "8 of the 20 Cube cores have 50%" in balance.evidence
+    assert "8 of the 20 Cube cores have on average 50%" in balance.evidence
 
 
 def test_a_step_that_mostly_communicates_is_told_so_first():
