@@ -28,14 +28,14 @@ namespace {
 
 // A token is its kind and a word. A literal lasts, so its address stands for it.
 enum class Token : uint8_t {
-    begin,        // of a list, with the literal that is its kind
-    beginBare,    // of a list that has no kind
-    end,          // of a list
-    word,         // a literal, with no quotes
-    number,       // at least 0
-    negative,     // its magnitude
-    text,         // its length; its bytes follow
-    names,        // the literal that lists an enum's values; a `number` follows
+    begin,      // of a list, with the literal that is its kind
+    beginBare,  // of a list that has no kind
+    end,        // of a list
+    word,       // a literal, with no quotes
+    number,     // at least 0
+    negative,   // its magnitude
+    text,       // its length; its bytes follow
+    names,      // the literal that lists an enum's values; a `number` follows
 };
 constexpr size_t TOKEN_BYTES = 1 + sizeof(uint64_t);
 

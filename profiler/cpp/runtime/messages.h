@@ -9,7 +9,8 @@ extern "C" int64_t aicprof_reply[4];
 
 namespace aicprof {
 
-extern __thread const void* blockFrame;  // the frame that runs the kernel's block, which all the kernel's lie below
+extern __thread const void*
+    blockFrame;  // the frame that runs the kernel's block, which all the kernel's lie below
 
 std::string_view message_being_answered();
 

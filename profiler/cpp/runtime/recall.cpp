@@ -59,9 +59,9 @@ struct ActFields {
     int64_t instruction;  // within its call
     // Its global operand, if `buffer` is not below 0. `shift` turns the call's address into its offset.
     int64_t buffer, shift, reads, writes, rows, rowBytes, stride;
-    uint8_t *data, *bits;                 // of that buffer
-    int64_t localStart, localStride;      // of a move
-    int64_t mark, probe;                  // of a skip
+    uint8_t *data, *bits;             // of that buffer
+    int64_t localStart, localStride;  // of a move
+    int64_t mark, probe;              // of a skip
 };
 struct Act : ActFields {
     std::vector<Span> spans;  // of a skip
@@ -81,16 +81,19 @@ struct Transition : TransitionFields {
 
     bool fits(const int32_t* cells, uint64_t address) const
     {
-        if (hasAddress && (address < lowest || address > highest || (address % BLOCK_BYTES == 0) != isAligned))
+        if (hasAddress &&
+            (address < lowest || address > highest || (address % BLOCK_BYTES == 0) != isAligned))
             return false;
-        return std::all_of(found.begin(), found.end(), [&](Cell cell) { return cells[cell.index] == cell.value; });
+        return std::all_of(found.begin(), found.end(),
+                           [&](Cell cell) { return cells[cell.index] == cell.value; });
     }
 };
 
 struct KnownMessage {
     std::string bytes;
     std::vector<Transition> transitions;
-    size_t last = 0;  // a loop meets them in turn
+    size_t last = 0;                    // a loop meets them in turn
+    KnownMessage* successor = nullptr;  // the message that came after it last time
 
     const Transition* find(const int32_t* cells, uint64_t address)
     {
@@ -102,6 +105,19 @@ struct KnownMessage {
     }
 };
 std::unordered_map<std::string_view, std::unique_ptr<KnownMessage>> knownMessages;
+KnownMessage* latestKnown;
+
+// In a loop, a message mostly follows the same one as before, and comparing is quicker than hashing.
+KnownMessage* look_up(std::string_view message)
+{
+    KnownMessage* const before = latestKnown;
+    if (before != nullptr && before->successor != nullptr && before->successor->bytes == message)
+        return latestKnown = before->successor;
+    const auto known = knownMessages.find(message);
+    latestKnown = known != knownMessages.end() ? known->second.get() : nullptr;
+    if (before != nullptr) before->successor = latestKnown;
+    return latestKnown;
+}
 
 // As `WrittenBuffer` of recording/rewrites.py, by the buffer.
 struct WrittenBuffer {
@@ -171,7 +187,8 @@ bool note_for_rewrites(const Act& act, int64_t offset, Rows values)
 bool move_rows(const Act& act, const RecallingCore& core, int64_t offset)
 {
     Rows from = {act.data + offset, act.stride}, fromBits = {act.bits + offset, act.stride};
-    Rows to = {core.ub + act.localStart, act.localStride}, toBits = {core.ubBits + act.localStart, act.localStride};
+    Rows to = {core.ub + act.localStart, act.localStride},
+         toBits = {core.ubBits + act.localStart, act.localStride};
     if (act.writes) std::swap(from, to), std::swap(fromBits, toBits);
     if (!are_written(act, fromBits) || (act.writes && !note_for_rewrites(act, offset, from))) return false;
     copy_rows(act, to, from);
@@ -214,7 +231,8 @@ bool decline(const Transition& transition, int64_t actsDone)
 }
 
 // `first` is the number of its first instruction in the block. The work that leads to it goes before `led`.
-void record(const Transition& transition, const RecallingCore& core, int64_t led, int64_t first, uint64_t address)
+void record(const Transition& transition, const RecallingCore& core, int64_t led, int64_t first,
+            uint64_t address)
 {
     Journal& journal = aicprof_journal;
     const int64_t firstRow = journal.instructionCount;
@@ -226,7 +244,8 @@ void record(const Transition& transition, const RecallingCore& core, int64_t led
         if (act.buffer >= 0) journal.offsets[firstRow + act.instruction] = address + act.shift;
     }
     for (WorkBefore work : transition.work)
-        journal.work[journal.workCount++] = {work.instruction == 0 ? led : first + work.instruction, work.work};
+        journal.work[journal.workCount++] = {work.instruction == 0 ? led : first + work.instruction,
+                                             work.work};
     if (transition.hasNote) journal.notes[journal.noteCount++] = transition.number;
     for (Cell cell : transition.left) core.cells[cell.index] = cell.value;
     std::memcpy(aicprof_reply, transition.given, sizeof aicprof_reply);
@@ -239,8 +258,8 @@ bool recall(std::string_view message, uint64_t beside, int64_t& reply)
 {
     const RecallingCore* core = recallingCore;
     if (core == nullptr) return false;
-    const auto known = knownMessages.find(message);
-    const Transition* transition = known != knownMessages.end() ? known->second->find(core->cells, beside) : nullptr;
+    KnownMessage* const known = look_up(message);
+    const Transition* transition = known != nullptr ? known->find(core->cells, beside) : nullptr;
     if (transition == nullptr) return false;
     if (!has_room_for(*transition, *core)) return decline(*transition, 0);
     const int64_t led = core->recorded + aicprof_journal.instructionCount;
@@ -249,7 +268,8 @@ bool recall(std::string_view message, uint64_t beside, int64_t& reply)
     const int64_t first = core->recorded + aicprof_journal.instructionCount;
     for (size_t index = 0; index < transition->acts.size(); ++index) {
         const Act& act = transition->acts[index];
-        const int64_t instruction = first + act.instruction, offset = act.buffer >= 0 ? beside + act.shift : 0;
+        const int64_t instruction = first + act.instruction,
+                      offset = act.buffer >= 0 ? beside + act.shift : 0;
         if (!act_alone(act, *core, instruction, transition->forms[act.instruction], offset) &&
             !aicprof_act(transition->number, index, instruction, offset))
             return decline(*transition, index);
@@ -276,7 +296,7 @@ extern "C" void aicprof_remember(const int64_t* words)
     known->second->transitions.push_back(std::move(transition));
 }
 
-extern "C" void aicprof_forget_calls() { knownMessages.clear(); }
+extern "C" void aicprof_forget_calls() { knownMessages.clear(), latestKnown = nullptr; }
 
 extern "C" void aicprof_watch_rewrites(int64_t buffer, uint8_t* touched, uint8_t* firstValues)
 {
