@@ -68,7 +68,7 @@ class BuiltOperator:
             )
         built = built_combinations(self._project.folder, op, self.chip)
         choices = choices_for(op, call.types, call.layouts, built)
-        attributes = op.attribute_rows(call.attributes)
+        attributes = op.attribute_values(call.attributes)
         shapes = call.output_shapes(op)
         with self._naming_attributes_left_out(call), self._adding_what_the_kernel_lacks():
             tiling = self._tile_with_any_sources(

@@ -11,13 +11,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from aicprof.profiler.base.errors import InputError, KernelError
-from aicprof.profiler.base.messages import Message
+from aicprof.profiler.base.messages import Message, listed
 from aicprof.profiler.cpp.bindings.data_types import numpy_type
 from aicprof.profiler.cpp.process import supervisor
 from aicprof.profiler.cpp.toolchain.sources import Sources
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.operators.interface.choices import Choice, TensorKind
-from aicprof.profiler.operators.interface.definition import Definitions, OperatorDefinition
+from aicprof.profiler.operators.interface.definition import Attribute, Definitions, OperatorDefinition
 from aicprof.profiler.operators.interface.layouts import Shape, storage_shape, to_storage
 from aicprof.profiler.operators.interface.recorded_tiling import RecordedTiling
 from aicprof.profiler.operators.template_keys import TemplateParameter
@@ -25,7 +25,6 @@ from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.recorder import Settings
 
 MAIN = Path(__file__).parent / "mains" / "operator_host.cpp"
-_TERMINATOR = bytes(8)  # after an attribute's values, so that a string ends
 Reply = TypeVar("Reply")
 
 
@@ -86,7 +85,7 @@ class HostHalf:
         choices: Sequence[Choice],
         inputs: Mapping[str, Sequence[Array]],
         output_shapes: Mapping[str, Sequence[Shape | None]],
-        attributes: Sequence[Array],
+        attributes: Sequence[tuple[Attribute, Array]],
         recorded: RecordedTiling | None = None,
     ) -> Tiling:
         """Infers shapes, and tiles unless a tiling was recorded.
@@ -103,8 +102,8 @@ class HostHalf:
             kind, shapes = likeliest[output.name], output_shapes[output.name]
             request.append(_packed(len(shapes)))
             request += (_packed_tensor(kind, shape, b"") for shape in shapes)
-        for values in attributes:
-            request += [_packed(len(values)), _packed_bytes(values.tobytes() + _TERMINATOR)]
+        request.append(_packed(len(attributes)))
+        request += (_packed_attribute(attribute, values) for attribute, values in attributes)
         output_types = (choice[output.name].type for choice in choices for output in op.outputs)
         request.append(_packed(len(choices), *output_types))
         request.append(_packed(recorded is None))
@@ -151,15 +150,20 @@ def check(op: OperatorDefinition, tiling: Tiling) -> None:
                 op=op.name,
             )
         )
-    for output, shapes in zip(op.outputs, tiling.shapes, strict=True):
-        if any(shape is None or min(shape, default=0) < 0 for shape in shapes):
-            raise InputError(
-                Message(
-                    "{op} infers no shape for {name}: give it, as with --shape {name}=64x1024",
-                    op=op.name,
-                    name=output.name,
-                )
+    unshaped = [
+        output.name
+        for output, shapes in zip(op.outputs, tiling.shapes, strict=True)
+        if any(shape is None or min(shape, default=0) < 0 for shape in shapes)
+    ]
+    if unshaped:
+        raise InputError(
+            Message(
+                "{op} infers no shape for {names}: give {options}, with shapes such as 64x1024",
+                op=op.name,
+                names=listed(unshaped),
+                options=" ".join(f"--shape {name}=SHAPE" for name in unshaped),
             )
+        )
     if not tiling.tiled:
         raise KernelError(Message("the tiling function of {op} refused these inputs", op=op.name))
     if not tiling.blocks:
@@ -175,6 +179,15 @@ def _packed_tensor(kind: TensorKind, shape: Shape | None, content: bytes) -> byt
     head = _packed(shape is not None, kind.type, kind.layout)
     in_memory = () if shape is None else storage_shape(shape, numpy_type(kind.type), kind.layout)
     return head + _packed_shape(shape or ()) + _packed_shape(in_memory) + _packed_bytes(content)
+
+
+def _packed_attribute(attribute: Attribute, values: Array) -> bytes:
+    """Its name, the kind of its elements, and its text or its numbers. A number has 64 bits."""
+    head = _packed_bytes(attribute.name.encode()) + _packed_bytes(attribute.element.encode())
+    if attribute.element == "string":
+        return head + _packed_bytes(values.tobytes())
+    wide_type = np.float64 if attribute.element == "float" else np.int64
+    return head + _packed(len(values)) + values.astype(wide_type).tobytes()
 
 
 def _packed_shape(shape: Shape) -> bytes:

@@ -24,7 +24,7 @@ from aicprof.profiler.operators.leaked_constants import leaked_into
 from aicprof.profiler.operators.operator_buffers import OperatorBuffers
 from aicprof.profiler.operators.project import same_name
 from aicprof.profiler.operators.repository import sources_in
-from aicprof.profiler.operators.template_keys import instance_for
+from aicprof.profiler.operators.template_keys import declared_template, instance_for
 
 Preprocess = Callable[[Path], Unit]
 
@@ -67,7 +67,8 @@ def wrapper(
     setup = f"AscendC::SetSysWorkspace({buffers.workspace_address}); "
     task_type = _task_type_outside_kernel(entry)
     if entry.kernel.is_template:
-        instance = instance_for(tiling.key, tiling.template_for(entry.unit.files), entry.unit)
+        template = declared_template(entry.unit) or tiling.template_for(entry.unit.files)
+        instance = instance_for(tiling.key, template, entry.unit)
         callee += f"<{', '.join(instance.arguments)}>"
         if instance.task_type:
             task_type = f"KERNEL_TYPE_{instance.task_type}"

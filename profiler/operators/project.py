@@ -135,14 +135,12 @@ class Project(NamedTuple):
             return not has_operators_name, len(file.parts)
 
         folder = self.folder / "op_kernel"
-        sources = sources_in(folder)
+        sources = sorted(sources_in(folder), key=unlikeliness)
         named_by_cmake = [folder / name for name in self._kernel_setting("KERNEL_SRC", chip)]
-        named_by_definition = [
-            file for file in sources_in(folder, of_all_chips=True) if file.stem == op.kernel_file
-        ]
-        candidates = dict.fromkeys(
-            (*named_by_cmake, *named_by_definition, *sorted(sources, key=unlikeliness))
-        )
+        # The definition gives no folder, and the file of another chip may have the same name.
+        own_first = (*sources, *sources_in(folder, of_all_chips=True))
+        named_by_definition = [file for file in own_first if file.stem == op.kernel_file]
+        candidates = dict.fromkeys((*named_by_cmake, *named_by_definition, *sources))
         return [file for file in candidates if file.is_file()]
 
     def chosen_operator(self, definitions: Definitions) -> OperatorDefinition:

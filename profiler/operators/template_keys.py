@@ -2,7 +2,8 @@
 
 The kernel's ASCENDC_TPL_SEL lists selections. Our header leaves each as `aicprof_selection(CLAUSE, ...)`
 among the tokens. A clause either limits the values of one template parameter, or declares the kinds of core
-or the tiling struct of that selection.
+or the tiling struct of that selection. ASCENDC_TPL_ARGS_DECL is left as `aicprof_parameters(CLAUSE, ...)`,
+with a clause for each parameter.
 """
 
 import re
@@ -53,6 +54,24 @@ class _Clause(NamedTuple):
     kind: str
     subject: str
     operands: list[str]
+
+
+def declared_template(unit: Unit) -> list[TemplateParameter]:
+    """The parameters that the kernel declares, by which the vendor's build reads a key.
+
+    There are none unless it has one declaration, and that has only plain numbers.
+    """
+    declarations = unit.indices_of("aicprof_parameters")
+    if len(declarations) != 1:
+        return []
+    template = []
+    for clause in map(_clause, unit.arguments(declarations[0] + 1)):
+        if not (numbers := _numbers(clause)):
+            return []
+        bits, *described = numbers
+        values = [value for span in _spans(described) for value in span] if described else []
+        template.append(TemplateParameter(clause.subject, bits, clause.kind == "aicprof_type", values))
+    return template
 
 
 def instance_for(key: int, template: Sequence[TemplateParameter], unit: Unit) -> Instance:
@@ -116,19 +135,28 @@ def _task_type(subjects: Mapping[str, str], values: Mapping[str, int]) -> str:
 
 def _admits(clause: _Clause, values: Mapping[str, int]) -> bool:
     """Whether the clause allows these values. One with an operand that is not a plain number allows all."""
-    numbers = [number for number in map(_number, clause.operands) if number is not None]
-    if clause.subject not in values or len(numbers) < len(clause.operands):
+    numbers = _numbers(clause)
+    if clause.subject not in values or numbers is None:
         return True
     value = values[clause.subject]
     if clause.kind != "aicprof_ranges":
         return value in numbers
-    form, *rest = numbers
-    if form == _UI_LIST:
-        return value in rest
-    range_count, *rest = rest
+    return any(value in span for span in _spans(numbers))
+
+
+def _spans(described: Sequence[int]) -> list[range]:
+    """The values after a form: a list, or else a count of ranges, their ends, and a list."""
+    form, *rest = described
+    range_count = 0 if form == _UI_LIST else rest.pop(0)
     bounds, single_values = rest[: 2 * range_count], rest[2 * range_count :]
-    ranges = zip(bounds[::2], bounds[1::2], strict=False)
-    return value in single_values or any(low <= value <= high for low, high in ranges)
+    ranges = [range(low, high + 1) for low, high in zip(bounds[::2], bounds[1::2], strict=False)]
+    return [*ranges, *(range(value, value + 1) for value in single_values)]
+
+
+def _numbers(clause: _Clause) -> list[int] | None:
+    """The clause's operands, or None if one is not a plain number."""
+    numbers = [number for number in map(_number, clause.operands) if number is not None]
+    return numbers if len(numbers) == len(clause.operands) else None
 
 
 def _number(text: str) -> int | None:

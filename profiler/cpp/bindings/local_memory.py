@@ -1,6 +1,7 @@
 """A core's buffers, as C++ knows them: by number, and by the address of their bytes."""
 
 import ctypes
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,13 @@ _NO_TAG = -1
 _L0_MEMORIES = (Memory.L0A, Memory.L0B, Memory.L0C)
 
 
+class _Pool(NamedTuple):
+    """What one TPipe has handed out."""
+
+    next_address: dict[Memory, int]
+    buffer_count: int
+
+
 class LocalMemory:
     """`reply` is where C++ finds a new buffer: its number, its bytes, its address and its size."""
 
@@ -33,11 +41,13 @@ class LocalMemory:
         self._watches = Watches(core)
         self._arrays: dict[int, int] = {}
         self._tags: dict[Slot, int] = {}
+        self._outer_pools: list[_Pool] = []  # of the TPipes within whose lives another has begun
 
     def begin_block(self) -> None:
         self._queues.begin_block()
         self._arrays.clear()
         self._tags.clear()
+        self._outer_pools.clear()
 
     def end_block(self) -> None:
         self._watches.end_block()
@@ -57,6 +67,7 @@ class LocalMemory:
             "PopStackBuffer": self._pop_stack_buffer,
             "ResetPool": self._reset_pool,
             "InitPipe": self._init_pipe,
+            "ResumePipe": self._resume_pipe,
             "ResetPipe": self._reset_pipe,
             "DestroyPipe": self._destroy_pipe,
             "Touch": self._touch,
@@ -175,8 +186,20 @@ class LocalMemory:
                 Message("Use one TPipe, or call Destroy on the first."),
                 "TPipe constructor",
             )
+            self._outer_pools.append(_Pool(dict(core.next_address), core.buffer_count))
         self._destroy_pipe(drains=True)
         init_soc_state()
+        self._hold_own_flags()
+
+    def _resume_pipe(self) -> None:
+        """Each TPipe has a pool of its own, so an outer one goes on where it was when an inner one began."""
+        pool = self._outer_pools.pop()
+        self._core.next_address.update(pool.next_address)
+        self._core.buffer_count = pool.buffer_count
+        self._hold_own_flags()
+
+    def _hold_own_flags(self) -> None:
+        core = self._core
         if core.kind is CoreKind.CUBE or core.architecture.shares_cores:
             for _ in range(_PIPES_OWN_FLAGS):
                 core.events.hold(HardEvent.M_MTE1, Message("the TPipe"))

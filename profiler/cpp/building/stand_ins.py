@@ -18,6 +18,7 @@ _LEAD_TO = {
     r"acl/acl_(base|rt|op|op_compiler)\.h": "acl/acl.h",
     r"aclnnop/aclnn_(add|mul|matmul)\.h|aclnn/(acl_meta|aclnn_base)\.h": "aclnnop/aclnn_ops.h",
     r"opdev/(bfloat16|fp16_t)\.h|(op_common/)?(op_host/)?util/(bfloat16|fp16)\.h": "acl/host_numbers.h",
+    r"(utils/)?tiling/template_argument\.h": "ascendc/host_api/tiling/template_argument.h",
     r"graph/operator_reg\.h": "register/op_proto.h",
     r"(external/)?(register|graph|exe_graph)/.*|runtime/\w+\.h": "register/op_def_registry.h",
     r"(op_common/)?op_kernel/(math|platform)_util\.h": "register/op_math.h",

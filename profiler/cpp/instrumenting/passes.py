@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.base.messages import Message, listed
 from aicprof.profiler.cpp.instrumenting.conversions import Conversions, lossy_constants
 from aicprof.profiler.cpp.instrumenting.counting import with_counters
 from aicprof.profiler.cpp.instrumenting.fast_paths import with_fast_paths
@@ -12,6 +14,11 @@ from aicprof.profiler.cpp.rewriting.constants import (
     SHOW_RANGES,
     with_casts_unfolded,
     with_conversions_unfolded,
+)
+from aicprof.profiler.cpp.rewriting.local_statics import (
+    lost_statics,
+    possible_template_arguments,
+    with_dependent_statics,
 )
 from aicprof.profiler.cpp.toolchain.compiler import Compiler, CompilerRun
 
@@ -54,8 +61,21 @@ def translate(compiler: Compiler, text: str, ir: Path) -> str:
 
     text = with_casts_unfolded(text)
     outcome = run(text)
+    if outcome.crashed:
+        text = with_dependent_statics(text, possible_template_arguments(text))
+        outcome = run(text)
     if outcome.succeeded and (unfolded := with_conversions_unfolded(text, outcome.diagnostics)):
-        outcome = run(unfolded)
+        text, outcome = unfolded, run(unfolded)
+    if outcome.succeeded and (lost := lost_statics(ir.read_text("latin-1"))):
+        outcome = run(with_dependent_statics(text, lost))
+        if outcome.succeeded and (lost := lost_statics(ir.read_text("latin-1"))):
+            raise InputError(
+                Message(
+                    "the compiler loses the value of {names}, which a function template declares as static "
+                    "and gives as a template argument: move that declaration out of the function",
+                    names=listed(sorted(lost)),
+                )
+            )
     return _RANGES.sub("", outcome.failure)
 
 

@@ -49,7 +49,9 @@ def _stuck(timeout_s: float, in_kernel: bool) -> Message:
     if in_kernel:
         return Message(
             "one block of the kernel was still running after {timeout_s:g} s: look for an endless loop here, "
-            "or raise --timeout. A block that waits for another must poll with ReadGmByPassDCache.",
+            "or raise --timeout. If the loop waits for another core by copying a flag in again and again, "
+            "as with DataCopy or DataCopyPad, aicprof cannot run it: poll with ReadGmByPassDCache, or use "
+            "SyncAll.",
             timeout_s=timeout_s,
         )
     return Message(

@@ -55,6 +55,10 @@ class CompilerRun(NamedTuple):
     diagnostics: str
 
     @property
+    def crashed(self) -> bool:
+        return not self.succeeded and "clang frontend command failed" in self.diagnostics
+
+    @property
     def failure(self) -> str:
         """What the compiler said. It is empty if, and only if, the run succeeded."""
         return "" if self.succeeded else f"{self.diagnostics}\n"

@@ -71,4 +71,4 @@ def _python_value(attribute: Attribute, given: object) -> object:
         return values.tobytes().rstrip(b"\0").decode(errors="replace")
     if attribute.is_list:
         return values.tolist()
-    return values.item() if values.size else None
+    return values.item()

@@ -1,7 +1,8 @@
 """What a project's host half says of its operators. mains/operator_host.cpp writes these records as JSON."""
 
 import ast
-from collections.abc import Collection, Mapping
+import shlex
+from collections.abc import Collection, Mapping, Sequence
 from enum import IntEnum, StrEnum
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from msgspec import Struct
 
 from aicprof.profiler.base.errors import InputError
-from aicprof.profiler.base.messages import Message, listed, verbatim
+from aicprof.profiler.base.messages import Message, listed, on_lines, verbatim
 from aicprof.profiler.recording.dtypes import Array
 
 _NUMPY_TYPES = {"int": np.int64, "float": np.float32, "bool": np.bool_, "string": np.uint8}
@@ -64,8 +65,9 @@ class Parameter(Struct):
 
 
 class Attribute(Struct):
-    """`element` is int, float, bool or string. `default` has the bytes of the default value.
+    """`element` is int, float, bool or string. `default` has the bytes of the definition's value, if any.
 
+    As in the vendor's tools, that is a default only if the attribute is optional.
     One that the definition does not declare has no default, but a call may end before it.
     """
 
@@ -83,7 +85,18 @@ class Attribute(Struct):
             return Message("list of {element}", element=self.element)
         return verbatim(self.element)
 
+    @property
+    def default_text(self) -> str:
+        """The definition's value as --attr takes it. It is empty if there is none."""
+        if self.element == "string":
+            return bytes(self.default).decode(errors="replace")
+        return ",".join(map(str, np.frombuffer(bytes(self.default), _NUMPY_TYPES[self.element]))).lower()
+
     def values(self, given: Any) -> Array:
+        """The given value, or the default if it is None, as an array of the declared type."""
+        return self.unrounded_values(given).astype(_NUMPY_TYPES[self.element])
+
+    def unrounded_values(self, given: Any) -> Array:
         """The given value as an array, or the default if it is None. A string is an array of its bytes."""
         if given is None:
             return self._default_values()
@@ -101,17 +114,13 @@ class Attribute(Struct):
                     kind=self.kind,
                 )
             )
-        return values.astype(_NUMPY_TYPES[self.element])
+        return values != 0 if self.element == "bool" else values
 
     def _default_values(self) -> Array:
-        if self.option is Option.REQUIRED:
-            raise InputError(
-                Message(
-                    "the attribute {name} has no default: give it, as with --attr {name}=VALUE",
-                    name=self.name,
-                )
-            )
-        return np.frombuffer(bytes(self.default), _NUMPY_TYPES[self.element])
+        dtype = _NUMPY_TYPES[self.element]
+        if self.default or self.is_list or self.element == "string":
+            return np.frombuffer(bytes(self.default), dtype)
+        return np.zeros(1, dtype)
 
 
 def _as_values(given: Any) -> Array:
@@ -162,23 +171,41 @@ class OperatorDefinition(Struct):
             if attribute.element == "bool" and (attribute.is_declared or attribute.name in given)
         )
 
-    def attribute_rows(self, given: Mapping[str, object]) -> list[Array]:
-        """The values of each attribute of a call, after a row that says of each whether it is a list."""
+    def attribute_values(self, given: Mapping[str, object]) -> list[tuple[Attribute, Array]]:
+        """Each attribute that the host code gets in a call, with its values."""
         left_out = self.attributes_left_out(given)
         passed = [attribute for attribute in self.attributes if attribute not in left_out]
         missing = [
-            attribute.name for attribute in passed if not (attribute.is_declared or attribute.name in given)
+            attribute
+            for attribute in passed
+            if attribute.option is Option.REQUIRED and given.get(attribute.name) is None
         ]
         if missing:
-            raise InputError(
-                Message(
-                    "the attributes of {op} have no defaults in its repository: give {names} too",
-                    op=self.name,
-                    names=listed(missing),
-                )
+            raise InputError(self._asking_for(missing))
+        return [(attribute, attribute.unrounded_values(given.get(attribute.name))) for attribute in passed]
+
+    def _asking_for(self, missing: Sequence[Attribute]) -> Message:
+        names = listed(attribute.name for attribute in missing)
+        if not missing[0].is_declared:
+            return Message(
+                "the attributes of {op} have no defaults in its repository: give {names} too",
+                op=self.name,
+                names=names,
             )
-        are_lists = np.array([attribute.is_list for attribute in passed], np.bool_)
-        return [are_lists, *(attribute.values(given.get(attribute.name)) for attribute in passed)]
+        options = " ".join(
+            "--attr " + shlex.quote(f"{attribute.name}={attribute.default_text or 'VALUE'}")
+            for attribute in missing
+        )
+        problem = Message(
+            "{op} requires a value for {names}: give {options}", op=self.name, names=names, options=options
+        )
+        if not any(attribute.default for attribute in missing):
+            return problem
+        origin = Message(
+            "The values shown are those in its definition. The vendor's tools do not take them as defaults, "
+            "as these attributes are REQUIRED."
+        )
+        return on_lines(problem, origin)
 
 
 class TilingField(Struct, frozen=True):

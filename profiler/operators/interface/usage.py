@@ -61,7 +61,8 @@ def _example_options(op: OperatorDefinition, combination: Combination) -> list[s
             options += ["--input", f"{parameter.name}={numpy_type(kinds[0].type)}:{shape}"]
     for attribute in op.attributes:
         if attribute.option is Option.REQUIRED:
-            options += ["--attr", f"{attribute.name}={_EXAMPLE_VALUES[attribute.element]}"]
+            value = attribute.default_text or _EXAMPLE_VALUES[attribute.element]
+            options += ["--attr", f"{attribute.name}={value}"]
     return options
 
 
@@ -77,11 +78,9 @@ def _attribute_in_words(attribute: Attribute) -> Message:
     name, kind = attribute.name, attribute.kind
     if attribute.option is Option.REQUIRED:
         return Message("{name} ({kind})", name=name, kind=kind)
-    values = attribute.values(None)
-    if attribute.element == "string":
-        default = values.tobytes().decode(errors="replace")
-    else:
-        default = ",".join(map(str, values)).lower()
+    default = attribute.default_text
+    if attribute.element != "string" and not default:
+        default = ",".join(map(str, attribute.values(None))).lower()
     if not default:
         return Message("{name} ({kind}, by default empty)", name=name, kind=kind)
     return Message("{name} ({kind}, by default {default})", name=name, kind=kind, default=default)

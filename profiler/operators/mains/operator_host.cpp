@@ -182,9 +182,10 @@ class Request {
 public:
     explicit Request(const char* path) : file_(path, std::ios::binary) {}
 
-    int64_t number()
+    template <typename T = int64_t>
+    T number()
     {
-        int64_t value = 0;
+        T value = 0;
         file_.read(reinterpret_cast<char*>(&value), sizeof value);
         return value;
     }
@@ -198,6 +199,22 @@ public:
     {
         gert::Shape result;
         for (int64_t dims = number(); dims > 0; --dims) result.AppendDim(number());
+        return result;
+    }
+    // The definition may lack the attributes, so each comes with its name and its kind.
+    aicprof::op::Attribute attribute()
+    {
+        aicprof::op::Attribute result;
+        result.name = bytes();
+        result.element = bytes();
+        if (result.element == "string") {
+            result.text = bytes();
+            return result;
+        }
+        for (int64_t count = number(); count > 0; --count) {
+            if (result.element == "float") result.numbers.push_back(number<double>());
+            else result.numbers.push_back(number());
+        }
         return result;
     }
     // Appends the tensors of one input or output of the definition, and returns where they are in `all`.
@@ -230,14 +247,8 @@ void read_operands(const ops::OpDef& op, Request& request, gert::TilingContext& 
     }
     for (size_t index = 0; index < op.outputs_.size(); ++index)
         context.outputPlaces_.push_back(request.tensors(context.outputs_));
-    // The definition may lack the attributes, so a first row says of each whether it is a list.
-    const size_t attribute_count = request.number();
-    for (const bool is_list : request.bytes().substr(0, attribute_count)) {
-        auto& value = context.attrs_.values_.emplace_back();
-        value.isList = is_list;
-        value.count_ = request.number();
-        value.bytes_ = request.bytes();
-    }
+    for (int64_t count = request.number(); count > 0; --count)
+        context.attrs_.values_.push_back(request.attribute());
 }
 
 // Next in the request are choices of the outputs' types. Returns the index of the one that the project

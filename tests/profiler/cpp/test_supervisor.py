@@ -27,7 +27,7 @@ def ending(code, message):
         ending("*reinterpret_cast<volatile int*>(GetBlockIdx()) = 1;", "null pointer"),
         ending("rows[(GetBlockIdx() + 1) << 44] = 1;", "accessed invalid memory"),
         ending("for (volatile uint8_t i = 0; i != 1; i = i + 2) {}", "endless loop"),
-        ending("while (true) PipeBarrier<PIPE_V>();", "still running after 1 s"),
+        ending("while (true) PipeBarrier<PIPE_V>();", "still running after 1 s.*DataCopyPad"),
         ending("while (ReadGmByPassDCache(rows) == 0) {}", "polls global memory"),
         ending("while (At<float>(rows, 0).GetValue(0) == 0) {}", "DataCacheCleanAndInvalid"),
     ],

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -8,6 +9,9 @@ from click.testing import CliRunner
 
 import aicprof
 from aicprof.commands.main import main
+from aicprof.profiler.chips.files import load_chip
+from aicprof.profiler.operators.interface.definition import OperatorDefinition
+from aicprof.profiler.operators.project import Project
 
 SCALE = Path(__file__).with_name("Scale")
 X = np.arange(7 * 3001, dtype=np.float32).reshape(7, 3001)
@@ -86,6 +90,29 @@ def test_a_kernel_that_is_a_template_gets_the_arguments_in_its_tiling_key(capsys
     with pytest.raises(aicprof.KernelError, match="refused"):
         repeat(None, x.astype(np.float32), times=0)
     assert "times is 0" in capsys.readouterr().out
+
+
+def test_a_key_that_the_host_packs_by_hand_is_read_by_the_kernels_declaration(tmp_path):
+    folder = shutil.copytree(SCALE.with_name("Repeat"), tmp_path / "Repeat")
+    header, host = folder / "op_kernel" / "repeat_key.h", folder / "op_host" / "repeat.cpp"
+    header.write_text(header.read_text().replace("ascendc/host_api/", ""))
+    code = host.read_text().replace(
+        '#include "../op_kernel/repeat_key.h"', "struct RepeatTiling { unsigned count; };"
+    )
+    # float is 0, 100 is the fourth of the values 2, 3, 4, 100 and 9, and the last bit negates.
+    by_hand = "context->SetTilingKey(0 | 3 << 8 | 1 << 12);"
+    host.write_text(re.sub(r"ASCENDC_TPL_SEL_PARAM[^;]*;", by_hand, code))
+    x = np.arange(5, dtype=np.float32)
+    np.testing.assert_array_equal(aicprof.load_op(folder)(None, x, times=1), -100 * x)
+
+
+def test_the_file_that_a_definition_names_is_this_chips_if_another_chip_has_one_too(tmp_path):
+    own, other = tmp_path / "op_kernel" / "entry.cpp", tmp_path / "op_kernel" / "arch35" / "entry.cpp"
+    other.parent.mkdir(parents=True)
+    own.touch()
+    other.touch()
+    op = OperatorDefinition("Add", [], [], [], True, True, [], kernel_file="entry", kernel_name="")
+    assert Project(tmp_path).kernel_files(op, load_chip())[0] == own
 
 
 @pytest.mark.parametrize(

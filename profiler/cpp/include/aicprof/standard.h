@@ -51,7 +51,7 @@ template <size_t value>
 using Int = integral_constant<size_t, value>;
 
 template <typename T>
-using remove_cvref = remove_cv<remove_reference_t<T>>;
+struct remove_cvref : remove_cv<remove_reference_t<T>> {};
 template <typename T>
 using remove_cvref_t = typename remove_cvref<T>::type;
 
@@ -113,9 +113,9 @@ namespace AscendC {
 using TrueType = std::true_type;
 using FalseType = std::false_type;
 template <typename A, typename B>
-using IsSameType = std::is_same<A, B>;
+struct IsSameType : std::is_same<A, B> {};
 template <bool condition, typename A, typename B>
-using Conditional = std::conditional<condition, A, B>;
+struct Conditional : std::conditional<condition, A, B> {};
 template <typename T>
 using PrimT = aicprof::Same<T>;
 

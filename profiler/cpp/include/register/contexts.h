@@ -2,54 +2,12 @@
 #pragma once
 
 #include "../tiling/platform/platform_infos.h"
+#include "attributes.h"
 #include "shapes.h"
 
 namespace AscendC {}
 
 namespace gert {
-
-struct ContinuousVector {
-    size_t GetSize() const { return count_; }
-    size_t GetCapacity() const { return count_; }
-    const void* GetData() const { return bytes_.data(); }
-    size_t count_ = 0;
-    std::string bytes_;
-};
-
-template <typename T>
-struct TypedContinuousVector : ContinuousVector {
-    const T* GetData() const { return static_cast<const T*>(ContinuousVector::GetData()); }
-};
-
-struct RuntimeAttrs {
-    struct Value : ContinuousVector {
-        bool isList = false;
-    };
-
-    size_t GetAttrNum() const { return values_.size(); }
-    template <typename T>
-    const T* GetAttrPointer(size_t index) const
-    {
-        if (index >= values_.size()) return nullptr;
-        const Value& value = values_[index];
-        return static_cast<const T*>(value.isList ? static_cast<const ContinuousVector*>(&value)
-                                                  : value.GetData());
-    }
-    const int64_t* GetInt(size_t index) const { return GetAttrPointer<int64_t>(index); }
-    const float* GetFloat(size_t index) const { return GetAttrPointer<float>(index); }
-    const bool* GetBool(size_t index) const { return GetAttrPointer<bool>(index); }
-    const char* GetStr(size_t index) const { return GetAttrPointer<char>(index); }
-    const auto* GetListInt(size_t index) const
-    {
-        return GetAttrPointer<TypedContinuousVector<int64_t>>(index);
-    }
-    const auto* GetListFloat(size_t index) const
-    {
-        return GetAttrPointer<TypedContinuousVector<float>>(index);
-    }
-
-    std::vector<Value> values_;
-};
 
 struct TilingData {
     void* GetData() { return bytes_.data(); }

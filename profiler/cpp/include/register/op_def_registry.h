@@ -80,9 +80,12 @@ struct OpParamDef {
 
 struct OpAttrDef {
     OpAttrDef& AttrType(Option given) { return option = given, *this; }
-    OpAttrDef& Int(int64_t value = 0) { return set("int", std::vector{value}); }
-    OpAttrDef& Float(float value = 0) { return set("float", std::vector{value}); }
-    OpAttrDef& Bool(bool value = false) { return set("bool", std::vector<uint8_t>{value}); }
+    OpAttrDef& Int() { return set<int64_t>("int", {}); }
+    OpAttrDef& Int(int64_t value) { return set("int", std::vector{value}); }
+    OpAttrDef& Float() { return set<float>("float", {}); }
+    OpAttrDef& Float(float value) { return set("float", std::vector{value}); }
+    OpAttrDef& Bool() { return set<uint8_t>("bool", {}); }
+    OpAttrDef& Bool(bool value) { return set("bool", std::vector<uint8_t>{value}); }
     OpAttrDef& String(const char* value = "")
     {
         return set("string", std::vector(value, value + std::strlen(value)));

@@ -376,3 +376,22 @@ def test_stamps_and_ranges_are_marks_of_the_timeline(capfd):
     names = sorted(CASES.run(MARKED).marks.name)
     assert names == ["65536 (0x10000)", "65537 (0x10001)", "MetricsProf", "MetricsProf"]
     assert "1 block" in "".join(capfd.readouterr())
+
+
+NESTED_PIPES = CASES.add("""
+    TPipe outer;
+    TBuf<TPosition::VECCALC> first, second, third;
+    {
+        TPipe inner;
+        inner.InitBuffer(first, 128 * 1024);
+    }
+    outer.InitBuffer(second, 128 * 1024);
+    GetTPipePtr()->InitBuffer(third, 256);
+    PUT(0, second.Get<float>().GetPhyAddr()) PUT(1, third.Get<float>().GetPhyAddr())
+""")
+
+
+def test_what_an_inner_pipe_handed_out_is_free_for_the_outer_one():
+    rows, hazards = run(NESTED_PIPES)
+    assert rows[3, :2].tolist() == [0, 128 * 1024]
+    assert hazards <= {"discouraged"}

@@ -46,7 +46,9 @@ struct DataCopyPadExtParams {
                       aicprof::Scalar{aicprof::bits_of<Sent>(paddingValue)});
     }
 };
-using DataCopyPadParams = DataCopyPadExtParams<uint64_t>;  // its value is an element's bits
+struct DataCopyPadParams : DataCopyPadExtParams<uint64_t> {  // its value is an element's bits
+    using DataCopyPadExtParams::DataCopyPadExtParams;
+};
 
 struct Nd2NzParams {
     Nd2NzParams() {}

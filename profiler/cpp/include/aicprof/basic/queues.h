@@ -116,11 +116,15 @@ public:
     TPipe(AICPROF_AT) { Init(at); }
     ~TPipe()
     {
-        if (aicprof::place.pipe == this) aicprof::place.pipeIsLive = false;
+        if (aicprof::place.pipe != this) return;
+        if (outer_ != nullptr) destroy(aicprof::Site::of_caller(), true);
+        else aicprof::place.pipeIsLive = false;
     }
     void Init(AICPROF_AT)
     {
-        aicprof::call(at, "InitPipe", aicprof::place.pipeIsLive && aicprof::place.pipe != this);
+        const bool hasAnother = aicprof::place.pipeIsLive && aicprof::place.pipe != this;
+        aicprof::call(at, "InitPipe", hasAnother);
+        if (hasAnother) outer_ = aicprof::place.pipe;
         aicprof::place.pipe = this, matmuls_ = {};
         aicprof::place.pipeIsLive = true;
     }
@@ -231,7 +235,10 @@ private:
     void destroy(aicprof::Site at, bool drains)
     {
         aicprof::call(at, "DestroyPipe", drains);
-        aicprof::place.pipeIsLive = false;
+        aicprof::place.pipeIsLive = outer_ != nullptr;
+        if (outer_ == nullptr) return;
+        aicprof::call(at, "ResumePipe");
+        aicprof::place.pipe = std::exchange(outer_, nullptr);
     }
     template <typename T, typename What>
     void spill(aicprof::Site at, const char* name, const LocalTensor<T>& tensor, What what, int32_t offset)
@@ -248,6 +255,7 @@ private:
 
     void* spm_ = nullptr;
     int32_t spmBytes_ = 0;
+    void* outer_ = nullptr;  // the TPipe that was in use when this one began
 };
 
 template <typename T, TPosition position>

@@ -11,7 +11,9 @@ struct BrcbRepeatParams : ReservedRepeatParams {
     uint16_t dstBlkStride = 1, dstRepStride = 8;
     uint8_t src0BlkStride = 1, src1BlkStride = 1, src0RepStride = 8, src1RepStride = 8;  // reserved too
 };
-using GatherRepeatParams = BrcbRepeatParams;
+struct GatherRepeatParams : BrcbRepeatParams {
+    using BrcbRepeatParams::BrcbRepeatParams;
+};
 
 template <typename T>
 void Brcb(AICPROF_IN(T) dst, AICPROF_IN(T) src, uint8_t repeat, const BrcbRepeatParams& strides, AICPROF_AT)

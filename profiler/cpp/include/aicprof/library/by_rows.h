@@ -19,7 +19,9 @@ struct CumSumInfo {
 struct SumParams {
     uint32_t outter = 1, inner, n;
 };
-using MeanParams = SumParams;
+struct MeanParams {
+    uint32_t outter = 1, inner, n;
+};
 
 // A is an axis that stays, and R one that is reduced.
 namespace Pattern::Reduce {

@@ -29,7 +29,9 @@ inline constexpr NormalizeConfig NLCFG_NORM;
 struct LayerNormPara {
     uint32_t aLength, rLength, rLengthWithPadding;
 };
-using NormalizePara = LayerNormPara;
+struct NormalizePara {
+    uint32_t aLength, rLength, rLengthWithPadding;
+};
 struct LayerNormGradShapeInfo {
     DataFormat dataFormat = DataFormat::ND;
 };

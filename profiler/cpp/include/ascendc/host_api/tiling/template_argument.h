@@ -19,9 +19,15 @@
 #define ASCENDC_TPL_VECTORCORE 9
 
 #ifdef AICPROF_OPERATOR_KERNEL
-// operators/template_keys.py reads the selections from the tokens. Nothing uses them, so they are not
-// compiled: `constexpr` tells pruning that they cannot act before main.
-#define ASCENDC_TPL_ARGS_DECL(...)
+// operators/template_keys.py reads the parameters and the selections from the tokens. Nothing uses them, so
+// they are not compiled: `constexpr` tells pruning that they cannot act before main.
+#define ASCENDC_TPL_ARGS_DECL(Name, ...) constexpr aicprof_template{aicprof_parameters(__VA_ARGS__)};
+#define ASCENDC_TPL_DATATYPE_DECL(name, ...) aicprof_type(#name, 8)
+#define ASCENDC_TPL_DTYPE_DECL(name, ...) aicprof_number(#name, 8)
+#define ASCENDC_TPL_FORMAT_DECL ASCENDC_TPL_DTYPE_DECL
+#define ASCENDC_TPL_KERNEL_TYPE_DECL ASCENDC_TPL_DTYPE_DECL
+#define ASCENDC_TPL_BOOL_DECL(name, ...) aicprof_number(#name, 1)
+#define ASCENDC_TPL_UINT_DECL(name, ...) aicprof_index(#name, __VA_ARGS__)
 #define ASCENDC_TPL_SEL(...) constexpr aicprof_selections{__VA_ARGS__};
 #define ASCENDC_TPL_ARGS_SEL(...) aicprof_selection(__VA_ARGS__)
 #define ASCENDC_TPL_UINT_SEL(name, ...) aicprof_ranges(#name, __VA_ARGS__)
