@@ -7,6 +7,7 @@
 
 #include "../include/aicprof/launch.h"
 #include "../include/aicprof/marks.h"
+#include "messages.h"
 
 extern "C" {
 __thread aicprof::Passed aicprof_passed;
@@ -36,7 +37,12 @@ void set_holds_any(bool holds)
     holdsAny = holds;
 }
 
-bool memory_has_no_marks() { return !hasShadows && threadsThatHold == 0; }
+// Most loads and stores are of the stack, which has no shadow. That of the main thread is quick to tell.
+bool has_no_mark(uintptr_t address)
+{
+    constexpr uintptr_t SURELY_STACK_BYTES = 1 << 20;
+    return threadsThatHold == 0 && (!hasShadows || programFrame - address < SURELY_STACK_BYTES);
+}
 
 thread_local std::vector<std::pair<Mark, size_t>> markedArguments;  // with their places in the message
 
@@ -105,7 +111,7 @@ extern "C" void aicprof_used(Mark mark, Use use)
 
 extern "C" Mark aicprof_loaded(uintptr_t address, uint32_t size)
 {
-    if (memory_has_no_marks() || place.count == 0) return 0;
+    if (has_no_mark(address) || place.count == 0) return 0;
     if (const Mark mark = mark_in_shadow(address, size)) return mark;
     if (!holdsAny) return 0;
     for (auto entry = first_within(address); entry != held.end() && entry->first < address + size; ++entry) {
@@ -118,7 +124,7 @@ extern "C" Mark aicprof_loaded(uintptr_t address, uint32_t size)
 
 extern "C" void aicprof_stored(uintptr_t address, uint32_t size, Mark mark)
 {
-    if (mark == 0 && memory_has_no_marks()) return;
+    if (mark == 0 && has_no_mark(address)) return;
     erase(address, size);
     if (place.count == 0) return;
     const bool isShadowed = store_in_shadow(address, size, mark);
@@ -128,7 +134,7 @@ extern "C" void aicprof_stored(uintptr_t address, uint32_t size, Mark mark)
 // With no source, the bytes were filled.
 extern "C" void aicprof_copied(uintptr_t to, uintptr_t from, uint64_t size)
 {
-    if (memory_has_no_marks() || place.count == 0) return;
+    if ((has_no_mark(to) && (from == 0 || has_no_mark(from))) || place.count == 0) return;
     if (const Mark first = from != 0 ? mark_in_shadow(from, size) : 0) {
         for (uint64_t byte = 0; byte < size; ++byte)
             aicprof_stored(to + byte, 1, mark_in_shadow(from + byte, 1, first));

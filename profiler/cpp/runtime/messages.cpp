@@ -23,6 +23,7 @@ namespace aicprof {
 
 __thread bool isLate;
 __thread const void* blockFrame;
+uintptr_t programFrame;
 
 namespace {
 

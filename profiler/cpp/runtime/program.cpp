@@ -143,6 +143,7 @@ extern "C" void aicprof_run_program(const char* library, const char* cubeLibrary
     void* warm[1];
     backtrace(warm, 1);  // its first call loads a library, which a handler must not
     crashFile = file;
+    programFrame = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
     give_signal_stack();
     struct sigaction action = {};
     action.sa_sigaction = report_crash;

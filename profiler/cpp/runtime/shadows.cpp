@@ -1,4 +1,5 @@
-// The scalar unit's loads and stores, in the shadows of UB and global memory. recording/shadows/shadow.py has those.
+// The scalar unit's loads and stores, in the shadows of UB and global memory. recording/shadows/shadow.py has
+// those.
 #include <algorithm>
 #include <csignal>
 #include <cstring>
@@ -6,6 +7,7 @@
 
 #include "../include/aicprof/launch.h"
 #include "../include/aicprof/marks.h"
+#include "messages.h"
 
 namespace aicprof {
 
@@ -35,8 +37,7 @@ Bytes shadow_at(uintptr_t address, uint64_t size)
 {
     const Shadowed* found = &ub;
     if (!found->holds(address, size) && !(found = &lastAllocation)->holds(address, size)) {
-        const bool isOnStack = address - reinterpret_cast<uintptr_t>(&found) < 1 << 16;
-        auto after = isOnStack ? allocations.begin() : allocations.upper_bound(address);
+        auto after = is_on_blocks_stack(address) ? allocations.begin() : allocations.upper_bound(address);
         if (after == allocations.begin() || !(--after)->second.holds(address, size)) return {};
         lastAllocation = after->second;
     }
@@ -74,7 +75,8 @@ Mark mark_in_shadow(uintptr_t address, uint64_t size, Mark known)
 {
     const auto [bits, origins] = shadow_at(address, size);
     if (bits == nullptr) return 0;
-    const uint64_t first = std::find_if(bits, bits + size, [](uint8_t byte) { return byte != WRITTEN; }) - bits;
+    const uint64_t first =
+        std::find_if(bits, bits + size, [](uint8_t byte) { return byte != WRITTEN; }) - bits;
     if (first == size) return 0;
     uint8_t origin = origins[first] != 0 ? origins[first] : known >> ORIGIN_SHIFT;
     if (origin == 0) origin = tell_aside([&] { return put_beside(address), tell("ReadUnwritten", size); });

@@ -1,10 +1,12 @@
-// Counts the stretches of scalar work that instrumenting/counting.py has marked, until the next call takes them.
+// Counts the stretches of scalar work that instrumenting/counting.py has marked, until the next call takes
+// them.
 #include <algorithm>
 #include <unordered_map>
 #include <vector>
 
 #include "../include/aicprof/launch.h"
 #include "../include/aicprof/marks.h"
+#include "messages.h"
 
 namespace aicprof {
 namespace {
@@ -84,8 +86,7 @@ extern "C" void aicprof_reach(const void* pointer, uint64_t size, int writes, co
 {
     if (place.count == 0 || size == 0) return;
     auto address = reinterpret_cast<uintptr_t>(pointer);
-    bool onStack = address - reinterpret_cast<uintptr_t>(&address) < 1 << 16;
-    if (onStack) return;
+    if (is_on_blocks_stack(address)) return;
     if (writes) store_in_shadow(address, size, 0);  // also for the types that carry no mark
     if (use_loan(pointer, writes)) return;
     const uintptr_t inUb = address - place.starts[0];
