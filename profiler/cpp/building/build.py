@@ -7,10 +7,9 @@ from pathlib import Path
 
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.messages import Message
-from aicprof.profiler.base.zig import cache_folder
+from aicprof.profiler.base.zig import cache_folder, digest, is_whole, mark_used
 from aicprof.profiler.cpp.building.built import Build
 from aicprof.profiler.cpp.toolchain import cache
-from aicprof.profiler.cpp.toolchain.cache import digest
 from aicprof.profiler.cpp.toolchain.compiler import Compiler
 from aicprof.profiler.cpp.toolchain.sources import Sources
 from aicprof.profiler.cpp.toolchain.versions import versions_for
@@ -27,7 +26,7 @@ def build(sources: Sources, defines: Mapping[str, str], chip: Chip) -> Build:
     try:
         cached = cache.read_record(record, Build)
         if cached is not None and _still_holds(cached):
-            cache.mark_used(record)
+            mark_used(record)
             return cached
         from aicprof.profiler.cpp.building.steps import build_anew  # noqa: PLC0415 (slow to import)
 
@@ -52,7 +51,7 @@ def _still_holds(built: Build) -> bool:
     libraries = filter(None, (built.runtime, built.library, built.cube_library))
     try:
         return (
-            all(cache.is_whole(Path(library)) for library in libraries)
+            all(is_whole(Path(library)) for library in libraries)
             and all(digest(Path(file).read_bytes()) == file_hash for file, file_hash in built.inputs.items())
             and not any(map(os.path.isfile, built.absent))
         )

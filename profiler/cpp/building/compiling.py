@@ -13,6 +13,7 @@ from aicprof.profiler.base import progress
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.base.output import write_whole
+from aicprof.profiler.base.zig import digest, is_whole, keep_binary
 from aicprof.profiler.cpp.building import precompiling
 from aicprof.profiler.cpp.building.absent import stubs_for
 from aicprof.profiler.cpp.building.stand_ins import may_be_empty, may_explain
@@ -20,7 +21,7 @@ from aicprof.profiler.cpp.instrumenting.passes import EVERY_FUNCTION, UNOPTIMISE
 from aicprof.profiler.cpp.rewriting.mending import mended, with_zeroed_arrays
 from aicprof.profiler.cpp.rewriting.tokens import Unit
 from aicprof.profiler.cpp.toolchain import standard_library
-from aicprof.profiler.cpp.toolchain.cache import digest, is_whole, keep_binary, read_record, write_record
+from aicprof.profiler.cpp.toolchain.cache import read_record, write_record
 from aicprof.profiler.cpp.toolchain.compiler import INCLUDE, Compiler
 from aicprof.profiler.cpp.toolchain.diagnostics import compile_error, diagnose
 from aicprof.profiler.cpp.toolchain.sources import Purpose

@@ -12,11 +12,11 @@ from aicprof.profiler.base.inputs import decode
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.base.output import write_whole
+from aicprof.profiler.base.zig import digest
 from aicprof.profiler.cpp.building.precompiling import STANDARD_HEADERS
 from aicprof.profiler.cpp.building.stand_ins import launched_by, leads_to, stand_in
 from aicprof.profiler.cpp.rewriting.dialect import Rewriting
 from aicprof.profiler.cpp.rewriting.tokens import Unit
-from aicprof.profiler.cpp.toolchain.cache import digest
 from aicprof.profiler.cpp.toolchain.compiler import INCLUDE, Compiler, CompilerRun
 from aicprof.profiler.cpp.toolchain.diagnostics import compile_error, missing_header, shown
 from aicprof.profiler.cpp.toolchain.sources import Purpose, Sources, without_comments

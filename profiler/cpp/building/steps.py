@@ -6,6 +6,7 @@ from pathlib import Path
 
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.messages import Message
+from aicprof.profiler.base.zig import digest
 from aicprof.profiler.cpp.building.built import CUBE_ONLY, UNDECLARED, VECTOR_ONLY, Build, LikelyMix
 from aicprof.profiler.cpp.building.compiling import Compilation
 from aicprof.profiler.cpp.building.core_kinds import likely_mixes
@@ -15,7 +16,6 @@ from aicprof.profiler.cpp.rewriting.dialect import TASK_TYPE_SETTING, Rewriting
 from aicprof.profiler.cpp.rewriting.pruning import pruned
 from aicprof.profiler.cpp.rewriting.tokens import Unit, mentions
 from aicprof.profiler.cpp.toolchain import cache
-from aicprof.profiler.cpp.toolchain.cache import digest
 from aicprof.profiler.cpp.toolchain.compiler import Compiler, is_ours
 from aicprof.profiler.cpp.toolchain.sources import Purpose, Sources
 from aicprof.profiler.cpp.toolchain.versions import Versions

@@ -6,10 +6,10 @@ import json
 import os
 from pathlib import Path
 
+from aicprof.profiler.base.zig import digest, hash_of, mark_used
 from aicprof.profiler.cpp.job import Job
 from aicprof.profiler.cpp.process import debug_lines
 from aicprof.profiler.cpp.process.debug_lines import DebugLines, Frame
-from aicprof.profiler.cpp.toolchain.cache import digest, hash_of, mark_used
 
 
 class KnownLines:

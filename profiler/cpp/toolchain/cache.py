@@ -1,7 +1,6 @@
 """The folder of builds: what it records of them, how to tell that one still holds, and which to delete."""
 
 import contextlib
-import hashlib
 import json
 import os
 import re
@@ -18,7 +17,7 @@ from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.base.output import write_whole
 from aicprof.profiler.base.saved_messages import SavedMessage
-from aicprof.profiler.base.zig import cache_folder
+from aicprof.profiler.base.zig import cache_folder, digest
 from aicprof.profiler.cpp.toolchain.compiler import INCLUDE
 
 MOST_BYTES = 2 << 30  # the host of one large operator takes about 50 MiB
@@ -30,14 +29,6 @@ _HEADER_NAME = re.compile(rb"""(?:\#\s*include(?:_next)?|__has_include\s*\()\s*[
 
 _Record = TypeVar("_Record", bound=msgspec.Struct)
 _Entry = dict[Path, os.stat_result]  # the files that are kept under one hash, and are deleted together
-
-
-def digest(*parts: str | bytes) -> str:
-    """Returns a hash of the parts, as 32 hexadecimal digits."""
-    hasher = hashlib.sha256()
-    for part in map(os.fsencode, parts):
-        hasher.update(b"%d:%b" % (len(part), part))
-    return hasher.hexdigest()[:32]
 
 
 def cached_file(lines: Sequence[str], suffix: str = ".asc") -> Path:
@@ -75,34 +66,6 @@ def read_record(path: Path, kind: type[_Record]) -> _Record | None:
         return msgspec.convert(json.loads(path.read_bytes()), kind, dec_hook=decode)
     except (OSError, ValueError, KeyError, msgspec.MsgspecError):
         return None
-
-
-def keep_binary(built: Path, kept: Path) -> None:
-    """Moves an object or a library into the cache.
-
-    Its hash lies beside it, as a full disk or a restored cache can leave it cut short.
-    """
-    write_whole(kept.with_suffix(".hash"), digest(built.read_bytes()).encode())
-    built.replace(kept)
-
-
-def is_whole(binary: Path) -> bool:
-    """Returns whether it is there and matches its hash. It is about to be used, so `trim` will leave it."""
-    mark_used(binary)
-    try:
-        return hash_of(binary) == digest(binary.read_bytes()).encode()
-    except OSError:
-        return False
-
-
-def hash_of(binary: Path) -> bytes:
-    """Returns the hash of its content, as `keep_binary` wrote it."""
-    return binary.with_suffix(".hash").read_bytes()
-
-
-def mark_used(file: Path) -> None:
-    with contextlib.suppress(OSError):  # a cache that is read-only still serves what it has
-        os.utime(file)
 
 
 def trim(folder: Path) -> None:

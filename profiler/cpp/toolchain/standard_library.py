@@ -9,8 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from aicprof.profiler.base.zig import ZIG
-from aicprof.profiler.cpp.toolchain.cache import digest, is_whole, keep_binary
+from aicprof.profiler.base.zig import ZIG, digest, is_whole, keep_binary
 from aicprof.profiler.cpp.toolchain.compiler import library_cache, run_zig, zig_identity
 
 # A link takes the library from our parts, and only the unwinder and the compiler's builtins from zig.

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from aicprof.profiler.cpp.toolchain.cache import digest
+from aicprof.profiler.base.zig import digest
 from aicprof.profiler.cpp.toolchain.compiler import INCLUDE, Compiler
 
 RUNTIME_SOURCES = sorted(INCLUDE.parent.glob("runtime/*.cpp"))

@@ -1,9 +1,7 @@
 """Builds and loads the inner loop. The structs here mirror those in its headers, which explain them."""
 
-import contextlib
 import ctypes
 import functools
-import hashlib
 import os
 import subprocess
 import tempfile
@@ -16,8 +14,7 @@ from numpy.typing import NDArray
 
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.messages import Message
-from aicprof.profiler.base.output import write_whole
-from aicprof.profiler.base.zig import ZIG, cache_folder
+from aicprof.profiler.base.zig import ZIG, cache_folder, digest, is_whole, keep_binary
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.table import Floats
 
@@ -29,7 +26,6 @@ _OPTIONS = (
     *("-ffp-contract=off", "--"),  # so that every machine rounds alike
 )
 _DROPS_FINER_BITS = 1.5 * 2**32
-_DIGEST_BYTES = hashlib.sha256().digest_size
 _Cycles = TypeVar("_Cycles", float, Floats)
 
 
@@ -171,24 +167,15 @@ def pointer(array: NDArray[Any] | None) -> int | None:
 def inner_loop() -> ctypes.CDLL:
     """The library. The first run after an installation builds it, which takes a second or two."""
     sources = sorted([*_FOLDER.glob("*.h"), *_FOLDER.glob("*.cpp")])
-    version = hashlib.sha256(repr([_OPTIONS, os.uname().machine, *map(Path.read_bytes, sources)]).encode())
-    kept = cache_folder() / f"{version.hexdigest()[:32]}.so"
-    if _is_whole(kept):
-        return _loaded(kept)
-    with tempfile.TemporaryDirectory() as folder:
-        built = _build(Path(folder))
-        with contextlib.suppress(InputError):  # without a cache, each run builds it
-            write_whole(kept, built.read_bytes())
-        return _loaded(built)
-
-
-def _is_whole(library: Path) -> bool:
-    """Whether it is there, and ends with the hash of all before that. A full disk can leave it cut short."""
-    try:
-        content = library.read_bytes()
-    except OSError:
-        return False
-    return hashlib.sha256(content[:-_DIGEST_BYTES]).digest() == content[-_DIGEST_BYTES:]
+    kept = cache_folder() / f"{digest(*_OPTIONS, os.uname().machine, *map(Path.read_bytes, sources))}.so"
+    if not is_whole(kept):
+        with tempfile.TemporaryDirectory() as folder:
+            built = _build(Path(folder))
+            try:
+                keep_binary(built, kept)
+            except InputError:  # without a cache, each run builds it
+                return _loaded(built)
+    return _loaded(kept)
 
 
 def _build(folder: Path) -> Path:
@@ -201,8 +188,6 @@ def _build(folder: Path) -> Path:
         raise InputError(
             Message("the compiler of the package ziglang does not work here: {reason}", reason=done.stderr)
         )
-    content = library.read_bytes()
-    library.write_bytes(content + hashlib.sha256(content).digest())
     return library
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message
+from aicprof.profiler.base.zig import is_whole
 from aicprof.profiler.cpp.toolchain import cache
 
 HOUR_S = 3600
@@ -21,7 +22,7 @@ def keep(folder, name, hours_ago, size_bytes=1000):
 def test_the_builds_that_were_used_longest_ago_go_first(tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "MOST_BYTES", 2500)
     oldest, old, newer, newest = (keep(tmp_path, f"{age:032}.so", age) for age in (9, 7, 5, 3))
-    cache.is_whole(oldest)  # as a run does before it loads one
+    is_whole(oldest)  # as a run does before it loads one
     cache.trim(tmp_path)
     assert [build.exists() for build in (oldest, old, newer, newest)] == [True, False, False, True]
 

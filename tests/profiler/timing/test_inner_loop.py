@@ -94,7 +94,7 @@ def test_a_kept_library_that_was_cut_short_is_built_again_and_a_cache_is_not_nee
     monkeypatch.setattr(library, "_build", lambda work: (work / "so").write_bytes(built[0]) and work / "so")
     monkeypatch.setenv("AICPROF_CACHE", "cache")
     library.inner_loop.__wrapped__()
-    (kept,) = (folder / "cache").iterdir()
+    (kept,) = (folder / "cache").glob("*.so")
     kept.write_bytes(built[0][:1000])
     library.inner_loop.__wrapped__()
     assert kept.read_bytes() == built[0]
