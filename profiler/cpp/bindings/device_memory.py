@@ -1,6 +1,7 @@
 """What `aclrtMalloc` and `aclrtMallocHost` give: real memory, so that a kernel's pointers work."""
 
 import bisect
+import contextlib
 import ctypes
 import mmap
 import pickle
@@ -85,6 +86,8 @@ class DeviceMemory:
         new = self._add(_mapped(name, size, _padded(size) + _SLACK_BYTES))
         new.array = GlobalArray(tensor_name, self._recorder.allocation(name, new.data), new.data)
         if self._recorder.computes:
+            with contextlib.suppress(OSError):  # it only saves page faults, and not every system has it
+                new.mapping.madvise(mmap.MADV_HUGEPAGE)
             shadow = self._recorder.unwritten.shadows[new.array.buffer_id] = Shadow(
                 len(new.data), mapped_zeros
             )
