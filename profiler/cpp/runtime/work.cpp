@@ -1,6 +1,7 @@
 // Counts the stretches of scalar work that instrumenting/counting.py has marked, until the next call takes
 // them.
 #include <algorithm>
+#include <deque>
 #include <unordered_map>
 #include <vector>
 
@@ -9,12 +10,15 @@
 #include "messages.h"
 
 namespace aicprof {
-namespace {
 
 struct Work {
     uint32_t hint;  // where it last stood in `done`
     char text[1];
 };
+extern "C" void aicprof_count(Work* work);
+
+namespace {
+
 struct Done {
     Work* work;
     uint64_t times;
@@ -22,14 +26,15 @@ struct Done {
 thread_local std::vector<Done> done;
 
 // The scalar unit's cache, as pointers into global memory use it. The engine knows of the reads in `seen`,
-// and needs to hear of them again only after one of its `changes`.
+// and needs to hear of them again only after one of its `changes`. The oldest line leaves first, so what
+// misses does not depend on where this machine has put the buffers.
 struct Cached {
-    uintptr_t line;
     uint64_t seen;
     int64_t changes;
 };
-constexpr uintptr_t LINE_BYTES = 64, LINES = 512, PAGE_BYTES = 4096, NO_LINE = UINTPTR_MAX;
-__thread Cached cached[LINES];
+constexpr uintptr_t LINE_BYTES = 64, LINES = 512, PAGE_BYTES = 4096;
+thread_local std::unordered_map<uintptr_t, Cached> cached;
+thread_local std::deque<uintptr_t> oldestFirst;
 __thread const int64_t* changes;
 thread_local std::unordered_map<uintptr_t, bool> globalPages;
 
@@ -53,6 +58,27 @@ bool reach_ub(Site at, uintptr_t offset, uint64_t size, bool writes)
     return true;
 }
 
+bool is_global(uintptr_t address)
+{
+    auto [page, isNew] = globalPages.try_emplace(address / PAGE_BYTES);
+    if (isNew) {
+        put_beside(address);
+        list("", 0, "IsGlobal");
+        page->second = send() != 0;
+    }
+    return page->second;
+}
+
+Cached& cached_line(uintptr_t line, Work* miss)
+{
+    auto [held, isNew] = cached.try_emplace(line, Cached{0, *changes});
+    if (!isNew) return held->second;
+    aicprof_count(miss);
+    oldestFirst.push_back(line);
+    if (oldestFirst.size() > LINES) cached.erase(oldestFirst.front()), oldestFirst.pop_front();
+    return held->second;
+}
+
 }  // namespace
 
 void forget_work(const int64_t* ofLaunch)
@@ -61,7 +87,7 @@ void forget_work(const int64_t* ofLaunch)
     done.clear();
     globalPages.clear();
     reached.clear();
-    std::fill_n(cached, LINES, Cached{NO_LINE, 0, 0});
+    cached.clear(), oldestFirst.clear();
 }
 
 void put_work()
@@ -92,20 +118,10 @@ extern "C" void aicprof_reach(const void* pointer, uint64_t size, int writes, co
     const uintptr_t inUb = address - place.starts[0];
     if (place.starts[0] && inUb < MOST_UB_BYTES && reach_ub(Site::here(file, number), inUb, size, writes))
         return;
-    const uintptr_t line = address / LINE_BYTES, within = address % LINE_BYTES;
-    Cached& held = cached[line % LINES];
-    if (held.line != line) {
-        auto [page, isNew] = globalPages.try_emplace(address / PAGE_BYTES);
-        if (isNew) {
-            put_beside(address);
-            list("", 0, "IsGlobal");
-            page->second = send() != 0;
-        }
-        if (!page->second) return;
-        held = {line, 0, *changes};
-        aicprof_count(miss);
-    }
-    if (held.changes != *changes) held = {line, 0, *changes};
+    if (!is_global(address)) return;
+    const uintptr_t within = address % LINE_BYTES;
+    Cached& held = cached_line(address / LINE_BYTES, miss);
+    if (held.changes != *changes) held = {0, *changes};
     if (!writes && within + size <= LINE_BYTES) {
         const uint64_t bytes = ~uint64_t{0} >> (64 - size) << within;
         if ((bytes & ~held.seen) == 0) return;

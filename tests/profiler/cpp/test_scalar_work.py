@@ -21,6 +21,9 @@ DIVIDING = CASES.add(
 POINTER = CASES.add("""auto data = (__gm__ float*)rows; float sum = 0;
     for (unsigned index = 0; index < 2 * ROW; ++index) sum += data[index];
     data[3 * ROW] = sum;""")
+FAR_APART = CASES.add("""auto data = (volatile __gm__ float*)rows; float sum = 0;
+    for (unsigned index = 0; index < 100; ++index) sum += data[index % 2 * 8192];
+    data[1] = sum;""")
 CONVERTING = CASES.add(
     in_ub("""auto halves = x.ReinterpretCast<half>();
     for (unsigned index = 0; index < ROW; ++index) y.SetValue(index, halves.GetValue(index) * 3.0f);""")
@@ -70,6 +73,11 @@ def test_another_chip_file_times_the_same_counts_again(tmp_path):
 def test_a_pointer_into_global_memory_misses_once_for_each_line():
     counts = operations(CASES.run(POINTER))
     assert (counts["load"], counts["float"], counts["miss"]) == (2 * ROW, 2 * ROW, 2 * ROW * 4 // 64 + 1)
+
+
+def test_two_lines_stay_in_the_cache_wherever_they_lie():
+    """They are 32 KiB apart, which is the size of the cache."""
+    assert operations(CASES.run(FAR_APART, np.ones((2 * 8192 // ROW, ROW), np.float32)))["miss"] == 2
 
 
 def test_converting_a_half_is_one_operation():
