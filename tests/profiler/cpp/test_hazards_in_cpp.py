@@ -100,8 +100,8 @@ RULES = [
     ),
     rule(
         "reserved-ub",
-        f"LocalTensor<float> top(TPosition::VECCALC, 0x2DF00, «64|72»); Select(z, {BITS}, x, 1.0f, "
-        f"{SCALAR_MODE}, 64); Duplicate(top, 1.0f, top.GetSize());",
+        f"LocalTensor<float> top(TPosition::VECCALC, 0x2DF00, «64|72»); Duplicate(top, 1.0f, top.GetSize()); "
+        f"Select(z, {BITS}, x, 1.0f, {SCALAR_MODE}, 64); Abs(top, top, top.GetSize());",
     ),
     rule(
         "discouraged",

@@ -41,9 +41,10 @@ class Step:
         ac.reduce_max(self.y, self.x, work, 8 * N, index=True)  # scratch-too-small
 
     def reserved(self):
-        ac.duplicate(ub((184 if self.broken else 180) * 1024, N), 1, N)
+        ac.duplicate(top := ub((184 if self.broken else 180) * 1024, N), 1, N)
         ac.compare_scalar(bits := self.z.reinterpret_cast(np.uint8), self.x, 0, ac.CmpMode.LT, N)
         ac.select(self.y, bits, self.x, 0, N)  # reserved-ub
+        ac.adds(top, top, 1, N)
 
     def twice(self):
         event = self.rng.choice([HardEvent.V_MTE3, HardEvent.MTE2_V, HardEvent.V_S])
