@@ -1,6 +1,6 @@
 """How much of each global allocation some launches read and write, and how much of that is distinct."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message, verbatim, with_and
 from aicprof.profiler.model.hardware import COPY_PIPES
-from aicprof.profiler.model.program import Block, Buffer, Instructions, Program
+from aicprof.profiler.model.program import Block, Buffer, Program
 from aicprof.profiler.model.table import UNKNOWN, Ints, Table
 
 _MOST_READS_FOR_ONCE = 1.1  # bytes read for each distinct byte: tiles may overlap a little
@@ -42,18 +42,24 @@ class _Copies(Table):
 def traffic_of(program: Program, blocks: Sequence[Block]) -> dict[int, Traffic]:
     """The traffic of each global buffer, by its index. Only copies count."""
     by_form, runs = _copies_by_form(program), program.form_counts(blocks)
-    accesses = Instructions.concat(accesses for accesses, _ in program.distinct_accesses(blocks))
-    buffers = by_form.buffer[accesses.form]
+    form_bits = len(by_form).bit_length()
+    places = defaultdict[int, list[Ints]](list)  # by buffer: each copy's offset and form, as one number
+    for accesses, _ in program.distinct_accesses(blocks):
+        buffers, keys = by_form.buffer[accesses.form], accesses.gm_offset << form_bits | accesses.form
+        for buffer in np.flatnonzero(np.bincount(buffers[buffers != UNKNOWN])).tolist():
+            places[buffer].append(keys[buffers == buffer])
     traffic = {}
-    for buffer in sorted({*by_form.buffer[runs > 0].tolist()} - {UNKNOWN}):
+    for buffer in sorted(places):
         is_own = (by_form.buffer == buffer) & (runs > 0)
-        moved_bytes, copies = by_form.size_bytes * runs, accesses.take(np.flatnonzero(buffers == buffer))
+        moved_bytes, keys = by_form.size_bytes * runs, np.concatenate(places.pop(buffer))
+        first_form = keys[0] % (1 << form_bits)
+        keys.sort()
         traffic[buffer] = Traffic(
             read_bytes=int(moved_bytes[is_own & (by_form.writes == 0)].sum()),
             written_bytes=int(moved_bytes[is_own & (by_form.writes == 1)].sum()),
-            distinct_bytes=_distinct_bytes(by_form, copies),
+            distinct_bytes=_distinct_bytes(by_form, keys >> form_bits, keys & (1 << form_bits) - 1),
             bypasses_l2=bool(by_form.bypasses_l2[is_own].all()),
-            location=program.forms[copies.form[0]].location,
+            location=program.forms[first_form].location,
         )
     return traffic
 
@@ -73,20 +79,18 @@ def _copies_by_form(program: Program) -> _Copies:
     return _Copies.of_rows(rows)
 
 
-def _distinct_bytes(by_form: _Copies, copies: Instructions) -> int:
-    """Counts one copy at each offset: that whose form was recorded first.
+def _distinct_bytes(by_form: _Copies, offsets: Ints, forms: Ints) -> int:
+    """Counts one copy at each of the sorted offsets: that whose form was recorded first.
 
     A contiguous one counts only up to the next offset. One with gaps counts in full, as others may fill them.
     """
-    form_bits = len(by_form).bit_length()
-    keys = np.sort(copies.gm_offset << form_bits | copies.form)
-    keys = keys[np.diff(keys >> form_bits, prepend=UNKNOWN) != 0]
-    starts, first_forms = keys >> form_bits, keys & (1 << form_bits) - 1
-    size_bytes, span = by_form.size_bytes[first_forms], by_form.span[first_forms]
-    until_next = np.minimum(span, np.diff(starts, append=starts[-1] + span[-1]))
-    counted_bytes = np.where(span > size_bytes, size_bytes, until_next).sum()
-    whole_range = (copies.gm_offset + by_form.span[copies.form]).max() - starts[0]
-    return int(min(counted_bytes, whole_range))
+    whole_range = (offsets + by_form.span[forms]).max() - offsets[0]
+    is_first = np.append(True, offsets[1:] != offsets[:-1])
+    starts, forms = offsets[is_first], forms[is_first]
+    counted_bytes = np.minimum(by_form.span, by_form.size_bytes)[forms]
+    is_contiguous = (by_form.span <= by_form.size_bytes)[forms[:-1]]
+    np.minimum(counted_bytes[:-1], np.diff(starts), out=counted_bytes[:-1], where=is_contiguous)
+    return int(min(counted_bytes.sum(), whole_range))
 
 
 def named(buffer: Buffer) -> Message:
