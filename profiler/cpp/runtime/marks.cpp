@@ -74,6 +74,28 @@ void hold(uintptr_t address, uint32_t size, Mark mark)
     set_holds_any(true);
 }
 
+// These two are not inlined, so that a load or a store with no mark saves no registers.
+[[gnu::noinline]] Mark mark_at(uintptr_t address, uint32_t size)
+{
+    if (place.count == 0) return 0;
+    if (const Mark mark = mark_in_shadow(address, size)) return mark;
+    if (!holdsAny) return 0;
+    for (auto entry = first_within(address); entry != held.end() && entry->first < address + size; ++entry) {
+        const auto& [start, value] = *entry;
+        const bool isWhole = start == address && value.size == size;
+        if ((isWhole || value.mark > 0) && bytes_at(start, value.size) == value.bytes) return value.mark;
+    }
+    return 0;
+}
+
+[[gnu::noinline]] void store_mark(uintptr_t address, uint32_t size, Mark mark)
+{
+    erase(address, size);
+    if (place.count == 0) return;
+    const bool isShadowed = store_in_shadow(address, size, mark);
+    if (mark < 0 || (mark > 0 && !isShadowed)) hold(address, size, mark);
+}
+
 // `call` is as for `report_wrap`.
 void reached(Mark mark, Use use, const std::string& call)
 {
@@ -111,24 +133,12 @@ extern "C" void aicprof_used(Mark mark, Use use)
 
 extern "C" Mark aicprof_loaded(uintptr_t address, uint32_t size)
 {
-    if (has_no_mark(address) || place.count == 0) return 0;
-    if (const Mark mark = mark_in_shadow(address, size)) return mark;
-    if (!holdsAny) return 0;
-    for (auto entry = first_within(address); entry != held.end() && entry->first < address + size; ++entry) {
-        const auto& [start, value] = *entry;
-        const bool isWhole = start == address && value.size == size;
-        if ((isWhole || value.mark > 0) && bytes_at(start, value.size) == value.bytes) return value.mark;
-    }
-    return 0;
+    return has_no_mark(address) ? 0 : mark_at(address, size);
 }
 
 extern "C" void aicprof_stored(uintptr_t address, uint32_t size, Mark mark)
 {
-    if (mark == 0 && has_no_mark(address)) return;
-    erase(address, size);
-    if (place.count == 0) return;
-    const bool isShadowed = store_in_shadow(address, size, mark);
-    if (mark < 0 || (mark > 0 && !isShadowed)) hold(address, size, mark);
+    if (mark != 0 || !has_no_mark(address)) store_mark(address, size, mark);
 }
 
 // With no source, the bytes were filled.

@@ -1,6 +1,7 @@
 // Puts the message of each call together, and sends it.
 // A message is kept as tokens, which are quick to write and to compare. Only the engine gets it as JSON.
 #include <algorithm>
+#include <atomic>
 #include <charconv>
 #include <cstdio>
 #include <cstdlib>
@@ -71,7 +72,18 @@ struct Outbox {
         bytes = static_cast<char*>(std::realloc(bytes, wanted)), capacity = wanted;
     }
 };
-__thread Outbox outbox;
+__thread Outbox threadsOutbox;
+
+// Each token asks for the outbox, and a thread's own variable takes several times as long to find. So the
+// thread that runs a block leaves the address of its outbox here. One block runs at a time.
+std::atomic<void*> blockThread;
+Outbox* blockOutbox;
+
+Outbox& outbox()
+{
+    return blockThread.load(std::memory_order_relaxed) == __builtin_thread_pointer() ? *blockOutbox
+                                                                                     : threadsOutbox;
+}
 
 class JsonWriter {
 public:
@@ -186,62 +198,70 @@ private:
     __atomic_fetch_add(&aicprof_calls_answered, 1, __ATOMIC_RELAXED);
     const int64_t reply = aicprof_engine(json.c_str(), own.beside);
     own.start = std::exchange(own.answeredStart, outer);
+    if (blockFrame != nullptr) set_block_frame(blockFrame);  // other blocks may have run meanwhile
     return reply;
 }
 
 }  // namespace
 
-void put_word(const char* word) { outbox.add_literal(Token::word, word); }
+void set_block_frame(const void* frame)
+{
+    blockFrame = frame;
+    blockOutbox = &threadsOutbox;
+    blockThread.store(frame != nullptr ? __builtin_thread_pointer() : nullptr, std::memory_order_relaxed);
+}
+
+void put_word(const char* word) { outbox().add_literal(Token::word, word); }
 
 void put_integer(uint64_t magnitude, bool negative)
 {
-    outbox.add(negative ? Token::negative : Token::number, magnitude);
+    outbox().add(negative ? Token::negative : Token::number, magnitude);
 }
 
 void put_text(const char* text)
 {
     const std::string_view bytes = text != nullptr ? text : "";
-    Outbox& own = outbox;
+    Outbox& own = outbox();
     own.add(Token::text, bytes.size());
     bytes.copy(own.extended(bytes.size()), bytes.size());
 }
 
 void put_name(const char* names, int index)
 {
-    Outbox& own = outbox;
+    Outbox& own = outbox();
     own.add_literal(Token::names, names);
     own.add(Token::number, std::max(index, 0));
 }
 
-void put_beside(uint64_t value) { outbox.beside = value; }
+void put_beside(uint64_t value) { outbox().beside = value; }
 
-void begin_list(const char* kind) { outbox.add_literal(Token::begin, kind); }
+void begin_list(const char* kind) { outbox().add_literal(Token::begin, kind); }
 
-void end_list() { outbox.add(Token::end, 0); }
+void end_list() { outbox().add(Token::end, 0); }
 
-size_t message_size() { return outbox.size - outbox.start; }
+size_t message_size() { return outbox().size - outbox().start; }
 
-std::string message_as_json(size_t marker) { return JsonWriter(outbox.message(), marker).json(); }
+std::string message_as_json(size_t marker) { return JsonWriter(outbox().message(), marker).json(); }
 
 std::string_view message_being_answered()
 {
-    return {outbox.bytes + outbox.answeredStart, outbox.start - outbox.answeredStart};
+    return {outbox().bytes + outbox().answeredStart, outbox().start - outbox().answeredStart};
 }
 
 int64_t tell_aside(const std::function<int64_t()>& sends)
 {
-    const uint64_t itsBeside = outbox.beside;
+    const uint64_t itsBeside = outbox().beside;
     const bool hadMarkedArguments = std::exchange(hasMarkedArguments, false);
-    const size_t itsStart = std::exchange(outbox.start, outbox.size);
+    const size_t itsStart = std::exchange(outbox().start, outbox().size);
     const int64_t reply = sends();
-    outbox.start = itsStart, outbox.beside = itsBeside, hasMarkedArguments = hadMarkedArguments;
+    outbox().start = itsStart, outbox().beside = itsBeside, hasMarkedArguments = hadMarkedArguments;
     return reply;
 }
 
 int64_t send(bool withWork)
 {
     if (std::exchange(hasMarkedArguments, false)) report_marked_arguments();
-    Outbox& own = outbox;
+    Outbox& own = outbox();
     own.size -= TOKEN_BYTES;  // the call's list goes on
     own.add(Token::beginBare, 0);
     if (withWork) put_work();

@@ -12,6 +12,8 @@ namespace aicprof {
 extern __thread const void*
     blockFrame;  // the frame that runs the kernel's block, which all the kernel's lie below
 
+void set_block_frame(const void* frame);  // null as the block ends
+
 extern uintptr_t programFrame;  // the frame on the main thread that runs the whole program
 
 // Whether it is in a frame of the block that this thread runs.

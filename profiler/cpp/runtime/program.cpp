@@ -126,10 +126,11 @@ extern "C" bool aicprof_run_block(const Launch* launch, bool onCube, int64_t ind
     forget_work(changes);
     forget_marks();
     forget_slots_by_address();
-    blockFrame = __builtin_frame_address(0);
+    set_block_frame(__builtin_frame_address(0));
     recallingCore = core;
     run(launch->body);
-    blockFrame = nullptr, recallingCore = nullptr;
+    set_block_frame(nullptr);
+    recallingCore = nullptr;
     call(Site::here("", 0), "EndBlock");
     forget_marks();
     place = {};
