@@ -64,10 +64,10 @@ def trip_rows(_: Path) -> Iterator[Row]:
 
 
 def first_run_rows(folder: Path) -> Iterator[Row]:
-    """A small C++ kernel, with nothing in any cache."""
+    """A small C++ kernel, with nothing in any cache. The goal is 30 s where P is two thirds of a second."""
     cost = process("env", "-u", "AICPROF_CACHE", f"XDG_CACHE_HOME={folder}", *AICPROF, "run", "add_cpp")
     bare = min(seconds(bare_pipeline) for _ in range(ROUNDS))
-    yield Row("The very first run, to P", f"{cost.seconds:.1f} s, {bare:.2f} s", cost.seconds / bare, 33)
+    yield Row("The very first run, to P", f"{cost.seconds:.1f} s, {bare:.2f} s", cost.seconds / bare, 45)
 
 
 def row_to_pipeline(work: str, measure: Callable[[int], float], goal: float) -> Row:

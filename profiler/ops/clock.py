@@ -14,8 +14,6 @@ from aicprof.profiler.model.program import Program
 from aicprof.profiler.ops.marks import read_clock
 from aicprof.profiler.recording.core import current_core
 from aicprof.profiler.recording.recorder import Recorder
-from aicprof.profiler.timing.launches import Simulator
-from aicprof.profiler.timing.marks import MarkFinder
 
 ClockReadings = dict[int, list[float]]  # for each block of a launch, in cycles from the first launch's start
 _RELATIVE_TOLERANCE, _TOLERANCE_CYCLES = 0.01, 1  # of the time between two readings
@@ -88,6 +86,10 @@ class Clock:
 
     def _timed(self, program: Program, origin: float) -> tuple[list[ClockReadings], float]:
         """The readings of each launch, and when the last one ends."""
+        # Few kernels read the clock, and the process that records needs no timing otherwise.
+        from aicprof.profiler.timing.launches import Simulator  # noqa: PLC0415
+        from aicprof.profiler.timing.marks import MarkFinder  # noqa: PLC0415
+
         simulator = Simulator(program, self._recorder.chip)
         finder, readings = MarkFinder(simulator.lowering.actions), []
         for placements in simulator.launches():
