@@ -138,7 +138,6 @@ public:
             visitor.count(totals.busy_cycles[number]);
             visitor.fixed(pipe.is_used), visitor.fixed(pipe.is_copying), visitor.fixed(pipe.queue.size());
             visitor.time(pipe.free_at), visitor.time(pipe.done_at), visitor.times(pipe.left_at);
-            visitor.fixed(pipe.sets_in_a_row);
             if (pipe.is_copying) visitor.time(pipe.started_at);
             for (int64_t index = 0; index < pipe.queue.size() && visitor.goes_on(); ++index) {
                 Queued& queued = pipe.queue[index];
@@ -165,7 +164,6 @@ private:
         double done_at;         // when the results of all its steps so far are there
         double started_at;      // of the step that it runs
         int32_t upcoming = -1;  // its next step that is not issued, once that has been looked for
-        int32_t sets_in_a_row = 0;
         bool is_used = false, is_copying = false;
     };
 
@@ -330,11 +328,7 @@ private:
         write(STARTED, step, started), write(FREED, step, freed), write(ENDED, step, ended);
         if (behaviour.role == WORK) totals.busy_cycles[behaviour.pipe] += ended - started;
         const bool sets = behaviour.role == SET;
-        // Of two sets in a row, the first is seen first. That decides which pipe then gets to memory first.
-        int32_t& sets_before = pipes[behaviour.pipe].sets_in_a_row;
-        if (sets && behaviour.channel != NO_CHANNEL)
-            flags[behaviour.channel].push(ended + sets_before * TICK);
-        sets_before = sets ? sets_before + 1 : 0;
+        if (sets && behaviour.channel != NO_CHANNEL) flags[behaviour.channel].push(ended);
         if ((sets && behaviour.crosses_cores) || (steps.is_polled != nullptr && steps.is_polled[step]))
             listener.signals(step, ended);
     }

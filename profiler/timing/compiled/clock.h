@@ -3,7 +3,7 @@
 // puts the figures on it.
 #pragma once
 
-constexpr double TICK = 0x1p-20, LAST_EXACT_TIME = 0x1p32;
+constexpr double LAST_EXACT_TIME = 0x1p32;
 
 inline double on_grid(double cycles)
 {

@@ -245,3 +245,29 @@ def test_rows_to_nz_share_a_request_for_128_bytes_only_where_they_have_no_gap(wi
     latency = CHIP.cycles(CHIP.paths["gm_to_l1_nz"].latency_ns)
     cycles = mte2_cycles(ac.Nd2NzParams(512, width, pitch, 512))
     assert cycles == pytest.approx(512 * row_cycles + latency, rel=0.01)
+
+
+def test_a_load_and_a_store_that_are_ready_at_once_go_in_program_order_whichever_flag_was_set_first():
+    """Here that choice decides the steady state once L2 is full, and with it an eighth of the time."""
+
+    def kernel(x, y, frees_first):
+        pipe = ac.TPipe()
+        loads, stores = (pipe.queue(position, 2, 1024, x.dtype) for position in (ac.VECIN, ac.VECOUT))
+        for offset in range(0, x.size, 1024):
+            ac.data_copy(loaded := loads.alloc(), x[offset:], 1024)
+            loads.enque(loaded)
+            loaded, result = loads.deque(), stores.alloc()
+            ac.muls(result, loaded, 2, 1024)
+            if frees_first:
+                loads.free(loaded)
+            stores.enque(result)
+            if not frees_first:
+                loads.free(loaded)
+            ac.data_copy(y[offset:], result := stores.deque(), 1024)
+            stores.free(result)
+
+    one, other = (
+        launch(kernel, floats(6 * MIB), floats(6 * MIB), frees_first, chip="310b").launches.duration_ps[0]
+        for frees_first in (True, False)
+    )
+    assert one == pytest.approx(other, rel=1e-3)
