@@ -215,3 +215,9 @@ def test_a_pytorch_extension_is_refused_with_the_command_that_launches_its_kerne
     )
     with pytest.raises(InputError, match=r"PyTorch extension.*\n  aicprof run k.cpp --launch 'twice<...>'"):
         aicprof.run("k.cpp")
+
+
+def test_the_tiling_functions_meet_no_global_name_of_the_users(capsys):
+    head = '\nenum { FLOAT, BLOCK = 7 };\n#include "tiling/tiling_api.h"'
+    aicprof.run(write_program('printf("%d", BLOCK);', head=head))
+    assert capsys.readouterr().out.split() == ["7"]

@@ -54,7 +54,7 @@ public:
                  AICPROF_TEXT("Set enUnitFlag to false in the MatmulConfig, to add up several products in L0C."),
                  "Iterate");
         l0cIsFree_.wait(at, slot_);
-        hasUnitFlag_ = CFG.enUnitFlag && !holdsResult_ && writes_all_fractals(r);
+        hasUnitFlag_ = USES_UNIT_FLAGS && !holdsResult_ && writes_all_fractals(r);
         if (!hasUnitFlag_) await_fixpipe(at);
         holdsResult_ = true, isHandedOver_ |= hasUnitFlag_;
         multiply(at, r, l0c_[slot_ * slotSize_], adds);
@@ -62,7 +62,7 @@ public:
     void compute_into(Site at, Request<Form>& r, const LocalTensor<Sum>& c, bool adds)
     {
         if (r.leaves_out(r.tiles[0])) return;
-        take_turn(at), hasUnitFlag_ = CFG.enUnitFlag, multiply(at, r, c, adds);
+        take_turn(at), hasUnitFlag_ = USES_UNIT_FLAGS, multiply(at, r, c, adds);
     }
 
     void write(Site at, Request<Form>& r, const Target<Out>& to)
@@ -134,6 +134,8 @@ public:
 
 private:
     static constexpr uint8_t ATOMIC_ADD = 1, KEEPS = 2, HANDS_OVER = 3;  // the last two are unit flags
+    // Fixpipe cannot split channels under a unit flag, though the usual settings have `enUnitFlag`.
+    static constexpr bool USES_UNIT_FLAGS = CFG.enUnitFlag && !CFG.isEnableChannelSplit;
     static constexpr uint32_t BESIDE_UNIT_FLAGS = 256;  // which have a number for each fractal of L0C
     // The flags of L0 are for its two halves, the bias table, and the halves of an operand that stays there.
     static constexpr int32_t TABLE = 2, KEPT = 3;

@@ -4,7 +4,7 @@
 
 #include "shapes.h"
 
-namespace aicprof::library {
+namespace AscendC::aicprof_scratch {
 
 inline void copies_of(const ge::Shape& shape, uint32_t size, uint32_t copies, AICPROF_SIZES)
 {
@@ -20,7 +20,7 @@ inline uint32_t power_copies(bool ofTwoTensors, bool ofIntegers, uint32_t size)
     return 14;
 }
 
-}  // namespace aicprof::library
+}  // namespace AscendC::aicprof_scratch
 
 namespace AscendC {
 
@@ -29,7 +29,7 @@ namespace AscendC {
     inline void Name(const ge::Shape& shape, uint32_t size, bool reuses, AICPROF_SIZES)              \
     {                                                                                                \
         const uint32_t copies = size == sizeof(float) ? ofFloats - (reuses ? reused : 0) : ofHalves; \
-        aicprof::library::copies_of(shape, size, copies, most, least);                               \
+        AscendC::aicprof_scratch::copies_of(shape, size, copies, most, least);                               \
     }
 AICPROF_SCRATCH(GetAcosMaxMinTmpSize, 6, 2, 0)
 AICPROF_SCRATCH(GetAsinMaxMinTmpSize, 6, 2, 0)
@@ -105,36 +105,36 @@ AICPROF_FACTOR(GetXorTmpBufferFactorSize, 1, 1)
 
 inline void GetAcoshMaxMinTmpSize(const ge::Shape& shape, uint32_t size, bool, AICPROF_SIZES)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     copies_of(shape, size, FLOAT / size, most, least);
     most = std::max(most, REPEAT * size);
 }
 inline void GetClampMaxMinTmpSize(const ge::Shape& shape, uint32_t size, bool, AICPROF_SIZES)
 {
-    least = aicprof::library::REPEAT / size;
-    most = std::max(least, aicprof::library::size_of(shape));
+    least = AscendC::aicprof_scratch::REPEAT / size;
+    most = std::max(least, AscendC::aicprof_scratch::size_of(shape));
 }
 inline bool GetExpMaxMinTmpSize(const ge::Shape& shape, uint32_t size, bool reuses, AICPROF_SIZES)
 {
     const uint32_t ofFloats = reuses ? 2 : 3;
-    aicprof::library::copies_of(shape, sizeof(float), size == sizeof(float) ? ofFloats : 4, most, least);
+    AscendC::aicprof_scratch::copies_of(shape, sizeof(float), size == sizeof(float) ? ofFloats : 4, most, least);
     return true;
 }
 inline void GetLog2MaxMinTmpSize(const ge::Shape& shape, uint32_t size, bool, AICPROF_SIZES)
 {
-    aicprof::library::copies_of(shape, sizeof(float), size == sizeof(float) ? 0 : 1, most, least);
+    AscendC::aicprof_scratch::copies_of(shape, sizeof(float), size == sizeof(float) ? 0 : 1, most, least);
 }
 inline void GetReGluMaxMinTmpSize(const ge::Shape& shape, uint32_t size, bool, AICPROF_SIZES)
 {
-    aicprof::library::copies_of(shape, size, 6, most, least);
-    if (size == sizeof(float)) most = least = aicprof::library::REPEAT;
+    AscendC::aicprof_scratch::copies_of(shape, size, 6, most, least);
+    if (size == sizeof(float)) most = least = AscendC::aicprof_scratch::REPEAT;
 }
-inline void GetRoundMaxMinTmpSize(const aicprof::library::Platform&, const ge::Shape& shape, uint32_t size,
+inline void GetRoundMaxMinTmpSize(const AscendC::aicprof_scratch::Platform&, const ge::Shape& shape, uint32_t size,
                                   bool reuses, AICPROF_SIZES)
 {
     GetRoundMaxMinTmpSize(shape, size, reuses, most, least);
 }
-inline void GetRoundTmpBufferFactorSize(const aicprof::library::Platform&, uint32_t size, uint32_t& copies,
+inline void GetRoundTmpBufferFactorSize(const AscendC::aicprof_scratch::Platform&, uint32_t size, uint32_t& copies,
                                         uint32_t& extra)
 {
     GetRoundTmpBufferFactorSize(size, copies, extra);
@@ -146,9 +146,9 @@ inline void GetSwiGLUMaxMinTmpSize(const ge::Shape& shape, uint32_t size, AICPRO
 
 inline void GetGeluMaxMinTmpSize(const ge::Shape& shape, uint32_t, AICPROF_SIZES)
 {
-    aicprof::library::copies_of(shape, sizeof(float), 3, most, least);
+    AscendC::aicprof_scratch::copies_of(shape, sizeof(float), 3, most, least);
 }
-inline uint32_t GetGeluMinTmpSize(const ge::Shape&, uint32_t) { return 3 * aicprof::library::REPEAT; }
+inline uint32_t GetGeluMinTmpSize(const ge::Shape&, uint32_t) { return 3 * AscendC::aicprof_scratch::REPEAT; }
 inline uint32_t GetGeluMaxTmpSize(const ge::Shape& shape, uint32_t size)
 {
     uint32_t most, least;
@@ -159,14 +159,14 @@ inline uint32_t GetGeluMaxTmpSize(const ge::Shape& shape, uint32_t size)
 inline void GetPowerTmpBufferFactorSize(bool baseIsTensor, bool powerIsTensor, bool ofIntegers, uint32_t size,
                                         uint32_t& copies, uint32_t& extra)
 {
-    copies = aicprof::library::power_copies(baseIsTensor && powerIsTensor, ofIntegers, size);
-    extra = ofIntegers ? 0 : aicprof::library::REPEAT;
+    copies = AscendC::aicprof_scratch::power_copies(baseIsTensor && powerIsTensor, ofIntegers, size);
+    extra = ofIntegers ? 0 : AscendC::aicprof_scratch::REPEAT;
 }
 // A shape of {1} stands for a number.
 inline void GetPowerMaxMinTmpSize(const ge::Shape& base, const ge::Shape& power, bool ofIntegers,
                                   uint32_t size, bool, AICPROF_SIZES)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     const auto isTensor = [](const ge::Shape& shape) {
         return shape.GetDimNum() != 1 || size_of(shape) != 1;
     };

@@ -4,7 +4,7 @@
 #include "../../aicprof/library/softmax_tiling.h"
 #include "shapes.h"
 
-namespace aicprof::library {
+namespace AscendC::aicprof_scratch {
 
 inline uint32_t in_floats(uint32_t count) { return rounded(count * FLOAT, BLOCK); }
 
@@ -42,14 +42,14 @@ void take_shape(const ge::Shape& shape, Tiling& tiling)
     take_shape(shape, columns_of(shape), tiling);
 }
 
-}  // namespace aicprof::library
+}  // namespace AscendC::aicprof_scratch
 
 namespace AscendC {
 
 inline bool GetRmsNormMaxMinTmpSize(const ge::Shape& shape, uint32_t size, AICPROF_SIZES,
                                     bool isBasicBlock = false)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     const uint32_t rows = tokens_of(shape), columns = axis_of(shape, 2), copies = FLOAT / size;
     if (isBasicBlock && !(aicprof::is_basic_shape(rows, columns) && columns < 2048)) return false;
     most = FLOAT * (copies * rows * columns + rounded(rows, BLOCK / size));
@@ -59,7 +59,7 @@ inline bool GetRmsNormMaxMinTmpSize(const ge::Shape& shape, uint32_t size, AICPR
 inline bool GetRmsNormTilingInfo(const ge::Shape& shape, const ge::Shape& original, uint32_t room,
                                  uint32_t size, RmsNormTiling& tiling, bool isBasicBlock = false)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     uint32_t most, least;
     if (!is_padded_from(shape, original, size)) return false;
     if (!GetRmsNormMaxMinTmpSize(shape, size, most, least, isBasicBlock) || room < least) return false;
@@ -71,7 +71,7 @@ inline bool GetRmsNormTilingInfo(const ge::Shape& shape, const ge::Shape& origin
 inline void GetNormalizeMaxMinTmpSize(const ge::Shape& shape, uint32_t weightSize, uint32_t size, bool,
                                       bool /* isComputeRstd */, bool /* isOnlyOutput */, AICPROF_SIZES)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     const uint32_t rows = axis_of(shape, 0), row = in_floats(rounded(axis_of(shape, 1), BLOCK / size));
     most = 2 * row * (1 + rounded(rows, 8));
     least = std::max(in_floats(rows), (weightSize == FLOAT ? 2 : 4) * row);
@@ -79,36 +79,36 @@ inline void GetNormalizeMaxMinTmpSize(const ge::Shape& shape, uint32_t weightSiz
 
 inline void GetLayerNormMaxMinTmpSize(const ge::Shape& shape, uint32_t size, bool reuses, AICPROF_SIZES)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     norm_scratch(tokens_of(shape), axis_of(shape, 2), size, reuses, most, least);
 }
 inline void GetLayerNormMaxMinTmpSize(const ge::Shape& shape, uint32_t size, bool reuses, bool givesRstd,
                                       bool isOnlyOutput, AICPROF_SIZES)
 {
     GetNormalizeMaxMinTmpSize(shape, size, size, reuses, givesRstd, isOnlyOutput, most, least);
-    const uint32_t variances = aicprof::library::in_floats(aicprof::library::axis_of(shape, 0));
+    const uint32_t variances = AscendC::aicprof_scratch::in_floats(AscendC::aicprof_scratch::axis_of(shape, 0));
     most += variances, least += variances;
 }
 inline void GetLayerNormNDTilingInfo(const ge::Shape& shape, uint32_t, uint32_t, bool,
                                      LayerNormTiling& tiling)
 {
-    aicprof::library::take_shape(shape, tiling);
+    AscendC::aicprof_scratch::take_shape(shape, tiling);
 }
 inline void GetLayerNormNDTillingInfo(const ge::Shape& shape, uint32_t, uint32_t, bool,
                                       LayerNormTiling& tiling)
 {
-    aicprof::library::take_shape(shape, tiling);
+    AscendC::aicprof_scratch::take_shape(shape, tiling);
 }
 inline void GetLayerNormNDTilingInfo(const ge::Shape& shape, uint32_t, uint32_t, bool, bool,
                                      LayerNormSeparateTiling& tiling)
 {
-    tiling.aLength = aicprof::library::axis_of(shape, 0),
-    tiling.rLength = aicprof::library::axis_of(shape, 1);
+    tiling.aLength = AscendC::aicprof_scratch::axis_of(shape, 0),
+    tiling.rLength = AscendC::aicprof_scratch::axis_of(shape, 1);
 }
 
 inline void GetLayerNormGradMaxMinTmpSize(const ge::Shape& shape, uint32_t size, bool reuses, AICPROF_SIZES)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     const uint32_t rows = tokens_of(shape), columns = axis_of(shape, 2), ofFloats = reuses ? 4 : 6;
     const uint32_t row = (size == FLOAT ? ofFloats : 9) * columns * size;
     most = std::max(rows, columns) * row, least = std::min(rows, columns) * row;
@@ -116,24 +116,24 @@ inline void GetLayerNormGradMaxMinTmpSize(const ge::Shape& shape, uint32_t size,
 inline void GetLayerNormGradNDTilingInfo(const ge::Shape& shape, uint32_t, uint32_t, bool,
                                          LayerNormGradTiling& tiling)
 {
-    aicprof::library::take_shape(shape, tiling);
+    AscendC::aicprof_scratch::take_shape(shape, tiling);
 }
 inline void GetLayerNormGradBetaMaxMinTmpSize(const ge::Shape& shape, uint32_t size, bool, AICPROF_SIZES)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     least = (size == FLOAT ? 2 : 4) * axis_of(shape, 2) * FLOAT;
     most = tokens_of(shape) * least;
 }
 inline void GetLayerNormGradBetaNDTilingInfo(const ge::Shape& shape, uint32_t, uint32_t, bool,
                                              LayerNormGradBetaTiling& tiling)
 {
-    aicprof::library::take_shape(shape, tiling);
+    AscendC::aicprof_scratch::take_shape(shape, tiling);
 }
 
 inline bool GetDeepNormMaxMinTmpSize(const ge::Shape& shape, uint32_t size, bool reuses, bool isBasicBlock,
                                      AICPROF_SIZES)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     if (isBasicBlock && !aicprof::is_basic_shape(tokens_of(shape), axis_of(shape, 2))) return false;
     GetLayerNormMaxMinTmpSize(shape, size, reuses, most, least);
     return true;
@@ -141,7 +141,7 @@ inline bool GetDeepNormMaxMinTmpSize(const ge::Shape& shape, uint32_t size, bool
 inline bool GetDeepNormTilingInfo(const ge::Shape& shape, const ge::Shape& original, uint32_t room,
                                   uint32_t size, bool reuses, bool isBasicBlock, DeepNormTiling& tiling)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     uint32_t most, least;
     if (!is_padded_from(shape, original, size) || columns_of(shape) > 2040) return false;
     if (isBasicBlock && columns_of(shape) != columns_of(original)) return false;
@@ -154,7 +154,7 @@ inline bool GetDeepNormTilingInfo(const ge::Shape& shape, const ge::Shape& origi
 inline bool GetBatchNormMaxMinTmpSize(const ge::Shape& shape, const ge::Shape& original, uint32_t size, bool,
                                       AICPROF_SIZES, bool isBasicBlock = false)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     const uint32_t rows = axis_of(original, 0), columns = axis_of(shape, 1) * axis_of(shape, 2);
     if (isBasicBlock && !aicprof::is_basic_shape(rows, columns)) return false;
     most = 3 * in_floats(rows * columns) + 2 * in_floats(columns);
@@ -165,7 +165,7 @@ inline bool GetBatchNormNDTilingInfo(const ge::Shape& shape, const ge::Shape& or
                                      uint32_t size, bool reuses, BatchNormTiling& tiling,
                                      bool isBasicBlock = false)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     const uint32_t columns = axis_of(shape, 1) * axis_of(shape, 2);
     uint32_t most, least;
     if (shape.GetDimNum() != 3 || original.GetDimNum() != 3 || columns * size % BLOCK) return false;
@@ -178,7 +178,7 @@ inline bool GetBatchNormNDTilingInfo(const ge::Shape& shape, const ge::Shape& or
 inline void GetGroupNormNDTilingInfo(const ge::Shape& shape, uint32_t, uint32_t size, bool, uint32_t groups,
                                      GroupNormTiling& tiling)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     if (!groups) return;
     tiling.n = axis_of(shape, 0), tiling.c = axis_of(shape, 1),
     tiling.hw = axis_of(shape, 2) * axis_of(shape, 3);
@@ -191,20 +191,20 @@ inline void GetGroupNormMaxMinTmpSize(const ge::Shape& shape, uint32_t size, boo
 {
     GroupNormTiling tiling;
     GetGroupNormNDTilingInfo(shape, 0, size, reuses, groups, tiling);
-    aicprof::library::norm_scratch(tiling.n * groups, tiling.dhwAlignSize, size, reuses, most, least);
+    AscendC::aicprof_scratch::norm_scratch(tiling.n * groups, tiling.dhwAlignSize, size, reuses, most, least);
 }
 
 inline void GetWelfordUpdateMaxMinTmpSize(const ge::Shape& shape, uint32_t size, uint32_t, bool reuses, bool,
                                           AICPROF_SIZES)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     const uint32_t ofFloats = reuses ? 1 : 2;
     least = (size == FLOAT ? ofFloats : 3) * REPEAT;
     most = parts_of(size_of(shape) * FLOAT, REPEAT) * least;
 }
 inline void GetWelfordFinalizeMaxMinTmpSize(const ge::Shape& shape, uint32_t, bool, AICPROF_SIZES)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     least = 4 * REPEAT;
     most = std::max(least, 2 * (REPEAT + size_of(shape) * FLOAT));
 }

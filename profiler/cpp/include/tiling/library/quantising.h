@@ -7,7 +7,7 @@ namespace AscendC {
 
 inline void GetAscendQuantMaxMinTmpSize(const ge::Shape& shape, uint32_t, AICPROF_SIZES)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     least = 2 * REPEAT;
     most = std::max(least, rounded(2 * size_of(shape), BLOCK));
 }
@@ -16,14 +16,14 @@ inline void GetAscendQuantTmpBufferFactorSize(uint32_t& copies, uint32_t& extra)
 // A repeat, the scales and a block, and then one row or all of them.
 inline void GetAscendDequantMaxMinTmpSize(const ge::Shape& shape, uint32_t, AICPROF_SIZES)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     const uint32_t row = columns_of(shape) * FLOAT, fixed = REPEAT + row + BLOCK;
     most = fixed + rows_of(shape) * row, least = fixed + row;
 }
 // Here `extra` is in floats.
 inline void GetAscendDequantTmpBufferFactorSize(const ge::Shape& shape, uint32_t& copies, uint32_t& extra)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     const bool isMatrix = shape.GetDimNum() == 2;
     copies = isMatrix ? 1 : 2;
     extra = (REPEAT + BLOCK) / FLOAT + (isMatrix ? columns_of(shape) : 0);
@@ -34,7 +34,7 @@ inline void GetAscendAntiQuantTmpBufferFactorSize(const ge::Shape& shape, const 
                                                   bool isTransposed, ge::DataType, ge::DataType resultType,
                                                   uint32_t& copies, uint32_t& extra)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     const uint32_t scales = size_of(scaleShape);
     copies = extra = 0;
     if (resultType == ge::DT_FLOAT16) return;
@@ -49,7 +49,7 @@ inline void GetAscendAntiQuantMaxMinTmpSize(const ge::Shape& shape, const ge::Sh
                                             bool isTransposed, ge::DataType type, ge::DataType resultType,
                                             AICPROF_SIZES)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     uint32_t copies, extra;
     GetAscendAntiQuantTmpBufferFactorSize(shape, scaleShape, isTransposed, type, resultType, copies, extra);
     most = copies * size_of(shape) * FLOAT + extra, least = copies * 4 * REPEAT + extra;

@@ -3,7 +3,7 @@
 
 #include "shapes.h"
 
-namespace aicprof::library {
+namespace AscendC::aicprof_scratch {
 
 // The mask of so many elements as halves. One with longer rows is packed in the buffer, unless it is reused.
 inline uint32_t select_scratch(const ge::Shape& src0, const ge::Shape& src1, const ge::Shape& mask,
@@ -26,17 +26,17 @@ enum TransposeKind : uint32_t {
     ND2ND_ONLY
 };
 
-}  // namespace aicprof::library
+}  // namespace AscendC::aicprof_scratch
 
 namespace AscendC {
 
 inline uint32_t GetDropOutMinTmpSize(const ge::Shape&, uint32_t, bool)
 {
-    return 2 * aicprof::library::REPEAT;
+    return 2 * AscendC::aicprof_scratch::REPEAT;
 }
 inline uint32_t GetDropOutMaxTmpSize(const ge::Shape& shape, uint32_t, bool)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     return 2 * std::max(REPEAT, size_of(shape) * FLOAT);
 }
 inline void GetDropOutMaxMinTmpSize(const ge::Shape& shape, uint32_t size, bool reuses, AICPROF_SIZES)
@@ -50,11 +50,11 @@ inline void GetDropOutMaxMinTmpSize(const ge::Shape& shape, uint32_t size, bool 
 #define AICPROF_SELECT(Least, Most, Both)                                                            \
     inline uint32_t Least(AICPROF_OPERANDS)                                                          \
     {                                                                                                \
-        return aicprof::library::select_scratch(src0, src1, mask, maskSize, reusesMask, 4096);       \
+        return AscendC::aicprof_scratch::select_scratch(src0, src1, mask, maskSize, reusesMask, 4096);       \
     }                                                                                                \
     inline uint32_t Most(AICPROF_OPERANDS)                                                           \
     {                                                                                                \
-        return aicprof::library::select_scratch(src0, src1, mask, maskSize, reusesMask, UINT32_MAX); \
+        return AscendC::aicprof_scratch::select_scratch(src0, src1, mask, maskSize, reusesMask, UINT32_MAX); \
     }                                                                                                \
     inline void Both(AICPROF_OPERANDS, AICPROF_SIZES)                                                \
     {                                                                                                \
@@ -69,32 +69,32 @@ AICPROF_SELECT(GetSelectWithBytesMaskMinTmpSize, GetSelectWithBytesMaskMaxTmpSiz
 
 inline void GetPadMaxMinTmpSize(const ge::Shape& shape, uint32_t, AICPROF_SIZES)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     least = 2 * 16 * BLOCK;
     most = parts_of(size_of(shape), 16) * least;
 }
 inline void PadTilingFunc(const ge::Shape& shape, const ge::Shape& original, uint32_t, uint32_t,
                           PadTiling& tiling)
 {
-    using aicprof::library::axis_of;
+    using AscendC::aicprof_scratch::axis_of;
     tiling.srcHeight = axis_of(shape, 0), tiling.srcWidth = axis_of(shape, 1);
     tiling.srcOriWidth = axis_of(original, 1);
 }
-inline void GetUnPadMaxMinTmpSize(const aicprof::library::Platform&, const ge::Shape&, uint32_t,
+inline void GetUnPadMaxMinTmpSize(const AscendC::aicprof_scratch::Platform&, const ge::Shape&, uint32_t,
                                   AICPROF_SIZES)
 {
     most = least = 0;
 }
 inline void UnPadTilingFunc(const ge::Shape& shape, uint32_t, uint32_t, UnPadTiling& tiling)
 {
-    using aicprof::library::axis_of;
+    using AscendC::aicprof_scratch::axis_of;
     tiling.srcHeight = axis_of(shape, 0), tiling.srcWidth = axis_of(shape, 1);
 }
 
-inline void GetBroadCastMaxMinTmpSize(const aicprof::library::Platform&, const ge::Shape& from,
+inline void GetBroadCastMaxMinTmpSize(const AscendC::aicprof_scratch::Platform&, const ge::Shape& from,
                                       const ge::Shape& to, uint32_t size, bool, AICPROF_SIZES)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     const uint32_t halves =
         size == 1 ? rounded(2 * size_of(from), BLOCK) + rounded(2 * size_of(to), BLOCK) : 0;
     if (size_of(from) == 1 || size_of(from) == size_of(to)) {
@@ -111,7 +111,7 @@ inline void GetBroadCastMaxMinTmpSize(const aicprof::library::Platform&, const g
 
 inline void GetTransposeMaxMinTmpSize(const ge::Shape& shape, uint32_t size, uint32_t kind, AICPROF_SIZES)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     const uint32_t tile = 16 * 16 * size;
     if (kind == NZ2ND_0213 || kind == NZ2NZ_0213) {
         most = parts_of(axis_of(shape, 2), 16) * tile, least = tile;
@@ -123,7 +123,7 @@ inline void GetTransposeMaxMinTmpSize(const ge::Shape& shape, uint32_t size, uin
 inline void GetTransposeTilingInfo(const ge::Shape& shape, uint32_t, uint32_t size, uint32_t kind,
                                    ConfusionTransposeTiling& tiling)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     tiling.param0 = BLOCK / size, tiling.param1 = axis_of(shape, 0), tiling.param2 = axis_of(shape, 1);
     const uint32_t rows = rounded(axis_of(shape, 2), 16), width = axis_of(shape, 3);
     if (kind == ND2ND_ONLY) {
@@ -150,14 +150,14 @@ inline void GetConfusionTransposeTilingInfo(const ge::Shape& shape, uint32_t roo
 inline void GetConfusionTransposeOnlyTilingInfo(const ge::Shape& shape, uint32_t room, uint32_t size,
                                                 ConfusionTransposeTiling& tiling)
 {
-    GetTransposeTilingInfo(shape, room, size, aicprof::library::ND2ND_ONLY, tiling);
+    GetTransposeTilingInfo(shape, room, size, AscendC::aicprof_scratch::ND2ND_ONLY, tiling);
 }
 
-inline bool GetTransDataMaxMinTmpSize(const aicprof::library::Platform&, const ge::Shape& from,
+inline bool GetTransDataMaxMinTmpSize(const AscendC::aicprof_scratch::Platform&, const ge::Shape& from,
                                       const ge::Shape& to, ge::DataType type, const TransDataConfig& config,
                                       AICPROF_SIZES)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     const bool fromPlanes = config.srcFormat == DataFormat::NCDHW;
     const DataFormat other = fromPlanes ? config.dstFormat : config.srcFormat;
     const bool isFractal = other == DataFormat::FRACTAL_Z_3D;

@@ -3,7 +3,7 @@
 
 #include "shapes.h"
 
-namespace aicprof::library {
+namespace AscendC::aicprof_scratch {
 
 // The largest power of 2 that is at most `count`, or with `isBelow` less than it. It is at least 1.
 inline uint32_t power_within(uint32_t count, bool isBelow)
@@ -30,7 +30,7 @@ inline uint32_t reduction_scratch(Reduction how, const ge::Shape& shape, ge::Dat
     return rows * (row < REPEAT ? BLOCK : REPEAT);
 }
 
-}  // namespace aicprof::library
+}  // namespace AscendC::aicprof_scratch
 
 namespace AscendC {
 
@@ -38,7 +38,7 @@ namespace AscendC {
     inline void Name(const ge::Shape& shape, ge::DataType type, ReducePattern pattern,  \
                      bool /* isSrcInnerPad */, bool reuses, AICPROF_SIZES)              \
     {                                                                                   \
-        using namespace aicprof::library;                                               \
+        using namespace AscendC::aicprof_scratch;                                               \
         most = least = reduction_scratch(Reduction::how, shape, type, pattern, reuses); \
     }
 AICPROF_REDUCE(GetReduceSumMaxMinTmpSize, SUM)
@@ -52,24 +52,24 @@ AICPROF_REDUCE(GetReduceProdMaxMinTmpSize, PRODUCT)
 
 inline void GetReduceXorSumMaxMinTmpSize(const ge::Shape& shape, uint32_t size, bool reuses, AICPROF_SIZES)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     most = least = (reuses ? 2 : 3) * std::max(size_of(shape) * size, REPEAT);
 }
 inline void GetSumMaxMinTmpSize(uint32_t count, uint32_t size, bool, AICPROF_SIZES)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     most = least = rounded(parts_of(count * size, REPEAT) * size, BLOCK);
 }
 inline void GetMeanMaxMinTmpSize(uint32_t count, uint32_t size, uint32_t sumSize, bool, AICPROF_SIZES)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     const uint32_t floats = sumSize > size ? rounded(count, BLOCK / size) * FLOAT : 0;
     most = least = floats + rounded(parts_of(count * std::max(size, sumSize), REPEAT), BLOCK);
 }
 
 inline void GetCumSumMaxMinTmpSize(const ge::Shape& shape, uint32_t size, bool alongRows, bool, AICPROF_SIZES)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     if (alongRows) {  // it transposes 16 rows at a time
         const uint32_t row = columns_of(shape) * (size == FLOAT ? 8 : 6);
         most = rounded(rows_of(shape), 16) * row, least = 16 * row;
@@ -78,8 +78,8 @@ inline void GetCumSumMaxMinTmpSize(const ge::Shape& shape, uint32_t size, bool a
     }
 }
 
-inline uint32_t GetConcatTmpSize(const aicprof::library::Platform&, uint32_t, uint32_t) { return 0; }
-inline uint32_t GetSortTmpSize(const aicprof::library::Platform&, uint32_t count, uint32_t)
+inline uint32_t GetConcatTmpSize(const AscendC::aicprof_scratch::Platform&, uint32_t, uint32_t) { return 0; }
+inline uint32_t GetSortTmpSize(const AscendC::aicprof_scratch::Platform&, uint32_t count, uint32_t)
 {
     return 8 * count;
 }
@@ -93,10 +93,10 @@ struct SortConfig {
 inline void GetSortMaxMinTmpSize(const ge::Shape& shape, ge::DataType, ge::DataType, bool, const SortConfig&,
                                  AICPROF_SIZES)
 {
-    most = least = 8 * aicprof::library::size_of(shape);
+    most = least = 8 * AscendC::aicprof_scratch::size_of(shape);
 }
 
-inline bool GetTopKMaxMinTmpSize(const aicprof::library::Platform&, int32_t columns, int32_t rows, bool,
+inline bool GetTopKMaxMinTmpSize(const AscendC::aicprof_scratch::Platform&, int32_t columns, int32_t rows, bool,
                                  bool hasIndices, TopKMode mode, bool largest, uint32_t, AICPROF_SIZES)
 {
     const int32_t indexBytes = hasIndices ? 0 : 4;
@@ -107,7 +107,7 @@ inline bool GetTopKMaxMinTmpSize(const aicprof::library::Platform&, int32_t colu
     }
     return true;
 }
-inline bool TopKTilingFunc(const aicprof::library::Platform& platform, int32_t columns, int32_t rows, int32_t,
+inline bool TopKTilingFunc(const AscendC::aicprof_scratch::Platform& platform, int32_t columns, int32_t rows, int32_t,
                            uint32_t size, bool hasIndices, TopKMode mode, bool largest, TopkTiling& tiling)
 {
     uint32_t most, least;

@@ -12,7 +12,8 @@ using TensorShape = ge::Shape;
 using TensorDataType = ge::DataType;
 }  // namespace AscendC
 
-namespace aicprof::library {
+// It lies within AscendC, so that a function there which uses it never meets a global name of the user's.
+namespace AscendC::aicprof_scratch {
 
 using Platform = platform_ascendc::PlatformAscendC;
 constexpr uint32_t BLOCK = 32, REPEAT = 256, FLOAT = 4;  // in bytes
@@ -28,7 +29,7 @@ inline uint32_t axis_of(const ge::Shape& shape, size_t axis)
 inline uint32_t columns_of(const ge::Shape& shape) { return axis_of(shape, shape.GetDimNum() - 1); }
 inline uint32_t rows_of(const ge::Shape& shape) { return size_of(shape) / std::max(columns_of(shape), 1u); }
 
-}  // namespace aicprof::library
+}  // namespace AscendC::aicprof_scratch
 
 // The last two parameters of most functions.
 #define AICPROF_SIZES uint32_t &most, uint32_t &least

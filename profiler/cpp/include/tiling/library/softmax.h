@@ -4,7 +4,10 @@
 #include "../../aicprof/library/softmax_tiling.h"
 #include "shapes.h"
 
-namespace aicprof::library {
+namespace AscendC::aicprof_scratch {
+
+using aicprof::flash_row_floats, aicprof::flash_row_unit, aicprof::is_basic_shape, aicprof::rows_of_basic_group,
+    aicprof::rows_of_group, aicprof::softmax_tiling;
 
 // Where the vendor's functions refuse their arguments, they give a size of 0 and leave the tiling alone.
 inline bool is_valid(const ge::Shape& shape, uint32_t size)
@@ -38,22 +41,22 @@ inline uint32_t flash_row_bytes(const ge::Shape& shape, uint32_t size, uint32_t 
            (isBasic && columns == 1024 ? REPEAT : 0);
 }
 
-}  // namespace aicprof::library
+}  // namespace AscendC::aicprof_scratch
 
 namespace AscendC {
 
 #define AICPROF_SOFTMAX(Least, Most, Tile, Tiling)                                            \
     inline uint32_t Least(const ge::Shape& shape, uint32_t size, bool)                        \
     {                                                                                         \
-        return aicprof::library::row_bytes(shape, size, 1, 1);                                \
+        return AscendC::aicprof_scratch::row_bytes(shape, size, 1, 1);                                \
     }                                                                                         \
     inline uint32_t Most(const ge::Shape& shape, uint32_t size, bool reuses)                  \
     {                                                                                         \
-        return aicprof::library::rows_of(shape) * Least(shape, size, reuses);                 \
+        return AscendC::aicprof_scratch::rows_of(shape) * Least(shape, size, reuses);                 \
     }                                                                                         \
     inline void Tile(const ge::Shape& shape, uint32_t size, uint32_t room, Tiling& tiling)    \
     {                                                                                         \
-        aicprof::library::tile_softmax(shape, size, room, Least(shape, size, false), tiling); \
+        AscendC::aicprof_scratch::tile_softmax(shape, size, room, Least(shape, size, false), tiling); \
     }
 AICPROF_SOFTMAX(GetSoftMaxMinTmpSize, GetSoftMaxMaxTmpSize, SoftMaxTilingFunc, SoftMaxTiling)
 AICPROF_SOFTMAX(GetLogSoftMaxMinTmpSize, GetLogSoftMaxMaxTmpSize, LogSoftMaxTilingFunc, LogSoftMaxTiling)
@@ -61,25 +64,25 @@ AICPROF_SOFTMAX(GetLogSoftMaxMinTmpSize, GetLogSoftMaxMaxTmpSize, LogSoftMaxTili
 
 inline uint32_t GetSoftMaxFlashMinTmpSize(const ge::Shape& shape, uint32_t size, bool isUpdate, bool)
 {
-    using aicprof::library::row_bytes;
+    using AscendC::aicprof_scratch::row_bytes;
     return isUpdate ? row_bytes(shape, size, 4, 2, false) : row_bytes(shape, size, 1, 1);
 }
 inline uint32_t GetSoftMaxGradMinTmpSize(const ge::Shape& shape, uint32_t size, bool isFront, bool)
 {
-    using aicprof::library::row_bytes;
+    using AscendC::aicprof_scratch::row_bytes;
     return size == 2 ? row_bytes(shape, size, 2, 3) : row_bytes(shape, size, isFront ? 1 : 2, 1);
 }
 // `option` is isUpdate, or isFront.
 #define AICPROF_SOFTMAX(Least, Most, Tile)                                                        \
     inline uint32_t Most(const ge::Shape& shape, uint32_t size, bool option, bool reuses)         \
     {                                                                                             \
-        return aicprof::library::rows_of(shape) * Least(shape, size, option, reuses);             \
+        return AscendC::aicprof_scratch::rows_of(shape) * Least(shape, size, option, reuses);             \
     }                                                                                             \
     inline void Tile(const ge::Shape& shape, uint32_t size, uint32_t room, SoftMaxTiling& tiling, \
                      bool option = false)                                                         \
     {                                                                                             \
         const uint32_t rowBytes = Least(shape, size, option, false);                              \
-        aicprof::library::tile_softmax(shape, size, room, rowBytes, tiling);                      \
+        AscendC::aicprof_scratch::tile_softmax(shape, size, room, rowBytes, tiling);                      \
     }
 AICPROF_SOFTMAX(GetSoftMaxFlashMinTmpSize, GetSoftMaxFlashMaxTmpSize, SoftMaxFlashTilingFunc)
 AICPROF_SOFTMAX(GetSoftMaxGradMinTmpSize, GetSoftMaxGradMaxTmpSize, SoftMaxGradTilingFunc)
@@ -88,7 +91,7 @@ AICPROF_SOFTMAX(GetSoftMaxGradMinTmpSize, GetSoftMaxGradMaxTmpSize, SoftMaxGradT
 inline uint32_t GetSoftMaxFlashV2MinTmpSize(const ge::Shape& shape, uint32_t size, uint32_t sumSize, bool,
                                             bool isBasicBlock = false, bool withoutBroadcast = false)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     const bool isBasic = isBasicBlock && columns_of(shape) % aicprof::BASIC_COLUMNS == 0;
     uint32_t rows = isBasic ? aicprof::BASIC_ROWS : 1;
     if (withoutBroadcast && size) rows = std::min(BLOCK / size, rows_of(shape));
@@ -97,7 +100,7 @@ inline uint32_t GetSoftMaxFlashV2MinTmpSize(const ge::Shape& shape, uint32_t siz
 inline uint32_t GetSoftMaxFlashV2MaxTmpSize(const ge::Shape& shape, uint32_t size, uint32_t sumSize, bool,
                                             bool isBasicBlock = false, bool = false)
 {
-    using namespace aicprof::library;
+    using namespace AscendC::aicprof_scratch;
     uint32_t rows = rows_of(shape);
     const bool isBasic = isBasicBlock && aicprof::is_basic_shape(rows, columns_of(shape));
     while (isBasic && rows * columns_of(shape) >= 1 << 14) rows /= 2;
@@ -107,10 +110,10 @@ inline void SoftMaxFlashV2TilingFunc(const ge::Shape& shape, uint32_t size, uint
                                      SoftMaxTiling& tiling, bool, bool isBasicBlock = false,
                                      bool withoutBroadcast = false)
 {
-    using namespace aicprof;
-    const uint32_t rows = library::rows_of(shape), columns = library::columns_of(shape);
+    using namespace AscendC::aicprof_scratch;
+    const uint32_t rows = rows_of(shape), columns = columns_of(shape);
     const bool isBasic = isBasicBlock && is_basic_shape(rows, columns);
-    const uint32_t rowBytes = library::flash_row_bytes(shape, size, sumSize, isBasic);
+    const uint32_t rowBytes = flash_row_bytes(shape, size, sumSize, isBasic);
     if (!rowBytes) return;
     const uint32_t fit = isBasic ? rows_of_basic_group(rows, columns, room / rowBytes) : room / rowBytes;
     tiling = softmax_tiling(rows, columns, sumSize,
@@ -121,17 +124,17 @@ inline void GetSoftMaxFlashV3MaxMinTmpSize(const ge::Shape& shape, uint32_t size
                                            AICPROF_SIZES, bool, bool = false)
 {
     if (size != 2) return;
-    least = aicprof::library::row_bytes(shape, sumSize, 5, 2);
-    most = aicprof::library::rows_of(shape) * least;
+    least = AscendC::aicprof_scratch::row_bytes(shape, sumSize, 5, 2);
+    most = AscendC::aicprof_scratch::rows_of(shape) * least;
 }
 inline void SoftMaxFlashV3TilingFunc(const ge::Shape& shape, uint32_t size, uint32_t sumSize, uint32_t room,
                                      SoftMaxTiling& tiling, bool, bool = false)
 {
-    using namespace aicprof;
-    const uint32_t rows = library::rows_of(shape), rowBytes = library::row_bytes(shape, sumSize, 5, 2);
+    using namespace AscendC::aicprof_scratch;
+    const uint32_t rows = rows_of(shape), rowBytes = row_bytes(shape, sumSize, 5, 2);
     if (size == 2 && rowBytes)
         tiling =
-            softmax_tiling(rows, library::columns_of(shape), sumSize, rows_of_group(rows, room / rowBytes));
+            softmax_tiling(rows, columns_of(shape), sumSize, rows_of_group(rows, room / rowBytes));
 }
 
 inline bool IsBasicBlockInSoftMax(const SoftMaxTiling& tiling, uint32_t size = 2)
