@@ -26,6 +26,7 @@ constexpr MatmulConfig with(MatmulConfig config, bool MatmulConfig::*field, bool
 constexpr MatmulConfig PRELOADS = GetMDLConfig(false, false, 2), SPECIAL = GetSpecialMDLConfig(),
                        PAIRS = in_pairs(IterateOrder::ORDER_M),
                        REORDERS = with(CFG_MDL, &MatmulConfig::enableKdimReorderLoad, true),
+                       SPLITS = with(CFG_NORM, &MatmulConfig::isEnableChannelSplit, true),
                        NO_UNIT_FLAG = with(CFG_NORM, &MatmulConfig::enUnitFlag, false);
 constexpr auto BASES = GetMatmulApiTiling<Half, Half, Float, Float>(
     GetMMConfig<MatmulConfigMode::CONFIG_MDL>(MatmulShapeParams{0, 0, 0, 32, 32, 32}));
@@ -128,7 +129,7 @@ struct Given {
 };
 
 enum Form {
-    NORM, MDL, PRELOAD, SPECIAL_MDL, OUTER_PRODUCT, REORDER, CONSTANT_BASES, N_BUFFER, UPPER,
+    NORM, MDL, PRELOAD, SPECIAL_MDL, OUTER_PRODUCT, REORDER, CONSTANT_BASES, N_BUFFER, UPPER, SPLIT,
     ONE_ROW, SCALAR, SPARSE, QUANTISED, UNSCALED, CALLBACK, MODULE, SCHEDULER,
     ADDED_UP, ADDED_UP_WITH_UNIT_FLAG, NO_END, AGAIN, BATCH, HEADS
 };
@@ -151,6 +152,7 @@ __global__ __cube__ void on_cube(GM_ADDR a, GM_ADDR b, GM_ADDR extra, GM_ADDR c,
     if (form == CONSTANT_BASES) given.all<Matmul<Half, Half, Float, Float, BASES>>();
     if (form == N_BUFFER) given.all<Matmul<Half, Half, Float, Float, CFG_MDL, NoCallbacks, NBuffer33MatmulPolicy>>();
     if (form == UPPER) given.all<Matmul<Half, Half, Float, Float, CFG_NORM, NoCallbacks, TrianUpperMatmulPolicy>>();
+    if (form == SPLIT) given.all<Matmul<Half, Half, InGm<float, CubeFormat::NZ>, Float, SPLITS>>();
     if (form == ONE_ROW) given.all<Matmul<InGm<half, CubeFormat::VECTOR>, Half, Float, Float, CFG_MDL>>();
     if (form == MODULE) given.all<Matmul<Half, Half, Float, Float, CFG_NORM, NoCallbacks, OwnCopies>>();
     if (form == SCHEDULER) Matmul<Half, Half, Float, Float, CFG_NORM, NoCallbacks, OwnScheduler>().Init(&t);

@@ -133,6 +133,12 @@ def test_a_sparse_b_has_two_of_each_four_values_along_k(run):
     assert profile.hazards == ()
 
 
+def test_a_channel_split_gives_columns_of_8_floats_and_is_no_fault_under_the_usual_settings(run):
+    c, profile = run("SPLIT", A[:64], B[:, :64], shape=(64, 64, K))
+    np.testing.assert_array_equal(c.reshape(8, 64, 8).swapaxes(0, 1).reshape(64, 64), PRODUCT[:64, :64])
+    assert profile.hazards == ()
+
+
 def test_integers_are_scaled_by_column_with_unit_flags_and_a_tail_of_half_a_square(run):
     scales = (2.0 ** (np.arange(N) % 3 - 1)).astype(np.float32)
     words, c = scales.view(np.uint32).astype(np.uint64), np.zeros((M, N), np.float16)
