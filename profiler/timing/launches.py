@@ -66,10 +66,8 @@ class Simulator:
             cost_of(chip, program, action.form) if action.role is Role.WORK else Cost() for action in actions
         ]
         self.behaviours = Behaviours(self.lowering.table, self.costs)
-        self._issue_costs, self._overlaps = (
-            IssueCosts(program, chip, actions),
-            Overlaps(chip, actions, self.costs),
-        )
+        self._issue_costs = IssueCosts(program, chip, actions)
+        self._overlaps = Overlaps(chip, actions, self.costs)
         self._timed_steps: dict[tuple[CoreKind, int], TimedSteps] = {}
 
     def timed_steps(self, block: Block) -> TimedSteps:
@@ -89,16 +87,18 @@ class Simulator:
         program = self.program
         first_alike, cold_launches = program.first_alike(), program.cold_launches
         alike_count = Counter(first_alike)
-        requests = {first: self._finder.of(first) for first in alike_count}
+        requests_of = self._finder.of
         memory = GlobalMemory(self.chip, program)
         if program.warm_l2:
-            memory.warm((program.launches[first], requests[first]) for first in first_alike)
+            memory.warm((program.launches[first], requests_of(first)) for first in first_alike)
 
         reusable: dict[int, _Outcome] = {}
         for index, (launch, first) in enumerate(zip(program.launches, first_alike, strict=True)):
             is_cold = index in cold_launches
             fills_before = memory.fill_count
-            outcome = reusable.get(first) or _LaunchRun(self, launch, requests[first], memory, is_cold).run()
+            outcome = (
+                reusable.get(first) or _LaunchRun(self, launch, requests_of(first), memory, is_cold).run()
+            )
             if memory.fill_count != fills_before:
                 reusable.clear()
             elif alike_count[first] > 1 and not is_cold and not is_unfolded():
