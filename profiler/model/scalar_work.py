@@ -15,6 +15,7 @@ class LineWork(Struct, frozen=True, omit_defaults=True):
     `miss` counts accesses through a pointer that miss the scalar unit's cache.
     `library` is in cycles: what a call of the vendor's library computes is fitted, and not counted.
     `mask_writes` are calls that only set the mask of Vector instructions, or its mode.
+    `code_size` is the number of operations in the code that ran, however often each of them ran.
     """
 
     location: Location
@@ -30,6 +31,7 @@ class LineWork(Struct, frozen=True, omit_defaults=True):
     miss: int = 0
     library: int = 0
     mask_writes: int = 0
+    code_size: int = 0
 
 
 CLASSES = ("integer", "multiply", "divide", "float", "compare", "load", "store", "branch")

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 from aicprof.profiler.base.location import Location
-from aicprof.profiler.model.scalar_work import LineWork, ScalarWork
+from aicprof.profiler.model.scalar_work import CLASSES, LineWork, ScalarWork
 
 Frames = tuple[tuple[str, int], ...]
 
@@ -18,6 +18,7 @@ def read_work(sent: Sequence[int], lines_of: Callable[[Frames], Sequence[Locatio
     for address, times in zip(sent[::2], sent[1::2], strict=True):
         for frames, operations in _described(address):
             totals[frames].update({name: count * times for name, count in operations.items()})
+            totals[frames]["code_size"] += sum(operations.get(name, 0) for name in CLASSES)
     work = []
     for frames, operations in totals.items():
         location, *callers = lines_of(frames)
