@@ -11,11 +11,12 @@ from aicprof.profiler.base.messages import Message
 from aicprof.profiler.chips.files import load_chip
 from aicprof.profiler.cpp import DEFAULT_TIMEOUT_S
 from aicprof.profiler.model.profile import Profile
+from aicprof.profiler.model.program import L2State
 from aicprof.profiler.operators.bare import BareKernel
 from aicprof.profiler.operators.built import BuiltOperator
 from aicprof.profiler.operators.interface.recorded_tiling import load_tiling as load_tiling
 from aicprof.profiler.operators.project import Project
-from aicprof.sources.running import KernelSource, Options, Setup, is_warm
+from aicprof.sources.running import KernelSource, Options, Setup, l2_state
 from aicprof.sources.targets import KernelLaunch
 from aicprof.sweeps.tuning import sweep
 
@@ -66,13 +67,13 @@ def load_op(
     chip: str | Path | None = None,
     include_dirs: Sequence[str | Path] = (),
     timeout_s: float = DEFAULT_TIMEOUT_S,
-    l2: Literal["cold", "warm"] = "cold",
+    l2: L2State = "cold",
 ) -> Operator:
     """Builds an operator project. The chip is the one that the project names, unless it is given."""
-    warm_l2 = is_warm(l2)
+    l2 = l2_state(l2)
     project = Project.find(Path(folder), [*map(Path, include_dirs)], op)
     chosen_chip = project.chip() if chip is None else load_chip(chip)
-    return Operator(BuiltOperator(project, params or {}, chosen_chip, timeout_s), warm_l2)
+    return Operator(BuiltOperator(project, params or {}, chosen_chip, timeout_s), l2)
 
 
 def load_kernel(
@@ -83,7 +84,7 @@ def load_kernel(
     chip: str | Path | None = None,
     include_dirs: Sequence[str | Path] = (),
     timeout_s: float = DEFAULT_TIMEOUT_S,
-    l2: Literal["cold", "warm"] = "cold",
+    l2: L2State = "cold",
 ) -> LoadedKernel:
     """A `__global__` function of C++ files that need no main. A template is named with its arguments."""
     setup = Setup.of(files, chip=chip, include_dirs=include_dirs, launch=name, l2=l2)
@@ -91,4 +92,4 @@ def load_kernel(
         raise InputError(Message("give the name of the kernel"))
     sources = setup.host.sources
     built = BareKernel(sources.files, name, params or {}, sources.include_dirs, setup.chip, timeout_s)
-    return LoadedKernel(built, setup.settings.warm_l2)
+    return LoadedKernel(built, setup.settings.l2)

@@ -11,6 +11,7 @@ from aicprof.profiler.base.language import translated
 from aicprof.profiler.base.messages import Message, listed
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.profile import Profile
+from aicprof.profiler.model.program import L2State
 from aicprof.profiler.operators.bare import BareKernel
 from aicprof.profiler.operators.built import BuiltOperator
 from aicprof.profiler.operators.interface.call import Operands
@@ -31,8 +32,8 @@ def _tell(message: Message) -> None:
 class _Profiled:
     """Something to call that keeps the recording of its last call."""
 
-    def __init__(self, name: str, chip: Chip, auto_sync: bool, warm_l2: bool) -> None:
-        self.name, self._chip, self._settings = name, chip, Settings(auto_sync, warm_l2)
+    def __init__(self, name: str, chip: Chip, auto_sync: bool, l2: L2State) -> None:
+        self.name, self._chip, self._settings = name, chip, Settings(auto_sync, l2)
         self._last: Recording | None = None
 
     def _noting_failure(self) -> AbstractContextManager[None]:
@@ -67,8 +68,8 @@ class _Profiled:
 class Operator(_Profiled):
     """Takes inputs in their order or by name, and attributes by name. Several outputs come as a tuple."""
 
-    def __init__(self, built: BuiltOperator, warm_l2: bool) -> None:
-        super().__init__(built.op.name, built.chip, built.build_files.auto_sync, warm_l2)
+    def __init__(self, built: BuiltOperator, l2: L2State) -> None:
+        super().__init__(built.op.name, built.chip, built.build_files.auto_sync, l2)
         self._built = built
 
     def __call__(
@@ -119,8 +120,8 @@ class Operator(_Profiled):
 class LoadedKernel(_Profiled):
     """`kernel[blocks](arguments)` launches it. Arrays are changed in place."""
 
-    def __init__(self, built: BareKernel, warm_l2: bool) -> None:
-        super().__init__(built.name, built.chip, built.build_files.auto_sync, warm_l2)
+    def __init__(self, built: BareKernel, l2: L2State) -> None:
+        super().__init__(built.name, built.chip, built.build_files.auto_sync, l2)
         self._built = built
 
     def __getitem__(self, blocks: int) -> Callable[..., None]:

@@ -13,7 +13,7 @@ from msgspec import Struct
 from aicprof.analyzers.calibration.cases import TASK, Case, launch_times_us
 from aicprof.analyzers.calibration.figures import FIGURES, value_of
 from aicprof.analyzers.calibration.fit import Calibration, calibrate, ranges_of
-from aicprof.analyzers.changes.comparability import refuse_warm_against_msprof_op
+from aicprof.analyzers.changes.comparability import require_idle_chip_against_msprof_op
 from aicprof.analyzers.kernels.ranges import ANY, KINDS
 from aicprof.api import profiles as api
 from aicprof.profiler.base.errors import InputError
@@ -128,7 +128,7 @@ def _measured_us(entry: CaseEntry, trace: Profile, folder: Path) -> dict[str, fl
     profile = api.analyze(folder / entry.measured, kernel=entry.kernel).profile
     if profile.source.simulated:
         raise InputError(Message("{path} is simulated: give what a chip measured", path=entry.measured))
-    refuse_warm_against_msprof_op(trace, profile, entry.trace)
+    require_idle_chip_against_msprof_op(trace, profile, entry.trace)
     kernels = len(set(profile.launches.name))
     if kernels != 1:
         raise InputError(

@@ -161,11 +161,12 @@ _kernel_options = together(
     ),
     option(
         "--l2",
-        type=click.Choice(["cold", "warm"]),
+        type=click.Choice(["cold", "warm", "dirty"]),
         default="cold",
         help=Message(
             "cold (default): the program starts on an idle chip, as in msprof op. "
-            "warm: it has just run once, as in a benchmark loop."
+            "warm: it has just run once, as in a benchmark loop. "
+            "dirty: L2 is full of other tasks' data, as within an application."
         ),
     ),
     option(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple, TypedDict
+from typing import NamedTuple, TypedDict
 
 from aicprof.examples import example_files
 from aicprof.profiler.base.errors import InputError
@@ -14,6 +14,7 @@ from aicprof.profiler.cpp.process import supervisor
 from aicprof.profiler.cpp.toolchain.sources import HEADERS, SOURCES, Sources
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.profile import Profile
+from aicprof.profiler.model.program import L2_STATES, L2State
 from aicprof.profiler.operators.called_projects import projects_of
 from aicprof.profiler.operators.interface.recorded_tiling import GivenTiling, as_tiling
 from aicprof.profiler.operators.project import Project
@@ -34,7 +35,7 @@ class Options(TypedDict, total=False):
 
     chip: str | Path | None
     auto_sync: bool | None
-    l2: Literal["warm", "cold"]
+    l2: L2State
     data: bool
     include_dirs: Sequence[str | Path]
     args: Sequence[str]
@@ -84,7 +85,7 @@ class Setup(NamedTuple):
         blocks: int | None = None,
         arguments: Sequence[object] = (),
     ) -> "Setup":
-        warm_l2 = is_warm(l2)
+        state = l2_state(l2)
         if check and not data:
             raise InputError(Message("--check has no results to check with --no-data: leave one of them out"))
         if not launch and (blocks is not None or len(arguments)):
@@ -139,7 +140,7 @@ class Setup(NamedTuple):
             auto_sync = built.auto_sync
             if not auto_sync:
                 notes += (Message("The project's build files give --cce-auto-sync=off."),)
-        return cls(host, built.chip, Settings(auto_sync, warm_l2, data), check, timeout_s, notes)
+        return cls(host, built.chip, Settings(auto_sync, state, data), check, timeout_s, notes)
 
     @property
     def name(self) -> str:
@@ -174,10 +175,10 @@ class Setup(NamedTuple):
         return simulate(recording, self.chip, self.settings, with_events)
 
 
-def is_warm(l2: str) -> bool:
-    if l2 not in ("cold", "warm"):
-        raise InputError(Message("l2 is {l2!r}: give 'cold' or 'warm'", l2=l2))
-    return l2 == "warm"
+def l2_state(l2: str) -> L2State:
+    if l2 not in L2_STATES:
+        raise InputError(Message("l2 is {l2!r}: give 'cold', 'warm' or 'dirty'", l2=l2))
+    return l2
 
 
 class _AsBuilt(NamedTuple):

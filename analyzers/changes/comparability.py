@@ -16,19 +16,20 @@ _SAME_CLOCK = 0.02
 _MANY_KERNELS = 10  # with fewer, the number of blocks says little about the chip
 _REORDERED = 0.05  # of the launches: those of different streams may swap places from run to run
 
-_L2_STATES = {"warm": Message("warm"), "cold": Message("cold")}
+_L2_STATES = {"warm": Message("warm"), "cold": Message("cold"), "dirty": Message("dirty")}
 
 
-def refuse_warm_against_msprof_op(simulated: Profile, measured: Profile, name: str) -> None:
+def require_idle_chip_against_msprof_op(simulated: Profile, measured: Profile, name: str) -> None:
     """msprof op empties L2 before it measures a launch, so the difference would not be the model's error."""
     if measured.source.format != "msprof_op" or measured.source.simulated:
         return
-    if simulated.source.l2 == "warm":
+    if simulated.source.l2 in ("warm", "dirty"):
         raise InputError(
             Message(
-                "{trace} was recorded with --l2 warm, but msprof op measures each launch on an idle chip: "
+                "{trace} was recorded with --l2 {state}, but msprof op measures each launch on an idle chip: "
                 "record it with --l2 cold",
                 trace=name,
+                state=simulated.source.l2,
             )
         )
     if (simulated.launches.cold == 0).any():

@@ -8,7 +8,7 @@ import numpy as np
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.changes import parts
 from aicprof.analyzers.changes.between import BETWEEN_KERNELS, lost_between_kernels
-from aicprof.analyzers.changes.comparability import obstacles, refuse_warm_against_msprof_op
+from aicprof.analyzers.changes.comparability import obstacles, require_idle_chip_against_msprof_op
 from aicprof.analyzers.changes.kernels import (
     SIMULATED_FLOORS,
     Floors,
@@ -63,8 +63,8 @@ class Diff:
     """
 
     def __init__(self, base: Analysis, new: Analysis, floors: Floors | None = None) -> None:
-        refuse_warm_against_msprof_op(base.profile, new.profile, Message("the base"))
-        refuse_warm_against_msprof_op(new.profile, base.profile, Message("the new trace"))
+        require_idle_chip_against_msprof_op(base.profile, new.profile, Message("the base"))
+        require_idle_chip_against_msprof_op(new.profile, base.profile, Message("the new trace"))
         self.base, self.new, self.given_floors = base, new, floors
         is_exact = base.profile.source.simulated and new.profile.source.simulated
         self.floors = SIMULATED_FLOORS if is_exact else floors or Floors()

@@ -129,6 +129,6 @@ def _compulsory_bytes(kernel: Kernel, chip: Chip) -> float:
     tensors = kernel.traffic.values()
     read_bytes = sum(tensor.distinct_bytes for tensor in tensors if not tensor.written_bytes)
     written_bytes = sum(tensor.distinct_bytes for tensor in tensors if tensor.written_bytes)
-    starts_empty = not program.warm_l2 and kernel.launches[0] == 0
+    starts_empty = program.l2 != "warm" and kernel.launches[0] == 0
     cached_bytes = 0 if starts_empty else l2_bytes
     return float(max(0, read_bytes - cached_bytes) + max(0, written_bytes - l2_bytes))

@@ -8,7 +8,6 @@ Times are picoseconds from the start of the first launch.
 """
 
 from collections.abc import Iterator
-from typing import Literal
 
 import numpy as np
 from msgspec import Struct, field
@@ -19,7 +18,7 @@ from aicprof.profiler.model.application import Arrows, CallTotals, Samples, Span
 from aicprof.profiler.model.chip import MODEL, Chip
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.hazard import Hazard
-from aicprof.profiler.model.program import Program
+from aicprof.profiler.model.program import L2State, Program
 from aicprof.profiler.model.table import Bools, Floats, Ints, Locations, Table, Texts
 
 PS_PER_US = 1_000_000
@@ -59,7 +58,7 @@ class Source(Struct, frozen=True):
     name: str = ""
     params: dict[str, str] = {}
     notes: tuple[Message, ...] = ()
-    l2: Literal["warm", "cold"] | None = None
+    l2: L2State | None = None
     rank: int | None = None
     only: dict[str, str] = {}
     whatif: WhatIf | None = None

@@ -264,10 +264,15 @@ class Call(Struct, frozen=True, omit_defaults=True):
     path: CopyDirection = "within"
 
 
+L2State = Literal["cold", "warm", "dirty"]
+L2_STATES: tuple[L2State, ...] = ("cold", "warm", "dirty")
+
+
 class Program(Struct, frozen=True):
     """All the launches of one run, in the order in which they start.
 
-    It starts on an idle chip. With `warm_l2`, it finds the chip as an earlier run of itself left it.
+    `l2` is how it finds the chip. A cold chip is idle, and a warm one is as an earlier run of the program
+    left it. A dirty L2 is full of other tasks' data, part of which is not yet written back.
     `rewrites` is None if the program was recorded without data.
     """
 
@@ -277,7 +282,7 @@ class Program(Struct, frozen=True):
     forms: tuple[Form, ...]
     buffers: tuple[Buffer, ...]
     auto_sync: bool
-    warm_l2: bool
+    l2: L2State
     polls: Polls = field(default_factory=Polls)
     rewrites: Rewrites | None = None
     calls: tuple[Call, ...] = ()
@@ -297,7 +302,7 @@ class Program(Struct, frozen=True):
     @property
     def cold_launches(self) -> set[int]:
         """The launches that find nothing of their kernel's code in the caches: the first of each kernel."""
-        if self.warm_l2:
+        if self.l2 == "warm":
             return set()
         firsts = {self.launches[index].name: index for index in reversed(self.order_made)}
         return set(firsts.values())

@@ -63,7 +63,7 @@ class Clock:
         if len(program.launches) - 1 in program.cold_launches:
             readings, self._now = self._timed(program, 0)
         else:  # a kernel that has run before is timed on its own, so that many launches stay cheap
-            alone = replace(program, launches=program.launches[-1:], warm_l2=True)
+            alone = replace(program, launches=program.launches[-1:], l2="warm")
             readings, self._now = self._timed(alone, self._now)
         self._expected = readings[-1]
         self._given[-1] = {}

@@ -23,7 +23,17 @@ from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.code import CodeTables, offset_ranges
 from aicprof.profiler.model.hardware import CoreKind, Memory
 from aicprof.profiler.model.hazard import Hazard
-from aicprof.profiler.model.program import Block, Buffer, Form, Instructions, Launch, Polls, Program, Rewrites
+from aicprof.profiler.model.program import (
+    Block,
+    Buffer,
+    Form,
+    Instructions,
+    L2State,
+    Launch,
+    Polls,
+    Program,
+    Rewrites,
+)
 from aicprof.profiler.model.scalar_work import ScalarWork, WorkDone
 from aicprof.profiler.model.traffic import named
 from aicprof.profiler.recording.dtypes import Array
@@ -39,7 +49,7 @@ _THIS_RUN = Message("this run")
 
 class Settings(NamedTuple):
     auto_sync: bool = True  # whether the compiler adds synchronisation
-    warm_l2: bool = False  # whether the kernel has run before
+    l2: L2State = "cold"  # how the program finds the chip
     computes: bool = True  # False for --no-data
     # Without data: the marks of the values that are computed all the same (shadows/uncomputed.py), and the
     # names of the buffers that another operator should have filled.
@@ -436,7 +446,7 @@ class Recorder:
             forms=forms,
             buffers=tuple(self.buffers),
             auto_sync=self.settings.auto_sync,
-            warm_l2=self.settings.warm_l2,
+            l2=self.settings.l2,
             polls=Polls.of_rows(self.polls),
             rewrites=Rewrites(instruction=self.rewrites) if self.computes else None,
             calls=tuple(self.host.calls) if self.host.is_used else (),

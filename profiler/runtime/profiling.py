@@ -43,7 +43,7 @@ def simulate(recording: Recording, chip: Chip, settings: Settings, with_events: 
         name=recording.name,
         params=recording.params,
         notes=tuple(notes),
-        l2="warm" if settings.warm_l2 else "cold",
+        l2=settings.l2,
         incomplete=incomplete,
     )
     return simulate_program(recording.program, chip, source, recording.files, with_events)

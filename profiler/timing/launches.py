@@ -89,7 +89,7 @@ class Simulator:
         alike_count = Counter(first_alike)
         requests_of = self._finder.of
         memory = GlobalMemory(self.chip, program)
-        if program.warm_l2:
+        if program.l2 == "warm":
             memory.warm((program.launches[first], requests_of(first)) for first in first_alike)
 
         reusable: dict[int, _Outcome] = {}

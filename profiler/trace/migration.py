@@ -62,6 +62,7 @@ class _FlatProgram(Struct):
     instructions: dict[str, Any]
     forms: list[_SavedForm]
     buffers: list[_SavedBuffer]
+    warm_l2: bool
     work_done: dict[str, Any] | None = None
 
     @property
@@ -76,6 +77,7 @@ def from_version_2(saved: Raw | bytes, path: Path) -> Raw | bytes:
     """Returns the profile in the format of version 3.
 
     Version 2 had one table of the instructions of all blocks, and one of the scalar work before them.
+    Its L2 was either warm or cold.
     """
     profile = msgspec.json.decode(saved, type=dict[str, Raw])
     if (program := msgspec.json.decode(profile.get("program", b"null"), type=dict[str, Raw] | None)) is None:
@@ -101,7 +103,9 @@ def from_version_2(saved: Raw | bytes, path: Path) -> Raw | bytes:
         launch | {"blocks": [*map(with_code, blocks)]}
         for launch, blocks in zip(flat.launches, by_launch, strict=True)
     ]
-    folded = {name: value for name, value in program.items() if name not in ("instructions", "work_done")} | {
+    retired = ("instructions", "work_done", "warm_l2")
+    folded = {name: value for name, value in program.items() if name not in retired} | {
+        "l2": "warm" if flat.warm_l2 else "cold",
         "launches": launches,
         "codes": [*map(saved_code, tables.codes)],
         "addresses": [*map(saved_code, tables.addresses)],

@@ -16,6 +16,7 @@ PARTS_OF_TIME = {  # by the field of `Breakdown`
     "overlapped": Message("overlapped"),
     "free": Message("free"),
 }
+_L2_AT_START = {"cold": Message("a cold L2"), "warm": Message("a warm L2"), "dirty": Message("a dirty L2")}
 _MAKERS = {  # by the format of the source
     "msprof_simulator": Message("simulated by msprof"),
     "aicprof_export": Message("simulated by aicprof, and exported"),
@@ -47,7 +48,7 @@ def _how_made(profile: Profile) -> Message:
         if source.chip:
             return Message("measured on a {chip}", chip=source.chip)
         return Message("measured on a chip")
-    l2 = Message("a warm L2") if source.l2 == "warm" else Message("a cold L2")
+    l2 = _L2_AT_START[source.l2 or "cold"]
     if len(profile.spans):
         how = Message("simulated on {chip} with {l2} and assumed costs for the host", chip=source.chip, l2=l2)
     else:

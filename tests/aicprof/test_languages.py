@@ -86,7 +86,7 @@ def test_lang_after_two_dashes_is_for_the_users_program():
         ("run add --chpi x", "没有 '--chpi' 这个选项。 是否想输入 '--chip'"),
         ("run add --chip", "选项 '--chip' 需要 1 个参数。"),
         ("run add --all=1", "选项 '--all' 不接受值。"),
-        ("run add --l2 hot", "'--l2' 的值无效：'hot' 不在可选值 'cold', 'warm' 之中。"),
+        ("run add --l2 hot", "'--l2' 的值无效：'hot' 不在可选值 'cold', 'warm', 'dirty' 之中。"),
         ("run add --lang fr", "'--lang' 的值无效：'fr' 不在可选值 'en', 'zh' 之中。"),
         ("run add --blocks 0", "0 不在 x>=1 的范围内。"),
         ("run add --blocks x", "'x' 不是有效的数值"),
