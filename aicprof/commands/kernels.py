@@ -82,8 +82,7 @@ def _pairs_option(
     )
 
 
-_kernel_options = together(
-    click.argument("kernel", nargs=-1, required=True, shell_complete=_complete_kernel),
+project_options = together(
     option(
         "-D",
         "defines",
@@ -97,11 +96,6 @@ _kernel_options = together(
         multiple=True,
         metavar="DIR",
         help=Message("Look for C++ headers here. Repeatable."),
-    ),
-    option(
-        "--chip",
-        metavar="NAME|FILE",
-        help=Message("By default {chip}, or the one that a project names.", chip=DEFAULT_CHIP),
     ),
     _pairs_option(
         "--input",
@@ -135,6 +129,24 @@ _kernel_options = together(
         metavar="BYTES",
         help=Message("The workspace that it asks for."),
     ),
+)
+timeout_option = option(
+    "--timeout",
+    "timeout_s",
+    type=click.FloatRange(0, min_open=True),
+    default=DEFAULT_TIMEOUT_S,
+    show_default=True,
+    metavar="SECONDS",
+    help=Message("How long a program may run in one block, or on the host between launches."),
+)
+_kernel_options = together(
+    click.argument("kernel", nargs=-1, required=True, shell_complete=_complete_kernel),
+    option(
+        "--chip",
+        metavar="NAME|FILE",
+        help=Message("By default {chip}, or the one that a project names.", chip=DEFAULT_CHIP),
+    ),
+    project_options,
     option("--launch", metavar="NAME", help=Message("Launch this kernel of files that have no main().")),
     option(
         "--blocks",
@@ -179,15 +191,7 @@ _kernel_options = together(
     option(
         "--check", metavar="COMMAND", help=Message("Run this afterwards. If it fails, the result is wrong.")
     ),
-    option(
-        "--timeout",
-        "timeout_s",
-        type=click.FloatRange(0, min_open=True),
-        default=DEFAULT_TIMEOUT_S,
-        show_default=True,
-        metavar="SECONDS",
-        help=Message("How long a program may run in one block, or on the host between launches."),
-    ),
+    timeout_option,
 )
 
 
@@ -249,7 +253,7 @@ def run(
     try:
         with contextlib.redirect_stdout(InterruptingStderr()), meanwhile(_import_analysis):
             params = defined_values(defines, _is_cpp(kernel))
-            _read_tiling(options)
+            read_tiling(options)
             setup = Setup.of(kernel, **options)
             if outputs_folder is None and reference is None:
                 recording = setup.record(params)
@@ -325,7 +329,7 @@ def tune(
     **options: Any,
 ) -> None:
     keep_apart(html, *_input_paths(kernel, options))
-    _read_tiling(options)
+    read_tiling(options)
     ignore = take_ignored(options)
     varied, fixed = swept_values(vary), defined_values(defines, _is_cpp(kernel))
     tuning = aicprof.tune(kernel, varied, fixed, shapes=swept_values(shapes), ignore=ignore, **options)
@@ -350,7 +354,7 @@ def _input_paths(kernel: tuple[str, ...], options: Mapping[str, Any]) -> list[Pa
     return [*paths, options["tiling"]] if options["tiling"] else paths
 
 
-def _read_tiling(options: dict[str, Any]) -> None:
+def read_tiling(options: dict[str, Any]) -> None:
     """Replaces the options that describe a recorded tiling by that tiling."""
     key, workspace_bytes = options.pop("tiling_key"), options.pop("workspace_bytes")
     if options["tiling"] is not None:
