@@ -29,6 +29,7 @@ from aicprof.analyzers.plan import TuningPlan, plan_of
 from aicprof.analyzers.timeline import Timeline
 from aicprof.analyzers.timeline.bubbles import Bubbles
 from aicprof.analyzers.timeline.critical_path import CriticalPath
+from aicprof.analyzers.timeline.l2_states import duration_by_l2_us
 from aicprof.analyzers.timeline.lane_order import LaneOrder
 from aicprof.analyzers.timeline.source_lines import LineCost, line_costs
 from aicprof.analyzers.verdict import BoundInWords, change_in_time, how_long, what_bounds
@@ -37,6 +38,7 @@ from aicprof.profiler.base.messages import Message, sentences
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import core_name
 from aicprof.profiler.model.profile import PS_PER_US, Profile
+from aicprof.profiler.model.program import L2State
 from aicprof.profiler.model.selection import of_device
 from aicprof.profiler.model.table import Floats, Ints
 
@@ -74,6 +76,11 @@ class Analysis:
         self._timeline = Timeline(profile)
         self.kernel_groups = group_kernels(profile, self._meter, self._timeline)
         self.application = Application(profile, self.breakdown_us, self.duration_us, peers)
+
+    @cached_property
+    def duration_by_l2_us(self) -> dict[L2State, float] | None:
+        """The duration from each state of L2. None where it cannot be simulated again, or `priced` is off."""
+        return duration_by_l2_us(self.profile) if self.priced else None
 
     @cached_property
     def metrics(self) -> Metrics:

@@ -53,6 +53,7 @@ def _analysis(analysis: Analysis) -> dict[str, Any]:
         "bound": _bound(analysis.bound_by) if analysis.bound_by else None,
         "duration_us": analysis.duration_us,
         "duration_range_us": analysis.duration_range_us,
+        "duration_by_l2_us": analysis.duration_by_l2_us,
         "metrics": analysis.metrics,
         "null_reasons": analysis.null_reasons,
         "breakdown_us": analysis.breakdown_us._asdict(),

@@ -43,6 +43,8 @@ def _opening(summary: Summary, caveats: Sequence[Message]) -> Iterator[str]:
             yield f"- {_escaped(hazard.text)}"
     yield f"**{_escaped(summary.verdict)}**"
     yield from map(_escaped, summary.heading)
+    if summary.l2_states:
+        yield _escaped(summary.l2_states)
     for caveat in caveats[:_MOST_CAVEATS]:
         yield f"> {_escaped(caveat)}"
     if others := caveats[_MOST_CAVEATS:]:

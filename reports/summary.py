@@ -27,7 +27,7 @@ _KERNELS, _RANKS, _ROWS, _FEW_ROWS = 10, 16, 8, 5
 class Summary(NamedTuple):
     """The `errors` come before all else. The `bound`, the `plan` and the `checklist` precede the `sections`.
 
-    The `rest` sums up what is left out.
+    `l2_states` has the times in the other states of L2, and the `rest` sums up what is left out.
     """
 
     heading: tuple[Message, ...]
@@ -39,6 +39,7 @@ class Summary(NamedTuple):
     rest: tuple[Message, ...] = ()
     bound: Section | None = None
     errors: Errors | None = None
+    l2_states: Message | None = None
 
 
 def summarise(
@@ -96,6 +97,7 @@ def _of_analysis(analysis: Analysis, all_counters: bool, is_short: bool) -> Summ
         rest=rest,
         bound=time_by_part(analysis),
         errors=errors,
+        l2_states=overview.other_l2_states(analysis),
     )
 
 

@@ -46,6 +46,8 @@ def _report(summary: Summary) -> Iterator[RenderableType]:
     for line in summary.heading:
         yield _paragraph(line, "dim")
     yield _paragraph(summary.verdict, "bold")
+    if summary.l2_states:
+        yield _paragraph(summary.l2_states, "")
     if summary.bound:
         yield from _section(summary.bound)
     if summary.plan:

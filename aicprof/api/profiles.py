@@ -92,8 +92,8 @@ def analyze(
     """A folder of several ranks gives the first one's analysis, with a comparison of them all.
 
     `chip` names the one that a real profile ran on. `scheduler` is the address of a Dask cluster. With
-    `price`, the fixes that the checklist advises are simulated when it is first read. `ignore` silences
-    hazards, each as KIND, FILE:LINE or KIND@FILE:LINE.
+    `price`, the fixes that the checklist advises, and the other states of L2, are simulated when they are
+    first read. `ignore` silences hazards, each as KIND, FILE:LINE or KIND@FILE:LINE.
     """
     selects_all = not ignore and all(choice is None for choice in (step, rank, kernel, chip))
     if isinstance(profile, Analysis) and selects_all and (price or not profile.priced):

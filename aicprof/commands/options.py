@@ -40,7 +40,7 @@ price_option = option(
     "price",
     flag_value=False,
     default=True,
-    help=Message("Do not estimate the gain of the checklist's fixes."),
+    help=Message("Do not estimate the gain of the checklist's fixes, or the time in the other states of L2."),
 )
 ignore_options = together(
     option(

@@ -42,6 +42,24 @@ def require_idle_chip_against_msprof_op(simulated: Profile, measured: Profile, n
         )
 
 
+def advice_on_l2(base: Analysis, new: Analysis) -> Message | None:
+    """A warning, if a run that did not start dirty is set against what may be a task of an application.
+
+    The measured profile then has more kernels than the simulated one, or it was narrowed to some.
+    """
+    measured, simulated = sorted((base, new), key=lambda side: side.profile.source.simulated)
+    source, state = measured.profile.source, simulated.profile.source.l2
+    if source.simulated or source.format == "msprof_op" or state in (None, "dirty"):
+        return None
+    if "kernel" not in source.only and len(measured.kernel_groups) <= len(simulated.kernel_groups):
+        return None
+    return Message(
+        "The simulated run was recorded with --l2 {state}. If the measured task ran within an application, "
+        "it found L2 full of other tasks' data: record the run with --l2 dirty.",
+        state=state,
+    )
+
+
 def obstacles(base: Analysis, new: Analysis) -> Iterator[Message]:
     """Each reason why the two may not be compared."""
     before, after = base.profile.source, new.profile.source

@@ -8,7 +8,11 @@ import numpy as np
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.changes import parts
 from aicprof.analyzers.changes.between import BETWEEN_KERNELS, lost_between_kernels
-from aicprof.analyzers.changes.comparability import obstacles, require_idle_chip_against_msprof_op
+from aicprof.analyzers.changes.comparability import (
+    advice_on_l2,
+    obstacles,
+    require_idle_chip_against_msprof_op,
+)
 from aicprof.analyzers.changes.kernels import (
     SIMULATED_FLOORS,
     Floors,
@@ -289,6 +293,8 @@ class Diff:
                     "model's error."
                 )
             )
+        if advice := advice_on_l2(self.base, self.new):
+            warnings.append(advice)
         warnings += self.obstacles
         have_other_figures = base.chip and new.chip and base.chip != new.chip
         if base.source.chip == new.source.chip and have_other_figures and not self.obstacles:

@@ -4,10 +4,11 @@ import numpy as np
 
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.quantities import duration, percent
-from aicprof.profiler.base.messages import Message, clauses_with_and, verbatim
+from aicprof.profiler.base.messages import Message, clauses_with_and, sentences, verbatim
 from aicprof.profiler.model.application import Activity
 from aicprof.profiler.model.intervals import covered_within, union_length
 from aicprof.profiler.model.profile import PS_PER_US, Profile
+from aicprof.profiler.model.program import L2State
 from aicprof.reports.sections.section import SHARE, TIME_US, Column, Section, microseconds
 
 PARTS_OF_TIME = {  # by the field of `Breakdown`
@@ -56,6 +57,41 @@ def _how_made(profile: Profile) -> Message:
     if profile.chip and profile.chip.caveat:
         return Message("{origin}; the model of this chip is not fully checked", origin=how)
     return how
+
+
+def other_l2_times(analysis: Analysis) -> list[tuple[L2State, str]]:
+    """The two states that the run did not start in, each with its duration. Empty where those are unknown."""
+    program, by_state = analysis.profile.program, analysis.duration_by_l2_us
+    if program is None or by_state is None:
+        return []
+    return [(state, duration(time_us)) for state, time_us in by_state.items() if state != program.l2]
+
+
+def l2_uses(analysis: Analysis) -> Message:
+    """Which measurement each state of L2 stands for."""
+    uses = Message(
+        "Compare cold with msprof op or a first launch, warm with a benchmark loop, and dirty with a task "
+        "within an application."
+    )
+    if len(analysis.profile.launches) == 1:
+        return uses
+    scope = Message("The state applies only to the start: each launch finds what the earlier ones left.")
+    return sentences(uses, scope)
+
+
+def other_l2_states(analysis: Analysis) -> Message | None:
+    """The times in the other states of L2, and what to compare them with."""
+    if not (others := other_l2_times(analysis)):
+        return None
+    (first, first_time), (second, second_time) = others
+    times = Message(
+        "With --l2 {first} it takes {first_time}, and with --l2 {second} {second_time}.",
+        first=first,
+        first_time=first_time,
+        second=second,
+        second_time=second_time,
+    )
+    return sentences(times, l2_uses(analysis))
 
 
 def time_breakdown(analysis: Analysis) -> Section | None:

@@ -100,9 +100,14 @@ def test_a_real_profile_gives_the_task_time_of_a_case_and_one_case_gives_no_rang
     assert load_chip("mine.toml").ranges == load_chip().ranges
 
 
-@pytest.mark.parametrize(("l2", "launches", "phrase"), [("warm", 1, "--l2 cold"), ("cold", 2, "one launch")])
+@pytest.mark.parametrize(
+    ("l2", "launches", "phrase"),
+    [("warm", 1, "--l2 cold"), ("dirty", 1, "--l2 cold"), ("cold", 2, "one launch")],
+)
 @pytest.mark.parametrize("line", ["calibrate cases.toml -o mine.toml", "diff t.json op", "diff op t.json"])
-def test_a_warm_launch_is_not_set_against_what_msprof_op_measured(folder, line, l2, launches, phrase):
+def test_a_warm_or_dirty_launch_is_not_set_against_what_msprof_op_measured(
+    folder, line, l2, launches, phrase
+):
     kernel = ac.kernel(lambda: ac.pipe_barrier(ac.PIPE_ALL))
     aicprof.save(aicprof.run(lambda: [kernel[1]() for _ in range(launches)], l2=l2), "t.json")
     write(folder, {"op/OpBasicInfo.csv": "Op Name,Op Type,Task Duration(us),Block Dim\nk,vector,3.5,1"})

@@ -30,6 +30,9 @@ def test_the_first_screen_says_how_long_what_bounds_it_and_what_to_do(show, gelu
     answers, first = page.locator(".answers"), gelu.findings[0]
     for text in (
         f"{gelu.duration_us:.2f} µs",
+        f"cold {gelu.duration_by_l2_us['cold']:.2f} µs",
+        f"dirty {gelu.duration_by_l2_us['dirty']:.2f} µs",
+        "warm with a benchmark loop",
         "aiv_vec_ratio",
         first.advice,
         f"gains {first.gain_us:.2f} µs",
