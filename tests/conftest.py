@@ -2,6 +2,7 @@ import pytest
 
 _SLOW = (
     "aicprof/test_ci.py",
+    "aicprof/test_compare.py",
     "aicprof/test_docs.py",
     "aicprof/test_incomplete_runs.py",
     "aicprof/test_no_stale_results.py",

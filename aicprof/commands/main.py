@@ -12,6 +12,7 @@ import click
 
 from aicprof.commands.calibration import calibrate
 from aicprof.commands.click_texts import click_speaking
+from aicprof.commands.comparison import compare
 from aicprof.commands.kernels import run, tune
 from aicprof.commands.languages import TranslatedCommand, TranslatedOption, take_language
 from aicprof.commands.listings import chips, completion, examples
@@ -90,7 +91,20 @@ class _Commands(TranslatedCommand, click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, analyze, report, diff, whatif, tune, calibrate, export, examples, chips, completion],
+    commands=[
+        run,
+        analyze,
+        report,
+        diff,
+        compare,
+        whatif,
+        tune,
+        calibrate,
+        export,
+        examples,
+        chips,
+        completion,
+    ],
     help=Message(
         "Profile Ascend NPU kernels with no NPU, and read what real chips recorded.\n\n"
         "PROFILE is a trace from `run`, or the output of msprof or torch_npu: "
