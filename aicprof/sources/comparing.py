@@ -153,10 +153,9 @@ def _l2_of(profile: Profile, assumptions: list[Message]) -> str:
 
 def _refuse_operands_as_defines(built: BuiltOperator, defines: Mapping[str, str]) -> None:
     """`run` would take such a setting for the operand, and so be another call."""
-    for operand in (*built.op.parameters, *built.op.attributes):
-        if operand.name in defines:
-            raise InputError(
-                Message(
-                    "-D {name} is no constant: give it with --input, --attr or --shape", name=operand.name
-                )
-            )
+    names = {parameter.name for parameter in built.op.parameters}
+    names |= {attribute.name for attribute in built.op.attributes}
+    if name := min(names & defines.keys(), default=None):
+        raise InputError(
+            Message("-D {name} is no constant: give it with --input, --attr or --shape", name=name)
+        )

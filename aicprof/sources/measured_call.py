@@ -66,7 +66,7 @@ class MeasuredCall:
         call = Operands.of(
             self._op, options.inputs, options.attrs, options.output_shapes, options.layouts, tiling
         )
-        if not self._outputs:
+        if not self._outputs or any(self._other_inputs(call)):  # other inputs have other outputs
             return call
         try:
             inferred = self._inferred(call) if self._op.infers_shapes else {}
@@ -111,6 +111,18 @@ class MeasuredCall:
 
     def mismatches(self, call: Operands, output_shapes: Mapping[str, Sequence[Shape]]) -> Iterator[Message]:
         """How the inputs of the simulated launch, and the outputs that it gave, differ from the measured."""
+        yield from self._other_inputs(call)
+        for name, tensors in self._outputs.items():
+            if not _has_shapes(tensors, output_shapes[name]):
+                yield Message(
+                    "The output {name} is {simulated} here, but was {measured} on the chip. Check the "
+                    "attributes, or give --shape {name}={measured}.",
+                    name=name,
+                    simulated=",".join("x".join(map(str, shape)) for shape in output_shapes[name]),
+                    measured=_shapes_text(tensors),
+                )
+
+    def _other_inputs(self, call: Operands) -> Iterator[Message]:
         for name, tensors in self._inputs.items():
             arrays = call.inputs[name]
             has_same_type = arrays[0].dtype.name == tensors[0].type
@@ -119,15 +131,6 @@ class MeasuredCall:
                     "The input {name} is {simulated} here, but was {measured} on the chip.",
                     name=name,
                     simulated=call.as_params()[name],
-                    measured=_shapes_text(tensors),
-                )
-        for name, tensors in self._outputs.items():
-            if not _has_shapes(tensors, output_shapes[name]):
-                yield Message(
-                    "The output {name} is {simulated} here, but was {measured} on the chip. Check the "
-                    "attributes, or give --shape {name}={measured}.",
-                    name=name,
-                    simulated=",".join("x".join(map(str, shape)) for shape in output_shapes[name]),
                     measured=_shapes_text(tensors),
                 )
 

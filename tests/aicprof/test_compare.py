@@ -92,10 +92,10 @@ def test_the_verdict_says_whether_the_measured_time_is_in_the_range(folder):
 
 def test_other_inputs_outputs_and_blocks_open_the_verdict(folder):
     write_profile(folder, task(9, blocks=40))
-    result = compared("--input", "x=float16:32x256")
+    result = compared("--input", "x=float32:32x256")
     assert result["verdict"].startswith("The simulated launch is not the measured one.")
     assert [sentence.split(" on the chip")[0] for sentence in result["mismatches"]] == [
-        "The input x is float16:32x256 here, but was float16:64x256",
+        "The input x is float32:32x256 here, but was float16:64x256",
         "The output y is 32x256 here, but was float16:64x256",
         "The number of blocks is 4 here, but was 40",
     ]
