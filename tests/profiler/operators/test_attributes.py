@@ -38,6 +38,13 @@ def test_an_attribute_that_is_read_as_another_type_has_the_given_value(scale):
     np.testing.assert_allclose(scale(X, factor=1 + 3e-10, offsets=[-1, 5]), 3 * X + 4, rtol=1e-5)
 
 
+def test_a_number_can_be_read_as_a_char(tmp_path):
+    folder = shutil.copytree(Path(__file__).with_name("Scale"), tmp_path / "Scale")
+    host = folder / "op_host" / "scale.cpp"
+    host.write_text(host.read_text().replace("*attrs->GetFloat(0)", "*attrs->GetAttrPointer<char>(0)"))
+    np.testing.assert_array_equal(aicprof.load_op(folder)(X, factor=3, offsets=[0]), 3 * X)
+
+
 def test_a_value_that_the_type_cannot_hold_is_an_error_at_the_reading(scale):
     with pytest.raises(aicprof.KernelError, match=r"scale.cpp:16: this reads the attribute offsets"):
         scale(X, factor=2, offsets=[2**40])

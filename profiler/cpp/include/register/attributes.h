@@ -51,8 +51,9 @@ struct Attribute {
     // The second argument only chooses the overload.
     const char* read(Site at, const char*) const
     {
-        if (element != "string") refuse(at);
-        return (new std::string(text))->c_str();
+        if (element == "string") return (new std::string(text))->c_str();
+        if (numbers.size() != 1) refuse(at);
+        return converted<char>(at);
     }
     const void* read(Site at, const void*) const
     {
