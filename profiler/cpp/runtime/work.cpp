@@ -119,8 +119,9 @@ extern "C" void aicprof_reach(const void* pointer, uint64_t size, int writes, co
     if (place.starts[0] && inUb < MOST_UB_BYTES && reach_ub(Site::here(file, number), inUb, size, writes))
         return;
     if (!is_global(address)) return;
-    const uintptr_t within = address % LINE_BYTES;
-    Cached& held = cached_line(address / LINE_BYTES, miss);
+    const uintptr_t line = address / LINE_BYTES, within = address % LINE_BYTES;
+    for (uintptr_t later = (address + size - 1) / LINE_BYTES; later > line; --later) cached_line(later, miss);
+    Cached& held = cached_line(line, miss);
     if (held.changes != *changes) held = {0, *changes};
     if (!writes && within + size <= LINE_BYTES) {
         const uint64_t bytes = ~uint64_t{0} >> (64 - size) << within;

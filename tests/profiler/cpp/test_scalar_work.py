@@ -21,6 +21,8 @@ DIVIDING = CASES.add(
 POINTER = CASES.add("""auto data = (__gm__ float*)rows; float sum = 0;
     for (unsigned index = 0; index < 2 * ROW; ++index) sum += data[index];
     data[3 * ROW] = sum;""")
+WHOLE_STRUCT = CASES.add("""struct { float values[160]; } copy; __builtin_memcpy(&copy, rows, sizeof copy);
+    ((__gm__ float*)rows)[0] = copy.values[GetBlockIdx()];""")
 FAR_APART = CASES.add("""auto data = (volatile __gm__ float*)rows; float sum = 0;
     for (unsigned index = 0; index < 100; ++index) sum += data[index % 2 * 8192];
     data[1] = sum;""")
@@ -68,6 +70,10 @@ def test_another_chip_file_times_the_same_counts_again(tmp_path):
     profile = CASES.run(DIVIDING, np.ones((4, ROW), np.float32))
     slower = aicprof.whatif(profile, chip=tmp_path / "slow.toml")
     assert (slower.launches.duration_ps - profile.launches.duration_ps) / 1e6 == pytest.approx(37e6 / 1850)
+
+
+def test_the_copy_of_a_struct_misses_once_for_each_of_its_lines():
+    assert operations(CASES.run(WHOLE_STRUCT, np.ones((4, ROW), np.float32)))["miss"] == 10
 
 
 def test_a_pointer_into_global_memory_misses_once_for_each_line():

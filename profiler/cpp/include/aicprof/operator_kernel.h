@@ -59,7 +59,7 @@
 #define FORMAT_NCDHW 30
 #define FORMAT_NDC1HWC0 32
 
-// Reading the tiling is a part of every task's start, which the chip's file has a figure for.
+// As in the vendor's build, the whole struct is copied. Each of its lines misses the scalar unit's cache.
 #define GET_TILING_DATA_WITH_STRUCT(Struct, name, address) \
     AICPROF_CHECK_TILING(Struct)                           \
     Struct name;                                           \
