@@ -13,6 +13,11 @@ from aicprof.profiler.edits.speeds import Part
 from aicprof.profiler.model.profile import PS_PER_US
 
 
+def after_start_us(kernel: Kernel) -> float:
+    """For a change that takes calls away. That lowers the floor, and saves their issue too."""
+    return kernel.time_us - kernel.start_up_us
+
+
 def above_floor_us(kernel: Kernel) -> float:
     """For a change that may use any number of cores."""
     return _above(kernel, own_cores=False)

@@ -3,6 +3,7 @@
 from aicprof.analyzers.bound import bound_of
 from aicprof.analyzers.kernels.floor import COMPUTE_TARGET
 from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.kernels.headroom import after_start_us
 from aicprof.analyzers.metrics.glossary import COLLECT_PIPES
 from aicprof.analyzers.quantities import percent
 from aicprof.analyzers.rules.advice import Advice
@@ -67,4 +68,4 @@ def _fills_l0c(kernel: Kernel) -> bool:
     return chip is not None and 2 * max(results, default=0) > chip.memories.l0c.size_bytes
 
 
-RULE = Rule("cube-use", judge, order=120)
+RULE = Rule("cube-use", judge, order=120, headroom_us=after_start_us)

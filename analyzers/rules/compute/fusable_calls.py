@@ -1,6 +1,7 @@
 """Can one fused instruction replace two Vector calls?"""
 
 from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.kernels.headroom import after_start_us
 from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.rules.compute.needless_calls import status_for_repeats
 from aicprof.analyzers.rules.rule import Judgement, Rule, fix, passed, unknown
@@ -25,4 +26,4 @@ def judge(kernel: Kernel) -> Judgement:
     return fix(status, evidence, change.words, change.fusions[0].first_location, change)
 
 
-RULE = Rule("fusable-calls", judge, order=124)
+RULE = Rule("fusable-calls", judge, order=124, headroom_us=after_start_us)

@@ -1,6 +1,7 @@
 """Does a Vector call change nothing, or give the same result in every pass of a loop?"""
 
 from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.kernels.headroom import after_start_us
 from aicprof.analyzers.kernels.loops import loop_around
 from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.rules.rule import Judgement, Rule, Status, fix, passed, unknown
@@ -73,4 +74,4 @@ def _advice(kernel: Kernel, call: NeedlessCall) -> Message:
             return Message("Move {call} before its first use, and make it once.", call=name)
 
 
-RULE = Rule("needless-calls", judge, order=122)
+RULE = Rule("needless-calls", judge, order=122, headroom_us=after_start_us)

@@ -1,6 +1,7 @@
 """Does a core load the same bytes again, though it has room to keep them?"""
 
 from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.kernels.headroom import after_start_us
 from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import size
 from aicprof.analyzers.rules.advice import do_the_same_at
@@ -77,4 +78,4 @@ def _room_needed(reload: Reloads) -> Message:
     return Message("That takes {size}, with the buffer that it is loaded into now.", size=held)
 
 
-RULE = Rule("repeated-loads", judge, order=75)
+RULE = Rule("repeated-loads", judge, order=75, headroom_us=after_start_us)
