@@ -64,8 +64,13 @@ def load_chip(chip: str | Path = DEFAULT_CHIP) -> Chip:
 def changed_file(chip: str | Path, changes: Figures) -> str:
     """The text of a chip file that is `chip` with these figures."""
     path = chip_file(chip)
-    base = {"extends": path.stem} if _is_builtin(path) else _as_written(path)
-    return tomli_w.dumps(_merged(base, changes))
+    if _is_builtin(path):
+        base = {"extends": path.stem}
+    else:
+        builtin = _nearest_builtin(given := _figures(path))
+        figures = completed(given, builtin)
+        base = _as_written(path) if figures["model"] == MODEL else refitted(figures, builtin)
+    return tomli_w.dumps(_merged(base | {"model": MODEL}, changes))
 
 
 def readable_figures(saved: Figures) -> Figures:
@@ -102,14 +107,18 @@ def _figures(path: Path) -> Figures:
             Message("`extends` is {base!r}: give one of {names}", base=base, names=listed(builtin))
         )
     labels = {"name": as_text(path.stem), "description": f"{base}, changed"}
-    return _merged(_figures(base_path), labels | own)
+    inherited = _figures(base_path)
+    inherited["fitted"] = {key: fit for key, fit in inherited["fitted"].items() if value_at(own, key) is None}
+    if "fitted" in own and not _is_builtin(path):  # version 2 wrote no number into a calibrated file
+        inherited["model"] = 2
+    return _merged(inherited, labels | own)
 
 
 def _merged(base: Figures, changes: Figures) -> Figures:
-    """`base` with these changes. A table that both have is merged in turn."""
+    """`base` with these changes. A table that both have is merged in turn, but `ranges` is replaced whole."""
     merged = dict(base)
     for key, value in changes.items():
-        if isinstance(value, dict) and isinstance(base.get(key), dict):
+        if isinstance(value, dict) and isinstance(base.get(key), dict) and key != "ranges":
             merged[key] = _merged(base[key], value)
         else:
             merged[key] = value
@@ -126,7 +135,7 @@ def _nearest_builtin(figures: Figures) -> Figures:
 
 def _users_chip(path: Path) -> Chip:
     """The chip of a user's file for today's timing model, with a caveat that says what was changed."""
-    given = _figures(path)
+    given, own = _figures(path), _as_written(path)
     builtin = _nearest_builtin(given)
     figures = completed(given, builtin)
     version = figures["model"]
@@ -141,7 +150,10 @@ def _users_chip(path: Path) -> Chip:
             )
         )
     _check_entries(figures)
-    chip = msgspec.convert(figures | {"caveat": _caveat(path, figures)}, Chip)
+    caveat = _caveat(own, figures)
+    if caveat == _UNCHECKED and figures.get("ranges") == builtin["ranges"]:
+        figures["ranges"] = {}  # those of the built-in chip do not hold for other figures
+    chip = msgspec.convert(figures | {"caveat": caveat}, Chip)
 
     turned_off = [key for key in RETIRED if value_at(given, key) is False]
     notes = [Message("`{key}` has no effect any more.", key=key) for key in turned_off]
@@ -150,7 +162,7 @@ def _users_chip(path: Path) -> Chip:
     return replace(chip, caveat=sentences(chip.caveat_message, *notes)) if notes else chip
 
 
-def _caveat(path: Path, figures: Figures) -> str:
+def _caveat(own: Figures, figures: Figures) -> str:
     """How far a user's chip has been checked.
 
     It counts as unchecked, unless all its figures are those of one built-in chip, or it was calibrated.
@@ -159,7 +171,6 @@ def _caveat(path: Path, figures: Figures) -> str:
     for builtin in map(_figures, builtin_chips().values()):
         if _merged(builtin, unlabelled) == builtin:
             return str(builtin["caveat"])
-    own = _as_written(path)
     return str(own["caveat"] or "") if "fitted" in own and "caveat" in own else _UNCHECKED
 
 
@@ -212,6 +223,7 @@ def _check_entries(figures: Figures) -> None:
     operations = known["vector"]["repeat_cycles"]
     element_types = {*known["cube"]["fractal_cycles"]}.union(*operations.values())
     queued_pipes = [pipe.name for pipe in Pipe if pipe is not Pipe.S]
+    _check_table(figures, "ranges", known["ranges"], tuple[Rate, Rate])
     _check_table(figures, "paths", known["paths"], CopyPath)
     _check_table(figures, "scalar.queue_depth", queued_pipes, PositiveInt)
     _check_table(figures, "cube.fractal_cycles", element_types, Rate)

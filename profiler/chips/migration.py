@@ -7,50 +7,40 @@ describe the times that the trace recorded. `refitted` makes them those that tod
 from copy import deepcopy
 from typing import Any
 
+from aicprof.profiler.chips.old_values import COLD_OF_VERSION_2, OLD_RANGES, old_values
 from aicprof.profiler.model.chip import MODEL
 
 Figures = dict[str, Any]  # a chip file, as TOML or JSON gives it
 
 # They chose between the rules of versions 1 and 2.
 RETIRED = ("l2.starts_clean", "task.prologue_is_scalar")
-# The figures, and the tables of them, that each version added.
-_ADDED = {
-    2: (
-        "scalar.operation_cycles",
-        "scalar.call_cycles",
-        "scalar.wake_cycles",
-        "scalar.flag_cycles",
-        "paths.gm_to_l1_nz.row_cycles",
-        "paths.gm_to_l1_nz.missed_row_cycles",
-        "lines.turns",
-        "hbm.turnaround",
-        "hbm.request_ns",
-        "l2.write_wait",
-        "task.cold",
-    ),
-    3: ("paths.gm_to_l1_nz.packed_row_cycles",),
-}
-# The values of version 1's built-in chips that have been replaced. Any other value is the user's own.
-_REPLACED = {
-    "scalar.cache_bytes": (16384,),
-    "scalar.cache_miss_ns": (180,),
-    "scalar.barrier_cycles": (2.4,),
-    "vector.orders_itself": (None, False),
-    "paths.gm_to_ub.bytes_per_cycle": (126,),
-    "paths.gm_to_ub.latency_ns": (107,),
-    "paths.ub_to_gm.bytes_per_cycle": (64,),
-    "paths.ub_to_gm.latency_ns": (90,),
-    "paths.gm_to_l1_nz.latency_ns": (225,),
-    "lines.turn_cycles": (12,),
-    "hbm.latency_ns": (75,),
-    "task.start_ns": (500,),
-    "task.per_core_ns": (120,),
-    "task.prologue_ns": (650,),
-}
-_REPLACED_ON = {
-    "310b": {"clock_mhz": (1250,), "task.start_ns": (12000,)},
-    "910b4": {"hbm.reached_gb_s": (650,)},
-}
+# The figures, and the tables of them, that version 2 added.
+_ADDED_IN_2 = (
+    "scalar.operation_cycles",
+    "scalar.call_cycles",
+    "scalar.wake_cycles",
+    "scalar.flag_cycles",
+    "paths.gm_to_l1_nz.row_cycles",
+    "paths.gm_to_l1_nz.missed_row_cycles",
+    "lines.turns",
+    "hbm.turnaround",
+    "hbm.request_ns",
+    "l2.write_wait",
+    "task.cold",
+)
+# Those of version 3. Their defaults cost no time, which describes the older times.
+_ADDED_IN_3 = (
+    *(f"scalar.call_cycles.{name}" for name in ("tensor", "buffer", "request", "serve", "tile")),
+    "vector.mask_cycles",
+    "paths.ub_to_gm.unaligned_row_cycles",
+    "paths.gm_to_l1.miss_cycles",
+    "paths.gm_to_l1_nz.packed_row_cycles",
+    "paths.gm_to_l1_nz.miss_cycles",
+    "paths.gm_to_l1_nz.unaligned_block_cycles",
+    "l2.read_wait",
+    "l2.dirty_share",
+    "task.fetch",
+)
 # A cold trace of version 2 has each cold cost added to the figure beside it.
 _COLD_COSTS = {"start_ns": "start_ns", "prologue_ns": "prologue_ns", "per_core_ns": "per_peer_ns"}
 
@@ -64,24 +54,29 @@ def completed(old: Figures, builtin: Figures) -> Figures:
         table, _, name = key.partition(".")
         if value_at(figures, key) is not None:
             del figures[table][name]
-    for version, keys in _ADDED.items():
-        if isinstance(figures["model"], int) and figures["model"] < version:
-            for key in keys:
-                _fill(figures, builtin, key)
+    if figures["model"] == 1:
+        for key in _ADDED_IN_2:
+            _fill(figures, builtin, key)
+    if of_any_kind := value_at(figures, "ranges.any"):  # version 2 told no kinds of core apart
+        figures["ranges"] = {"short": figures["ranges"].get("short", of_any_kind), "vector": of_any_kind}
     return figures
 
 
 def refitted(old: Figures, builtin: Figures) -> Figures:
     """Completed figures, with today's values in place of built-in ones that have been fitted again."""
     figures = deepcopy(old)
-    if figures["model"] == 1:
-        for key, values in (_REPLACED | _REPLACED_ON.get(builtin["name"], {})).items():
-            if value_at(figures, key) in values:
-                _take(figures, builtin, key)
-        for table in ("ranges", "fitted"):
-            figures[table] = figures.get(table) or builtin[table]
-    elif figures["model"] == 2 and value_at(figures, "task.per_peer_ns"):
-        _take_cold_costs_apart(figures["task"], builtin["task"]["cold"])
+    if value_at(figures, "task.per_peer_ns"):
+        _take_cold_costs_apart(figures["task"])
+    for key, values in old_values(builtin["name"]).items():
+        if value_at(figures, key) in values:
+            _take(figures, builtin, key)
+    for key in _ADDED_IN_3:
+        _take(figures, builtin, key)
+    if value_at(figures, "task.cold") not in (None, builtin["task"]["cold"]):
+        del figures["task"]["fetch"]  # the user's own cold costs hold the wait for code
+    if all(factors in OLD_RANGES for factors in map(tuple, figures.get("ranges", {}).values())):
+        figures["ranges"] = builtin["ranges"]
+    figures["fitted"] = figures.get("fitted") or builtin["fitted"]
     return figures | {"model": MODEL}
 
 
@@ -117,7 +112,7 @@ def _take(figures: Figures, builtin: Figures, key: str) -> None:
         table[name] = value
 
 
-def _take_cold_costs_apart(task: Figures, builtin_cold: Figures) -> None:
+def _take_cold_costs_apart(task: Figures) -> None:
     """Moves the cold costs that version 2 added to `task` back into `task.cold`.
 
     A kernel's first launch then starts as it did, and its later launches start warm.
@@ -125,5 +120,5 @@ def _take_cold_costs_apart(task: Figures, builtin_cold: Figures) -> None:
     if any(task["cold"].values()):
         return
     for name, holder in _COLD_COSTS.items():
-        task["cold"][name] = min(builtin_cold[name], task[holder])
+        task["cold"][name] = min(COLD_OF_VERSION_2[name], task[holder])
         task[holder] -= task["cold"][name]

@@ -85,7 +85,8 @@ def faster(chip: Chip, part: Part, factor: float) -> Chip:
         case Part.START_UP:
             task = shorter(chip.task, "start_ns", "per_core_ns", "per_peer_ns", "prologue_ns")
             cold = shorter(task.cold, "start_ns", "per_core_ns", "prologue_ns")
-            return replace(chip, task=replace(task, cold=cold))
+            fetch = shorter(task.fetch, "kib_ns", "peer_kib_ns", "mixed_ns")
+            return replace(chip, task=replace(task, cold=cold, fetch=fetch))
         case Part.HOST:
             if chip.host is None:
                 return chip

@@ -37,6 +37,11 @@ class Action(NamedTuple):
         return self.form.kind in BETWEEN_CORES
 
     @property
+    def awaits_mmad(self) -> bool:
+        """Whether it is the wait of a Fixpipe at a unit flag."""
+        return self.role is Role.WAIT and self.pipe is Pipe.FIX and bool(self.flag and self.flag.in_pieces)
+
+    @property
     def name(self) -> str:
         """Its name on the timeline, such as `SetFlag MTE2_V`."""
         form = self.form
@@ -64,6 +69,7 @@ class ActionTable(Table):
     starts_set: Ints
     inserted: Ints
     crosses_cores: Ints
+    awaits_mmad: Ints
 
     @classmethod
     def of(cls, actions: Sequence[Action]) -> "ActionTable":
@@ -73,7 +79,8 @@ class ActionTable(Table):
             channel = action.channel
             number = NO_CHANNEL if channel is None else numbers.setdefault(channel, len(numbers))
             starts_set = isinstance(channel, _SlotFlag) and not channel.means_full  # a slot starts empty
-            return action.pipe, action.role, number, starts_set, action.inserted, action.crosses_cores
+            traits = action.inserted, action.crosses_cores, action.awaits_mmad
+            return action.pipe, action.role, number, starts_set, *traits
 
         return cls.of_rows(map(row, actions))
 

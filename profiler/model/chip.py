@@ -19,7 +19,7 @@ from aicprof.profiler.model.hardware import MASK_WRITES_BY_COUNT, CoreKind, Memo
 from aicprof.profiler.model.kinds import Kind
 
 if TYPE_CHECKING:  # it brings numpy, which `aicprof --help` does without
-    from aicprof.profiler.model.program import Form
+    from aicprof.profiler.model.program import Form, L2State
 
 MODEL = 3  # the version of the timing model: raise it with every release that moves a simulated time
 
@@ -92,6 +92,11 @@ class CallCycles(Figures, frozen=True):
     queue: NonNegative
     copy: NonNegative
     vector: NonNegative
+    tensor: NonNegative = 0  # for each operand that a `TPipe` gave out, whose address is looked up
+    buffer: NonNegative = 0  # `InitBuffer`
+    request: NonNegative = 0  # a Vector core writes a message for Matmul
+    serve: NonNegative = 0  # the Cube core reads it
+    tile: NonNegative = 0  # Matmul sets up the copy out of a tile
 
     @property
     def mask_write(self) -> float:
@@ -125,6 +130,7 @@ class Vector(Figures, frozen=True):
     latency_cycles: NonNegative
     min_cycles: NonNegative
     repeat_cycles: dict[str, dict[str, Rate]]
+    mask_cycles: NonNegative = 0  # for which a write of the mask or its mode holds the pipe
     orders_itself: bool = False  # it repeats the architecture's `vector_orders_itself`, the one to ask
 
 
@@ -148,6 +154,9 @@ class CopyPath(Figures, frozen=True):
     row_cycles: NonNegative = 0  # a row that needs a request of its own
     missed_row_cycles: NonNegative = 0  # such a row that L2 does not hold
     packed_row_cycles: NonNegative = 0  # a row that comes with the request of the row before it
+    miss_cycles: NonNegative = 0  # a line that L2 does not hold; 0 stands for `lines.miss_cycles`
+    unaligned_row_cycles: NonNegative = 0  # a row of several that do not all start on a multiple of 32 B
+    unaligned_block_cycles: NonNegative = 0  # each 32 B of such rows
 
 
 class Hbm(Figures, frozen=True):
@@ -166,11 +175,16 @@ class Hbm(Figures, frozen=True):
 
 
 class L2(Figures, frozen=True):
-    """The cache of global memory that all cores share."""
+    """The cache of global memory that all cores share.
+
+    A copy that needs nothing from HBM still waits for a share of the queue there.
+    """
 
     size_bytes: PositiveInt
     gb_s: Rate
-    write_wait: NonNegative  # the share of the queue at HBM that a write waits for, though L2 takes it
+    write_wait: NonNegative  # that share, for a write
+    read_wait: NonNegative = 0  # for a read that hits
+    dirty_share: NonNegative = 0  # of other tasks' lines, within an application
 
 
 class LineTurns(Figures, frozen=True):
@@ -209,6 +223,32 @@ class Cold(Figures, frozen=True):
     prologue_ns: NonNegative
 
 
+class CodeBytes(Figures, frozen=True):
+    """The size of the code for each place in the source that does one of these things."""
+
+    operation: NonNegative = 0  # of the kernel's own scalar arithmetic
+    call: NonNegative = 0  # a Vector instruction, a copy or an Mmad
+    queue: NonNegative = 0
+    buffer: NonNegative = 0
+    queues: NonNegative = 0  # once, for the flags of all queues
+    matmul: NonNegative = 0  # once, for all of Matmul on a Cube core
+    messages: NonNegative = 0  # once, for the messages of Matmul between cores
+
+
+class Fetch(Figures, frozen=True):
+    """What a cold core waits for each KiB of its code.
+
+    Each line comes from HBM once, so the cores share `kib_ns` among them. They then take turns at that line,
+    which costs each of them `peer_kib_ns` for every other.
+    """
+
+    code_bytes: CodeBytes = CodeBytes()
+    kib_ns: NonNegative = 0
+    peer_kib_ns: NonNegative = 0
+    mixed_ns: NonNegative = 0  # more for each AI Core, in a launch on both kinds of core
+    from_l2: NonNegative = 1  # what is left of all cold costs but `peer_kib_ns`, within an application
+
+
 class Task(Figures, frozen=True):
     """The fixed costs of a launch."""
 
@@ -218,6 +258,11 @@ class Task(Figures, frozen=True):
     cross_core_ns: NonNegative
     cold: Cold
     per_peer_ns: NonNegative = 0  # what every core waits for each other core, before any starts
+    fetch: Fetch = Fetch()
+
+    def cold_share(self, l2: "L2State | None") -> float:
+        """How much of the cold costs a kernel's first launch pays."""
+        return self.fetch.from_l2 if l2 == "dirty" else 1
 
     def with_cold(self, share: float = 1) -> "Task":
         """The mean costs of some launches, if `share` of them start cold."""
@@ -280,7 +325,7 @@ class Chip(Figures, frozen=True):
     host: HostCosts | None = None
     supposed: Supposed = field(default_factory=Supposed)
     fitted: dict[str, Fitted] = {}  # by the figure's key
-    ranges: dict[str, tuple[Rate, Rate]] = {}  # by kind of kernel: the chip's time over the simulated one
+    ranges: dict[str, tuple[Rate, Rate]] = {}  # by kind of launch: the chip's time over the simulated one
 
     @property
     def architecture(self) -> Architecture:
@@ -293,10 +338,6 @@ class Chip(Figures, frozen=True):
     def soc_family(self) -> str:
         """The chip's family, as the vendor's build files name it."""
         return self.architecture.family_of(self.name)
-
-    def when_cold(self) -> "Chip":
-        """The chip as a kernel's first launch finds it."""
-        return replace(self, task=self.task.with_cold())
 
     @property
     def caveat_message(self) -> Message:

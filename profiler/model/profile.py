@@ -88,7 +88,7 @@ class Launches(Table):
 
     `call` and `operator` are the spans of the host that launched it, at `queued_ps`. `model` is its compiled
     graph. `transit_us` is how long a collective moved data. `cold` is 1 for a simulated launch that paid the
-    chip's `task.cold` costs.
+    chip's `task.cold` costs, and `fetch_us` is then the longest that one of its cores waited for its code.
     """
 
     name: Texts
@@ -115,6 +115,7 @@ class Launches(Table):
     queued_ps: Ints
     transit_us: Floats
     cold: Ints
+    fetch_us: Floats
 
     @property
     def devices(self) -> list[int]:
@@ -129,7 +130,7 @@ class Counters(Table):
     """A row for each core that ran in a launch.
 
     Where a source adds up all cores of a kind, `core` is unknown, cycles are their sum and times
-    their mean.
+    their mean. `fixpipe_wait_cycles` are those of `fixpipe_cycles` that are a wait at a unit flag.
     """
 
     launch: Ints
@@ -144,6 +145,7 @@ class Counters(Table):
     mac_cycles: Floats
     fixpipe_cycles: Floats
     mte3_cycles: Floats
+    fixpipe_wait_cycles: Floats
     scalar_us: Floats
     mte2_us: Floats
     mte1_us: Floats
@@ -160,8 +162,9 @@ class Counters(Table):
     l2_requests: Floats
 
     def busy_cycles(self, *pipes: Pipe) -> Floats:
-        """A row for each of `pipes`, and a column for each core."""
-        return np.array([self[f"{pipe.counter}_cycles"] for pipe in pipes])
+        """A row for each of `pipes`, and a column for each core. Fixpipe's known waits are left out."""
+        waits = np.nan_to_num(self.fixpipe_wait_cycles)
+        return np.array([self[f"{pipe.counter}_cycles"] - waits * (pipe is Pipe.FIX) for pipe in pipes])
 
 
 class Readings(Table):

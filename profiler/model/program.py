@@ -21,7 +21,7 @@ from msgspec.structs import replace
 from aicprof.profiler.base.location import NOWHERE, Location
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.model.code import Addresses, Code, offset_ranges
-from aicprof.profiler.model.hardware import EVENT_IDS, CoreKind, Memory, Pipe
+from aicprof.profiler.model.hardware import EVENT_IDS, MASK_WRITES_BY_COUNT, CoreKind, Memory, Pipe
 from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.kinds import Kind, Role
 from aicprof.profiler.model.product import Product
@@ -176,6 +176,15 @@ class Form(Struct, frozen=True, omit_defaults=True):
     @property
     def role(self) -> Role:
         return self.kind.role
+
+    @property
+    def likely_mask_writes(self) -> int:
+        """Its `mask_writes`. Where that is unknown, the call is taken to be one by count."""
+        return MASK_WRITES_BY_COUNT if self.mask_writes is None else self.mask_writes
+
+    @property
+    def is_of_matmul(self) -> bool:
+        return self.parent == "Matmul"
 
     @property
     def call(self) -> str:
@@ -354,6 +363,10 @@ class Program(Struct, frozen=True):
     def address(self, operand: Operand) -> int:
         """Where a local operand starts in its memory."""
         return self.buffers[operand.buffer].address_of(operand)
+
+    def buffers_from_pipe(self, buffers: Iterable[int]) -> int:
+        """How many of these buffers a `TPipe` gave out."""
+        return sum(self.buffers[buffer].kind in ("queue", "plain") for buffer in buffers)
 
     def global_operands(self, form: Form) -> list[Operand]:
         return [operand for operand in form.operands if self.buffers[operand.buffer].memory is Memory.GM]

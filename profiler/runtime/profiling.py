@@ -36,6 +36,13 @@ def simulate(recording: Recording, chip: Chip, settings: Settings, with_events: 
         notes.append(Message("The compiler's own synchronisation is off, as with --cce-auto-sync=off."))
     if not settings.computes:
         notes.append(Message("No results were computed or checked (--no-data)."))
+    if settings.l2 == "dirty":
+        notes.append(
+            Message(
+                "--l2 dirty takes it that the task before wrote the first input, which is then in L2. "
+                "If it did not, a kernel that is bound by memory can take up to four times as long."
+            )
+        )
     source = Source(
         format="aicprof",
         simulated=True,

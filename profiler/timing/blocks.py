@@ -29,6 +29,7 @@ from aicprof.profiler.timing.compiled.library import (
 from aicprof.profiler.timing.costs import Cost
 from aicprof.profiler.timing.issue import Issue
 from aicprof.profiler.timing.signals import Signal
+from aicprof.profiler.timing.start import BlockStart
 
 PENDING = -1.0  # a time that is not known; all others are 0 or more
 
@@ -42,7 +43,7 @@ class Behaviours:
         rows["latency"] = on_grid(np.array([cost.latency for cost in costs], float))
         rows["reaches_memory"] = [cost.gm_bytes > 0 for cost in costs]
         rows["reaches_memory"] &= np.isin(table.pipe, COPY_PIPES)
-        for name in ("channel", "pipe", "role", "crosses_cores"):
+        for name in ("channel", "pipe", "role", "crosses_cores", "awaits_mmad"):
             rows[name] = table[name]
         self._starts_set = np.zeros(table.channel.max(initial=NO_CHANNEL) + 1, bool)
         self._starts_set[table.channel[table.starts_set == 1]] = True
@@ -52,7 +53,6 @@ class Behaviours:
         scalar = chip.scalar
         depths = {Pipe[name]: depth for name, depth in scalar.queue_depth.items()}
         return CoreFigures(
-            prologue_cycles=on_grid(chip.cycles(chip.task.prologue_ns)),
             flag_cycles=on_grid(scalar.flag_cycles),
             barrier_cycles=on_grid(scalar.barrier_cycles),
             wake_cycles=on_grid(scalar.wake_cycles),
@@ -123,9 +123,11 @@ class BlockRun:
     `signalled` holds, for each step that waited for another core, the set or the write that ended the wait.
     """
 
-    def __init__(self, timed: TimedSteps, figures: CoreFigures, start: float, served: Floats) -> None:
+    def __init__(self, timed: TimedSteps, figures: CoreFigures, start: BlockStart, served: Floats) -> None:
         self.timed, self.steps, self.figures, self.served = timed, timed.steps, figures, served
-        self.start, self.end = start, PENDING
+        self.start, self.end = start.time, PENDING
+        self.prologue_cycles, self.fetch_cycles = start.prologue_cycles, start.fetch_cycles
+        self.first_issue = start.time + start.prologue_cycles + start.fetch_cycles
         self.totals = BlockTotals()
         self.signalled: dict[int, Signal] = {}
 
@@ -141,7 +143,7 @@ class BlockRun:
         inner_loop().unfold_block(
             ctypes.byref(self.figures),
             ctypes.byref(self.timed.for_the_loop if self.has_ended else self.timed.eagerly()),
-            self.start,
+            self.first_issue,
             pointer(self.served),
             pointer(arrivals),
             len(arrivals),

@@ -27,6 +27,7 @@ from aicprof.profiler.timing.compiled.library import (
 from aicprof.profiler.timing.memory import GlobalMemory
 from aicprof.profiler.timing.requests import Requests
 from aicprof.profiler.timing.signals import Signal, Signals, Write
+from aicprof.profiler.timing.start import BlockStart
 
 Process = Generator[simpy.Event, object, None]
 Polls = dict[int, dict[int, list[Write]]]  # by block and instruction: the writes that the poll saw
@@ -54,10 +55,10 @@ class RunningCores:
         self._ends: dict[int, simpy.Event] = {}
         self._pointed_at: list[object] = []
 
-    def start(self, place: int, timed: TimedSteps, now: float) -> tuple[BlockRun, simpy.Event]:
+    def start(self, place: int, timed: TimedSteps, start: BlockStart) -> tuple[BlockRun, simpy.Event]:
         """Starts a block. Returns its run, and the event that fires once the time of its end is known."""
         copies = self._requests.blocks[place]
-        run = self._runs[place] = BlockRun(timed, self._figures, now, np.empty((len(copies.shape), 2)))
+        run = self._runs[place] = BlockRun(timed, self._figures, start, np.empty((len(copies.shape), 2)))
         requests = self._requests.for_the_loop(copies, ctypes.addressof(self._transfers), run.served)
         self._ends[place] = self._env.event()
         self._loop.start_block(
@@ -65,7 +66,7 @@ class RunningCores:
             place,
             ctypes.byref(self._with_polled_writes(place, timed)),
             ctypes.byref(requests),
-            now,
+            run.first_issue,
             ctypes.byref(run.totals),
         )
         return run, self._ends[place]

@@ -52,7 +52,8 @@ def _element_access_cost(chip: Chip, program: Program, form: Form) -> Cost:
 def _vector_cost(chip: Chip, program: Program, form: Form) -> Cost:
     lost = lost_cycles(chip, form, banked_operands(program, form))
     without_conflicts = max(form.repeats * chip.repeat_cycles(form), chip.vector.min_cycles)
-    return Cost(without_conflicts + sum(lost), chip.vector.latency_cycles, lost=lost)
+    mask_cycles = form.likely_mask_writes * chip.vector.mask_cycles
+    return Cost(mask_cycles + without_conflicts + sum(lost), chip.vector.latency_cycles, lost=lost)
 
 
 def _cube_cost(chip: Chip, form: Form) -> Cost:

@@ -1,6 +1,7 @@
 """The counters of a simulated launch, as msprof would give them: how long each pipe of each core was busy.
 
-Only work keeps a pipe busy, and waits do not. The scalar unit is also busy while it issues.
+Only work keeps a pipe busy, and waits do not. But the scalar unit is also busy in its prologue and while it
+issues, and Fixpipe while it waits at a unit flag, as the chip has then started the instruction.
 """
 
 import functools
@@ -17,7 +18,7 @@ from aicprof.profiler.timing.blocks import BlockRun, TimedSteps
 from aicprof.profiler.timing.launches import Placement, Simulator
 
 _OF_VECTOR_UNIT = ("vec_cycles", "bank_conflict_cycles", "group_conflict_cycles")
-_OF_CUBE_UNIT = ("mac_cycles", "mte1_cycles", "fixpipe_cycles")
+_OF_CUBE_UNIT = ("mac_cycles", "mte1_cycles", "fixpipe_cycles", "fixpipe_wait_cycles")
 
 
 class CounterReader:
@@ -34,22 +35,21 @@ class CounterReader:
         # Launches that are alike share their runs. So this is by a launch's first run, and then by its cores.
         self._known = WeakKeyDictionary[BlockRun, dict[tuple[int, ...], Counters]]()
 
-    def of(self, placements: Sequence[Placement], is_cold: bool) -> Counters:
+    def of(self, placements: Sequence[Placement]) -> Counters:
         """A row for each core that ran blocks of this launch. The column `launch` is left unknown."""
         known = self._known.setdefault(placements[0].run, {})
         cores = tuple(placement.core for placement in placements)
         if cores not in known:
-            known[cores] = self._summed_by_core(placements, is_cold)
+            known[cores] = self._summed_by_core(placements)
         return known[cores]
 
-    def _summed_by_core(self, placements: Sequence[Placement], is_cold: bool) -> Counters:
+    def _summed_by_core(self, placements: Sequence[Placement]) -> Counters:
         chip = self._chip
-        prologue_cycles = chip.cycles(chip.task.with_cold(is_cold).prologue_ns)
         cores = sorted({(placement.kind, placement.core) for placement in placements})
         sums: dict[str, Floats] = defaultdict(lambda: np.zeros(len(cores)))
         for placement in placements:
             row = cores.index((placement.kind, placement.core))
-            for column, value in self._of_block(placement.run, prologue_cycles).items():
+            for column, value in self._of_block(placement.run).items():
                 sums[column][row] += value
 
         kinds, core_numbers = np.transpose(cores)
@@ -64,13 +64,15 @@ class CounterReader:
             kind=kinds, core=core_numbers, time_us=sums["cycles"] / chip.clock_mhz, **sums, **busy_us
         )
 
-    def _of_block(self, run: BlockRun, prologue_cycles: float) -> dict[str, float]:
+    def _of_block(self, run: BlockRun) -> dict[str, float]:
         """What one block adds to its core's counters, by column."""
         block_cycles, (issue_cycles, sums) = run.end - run.start, self._of_steps(run.timed)
         busy_cycles = list(run.totals.busy_cycles)
-        busy_cycles[Pipe.S] += issue_cycles + prologue_cycles
+        busy_cycles[Pipe.S] += issue_cycles + run.prologue_cycles
+        busy_cycles[Pipe.FIX] += run.totals.fixpipe_wait_cycles
         return {
             "cycles": block_cycles,
+            "fixpipe_wait_cycles": run.totals.fixpipe_wait_cycles,
             "l2_hit_bytes": run.totals.l2_hit_bytes,
             "hbm_bytes": run.totals.hbm_bytes,
             # Rounding must not make a pipe busier than its core.

@@ -11,16 +11,14 @@ import numpy as np
 
 from aicprof.profiler.lowering.actions import Action
 from aicprof.profiler.lowering.steps import Steps
-from aicprof.profiler.model.chip import Chip
+from aicprof.profiler.model.chip import CallCycles, Chip
 from aicprof.profiler.model.code import Code
-from aicprof.profiler.model.hardware import Pipe
-from aicprof.profiler.model.kinds import Kind
+from aicprof.profiler.model.hardware import CoreKind, Pipe
+from aicprof.profiler.model.kinds import QUEUE_CALLS, Kind
 from aicprof.profiler.model.program import Block, Form, Program
 from aicprof.profiler.model.scalar_work import CLASSES, LineWork
 from aicprof.profiler.model.table import UNKNOWN, Floats, Ints
 from aicprof.profiler.timing.compiled.library import on_grid
-
-_QUEUE_CALLS = (Kind.ALLOC_TENSOR, Kind.EN_QUE, Kind.DE_QUE, Kind.FREE_TENSOR)
 
 
 class Issue(NamedTuple):
@@ -54,8 +52,13 @@ def work_cycles(code: Code, by_work: Floats) -> Floats:
 class IssueCosts:
     def __init__(self, program: Program, chip: Chip, actions: Sequence[Action]) -> None:
         self._program, self._by_work = program, on_grid(cycles_of_works(program, chip))
-        call_cycles = np.array([_call_cycles(chip, action.form) for action in actions], float)
-        self._action_cycles = on_grid(chip.issue_cycles + call_cycles / chip.speed(Pipe.S))
+        calls, speed = chip.scalar.call_cycles, chip.speed(Pipe.S)
+        forms = [action.form for action in actions]
+        call_cycles = np.array([_call_cycles(calls, program, form) for form in forms], float)
+        self._action_cycles = on_grid(chip.issue_cycles + call_cycles / speed)
+        takes_message = [form.is_of_matmul and form.kind is Kind.CROSS_CORE_WAIT_FLAG for form in forms]
+        self._serve_cycles = on_grid(np.array(takes_message) * calls.serve / speed)
+        self._buffer_cycles = on_grid(calls.buffer / speed)
 
     def of(self, block: Block, steps: Steps) -> Issue:
         """Counted work comes after the steps that the compiler adds, as it often needs what they wait for."""
@@ -63,16 +66,23 @@ class IssueCosts:
         cycles = self._action_cycles[steps.action]
         code = self._program.code_of(block)
         cycles[step_of_instruction] += work_cycles(code, self._by_work)
+        cycles[:1] += self._buffer_cycles * self._program.buffers_from_pipe(block.buffers)
+        if block.kind is CoreKind.CUBE:  # it reads a request once that has come
+            cycles[1:] += self._serve_cycles[steps.action[:-1]]
         return Issue(cycles, code.work.work, step_of_instruction[code.work.instruction])
 
 
-def _call_cycles(chip: Chip, form: Form) -> float:
+def _call_cycles(cycles: CallCycles, program: Program, form: Form) -> float:
     """The cycles of the vendor's code behind a call."""
-    cycles = chip.scalar.call_cycles
-    if form.kind in _QUEUE_CALLS:
+    if form.kind in QUEUE_CALLS:
         return cycles.queue
-    if form.kind is Kind.COPY and form.pipe in (Pipe.MTE2, Pipe.MTE3):
-        return cycles.copy
+    if form.is_of_matmul:  # its work for each Mmad is recorded, as `LineWork.library`
+        if form.kind is Kind.CROSS_CORE_SET_FLAG and form.pipe is Pipe.MTE3:
+            return cycles.request
+        return cycles.tile if form.kind is Kind.COPY and form.pipe is Pipe.FIX else 0
+    addresses = cycles.tensor * program.buffers_from_pipe(operand.buffer for operand in form.operands)
+    if form.kind is Kind.COPY:
+        return addresses + (cycles.copy if form.pipe in (Pipe.MTE2, Pipe.MTE3) else 0)
     if form.kind is Kind.VECTOR:
-        return cycles.vector if form.mask_writes is None else form.mask_writes * cycles.mask_write
+        return addresses + form.likely_mask_writes * cycles.mask_write
     return 0

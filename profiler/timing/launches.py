@@ -29,6 +29,7 @@ from aicprof.profiler.timing.issue import IssueCosts
 from aicprof.profiler.timing.memory import GlobalMemory
 from aicprof.profiler.timing.requests import RequestFinder, Requests
 from aicprof.profiler.timing.signals import Signals
+from aicprof.profiler.timing.start import LaunchStart
 from aicprof.profiler.timing.unit_flags import Overlaps
 
 
@@ -91,6 +92,8 @@ class Simulator:
         memory = GlobalMemory(self.chip, program)
         if program.l2 == "warm":
             memory.warm((program.launches[first], requests_of(first)) for first in first_alike)
+        elif program.l2 == "dirty":
+            memory.fill_as_in_an_application(program.launches[0], requests_of(0))
 
         reusable: dict[int, _Outcome] = {}
         for index, (launch, first) in enumerate(zip(program.launches, first_alike, strict=True)):
@@ -117,7 +120,7 @@ class _LaunchRun:
         self, simulator: Simulator, launch: Launch, requests: Requests, memory: GlobalMemory, is_cold: bool
     ) -> None:
         self._simulator, self._launch = simulator, launch
-        self._chip = chip = simulator.chip.when_cold() if is_cold else simulator.chip
+        self._chip = chip = simulator.chip
         self._env = env = simpy.Environment()
         self._signals = Signals(env, launch.members, on_grid(chip.cycles(chip.task.cross_core_ns)))
         self._cores = RunningCores(
@@ -133,18 +136,20 @@ class _LaunchRun:
         self._waiting_teams = deque(teams(launch.members))
         team_size = len(self._waiting_teams[0])
         self._blocks_per_team = Counter(block.kind for block in launch.blocks[:team_size])
+        self._at_once = chip.at_once(block.kind for block in launch.blocks)
+        self._core_count = min(len(self._waiting_teams), self._at_once)
+        cold_share = chip.task.cold_share(simulator.program.l2) if is_cold else 0
+        self._start = LaunchStart(
+            simulator.program, chip, self._blocks_per_team, self._core_count, cold_share
+        )
         self._placements: dict[int, Placement] = {}  # by the block's place in the launch
         self._activity = Message("timing {kernel}", kernel=launch.name)
 
     def run(self) -> _Outcome:
         """Raises `KernelError` if a block never ends."""
-        task, actions = self._chip.task, self._simulator.lowering.actions
-        at_once = self._chip.at_once(block.kind for block in self._launch.blocks)
-        core_count = min(len(self._waiting_teams), at_once)
-        first_start_ns = task.start_ns + (core_count - 1) * task.per_peer_ns
-        for core in range(core_count):
-            start = on_grid(self._chip.cycles(first_start_ns + core * task.per_core_ns))
-            self._env.process(self._ai_core(core, self._waiting_teams.popleft(), start))
+        actions = self._simulator.lowering.actions
+        for core in range(self._core_count):
+            self._env.process(self._ai_core(core, self._waiting_teams.popleft(), self._start.of_core(core)))
         progress.show(self._activity)
         self._simulator.skipped_copies += self._cores.run(
             lambda served: progress.show(self._activity, served, self._copy_count)
@@ -156,7 +161,7 @@ class _LaunchRun:
             if not placement.run.has_ended
         ]
         if stuck:
-            raise deadlock(stuck, at_once if self._waiting_teams else None)
+            raise deadlock(stuck, self._at_once if self._waiting_teams else None)
         placements = [self._placements[place] for place in range(len(self._placements))]
         overflows = [
             actions[placements[signal.block].run.timed.action[signal.step]].form
@@ -176,7 +181,8 @@ class _LaunchRun:
     def _start_block(self, place: int, ai_core: int, now: float) -> simpy.Event:
         """Returns the event that fires once the time of the block's end is known."""
         block = self._launch.blocks[place]
-        run, end_is_known = self._cores.start(place, self._simulator.timed_steps(block), now)
+        start = self._start.of_block(block, now)
+        run, end_is_known = self._cores.start(place, self._simulator.timed_steps(block), start)
         per_team = self._blocks_per_team[block.kind]
         core = ai_core * per_team + block.index % per_team
         self._placements[place] = Placement(block, self._chip.core_kind(block.kind), core, ai_core, run)

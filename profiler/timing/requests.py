@@ -37,7 +37,7 @@ class Requests:
         buffers: Sequence[Buffer],
         line_bytes: int,
     ) -> None:
-        self.blocks = blocks
+        self.blocks, self.shapes = blocks, shapes
         lines_of_buffer, line_count = {}, 0
         for buffer in dict.fromkeys(shape.operand.buffer for shape in shapes):
             last_line = buffers[buffer].size_bytes // line_bytes

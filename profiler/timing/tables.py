@@ -48,19 +48,21 @@ def timed_profile(
     """
     program, chip = simulator.program, simulator.chip
     schedule, counter_reader = Schedule(program, chip), CounterReader(simulator)
-    cold_launches = program.cold_launches
-    places, durations_ps, counters, placements = [], [], [], []
-    for index, launch in enumerate(_scheduled(simulator, schedule)):
+    places, durations_ps, fetches_us, counters, placements = [], [], [], [], []
+    for launch in _scheduled(simulator, schedule):
         places.append(launch.place)
         durations_ps.append(launch.duration_ps)
-        counters.append(counter_reader.of(launch.placements, index in cold_launches))
+        fetches_us.append(max(placed.run.fetch_cycles for placed in launch.placements) / chip.clock_mhz)
+        counters.append(counter_reader.of(launch.placements))
         if with_events:
             placements.append(launch.placements)
     tracks, spans = schedule.finish()
 
     origin_ps = min(place.start_ps for place in places)
     start_order = np.argsort([place.start_ps for place in places], kind="stable")
-    launches = _launches(program, places, durations_ps, origin_ps).take(start_order)
+    launches = (
+        _launches(program, places, durations_ps, origin_ps).replace(fetch_us=fetches_us).take(start_order)
+    )
     notes = (*source.notes, SHARING_NOTE) if _any_overlap(launches) else source.notes
     profile = Profile(
         replace(source, notes=tuple(dict.fromkeys(notes))),

@@ -105,7 +105,7 @@ class SimulatedTimeline(FoldedTimeline):
         launches = [block.launch for block in self._blocks]
         runs = [block.run for block in self._blocks]
         first_issue = np.array([run.timed.issue.cycles[0] for run in runs])
-        first_issued = np.array([run.start + run.figures.prologue_cycles for run in runs]) + first_issue
+        first_issued = np.array([run.first_issue for run in runs]) + first_issue
         starts_ps = self._bars.ps(first_issued - first_issue)
         starts_ps += np.array([launch.start_ps for launch in launches], np.int64)
         return np.array([launch.row for launch in launches], np.int64), starts_ps

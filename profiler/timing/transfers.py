@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from aicprof.profiler.base.location import NOWHERE
 from aicprof.profiler.model.chip import Chip, LineFigures
-from aicprof.profiler.model.hardware import Pipe
+from aicprof.profiler.model.hardware import BLOCK_BYTES, Pipe
 from aicprof.profiler.model.program import Form, Operand
 from aicprof.profiler.model.table import Ints
 from aicprof.profiler.timing.lines import TouchedLines, fetched, global_rows, row_requests
@@ -35,7 +35,8 @@ class TransferCost(NamedTuple):
     """`sector_runs` has the first sector of each run, from the start of the copy's line, and its length."""
 
     size_bytes: int
-    fetched_bytes: int  # in whole lines
+    fetched_bytes: int  # in whole lines, which are short for short rows
+    missed_bytes: int  # what comes from HBM if L2 holds none of it, as L2 takes only lines of the full size
     hit_cycles: float  # on the core's own link, if L2 holds all of it
     miss_cycles: float  # on that link, if L2 holds none of it
     least_hbm_cycles: float  # if L2 holds none of it
@@ -52,12 +53,19 @@ def transfer_cost(chip: Chip, shape: CopyShape, in_line: int) -> TransferCost:
         request_count * path.row_cycles,
         operand.repeats * path.packed_row_cycles,
     )
+    if _has_unaligned_rows(operand, in_line):
+        row_cycles = max(
+            path.unaligned_row_cycles, operand.size_bytes / BLOCK_BYTES * path.unaligned_block_cycles
+        )
+        hit_cycles = max(hit_cycles, operand.repeats * row_cycles)
+    missed_bytes, line_cycles = touched.size_bytes, path.miss_cycles or lines.miss_cycles
     if operand.bypasses_l2:  # a short line saves only the time of its missing bytes on the link
         saved_cycles = (touched.lines * lines.size_bytes - touched.size_bytes) / path.bytes_per_cycle
-        fetch_cycles = touched.lines * lines.miss_cycles - saved_cycles
+        fetch_cycles = touched.lines * line_cycles - saved_cycles
         least_hbm_cycles = touched.lines * chip.cycles(chip.hbm.request_ns)
     else:
-        fetch_cycles = touched.size_bytes / lines.size_bytes * lines.miss_cycles
+        missed_bytes = max(missed_bytes, int(sector_runs[:, 1].sum()) * lines.size_bytes)
+        fetch_cycles = missed_bytes / lines.size_bytes * line_cycles
         least_hbm_cycles = 0
     miss_cycles = hit_cycles
     if operand.reads:
@@ -68,12 +76,19 @@ def transfer_cost(chip: Chip, shape: CopyShape, in_line: int) -> TransferCost:
     return TransferCost(
         size_bytes=operand.total_bytes,
         fetched_bytes=touched.size_bytes,
+        missed_bytes=missed_bytes,
         hit_cycles=hit_cycles / speed,
         miss_cycles=miss_cycles / speed,
         least_hbm_cycles=least_hbm_cycles,
         turn_cycles=max(turn_for_all_lines, turn_for_one_line),
         sector_runs=sector_runs,
     )
+
+
+def _has_unaligned_rows(operand: Operand, in_line: int) -> bool:
+    """Whether the copy has several rows, and some start within a block of 32 B."""
+    starts = in_line + operand.offset, operand.stride
+    return operand.repeats > 1 and any(start % BLOCK_BYTES for start in starts)
 
 
 class _Geometry(NamedTuple):
@@ -89,7 +104,7 @@ def _geometry(lines: LineFigures, operand: Operand, in_line: int) -> _Geometry:
         fetched(lines, operand, in_line),
         fetched(lines, operand, 0),
         row_requests(lines, operand, in_line),
-        _sector_runs(lines.min_bytes, operand, in_line),
+        _sector_runs(lines.size_bytes, operand, in_line),
     )
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import aicprof
-from aicprof.profiler.chips.files import for_todays_model, load_chip
+from aicprof.profiler.chips.files import changed_file, for_todays_model, load_chip
 from aicprof.profiler.model.chip import MODEL
 from tests.rig import finding
 
@@ -83,6 +83,25 @@ def test_a_figure_that_the_user_changed_is_kept_in_a_released_chip_file(tmp_path
     assert (chip.task.start_ns, chip.task.prologue_ns) == (700, today.task.prologue_ns)
     assert "has not been checked" in chip.caveat
     assert "written for version 1" in chip.caveat
+
+
+CALIBRATED_BY_VERSION_2 = """
+extends = "910b1"
+name = "card"
+caveat = "this chip is calibrated on 5 measured launches of 5 kernels."
+task.cold.prologue_ns = 1500
+ranges = { short = [0.7, 1.3], scalar = [0.8, 1.1], copy = [0.8, 1.1], any = [0.8, 1.2] }
+fitted."task.cold.prologue_ns" = { source = "5 measured launches of 5 kernels", range = [1200, 1800] }
+"""
+
+
+def test_a_chip_that_version_2_calibrated_keeps_its_cold_start_and_does_not_wait_for_code_twice(tmp_path):
+    (tmp_path / "card.toml").write_text(CALIBRATED_BY_VERSION_2)
+    (tmp_path / "again.toml").write_text(changed_file(tmp_path / "card.toml", {"clock_mhz": 1700}))
+    for name in ("card.toml", "again.toml"):
+        chip = load_chip(tmp_path / name)
+        assert (chip.task.cold.prologue_ns, chip.task.fetch.kib_ns) == (1500, 0)
+        assert chip.ranges == {"short": (0.7, 1.3), "vector": (0.8, 1.2)}
 
 
 def test_a_retired_figure_that_was_turned_off_is_named(tmp_path):

@@ -24,8 +24,7 @@ _KEEP, _HAND_OVER = 2, 3  # the values of `unit_flag` that turn it on
 _ROW_BYTES = FRACTAL_ROWS * 4
 _RESULT_FRACTAL_BYTES = FRACTAL_ROWS * _ROW_BYTES
 _TIMING_NOTE = Message(
-    "With a unit flag, Mmad and Fixpipe overlap as if both went through L0C in the same order. msprof counts "
-    "the wait for Mmad as Fixpipe's time, and aicprof does not."
+    "With a unit flag, Mmad and Fixpipe overlap as if both went through L0C in the same order."
 )
 
 

@@ -23,10 +23,11 @@ struct Behaviour {
     int8_t pipe;
     Role role;
     bool reaches_memory, crosses_cores;
+    bool awaits_mmad;  // it is Fixpipe's wait at a unit flag
 };
 
 struct CoreFigures {
-    double prologue_cycles, flag_cycles, barrier_cycles, wake_cycles;
+    double flag_cycles, barrier_cycles, wake_cycles;
     int64_t queue_depth[PIPES];  // 0 where there is no limit
     const Behaviour* behaviours;
     int64_t channel_count;
@@ -46,6 +47,7 @@ struct BlockSteps {
 
 struct BlockTotals {
     double busy_cycles[PIPES];
+    double fixpipe_wait_cycles;
     double l2_hit_bytes, hbm_bytes;
 };
 
@@ -69,7 +71,7 @@ public:
           times(times),
           listener(listener),
           flags(zeroed<Fifo<double>>(figures.channel_count)),
-          now(start + figures.prologue_cycles)
+          now(start)
     {
         for (Pipe& pipe : pipes) pipe.free_at = pipe.done_at = start;
         for (int64_t channel = 0; channel < figures.channel_count; ++channel)
@@ -131,7 +133,7 @@ public:
     {
         visitor.scalar_clock(now, scalar_wait_count, steps.most_early_cycles);
         visitor.fixed(static_cast<int>(scalar));
-        visitor.count(next), visitor.count(request_count);
+        visitor.count(next), visitor.count(request_count), visitor.count(totals.fixpipe_wait_cycles);
         if (scalar != Scalar::ISSUES) visitor.time(pipes[SCALAR].started_at);
         for (int number = 0; number < PIPES && visitor.goes_on(); ++number) {
             Pipe& pipe = pipes[number];
@@ -327,6 +329,7 @@ private:
     {
         write(STARTED, step, started), write(FREED, step, freed), write(ENDED, step, ended);
         if (behaviour.role == WORK) totals.busy_cycles[behaviour.pipe] += ended - started;
+        if (behaviour.awaits_mmad) totals.fixpipe_wait_cycles += ended - started;
         const bool sets = behaviour.role == SET;
         if (sets && behaviour.channel != NO_CHANNEL) flags[behaviour.channel].push(ended);
         if ((sets && behaviour.crosses_cores) || (steps.is_polled != nullptr && steps.is_polled[step]))

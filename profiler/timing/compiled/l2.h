@@ -1,6 +1,7 @@
 // The L2 cache: which bytes of global memory it holds, and which of those are dirty.
 //
-// It holds sectors of the shortest line's size, and evicts what came in first, a copy's worth at a time.
+// It holds sectors of a line's full size. They leave in the order in which they came, a copy's worth at a
+// time, but one that was used since its last turn goes round again. That is near to "least recently used".
 // A write stays in it, and reaches HBM only when its sector is evicted.
 #pragma once
 
@@ -8,13 +9,13 @@
 
 // 64 sectors in a row, with a bit for each.
 struct Sectors {
-    uint64_t present, dirty;
+    uint64_t present, dirty, used;
 };
 
 // All that is the same for the copies of one shape that start at the same place within a line. transfers.py
 // explains it, and library.py mirrors it.
 struct Transfer {
-    double size_bytes, fetched_bytes, hit_cycles, miss_cycles, least_hbm_cycles, turn_cycles;
+    double size_bytes, fetched_bytes, missed_bytes, hit_cycles, miss_cycles, least_hbm_cycles, turn_cycles;
     Sectors* sectors;  // all those of its buffer
     int64_t sector_count;
     int64_t in_line;           // the byte of its first line at which it starts
@@ -37,6 +38,13 @@ public:
     {}
 
     int64_t fill_count = 0;  // of the accesses that brought something in
+
+    // Fills an empty L2 with sectors that no copy will ask for.
+    void fill_with_others(double dirty_share)
+    {
+        others = free_sectors, free_sectors = 0;
+        dirty_bytes_of_other = static_cast<int64_t>(sector_bytes * dirty_share);
+    }
 
     Access access(const Transfer& transfer, int64_t gm_offset)
     {
@@ -62,7 +70,6 @@ private:
     struct Fill {
         Sectors* among;
         uint64_t bits;
-        int32_t count;
         bool ends_copy;
     };
 
@@ -82,13 +89,13 @@ private:
             const uint64_t bits = ~uint64_t{0} >> (64 - count) << first % 64,
                            absent = bits & ~sectors.present;
             if (absent != 0) {
-                const int32_t absent_count = absent == bits ? count : __builtin_popcountll(absent);
-                miss_count += absent_count;
+                miss_count += absent == bits ? count : __builtin_popcountll(absent);
                 if (!transfer.bypasses_l2) {
                     sectors.present |= absent;
-                    fills.push({&sectors, absent, absent_count, false});
+                    fills.push({&sectors, absent, false});
                 }
             }
+            sectors.used |= bits & sectors.present;
             if (transfer.writes) sectors.dirty |= bits & sectors.present;
         }
         return miss_count;
@@ -97,19 +104,24 @@ private:
     // Evicts the oldest copies until the rest fit, and returns the dirty bytes among them.
     int64_t evict()
     {
+        const int64_t of_others = free_sectors >= 0 ? 0 : -free_sectors < others ? -free_sectors : others;
+        others -= of_others, free_sectors += of_others;
         int64_t dirty_sectors = 0;
         for (bool ends_copy = true; free_sectors < 0 || !ends_copy;) {
             const Fill fill = fills.pop();
-            if (const uint64_t dirty = fill.among->dirty & fill.bits)
-                dirty_sectors += __builtin_popcountll(dirty);
-            fill.among->present &= ~fill.bits, fill.among->dirty &= ~fill.bits;
-            free_sectors += fill.count;
+            Sectors& sectors = *fill.among;
+            const uint64_t staying = fill.bits & sectors.used, leaving = fill.bits & ~staying;
+            if (staying != 0) fills.push({&sectors, staying, true});
+            dirty_sectors += __builtin_popcountll(sectors.dirty & leaving);
+            free_sectors += __builtin_popcountll(leaving);
+            sectors.present &= ~leaving, sectors.dirty &= ~leaving, sectors.used &= ~staying;
             ends_copy = fill.ends_copy;
         }
-        return dirty_sectors * sector_bytes;
+        return dirty_sectors * sector_bytes + of_others * dirty_bytes_of_other;
     }
 
     const int64_t sector_bytes;
     int64_t free_sectors;
-    Fifo<Fill> fills;  // the oldest first
+    int64_t others = 0, dirty_bytes_of_other = 0;  // sectors that are older than all fills
+    Fifo<Fill> fills;                              // the oldest first
 };

@@ -20,6 +20,11 @@ EXPORT void warm(GlobalMemory* memory, const BlockRequests* requests)
     }
 }
 
+EXPORT void fill_with_others(GlobalMemory* memory, double dirty_share)
+{
+    memory->l2.fill_with_others(dirty_share);
+}
+
 EXPORT Cores* new_cores(GlobalMemory* memory, const CoreFigures* figures, int64_t block_count,
                         bool skips_periods)
 {

@@ -38,12 +38,12 @@ class Behaviour(ctypes.Structure):
         ("role", c_int8),
         ("reaches_memory", c_bool),
         ("crosses_cores", c_bool),
+        ("awaits_mmad", c_bool),
     )
 
 
 class CoreFigures(ctypes.Structure):
     _fields_ = (
-        ("prologue_cycles", c_double),
         ("flag_cycles", c_double),
         ("barrier_cycles", c_double),
         ("wake_cycles", c_double),
@@ -70,6 +70,7 @@ class BlockSteps(ctypes.Structure):
 class BlockTotals(ctypes.Structure):
     _fields_ = (
         ("busy_cycles", c_double * len(Pipe)),
+        ("fixpipe_wait_cycles", c_double),
         ("l2_hit_bytes", c_double),
         ("hbm_bytes", c_double),
     )
@@ -79,6 +80,7 @@ class Transfer(ctypes.Structure):
     _fields_ = (
         ("size_bytes", c_double),
         ("fetched_bytes", c_double),
+        ("missed_bytes", c_double),
         ("hit_cycles", c_double),
         ("miss_cycles", c_double),
         ("least_hbm_cycles", c_double),
@@ -102,6 +104,7 @@ class SharedFigures(ctypes.Structure):
         ("hbm_bytes_per_cycle", c_double),
         ("miss_latency", c_double),
         ("write_wait", c_double),
+        ("read_wait", c_double),
         ("turnaround", c_double),
     )
 
@@ -140,6 +143,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, and then the argument
     "fill_count": (c_int64, c_void_p),
     "note_requests": (None, c_void_p, c_void_p, c_void_p),
     "warm": (None, c_void_p, c_void_p),
+    "fill_with_others": (None, c_void_p, c_double),
     "new_cores": (c_void_p, c_void_p, c_void_p, c_int64, c_bool),
     "skipped_copies": (c_int64, c_void_p),
     "delete_cores": (None, c_void_p),

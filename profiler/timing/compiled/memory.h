@@ -11,7 +11,7 @@
 // library.py mirrors it.
 struct SharedFigures {
     int64_t l2_bytes, sector_bytes;
-    double l2_bytes_per_cycle, hbm_bytes_per_cycle, miss_latency, write_wait, turnaround;
+    double l2_bytes_per_cycle, hbm_bytes_per_cycle, miss_latency, write_wait, read_wait, turnaround;
 };
 
 class GlobalMemory {
@@ -47,7 +47,7 @@ public:
         double done = later(l2_free_at, now + link_cycles);
 
         // HBM.
-        const double missed_bytes = miss_share * transfer.fetched_bytes;
+        const double missed_bytes = miss_share * transfer.missed_bytes;
         const double read_bytes = transfer.reads ? missed_bytes : 0;
         const double written_bytes = transfer.reads ? evicted_bytes : missed_bytes + evicted_bytes;
         const bool uses_hbm = read_bytes != 0 || written_bytes != 0;
@@ -55,12 +55,12 @@ public:
             reserve_hbm(now, read_bytes, written_bytes, miss_share * transfer.least_hbm_cycles);
             if (read_bytes != 0 && transfer.bypasses_l2) bypassing_reads_until = hbm_free_at;
         }
-        if (uses_hbm || transfer.reads) {
-            done =
-                later(done, hbm_free_at);  // reads are answered in order, so even a hit waits behind misses
+        if (uses_hbm) {
+            done = later(done, hbm_free_at);
+        } else if (transfer.reads) {
+            done = later(done, behind_hbm(now, figures.read_wait));
         } else {  // L2 takes this write, but reads that bypass it hold the way there until HBM answers
-            const double wait_cycles = on_grid(figures.write_wait * later(0, hbm_free_at - now));
-            done = later(later(done, bypassing_reads_until), now + wait_cycles);
+            done = later(later(done, bypassing_reads_until), behind_hbm(now, figures.write_wait));
         }
         return {{done, miss_share != 0 ? figures.miss_latency : 0}, l2_hit_bytes, read_bytes + written_bytes};
     }
@@ -74,6 +74,12 @@ public:
     }
 
 private:
+    // When a wait for this share of the queue at HBM ends.
+    double behind_hbm(double now, double share) const
+    {
+        return now + on_grid(share * later(0, hbm_free_at - now));
+    }
+
     void reserve_hbm(double now, double read_bytes, double written_bytes, double least_cycles)
     {
         // Among reads, the bus must turn round for a write.

@@ -20,7 +20,7 @@ def test_a_launch_gets_the_chips_cores_and_clock(name, cube, vector, mhz):
     profile = aicprof.run(lambda: ac.kernel(mix=(1, 2))(lambda: None)[99](), chip=name)
     assert np.bincount(profile.counters.kind).tolist() == [cube, vector]
     assert profile.counters.cycles / profile.counters.time_us == pytest.approx(mhz)
-    assert any("checked against" in note for note in profile.source.notes) is (name != "910b1")
+    assert any("checked against" in note for note in profile.source.notes) is (name == "910b3")
 
 
 @pytest.mark.parametrize("name", builtin_chips())

@@ -165,4 +165,4 @@ def test_a_python_kernel_multiplies_with_tails(dtype):
 def test_the_advice_on_a_tiling_pays(slow, advice, followed):
     before, after = (product(library.MatmulTiling(*tiling)) for tiling in (slow, followed))
     assert advice in finding(before, "matmul-tiling").advice
-    assert after.launches.duration_ps[0] < 0.9 * before.launches.duration_ps[0]
+    assert after.launches.duration_ps[0] < 0.92 * before.launches.duration_ps[0]

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from aicprof import ascendc as ac
+from aicprof.profiler.chips.files import load_chip
 from tests.rig import cycles_of, inserted, launch, ub
 
 X = np.zeros(64, np.float32)
@@ -34,7 +35,8 @@ def test_without_auto_sync_dependent_instructions_overlap_their_start_up():
             ac.absolute(ub(0, 640), ub(0, 640), 640)
 
     assert launch(kernel).counters.vec_cycles[0] == pytest.approx(10 * (22 + 10))
-    assert launch(kernel, auto_sync=False).counters.vec_cycles[0] == pytest.approx(22 + 10 * 10)
+    masks = 9 * 4 * load_chip().vector.mask_cycles  # the first call's are among its 22 cycles
+    assert launch(kernel, auto_sync=False).counters.vec_cycles[0] == pytest.approx(22 + 10 * 10 + masks)
 
 
 def test_the_scalar_unit_waits_for_the_pipe_whose_data_it_reads():

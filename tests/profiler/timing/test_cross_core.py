@@ -5,10 +5,11 @@ import pytest
 
 import aicprof
 from aicprof import ascendc as ac
+from aicprof.profiler.chips.files import load_chip
 from aicprof.profiler.model.hardware import CoreKind
 from tests.rig import cycles_of, finding, launch, ub
 
-LATENCY = 200 * 1.85
+LATENCY = load_chip().task.cross_core_ns * 1.85
 EVENT = ac.HardEvent
 
 

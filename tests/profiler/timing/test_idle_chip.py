@@ -46,7 +46,7 @@ def test_another_kernel_finds_the_data_in_l2_but_fetches_its_own_code():
     profile = aicprof.run(lambda: [kernel[2](X) for kernel in (read, read_again, read_again)])
     _, fetching, warm = profile.launches.duration_ps
     assert profile.launches.cold.tolist() == [1, 1, 0]
-    fetch_ns = COLD.start_ns + COLD.per_core_ns + COLD.prologue_ns
+    fetch_ns = COLD.start_ns + COLD.per_core_ns + COLD.prologue_ns + 1000 * profile.launches.fetch_us[1]
     assert fetching - warm == pytest.approx(1000 * fetch_ns, abs=2)
 
 

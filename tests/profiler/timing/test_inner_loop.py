@@ -51,7 +51,7 @@ def plain_ends(simulator, run):
             ended[step].succeed(done)
 
     def scalar_unit():
-        yield env.timeout(figures.prologue_cycles)
+        yield env.timeout(run.first_issue - run.start)
         for step, action in enumerate(actions):
             if 0 < (depth := figures.queue_depth[action.pipe]) <= len(issued[action.pipe]):
                 yield from after(issued[action.pipe][-depth], 0)

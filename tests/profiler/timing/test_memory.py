@@ -11,6 +11,7 @@ from tests.rig import launch, ub
 TILE = 16384  # floats: 64 KiB
 MIB = 2**20
 CHIP = load_chip()
+MISS = CHIP.lines.miss_cycles
 
 
 @pytest.fixture
@@ -34,11 +35,11 @@ def stream(x, writes=False, bypass=False):
 @pytest.mark.parametrize(
     ("l2", "cores", "gb_s"),
     [
-        ("cold", 1, 84),
-        ("cold", 4, 4 * 84),
+        ("cold", 1, 512 / MISS * 1.85),
+        ("cold", 4, 4 * 512 / MISS * 1.85),
         ("cold", 48, 1470),
         ("warm", 1, CHIP.paths["gm_to_ub"].bytes_per_cycle * 1.85),
-        ("warm", 48, 5200),
+        ("warm", 48, CHIP.l2.gb_s),
     ],
 )
 def test_cores_add_bandwidth_until_what_they_share_is_the_limit(l2, cores, gb_s):
@@ -110,13 +111,75 @@ def test_a_hint_reaches_later_slices_and_no_other_block():
     ("start", "row_bytes", "fetched_bytes"),
     [(0, 2048, 2048), (8, 2048, 2560), (0, 32, 128), (0, 160, 256), (96, 64, 256)],
 )
-def test_rows_are_fetched_in_whole_lines(start, row_bytes, fetched_bytes):
-    params = ac.DataCopyExtParams(10, row_bytes, src_gap=4096 - row_bytes)
-    profile = launch(lambda x: ac.data_copy_pad(ub(0, TILE), x[start // 4 :], params), floats(MIB), l2="cold")
-    assert profile.counters.hbm_bytes[0] == 10 * fetched_bytes
+@pytest.mark.parametrize("bypass", [False, True])
+def test_rows_are_fetched_in_whole_lines_and_short_ones_only_past_l2(start, row_bytes, fetched_bytes, bypass):
+    def kernel(x):
+        if bypass:
+            x.set_l2_cache_hint(ac.CacheMode.CACHE_MODE_DISABLE)
+        params = ac.DataCopyExtParams(10, row_bytes, src_gap=4096 - row_bytes)
+        ac.data_copy_pad(ub(0, TILE), x[start // 4 :], params)
+
+    assert launch(kernel, floats(MIB)).counters.hbm_bytes[0] == 10 * max(fetched_bytes, 0 if bypass else 512)
 
 
-@pytest.mark.parametrize(("bypass", "cycles"), [(False, 11.3 / 4), (True, 11.3 - 384 / 105)])
+def test_a_short_read_brings_its_whole_line_so_the_next_ones_hit():
+    def kernel(x):
+        for offset in range(0, 128, 16):
+            ac.data_copy(ub(4 * offset, 16), x[offset:], 16)
+
+    counters = launch(kernel, floats(MIB)).counters
+    assert (counters.hbm_bytes[0], counters.l2_hit_bytes[0]) == (512, 7 * 64)
+
+
+def test_l2_keeps_what_is_used_again_while_a_stream_passes(small_l2):
+    def kernel(hot, x):
+        for offset in range(0, x.size, TILE):
+            ac.data_copy(ub(0, TILE), hot[offset % hot.size :], TILE)
+            ac.data_copy(ub(4 * TILE, TILE), x[offset:], TILE)
+
+    hbm_bytes = launch(kernel, floats(MIB // 4), floats(16 * MIB), chip=small_l2).counters.hbm_bytes[0]
+    assert hbm_bytes < 18 * MIB  # in the order of arrival alone, `hot` would come 21 times, for 21 MiB
+
+
+def test_rows_that_start_within_a_block_are_written_one_after_the_other():
+    def write_cycles(row_bytes):
+        params = ac.DataCopyExtParams(100, row_bytes)
+        profile = launch(lambda x: ac.data_copy_pad(x, ub(0, TILE), params), floats(MIB), l2="warm")
+        return profile.counters.mte3_cycles[0] - CHIP.paths["ub_to_gm"].latency_ns * 1.85
+
+    assert write_cycles(200) == pytest.approx(100 * CHIP.paths["ub_to_gm"].unaligned_row_cycles, rel=0.01)
+    assert write_cycles(224) < write_cycles(200) / 10
+
+
+def test_rows_that_start_within_a_block_go_from_nd_to_nz_at_16_bytes_a_cycle():
+    def read_cycles(pitch):
+        def kernel(x):
+            ac.data_copy(ac.LocalTensor(ac.A1, 0, 64 * 256, ac.half), x, ac.Nd2NzParams(64, 256, pitch, 64))
+
+        profile = launch(kernel, np.zeros(MIB, np.float16), l2="warm")
+        return profile.counters.mte2_cycles[0] - CHIP.paths["gm_to_l1_nz"].latency_ns * 1.85
+
+    assert read_cycles(1023) == pytest.approx(64 * 512 / 16, rel=0.01)
+    assert read_cycles(1024) < read_cycles(1023) / 4
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_within_an_application_only_the_first_input_is_in_l2_unless_it_is_a_state(in_place):
+    def kernel(x, y, z):
+        stream(x)
+        stream(y)
+        ac.pipe_barrier(ac.PIPE_ALL)
+        stream(x if in_place else z, writes=True)
+
+    counters = launch(kernel, floats(MIB), floats(MIB), floats(MIB), l2="dirty").counters
+    read_mib = 2 if in_place else 1
+    # Two MiB come into L2 either way, and each pushes out the writes of other tasks.
+    assert counters.hbm_bytes[0] / MIB == pytest.approx(read_mib + 2 * CHIP.l2.dirty_share, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("bypass", "cycles"), [(False, MISS), (True, MISS - 384 / CHIP.paths["gm_to_ub"].bytes_per_cycle)]
+)
 def test_past_l2_a_short_line_saves_only_the_time_of_its_missing_bytes_on_the_link(bypass, cycles):
     def kernel(x):
         if bypass:

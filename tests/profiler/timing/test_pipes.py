@@ -102,7 +102,7 @@ def test_a_full_cube_queue_stops_all_issue():
 
     profile = launch(kernel, np.zeros(16, np.float16), 40)
     assert cycles_of(profile, "DataCopy")[0, 0] == near(
-        cycles_of(profile, "Mmad")[40 - 32 - 1, 1] + 2 * ISSUE + CALLS.copy
+        cycles_of(profile, "Mmad")[40 - 32 - 1, 1] + 2 * ISSUE + CALLS.copy + CALLS.tensor
     )
 
 
@@ -170,6 +170,7 @@ def test_a_lone_launch_starts_more_slowly_and_replays_to_the_same_time():
     warm, cold = (launch(lambda: ac.duplicate(ub(0, 64), 0, 64), blocks=3, l2=l2) for l2 in ("warm", "cold"))
     extra = CHIP.task.cold
     added_ps = 1000 * (extra.start_ns + 2 * extra.per_core_ns + extra.prologue_ns)
+    added_ps += 1e6 * cold.launches.fetch_us[0]
     assert cold.launches.duration_ps[0] - warm.launches.duration_ps[0] == pytest.approx(added_ps, abs=2)
     assert aicprof.replay(cold).launches == cold.launches
 
@@ -182,3 +183,21 @@ def test_a_barrier_between_independent_vector_instructions_is_nothing_on_the_310
         ac.duplicate(ub(256, 64), 0, 64)
 
     assert launch(kernel, chip=chip).program.instruction_count == 2 + barriers
+
+
+def test_fixpipes_wait_at_a_unit_flag_is_in_its_ratio_but_is_not_taken_for_the_bound():
+    def kernel(x):
+        pipe = ac.TPipe()
+        a, b = (pipe.buffer(at, 128 * 128, ac.half) for at in (ac.A2, ac.B2))
+        total = pipe.buffer(ac.CO1, 128 * 128, ac.float32)
+        for step in range(30):
+            ac.mmad(total, a, b, ac.MmadParams(128, 128, 128, step == 0, unit_flag=3 if step == 29 else 2))
+        ac.fixpipe(x, total, ac.FixpipeParams(128, 128, 128, 128, unit_flag=3))
+
+    profile = launch(kernel, np.zeros(128 * 128, np.float32), l2="warm", level="task", data=False)
+    analysis = aicprof.analyze(profile)
+    metrics = analysis.metrics
+    assert metrics["aic_fixpipe_ratio"] > 0.9
+    assert metrics["aic_fixpipe_ratio"] - metrics["aic_fixpipe_wait_ratio"] < 0.1
+    assert metrics["parallelism"] < 1.1
+    assert analysis.bound_by.parts == ("M",)

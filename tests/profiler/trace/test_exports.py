@@ -54,7 +54,7 @@ def test_an_opprof_folder_reads_back_with_the_same_metrics(tmp_path, example, ch
     before = aicprof.analyze(aicprof.run(example, chip=chip))
     folder = aicprof.export(before, "msprof", tmp_path)
     after, traced = aicprof.analyze(folder), aicprof.analyze(folder / "simulator")
-    unrecorded = {"bandwidth_ratio", "hbm_bandwidth_gb_s", "l2_hit_ratio"}
+    unrecorded = {"bandwidth_ratio", "hbm_bandwidth_gb_s", "l2_hit_ratio", "aic_fixpipe_wait_ratio"}
     kept = {
         name: value for name, value in before.metrics.items() if name not in unrecorded and value is not None
     }

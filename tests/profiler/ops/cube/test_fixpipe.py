@@ -3,6 +3,7 @@ import pytest
 
 from aicprof import ascendc as ac
 from aicprof.profiler.base.errors import KernelError
+from aicprof.profiler.chips.files import load_chip
 from aicprof.profiler.ops.cube import fixpipe_registers
 from aicprof.profiler.ops.cube.fills import fill
 from tests.rig import cycles_of, launch
@@ -115,7 +116,11 @@ def test_with_unit_flags_each_instruction_follows_the_other_piece_by_piece(k):
     assert not profile.hazards
     assert (out == k).all()
     mmads, fixpipes = cycles_of(profile, "Mmad"), cycles_of(profile, "Fixpipe")
-    mmad_cycles, fixpipe_cycles, slack = 8 * 16 * k // 16, 128 * 256 * 2 / 116, 60
+    mmad_cycles, fixpipe_cycles, slack = (
+        8 * 16 * k // 16,
+        128 * 256 * 2 / load_chip().paths["l0c_to_gm"].bytes_per_cycle,
+        60,
+    )
     shorter = min(mmad_cycles, fixpipe_cycles)
     assert mmads[0, 1] - fixpipes[0, 0] == pytest.approx(shorter, abs=slack)
     handed_back = fixpipes[0, 0] + fixpipe_cycles - shorter
