@@ -10,7 +10,7 @@ from aicprof.analyzers.application.idle import CLAUSES, IdleCause
 from aicprof.analyzers.changes.between import BETWEEN_KERNELS
 from aicprof.analyzers.changes.lines import moved_lines
 from aicprof.analyzers.metrics.busiest import busiest_pipe
-from aicprof.analyzers.metrics.meter import time_name
+from aicprof.analyzers.metrics.meter import CORE_TIME, time_name, waiting_ratio
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.model.hardware import CoreKind, Pipe
 
@@ -66,7 +66,9 @@ def by_cause(base: Analysis, new: Analysis) -> list[PartOfChange]:
 
 def _of_pipe(kind: CoreKind, pipe: Pipe, side: Analysis) -> TimesByName:
     times_us: dict[str, float] = defaultdict(float)
-    times_us[Message("{pipe} works", pipe=pipe.name)] = side.metrics[time_name(kind, pipe)] or 0
+    metrics = side.metrics
+    waits_us = waiting_ratio(metrics, pipe) * (metrics[CORE_TIME[kind]] or 0)
+    times_us[Message("{pipe} works", pipe=pipe.name)] = (metrics[time_name(kind, pipe)] or 0) - waits_us
     for bubble in side.bubbles.rows if side.bubbles else ():
         if (bubble.core_kind, bubble.pipe) == (kind.prefix, pipe.name):
             times_us[Message("{pipe} waits: {cause}", pipe=pipe.name, cause=bubble.cause)] += bubble.time_us

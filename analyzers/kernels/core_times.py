@@ -36,12 +36,12 @@ class CoreTimes(LaunchGroup):
             return min(len(self.launches) * _USUAL_PROLOGUE_US, self.slowest_core_us)
         cores = chip.core_count(CoreKind(self.counters.kind.min()))
         waves = np.ceil(self.profile.launches.blocks[self.launches].clip(1) / cores)
-        return min(float(waves.sum()) * self.task.prologue_ns / 1000, self.slowest_core_us)
+        return min(float(waves.sum()) * self.task.prologue_ns / 1000 + self.fetch_us, self.slowest_core_us)
 
     @property
     def scalar_prologue_us(self) -> float:
-        """The prologue, if the counters charge it to the scalar unit. Traces of model 1 do not."""
-        return 0 if self.profile.source.model == 1 else self.prologue_us
+        """The part of that which the counters charge to the scalar unit. Traces of model 1 charge none."""
+        return 0 if self.profile.source.model == 1 else max(0, self.prologue_us - self.fetch_us)
 
     @cached_property
     def slowest_core_us(self) -> float:

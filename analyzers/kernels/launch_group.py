@@ -57,8 +57,13 @@ class LaunchGroup:
     def task(self) -> Task:
         """The costs of starting its mean launch. The profile must have a chip."""
         assert self.profile.chip is not None
-        cold_share = float(np.mean(self.profile.launches.cold[self.launches] == 1))
-        return self.profile.chip.task.with_cold(cold_share)
+        task, cold_launches = self.profile.chip.task, self.profile.launches.cold[self.launches] == 1
+        return task.with_cold(float(cold_launches.mean()) * task.cold_share(self.profile.source.l2))
+
+    @cached_property
+    def fetch_us(self) -> float:
+        """The longest wait of a core for its code, summed over the launches. 0 if that is unknown."""
+        return float(np.nansum(self.profile.launches.fetch_us[self.launches]))
 
     @cached_property
     def replayed_us(self) -> tuple[float, float]:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from aicprof.analyzers.metrics.meter import CORE_TIME, Metrics, ratio_name
+from aicprof.analyzers.metrics.meter import CORE_TIME, Metrics, ratio_name, waiting_ratio
 from aicprof.profiler.model.hardware import CoreKind, Pipe
 
 SATURATED = 0.8  # the vendor's tools call a pipe the bound once it is over 80% of its roof
@@ -19,7 +19,7 @@ def busy_pipes(metrics: Metrics, prologue_us: float = 0) -> list[Busiest]:
     """The pipes, the one that works for longest first. Empty if the counters hold only copy pipes.
 
     Counters charge the scalar unit with `prologue_us`, a core's time before its first instruction, which is
-    taken off here. A kind of core that only waits for the other kind is left out.
+    taken off here, like Fixpipe's waits. A kind of core that only waits for the other kind is left out.
     """
     if metrics["parallelism"] is None:
         return []
@@ -31,7 +31,7 @@ def busy_pipes(metrics: Metrics, prologue_us: float = 0) -> list[Busiest]:
                 continue
             if pipe is Pipe.S and core_us[kind]:
                 ratio = max(0, ratio - prologue_us / core_us[kind])
-            pipes.append(Busiest(kind, pipe, ratio))
+            pipes.append(Busiest(kind, pipe, ratio - waiting_ratio(metrics, pipe)))
     working = {busy.kind for busy in pipes if busy.pipe is not Pipe.S and busy.ratio > _NO_WORK}
     pipes = [busy for busy in pipes if busy.kind in working] or pipes
     if all(core_us[busy.kind] for busy in pipes):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aicprof.analyzers.metrics.meter import CORE_TIME, Metrics, ratio_name, time_name
+from aicprof.analyzers.metrics.meter import CORE_TIME, FIXPIPE_WAIT, Metrics, ratio_name, time_name
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.model.hardware import CoreKind, Pipe
 from aicprof.profiler.model.profile import Profile
@@ -41,6 +41,7 @@ def _meanings_for(kind: CoreKind) -> dict[str, Message]:
 
 MEANINGS = {
     "duration_us": Message("From the first launch's start to the last one's end, start-up included"),
+    FIXPIPE_WAIT: Message("Share of Cube core time in which Fixpipe waits for Mmad at a unit flag"),
     "mte2_ratio": Message("Share of core time spent copying in, over all cores"),
     "parallelism": Message("Copy and compute pipes at work at once, on average: 1 is serial"),
     "parallelism_limit": Message("The most parallelism that overlap alone can reach"),
@@ -83,7 +84,9 @@ def _why_null(profile: Profile, metrics: Metrics, name: str) -> Message:
         )
     if name.endswith("_time_us") and kind is not None and _has_cycles_only(profile, kind):
         return Message("the profile has cycles for these cores, but no times")
-    if name == "hbm_bandwidth_gb_s" and not profile.is_modelled:
+    if name == FIXPIPE_WAIT and profile.source.has_older_times:
+        return Message("this trace is older than that counter: record it again")
+    if name in ("hbm_bandwidth_gb_s", FIXPIPE_WAIT) and not profile.is_modelled:
         return Message("only aicprof run has it")
     if name == "l2_hit_ratio" and not profile.is_modelled:
         return Message("hits in L2 were not recorded: collect them with msprof op --aic-metrics=L2Cache")

@@ -17,6 +17,7 @@ Metrics = dict[str, float | None]
 MetricColumns = dict[str, Floats]
 
 CORE_TIME = {CoreKind.CUBE: "aicore_time_us", CoreKind.VECTOR: "aiv_time_us"}
+FIXPIPE_WAIT = "aic_fixpipe_wait_ratio"
 
 
 @cache
@@ -26,6 +27,11 @@ def ratio_name(kind: CoreKind, pipe: Pipe) -> str:
 
 def time_name(kind: CoreKind, pipe: Pipe) -> str:
     return f"{kind.prefix}_{pipe.counter}_time_us"
+
+
+def waiting_ratio(metrics: Metrics, pipe: Pipe) -> float:
+    """The part of a pipe's ratio that is known to be a wait, and no work."""
+    return (metrics[FIXPIPE_WAIT] or 0) if pipe is Pipe.FIX else 0
 
 
 def metrics_of(columns: MetricColumns) -> list[Metrics]:
@@ -101,6 +107,7 @@ class Meter:
         moved_bytes = np.where(lacks_bytes, np.nan, total(counters.gm_bytes))
         gb_s = _divide(moved_bytes, duration_us * 1000)
         return columns | {
+            FIXPIPE_WAIT: ratio(counters.fixpipe_wait_cycles, counters.cycles),
             "mte2_ratio": ratio(counters.mte2_cycles, counters.cycles),
             "parallelism": ratio(self._all_busy, counters.cycles),
             "parallelism_limit": ratio(self._all_busy, self._busiest),

@@ -158,8 +158,9 @@ def _cold_start_us(kernel: Kernel) -> float:
     if chip is None or not (launches.cold == 1).all():
         return 0
     cold = chip.task.cold
-    cores = min(int(launches.blocks.max()), chip.core_count(CoreKind(kernel.counters.kind.min())))
-    return (cold.start_ns + cold.prologue_ns + (cores - 1) * cold.per_core_ns) / 1000
+    cores = len(kernel.counters) / len(launches)
+    fixed_us = (cold.start_ns + cold.prologue_ns + (cores - 1) * cold.per_core_ns) / 1000
+    return fixed_us * chip.task.cold_share(kernel.profile.source.l2) + kernel.fetch_us / len(launches)
 
 
 def _for_scalar_unit(kernel: Kernel, bound: Bound) -> tuple[Message, Location | None]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.metrics.busiest import busy_pipes
 from aicprof.analyzers.metrics.glossary import MEANINGS, null_reasons
-from aicprof.analyzers.metrics.meter import CORE_TIME, metrics_of, ratio_name, time_name
+from aicprof.analyzers.metrics.meter import CORE_TIME, FIXPIPE_WAIT, metrics_of, ratio_name, time_name
 from aicprof.analyzers.quantities import duration
 from aicprof.profiler.base.messages import Message, counted, listed, sentences
 from aicprof.profiler.model.hardware import CoreKind, Pipe
@@ -60,6 +60,13 @@ def pipe_use(analysis: Analysis) -> Section:
     ]
     notes = [sentences(*core_times)] if core_times else []
     notes += _on_scalar_time(analysis)
+    if waiting := metrics[FIXPIPE_WAIT]:
+        notes.append(
+            Message(
+                "As in msprof, Fixpipe's time includes {time} in which it waits for Mmad at a unit flag.",
+                time=duration(waiting * (metrics[CORE_TIME[CoreKind.CUBE]] or 0)),
+            )
+        )
     notes += _why_null(null_reasons(analysis.profile, metrics), _ALWAYS_NAMED)
     columns = METRIC, PIPE, Column(Message("busy")), figures(Message("µs per core"))
     return Section("pipe-use", Message("Pipe use"), columns, tuple(rows), tuple(notes))

@@ -167,7 +167,7 @@ def test_many_events_are_merged_in_view_and_zoom_down_to_single_ones(show):
         < 3000
         < len(profile.events) / 20
     )
-    page.mouse.move(700, 400)
+    page.locator(".lanes").first.hover()
     page.mouse.wheel(0, -3000)
     page.mouse.click(*on_first(page, MTE2_BLUE))
     expect(page.locator("#selection")).to_contain_text("256 B at GM")
@@ -183,7 +183,7 @@ def test_what_is_left_out_is_said(show, gelu, monkeypatch):
 def test_a_diff_shows_both_timelines_on_one_axis_and_what_changed(show, gelu):
     page = show(aicprof.diff(gelu, aicprof.run("gelu", {"buffers": 2, "n": 131072, "cores": 2}, l2="warm")))
     assert "less time" in page.locator("h1").inner_text()
-    assert "no free buffer" in page.locator("#by-cause-of-waiting").inner_text()
+    assert "V waits" in page.locator("#by-cause-of-waiting").inner_text()
     before = [places_of(page, VECTOR_GREEN, side)[:, 0].max() for side in (0, 1)]
     assert before[1] < before[0]
     drag(page, ".overview", 0, 0.1)

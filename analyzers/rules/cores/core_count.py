@@ -76,6 +76,8 @@ def _rough_model(kernel: Kernel, used: int, waves: int) -> _RoughModel:
     task, launches = kernel.task, len(kernel.launches)
     fixed_us = (task.start_ns + task.prologue_ns) / 1000
     per_core_us = (task.per_core_ns + task.per_peer_ns) / 1000
+    if used > 1:  # the wait for code grows with the cores that take turns at it
+        per_core_us += kernel.fetch_us / launches / (used - 1)
     later_prologues_us = (waves - 1) * task.prologue_ns / 1000
     running_us = kernel.time_us / launches - fixed_us - (used - 1) * per_core_us - later_prologues_us
     work_us = used * max(0, running_us)

@@ -8,7 +8,7 @@ from aicprof.analyzers.bound.wording import unequal_cores, unequal_work
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.metrics.busiest import SATURATED
 from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
-from aicprof.analyzers.metrics.meter import ratio_name
+from aicprof.analyzers.metrics.meter import ratio_name, waiting_ratio
 from aicprof.analyzers.quantities import percent
 from aicprof.analyzers.rules.rule import Judgement, Proposal, Rule, Status, passed, unknown
 from aicprof.profiler.base.location import Location
@@ -105,7 +105,8 @@ def _works_before_waiting(kernel: Kernel, location: Location) -> bool:
 
 
 def _busiest_pipe_ratio(kernel: Kernel, kind: CoreKind) -> float:
-    return max(kernel.metrics[ratio_name(kind, pipe)] or 0 for pipe in kind.pipes if pipe is not Pipe.S)
+    metrics, pipes = kernel.metrics, set(kind.pipes) - {Pipe.S}
+    return max((metrics[ratio_name(kind, pipe)] or 0) - waiting_ratio(metrics, pipe) for pipe in pipes)
 
 
 RULE = Rule("core-waits", judge, order=32)

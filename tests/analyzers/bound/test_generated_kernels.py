@@ -97,7 +97,11 @@ def chip_files(folder, factor):
             *("vector.latency_cycles", "cube.latency_cycles"),
             *("scalar.wake_cycles", "scalar.flag_cycles", "scalar.barrier_cycles"),
         ),
-        "start-up": scaled(1 / factor, *(f"task.{cold}{name}" for cold in ("", "cold.") for name in starts)),
+        "start-up": scaled(
+            1 / factor,
+            *(f"task.{cold}{name}" for cold in ("", "cold.") for name in starts),
+            *("task.fetch.kib_ns", "task.fetch.peer_kib_ns"),
+        ),
     }
     files = {}
     for index, (name, lines) in enumerate(changes.items()):

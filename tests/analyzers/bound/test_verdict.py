@@ -29,9 +29,9 @@ def exps(count):
 @pytest.mark.parametrize("level", ["instruction", "task"])
 def test_a_scalar_unit_that_only_starts_up_is_not_the_bound(level):
     analysis = aicprof.analyze(launch(exps, 1, level=level))
-    assert analysis.metrics["aiv_scalar_ratio"] > 0.8
+    assert analysis.metrics["aiv_scalar_ratio"] > 0.7
     assert "It is bound by task start-up," in analysis.verdict
-    start_us = (COLD.start_ns + COLD.prologue_ns) / 1000
+    start_us = (COLD.start_ns + COLD.prologue_ns) / 1000 + analysis.profile.launches.fetch_us[0]
     assert analysis.bound_by.time_of("start-up") == pytest.approx(start_us, abs=0.001)
 
 
@@ -59,7 +59,8 @@ def test_vector_cores_with_no_work_do_not_vote(level):
             for offset in range(0, x.size, 16384):
                 ac.data_copy(ac.LocalTensor(ac.A1, 0, 16384, x.dtype), x[offset:], 16384)
 
-    analysis = aicprof.analyze(aicprof.run(lambda: loads[1](np.zeros(1 << 20, np.float16)), level=level))
+    profile = aicprof.run(lambda: loads[1](np.zeros(1 << 20, np.float16)), level=level, l2="warm")
+    analysis = aicprof.analyze(profile)
     assert analysis.metrics["aiv_scalar_ratio"] == pytest.approx(1)
     assert "It is bound by MTE2 (copies in)," in analysis.verdict
     assert "The Vector cores have no work" in aicprof.render(analysis, short=True)
@@ -110,11 +111,12 @@ def test_short_copies_that_are_each_waited_for_are_bound_by_their_latency():
 
 
 def test_a_pipe_that_looks_full_with_overlapping_latencies_does_not_hide_the_scalar_unit():
-    """Each call is issued in under 6 cycles and holds V for 3, but its result takes 22 more."""
+    """Each call is issued in over 13 cycles and holds V for under 6, but its result takes 20 more."""
 
     def short_calls():
+        tensor = ac.TPipe().buffer(ac.VECCALC, 500 * 64, ac.float32)
         for index in range(5000):
-            ac.duplicate(ub(index % 500 * 256, 64), 0, 64)
+            ac.absolute(tensor[index % 500 * 64 :], tensor[index % 500 * 64 :], 64)
 
     analysis = aicprof.analyze(launch(short_calls, auto_sync=False), price=False)
     assert analysis.metrics["aiv_vec_ratio"] > 0.85
@@ -123,14 +125,14 @@ def test_a_pipe_that_looks_full_with_overlapping_latencies_does_not_hide_the_sca
 
 
 def test_two_pipes_that_are_both_full_are_named_together():
-    """An Exp of 8192 floats holds V for 256 cycles, and a copy of 6656 floats holds MTE2 for 254."""
+    """An Exp of 8192 floats holds V for 258 cycles, and a copy of 5504 floats holds MTE2 as long."""
 
     def both(x):
         for _ in range(400):
-            ac.data_copy(ub(0x10000, 6656), x, 6656)
+            ac.data_copy(ub(0x10000, 5504), x, 5504)
             ac.exp(ub(0, 8192), ub(0, 8192), 8192)
 
-    found = bound(launch(both, np.zeros(6656, np.float32), l2="warm", auto_sync=False))
+    found = bound(launch(both, np.zeros(5504, np.float32), l2="warm", auto_sync=False))
     assert set(found["parts"]) == {"V", "MTE2"}
     assert found["gain_of_the_first_two_us"] == pytest.approx(400 * 128 / MHZ, rel=0.02)
 
@@ -218,7 +220,7 @@ def test_whatif_takes_the_parts_that_a_verdict_names():
     before, after = (
         aicprof.analyze(run) for run in (profile, aicprof.whatif(profile, speed={"start-up": 4}))
     )
-    start_us = (COLD.start_ns + COLD.prologue_ns) / 1000
+    start_us = (COLD.start_ns + COLD.prologue_ns) / 1000 + profile.launches.fetch_us[0]
     assert before.duration_us - after.duration_us == pytest.approx(0.75 * start_us, abs=0.001)
 
 

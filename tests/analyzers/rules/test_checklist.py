@@ -58,7 +58,7 @@ def short_rows(a):
 @pytest.mark.parametrize(
     ("rule", "flaw", "cure", "line", "advice"),
     [
-        ("double-buffering", {"buffers": 1}, {}, "pipe.queue", "2 buffers"),
+        ("double-buffering", {"buffers": 1}, {"buffers": 3}, "pipe.queue", "2 buffers"),
         ("buffer-use", {"buffers": 1, "tile": 32768}, {"tile": 16384}, "pipe.queue", "Halve the tile"),
         ("buffer-use", {"spare": 30000}, {}, "unused =", "Shrink"),
         ("tile-size", {"tile": 512}, {"tile": 4096}, "data_copy", "8 times as large"),

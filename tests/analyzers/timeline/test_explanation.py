@@ -6,6 +6,7 @@ import pytest
 import aicprof
 from aicprof import ascendc as ac
 from aicprof.examples import example_files
+from aicprof.profiler.chips.files import load_chip
 from tests.rig import MHZ, launch, source_at, ub
 
 BUFFERED = [name for name, path in example_files().items() if "buffers: int" in path.read_text()]
@@ -85,7 +86,7 @@ def test_the_path_crosses_to_the_core_that_was_waited_for():
 
     path = aicprof.analyze(launch(kernel, blocks=2)).critical_path
     assert {"Exp", "between cores", "Ln"} <= {share.what for share in path.by_line}
-    assert path.by_pipe["between cores"] == pytest.approx(0.2)
+    assert path.by_pipe["between cores"] == pytest.approx(load_chip().task.cross_core_ns / 1000)
 
 
 def test_start_up_does_not_make_a_kernel_at_the_limit_of_memory_look_bound_by_its_links():
