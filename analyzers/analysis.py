@@ -71,7 +71,8 @@ class Analysis:
             self.duration_us = duration_us(profile.launches, is_whole)
         else:
             self.duration_us = _extent_us(profile)
-        self.duration_range_us = duration_range_us(profile, self.duration_us)
+        self._range_us = duration_range_us(profile, self.duration_us)
+        self.duration_range_us = self._range_us if isinstance(self._range_us, tuple) else None
         self.breakdown_us = breakdown(profile.launches, is_whole)
         self._timeline = Timeline(profile)
         self.kernel_groups = group_kernels(profile, self._meter, self._timeline)
@@ -93,7 +94,10 @@ class Analysis:
 
     @cached_property
     def null_reasons(self) -> dict[str, Message]:
-        return null_reasons(self.profile, self.metrics | {"duration_us": self.duration_us})
+        reasons = null_reasons(self.profile, self.metrics | {"duration_us": self.duration_us})
+        if isinstance(self._range_us, Message):
+            reasons["duration_range_us"] = self._range_us
+        return reasons
 
     def _metrics(self, with_overlap: bool) -> Metrics:
         one_group, durations_us = (
@@ -107,7 +111,7 @@ class Analysis:
     def verdict(self) -> Message:
         """How long the run took, and what sets that time."""
         source, ranks = self.profile.source, self.application.ranks
-        parts = [how_long(self.kernel_groups, self.duration_us, source.simulated, self.duration_range_us)]
+        parts = [how_long(self.kernel_groups, self.duration_us, source.simulated, self._range_us)]
         if self.kernel_groups:
             parts.append(self.bound)
         if ranks and ranks.slow:

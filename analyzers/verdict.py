@@ -38,9 +38,9 @@ def how_long(
     kernels: Sequence[Kernel],
     duration_us: float | None,
     simulated: bool,
-    range_us: tuple[float, float] | None,
+    range_us: tuple[float, float] | Message | None,
 ) -> Message:
-    """The verdict's first sentence. `range_us` is what a simulated run would probably take on a chip."""
+    """The verdict's first sentence. `range_us` is as `duration_range_us` gives it."""
     time = Message("An unknown time") if duration_us is None else verbatim(duration(duration_us))
     if not kernels:
         return Message(
@@ -53,6 +53,8 @@ def how_long(
     launches = sum(len(kernel.launches) for kernel in kernels)
     if launches > 1:
         time = Message("{time} for {launches:,} launches", time=time, launches=launches)
+    if isinstance(range_us, Message):
+        return Message("{time}, with no range: {reason}.", time=time, reason=range_us)
     if range_us:
         return Message("{time}, probably {range} on a chip.", time=time, range=duration_range(*range_us))
     return Message("{time}.", time=time)

@@ -80,7 +80,8 @@ def _verdict(comparison: ChipComparison) -> Message:
     )
     range_us = comparison.simulated.duration_range_us
     if range_us is None:
-        place = Message("The model gives no range for this launch.")
+        reason = comparison.simulated.null_reasons["duration_range_us"]
+        place = Message("The model gives no range for this launch: {reason}.", reason=reason)
     elif comparison.is_in_range:
         place = Message(
             "The measured time is within the simulated range, {range}.", range=duration_range(*range_us)

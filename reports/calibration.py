@@ -90,7 +90,8 @@ def _ranges(result: Calibration) -> Section:
     )
     if not rows:
         note = Message(
-            "The earlier ranges are kept. New ones need at least {fewest} kernels.", fewest=FEWEST_GROUPS
+            "Times on this chip will have no range: that needs at least {fewest} kernels.",
+            fewest=FEWEST_GROUPS,
         )
         return Section("ranges", Message("Ranges"), notes=(note,))
     columns = Column(Message("kind of kernel")), figures(Message("the chip's time over the simulated"))

@@ -14,7 +14,6 @@ from aicprof.analyzers.calibration.cases import TASK, Case, launch_times_us
 from aicprof.analyzers.calibration.figures import FIGURES, value_of
 from aicprof.analyzers.calibration.fit import Calibration, calibrate, ranges_of
 from aicprof.analyzers.changes.comparability import require_idle_chip_against_msprof_op
-from aicprof.analyzers.kernels.ranges import ANY, KINDS
 from aicprof.api import profiles as api
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.inputs import read_text
@@ -156,8 +155,8 @@ def changes_of(calibration: Calibration, chip: Chip, name: str) -> dict[str, Any
             value, spread = value_of(chip, figure) * factor, calibration.spreads[figure]
             _set_figure(changes, figure, _round(value))
             fitted[figure] = {"source": source, "range": [_round(value / spread), _round(value * spread)]}
-    if ranges := ranges_of(calibration.cases, calibration.left_out):
-        changes["ranges"] = {kind: [*map(_round, ranges.get(kind, ranges[ANY]))] for kind in KINDS}
+    ranges = ranges_of(calibration.cases, calibration.left_out)
+    changes["ranges"] = {kind: [*map(_round, factors)] for kind, factors in ranges.items()}
     return changes | {"fitted": fitted}
 
 

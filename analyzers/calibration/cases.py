@@ -7,8 +7,9 @@ import numpy as np
 
 from aicprof.analyzers.calibration.figures import scaled
 from aicprof.analyzers.kernels.ranges import kind_of
+from aicprof.analyzers.metrics.meter import time_name
 from aicprof.profiler.model.chip import Chip
-from aicprof.profiler.model.hardware import Pipe
+from aicprof.profiler.model.hardware import CoreKind
 from aicprof.profiler.model.profile import PS_PER_US, Profile, Source
 from aicprof.profiler.model.program import Program
 from aicprof.profiler.timing.launches import Simulator
@@ -18,11 +19,13 @@ TASK = "task"
 
 
 def launch_times_us(profile: Profile) -> dict[str, float]:
-    """The times of the mean launch: that of the task, and that of each pipe on the mean core."""
+    """The times of the mean launch: that of the task, and that of each pipe on the mean core of its kind."""
     times = {TASK: float(profile.launches.duration_ps.mean() / PS_PER_US)}
-    for pipe in Pipe:
-        if np.isfinite(own := profile.counters[f"{pipe.counter}_us"]).any():
-            times[pipe.name] = float(np.nanmean(own))
+    for kind in CoreKind:
+        cores = profile.counters.take(profile.counters.kind == kind)
+        for pipe in kind.pipes:
+            if np.isfinite(own := cores[f"{pipe.counter}_us"]).any():
+                times[time_name(kind, pipe)] = float(np.nanmean(own))
     return times
 
 
@@ -45,7 +48,7 @@ class Case(NamedTuple):
         simulator = Simulator(self.program.reordered(self.program.order_made), scaled(self.chip, factors))
         profile = timed_profile(simulator, Source("aicprof", True), {}, with_events=False)
         times = launch_times_us(profile)
-        return Simulated(times, kind_of(times[TASK], profile.counters))
+        return Simulated(times, kind_of(times[TASK], profile.launches.unit[0], self.program.l2))
 
     def error(self, simulated: Simulated, figure: str = TASK) -> float:
         """By what share the simulated time is longer than the measured one."""

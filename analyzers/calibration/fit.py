@@ -13,17 +13,21 @@ import numpy as np
 
 from aicprof.analyzers.calibration.cases import TASK, Case, Simulated
 from aicprof.analyzers.calibration.figures import FIGURES
-from aicprof.analyzers.kernels.ranges import ANY
+from aicprof.analyzers.kernels.ranges import KINDS
 from aicprof.profiler.model.table import Bools, Floats
 
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
 ROUNDS = 3
-_STEP = 0.1
+_STEP = 0.25  # a smaller one would show more of how the order of the cores' copies shifts by chance
 _TASK_NOISE, _PIPE_NOISE = 0.05, 0.2  # the errors that count as one standard deviation
+_LARGE_ERROR = 0.15
 _NOTABLE_PIPE = 0.1  # of the task's time
 _DECIDED = 0.7  # the cases decide a figure if they cut its uncertainty to this share
 _COVERED, _NORMAL_80 = 0.8, 1.28  # standard deviations that cover so much
+# A new group may be worse than all that were seen, so a range leaves room for one more. It is a little less
+# than a whole one, as the groups overlap in their errors.
+_UNSEEN_GROUPS = 0.75
 FEWEST_GROUPS = 4  # for a range
 
 
@@ -54,8 +58,8 @@ class _Linear(NamedTuple):
     def residuals(self, logs: Floats, rows: Bools) -> Floats:
         times = self.times + self.slopes @ np.expm1(self.signs * (logs - self.at))
         errors = np.log(np.maximum(times, self.times / 20) / self.measured)
-        # A large error counts by its size, not its square: it is more likely a gap in the model.
-        softened = errors / (1 + (errors / (2 * _TASK_NOISE)) ** 2) ** 0.25
+        # A large error counts by its logarithm, not its square: it is more likely a gap in the model.
+        softened = np.sign(errors) * _LARGE_ERROR * np.sqrt(np.log1p((errors / _LARGE_ERROR) ** 2))
         return np.append((softened * self.weights)[rows], logs / self.spreads)
 
 
@@ -118,24 +122,30 @@ def calibrate(
 
 
 def ranges_of(cases: Sequence[Case], left_out: Sequence[Simulated]) -> dict[str, tuple[float, float]]:
-    """The factors between which a measured time probably lies from the simulated one, by kind of kernel.
+    """The factors between which a measured time probably lies from the simulated one, by kind of launch.
 
-    A kind needs enough groups. Each group counts once.
+    A kind with too few groups takes the range of all cases, and one with no case has none.
     """
-    errors = [case.error(simulated) for case, simulated in zip(cases, left_out, strict=True)]
-    ratios = 1 / (1 + np.array(errors))
+    errors = np.array([case.error(simulated) for case, simulated in zip(cases, left_out, strict=True)])
     groups = np.array([case.group for case in cases])
     kinds = np.array([simulated.kind for simulated in left_out])
+    if len(set(groups)) < FEWEST_GROUPS:
+        return {}
     ranges = {}
-    for kind in (*sorted(set(kinds.tolist())), ANY):
-        own = (kinds == kind) | (kind == ANY)
-        if len(sizes := Counter(groups[own])) >= FEWEST_GROUPS:
-            # A new kernel falls outside all of n others 2 times in n + 1, so few groups need a wider share.
-            tail = max(0, ((1 - _COVERED) / 2 * (len(sizes) + 1) - 1) / len(sizes))
-            weights = [1 / sizes[group] for group in groups[own]]
-            low, high = np.quantile(ratios[own], [tail, 1 - tail], weights=weights, method="inverted_cdf")
-            ranges[kind] = min(1.0, float(low)), max(1.0, float(high))
+    for kind in KINDS:
+        if (own := kinds == kind).any():
+            enough = own if len(set(groups[own])) >= FEWEST_GROUPS else slice(None)
+            ranges[kind] = range_of(errors[enough], groups[enough].tolist())
     return ranges
+
+
+def range_of(errors: Floats, groups: Sequence[str]) -> tuple[float, float]:
+    """The factors that hold 4 in 5 of new launches like those with these errors. Each group counts once."""
+    sizes = Counter(groups)
+    share = min(1, _COVERED * (1 + _UNSEEN_GROUPS / len(sizes)))
+    weights = [1 / sizes[group] for group in groups]
+    factor = float(np.exp(np.quantile(abs(np.log1p(errors)), share, weights=weights, method="inverted_cdf")))
+    return 1 / factor, factor
 
 
 def _judged(case: Case) -> list[str]:

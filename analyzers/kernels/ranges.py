@@ -1,37 +1,49 @@
-"""How far a simulated time may be from the chip's, by the kind of kernel."""
+"""How far a simulated time may be from the chip's, by the kind of launch."""
 
 import numpy as np
 
-from aicprof.profiler.model.hardware import COMPUTE_PIPES, COPY_PIPES, Pipe
-from aicprof.profiler.model.profile import PS_PER_US, Counters, Profile
-from aicprof.profiler.model.table import Ints
+from aicprof.profiler.base.messages import Message
+from aicprof.profiler.model.profile import PS_PER_US, Profile
+from aicprof.profiler.model.program import L2State
 
-SHORT_US = 20
-ANY = "any"
-KINDS = ("short", "scalar", "copy", "compute", ANY)
-
-
-def kind_of(duration_us: float, counters: Counters, rows: Ints | slice = slice(None)) -> str:
-    """The kind of the launch whose counters are `rows`: short, or else named for its busiest pipe."""
-    if duration_us < SHORT_US:
-        return "short"
-    kinds = {"scalar": (Pipe.S,), "copy": COPY_PIPES, "compute": COMPUTE_PIPES}
-    own = counters.take(rows)
-    return max(kinds, key=lambda kind: np.nansum(own.busy_cycles(*kinds[kind]), axis=1).max())
+SHORT_US = 10
+KINDS = {  # by its key in the table `ranges` of a chip file
+    "application": Message("a launch within an application"),
+    "warm": Message("a warm Vector kernel"),
+    "short": Message("a launch of under {limit} µs", limit=SHORT_US),
+    "vector": Message("a Vector kernel"),
+    "cube": Message("a Cube kernel"),
+    "mixed": Message("a mixed kernel"),
+}
+_KIND_OF_UNIT = {"AI_VECTOR_CORE": "vector", "AI_CORE": "cube", "MIX_AIC": "mixed"}
 
 
-def duration_range_us(profile: Profile, duration_us: float | None) -> tuple[float, float] | None:
-    """What a simulated run would probably take on a chip. The time between launches is taken as exact."""
-    if not profile.is_modelled or not profile.chip or not (ranges := profile.chip.ranges) or not duration_us:
+def kind_of(duration_us: float, unit: str, l2: L2State | None) -> str:
+    """The key in `KINDS` of a simulated launch. `unit` is as in `Launches`."""
+    if l2 == "dirty":
+        return "application"
+    if l2 == "warm" and unit == "AI_VECTOR_CORE":  # no other kind was measured warm
+        return "warm"
+    # No mixed launch that was measured is short.
+    return "short" if duration_us < SHORT_US and unit != "MIX_AIC" else _KIND_OF_UNIT[unit]
+
+
+def duration_range_us(profile: Profile, duration_us: float | None) -> tuple[float, float] | Message | None:
+    """What a simulated run would probably take on a chip, or why that is not known. None for any other run.
+
+    The time between launches is taken as exact.
+    """
+    chip, launches = profile.chip, profile.launches
+    if not profile.is_modelled or not chip or not duration_us:
         return None
     if profile.source.uncounted:
-        return None
-    times_us, counters = profile.launches.duration_ps / PS_PER_US, profile.counters
-    order = np.argsort(counters.launch, kind="stable")
-    rows = np.split(order, np.searchsorted(counters.launch[order], range(1, len(times_us))))
-    kinds = [kind_of(time_us, counters, own) for time_us, own in zip(times_us, rows, strict=True)]
-    if not all(kind in ranges or ANY in ranges for kind in kinds):
-        return None
-    factors = np.array([ranges.get(kind) or ranges[ANY] for kind in kinds])
+        return Message("scalar arithmetic was not counted")
+    times_us = launches.duration_ps / PS_PER_US
+    kinds = [kind_of(*launch, profile.source.l2) for launch in zip(times_us, launches.unit, strict=True)]
+    if not chip.ranges:
+        return Message("there are too few measurements of the {chip}", chip=chip.name)
+    if unchecked := [kind for kind in kinds if kind not in chip.ranges]:
+        return Message("{kind} has not been measured on the {chip}", kind=KINDS[unchecked[0]], chip=chip.name)
+    factors = np.array([chip.ranges[kind] for kind in kinds])
     low, high = duration_us + times_us @ (factors - 1) * min(1, duration_us / times_us.sum())
     return float(low), float(high)

@@ -42,12 +42,13 @@ def test_the_fitted_chip_is_right_on_a_kernel_that_it_has_not_seen(folder):
 
     unseen = "add", {"n": 1 << 16, "cores": 1, "tile": 2048, "buffers": 1}
     real, before, after = (duration_us(*unseen, chip) for chip in ("card.toml", "910b1", "mine.toml"))
-    assert abs(after - real) < abs(before - real) / 2
+    assert abs(after - real) < 0.05 * real < 0.07 * real < abs(before - real)
     chip = load_chip("mine.toml")
     assert chip.scalar.operation_cycles == load_chip().scalar.operation_cycles  # no case has any
     assert [line.split()[-1] for line in result.stdout.splitlines() if "cycles.divide" in line] == ["no"]
     assert chip.fitted["task.start_ns"].source == "4 measured launches of 4 kernels"
-    assert chip.ranges["any"] != load_chip().ranges["any"]
+    assert "mixed" not in chip.ranges  # no case is of that kind
+    assert chip.ranges["short"] != load_chip().ranges["short"]
     assert "calibrated on 4 measured launches" in chip.caveat
 
 
@@ -73,10 +74,45 @@ def test_a_bad_case_is_one_message_and_writes_nothing(folder, case, phrase):
 
 def test_a_simulated_time_has_the_range_of_its_kind():
     document = json.loads(invoke("run gelu --l2 warm --format json --no-price").stdout)
-    low, high = load_chip().ranges["short"]
+    low, high = load_chip().ranges["warm"]
     time_us = document["duration_us"]
     assert document["duration_range_us"] == pytest.approx([low * time_us, high * time_us], abs=1e-3)
     assert document["source"]["model"] == 3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "kind"),
+    [
+        ("gelu -D n=8388608", "vector"),
+        ("gelu -D n=4096", "short"),
+        ("matmul", "cube"),
+        ("gelu --l2 dirty", "application"),
+    ],
+)
+def test_each_kind_of_launch_has_a_range_of_its_own(arguments, kind):
+    document = json.loads(invoke(f"run {arguments} --format json --no-price --no-data").stdout)
+    factors = [time_us / document["duration_us"] for time_us in document["duration_range_us"]]
+    assert factors == pytest.approx(load_chip().ranges[kind], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("chip", "reason"),
+    [
+        ('extends = "310b"', "too few measurements of the own"),
+        ('extends = "910_93"', "too few measurements of the own"),
+        ('extends = "910b1"\nclock_mhz = 1000', "too few measurements of the own"),
+        (
+            'extends = "910b1"\nranges.cube = [0.9, 1.1]',
+            "application has not been measured",
+        ),
+    ],
+)
+def test_with_no_evidence_there_is_no_range_and_the_verdict_says_why(folder, chip, reason):
+    (folder / "own.toml").write_text(chip)
+    analysis = aicprof.analyze(aicprof.run("add", {"n": 4096}, chip="own.toml", l2="dirty"), price=False)
+    assert analysis.duration_range_us is None
+    assert reason in analysis.null_reasons["duration_range_us"]
+    assert f"with no range: {analysis.null_reasons['duration_range_us']}." in analysis.verdict
 
 
 @needs_corpus
@@ -97,7 +133,7 @@ def test_a_real_profile_gives_the_task_time_of_a_case_and_one_case_gives_no_rang
     measured_us, before, after, left_out = (float(cell.rstrip("%")) for cell in row[2:])
     assert measured_us == pytest.approx(aicprof.analyze(CORPUS / "op-matmul").duration_us, abs=0.01)
     assert abs(after) < abs(before) == pytest.approx(abs(left_out), abs=0.2)  # no other case is left
-    assert load_chip("mine.toml").ranges == load_chip().ranges
+    assert load_chip("mine.toml").ranges == {}
 
 
 @pytest.mark.parametrize(
