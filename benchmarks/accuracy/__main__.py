@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks.accuracy import llm_step, tables
+from benchmarks.accuracy import llm_step, operators, tables
 from benchmarks.accuracy.cases import CASES, HELD_OUT
 from benchmarks.accuracy.scalar_loops import LOOPS, Loop
 
@@ -14,54 +14,45 @@ ROOT = Path(__file__).parents[2]
 
 @click.command()
 @click.option(
-    "--corpus",
+    "--shared",
     type=click.Path(path_type=Path),
-    default=ROOT.parent / "shared/corpus",
-    help="The folder that holds llm-step.",
+    default=ROOT.parent / "shared",
+    help="The folder that holds the measurements: silicon and corpus.",
 )
-@click.option("--write", is_flag=True, help="Put the tables and the plot into docs/accuracy.md.")
-def main(corpus: Path, write: bool) -> None:
-    """Print measured / simulated µs and the error of every case. Exit 1 if a goal is missed."""
-    has_corpus = (corpus / llm_step.TABLE).is_file()
-    if write and not has_corpus:
-        raise click.UsageError(f"--write needs {corpus / llm_step.TABLE}")
-    tasks, left_out = llm_step.measured_tasks(corpus) if has_corpus else ({}, 0)
+@click.option("--write", is_flag=True, help="Put the table by class and the plot into docs/accuracy.md.")
+def main(shared: Path, write: bool) -> None:
+    """Print measured / simulated µs and the error of every case. Exit 1 if the vendor's rows miss a goal."""
+    if write and not shared.is_dir():
+        raise click.UsageError(f"--write needs {shared}")
+    tasks = llm_step.measured_tasks(shared / "corpus") if shared.is_dir() else {}
     with ProcessPoolExecutor() as pool:
         running = {case.name: pool.submit(case.simulate) for case in CASES + HELD_OUT}
         loops = pool.map(Loop.simulate, LOOPS)
-        both = {
-            task: (pool.submit(task.simulate, "warm"), pool.submit(task.simulate, "cold")) for task in tasks
-        }
-        results = {name: each.result() for name, each in running.items()}
-        checks = [
-            tables.Check(task, tasks[task], warm.result(), cold.result())
-            for task, (warm, cold) in both.items()
-        ]
+        checks = [*map(tables.Check, tasks, tasks.values(), pool.map(llm_step.Task.simulate, tasks))]
+        results = {name: future.result() for name, future in running.items()}
 
-    parts = {
-        group: tables.rows_of(results, group)
-        for group in dict.fromkeys(case.group for case in CASES + HELD_OUT)
-    }
-    parts |= {"steps": tables.steps(results), "summary": tables.summary(results)}
-    parts["scalar-loops"] = tables.scalar_loops(loops)
-    parts["held-out-summary"] = tables.held_out_summary(results)
-    if checks:
-        parts |= {"tasks": tables.check_rows(checks), "task-summary": tables.check_summary(checks, left_out)}
+    for group in dict.fromkeys(case.group for case in CASES + HELD_OUT):
+        click.echo(tables.rows_of(results, group))
+    click.echo("\n".join([tables.steps(results), tables.summary(results), tables.scalar_loops(loops)]))
+    if not shared.is_dir():
+        click.echo(f"{shared} is absent, so only the vendor's rows are checked", err=True)
     else:
-        click.echo(f"{corpus / llm_step.TABLE} is absent, so the 910B4 check is skipped", err=True)
-    click.echo("\n".join(parts.values()))
-    if write:
-        from benchmarks.accuracy.plot import draw  # matplotlib comes only with the dev extra  # noqa: PLC0415 (slow to import, and seldom needed)
-
-        page = ROOT / "docs/accuracy.md"
-        marked = re.compile(r"<!-- ([\w-]+) -->\n.*?<!-- end -->", re.DOTALL)
-        text = marked.sub(
-            lambda match: f"<!-- {match[1]} -->\n\n{parts[match[1]]}\n<!-- end -->", page.read_text("utf-8")
-        )
-        page.write_text(text, "utf-8")
-        draw(results, checks, page.with_suffix(".png"))
+        rows = operators.read_rows(shared / "silicon")
+        by_class = tables.by_class(rows, results, checks)
+        click.echo("\n".join([tables.check_rows(checks), tables.large_steps(rows), by_class]))
+        if write:
+            _write(by_class, rows)
     if missed := tables.missed_goals(results):
         sys.exit(f"goals missed: {'; '.join(missed)}")
+
+
+def _write(by_class: str, rows: list[operators.Row]) -> None:
+    from benchmarks.accuracy.plot import draw  # noqa: PLC0415 (matplotlib comes only with the dev extra)
+
+    page = ROOT / "docs/accuracy.md"
+    marked = re.compile(r"(?<=<!-- by-class -->\n).*(?=<!-- end -->)", re.DOTALL)
+    page.write_text(marked.sub(f"\n{by_class}\n", page.read_text("utf-8")), "utf-8")
+    draw(rows, page.with_suffix(".png"))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from collections import defaultdict
 from math import prod
 from pathlib import Path
 from statistics import median
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -45,20 +45,14 @@ class Task(NamedTuple):
     in_place: bool
     blocks: int
 
-    @property
-    def size_bytes(self) -> int:
-        """Of all its tensors."""
-        types = self.inputs if self.in_place else (*self.inputs, self.output)
-        return self.elements * sum(_TYPES[each].itemsize for each in types)
-
-    def simulate(self, l2: Literal["warm", "cold"]) -> float:
+    def simulate(self) -> float:
         inputs = [np.zeros(self.elements, _TYPES[each]) for each in self.inputs]
         output = inputs[0] if self.in_place else np.zeros(self.elements, _TYPES[self.output])
         profile = aicprof.run(
             lambda: elementwise[self.blocks](self.op, inputs, output),
             chip="910b4",
             level="task",
-            l2=l2,
+            l2="dirty",
             data=False,
         )
         return aicprof.analyze(profile).duration_us or 0
@@ -69,16 +63,15 @@ class Measured(NamedTuple):
     median_us: float
 
 
-def measured_tasks(corpus: Path) -> tuple[dict[Task, Measured], int]:
-    """Also gives how many were left out: those that broadcast, or do int64 arithmetic."""
-    durations, left_out = defaultdict(list), 0
+def measured_tasks(corpus: Path) -> dict[Task, Measured]:
+    """Those that broadcast, or do int64 arithmetic, are left out."""
+    durations = defaultdict(list)
     for row in csv.DictReader((corpus / TABLE).read_text(encoding="utf-8").splitlines()):
         if (op := row["Type"]) not in OPS or row["Accelerator Core"] != "AI_VECTOR_CORE":
             continue
         (elements,), sizes = _sizes(row["Output Shapes"]), _sizes(row["Input Shapes"])
         output, types = row["Output Data Types"], row["Input Data Types"].split(";")
         if set(sizes) - {1, elements} or (op in _ARITHMETIC and output == "INT64"):
-            left_out += 1
             continue
         inputs = tuple(
             each for each, size in zip(types, sizes, strict=True) if size == elements and op not in _FILLS
@@ -87,7 +80,7 @@ def measured_tasks(corpus: Path) -> tuple[dict[Task, Measured], int]:
         durations[Task(op, elements, inputs, output, in_place, int(row["Block Dim"]))].append(
             float(row["Duration(us)"])
         )
-    return {task: Measured(len(times), median(times)) for task, times in sorted(durations.items())}, left_out
+    return {task: Measured(len(times), median(times)) for task, times in sorted(durations.items())}
 
 
 def _sizes(shapes: str) -> list[int]:

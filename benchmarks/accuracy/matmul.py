@@ -9,6 +9,7 @@ CORE_M, CORE_N = 2048, 1536
 M, N, K = 128, 256, 64
 STEP_A, STEP_B = 8, 4  # blocks along K in one load to L1
 FRACTAL = 16
+KEEPS, HANDS_OVER = 2, 3  # values of the unit flag
 
 
 class Feed:
@@ -53,23 +54,22 @@ class Feed:
 @ac.kernel
 def matmul(a: ac.GlobalTensor, b: ac.GlobalTensor, c: ac.GlobalTensor) -> None:
     pipe = ac.TPipe()
-    left, right, results = Feed(pipe, True), Feed(pipe, False), pipe.queue(ac.CO1, 1, M * N, ac.float32)
+    left, right, total = Feed(pipe, True), Feed(pipe, False), pipe.buffer(ac.CO1, M * N, ac.float32)
     column, row = divmod(ac.get_block_idx(), SIDE // CORE_M)
     for first in range(column * CORE_N, min(SIDE, (column + 1) * CORE_N), N):
         for top in range(row * CORE_M, (row + 1) * CORE_M, M):
-            rows, columns, total = a[top * SIDE :], b[first * SIDE :], results.alloc()
+            rows, columns = a[top * SIDE :], b[first * SIDE :]
             left.fetch(rows, 0)
             right.fetch(columns, 0)
             for block in range(SIDE // K):
                 a2, b2 = left.load(block), right.load(block)
-                ac.mmad(total, a2, b2, ac.MmadParams(M, N, K, block == 0))
+                unit_flag = HANDS_OVER if block == SIDE // K - 1 else KEEPS
+                ac.mmad(total, a2, b2, ac.MmadParams(M, N, K, block == 0, unit_flag))
                 left.l0.free(a2)
                 right.l0.free(b2)
                 right.prefetch(columns, block)
                 left.prefetch(rows, block)
-            results.enque(total)
-            ac.fixpipe(c[top * SIDE + first :], results.deque(), ac.FixpipeParams(N, M, M, SIDE))
-            results.free(total)
+            ac.fixpipe(c[top * SIDE + first :], total, ac.FixpipeParams(N, M, M, SIDE, unit_flag=HANDS_OVER))
 
 
 def main() -> None:

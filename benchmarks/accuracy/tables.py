@@ -1,16 +1,17 @@
 """Measured against simulated, as Markdown."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import median
 from typing import NamedTuple
 
-from aicprof.profiler.chips.files import load_chip
-from benchmarks.accuracy.cases import CASES, HELD_OUT, STEPS, Times
+from benchmarks.accuracy import operators
+from benchmarks.accuracy.cases import CASES, HELD_OUT, STEPS, Case, Times
 from benchmarks.accuracy.llm_step import Measured, Task
+from benchmarks.accuracy.operators import Row
 from benchmarks.accuracy.scalar_loops import LOOPS
 
 Results = Mapping[str, Times]  # by case name
-L2_910B4_BYTES = load_chip("910b4").l2.size_bytes
+Line = tuple[object, ...]
 SMALL_STEP = 0.03
 
 # The most that the median and the worst error may be. `loop` is the time of a row of the bank table.
@@ -27,18 +28,11 @@ _FIGURES = ("task", "core", "V", "M", "MTE2", "MTE3", "MTE1", "FIX", "S", "loop"
 class Check(NamedTuple):
     task: Task
     measured: Measured
-    warm_us: float
-    cold_us: float
+    simulated_us: float
 
     @property
-    def errors(self) -> tuple[float, float]:
-        return self.warm_us / self.measured.median_us - 1, self.cold_us / self.measured.median_us - 1
-
-    @property
-    def group(self) -> str:
-        if self.task.size_bytes > L2_910B4_BYTES:
-            return "larger than L2"
-        return "fits L2, on all 40 cores" if self.task.blocks == 40 else "tiny, on 1 to 8 cores"
+    def error(self) -> float:
+        return self.simulated_us / self.measured.median_us - 1
 
 
 def errors(results: Results, figure: str) -> list[float]:
@@ -82,12 +76,49 @@ def summary(results: Results) -> str:
     return _table(("time of", "rows", "median error", "worst error"), rows)
 
 
-def held_out_summary(results: Results) -> str:
-    found = [abs(case.error(results[case.name])) for case in HELD_OUT]
-    return (
-        f"Over these {len(found)} rows, task time is off by {median(found):.0%} at the median and "
-        f"{max(found):.0%} at the worst.\n"
-    )
+def by_class(rows: Sequence[Row], results: Results, checks: Sequence[Check]) -> str:
+    """The one table of docs/accuracy.md."""
+    of_tasks = _errors([check.error for check in checks], [check.task.op for check in checks])
+    lines = [
+        *of_classes(rows),
+        ("Stand-ins for element-wise tasks within an application", *of_tasks, ""),
+        of_samples("not fitted", HELD_OUT, results),
+        of_samples("fitted", CASES, results),
+    ]
+    errors_named = "median error", "ninth decile", "median, with sign"
+    return _table(("class", "operators", "launches", *errors_named, "in the range"), lines)
+
+
+def of_classes(rows: Sequence[Row]) -> Iterator[Line]:
+    for name, is_in_class in operators.CLASSES.items():
+        own = [row for row in rows if is_in_class(row)]
+        found = _errors([row.error for row in own], [row.operator for row in own])
+        yield name, *found, f"{operators.share_in_range(own, rows):.0%}"
+
+
+def of_samples(name: str, cases: Sequence[Case], results: Results) -> Line:
+    timed = [case for case in cases if "task" in case.measured]
+    _, *found = _errors([case.error(results[case.name]) for case in timed], [case.name for case in timed])
+    return f"The vendor's samples, {name}", "", *found, ""
+
+
+def _errors(found: Sequence[float], groups: Sequence[str]) -> Line:
+    typical, large = (operators.quantile([*map(abs, found)], groups, share) for share in (0.5, 0.9))
+    signed = operators.quantile(found, groups, 0.5)
+    return len(set(groups)), len(found), f"{typical:.1%}", f"{large:.1%}", f"{signed:+.1%}"
+
+
+def large_steps(rows: Sequence[Row]) -> str:
+    lines = [
+        (
+            before.operator,
+            f"{before.table}, {before.number} to {after.number}",
+            f"{real:.1%}",
+            f"{simulated:.1%}",
+        )
+        for (before, after), (real, simulated) in operators.large_gains(rows).items()
+    ]
+    return _table(("operator", "rows", "time saved on the chip", "simulated"), lines)
 
 
 def cell(measured: float, simulated: float) -> str:
@@ -122,35 +153,6 @@ def scalar_loops(simulated: Iterable[float]) -> str:
     return _table(("loop", "of the kind of", "cycles for each element"), rows)
 
 
-def check_summary(checks: Sequence[Check], left_out: int) -> str:
-    rows = []
-    for group in (*sorted({each.group for each in checks}), "all"):
-        own = [each for each in checks if group in (each.group, "all")]
-        warm, cold = ([abs(each.errors[side]) for each in own] for side in (0, 1))
-        launches = sum(each.measured.launches for each in own)
-        rows.append(
-            (
-                group,
-                len(own),
-                launches,
-                *(f"{value:.0%}" for value in (median(warm), max(warm), median(cold), max(cold))),
-            )
-        )
-    headers = (
-        "tasks",
-        "kinds",
-        "launches",
-        "median error",
-        "worst",
-        "median, `--l2 cold`",
-        "worst, `--l2 cold`",
-    )
-    return (
-        _table(headers, rows)
-        + f"\n{left_out} launches that broadcast, or do int64 arithmetic, are left out.\n"
-    )
-
-
 def check_rows(checks: Sequence[Check]) -> str:
     rows = [
         (
@@ -158,12 +160,11 @@ def check_rows(checks: Sequence[Check]) -> str:
             f"{', '.join(each.task.inputs) or 'none'} to {each.task.output}".replace("DT_", "").lower(),
             f"{each.task.elements:,}",
             each.task.blocks,
-            cell(each.measured.median_us, each.warm_us),
-            f"{_time(each.cold_us)} ({each.errors[1]:+.1%})",
+            cell(each.measured.median_us, each.simulated_us),
         )
         for each in checks
     ]
-    return _table(("task", "types", "elements", "cores", "task time", "with `--l2 cold`"), rows)
+    return _table(("task", "types", "elements", "cores", "task time"), rows)
 
 
 def _time(us: float) -> str:
@@ -171,4 +172,8 @@ def _time(us: float) -> str:
 
 
 def _table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    return "".join(f"| {' | '.join(map(str, row))} |\n" for row in (headers, ["---"] * len(headers), *rows))
+    return "".join(map(line_of, (headers, ["---"] * len(headers), *rows)))
+
+
+def line_of(cells: Sequence[object]) -> str:
+    return f"| {' | '.join(map(str, cells))} |\n"

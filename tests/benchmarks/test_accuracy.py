@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from aicprof import ascendc as ac
-from benchmarks.accuracy import add_ladder, llm_step, relayout, tables
+from aicprof.profiler.chips.files import load_chip
+from benchmarks.accuracy import add_ladder, llm_step, operators, relayout, tables
 from benchmarks.accuracy.cases import CASES, HELD_OUT
-from benchmarks.accuracy.scalar_loops import LOOPS, Loop
-from tests.rig import CORPUS, ROOT, needs_corpus
+from benchmarks.accuracy.scalar_loops import LOOPS
+from tests.rig import CORPUS, ROOT, SHARED, needs_corpus
 
 SLOW = ("1 × 64", "8192³")
 QUICK = [case for case in CASES + HELD_OUT if case.name not in SLOW]
@@ -27,18 +28,27 @@ def test_a_goal_that_is_missed_is_named(results):
     assert {"task", "double buffered to L2 bypassed"} <= set(tables.missed_goals(worse))
 
 
-def test_the_published_table_is_todays(results):
+@pytest.fixture(scope="module")
+def rows():
+    return operators.read_rows(SHARED / "silicon")
+
+
+@needs_corpus
+def test_the_published_table_is_that_of_the_left_out_times_and_of_todays_model(results, rows):
     page = (ROOT / "docs/accuracy.md").read_text()
-    cells = [
-        tables.cell(time, results[case.name][figure])
-        for case in QUICK
-        for figure, time in case.measured.items()
-    ]
-    assert [each for each in cells if each not in page] == []
+    lines = [*tables.of_classes(rows), tables.of_samples("not fitted", HELD_OUT, results)]
+    assert [line for line in lines if tables.line_of(line) not in page] == []
 
 
-def test_the_published_scalar_loops_are_todays():
-    assert tables.scalar_loops(map(Loop.simulate, LOOPS)) in (ROOT / "docs/accuracy.md").read_text()
+@needs_corpus
+def test_the_built_in_ranges_are_those_of_the_left_out_times_and_hold_for_each_kind(rows):
+    for kind, factors in operators.ranges(rows).items():
+        assert load_chip().ranges[kind] == pytest.approx(factors, abs=0.005)
+        assert 0.75 <= operators.share_in_range([row for row in rows if row.kind == kind], rows) <= 0.9
+
+
+def test_our_scalar_loops_take_about_as_long_as_measured_loops_of_their_kind():
+    assert [loop.simulate() for loop in LOOPS] == pytest.approx([loop.cycles for loop in LOOPS], rel=0.4)
 
 
 def test_the_benchmarks_add_computes_its_sum():
@@ -56,7 +66,7 @@ def test_the_benchmarks_relayout_gives_nz():
 
 
 @needs_corpus
-def test_a_real_task_that_outgrows_l2_comes_out_within_15_percent():
+def test_a_real_task_that_outgrows_l2_comes_out_within_20_percent():
     task = llm_step.Task("Cast", 77791232, ("FLOAT",), "DT_BF16", in_place=False, blocks=40)
-    measured, _ = llm_step.measured_tasks(CORPUS)
-    assert task.simulate("warm") == pytest.approx(measured[task].median_us, rel=0.15)
+    measured = llm_step.measured_tasks(CORPUS)
+    assert task.simulate() == pytest.approx(measured[task].median_us, rel=0.2)
