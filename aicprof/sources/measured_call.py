@@ -243,6 +243,9 @@ class MeasuredCall:
 
 
 def _has_shapes(tensors: Sequence[MeasuredTensor], shapes: Sequence[Shape]) -> bool:
+    flattened = [(math.prod(shape),) for shape in shapes]
+    if len(shapes) > 1 and [tensor.stored_shape for tensor in tensors] == flattened:
+        return True  # as torch_npu records the outputs of an operator on lists
     return len(tensors) == len(shapes) and all(map(_has_shape, tensors, shapes))
 
 

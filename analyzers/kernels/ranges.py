@@ -7,6 +7,7 @@ from aicprof.profiler.model.profile import PS_PER_US, Profile
 from aicprof.profiler.model.program import L2State
 
 SHORT_US = 10
+_MOST_ASSUMED = 0.2  # of the duration: the time between launches, which comes from assumed costs
 KINDS = {  # by its key in the table `ranges` of a chip file
     "application": Message("a launch within an application"),
     "warm": Message("a warm Vector kernel"),
@@ -41,9 +42,13 @@ def duration_range_us(profile: Profile, duration_us: float | None) -> tuple[floa
     times_us = launches.duration_ps / PS_PER_US
     kinds = [kind_of(*launch, profile.source.l2) for launch in zip(times_us, launches.unit, strict=True)]
     if not chip.ranges:
-        return Message("there are too few measurements of the {chip}", chip=chip.name)
+        return Message("there are too few measurements of the chip {chip}", chip=chip.name)
     if unchecked := [kind for kind in kinds if kind not in chip.ranges]:
-        return Message("{kind} has not been measured on the {chip}", kind=KINDS[unchecked[0]], chip=chip.name)
+        return Message(
+            "{kind} has not been measured on the chip {chip}", kind=KINDS[unchecked[0]], chip=chip.name
+        )
+    if times_us.sum() < (1 - _MOST_ASSUMED) * duration_us:
+        return Message("much of it lies between launches, where the costs are assumed")
     factors = np.array([chip.ranges[kind] for kind in kinds])
     low, high = duration_us + times_us @ (factors - 1) * min(1, duration_us / times_us.sum())
     return float(low), float(high)

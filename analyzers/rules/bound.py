@@ -153,14 +153,14 @@ def _runs_in_waves(kernel: Kernel) -> bool:
 
 
 def _cold_start_us(kernel: Kernel) -> float:
-    """What a launch pays for being its kernel's first. It is 0 unless all of these launches pay it."""
+    """What a launch pays for being its kernel's first. 0 unless all of these pay it, on an idle chip."""
     chip, launches = kernel.profile.chip, kernel.profile.launches.take(kernel.launches)
-    if chip is None or not (launches.cold == 1).all():
+    if chip is None or kernel.profile.source.l2 == "dirty" or not (launches.cold == 1).all():
         return 0
     cold = chip.task.cold
     cores = len(kernel.counters) / len(launches)
     fixed_us = (cold.start_ns + cold.prologue_ns + (cores - 1) * cold.per_core_ns) / 1000
-    return fixed_us * chip.task.cold_share(kernel.profile.source.l2) + kernel.fetch_us / len(launches)
+    return fixed_us + kernel.fetch_us / len(launches)
 
 
 def _for_scalar_unit(kernel: Kernel, bound: Bound) -> tuple[Message, Location | None]:

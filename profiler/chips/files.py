@@ -23,7 +23,7 @@ from aicprof.profiler.model.hardware import Pipe
 
 DEFAULT_CHIP = "910b1"
 _UNCHECKED = Message("this chip has not been checked against measurements.")
-_LABELS = ("name", "description", "caveat")  # the keys that are no figures
+_LABELS = ("name", "description", "caveat", "fitted", "ranges")  # the keys that are no figures
 
 
 class _BadFile(Failure):
@@ -150,9 +150,12 @@ def _users_chip(path: Path) -> Chip:
             )
         )
     _check_entries(figures)
-    caveat = _caveat(own, figures)
-    if caveat == _UNCHECKED and figures.get("ranges") == builtin["ranges"]:
-        figures["ranges"] = {}  # those of the built-in chip do not hold for other figures
+    if alike := _builtin_alike(figures):
+        caveat = alike["caveat"]
+    else:
+        caveat = _caveat_of_changed(own)
+        if figures.get("ranges") == builtin["ranges"]:  # they do not hold for other figures
+            figures["ranges"] = {}
     chip = msgspec.convert(figures | {"caveat": caveat}, Chip)
 
     turned_off = [key for key in RETIRED if value_at(given, key) is False]
@@ -162,16 +165,18 @@ def _users_chip(path: Path) -> Chip:
     return replace(chip, caveat=sentences(chip.caveat_message, *notes)) if notes else chip
 
 
-def _caveat(own: Figures, figures: Figures) -> str:
-    """How far a user's chip has been checked.
-
-    It counts as unchecked, unless all its figures are those of one built-in chip, or it was calibrated.
-    """
+def _builtin_alike(figures: Figures) -> Figures | None:
+    """The built-in chip that has all of these figures, if there is one."""
     unlabelled = {key: value for key, value in figures.items() if key not in _LABELS}
-    for builtin in map(_figures, builtin_chips().values()):
-        if _merged(builtin, unlabelled) == builtin:
-            return str(builtin["caveat"])
-    return str(own["caveat"] or "") if "fitted" in own and "caveat" in own else _UNCHECKED
+    builtins = map(_figures, builtin_chips().values())
+    alike = [builtin for builtin in builtins if _merged(builtin, unlabelled) == builtin]
+    return min(alike, key=lambda builtin: builtin["ranges"] != figures.get("ranges"), default=None)
+
+
+def _caveat_of_changed(own: Figures) -> str:
+    """A chip with figures of the user's counts as unchecked, unless it was calibrated."""
+    is_copied = any(own.get("caveat") == _figures(path)["caveat"] for path in builtin_chips().values())
+    return str(own["caveat"]) if "fitted" in own and "caveat" in own and not is_copied else _UNCHECKED
 
 
 def _migration_note(version: int, builtin: str, follows_caveat: bool) -> Message:

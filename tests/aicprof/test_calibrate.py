@@ -8,7 +8,7 @@ from click.testing import CliRunner
 import aicprof
 from aicprof import ascendc as ac
 from aicprof.commands.main import main
-from aicprof.profiler.chips.files import load_chip
+from aicprof.profiler.chips.files import chip_file, load_chip
 from tests.profiler.importers.rig import table, write
 from tests.rig import CORPUS, needs_corpus
 
@@ -98,14 +98,19 @@ def test_each_kind_of_launch_has_a_range_of_its_own(arguments, kind):
 @pytest.mark.parametrize(
     ("chip", "reason"),
     [
-        ('extends = "310b"', "too few measurements of the own"),
-        ('extends = "910_93"', "too few measurements of the own"),
-        ('extends = "910b1"\nclock_mhz = 1000', "too few measurements of the own"),
+        ('extends = "310b"', "too few measurements"),
+        ('extends = "910_93"', "too few measurements"),
+        ('extends = "910b1"\nclock_mhz = 1000', "too few measurements"),
+        (
+            chip_file("910b1").read_text().replace("clock_mhz = 1850", "clock_mhz = 900"),
+            "too few measurements",
+        ),
         (
             'extends = "910b1"\nranges.cube = [0.9, 1.1]',
             "application has not been measured",
         ),
     ],
+    ids=["310b", "910_93", "extended", "copied", "other kind"],
 )
 def test_with_no_evidence_there_is_no_range_and_the_verdict_says_why(folder, chip, reason):
     (folder / "own.toml").write_text(chip)
@@ -113,6 +118,12 @@ def test_with_no_evidence_there_is_no_range_and_the_verdict_says_why(folder, chi
     assert analysis.duration_range_us is None
     assert reason in analysis.null_reasons["duration_range_us"]
     assert f"with no range: {analysis.null_reasons['duration_range_us']}." in analysis.verdict
+
+
+def test_a_run_that_mostly_waits_for_the_hosts_assumed_costs_has_no_range():
+    analysis = aicprof.analyze(aicprof.run("streams", {"streams": 1}), price=False)
+    assert analysis.duration_range_us is None
+    assert "with no range: much of it lies between launches" in analysis.verdict
 
 
 @needs_corpus
