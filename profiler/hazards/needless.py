@@ -102,9 +102,9 @@ def needless(actions: Sequence[Action], needs: Sequence[Needs]) -> Iterator[Need
     # Older traces name no parent. There, a call on a line that also does work is a part of a library call.
     working_lines = {action.form.location for action in actions if action.role is Role.WORK}
     checks = [_Check(of_stream) for of_stream in needs]
-    waits_and_sets = {pair for of_stream in needs for pair in _waits_and_sets(of_stream.steps)}
+    pairs = {pair for of_stream in needs for pair in waits_and_sets(of_stream.steps)}
     sets_taken = {
-        call: {_call(actions[its_set]) for wait, its_set in waits_and_sets if wait in own_actions}
+        call: {_call(actions[its_set]) for wait, its_set in pairs if wait in own_actions}
         for call, own_actions in actions_of.items()
     }
     removed = np.zeros(len(actions), bool)
@@ -145,7 +145,7 @@ def _precedence(action: Action) -> tuple[bool, bool, SyncCall]:
     return action.form.kind is not Kind.PIPE_BARRIER, action.form.pipe is not None, _call(action)
 
 
-def _waits_and_sets(steps: Steps) -> Iterator[tuple[int, int]]:
+def waits_and_sets(steps: Steps) -> Iterator[tuple[int, int]]:
     """The distinct pairs of a wait's action and the action of a set that it takes."""
     action, partner = steps.action, steps.partner
     waits, base = np.flatnonzero(partner >= 0), int(action.max(initial=0)) + 1

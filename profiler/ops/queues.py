@@ -18,7 +18,7 @@ from aicprof.profiler.recording.reserved_ub import overwritten
 from aicprof.profiler.recording.slots import Slot
 from aicprof.profiler.recording.tensors import LocalTensor, Position
 
-_SPARE = verbatim("spare")  # the name of a scratch buffer that a library call takes from the unused UB
+SPARE = verbatim("spare")  # the name of a scratch buffer that a library call takes from the unused UB
 MOST_BUFFERS = 64  # of a TPipe
 
 
@@ -111,7 +111,7 @@ def spare_bytes() -> SpareBytes:
     static_ends = (
         buffer.end
         for buffer in core.declared.values()
-        if buffer.kind == "static" and buffer.memory is Memory.UB and buffer.name != _SPARE
+        if buffer.kind == "static" and buffer.memory is Memory.UB and buffer.name != SPARE
     )
     address = round_up(max(core.next_address.get(Memory.UB, 0), *static_ends, 0), ub.align_bytes)
     return SpareBytes(address, ub.size_bytes - address)
@@ -127,7 +127,7 @@ def check_reserved_ub(call: str) -> None:
     in_the_way = [
         buffer
         for buffer in core.declared.values()
-        if buffer.memory is Memory.UB and buffer.name != _SPARE and buffer.end > written.start
+        if buffer.memory is Memory.UB and buffer.name != SPARE and buffer.end > written.start
         if buffer.kind == "static" or buffer.end <= pipe_end  # it is still in use
     ]
     if not in_the_way:
@@ -160,7 +160,7 @@ def spare_ub(size: int, dtype: DType) -> LocalTensor:
                 spare_bytes=spare.size_bytes,
             )
         )
-    (slot,) = core.declare(Buffer("static", _SPARE, Memory.UB, spare.address, size_bytes, core.locate()))
+    (slot,) = core.declare(Buffer("static", SPARE, Memory.UB, spare.address, size_bytes, core.locate()))
     return LocalTensor.on(slot, 0, size_bytes, dtype)
 
 

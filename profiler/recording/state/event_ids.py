@@ -14,7 +14,7 @@ from aicprof.profiler.recording.sites import Site
 from aicprof.profiler.recording.state.store import StateStore
 
 PAGE = "SetFlag/WaitFlag"
-_FIRST_RESERVED = 6  # the ids from here on are kept for the system and the compiler
+FIRST_RESERVED = 6  # the ids from here on are kept for the system and the compiler
 EventId = tuple[str, int]  # an event, and one of its ids
 
 
@@ -85,7 +85,7 @@ class EventIds:
             )
         elif holder := self._holders.get((event, number)):
             self._clash(event, number, holder, self._site_of(form))
-        elif number >= _FIRST_RESERVED and self._strict and key not in self._fetched:
+        elif number >= FIRST_RESERVED and self._strict and key not in self._fetched:
             self._report("discouraged", *_reserved_id(event, number), PAGE)
         self._set_by[key] = form
 
@@ -125,7 +125,7 @@ def _reserved_id(event: str, number: int) -> tuple[Message, Message]:
     message = Message(
         "SetFlag {event} uses id {id}, which is kept for the system and the compiler.", event=event, id=number
     )
-    return message, Message("Use the ids 0 to {last}.", last=_FIRST_RESERVED - 1)
+    return message, Message("Use the ids 0 to {last}.", last=FIRST_RESERVED - 1)
 
 
 @functools.cache

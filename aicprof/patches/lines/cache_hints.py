@@ -1,0 +1,122 @@
+"""Lets the copies of a global tensor go past L2."""
+
+import re
+from collections.abc import Iterator
+
+from aicprof.analyzers.patch import Edit
+from aicprof.patches.lines.cpp_files import CppFile
+from aicprof.patches.lines.places import Place, parsed, places_at, program_of
+from aicprof.patches.lines.statements import NAME, Shape, SourceFile, Statement
+from aicprof.patches.rewriting import NoPatchError, SourceTree
+from aicprof.profiler.base.messages import Message
+from aicprof.profiler.edits.copies import BypassL2
+from aicprof.profiler.model.hardware import COPY_PIPES
+from aicprof.profiler.model.program import Buffer, Form
+from aicprof.profiler.model.traffic import named
+
+_SET_ADDRESS = "SetGlobalBuffer"
+
+
+def bypass_l2(change: BypassL2, tree: SourceTree) -> Iterator[list[Edit]]:
+    program = program_of(tree)
+    copies = {
+        (form.location, form.callers, operand.buffer): form
+        for form in program.forms
+        for operand in form.operands
+        if form.pipe in COPY_PIPES and operand.buffer in change.buffers and not operand.bypasses_l2
+    }
+    edits = []
+    for (location, _, index), form in copies.items():
+        buffer = program.buffers[index]
+        hints = (
+            _python_hint(tree, form, buffer) if location.file.endswith(".py") else _hints(tree, form, buffer)
+        )
+        if not hints:
+            raise NoPatchError(
+                Message(
+                    "The tensor through which {location} reads {buffer} was not found in your files.",
+                    location=location,
+                    buffer=named(buffer),
+                )
+            )
+        edits += hints
+    yield [*dict.fromkeys(edits)]
+
+
+def _python_hint(tree: SourceTree, form: Form, buffer: Buffer) -> list[Edit]:
+    """The buffer has the name of the kernel's parameter, which gets the hint before any slice is taken."""
+    for file, statement in places_at(tree, (form.location, *form.callers)[-1]):
+        kernel = statement.function
+        if kernel and buffer.name in _parameters(file, kernel):
+            first = next(child for child in kernel.children if not file[child].startswith(('"', "'")))
+            return file.before(
+                first, [f"{buffer.name}.set_l2_cache_hint({file.api}CacheMode.CACHE_MODE_DISABLE)"]
+            )
+    return []
+
+
+def _hints(tree: SourceTree, form: Form, buffer: Buffer) -> list[Edit]:
+    """The hint is kept in the tensor's address, so it follows each call that sets that address."""
+    files = [parsed(path, tree.texts[path]) for path in dict.fromkeys(tree.paths.values())]
+    setters = [
+        Place(file, statement)
+        for file in files
+        if isinstance(file, CppFile)
+        for statement in file.statements
+        if statement.shape is Shape.CALL and statement.calls[0].name == _SET_ADDRESS
+    ]
+    chosen = [
+        setter for setter in setters if buffer.name in NAME.findall(setter.text.partition(_SET_ADDRESS)[2])
+    ]
+    for user, name in _names_of_source(tree, form):
+        if own := [setter for setter in setters if _tensor_name(setter.statement.calls[0].receiver) == name]:
+            chosen = _nearest(own, user)
+            break
+    edits = []
+    for file, statement in chosen:
+        tensor = statement.calls[0].receiver
+        edits += file.after(statement, [f"{tensor}SetL2CacheHint({file.api}CacheMode::CACHE_MODE_DISABLE);"])
+    return edits
+
+
+def _names_of_source(tree: SourceTree, form: Form) -> Iterator[tuple[Place, str]]:
+    """Follows the source of a copy outwards, through parameters. Yields its name where it is none."""
+    position, callee = 1, form.op
+    for line in (form.location, *form.callers):
+        calls = [(place, call) for place in places_at(tree, line) for call in place.statement.calls]
+        calls = [(place, call) for place, call in calls if len(call.arguments) > position]
+        if not calls:
+            return
+        place, call = next((pair for pair in calls if pair[1].name == callee), calls[0])
+        file, function = place.file, place.statement.function
+        if function is None or not function.calls:
+            return
+        name = _tensor_name(file[call.arguments[position]])
+        if alias := re.search(rf"\b{name}\s*=\s*([\w.>-]+)\s*[\[;]", file[function]):
+            name = _tensor_name(alias[1])
+        parameters = _parameters(file, function)
+        if name not in parameters:
+            yield place, name
+            return
+        position, callee = parameters.index(name), function.calls[-1].name
+
+
+def _tensor_name(code: str) -> str:
+    """`xGm` for `this->xGm[offset]`."""
+    names = NAME.findall(code.partition("[")[0])
+    return names[-1] if names else ""
+
+
+def _parameters(file: SourceFile, function: Statement) -> list[str]:
+    """In C++, the signature is the last call before the body. Python has a name before its type."""
+    if not function.calls:
+        return []
+    return [_tensor_name(re.split(r"=|(?<!:):(?!:)", file[span])[0]) for span in function.calls[-1].arguments]
+
+
+def _nearest(setters: list[Place], user: Place) -> list[Place]:
+    """Those in the user's function, or else in its class, or else in its file, or else all."""
+    for scope in user.statement.around():
+        if scope.shape is Shape.DEFINITION and (own := [at for at in setters if scope.holds(at.statement)]):
+            return own
+    return [setter for setter in setters if setter.file is user.file] or setters

@@ -1,0 +1,56 @@
+"""From a location in the run to the statements that stand there."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from aicprof.analyzers.patch import Edit
+from aicprof.patches.lines.cpp_files import CppFile
+from aicprof.patches.lines.python_files import PythonFile
+from aicprof.patches.lines.statements import SourceFile, Statement
+from aicprof.patches.rewriting import NoPatchError, SourceTree
+from aicprof.profiler.base.location import Location
+from aicprof.profiler.base.messages import Message
+from aicprof.profiler.model.program import Program
+
+
+class Place(NamedTuple):
+    file: SourceFile
+    statement: Statement
+
+    @property
+    def text(self) -> str:
+        return self.file[self.statement]
+
+
+@functools.lru_cache(maxsize=64)
+def parsed(path: Path, text: str) -> SourceFile:
+    return PythonFile(path, text) if path.suffix == ".py" else CppFile(path, text)
+
+
+def places_at(tree: SourceTree, location: Location) -> list[Place]:
+    """The statements on a line. There are none if its file is not the user's."""
+    path = tree.path_of(location)
+    if path is None:
+        return []
+    file = parsed(path, tree.texts[path])
+    return [Place(file, statement) for statement in file.on_line(location.line)]
+
+
+def require_own(tree: SourceTree, location: Location) -> None:
+    if tree.path_of(location) is None:
+        raise NoPatchError(Message("{location} is not in one of your own files.", location=location))
+
+
+def program_of(tree: SourceTree) -> Program:
+    assert tree.profile.program is not None  # a patch starts from a run
+    return tree.profile.program
+
+
+def removal(places: Iterable[Place]) -> list[Edit]:
+    by_file = defaultdict[SourceFile, list[Statement]](list)
+    for file, statement in places:
+        by_file[file].append(statement)
+    return [edit for file, statements in by_file.items() for edit in file.remove(statements)]
