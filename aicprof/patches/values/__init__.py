@@ -1,0 +1,16 @@
+"""Rewriters for the changes that are a value. Each follows the value back to where the source sets it."""
+
+from aicprof.patches.rewriting import Rewriter
+from aicprof.patches.values.blocks import set_blocks
+from aicprof.patches.values.buffers import set_buffers, shrink_and_double
+from aicprof.patches.values.tiles import scale_tiles
+from aicprof.profiler.edits.change import Change
+from aicprof.profiler.edits.queues import SetBuffers, ShrinkAndDouble
+from aicprof.profiler.edits.tiling import ScaleTiles, SetBlocks
+
+REWRITERS: dict[type[Change], Rewriter] = {
+    SetBuffers: set_buffers,
+    ShrinkAndDouble: shrink_and_double,
+    ScaleTiles: scale_tiles,
+    SetBlocks: set_blocks,
+}

@@ -1,0 +1,154 @@
+"""The number of buffers in a queue, and their size."""
+
+import re
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from math import ceil
+from typing import NamedTuple
+
+from aicprof.analyzers.patch import Edit
+from aicprof.patches.rewriting import NoPatchError, SourceTree
+from aicprof.patches.values.facts import Call, Expression
+from aicprof.patches.values.origins import Origin, is_literal, number_of, origin_of, origins_of
+from aicprof.patches.values.sources import Sources, is_python
+from aicprof.patches.values.writing import distinct, program_of, replaced
+from aicprof.profiler.base.location import Location
+from aicprof.profiler.base.messages import Message
+from aicprof.profiler.edits.queues import SetBuffers, ShrinkAndDouble
+from aicprof.profiler.model.hardware import BLOCK_BYTES, round_up
+from aicprof.profiler.model.program import Buffer
+
+_COUNT_IN_NAME = {"single": 1, "double": 2, "triple": 3}
+_MEMORY_SIZE = re.compile(r"(?i:(ub|l1|mem)_?(size|bytes|capacity))")
+
+
+class Declaration(NamedTuple):
+    """The arguments that make a buffer. Only a queue has a `count`. `size` is in elements in Python."""
+
+    buffer: Buffer
+    count: Expression | None
+    size: Expression
+
+
+def declarations(sources: Sources, buffers: Iterable[Buffer]) -> list[Declaration]:
+    """A line that makes several buffers gives each of its calls to each of them."""
+    found = []
+    for buffer in buffers:
+        for call in sources.calls_at(buffer.location, ("InitBuffer", "queue", "buffer")):
+            count, size = _count_and_size(call)
+            if size and (count is not None) == (buffer.kind == "queue"):
+                found.append(Declaration(buffer, count, size))
+    return found
+
+
+def _count_and_size(call: Call) -> tuple[Expression | None, Expression | None]:
+    if call.name == "queue" or (call.name == "InitBuffer" and call.argument(2)):
+        return call.argument(1, "buffers"), call.argument(2, "size")
+    return None, call.argument(1, "size")
+
+
+def set_buffers(change: SetBuffers, tree: SourceTree) -> Iterator[list[Edit]]:
+    sources = Sources(tree)
+    lines, full = set(change.lines), {memory.memory for memory in change.full}
+    chosen = [
+        queue
+        for queue in _queues(sources)
+        if (queue.location in lines or not lines) and queue.memory not in full and queue.count != change.count
+    ]
+    reason = NoPatchError(Message("the queues have that many buffers already"))
+    yield from distinct(_ways_to_count(sources, chosen, change.count), reason)
+
+
+def shrink_and_double(change: ShrinkAndDouble, tree: SourceTree) -> Iterator[list[Edit]]:
+    sources = Sources(tree)
+    size_at: dict[Location, int] = {}
+    for declared, size_bytes in change.sizes:
+        size_at[declared.location] = max(size_at.get(declared.location, 0), round_up(size_bytes, BLOCK_BYTES))
+    shrinking = [buffer for buffer in program_of(sources).buffers if buffer.location in size_at]
+    shares = {
+        declaration: Fraction(size_at[declaration.buffer.location], declaration.buffer.size_bytes)
+        for declaration in _required(sources, shrinking)
+    }
+    single = [queue for queue in _queues(sources) if queue.count == 1]
+    counts = list(_ways_to_count(sources, single, 2))
+    ways = ([*sizes, *count] for sizes in _ways_to_shrink(sources, shares) for count in counts if sizes)
+    reason = Message("the sizes of these buffers are computed, so a smaller number would fit only this shape")
+    yield from distinct(ways, NoPatchError(reason, change.lines[0]))
+
+
+def _queues(sources: Sources) -> list[Buffer]:
+    return [buffer for buffer in program_of(sources).buffers if buffer.kind == "queue"]
+
+
+def _required(sources: Sources, buffers: list[Buffer]) -> list[Declaration]:
+    found = declarations(sources, buffers)
+    for buffer in buffers:
+        if not any(declaration.buffer == buffer for declaration in found):
+            reason = Message("the call that makes this buffer is in a macro, or outside your files")
+            raise NoPatchError(reason, buffer.location)
+    return found
+
+
+def _ways_to_count(sources: Sources, queues: list[Buffer], count: int) -> Iterator[list[Edit]]:
+    """Changes the constant that the calls name, or only their arguments. A queue's depth need not change."""
+    arguments = {declaration.count for declaration in _required(sources, queues) if declaration.count}
+    origins = [origin_of(sources, argument) for argument in arguments]
+    at_calls = [replaced(argument, count) for argument in arguments]
+    at_origins = [replaced(setting.expression, count) for origin in origins for setting in origin.settings]
+    if not all(origin.is_constant for origin in origins):
+        yield at_calls
+    elif _changes_more(sources, queues, origins, count):
+        yield from (at_calls, at_origins)
+    else:
+        yield from (at_origins, at_calls)
+
+
+def _changes_more(sources: Sources, queues: list[Buffer], origins: list[Origin], count: int) -> bool:
+    """Whether a new value of these constants would change other queues or the tile, or belie their names."""
+    names = " ".join(name.lower() for origin in origins for name in origin.names)
+    if any(word in names and number != count for word, number in _COUNT_IN_NAME.items()):
+        return True
+    constants = {expression for origin in origins for expression in origin.expressions}
+    for buffer, argument, size in declarations(sources, _queues(sources)):
+        is_left = buffer not in queues and buffer.count != count
+        if is_left and argument and constants & origin_of(sources, argument).expressions:
+            return True
+        behind_size = origins_of(sources, size)
+        # A tile that is a share of the memory must follow the count, or it overflows at a larger shape.
+        is_share = any(origin.is_named(_MEMORY_SIZE) for origin in behind_size)
+        if not is_share and any(constants & origin.expressions for origin in behind_size):
+            return True
+    return False
+
+
+def _ways_to_shrink(sources: Sources, shares: dict[Declaration, Fraction]) -> Iterator[list[Edit]]:
+    """Lowers a constant that all the sizes grow with, so that its checks follow, or else each size."""
+    behind = [origins_of(sources, declaration.size) for declaration in shares]
+    if not all(map(_is_fixed, behind)):
+        return
+    common = [
+        origin
+        for origin in behind[0]
+        if origin.power > 0 and origin.names and all(map(is_literal, origin.expressions))
+        if all(origin.expressions in (other.expressions for other in origins) for origins in behind)
+    ]
+    share = max(shares.values())
+    if common:
+        largest = max(common, key=lambda origin: max(number or 0 for _, number in origin.settings))
+        yield [replaced(value, ceil(number * share)) for value, number in largest.settings if number]
+    sizes: dict[Expression, int] = {}
+    for (buffer, _, size), share in shares.items():
+        before = number_of(sources, size) if is_python(size.path) else buffer.size_bytes
+        if before is None:
+            return
+        sizes[size] = ceil(before * share)
+    yield [replaced(size, number) for size, number in sizes.items()]
+
+
+def _is_fixed(origins: list[Origin]) -> bool:
+    """Whether a size is made of constants alone."""
+    expressions = (expression for origin in origins for expression in origin.expressions)
+    return not any(origin.outside for origin in origins) and all(
+        expression.kind in ("number", "operator") or (expression.kind == "call" and expression.operands)
+        for expression in expressions
+    )

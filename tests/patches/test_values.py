@@ -1,0 +1,230 @@
+"""The rewriters of values, on text alone."""
+
+import re
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from aicprof.patches.rewriting import NoPatchError, SourceTree
+from aicprof.patches.values import REWRITERS
+from aicprof.profiler.base.location import Location
+from aicprof.profiler.base.messages import verbatim
+from aicprof.profiler.edits.queues import Declared, SetBuffers, ShrinkAndDouble
+from aicprof.profiler.edits.tiling import ScaleTiles, SetBlocks
+from aicprof.profiler.model.hardware import CoreKind, Memory
+from aicprof.profiler.model.program import Buffer
+
+
+def lines_with(pattern, files):
+    return [
+        Location(name, number)
+        for name, text in files.items()
+        for number, line in enumerate(text.split("\n"), 1)
+        if re.search(pattern, line)
+    ]
+
+
+def ways(change, files, blocks=8, params=None):
+    """For each way, the lines that it changes. Each queue has one buffer of 4,096 B."""
+    buffers = [
+        Buffer("queue", verbatim("VECIN"), Memory.UB, 0, 4096, line)
+        for line in lines_with(r"InitBuffer|\.queue", files)
+    ]
+    launch = SimpleNamespace(location=None, blocks=[SimpleNamespace(kind=CoreKind.VECTOR)] * blocks)
+    profile = SimpleNamespace(program=SimpleNamespace(buffers=buffers, forms=[], launches=[launch]))
+    texts = {Path(name): text for name, text in files.items()}
+    tree = SourceTree(texts, {name: Path(name) for name in files}, params or {}, profile)
+    found = []
+    for edits in REWRITERS[type(change)](change, tree):
+        after = dict(texts)
+        for path, start, end, text in sorted(edits, reverse=True):
+            after[path] = after[path][:start] + text + after[path][end:]
+        before = {line for text in texts.values() for line in text.split("\n")}
+        found.append(
+            [line.strip() for text in after.values() for line in text.split("\n") if line not in before]
+        )
+    return found
+
+
+def set_blocks(count, files, **options):
+    [location, *_] = [*lines_with(r"<<<|\]\(", files), Location("generated", 1)]
+    return ways(SetBlocks(count, location=location), files, **options)
+
+
+SPLIT_EVENLY = """
+constexpr int32_t TOTAL_LENGTH = 8 * 2048;
+constexpr int32_t USE_CORE_NUM = 8;
+constexpr int32_t TILE_NUM = 8;  // TILE_NUM = 1 is too few
+constexpr int32_t BUFFER_NUM = 1;
+constexpr int32_t TILE_LENGTH = TOTAL_LENGTH / USE_CORE_NUM / TILE_NUM / BUFFER_NUM;
+class Kernel {
+    __aicore__ inline void Init() {
+        pipe.InitBuffer(in, BUFFER_NUM, TILE_LENGTH * sizeof(half));
+    }
+    TQue<TPosition::VECIN, BUFFER_NUM> in;
+};
+void run(uint32_t blockDim, void* stream) { add<<<blockDim, nullptr, stream>>>(x); }
+int main() {
+    uint32_t blockDim = 8;
+    run(blockDim, stream);
+}
+"""
+PROJECT = {
+    "host.cpp": """#include "tiling.h"
+static Status Tiling(Context* context) {
+    uint32_t coreNum = platform.GetCoreNumAiv();
+    uint32_t length = 0;
+    length = ubSize / 3 / UNIT * UNIT;
+    if (length > total) { length = total; }
+    uint32_t perCore = CeilDiv(total, coreNum);
+    tiling.set_tileLength(length);
+    context->SetBlockDim(CeilDiv(total, perCore));
+}
+""",
+    "kernel.cpp": """
+template <typename T> class Kernel {
+public:
+    __aicore__ inline void Init(GM_ADDR x, uint32_t given);
+    uint32_t count = 0;
+};
+template <typename T> __aicore__ inline void Kernel<T>::Init(GM_ADDR x, uint32_t given) {
+    this->count = given;
+    pipe.InitBuffer(in, 1,
+                    this->count * sizeof(T));
+}
+extern "C" __global__ __aicore__ void add(GM_ADDR x) { Kernel<half> op; op.Init(x, data.tileLength); }
+""",
+}
+PYTHON = """
+@ac.kernel
+def add(x, step, slots):
+    größe = "é"; queue = pipe.queue(ac.VECIN, slots, size=step, dtype=x.dtype)
+
+def main(n=65536, tile=1024, buffers=1, cores=8):
+    add[cores, stream](x, tile, slots=buffers)
+"""
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("#define TILE 256 // elements\nvoid f() { SIZED(TILE); }", "#define TILE 512 // elements"),
+        ("#define TILE (1 << 8)\r\nvoid f() { SIZED(TILE); }", "#define TILE (512)"),
+        ("const int A = 1, TILE = 0x100U;\nvoid f() { SIZED(TILE); }", "const int A = 1, TILE = 512U;"),
+        ("namespace n { constexpr int TILE{256}; }\nvoid f() { SIZED(n::TILE); }", "TILE{512}"),
+        (
+            "template <class T, int TILE> struct K { void f() { SIZED(TILE); } };\nK<A<half>, 256> k;",
+            ", 512>",
+        ),
+        ("template <int TILE = 256>\nvoid f() { SIZED(TILE); }", "TILE = 512"),
+        (
+            "struct K { K(int n) : a{1}, tile(n) {} void f() { SIZED(tile); } };\nvoid g() { K k(256); }",
+            "k(512)",
+        ),
+        ("struct T { int n; int tile; };\nvoid f(T t) { SIZED(t.tile); }\nT t = {256, 256};", "{256, 512}"),
+        ("void f(T* t) { SIZED((uint32_t)t->tile); }\nvoid g() { T t{.tile = 256}; }", ".tile = 512"),
+        ("void get(int& out) { out = 256; }\nvoid f() { int tile; get(tile); SIZED(tile); }", "out = 512"),
+        ("const int TILE = 256;\nvoid f(int n) { int c = n < TILE ? n : TILE; SIZED(c); }", "TILE = 512"),
+        ("int tile = 64;\nvoid f() { { int tile = 32; }\nint tile = 256;\nSIZED(tile); }", "int tile = 512;"),
+    ],
+)
+def test_a_tile_is_followed_to_where_it_is_set(source, expected):
+    source = re.sub(r"SIZED\((.*?)\);", r"pipe.InitBuffer(in, 1, \1 * sizeof(half));", source)
+    [line] = ways(ScaleTiles(2), {"k.asc": source})[0]
+    assert expected in line
+
+
+def test_a_number_of_tiles_goes_the_other_way():
+    assert ways(ScaleTiles(4), {"k.asc": SPLIT_EVENLY})[0] == [
+        "constexpr int32_t TILE_NUM = 2;  // TILE_NUM = 1 is too few"
+    ]
+
+
+def test_a_computed_tile_is_halved_in_the_host_and_keeps_its_alignment():
+    assert ways(ScaleTiles(0.5), PROJECT) == [["length = (ubSize / 3 / UNIT + 1) / 2 * UNIT;"]]
+
+
+def test_half_of_a_constant_tile_keeps_its_alignment():
+    source = "const int TILE = 5776;\nvoid f() { pipe.InitBuffer(in, 1, TILE * 2); }"
+    assert ways(ScaleTiles(0.5), {"k.asc": source}) == [[f"const int TILE = {5776 // 2 // 16 * 16};"]]
+
+
+def test_the_shape_is_not_taken_for_a_tile():
+    source = "const int TOTAL = 4096, UNIT = 32;\nvoid f() { pipe.InitBuffer(in, 1, TOTAL * UNIT); }"
+    with pytest.raises(NoPatchError, match="length of a tile"):
+        ways(ScaleTiles(2), {"k.asc": source})
+
+
+def test_a_count_of_buffers_changes_at_its_constant():
+    source = SPLIT_EVENLY.replace(" / BUFFER_NUM", "")
+    assert ways(SetBuffers(2), {"k.asc": source})[0] == ["constexpr int32_t BUFFER_NUM = 2;"]
+
+
+def test_a_constant_that_also_divides_the_tile_is_the_second_choice():
+    assert ways(SetBuffers(2), {"k.asc": SPLIT_EVENLY}) == [
+        ["pipe.InitBuffer(in, 2, TILE_LENGTH * sizeof(half));"],
+        ["constexpr int32_t BUFFER_NUM = 2;"],
+    ]
+
+
+def test_a_tile_that_is_a_share_of_ub_follows_the_count():
+    source = "const int N = 1;\nvoid f() { pipe.InitBuffer(in, N, ubSize / N); }"
+    assert ways(SetBuffers(2), {"k.asc": source})[0] == ["const int N = 2;"]
+
+
+def test_a_queue_that_was_not_chosen_keeps_its_buffers():
+    source = "const int N = 1;\nvoid f() {\npipe.InitBuffer(in, N, 64);\npipe.InitBuffer(out, N, 64);\n}"
+    change = SetBuffers(2, (Declared(1, Location("k.asc", 4)),))
+    assert ways(change, {"k.asc": source})[0] == ["pipe.InitBuffer(out, 2, 64);"]
+
+
+def test_buffers_shrink_only_if_their_size_is_a_constant():
+    source = "const int MOST = 2048;\nvoid f() {\npipe.InitBuffer(in, 1, MOST * sizeof(half));\n}"
+    change = ShrinkAndDouble(((Declared(0, Location("k.asc", 3)), 1024),))
+    assert ways(change, {"k.asc": source}) == [
+        ["const int MOST = 512;", "pipe.InitBuffer(in, 2, MOST * sizeof(half));"],
+        ["pipe.InitBuffer(in, 2, 1024);"],
+    ]
+    with pytest.raises(NoPatchError, match="only this shape"):
+        ways(change, {"k.asc": source.replace("2048", "shape.cols")})
+
+
+def test_the_kernel_and_its_host_get_the_same_number_of_blocks():
+    assert set_blocks(16, {"k.asc": SPLIT_EVENLY})[0] == [
+        "constexpr int32_t USE_CORE_NUM = 16;",
+        "uint32_t blockDim = 16;",
+    ]
+
+
+def test_fewer_blocks_cap_the_cores_from_which_the_shares_are_computed():
+    assert set_blocks(12, PROJECT, blocks=48)[0] == [
+        "#include <algorithm>",
+        "uint32_t coreNum = std::min<uint32_t>(platform.GetCoreNumAiv(), 12);",
+    ]
+
+
+def test_a_computed_number_of_blocks_is_not_replaced_by_a_larger_constant():
+    with pytest.raises(NoPatchError, match="computed from the shape"):
+        set_blocks(12, PROJECT, blocks=4)
+
+
+def test_a_value_from_the_command_line_is_left_to_the_user():
+    source = "int main(int argc, char** argv) {\nint cores = atoi(argv[1]);\nadd<<<cores>>>(x);\n}"
+    with pytest.raises(NoPatchError, match=r"k\.asc:2: `cores` comes from the command line"):
+        set_blocks(16, {"k.asc": source})
+
+
+def test_python_values_change_in_the_defaults_of_main():
+    files = {"k.py": PYTHON}
+    assert ways(ScaleTiles(4), files) == [["def main(n=65536, tile=4096, buffers=1, cores=8):"]]
+    assert set_blocks(40, files) == [["def main(n=65536, tile=1024, buffers=1, cores=40):"]]
+    assert ways(SetBuffers(2), files) == [
+        ["def main(n=65536, tile=1024, buffers=2, cores=8):"],
+        ['größe = "é"; queue = pipe.queue(ac.VECIN, 2, size=step, dtype=x.dtype)'],
+    ]
+
+
+def test_a_tile_grows_from_the_value_that_was_given():
+    [[line]] = ways(ScaleTiles(2), {"k.py": PYTHON}, params={"tile": 64})
+    assert "tile=128" in line
