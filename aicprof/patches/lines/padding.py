@@ -1,4 +1,4 @@
-"""Moves buffers to other banks of UB: with an unused buffer before them, or with other addresses."""
+"""Moves buffers to other banks of UB: with an unused buffer, other addresses or longer rows."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from aicprof.patches.lines.statements import NAME, Call, Shape, Span
 from aicprof.patches.rewriting import NoPatchError, SourceTree
 from aicprof.profiler.base.messages import Message, listed
 from aicprof.profiler.edits.banks import MoveOperands
-from aicprof.profiler.model.hardware import Memory
+from aicprof.profiler.model.hardware import BLOCK_BYTES, Memory
 from aicprof.profiler.model.program import Buffer
 from aicprof.profiler.ops.queues import SPARE
 
@@ -22,10 +22,10 @@ _ADDRESS = 1  # its place among the arguments of a LocalTensor
 def move_operands(change: MoveOperands, tree: SourceTree) -> Iterator[list[Edit]]:
     program = program_of(tree)
     pairs = [pair for old, new in change.moves for pair in zip(old.operands, new.operands, strict=True)]
-    if any((old.starts, old.stride) != (new.starts, new.stride) for old, new in pairs):
-        raise NoPatchError(
-            Message("Longer rows change the buffer's size, its copies and every offset into it.")
-        )
+    if padded := [(old, new) for old, new in pairs if old.starts != new.starts]:
+        old, new = padded[0]
+        yield from _longer_rows(tree, program.buffers[old.buffer], new.starts[1] - old.starts[1])
+        return
     shifts = {program.buffers[old.buffer]: new.offset - old.offset for old, new in pairs if old != new}
     declared_there = [buffer for buffer in shifts if buffer.location == change.location]
     if not declared_there:
@@ -76,6 +76,35 @@ def _no_line_of_its_own(buffer: Buffer) -> NoPatchError:
             location=buffer.location,
         )
     )
+
+
+def _longer_rows(tree: SourceTree, buffer: Buffer, pad_bytes: int) -> Iterator[list[Edit]]:
+    """Raises the number that the source has for its padding. It may count blocks, elements or bytes."""
+    require_own(tree, buffer.location)
+    (file, _), call = _declaration(tree, buffer)
+    names = NAME.findall(file[call.span])
+    for name in names:  # the list grows by the names that those in it are computed from
+        values = re.findall(rf"\b{name}\s*=(?!=)([^;,\n]*)", file.text)
+        names += sorted({*NAME.findall(" ".join(values))}.difference(names))
+    settings = [
+        (name, setting)
+        for name in dict.fromkeys(names)
+        if "pad" in name.lower()
+        for setting in re.finditer(rf"(?:\b{name}(?:: int)?\s*=|define\s+{name})\s*(\d+)\b", file.text)
+    ]
+    if len(settings) != 1:
+        raise NoPatchError(
+            Message("Longer rows change the buffer's size, its copies and every offset into it.")
+        )
+    ((name, setting),) = settings
+    if name in tree.params:
+        raise NoPatchError(Message("-D sets `{name}`, so raise it there.", name=name))
+    for other in _ub_buffers_beside(tree, buffer) if isinstance(file, CppFile) else ():
+        place, declared = _declaration(tree, other)
+        if variables := _variables(tree, " ".join(place.file[span] for span in declared.arguments[1:])):
+            raise _may_overflow(other, variables, pad_bytes)
+    for unit_bytes in (BLOCK_BYTES, 2, 4, 1):
+        yield [Edit(file.path, *setting.span(1), str(int(setting[1]) + pad_bytes // unit_bytes))]
 
 
 def _other_addresses(tree: SourceTree, first: Buffer, distance: int, in_ub: Sequence[Buffer]) -> list[Edit]:
@@ -146,14 +175,14 @@ def _limits(tree: SourceTree, place: Place, in_ub: Sequence[Buffer], gap: int) -
     ran |= {
         other.statement for buffer in program_of(tree).buffers for other in places_at(tree, buffer.location)
     }
-    for other in file.statements:
-        is_declaration = other.shape is Shape.CALL and other.calls[0].name == "InitBuffer"
-        if is_declaration and other.function is statement.function and other not in ran:
+    for unused in file.statements:
+        is_declaration = unused.shape is Shape.CALL and unused.calls[0].name == "InitBuffer"
+        if is_declaration and unused.function is statement.function and unused not in ran:
             raise NoPatchError(
                 Message(
                     "Line {line} declares a buffer only in other runs. "
                     "UB may then have no room for {size} B more.",
-                    line=file.line_of(other),
+                    line=file.line_of(unused),
                     size=gap,
                 )
             )

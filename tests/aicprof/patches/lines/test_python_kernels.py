@@ -4,6 +4,7 @@ import pytest
 
 from aicprof.analyzers.rules.compute import needless_calls
 from aicprof.analyzers.rules.memory import bank_conflicts
+from aicprof.examples import example_files
 from aicprof.patches.lines import rewrite_race
 from aicprof.patches.rewriting import NoPatchError
 from aicprof.profiler.base.messages import verbatim
@@ -136,3 +137,16 @@ def test_a_moved_buffer_has_fewer_conflicts(path, is_static):
     _, after = rerun(tree, ways(tree, change_of(tree, bank_conflicts)))
     assert conflict_cycles(after) < conflict_cycles(tree)
     assert not hazards(after)
+
+
+def test_rows_are_padded_where_the_source_has_a_number_for_that(path):
+    text = (
+        example_files()["transpose"]
+        .read_text()
+        .replace("= 1024", "= 128")
+        .replace("cores: int = 8", "cores: int = 1")
+    )
+    tree = run(path, text)
+    patched, after = rerun(tree, ways(tree, change_of(tree, bank_conflicts)))
+    assert patched == text.replace("pad: int = 0", "pad: int = 1")
+    assert conflict_cycles(after) < conflict_cycles(tree)
