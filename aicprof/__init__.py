@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from aicprof.api.kernels import load_kernel, load_op, load_tiling, run, tune
+    from aicprof.api.kernels import load_kernel, load_op, load_tiling, patch, run, tune
     from aicprof.api.operators import LoadedKernel, Operator
     from aicprof.api.profiles import (
         Analysis,
@@ -34,10 +34,10 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Analysis", "Diff", "InputError", "KernelError", "LoadedKernel", "Operator", "Profile", "Tuning",
-    "analyze", "diff", "export", "gate", "load", "load_kernel", "load_op", "load_tiling", "render",
-    "replay", "report", "run", "save", "tune", "whatif", "write_sarif",
+    "analyze", "diff", "export", "gate", "load", "load_kernel", "load_op", "load_tiling", "patch",
+    "render", "replay", "report", "run", "save", "tune", "whatif", "write_sarif",
 ]  # fmt: skip
-_RUN_KERNELS = ("LoadedKernel", "Operator", "load_kernel", "load_op", "load_tiling", "run", "tune")
+_RUN_KERNELS = ("LoadedKernel", "Operator", "load_kernel", "load_op", "load_tiling", "patch", "run", "tune")
 
 if not TYPE_CHECKING:
 

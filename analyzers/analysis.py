@@ -25,6 +25,7 @@ from aicprof.analyzers.kernels.roofs import Roof, likely_chip, nearest_roof
 from aicprof.analyzers.metrics.breakdown import breakdown, duration_us
 from aicprof.analyzers.metrics.glossary import null_reasons
 from aicprof.analyzers.metrics.meter import Meter, MetricColumns, Metrics, metrics_of
+from aicprof.analyzers.patch import Patch
 from aicprof.analyzers.plan import TuningPlan, plan_of
 from aicprof.analyzers.timeline import Timeline
 from aicprof.analyzers.timeline.bubbles import Bubbles
@@ -65,6 +66,7 @@ class Analysis:
         job: RankLoader | None = None,
     ) -> None:
         self.profile, self.priced, self.job = profile, priced, job or _job_of_devices(profile)
+        self.patch: Patch | None = None  # `aicprof.patch` and `--patch` give it one
         self._meter = Meter(profile)
         is_whole = "kernel" not in profile.source.only
         if len(profile.launches):

@@ -17,6 +17,7 @@ from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.metrics import instruction_sums
 from aicprof.analyzers.metrics.meter import metrics_of
 from aicprof.analyzers.metrics.readings import other_counters
+from aicprof.analyzers.patch import Patch
 from aicprof.analyzers.plan import TuningPlan
 from aicprof.analyzers.tuning import Trial, Tuning
 from aicprof.profiler.base.output import plain
@@ -61,7 +62,7 @@ def _analysis(analysis: Analysis) -> dict[str, Any]:
         "bank_conflicts": [
             conflict._asdict() | {"fix": conflict.fix._asdict()} for conflict in analysis.conflicts
         ],
-        "plan": _plan(analysis.plan) if analysis.plan else None,
+        "plan": _plan(analysis.plan, analysis.patch) if analysis.plan else None,
         "checklist": _listed(analysis.findings),
         **_explanation(analysis),
         **_application(analysis),
@@ -77,7 +78,7 @@ def _bound(bound: Bound) -> dict[str, Any]:
     }
 
 
-def _plan(plan: TuningPlan) -> dict[str, Any]:
+def _plan(plan: TuningPlan, patch: Patch | None) -> dict[str, Any]:
     return {
         "steps": _listed(plan.steps),
         "duration_us": plan.duration_us,
@@ -85,6 +86,19 @@ def _plan(plan: TuningPlan) -> dict[str, Any]:
         "left": _listed(plan.left),
         "unexplained": _listed(plan.unexplained),
         "bound": plan.bound,
+        "patch": _patch(patch) if patch else None,
+    }
+
+
+def _patch(patch: Patch) -> dict[str, Any]:
+    return {
+        "steps": [step.rule for step in patch.steps],
+        "duration_us": patch.duration_us,
+        "changes": _listed(patch.steps),
+        "left_out": _listed(patch.left_out),
+        "checked": patch.checked,
+        "files": [file.name for file in patch.files],
+        "params": dict(patch.params),
     }
 
 

@@ -53,7 +53,7 @@ def _opening(summary: Summary, caveats: Sequence[Message]) -> Iterator[str]:
 
 
 def _sections(summary: Summary) -> Iterator[str]:
-    unfolded = [section for section in (summary.gate, summary.plan) if section]
+    unfolded = [section for section in (summary.gate, summary.plan, summary.patch) if section]
     folded = [section for section in (summary.bound, *summary.sections) if section]
     if summary.checklist:
         pressing = [entry for entry in summary.checklist if entry.finding.is_open]

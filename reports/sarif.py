@@ -12,6 +12,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from aicprof.analyzers.analysis import Analysis
+from aicprof.analyzers.patch import RACES, Patch, PatchedFile, line_changes, split_lines
 from aicprof.profiler.base.errors import Failure
 from aicprof.profiler.base.location import NOWHERE, Location
 from aicprof.profiler.model.hazard import KINDS
@@ -25,9 +26,31 @@ class Result(NamedTuple):
     location: Location
     other_location: Location = NOWHERE
     silenced: bool = False
+    fix: Patch | None = None
 
 
-def results_of(analysis: Analysis) -> Iterator[Result]:
+def results_of(analysis: Analysis) -> list[Result]:
+    """A patch was checked as a whole, so it is one fix. That belongs to the result of its first step."""
+    results, patch = [*_findings_of(analysis)], analysis.patch
+    if patch is None or not patch.files:
+        return results
+    first_step = patch.steps[0]
+    rule = "race" if first_step.rule == RACES else first_step.rule
+    for index, result in enumerate(results):
+        if (
+            result.rule == rule
+            and not result.silenced
+            and (rule != "race" or first_step.advice in result.text)
+        ):
+            results[index] = result._replace(fix=patch)
+            return results
+    file = patch.files[0]
+    first_lines, _ = line_changes(file.before, file.after)[0]
+    location = Location(str(file.path), first_lines.start + 1)
+    return [*results, Result(rule, f"checklist: {rule}", "note", first_step.advice, location, fix=patch)]
+
+
+def _findings_of(analysis: Analysis) -> Iterator[Result]:
     """GitHub refuses a whole file for one result with no location, so such a one goes to the first source."""
     first_source = Location(next(iter(analysis.profile.files), analysis.profile.source.name))
     for note in analysis.omissions:
@@ -67,10 +90,11 @@ def as_sarif(results: Sequence[Result], folder: Path) -> bytes:
         {
             "ruleId": result.rule,
             "level": result.level,
-            "message": {"text": result.text.replace("[", r"\[").replace("]", r"\]")},  # or it could be a link
+            "message": {"text": _plain(result.text)},
             "locations": _places(result.location, folder),
             "relatedLocations": _places(result.other_location, folder),
             "suppressions": [{"kind": "external"}] if result.silenced else [],
+            **({"fixes": [_fix(result.fix)]} if result.fix else {}),
         }
         for result in results
     ]
@@ -80,6 +104,34 @@ def as_sarif(results: Sequence[Result], folder: Path) -> bytes:
         "runs": [{"tool": {"driver": driver}, "results": written}],
     }
     return json.dumps(document, indent=1).encode() + b"\n"
+
+
+def _plain(text: str) -> str:
+    """With its brackets escaped, as they could make a link."""
+    return text.replace("[", r"\[").replace("]", r"\]")
+
+
+def _fix(patch: Patch) -> dict[str, object]:
+    changes = [
+        {
+            "artifactLocation": {"uri": quote(os.fsencode(os.path.relpath(file.path)))},
+            "replacements": [*_replacements(file)],
+        }
+        for file in patch.files
+    ]
+    description = " ".join((*(step.advice for step in patch.steps), patch.checked))
+    return {"description": {"text": _plain(description)}, "artifactChanges": changes}
+
+
+def _replacements(file: PatchedFile) -> Iterator[dict[str, object]]:
+    """Each replaces whole lines. A region ends before its `endColumn`, which counts UTF-16 code units."""
+    old_lines, new_lines = split_lines(file.before), split_lines(file.after)
+    for old, new in line_changes(file.before, file.after):
+        region = {"startLine": old.start + 1, "startColumn": 1, "endLine": old.stop + 1, "endColumn": 1}
+        if old and not (last_line := old_lines[old[-1]]).endswith("\n"):
+            region |= {"endLine": old.stop, "endColumn": len(last_line.encode("utf-16-le")) // 2 + 1}
+        text = "".join(new_lines[new.start : new.stop]).replace("\n", file.newline)
+        yield {"deletedRegion": region, "insertedContent": {"text": text}}
 
 
 def _places(location: Location, folder: Path) -> list[dict[str, object]]:

@@ -16,6 +16,7 @@ from aicprof.reports.sections.checklist import Entry
 from aicprof.reports.sections.faults import Errors
 from aicprof.reports.sections.gate import gate
 from aicprof.reports.sections.kernels import longest_kernels
+from aicprof.reports.sections.patch import patch
 from aicprof.reports.sections.plan import plan
 from aicprof.reports.sections.section import Section
 
@@ -40,6 +41,7 @@ class Summary(NamedTuple):
     bound: Section | None = None
     errors: Errors | None = None
     l2_states: Message | None = None
+    patch: Section | None = None
 
 
 def summarise(
@@ -94,6 +96,7 @@ def _of_analysis(analysis: Analysis, all_counters: bool, is_short: bool) -> Summ
         sections=[section for section in sections if section],
         checklist=entries,
         plan=plan(analysis, is_short),
+        patch=patch(analysis),
         rest=rest,
         bound=time_by_part(analysis),
         errors=errors,

@@ -52,6 +52,8 @@ def _report(summary: Summary) -> Iterator[RenderableType]:
         yield from _section(summary.bound)
     if summary.plan:
         yield from _section(summary.plan, notes_style="")
+    if summary.patch:
+        yield from _section(summary.patch, notes_style="")
     tables = [part for section in summary.sections for part in _section(section)]
     is_simulated = bool(summary.plan or summary.rest)
     if is_simulated:

@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal, Unpack
 
+from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.tuning import Tuning
 from aicprof.api.operators import LoadedKernel, Operator
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.chips.files import load_chip
 from aicprof.profiler.cpp import DEFAULT_TIMEOUT_S
+from aicprof.profiler.hazards.silencing import silenced
 from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.model.program import L2State
 from aicprof.profiler.operators.bare import BareKernel
@@ -37,6 +39,26 @@ def run(
         raise InputError(Message("there is no level {level!r}: give 'task' or 'instruction'", level=level))
     setup = Setup.of(kernel, **options)
     return setup.simulate(setup.record(params or {}), with_events=level == "instruction")
+
+
+def patch(
+    kernel: KernelSource,
+    params: Mapping[str, object] | None = None,
+    *,
+    ignore: Sequence[str] = (),
+    **options: Unpack[Options],
+) -> Analysis:
+    """Runs the kernel as `run` does, and then takes the plan's steps in a copy of its source.
+
+    Returns the analysis of the original. Its `patch.diff` is what `git apply` takes.
+    """
+    from aicprof.patches.search import check_can_patch, find_patch
+
+    setup = Setup.of(kernel, **options)
+    check_can_patch(setup)
+    analysis = Analysis(silenced(setup.simulate(setup.record(params or {}), with_events=True), ignore))
+    analysis.patch = find_patch(setup, params or {}, analysis)
+    return analysis
 
 
 def tune(

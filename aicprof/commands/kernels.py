@@ -224,6 +224,12 @@ _kernel_options = together(
     metavar="FILE.py:FUNCTION",
     help=Message("Compare those outputs with what this numpy function returns for the same inputs."),
 )
+@option(
+    "--patch",
+    "patch_file",
+    type=OUTPUT,
+    help=Message("Write the plan as a diff of your source, which has been built, run and checked."),
+)
 @price_option
 @output_options
 def run(
@@ -234,6 +240,7 @@ def run(
     level: Literal["task", "instruction"],
     outputs_folder: Path | None,
     reference: str | None,
+    patch_file: Path | None,
     **options: Any,
 ) -> None:
     from aicprof.profiler.cpp.process.interpreter import meanwhile
@@ -244,8 +251,13 @@ def run(
     if reference:
         reference_file, _, _ = reference.rpartition(":")
         inputs.append(Path(reference_file or reference))
-    output.check(trace, *inputs)
-    keep_apart(trace, *inputs)
+    output.check(trace, patch_file, *inputs)
+    keep_apart(trace, patch_file, *inputs)
+    keep_apart(patch_file, *inputs)
+    if patch_file:
+        from aicprof.commands.patching import check_patch_options
+
+        check_patch_options(patch_file, price, options["data"], level)
     first = Path(kernel[0])
     folder = first if first.is_dir() else first.parent
     source = str(min(first.glob("op_kernel/*.cpp"), default=first).relative_to(folder))
@@ -273,6 +285,10 @@ def run(
         tell_written(trace)
     analysis = aicprof.analyze(profile, price=price, ignore=output.ignored)
     try:
+        if patch_file:
+            from aicprof.commands.patching import write_patch
+
+            write_patch(patch_file, setup, params, analysis, None if mismatch else reference)
         output.emit(analysis, folder)
     finally:
         from aicprof.profiler.runtime.profiling import refuse_errors

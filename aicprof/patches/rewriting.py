@@ -1,6 +1,6 @@
 """What turns one `Change` into edits of the source."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +12,19 @@ from aicprof.profiler.model.profile import Profile
 
 class NoPatchError(Failure):
     """Says why a change cannot be written as a constant, an argument or a line."""
+
+
+class NewParam(NamedTuple):
+    """A value that the command line must give with `-D`, in place of an edit. None leaves the `-D` out.
+
+    The `-D` of a default that an edit changes is left out without this.
+    """
+
+    name: str
+    value: object
+
+
+Way = Sequence[Edit | NewParam]
 
 
 class SourceTree(NamedTuple):
@@ -32,4 +45,4 @@ class SourceTree(NamedTuple):
 
 # It gets a change of the kind that it is for, and yields ways to write it, the likeliest first. Each way is
 # built and run until one passes.
-Rewriter = Callable[..., Iterator[list[Edit]]]
+Rewriter = Callable[..., Iterator[Way]]

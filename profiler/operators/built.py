@@ -114,6 +114,7 @@ class BuiltOperator:
                 params=call.as_params() | recording.params,
                 warnings=tuple(dict.fromkeys(warnings)),
                 unused_params=tuple(unused_params),
+                sources=(*recording.sources, *self._host.files_read),
             ),
         )
 

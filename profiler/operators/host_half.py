@@ -75,6 +75,7 @@ class HostHalf:
         self.sources, self._defines, self._chip, self._timeout_s = sources, defines, chip, timeout_s
         self.unused_params: Sequence[str] = ()
         self.warnings: Sequence[Message] = ()
+        self.files_read: Sequence[Path] = ()
 
     def definitions(self) -> Definitions:
         return self._ask(Definitions)
@@ -132,6 +133,7 @@ class HostHalf:
                 self.sources, self._defines, arguments, self._chip, Settings(), self._timeout_s
             )
             self.unused_params, self.warnings = recording.unused_params, recording.warnings
+            self.files_read = recording.sources
             try:
                 return msgspec.json.decode(reply_file.read_bytes(), type=reply_type)
             except (OSError, msgspec.MsgspecError) as error:

@@ -35,5 +35,6 @@ def on_device(recorder: Recorder, name: str, value: Any) -> Any:
     data = whole.reshape(-1, order="A").view(np.uint8)
     data.flags.writeable &= value.flags.writeable
     array = GlobalArray(name, recorder.allocation(verbatim(name), whole), data)
+    recorder.outputs.viewed_as(array.buffer_id, value.dtype)
     offset_bytes = value.ctypes.data - whole.ctypes.data
     return GlobalTensor(array, offset_bytes, value.nbytes, element_type(value.dtype))

@@ -33,7 +33,7 @@ def record(
     with (
         running.run_lock,
         _recording(recorder, locations, timeout_s),
-        importing_from(locations.root),
+        importing_from(locations.root) as imported,
         watched(recorder, timeout_s, host_starter=__file__),
     ):
         main = _main_of(host) if isinstance(host, Path) else host
@@ -63,6 +63,8 @@ def record(
         locations.files,
         recorder.remarks(),
         incomplete=tuple(recorder.omissions),
+        sources=(_file_of(host).absolute(), *sorted(imported)),
+        outputs=recorder.outputs.written_buffers(),
     )
 
 

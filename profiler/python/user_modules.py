@@ -10,22 +10,25 @@ from aicprof.profiler.python.locations import is_library
 
 
 @contextlib.contextmanager
-def importing_from(folder: Path) -> Iterator[None]:
+def importing_from(folder: Path) -> Iterator[list[Path]]:
     """The user's modules are forgotten afterwards, so that the next run sees their edits.
 
-    No bytecode is written for them, as that misses an edit within the same second.
+    No bytecode is written for them, as that misses an edit within the same second. The list has their
+    files afterwards.
     """
     imported_before, wrote_no_bytecode = set(sys.modules), sys.dont_write_bytecode
     sys.path.insert(0, str(folder))
     sys.dont_write_bytecode = True
     importlib.invalidate_caches()
+    files: list[Path] = []
     try:
-        yield
+        yield files
     finally:
         sys.dont_write_bytecode = wrote_no_bytecode
         sys.path.remove(str(folder))
         for name in _users_modules(sys.modules.keys() - imported_before):
-            del sys.modules[name]
+            if file := getattr(sys.modules.pop(name), "__file__", None):
+                files.append(Path(file).absolute())
 
 
 def _users_modules(names: set[str]) -> list[str]:

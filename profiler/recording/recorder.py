@@ -10,6 +10,7 @@ import contextlib
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, MutableSequence, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,6 +38,7 @@ from aicprof.profiler.model.program import (
 from aicprof.profiler.model.scalar_work import ScalarWork, WorkDone
 from aicprof.profiler.model.traffic import named
 from aicprof.profiler.recording.dtypes import Array
+from aicprof.profiler.recording.host.outputs import OutputLog, WrittenBuffer
 from aicprof.profiler.recording.host.streams import DEFAULT_STREAM, HostRuntime, Region
 from aicprof.profiler.recording.modes import ModesLeft
 from aicprof.profiler.recording.reserved_ub import hazards_by_use
@@ -55,6 +57,7 @@ class Settings(NamedTuple):
     # names of the buffers that another operator should have filled.
     kept: frozenset[int] = frozenset()
     uncomputed_inputs: frozenset[str] = frozenset()
+    keeps_outputs: bool = False  # whether the recording gets `outputs`
 
 
 class Recording(NamedTuple):
@@ -67,6 +70,8 @@ class Recording(NamedTuple):
     warnings: tuple[Message, ...]
     unused_params: tuple[str, ...] = ()
     incomplete: tuple[Message, ...] = ()  # why launches may be missing
+    sources: tuple[Path, ...] = ()  # every file that was compiled or imported
+    outputs: tuple[WrittenBuffer, ...] = ()
 
     @property
     def all_warnings(self) -> tuple[Message, ...]:
@@ -105,6 +110,7 @@ class Recorder:
         self.computes = self.settings.computes
         self.uncomputed: dict[int, GlobalMarks] = {}  # without data, for each allocation
         self.unwritten = Unwritten(site, lambda hazard: self.hazards.update([hazard]))
+        self.outputs = OutputLog()
         self.modes_left: ModesLeft = {}
         self.buffers: list[Buffer] = []
         self.blocks_recorded = "", 0, 0  # of the current launch: its kernel, those done, and all
@@ -220,6 +226,8 @@ class Recorder:
         """Checks the bytes of a result: the host copies them back, or they are its own array."""
         kernel = self.launches[-1].name if self.launches else ""
         self.unwritten.is_result(buffer, start, size_bytes, named(self.buffers[buffer]), kernel, is_copy)
+        if is_copy:
+            self.outputs.copied_back(buffer, start + size_bytes)
 
     def keep_count(self, in_this_block: int) -> None:
         """Shows progress, and stops a run that has too many instructions."""
@@ -299,6 +307,10 @@ class Recorder:
         """Puts the last launch on a stream, with the range of each allocation that it reads or writes."""
         regions = self._regions(self.launches[-1]) if self.host.is_used else []
         self.host.launched(call, len(self.launches) - 1, stream, regions)
+        if self.settings.keeps_outputs:
+            for region in self._regions(self.launches[-1]):
+                is_on_device = region.owner in self.unwritten.shadows
+                self.outputs.touched(region, self.memory.get(region.owner), is_on_device)
 
     def _regions(self, launch: Launch) -> list[Region]:
         """For each allocation, the range that the launch reads, and the range that it writes."""

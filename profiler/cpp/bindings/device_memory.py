@@ -218,6 +218,7 @@ class DeviceMemory:
         if found is None or found.array is None:
             raise self._stray(address)
         offset = address - found.start
+        self._recorder.outputs.viewed_as(found.array.buffer_id, dtype)
         array = found.array.twin if bypasses_l2 else found.array
         return GlobalTensor(array, offset, max(0, _padded(found.size) - offset), dtype)
 

@@ -41,7 +41,8 @@ class Endings:
         recorder.host.resources.report_leaks()
         program = recorder.program()
         warnings = tuple(in_cpp(remark) for remark in recorder.remarks())
-        session.job.report(Recorded(program, sorted(session.stacks.files), recorder.files, warnings))
+        outputs = recorder.outputs.written_buffers()
+        session.job.report(Recorded(program, sorted(session.stacks.files), recorder.files, warnings, outputs))
 
     def _left_out(self, label: str) -> NoReturn:
         """The host has reached a statement that did not compile."""

@@ -75,7 +75,14 @@ def run(
         job.name_of(file): read_text(Path(file)) for file in recorded.files if Path(file).is_file()
     }
     recording = Recording(
-        main_file.name, defines, recorded.program, files, warnings, tuple(built.unused_defines)
+        main_file.name,
+        defines,
+        recorded.program,
+        files,
+        warnings,
+        tuple(built.unused_defines),
+        sources=tuple(map(Path, built.inputs)),
+        outputs=recorded.outputs,
     )
     if status:
         ending = Message("the program exited with {status}", status=status)

@@ -1,0 +1,250 @@
+"""Takes the plan's steps in the source itself, and keeps those that are right and faster.
+
+First each race is ended. Then the fix that gains most is written, built and run, and the rules judge that
+run, until no fix is left that passes.
+"""
+
+import contextlib
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from functools import partial
+from typing import NamedTuple
+
+from aicprof.analyzers.analysis import Analysis
+from aicprof.analyzers.patch import RACES, LeftOut, Patch, PatchedFile, PatchStep
+from aicprof.analyzers.plan import LEAST_GAIN, MOST_STEPS
+from aicprof.analyzers.quantities import duration
+from aicprof.patches import ways
+from aicprof.patches.bench import Bench, Draft, RejectedError, Version
+from aicprof.patches.diffs import folder_of_diff, name_in_diff, unified_diff
+from aicprof.patches.hazards import UNMOVED
+from aicprof.patches.lines import rewrite_race
+from aicprof.patches.outputs import what_was_compared
+from aicprof.patches.rewriting import NoPatchError, Way
+from aicprof.profiler.base import progress
+from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.base.messages import Message, listed, sentences
+from aicprof.profiler.edits.change import Change
+from aicprof.profiler.model.hazard import Hazard
+from aicprof.profiler.operators.reference import Reference
+from aicprof.sources.running import Setup
+
+MOST_BUILDS = 6  # for one step
+NEEDS_DATA = Message("--patch has no outputs to compare with --no-data: leave --no-data out")
+_MOST_RACES = 16
+_GOOD_ENOUGH = 0.8  # of the simulated gain: no other way is then built
+_NOTHING_CHECKED = Message("No change was kept, so the patch is empty.")
+
+
+class _Fix(NamedTuple):
+    """`changes` are the rule's best one, and then the others that it tried, each with its advice."""
+
+    rule: str
+    changes: Mapping[Change, Message]
+    gain_us: float
+
+    @property
+    def advice(self) -> Message:
+        return next(iter(self.changes.values()))
+
+    @property
+    def identity(self) -> Hashable:
+        return self.rule, next(iter(self.changes))
+
+
+def check_can_patch(setup: Setup) -> None:
+    if callable(setup.host):
+        raise InputError(Message("a function has no source to patch: give the file that has its main()"))
+    if not setup.settings.computes:
+        raise InputError(NEEDS_DATA)
+
+
+def find_patch(
+    setup: Setup, params: Mapping[str, object], analysis: Analysis, reference: Reference | None = None
+) -> Patch:
+    """`analysis` is of the run of `setup` with `params`. The user's files are only read."""
+    if not _races_in(analysis) and not _fixes_in(analysis):
+        return Patch([], [], [], analysis.profile, analysis.duration_us or 0, _NOTHING_CHECKED)
+    with contextlib.ExitStack() as stack, progress.doing(Message("making the patch")):
+        bench = Bench(setup, params, analysis, reference, stack)
+        search = _Search(bench)
+        search.end_races()
+        search.speed_up()
+        bench.restore_results()
+        return search.patch()
+
+
+class _Search:
+    def __init__(self, bench: Bench) -> None:
+        self._bench, self._current = bench, bench.original
+        self._steps: list[PatchStep] = []
+        self._left_out: dict[Hashable, LeftOut] = {}
+        self._verdicts: list[tuple[Draft, Version | RejectedError]] = []  # of drafts from the current version
+
+    def end_races(self) -> None:
+        for _ in range(_MOST_RACES):
+            origins = self._bench.origins(self._bench.original.draft, self._current.draft)
+            races = _races_in(self._current.analysis)
+            race = next((race for race in races if origins.identity(race) not in self._left_out), None)
+            if race is None:
+                return
+            try:
+                self._take(RACES, race.advice, self._without(race))
+            except (NoPatchError, RejectedError) as error:
+                self._left_out[origins.identity(race)] = LeftOut(RACES, race.advice, error.text)
+
+    def speed_up(self) -> None:
+        failed: set[Hashable] = set()
+        most_steps = len(self._steps) + MOST_STEPS
+        while len(self._steps) < most_steps:
+            fixes = _fixes_in(self._current.analysis)
+            fix = next((fix for fix in fixes if fix.identity not in failed), None)
+            if fix is None:
+                return
+            try:
+                advice, version = self._fastest_with(fix)
+            except (NoPatchError, RejectedError) as error:
+                failed.add(fix.identity)
+                self._left_out[fix.rule] = LeftOut(fix.rule, fix.advice, error.text)
+            else:
+                self._left_out.pop(fix.rule, None)
+                self._take(fix.rule, advice, version)
+
+    def _take(self, rule: str, advice: Message, version: Version) -> None:
+        self._current, self._verdicts = version, []
+        self._steps.append(PatchStep(rule, advice, version.duration_us))
+
+    def _without(self, race: Hazard) -> Version:
+        """The first version that does not have this race. It may be slower."""
+        failures: list[NoPatchError | RejectedError] = []
+        ways_to_end = partial(rewrite_race, race, self._bench.tree_of(self._current))
+        for version in self._passing(ways_to_end, MOST_BUILDS, failures, allows_rounding=False):
+            origins = self._bench.origins(self._current.draft, version.draft)
+            if UNMOVED.identity(race) not in map(origins.identity, _races_in(version.analysis)):
+                return version
+            failures.append(RejectedError(Message("The race is still there.")))
+        raise failures[0] if failures else NoPatchError(ways.NOT_AN_EDIT)
+
+    def _fastest_with(self, fix: _Fix) -> tuple[Message, Version]:
+        """A version with this fix, and its advice. The reason for none is that of the likeliest way."""
+        before_us, tree = self._current.duration_us, self._bench.tree_of(self._current)
+        failures: list[NoPatchError | RejectedError] = []
+        faster: list[Version] = []
+        builds_before = len(self._verdicts)
+        for change, advice in fix.changes.items():
+            ways_of_change = partial(ways.ways_of, change, tree, self._bench.blocks_are_given)
+            builds_left = MOST_BUILDS - (len(self._verdicts) - builds_before)
+            rounds = ways.may_reorder_sums(change)
+            for version in self._passing(ways_of_change, builds_left, failures, allows_rounding=rounds):
+                gain_us = before_us - version.duration_us
+                if gain_us < LEAST_GAIN * before_us:
+                    failures.append(RejectedError(_not_faster(before_us, version.duration_us)))
+                    continue
+                faster.append(version)
+                if gain_us >= _GOOD_ENOUGH * fix.gain_us:
+                    break
+            if faster:
+                return advice, min(faster, key=lambda version: version.duration_us)
+        raise failures[0] if failures else NoPatchError(ways.NOT_AN_EDIT)
+
+    def _passing(
+        self,
+        find_ways: Callable[[], Iterator[Way]],
+        most: int,
+        failures: list[NoPatchError | RejectedError],
+        *,
+        allows_rounding: bool,
+    ) -> Iterator[Version]:
+        """Those of the first ways that are as right as the current version. It notes why others are not."""
+        try:
+            for _, way in zip(range(most), find_ways(), strict=False):
+                try:
+                    yield self._version_with(way, allows_rounding)
+                except (NoPatchError, RejectedError) as error:
+                    failures.append(error)
+        except NoPatchError as error:
+            failures.append(error)
+
+    def _version_with(self, way: Way, allows_rounding: bool) -> Version:
+        """Two rules may lead to one draft, which is then built once."""
+        draft = self._bench.draft_of(self._current.draft, way)
+        if draft == self._current.draft:
+            raise NoPatchError(Message("The source already has that value."))
+        verdict = next((verdict for known, verdict in self._verdicts if known == draft), None)
+        if verdict is None:
+            try:
+                verdict = self._bench.checked(self._current, draft, allows_rounding=allows_rounding)
+            except RejectedError as error:
+                verdict = error
+            self._verdicts.append((draft, verdict))
+        if isinstance(verdict, RejectedError):
+            raise verdict
+        return verdict
+
+    def patch(self) -> Patch:
+        original, last = self._bench.original, self._current
+        patch = Patch(
+            self._steps,
+            [*self._left_out.values()],
+            [],
+            last.analysis.profile,
+            last.duration_us,
+            _checked(original, last) if self._steps else _NOTHING_CHECKED,
+            params=_changed_params(original.draft.params, last.draft.params),
+        )
+        texts = {path: text for path, text in last.draft.texts.items() if text != original.draft.texts[path]}
+        if not texts:
+            return patch
+        folder, diff = folder_of_diff([*texts]), b""
+        for path, text in sorted(texts.items()):
+            file, name = self._bench.files[path], name_in_diff(path, folder)
+            patch.files.append(PatchedFile(path, name, file.text, text, file.newline))
+            diff += unified_diff(name, file.content, file.content_with(text))
+        return patch._replace(diff=diff, folder=folder)
+
+
+def _races_in(analysis: Analysis) -> list[Hazard]:
+    return [hazard for hazard in analysis.profile.hazards or () if hazard.kind == "race" and hazard.is_error]
+
+
+def _fixes_in(analysis: Analysis) -> list[_Fix]:
+    """The fixes that the plan chooses from, the best first."""
+    fixes = []
+    for rule, estimate in analysis.estimates.items():
+        if estimate.best and estimate.best.gain_us >= LEAST_GAIN * (analysis.duration_us or 0):
+            changes = {estimate.best.change: estimate.judgement.advice}
+            for trial in estimate.judgement.trials:
+                if ways.has_rewriters(trial.change):
+                    changes.setdefault(trial.change, trial.advice or trial.change.words)
+            fixes.append(_Fix(rule, changes, estimate.best.gain_us))
+    return sorted(fixes, key=lambda fix: -fix.gain_us)
+
+
+def _not_faster(before_us: float, after_us: float) -> Message:
+    return Message(
+        "It gains too little when it is run: {after}, against {before} without it.",
+        after=duration(after_us),
+        before=duration(before_us),
+    )
+
+
+def _changed_params(before: Mapping[str, object], after: Mapping[str, object]) -> dict[str, object]:
+    return {name: after.get(name) for name in {**before, **after} if before.get(name) != after.get(name)}
+
+
+def _checked(original: Version, patched: Version) -> Message:
+    source = patched.analysis.profile.source
+    if source.params:
+        case = Message(
+            "It was checked only on the {chip}, with {values}. Run your own tests for other shapes.",
+            chip=source.chip,
+            values=listed(f"{name}={value}" for name, value in source.params.items()),
+        )
+    else:
+        case = Message(
+            "It was checked only on the {chip}, with the shapes that {name} launches. "
+            "Run your own tests for other shapes.",
+            chip=source.chip,
+            name=source.name,
+        )
+    compared = what_was_compared(original.outcome, patched.outcome)
+    return sentences(compared, Message("There is no new hazard."), case)
