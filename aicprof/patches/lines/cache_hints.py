@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from aicprof.analyzers.patch import Edit
 from aicprof.patches.lines.cpp_files import CppFile
 from aicprof.patches.lines.places import Place, parsed, places_at, program_of
-from aicprof.patches.lines.statements import NAME, Shape, SourceFile, Statement
+from aicprof.patches.lines.statements import NAME, Call, Shape, SourceFile, Statement
 from aicprof.patches.rewriting import NoPatchError, SourceTree
+from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.edits.copies import BypassL2
 from aicprof.profiler.model.hardware import COPY_PIPES
@@ -15,6 +16,8 @@ from aicprof.profiler.model.program import Buffer, Form
 from aicprof.profiler.model.traffic import named
 
 _SET_ADDRESS = "SetGlobalBuffer"
+# The call that gives Matmul a tensor, by the position that its copies fill.
+_GIVEN_TO_MATMUL = {"A1": "SetTensorA", "B1": "SetTensorB", "C1": "SetBias"}
 
 
 def bypass_l2(change: BypassL2, tree: SourceTree) -> Iterator[list[Edit]]:
@@ -68,10 +71,10 @@ def _hints(tree: SourceTree, form: Form, buffer: Buffer) -> list[Edit]:
     chosen = [
         setter for setter in setters if buffer.name in NAME.findall(setter.text.partition(_SET_ADDRESS)[2])
     ]
-    for user, name in _names_of_source(tree, form):
-        if own := [setter for setter in setters if _tensor_name(setter.statement.calls[0].receiver) == name]:
-            chosen = _nearest(own, user)
-            break
+    if source := _source_of(tree, form):
+        user, name = source
+        own = [setter for setter in setters if _tensor_name(setter.statement.calls[0].receiver) == name]
+        chosen = _nearest(own, user) or chosen
     edits = []
     for file, statement in chosen:
         tensor = statement.calls[0].receiver
@@ -79,26 +82,38 @@ def _hints(tree: SourceTree, form: Form, buffer: Buffer) -> list[Edit]:
     return edits
 
 
-def _names_of_source(tree: SourceTree, form: Form) -> Iterator[tuple[Place, str]]:
-    """Follows the source of a copy outwards, through parameters. Yields its name where it is none."""
+def _source_of(tree: SourceTree, form: Form) -> tuple[Place, str] | None:
+    """Follows the source of a copy outwards, through parameters, to where it has a name of its own."""
     position, callee = 1, form.op
+    if form.is_of_matmul:
+        target = program_of(tree).buffers[form.operands[0].buffer]
+        if target.name not in _GIVEN_TO_MATMUL:
+            return None
+        position, callee = 0, _GIVEN_TO_MATMUL[target.name]
     for line in (form.location, *form.callers):
-        calls = [(place, call) for place in places_at(tree, line) for call in place.statement.calls]
-        calls = [(place, call) for place, call in calls if len(call.arguments) > position]
-        if not calls:
-            return
-        place, call = next((pair for pair in calls if pair[1].name == callee), calls[0])
-        file, function = place.file, place.statement.function
-        if function is None or not function.calls:
-            return
-        name = _tensor_name(file[call.arguments[position]])
-        if alias := re.search(rf"\b{name}\s*=\s*([\w.>-]+)\s*[\[;]", file[function]):
+        found = _call_at(tree, line, callee, position)
+        if found is None or (function := found[0].statement.function) is None:
+            return None
+        place, call = found
+        name = _tensor_name(place.file[call.arguments[position]])
+        if alias := re.search(rf"\b{name}\s*=\s*([\w.>-]+)\s*[\[;]", place.file[function]):
             name = _tensor_name(alias[1])
-        parameters = _parameters(file, function)
+        parameters = _parameters(place.file, function)
         if name not in parameters:
-            yield place, name
-            return
+            return place, name
         position, callee = parameters.index(name), function.calls[-1].name
+    return None
+
+
+def _call_at(tree: SourceTree, line: Location, name: str, position: int) -> tuple[Place, Call] | None:
+    """The call that has an argument at this position. Matmul gets its tensors before the line that copies."""
+    places = places_at(tree, line)
+    if places and name in _GIVEN_TO_MATMUL.values():
+        file = places[0].file
+        giving = [Place(file, statement) for statement in file.statements if statement.calls_one_of(name)]
+        places = _nearest(giving, places[0])
+    calls = [(at, call) for at in places for call in at.statement.calls if len(call.arguments) > position]
+    return min(calls, key=lambda found: found[1].name != name, default=None)
 
 
 def _tensor_name(code: str) -> str:
@@ -114,9 +129,9 @@ def _parameters(file: SourceFile, function: Statement) -> list[str]:
     return [_tensor_name(re.split(r"=|(?<!:):(?!:)", file[span])[0]) for span in function.calls[-1].arguments]
 
 
-def _nearest(setters: list[Place], user: Place) -> list[Place]:
+def _nearest(places: list[Place], user: Place) -> list[Place]:
     """Those in the user's function, or else in its class, or else in its file, or else all."""
     for scope in user.statement.around():
-        if scope.shape is Shape.DEFINITION and (own := [at for at in setters if scope.holds(at.statement)]):
+        if scope.shape is Shape.DEFINITION and (own := [at for at in places if scope.holds(at.statement)]):
             return own
-    return [setter for setter in setters if setter.file is user.file] or setters
+    return [place for place in places if place.file is user.file] or places

@@ -37,7 +37,9 @@ def drop_sync(change: DropSync, tree: SourceTree) -> Iterator[list[Edit]]:
         dropped = {*named, *(its_set for wait in named for its_set in sets_of[wait])}
         try:
             _require_enough_trips(tree, named)
-            places += [place for form in calls if form in dropped for place in _to_drop(tree, form, dropped)]
+            own = [place for form in calls if form in dropped for place in _to_drop(tree, form, dropped)]
+            _require_no_other_partner(tree, own, named[0])
+            places += own
         except NoPatchError as refusal:
             refusals.append(refusal)
     if refusals and not places:
@@ -95,6 +97,26 @@ def _require_enough_trips(tree: SourceTree, forms: Sequence[Form]) -> None:
                 count=_FEWEST_TRIPS,
             )
         )
+
+
+def _require_no_other_partner(tree: SourceTree, places: Sequence[Place], wait: Form) -> None:
+    """A set or a wait in a branch that did not run may belong to these, and would then hang the kernel."""
+    if wait.flag is None or len({(file, statement.body_start) for file, statement in places}) == 1:
+        return
+    lines = {form.location for form in program_of(tree).forms if form.flag}
+    ran = {place for line in lines for place in places_at(tree, line)}
+    for file in dict.fromkeys(place.file for place in places):
+        for statement in file.statements:
+            place = Place(file, statement)
+            is_flag = statement.calls_one_of(*CALLS[Kind.SET_FLAG], *CALLS[Kind.WAIT_FLAG])
+            if is_flag and place not in ran and _names_its_pipes(place, wait):
+                raise NoPatchError(
+                    Message(
+                        "Line {line} did not run, but may use the same flag as {location} at another shape.",
+                        line=file.line_of(statement),
+                        location=wait.location,
+                    )
+                )
 
 
 def _to_drop(tree: SourceTree, form: Form, dropped: Collection[Form]) -> list[Place]:

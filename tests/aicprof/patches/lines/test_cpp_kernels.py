@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from aicprof.analyzers.rules.memory import bank_conflicts
 from aicprof.patches.lines import rewrite_race
@@ -92,3 +93,20 @@ def test_no_gap_is_added_where_a_size_is_not_known_yet(tree):
     text = text.replace("pipe.InitBuffer(in, tile * sizeof(float));", "pipe.InitBuffer(in, tile); tile = 8;")
     with pytest.raises(NoPatchError, match="depends on tile"):
         next(ways(tree._replace(texts={path: text}), change_of(tree, bank_conflicts)))
+
+
+def test_the_hint_goes_to_the_tensor_that_matmul_was_given(tree):
+    """The load stands in for one of Matmul's, which saves the build of a second kernel."""
+    ((path, text),) = tree.texts.items()
+    program = tree.profile.program
+    load = next(form for form in program.forms if form.op == "DataCopy")
+    target, source = (operand.buffer for operand in load.operands)
+    buffers = [*program.buffers]
+    buffers[target] = replace(buffers[target], name=verbatim("B1"))
+    load = replace(load, parent="Matmul", location=load.callers[0], callers=())
+    profile = replace(tree.profile, program=replace(program, forms=(load,), buffers=tuple(buffers)))
+    calls = "mm.SetTensorA(target); mm.SetTensorB(source[trip]); mm.IterateAll(target);"
+    text = text.replace("Load(this->source[trip * tile], a, tile);", calls)
+    tree = tree._replace(texts={path: text}, profile=profile)
+    (edit,) = next(ways(tree, BypassL2(frozenset([source]), verbatim("b"))))
+    assert edit.text.strip().startswith("source.SetL2CacheHint")

@@ -150,3 +150,16 @@ def test_rows_are_padded_where_the_source_has_a_number_for_that(path):
     patched, after = rerun(tree, ways(tree, change_of(tree, bank_conflicts)))
     assert patched == text.replace("pad: int = 0", "pad: int = 1")
     assert conflict_cycles(after) < conflict_cycles(tree)
+
+
+def test_a_set_stays_if_a_branch_that_did_not_run_waits_for_it(path):
+    extra = """\
+        asc.set_flag(asc.HardEvent.V_S, 0)
+        if x.size % 1024:
+            asc.wait_flag(asc.HardEvent.V_S, 0)
+        else:
+            asc.wait_flag(asc.HardEvent.V_S, 0)
+"""
+    tree = run(path, KERNEL.replace(ADD, extra + ADD))
+    with pytest.raises(NoPatchError, match="Line 15 did not run"):
+        next(ways(tree, needless(tree)))
