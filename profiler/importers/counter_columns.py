@@ -97,9 +97,10 @@ class CounterColumns:
 
     def _kib_moved(self, kind: CoreKind) -> Floats:
         """Returns what the cores of this kind moved from and to global memory."""
-        # `msprof op` gives these columns no prefix, and a database gives them no unit.
+        # `msprof op` gives these columns no prefix, and a database gives them no unit. They stay among the
+        # readings too, as those tell the paths apart.
         moved_in, moved_out = (
-            self._take(f"{name}(KB)", f"{kind.prefix}_{name}(KB)", f"{kind.prefix}_{name}")
+            self._table.numbers(f"{name}(KB)", f"{kind.prefix}_{name}(KB)", f"{kind.prefix}_{name}")
             for name in _KIB_MOVED[kind]
         )
         total: Floats = moved_in + moved_out

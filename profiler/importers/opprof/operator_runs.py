@@ -74,7 +74,12 @@ def _from_best_files(files: LaunchFiles, visualization: Visualization | None) ->
         return traced
     if visualization and (launch := visualization.launch) is not None:
         counters = visualization.counters.replace(launch=0)
-        return Profile(Source("msprof_op", simulated=False), launch.replace(start_ps=0), counters)
+        return Profile(
+            Source("msprof_op", simulated=False),
+            launch.replace(start_ps=0),
+            counters,
+            readings=visualization.readings,
+        )
     if files.sums:
         return read_simulator_sums(files.sums, files.name)
     raise InputError(Message("{path} gives no duration: export it again", path=files.visualization))

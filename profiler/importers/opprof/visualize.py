@@ -14,7 +14,7 @@ from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.inputs import decode, read_bytes
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.model.hardware import CoreKind, Pipe
-from aicprof.profiler.model.profile import MAX_PS, PS_PER_US, Counters, Launches
+from aicprof.profiler.model.profile import MAX_PS, PS_PER_US, Counters, Launches, Readings
 from aicprof.profiler.trace.msprof_names import UNITS
 
 Content = TypeVar("Content")
@@ -28,6 +28,14 @@ _CONFLICTS = {
     "Vector Bank Conflict Block": "bank_conflict_cycles",
     "Vector Bank Group Conflict Block": "group_conflict_cycles",
 }
+_PATHS = {  # by the row of a memory's table: the name of that path in `Memory.csv`
+    "UB Read GM": "gm_to_ub",
+    "UB Write GM": "ub_to_gm",
+    "L1 Read GM": "gm_to_l1",
+    "L0C Write GM": "l0c_to_gm",
+    "L0C Write L1": "l0c_to_l1",
+}
+_L0_RATES = {"L0A Read MTE": "aic_l0a_write_bw(gb/s)", "L0B Read MTE": "aic_l0b_write_bw(gb/s)"}
 
 
 class _Type(IntEnum):
@@ -212,6 +220,25 @@ class Visualization:
                 parts.append(counters.replace(gm_bytes=_gm_bytes(memory), **conflicts, **l2_counts))
                 l2_counts = {}  # they are those of the whole block, so only its first core gets them
         return Counters.concat(parts)
+
+    @property
+    def readings(self) -> Readings:
+        """What each core moved on each path, by the names that the CSV tables have for that."""
+        if self._basic is None:
+            return Readings()
+        kib_at_unit_rate = self._basic.duration * 2**20 / 1e6  # its GB are GiB
+        found = []
+        for block in (self._block(_Type.MEMORY_TABLES, _Tables) or _Tables()).table_per_block:
+            rows = [(table, row) for table in block.table_detail for row in table.row]
+            for table, row in rows:
+                rate = _cell(table, row, "throughput(GB/s)")
+                if path := _PATHS.get(row.name.replace("HBM", "GM")):
+                    found.append((0, f"{path}_datas(kb)", rate * kib_at_unit_rate))
+                    found.append((0, f"{path}_bw_usage_rate(%)", _cell(table, row, "peak(%)")))
+                elif row.name in _L0_RATES:
+                    found.append((0, _L0_RATES[row.name], rate))
+        readings = Readings.of_rows(found)
+        return readings.take(~np.isnan(readings.value))
 
     def _block(self, kind: _Type, content: type[Content]) -> Content | None:
         if kind not in self._blocks:
