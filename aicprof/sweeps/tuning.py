@@ -6,13 +6,15 @@ import itertools
 import math
 import os
 import tempfile
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 from aicprof.analyzers.metrics.breakdown import duration_us
 from aicprof.analyzers.tuning import Trial, Tuning
-from aicprof.profiler.base.errors import InputError, KernelError
+from aicprof.profiler.base.errors import InputError, KernelError, ProgramFailed
 from aicprof.profiler.base.jobs import run_jobs
 from aicprof.profiler.base.messages import Message, as_text
 from aicprof.profiler.hazards.silencing import Silence, silenced
@@ -23,6 +25,7 @@ from aicprof.sweeps.searching import TrialResult, search
 
 Sweep = Mapping[str, Sequence[object]]
 MOST_TRIALS = 100_000
+_QUOTED_LINES, _QUOTED_CHARACTERS = 3, 300  # of what a failed program printed
 
 
 def sweep(
@@ -85,15 +88,19 @@ def _trial(
 ) -> TrialResult:
     numbers_as_text = {name: str(value) for name, value in setting.items() if isinstance(value, int | float)}
     params = fixed | setting | numbers_as_text
-    try:
-        with _quiet():
-            setup.build(params)
-            with _alone_in(Path.cwd()) if setup.check else contextlib.nullcontext():
-                recording = setup.record(params)
-            profile = setup.simulate(recording, with_events=False)
-        refuse_errors(silenced(profile, ignore))
-    except (InputError, KernelError) as error:
-        return TrialResult(Trial(setting, error=error.text), is_bad_input=isinstance(error, InputError))
+    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as output:
+        try:
+            with contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
+                setup.build(params)
+                with _alone_in(Path.cwd()) if setup.check else contextlib.nullcontext():
+                    recording = setup.record(params)
+                profile = setup.simulate(recording, with_events=False)
+            refuse_errors(silenced(profile, ignore))
+        except (InputError, KernelError) as error:
+            reason = error.text
+            if isinstance(error, ProgramFailed) and (printed := _last_lines(output)):
+                reason = Message("“{printed}”: {error}", printed=printed, error=reason)
+            return TrialResult(Trial(setting, error=reason), is_bad_input=isinstance(error, InputError))
     incomplete = next(iter(profile.source.incomplete), None)
     return TrialResult(Trial(setting, duration_us(profile.launches, True), incomplete=incomplete))
 
@@ -109,11 +116,8 @@ def _alone_in(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-@contextlib.contextmanager
-def _quiet() -> Iterator[None]:
-    with (
-        tempfile.TemporaryFile("w") as sink,
-        contextlib.redirect_stdout(sink),
-        contextlib.redirect_stderr(sink),
-    ):
-        yield
+def _last_lines(output: IO[str]) -> str:
+    """The end of what a program printed, on one line."""
+    output.seek(0)
+    text = " / ".join(deque(filter(None, map(str.strip, output)), _QUOTED_LINES))
+    return text if len(text) <= _QUOTED_CHARACTERS else f"…{text[-_QUOTED_CHARACTERS:]}"

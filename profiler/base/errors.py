@@ -29,7 +29,11 @@ class KernelError(Failure):
     """The kernel is at fault: a wrong result, an overflow, a deadlock. Exit status 1."""
 
 
-def wrong_result(evidence: Message, warnings: Sequence[Message]) -> KernelError:
+class ProgramFailed(KernelError):
+    """The user's program, or its check, reported a failure by itself. What it printed may say why."""
+
+
+def wrong_result(evidence: Message, warnings: Sequence[Message]) -> ProgramFailed:
     """The warnings may say why."""
     clues = (Message("warning: {message}", message=warning) for warning in warnings)
-    return KernelError(on_lines(Message("wrong result: {evidence}", evidence=evidence), *clues))
+    return ProgramFailed(on_lines(Message("wrong result: {evidence}", evidence=evidence), *clues))

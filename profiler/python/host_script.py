@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from types import ModuleType
 
-from aicprof.profiler.base.errors import InputError, KernelError, wrong_result
+from aicprof.profiler.base.errors import InputError, KernelError, ProgramFailed, wrong_result
 from aicprof.profiler.base.inputs import read_text
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message, verbatim
@@ -106,7 +106,7 @@ def _recording(recorder: Recorder, locations: Locations, timeout_s: float) -> It
             recorder.omissions.append(incomplete_note(ending))
         elif error.code:
             message = Message("the program exited with {status!r}", status=error.code)
-            raise KernelError(message, locations.of_error(error)) from error
+            raise ProgramFailed(message, locations.of_error(error)) from error
     except SyntaxError as error:
         raise InputError(verbatim(error.msg), Location(error.filename or "", error.lineno or 0)) from error
     except InputError as error:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from aicprof.profiler.base import progress
-from aicprof.profiler.base.errors import InputError, KernelError, wrong_result
+from aicprof.profiler.base.errors import InputError, KernelError, ProgramFailed, wrong_result
 from aicprof.profiler.base.inputs import read_text
 from aicprof.profiler.base.language import current_language
 from aicprof.profiler.base.messages import Message, listed
@@ -84,9 +84,13 @@ def run(
         sources=tuple(map(Path, built.inputs)),
         outputs=recorded.outputs,
     )
+    if status and not recorded.program.launches:
+        raise ProgramFailed(
+            Message("the program exited with {status} before it launched a kernel", status=status)
+        )
     if status:
         ending = Message("the program exited with {status}", status=status)
-        if settings.computes or not recorded.program.launches:
+        if settings.computes:
             raise wrong_result(ending, recording.clues)
         return _incomplete(recording, ending)
     if not settings.computes and (location := line_not_reached(recorded.program, files)):
