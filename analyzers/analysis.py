@@ -67,7 +67,7 @@ class Analysis:
     ) -> None:
         self.profile, self.priced, self.job = profile, priced, job or _job_of_devices(profile)
         self.patch: Patch | None = None  # `aicprof.patch` and `--patch` give it one
-        self._meter = Meter(profile)
+        self.peers, self._meter = peers, Meter(profile)
         is_whole = "kernel" not in profile.source.only
         if len(profile.launches):
             self.duration_us = duration_us(profile.launches, is_whole)

@@ -89,7 +89,7 @@ def analyze(
     price: bool = True,
     ignore: Sequence[str] = (),
 ) -> Analysis:
-    """A folder of several ranks gives the first one's analysis, with a comparison of them all.
+    """A folder of several ranks gives the analysis of `rank` or of the first, with a comparison of all.
 
     `chip` names the one that a real profile ran on. `scheduler` is the address of a Dask cluster. With
     `price`, the fixes that the checklist advises, and the other states of L2, are simulated when they are
@@ -100,19 +100,18 @@ def analyze(
         return profile
     selection = Selection(step, kernel, None if chip is None else load_chip(chip), tuple(ignore))
     if isinstance(profile, str | Path):
-        if rank is not None:
-            return Analysis(selection.of(load(profile, rank=rank)), priced=price)
-        first, peers = load_with_peers(Path(profile), step, scheduler)
+        detailed, peers = load_with_peers(Path(profile), step, scheduler, rank)
         read = partial(load_ranks, Path(profile).absolute(), scheduler)
-        job = partial(select_ranks, read, selection) if peers else None
-        return Analysis(selection.of(first), peers, price, job)
+        job = partial(select_ranks, read, selection) if peers and rank is None else None
+        return Analysis(selection.of(detailed), peers, price, job)
     if isinstance(profile, Profile):
         return Analysis(selection.of(profile if rank is None else of_rank(profile, rank)), priced=price)
+    same_peers = profile.peers if step is None else ()  # their summaries cannot be narrowed to a step
     if rank is not None:
         chosen = profile.by_rank[rank].profile if rank in profile.by_rank else of_rank(profile.profile, rank)
-        return Analysis(selection.of(chosen), priced=price)
+        return Analysis(selection.of(chosen), same_peers, price)
     job = partial(select_ranks, profile.job, selection) if profile.job else None
-    return Analysis(selection.of(profile.profile), priced=price, job=job)
+    return Analysis(selection.of(profile.profile), same_peers, price, job)
 
 
 def diff(base: Subject, new: Subject, *, noise: tuple[float, float] | None = None) -> Diff:

@@ -25,19 +25,23 @@ if TYPE_CHECKING:
 def load_one(path: Path, rank: int | None) -> Profile:
     """The profile of the only run at the path, or of the one with this rank."""
     with _runs_at(path) as runs:
-        chosen = [run for run in runs if rank is None or run.rank == rank]
-        if len(chosen) == 1:
-            return chosen[0].read()
-        if len(runs) == 1 and rank is not None:
-            return of_rank(runs[0].read(), rank)
-        if chosen:
-            problem = Message(
-                "{path} holds {runs} runs, which are ranks. Give one of them:", path=path, runs=len(runs)
-            )
-        else:
-            problem = Message("{path} has no rank {rank}. Give one of them:", path=path, rank=rank)
-        rows = (Message("  rank {rank}: {path}", rank=run.rank, path=run.path) for run in runs)
-        raise InputError(on_lines(problem, *rows))
+        return _read_one(runs, path, rank)
+
+
+def _read_one(runs: list["Run"], path: Path, rank: int | None) -> Profile:
+    chosen = [run for run in runs if rank is None or run.rank == rank]
+    if len(chosen) == 1:
+        return chosen[0].read()
+    if len(runs) == 1 and rank is not None:
+        return of_rank(runs[0].read(), rank)
+    if chosen:
+        problem = Message(
+            "{path} holds {runs} runs, which are ranks. Give one of them:", path=path, runs=len(runs)
+        )
+    else:
+        problem = Message("{path} has no rank {rank}. Give one of them:", path=path, rank=rank)
+    rows = (Message("  rank {rank}: {path}", rank=run.rank, path=run.path) for run in runs)
+    raise InputError(on_lines(problem, *rows))
 
 
 @contextlib.contextmanager
@@ -62,8 +66,10 @@ def of_rank(profile: Profile, rank: int) -> Profile:
     )
 
 
-def load_with_peers(path: Path, step: int | None, scheduler: str | None) -> tuple[Profile, list[RankSummary]]:
-    """The profile of the first rank that can be read and, if there are several ranks, a summary of each."""
+def load_with_peers(
+    path: Path, step: int | None, scheduler: str | None, rank: int | None
+) -> tuple[Profile, list[RankSummary]]:
+    """The profile of this rank, or of the first that can be read. Of several ranks, a summary of each."""
     from aicprof.profiler.importers.archives import archive_of
 
     if scheduler and archive_of(path):
@@ -72,9 +78,10 @@ def load_with_peers(path: Path, step: int | None, scheduler: str | None) -> tupl
         )
     with _runs_at(path) as runs:
         if len(runs) == 1:
-            return runs[0].read(), []
+            return _read_one(runs, path, rank), []
+        chosen = None if rank is None else _read_one(runs, path, rank)
         peers = run_jobs(functools.partial(_summary, step=step), runs, Message("ranks"), scheduler)
-        return runs[_first_usable(peers, step)].read(), peers
+        return chosen or runs[_first_usable(peers, step)].read(), peers
 
 
 def _first_usable(peers: list[RankSummary], step: int | None) -> int:

@@ -101,7 +101,7 @@ class Application:
         found = {}
         # Waits between ranks are about all kernels, so they cannot be set against some of them.
         if self.ranks and "kernel" not in profile.source.only:
-            found["slow-rank"] = self.ranks.judge()
+            found["slow-rank"] = self.ranks.judge(profile.source.rank)
         if self._has_gaps and len(profile.launches) > 1:
             found |= communication.judge(profile, types, self._parts, whole_us, self.ranks)
             if self.idle:

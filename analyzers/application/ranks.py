@@ -134,8 +134,8 @@ class Ranks:
             )
         return Message("None of these ranks is late.")
 
-    def judge(self) -> Judgement:
-        """The rule `slow-rank`."""
+    def judge(self, detailed_rank: int | None) -> Judgement:
+        """The rule `slow-rank`, for a report whose other parts are about `detailed_rank`."""
         if not self._shared:
             evidence = Message("No two ranks share a collective, so who waits for whom is unknown.")
             return Judgement(
@@ -146,7 +146,7 @@ class Ranks:
         if self.outside_us > max(stake_us, self._notable_us):
             return self._of_a_rank_not_given(stake_us)
         if slow:
-            return self._of_the_slow_rank(slow, stake_us)
+            return self._of_the_slow_rank(slow, stake_us, slow.rank == detailed_rank)
         evidence = counted(
             "No rank is steadily late at {count:,} shared collective.",
             "No rank is steadily late at {count:,} shared collectives.",
@@ -171,7 +171,7 @@ class Ranks:
         advice = Message("If the job has more ranks, the slowest is among those: profile them too.")
         return Judgement(Status.WARN, evidence, advice, stake_us=stake_us)
 
-    def _of_the_slow_rank(self, slow: Rank, stake_us: float) -> Judgement:
+    def _of_the_slow_rank(self, slow: Rank, stake_us: float, is_detailed: bool) -> Judgement:
         others = [row for row in self.rows if row.waited_us is not None and not row.slow]
         more_computing_us = (slow.computing_us or 0) - median(row.computing_us or 0 for row in others)
         more_idle_us = (slow.free_us or 0) - median(row.free_us or 0 for row in others)
@@ -190,5 +190,6 @@ class Ranks:
         )
         if max(more_computing_us, more_idle_us) > 0:
             evidence = sentences(evidence, reason)
-        advice = sentences(advice, Message("--rank {rank} analyses it.", rank=slow.rank))
+        if not is_detailed:
+            advice = sentences(advice, Message("--rank {rank} analyses it.", rank=slow.rank))
         return Judgement(Status.WARN, evidence, advice, stake_us=stake_us)
