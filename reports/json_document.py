@@ -178,6 +178,7 @@ def _kernel(analysis: Analysis, kernel: Kernel) -> dict[str, Any]:
         "type": kernel.type or None,
         "input_shapes": kernel.shapes or None,
         "host_call": kernel.host_call or None,
+        "host_calls": dict(kernel.host_calls.most_common()),
         "launches": len(kernel.launches),
         "total_us": kernel.time_us,
         "pipe": busiest and busiest.pipe.name,

@@ -70,6 +70,7 @@ class Diff:
         require_idle_chip_against_msprof_op(base.profile, new.profile, Message("the base"))
         require_idle_chip_against_msprof_op(new.profile, base.profile, Message("the new trace"))
         self.base, self.new, self.given_floors = base, new, floors
+        self.detailed_rank = new.profile.source.rank
         is_exact = base.profile.source.simulated and new.profile.source.simulated
         self.floors = SIMULATED_FLOORS if is_exact else floors or Floors()
         self.duration_us = Delta(base.duration_us, new.duration_us)
@@ -112,6 +113,23 @@ class Diff:
             return {}
         before, after = self.base.by_rank, self.new.by_rank
         return {rank: Diff(before[rank], after[rank], self.given_floors) for rank in after if rank in before}
+
+    def about_worst_rank(self) -> "Diff":
+        """The same comparison, with the rank that loses most time to regressions as the one in detail."""
+        lost_us = {
+            rank: sum(change.change_us for change in regressions)
+            for rank, diff in self.ranks.items()
+            if (regressions := diff.regressions())
+        }
+        worst = max(lost_us, key=lost_us.__getitem__, default=None)
+        if worst is None or worst == self.detailed_rank:
+            return self
+        base, new = (
+            Analysis(side.by_rank[worst].profile, side.peers, side.priced) for side in (self.base, self.new)
+        )
+        diff = Diff(base, new, self.given_floors)
+        diff.detailed_rank, diff.ranks, diff.obstacles = worst, self.ranks, self.obstacles
+        return diff
 
     @cached_property
     def all_kernels(self) -> list[KernelChange]:
@@ -191,9 +209,9 @@ class Diff:
             return Message("A duration was not recorded, so only the metrics can be compared.")
         base, new = self.base.profile.source, self.new.profile.source
         change, origin = change_in_time(base_us, new_us), _ORIGINS[base.simulated, new.simulated]
-        if self.ranks and new.rank is not None:
+        if self.ranks and self.detailed_rank is not None:
             verdict = Message(
-                "{change} ({origin}, rank {rank}).", change=change, origin=origin, rank=new.rank
+                "{change} ({origin}, rank {rank}).", change=change, origin=origin, rank=self.detailed_rank
             )
         else:
             verdict = Message("{change} ({origin}).", change=change, origin=origin)

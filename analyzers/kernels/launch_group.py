@@ -1,5 +1,6 @@
 """Some launches of one profile, and their rows in its tables."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -36,12 +37,17 @@ class LaunchGroup:
     def type(self) -> str:
         return str(self.profile.launches.type[self.launches[0]])
 
+    @cached_property
+    def host_calls(self) -> Counter[str]:
+        """How often each operator of the framework, or else each call of the runtime, launched it."""
+        operators, calls = (self.profile.launches[name][self.launches] for name in ("operator", "call"))
+        spans = np.where(operators >= 0, operators, calls)
+        return Counter(self.profile.spans.name[spans[spans >= 0]])
+
     @property
     def host_call(self) -> str:
-        """The framework's operator, or else the runtime's call, that launched it first."""
-        launches, first = self.profile.launches, self.launches[0]
-        span = launches.operator[first] if launches.operator[first] >= 0 else launches.call[first]
-        return str(self.profile.spans.name[span]) if span >= 0 else ""
+        """The one of `host_calls` that launched it first."""
+        return next(iter(self.host_calls), "")
 
     @property
     def shapes(self) -> str:

@@ -23,9 +23,10 @@ from aicprof.reports.page import texts
 from aicprof.reports.page.charts import charts, sweep_chart
 from aicprof.reports.page.figures import CHINESE_FONTS
 from aicprof.reports.page.lanes import TimelineData, timeline_data
-from aicprof.reports.page.source_view import listings
+from aicprof.reports.page.memory_chart import memory_charts, why_absent
+from aicprof.reports.page.source_view import listings, totals_note
 from aicprof.reports.page.timeline import timeline_figures
-from aicprof.reports.sections import application, checklist, explanation, faults, metrics, overview
+from aicprof.reports.sections import application, checklist, conflicts, explanation, faults, metrics, overview
 from aicprof.reports.sections import diff as diff_sections
 from aicprof.reports.sections.kernels import longest_kernels
 from aicprof.reports.sections.plan import plan
@@ -47,15 +48,22 @@ def as_page(result: Analysis | Diff | Tuning, outcomes: Sequence[Verdict] = ()) 
     """The page in the current language."""
     sides: dict[Message, Analysis] = {}  # by the title of its timeline
     shown = None  # the analysis whose source and checklist the page has
+    warnings = caveats(result)
     if isinstance(result, Tuning):
         template, drawn = "tuning.html", [sweep_chart(result)]
     elif isinstance(result, Diff):
+        result = result.about_worst_rank()
+        warnings = [*dict.fromkeys([*warnings, *caveats(result)])]
         template, drawn, shown = "diff.html", [], result.new
-        sides = {diff_sections.BASE: result.base, diff_sections.NEW: result.new}
+        sides = dict(zip(diff_sections.timeline_titles(result), (result.base, result.new), strict=True))
     else:
         template, drawn, shown = "report.html", charts(result), result
         sides = {EMPTY: result}
-    timelines = [timeline for title, side in sides.items() if (timeline := timeline_data(side, title))]
+    timelines = [
+        timeline
+        for side, (title, analysis) in enumerate(sides.items())
+        if (timeline := timeline_data(analysis, title, side))
+    ]
     figures = timeline_figures(len(timelines)) if timelines else {}
     figures |= {f"chart{index}": chart.plot for index, chart in enumerate(drawn) if chart.plot}
     bokeh_js = Resources("inline", components=["bokeh"], log_level="warn").render_js() if figures else ""
@@ -65,8 +73,9 @@ def as_page(result: Analysis | Diff | Tuning, outcomes: Sequence[Verdict] = ()) 
         result=result,
         shown=shown,
         summary=summarise(result, outcomes),
-        caveats=caveats(result),
+        caveats=warnings,
         charts=drawn,
+        memory_charts=memory_charts(result) if isinstance(result, Analysis) else [],
         listings=listings(shown) if shown else {},
         timelines=timelines,
         legend=_legend(timelines),
@@ -114,6 +123,7 @@ def _templates() -> Environment:
         "application": application,
         "changes": diff_sections,
         "checklist": checklist,
+        "conflicts": conflicts,
         "explanation": explanation,
         "faults": faults,
         "metrics": metrics,
@@ -121,6 +131,8 @@ def _templates() -> Environment:
         "longest_kernels": longest_kernels,
         "plan": plan,
         "source_line": source_line,
+        "totals_note": totals_note,
+        "why_no_memory_chart": why_absent,
         "duration": duration,
         "colours": palette.PIPE_COLOURS,
         "meanings": MEANINGS,

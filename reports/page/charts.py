@@ -6,8 +6,7 @@ from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
-from bokeh.core.properties import value
-from bokeh.models import ColumnDataSource, FixedTicker, HoverTool, NumeralTickFormatter, Range1d
+from bokeh.models import AllLabels, ColumnDataSource, FixedTicker, NoOverlap, NumeralTickFormatter, Range1d
 from bokeh.plotting import figure
 
 from aicprof.analyzers.analysis import Analysis
@@ -18,32 +17,24 @@ from aicprof.analyzers.quantities import size
 from aicprof.analyzers.tuning import Tuning, spelt
 from aicprof.profiler.base.language import translated
 from aicprof.profiler.base.messages import Message, sentences
-from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import CoreKind, Memory, Pipe, core_name
 from aicprof.profiler.model.program import Buffer
-from aicprof.reports.page.figures import FAINT, FONT, plain_figure
-from aicprof.reports.palette import CONFLICT_COLOUR, LAUNCH_COLOUR, PIPE_COLOURS
+from aicprof.reports.page.figures import FAINT, Chart, KeyEntry, add_labels, add_tooltip, plain_figure
+from aicprof.reports.page.roofline import roofline
+from aicprof.reports.palette import LAUNCH_COLOUR, PIPE_COLOURS
 
 _HEIGHT = 230
-_MOST_POINTS, _NAMED_POINTS, _LEVEL_LABELS, _CORE_TICKS = 30, 5, 6, 10
+_MOST_POINTS, _LEVEL_LABELS, _CORE_TICKS = 30, 6, 10
 _LABELLED_BUFFER = 0.1  # of its memory: a smaller one has no room for a label
+_LABEL_DISTANCE = 0.22  # of its memory, from one label to the next
 _SHAPE_COLOURS = [colour for pipe, colour in PIPE_COLOURS.items() if pipe is not Pipe.S]
-
-
-class Chart(NamedTuple):
-    """`name` is its anchor on the page. With no `plot`, the note says how to get one."""
-
-    name: str
-    title: Message
-    plot: figure | None
-    note: Message
 
 
 def charts(analysis: Analysis) -> list[Chart]:
     longest = next((kernel for kernel in analysis.kernel_groups if kernel.computes), None)
     if longest is None:
         return []
-    found = [_roofline(analysis)]
+    found = [roofline(analysis)]
     for chart in (_balance(longest), _memory_map(longest), _banks(longest)):
         if chart.plot and len(analysis.kernel_groups) > 1:
             whose = Message("Of the longest kernel, {kernel}.", kernel=longest.name)
@@ -61,14 +52,14 @@ class _TrialPoint(NamedTuple):
 
 def sweep_chart(tuning: Tuning) -> Chart:
     if not any(trial.duration_us for trial in tuning.trials):
-        return Chart("sweep", Message("Sweep"), None, Message("No trial worked."))
+        return Chart("sweep", Message("chart"), None, Message("every trial failed"))
     plot = plain_figure(
         320,
         x_axis_label=translated(Message("settings, in the order tried")),
         y_axis_label=translated(Message("simulated µs")),
         y_axis_type="log" if tuning.shapes else "linear",
     )
-    all_points = []
+    all_points, key = [], []
     for trials, colour in zip(tuning.by_shape.values(), cycle(_SHAPE_COLOURS)):
         points = [
             _TrialPoint(index, trial.duration_us, spelt(trial.params), colour)
@@ -81,7 +72,7 @@ def sweep_chart(tuning: Tuning) -> Chart:
         best = min(points, key=lambda point: point.time_us)
         plot.scatter([best.x], [best.time_us], size=16, fill_color=None, line_color=colour, line_width=2)
         label = best.setting if tuning.shapes else Message("best: {setting}", setting=best.setting)
-        _add_labels(plot, [best.x], [best.time_us], [label], y_offset=-16, text_align="center")
+        key.append(KeyEntry("●", colour, label))
         all_points += points
     plot.x_range.range_padding = plot.y_range.range_padding = 0.25  # type: ignore[attr-defined]
     _name_settings(plot, tuning)
@@ -89,9 +80,9 @@ def sweep_chart(tuning: Tuning) -> Chart:
         {name: [getattr(point, name) for point in all_points] for name in _TrialPoint._fields}
     )
     dots = plot.scatter("x", "time_us", source=source, size=8, color="colour")
-    _add_tooltip(plot, dots, ("", "@setting"), ("µs", "@time_us{0,0.00}"))
+    add_tooltip(plot, dots, ("", "@setting"), ("µs", "@time_us{0,0.00}"))
     note = Message("The best has a circle around it. Failed trials are not drawn.")
-    return Chart("sweep", Message("Sweep"), plot, note)
+    return Chart("sweep", Message("Sweep"), plot, note, key)
 
 
 def _name_settings(plot: figure, tuning: Tuning) -> None:
@@ -101,65 +92,8 @@ def _name_settings(plot: figure, tuning: Tuning) -> None:
     labels: dict[Any, Any] = dict(enumerate(settings)) if len(settings) <= _MOST_POINTS else {}
     plot.xaxis.ticker = FixedTicker(ticks=list(labels))
     plot.xaxis.major_label_overrides = labels
+    plot.xaxis.major_label_policy = AllLabels() if len(labels) > _LEVEL_LABELS else NoOverlap()
     plot.xaxis.major_label_orientation = 0.5 if len(labels) > _LEVEL_LABELS else 0.0
-
-
-def _roofline(analysis: Analysis) -> Chart:
-    chip = analysis.profile.chip
-    points = [
-        (kernel, floor) for kernel, floor in analysis.floors if floor.intensity and floor.peak_ops_per_us
-    ]
-    if not points or chip is None:
-        note = Message("it needs a kernel that copies and computes: {how}", how=COLLECT_INSTRUCTIONS)
-        return Chart("roofline", Message("Roofline"), None, note)
-    points = points[:_MOST_POINTS]
-    names = [kernel.name for kernel, _ in points]
-    intensities = [floor.intensity or 0 for _, floor in points]
-    speeds_gops = [floor.operations / kernel.time_us / 1000 for kernel, floor in points]
-    over_floor = [kernel.time_us / floor.floor_us for kernel, floor in points]
-    intensity_label = Message("operations a byte")
-    plot = plain_figure(
-        _HEIGHT,
-        x_axis_type="log",
-        y_axis_type="log",
-        x_axis_label=translated(intensity_label),
-        y_axis_label=translated(Message("G operations a second")),
-    )
-    _, longest_floor = points[0]
-    _add_roofs(plot, chip, (longest_floor.peak_ops_per_us or 0) / 1000, intensities)
-    source = ColumnDataSource({"x": intensities, "y": speeds_gops, "name": names, "over_floor": over_floor})
-    dots = plot.scatter("x", "y", source=source, size=11, color=CONFLICT_COLOUR)
-    named = slice(_NAMED_POINTS)
-    _add_labels(plot, intensities[named], speeds_gops[named], names[named], x_offset=9, y_offset=7)
-    _add_tooltip(
-        plot,
-        dots,
-        ("", "@name"),
-        (intensity_label, "@x{0,0.00}"),
-        (Message("times its floor"), "@over_floor{0.00}"),
-    )
-    note = Message("The flat roof is that of all cores, for the longest kernel's mix of instructions.")
-    return Chart("roofline", Message("Roofline"), plot, note)
-
-
-def _add_roofs(plot: figure, chip: Chip, peak_gops: float, intensities: Sequence[float]) -> None:
-    """Draws the slopes of HBM and of L2, each up to the flat roof of the cores."""
-    left = min(*intensities, peak_gops / chip.l2.gb_s) / 4
-    right = max(*intensities, peak_gops / chip.hbm.reached_gb_s) * 4
-    for memory, gb_s, dash, align, label_offset_px in (
-        ("HBM", chip.hbm.reached_gb_s, "solid", "left", 8),
-        ("L2", chip.l2.gb_s, "dashed", "right", -8),
-    ):
-        ridge = peak_gops / gb_s
-        plot.line(
-            [left, ridge, right],
-            [left * gb_s, peak_gops, peak_gops],
-            color=FAINT,
-            line_width=2,
-            line_dash=dash,
-        )
-        label = f"{memory} {gb_s:,.0f} GB/s"
-        _add_labels(plot, [ridge / 3], [peak_gops / 3], [label], text_align=align, x_offset=label_offset_px)
 
 
 def _balance(kernel: Kernel) -> Chart:
@@ -194,7 +128,7 @@ def _balance(kernel: Kernel) -> Chart:
     plot.xaxis.ticker = FixedTicker(ticks=ticks)
     plot.xaxis.major_label_overrides = {tick: names[tick] for tick in ticks}
     plot.xgrid.visible = False
-    _add_tooltip(
+    add_tooltip(
         plot,
         bars,
         ("", "@core"),
@@ -271,9 +205,15 @@ def _add_slots(plot: figure, slots: Sequence[_Slot]) -> None:
     bars = plot.hbar(
         "y", 0.6, "right", "left", source=source, color="colour", line_color="white", fill_alpha=0.9
     )
-    wide = [slot for slot in slots if slot.right - slot.left >= _LABELLED_BUFFER]
+    wide: list[_Slot] = []
+    for slot in slots:
+        is_crowded = any(
+            other.row == slot.row and abs(other.left - slot.left) < _LABEL_DISTANCE for other in wide
+        )
+        if slot.right - slot.left >= _LABELLED_BUFFER and not is_crowded:
+            wide.append(slot)
     labels = [Message("line {number}", number=slot.buffer.location.line or "") for slot in wide]
-    _add_labels(
+    add_labels(
         plot,
         [slot.left for slot in wide],
         [slot.row for slot in wide],
@@ -281,7 +221,7 @@ def _add_slots(plot: figure, slots: Sequence[_Slot]) -> None:
         x_offset=4,
         text_color="white",
     )
-    _add_tooltip(plot, bars, ("", "@what"), ("", "@line"))
+    add_tooltip(plot, bars, ("", "@what"), ("", "@line"))
 
 
 def _described(slot: _Slot) -> Message:
@@ -316,26 +256,12 @@ def _banks(kernel: Kernel) -> Chart:
     plot.xaxis.ticker = FixedTicker(ticks=list(range(group_count)))
     plot.yaxis.ticker = FixedTicker(ticks=list(range(bank_count)))
     plot.grid.visible = False
-    _add_tooltip(plot, cells, (Message("accesses"), "@accesses{0,0}"))
+    add_tooltip(plot, cells, (Message("accesses"), "@accesses{0,0}"))
     if kernel.conflicts:
-        note = Message("Accesses to each bank. The tables under Bank conflicts show which blocks meet.")
+        note = Message(
+            "Accesses to each bank, over the whole run. An even map can still hide conflicts, which arise "
+            "within one repeat: their pictures are under Bank conflicts."
+        )
     else:
         note = Message("Accesses to each bank. None of them conflict.")
     return Chart("bank-heatmap", title, plot, note)
-
-
-def _add_labels(plot: figure, x: list[float], y: list[float], labels: Sequence[str], **options: Any) -> None:
-    style: dict[str, Any] = {
-        "text_color": FAINT,
-        "text_font": value(FONT),
-        "text_font_size": "11px",
-        "text_baseline": "middle",
-    }
-    source = ColumnDataSource({"x": x, "y": y, "text": [translated(label) for label in labels]})
-    plot.text("x", "y", "text", source=source, **style | options)
-
-
-def _add_tooltip(plot: figure, glyphs: Any, *lines: tuple[str, str]) -> None:
-    """Each line is a label, and Bokeh's pattern for its value."""
-    tooltips = [(translated(label), pattern) for label, pattern in lines]
-    plot.add_tools(HoverTool(renderers=[glyphs], tooltips=tooltips))

@@ -1,5 +1,6 @@
 """What a bar is called, and what a click on it tells."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -10,14 +11,22 @@ from aicprof.analyzers.metrics.meter import metrics_of
 from aicprof.analyzers.quantities import percent, size
 from aicprof.profiler.base.location import NOWHERE, Location
 from aicprof.profiler.base.messages import Message, counted, verbatim
+from aicprof.profiler.model.application import Activity, Spans
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.kinds import Kind, Role
 from aicprof.profiler.model.profile import COMMUNICATION, Labels
 from aicprof.profiler.model.program import Form, Operand, Program
 from aicprof.profiler.model.table import UNKNOWN, Bools, Ints
-from aicprof.reports.palette import COMMUNICATION_COLOUR, LAUNCH_COLOUR, PIPE_COLOURS, WAIT_COLOUR
+from aicprof.reports.palette import (
+    COMMUNICATION_COLOUR,
+    HOST_COLOUR,
+    LAUNCH_COLOUR,
+    PIPE_COLOURS,
+    WAIT_COLOUR,
+)
 
 _SHAPE_CHARACTERS = 200
+_WAITING_TASK = re.compile(r"(EVENT|NOTIFY|MODEL|MEM)[ _]WAIT([ _]\w+)?", re.IGNORECASE)
 _LAUNCH_FACTS = Message("unit"), Message("blocks"), Message("input shapes"), Message("busiest pipe")
 
 
@@ -108,6 +117,15 @@ def launch_labels(analysis: Analysis) -> tuple[list[Label], list[Detail]]:
         facts = (Fact(name, value) for name, value in zip(_LAUNCH_FACTS, values, strict=True) if value)
         details.append(Detail(tuple(facts)))
     return labels, details
+
+
+def span_labels(spans: Spans) -> list[Label]:
+    """A task in which a stream only waits for another is drawn as a wait."""
+    labels = []
+    for name, activity in zip(spans.name, spans.activity.tolist(), strict=True):
+        waits = activity in (Activity.OTHER, Activity.GRAPH) and bool(_WAITING_TASK.fullmatch(name))
+        labels.append(Label(name, WAIT_COLOUR if waits else HOST_COLOUR, waits=waits))
+    return labels
 
 
 def _of_form(program: Program, form: Form, lost_cycles: float) -> Detail:

@@ -15,11 +15,18 @@ from aicprof.profiler.base.language import translated
 from aicprof.profiler.base.messages import Message, counted
 from aicprof.profiler.model.hardware import CoreKind, Pipe, core_name
 from aicprof.profiler.model.kinds import Role
-from aicprof.profiler.model.profile import Profile
+from aicprof.profiler.model.profile import PS_PER_US, Profile
 from aicprof.profiler.model.table import UNKNOWN, Bools, Ints, Table
 from aicprof.profiler.trace.rows import STREAMS, Layout, lay_out
-from aicprof.reports.page.details import Detail, Label, instruction_details, instruction_label, launch_labels
-from aicprof.reports.palette import HOST_COLOUR, MARK_COLOUR
+from aicprof.reports.page.details import (
+    Detail,
+    Label,
+    instruction_details,
+    instruction_label,
+    launch_labels,
+    span_labels,
+)
+from aicprof.reports.palette import MARK_COLOUR
 
 MAX_BARS = 2_000_000
 CRITICAL, CONFLICT = 1, 2  # the bits of a bar's flags
@@ -85,8 +92,8 @@ class _Builder:
         return np.array([self.details.setdefault(detail, len(self.details)) for detail in details], np.int64)
 
 
-def timeline_data(analysis: Analysis, title: Message) -> TimelineData | None:
-    """None where no start times were recorded."""
+def timeline_data(analysis: Analysis, title: Message, side: int) -> TimelineData | None:
+    """None where no start times were recorded. `side` is 1 for the new profile of a diff, and else 0."""
     profile, launches = analysis.profile, analysis.profile.launches
     is_empty = not len(launches) and not len(profile.spans)
     if is_empty or (launches.start_ps < 0).any() or (launches.duration_ps < 0).any():
@@ -99,10 +106,14 @@ def timeline_data(analysis: Analysis, title: Message) -> TimelineData | None:
     is_drawn, notes = _bars_to_draw(bars, len(profile.events))
     lane_order = sorted(range(len(builder.lanes)), key=lambda lane: builder.lanes[lane].order)
     place_of_lane = np.argsort(lane_order)
-    by_lane_and_time = np.lexsort((bars.start_ps[is_drawn], place_of_lane[bars.lane[is_drawn]]))
+    by_lane_and_time = np.lexsort(
+        (bars.end_ps[is_drawn], bars.start_ps[is_drawn], place_of_lane[bars.lane[is_drawn]])
+    )
     counts = np.bincount(bars.lane[is_drawn], minlength=len(builder.lanes)).tolist()
     for_scripts = {
         "title": translated(title),
+        "side": side,
+        "chosen": _chosen_us(profile),
         "lanes": [_lane_for_scripts(builder.lanes[lane], counts[lane]) for lane in lane_order],
         "labels": [label._replace(name=translated(label.name)) for label in builder.labels],
         "details": [_detail_for_scripts(detail) for detail in builder.details],
@@ -116,10 +127,19 @@ def timeline_data(analysis: Analysis, title: Message) -> TimelineData | None:
     return TimelineData(title, profile.source.simulated, notes, colours, for_scripts)
 
 
+def _chosen_us(profile: Profile) -> tuple[float, float] | None:
+    """The start and the end of the launches, if the profile was narrowed to a step or to some kernels."""
+    launches = profile.launches
+    if not profile.source.only or not len(launches):
+        return None
+    return int(launches.start_ps.min()) / PS_PER_US, int(launches.end_ps.max()) / PS_PER_US
+
+
 def _bars_to_draw(bars: Bars, instructions: int) -> tuple[Bools, list[Message]]:
     """Whether each bar is drawn, and notes on what is missing. The bars of the `instructions` come first."""
     lengths_ps = bars.end_ps - bars.start_ps
     is_drawn = (lengths_ps > 0) | (np.arange(len(bars)) >= instructions)
+    is_drawn[bars.awaited[bars.awaited >= 0]] = True  # such as the flag of another core
     notes = []
     if instant := int(np.count_nonzero(~is_drawn)):
         notes.append(
@@ -197,6 +217,9 @@ def _awaited(profile: Profile, order: LaneOrder) -> Ints:
     takes_time = events.end_ps > events.start_ps
     is_work = profile.labels.role[events.label] == Role.WORK
     awaited = np.where(takes_time, order.waited_for(np.arange(len(events))), UNKNOWN)
+    # Another core may set its flag on a pipe that has done no work. Then the flag itself is what is awaited.
+    is_across_cores = takes_time & (order.source >= 0) & (order.core[order.source] != order.core)
+    awaited = np.where(is_across_cores & (awaited < 0), order.source, awaited)
     rows = np.concatenate([of_core[takes_time[of_core]] for of_core in order.cores])
     # A run is some waits and barriers of one lane, with the work that follows them.
     changes_lane = (np.diff(events.lane[rows]) != 0) | (np.diff(order.core[rows]) != 0)
@@ -214,7 +237,7 @@ def _add_tasks(builder: _Builder, analysis: Analysis) -> None:
     profile, layout = analysis.profile, lay_out(analysis.profile)
     launch_count = len(profile.launches)
     labels, details = launch_labels(analysis)
-    labels += (Label(name, HOST_COLOUR) for name in profile.spans.name)
+    labels += span_labels(profile.spans)
     kernels = np.zeros(launch_count, np.int64)
     for number, kernel in enumerate(analysis.kernel_groups):
         kernels[kernel.launches] = number

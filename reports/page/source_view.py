@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from aicprof.analyzers.analysis import Analysis
+from aicprof.analyzers.quantities import duration
 from aicprof.analyzers.timeline.source_lines import LineCost
 from aicprof.profiler.base.location import Location
+from aicprof.profiler.base.messages import Message, sentences, with_semicolons
 
 MOST_LINES = 3000  # of a file; past that, only the lines that cost something
 
@@ -37,6 +39,34 @@ def listings(analysis: Analysis) -> dict[str, list[Line]]:
             cost = costs.get(location, LineCost())
             lines.append(Line(location, code.get(number, ""), cost, races.get(location, [])))
     return lines_by_file
+
+
+def totals_note(analysis: Analysis) -> Message:
+    """How the costs of the lines relate to the duration of the run."""
+    parts = []
+    if (path := analysis.critical_path) and analysis.duration_us:
+        without_line = (
+            Message("{instruction}: {time}", instruction=share.what, time=duration(share.time_us))
+            for share in path.by_line
+            if not share.location
+        )
+        in_lines_us = sum(share.time_us for share in path.by_line if share.location)
+        in_lines = Message("these lines: {time}", time=duration(in_lines_us))
+        parts.append(
+            Message(
+                "The critical times add up to the run's {whole} with those that have no line ({parts}).",
+                whole=duration(analysis.duration_us),
+                parts=with_semicolons([in_lines, *without_line]),
+            )
+        )
+    parts.append(
+        Message("Work and stalls can add up to more than the run, as the pipes work and wait side by side.")
+    )
+    if any(cost.calls for cost in analysis.line_costs.values()):
+        parts.append(
+            Message("Figures in italics repeat those of the function that is called: count them only once.")
+        )
+    return sentences(*parts)
 
 
 def _races(analysis: Analysis) -> dict[Location, list[Location]]:

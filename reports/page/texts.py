@@ -8,6 +8,8 @@ _OF_SCRIPTS = {
     "counters": Message("Counters"),
     "lit": Message("{count} lit", count="{count}"),
     "noBar": Message("{target} has no bar in this timeline", target="{target}"),
+    "profile": Message("profile"),
+    "onCore": Message("{what}, on {core}", what="{what}", core="{core}"),
     "starts": Message("starts"),
     "lasts": Message("lasts"),
     "line": Message("line"),

@@ -112,7 +112,7 @@ def longest_gaps(analysis: Analysis, most: int) -> Section | None:
 
 def _gap_link(gap: Gap) -> Cell:
     end_us = gap.start_us + gap.duration_us
-    return Cell(_time(gap.start_us), link="range", target=f"{gap.start_us} {end_us}")
+    return Cell(_time(gap.start_us), link="gap", target=f"{gap.start_us} {end_us}")
 
 
 def operator_types(analysis: Analysis, most: int) -> Section | None:

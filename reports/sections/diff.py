@@ -1,7 +1,10 @@
 """What changed between two profiles, and why."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+import numpy as np
+
+from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.changes.diff import Delta, Diff, kernel_label
 from aicprof.analyzers.changes.kernels import (
     IMPROVED,
@@ -13,10 +16,12 @@ from aicprof.analyzers.changes.kernels import (
     WITHIN_NOISE,
     KernelChange,
 )
+from aicprof.analyzers.changes.matching import Identity, match_kernels
 from aicprof.analyzers.changes.parts import PartOfChange
 from aicprof.analyzers.quantities import duration, percent
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message, counted, in_context
+from aicprof.profiler.model.table import Ints
 from aicprof.reports.sections.checklist import STATUS_WORDS
 from aicprof.reports.sections.section import (
     INPUT_SHAPES,
@@ -40,6 +45,14 @@ BASE, NEW = Message("base"), Message("new")
 _PART, _CHANGE = Column(Message("part")), figures(Message("change"))
 _TIME_COLUMNS = (figures(Message("base µs")), figures(Message("new µs")), _CHANGE)
 _MOST_REGRESSIONS, _MOST_RANKS, _CODE_CHARACTERS = 200, 16, 60
+
+
+def timeline_titles(diff: Diff) -> tuple[Message, Message]:
+    """Those of the base and of the new profile. Of two jobs, they name the rank."""
+    if not diff.ranks or diff.detailed_rank is None:
+        return BASE, NEW
+    base, new = (Message("{side}, rank {rank}", side=side, rank=diff.detailed_rank) for side in (BASE, NEW))
+    return base, new
 
 
 def sections(diff: Diff, most: int) -> list[Section]:
@@ -77,7 +90,7 @@ def kernels(diff: Diff, most: int) -> Section | None:
     all_shapes = short_shapes(
         [(change.name, change.input_shapes) for change in ranked if change.name in names]
     )
-    has_shapes = any(all_shapes)
+    has_shapes, targets = any(all_shapes), _targets(diff)
 
     def row(
         name: str | Cell, times: Row, shapes: str = "", verdict: str | Cell = "", launches: str = ""
@@ -86,7 +99,7 @@ def kernels(diff: Diff, most: int) -> Section | None:
 
     rows = [
         row(
-            _kernel_link(diff, change),
+            _kernel_link(diff, change, targets),
             _times(change.base_us, change.new_us),
             shapes,
             _verdict(change),
@@ -116,12 +129,32 @@ def _urgency(change: KernelChange) -> int:
     return 3 if change.verdict in (SAME, WITHIN_NOISE) else 2
 
 
-def _kernel_link(diff: Diff, change: KernelChange) -> Cell:
+def _targets(diff: Diff) -> dict[Identity, str]:
+    """For each kernel that is compared, the target of a link to its launches in both timelines."""
+
+    def kernel_of_launch(side: Analysis) -> Ints:
+        numbers = np.zeros(len(side.profile.launches), np.int64)
+        for index, kernel in enumerate(side.kernel_groups):
+            numbers[kernel.launches] = index
+        return numbers
+
+    in_base, in_new = kernel_of_launch(diff.base), kernel_of_launch(diff.new)
+    return {
+        match.identity: ";".join(
+            ",".join(map(str, set(numbers.tolist()))) for numbers in (in_base[match.base], in_new[match.new])
+        )
+        for match in match_kernels(diff.base.profile, diff.new.profile)
+    }
+
+
+def _kernel_link(diff: Diff, change: KernelChange, targets: Mapping[Identity, str]) -> Cell:
     label = kernel_label(change)
     if change.base_name:
         label = Message("{kernel} (was {base_name})", kernel=label, base_name=change.base_name)
-    is_in_timeline = change.rank is None or diff.new.profile.source.rank in (None, change.rank)
-    return Cell(label, link="name" if is_in_timeline else "", target=change.name)
+    target = targets.get(Identity(change.name, change.type, change.input_shapes, change.communicates))
+    if target and (change.rank is None or diff.detailed_rank in (None, change.rank)):
+        return Cell(label, link="kernels", target=target)
+    return Cell(label)
 
 
 def _verdict(change: KernelChange) -> Cell:
@@ -163,7 +196,8 @@ def _ranks(diff: Diff) -> Section | None:
     for rank in sorted(regressions, key=lambda rank: -regressions[rank])[:_MOST_RANKS]:
         count = Cell(f"{regressions[rank]:,}", "bad" if regressions[rank] else "")
         duration_us = diff.ranks[rank].duration_us
-        rows.append((str(rank), count, *_times(duration_us.base or 0, duration_us.new or 0)))
+        name = Cell(str(rank), link="section" if rank == diff.detailed_rank else "", target="timeline")
+        rows.append((name, count, *_times(duration_us.base or 0, duration_us.new or 0)))
     notes = []
     if len(diff.ranks) > _MOST_RANKS:
         notes.append(
@@ -173,7 +207,7 @@ def _ranks(diff: Diff) -> Section | None:
                 total=len(diff.ranks),
             )
         )
-    if (detailed := diff.new.profile.source.rank) is not None:
+    if (detailed := diff.detailed_rank) is not None:
         notes.append(
             Message("The other tables are about rank {rank}: --rank chooses another.", rank=detailed)
         )

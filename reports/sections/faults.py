@@ -5,13 +5,10 @@ from typing import NamedTuple
 
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.banks.conflicts import Conflict
-from aicprof.analyzers.banks.kinds import READ_WRITE
-from aicprof.analyzers.banks.use import conflicting_blocks
 from aicprof.analyzers.quantities import percent
 from aicprof.profiler.base.messages import Message, counted, listed, sentences
 from aicprof.profiler.model.hazard import Hazard
-from aicprof.profiler.timing.banks import BlockPlace
-from aicprof.reports.sections.section import LINE, Cell, Column, Row, Section, figures
+from aicprof.reports.sections.section import LINE, Cell, Column, Section, figures
 from aicprof.reports.sections.source_lines import line_link
 
 _FIRST_ERRORS = 3
@@ -141,53 +138,3 @@ def _operands(conflict: Conflict) -> Message:
         Message("{operand} at {address:#x}", operand=operand, address=address)
         for operand, address in zip(conflict.operands, conflict.addresses, strict=True)
     )
-
-
-def conflict_diagrams(analysis: Analysis, most: int) -> list[Section]:
-    """A table for each of the costliest conflicts, with the blocks of each operand in each bank group."""
-    found = [
-        (conflict, blocks)
-        for kernel in analysis.kernel_groups
-        if kernel.bank_fixes
-        for conflict, blocks in conflicting_blocks(kernel.bank_fixes, kernel.conflicts)
-    ]
-    found.sort(key=_cycles_lost, reverse=True)
-    groups = range(analysis.profile.chip.banks.groups if analysis.profile.chip else 0)
-    return [
-        _diagram(f"conflict-{number}", conflict, blocks, groups)
-        for number, (conflict, blocks) in enumerate(found[:most], 1)
-        if blocks
-    ]
-
-
-def _cycles_lost(conflict_and_blocks: tuple[Conflict, object]) -> float:
-    conflict, _ = conflict_and_blocks
-    return conflict.cycles
-
-
-def _diagram(name: str, conflict: Conflict, blocks: Sequence[BlockPlace], groups: range) -> Section:
-    by_row: dict[tuple[str, int, int], list[BlockPlace]] = {}
-    for place in blocks:
-        by_row.setdefault((place.operand, place.repeat, place.bank), []).append(place)
-    rows: tuple[Row, ...] = tuple(
-        (operand, str(repeat), str(bank), *(_blocks_in_group(places, group) for group in groups))
-        for (operand, repeat, bank), places in by_row.items()
-    )
-    headers = Message("operand"), Message("repeat"), Message("bank"), *map(str, groups)
-    layout = Message(
-        "Each column is a bank group, and its numbers are the blocks of one repeat that lie there."
-    )
-    if conflict.kind == READ_WRITE:
-        marks = Message("The marked ones are read from a bank while the repeat before writes to it.")
-    else:
-        marks = Message("The marked ones share a group, which serves one of them in each cycle.")
-    title = Message(
-        "{op} at {location}: {kind}", op=conflict.op, location=conflict.location, kind=conflict.kind
-    )
-    return Section(name, title, tuple(map(Column, headers)), rows, (sentences(layout, marks),))
-
-
-def _blocks_in_group(places: Sequence[BlockPlace], group: int) -> Cell:
-    in_group = [place for place in places if place.group == group]
-    numbers = " ".join(str(place.block) for place in in_group)
-    return Cell(numbers, "bad" if any(place.clashes for place in in_group) else "")

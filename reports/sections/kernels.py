@@ -33,9 +33,9 @@ def longest_kernels(analysis: Analysis, most: int, with_callers: bool = False) -
     all_shapes = short_shapes([(kernel.name, kernel.shapes) for kernel in shown.values()])
     rows: list[Row] = []
     for (index, kernel), shapes in zip(shown.items(), all_shapes, strict=True):
-        names = [Cell(kernel.name, link="kernel", target=str(index))]
+        names = [Cell(kernel.name, link="kernels", target=str(index))]
         if with_callers:
-            names.append(Cell(kernel.host_call, link="operator", target=str(index)))
+            names.append(_launchers(kernel, index))
         rows.append((*names, shapes, *_time_and_bound(analysis, kernel)))
     columns = (
         *([KERNEL, Column(Message("launched by"))] if with_callers else [KERNEL]),
@@ -60,6 +60,16 @@ def longest_kernels(analysis: Analysis, most: int, with_callers: bool = False) -
         meaning = Message("Of roof: the time that the nearest roof alone needs, over the kernel's.")
         notes.append(sentences(meaning, _which_roofs(analysis)))
     return Section("longest-kernels", Message("Longest kernels"), columns, tuple(rows), tuple(notes))
+
+
+def _launchers(kernel: Kernel, index: int) -> Cell:
+    """A line for each operator that launches the kernel. Where there are several, each has its count."""
+    calls = kernel.host_calls.most_common()
+    lines = [
+        Cell(f"{name} ×{count:,}" if len(calls) > 1 else name, link="operator", target=f"{index} {name}")
+        for name, count in calls
+    ]
+    return lines[0]._replace(below=tuple(lines[1:])) if lines else Cell("")
 
 
 def _time_and_bound(analysis: Analysis, kernel: Kernel) -> Row:

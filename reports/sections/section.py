@@ -19,15 +19,19 @@ class Bar(NamedTuple):
 class Cell(NamedTuple):
     """Text with a colour, or with a link on the page.
 
-    A link leads to a source line, or into the timeline: to a kernel by its number or its name, to that
-    kernel's operator, or to a range.
+    A link leads to a source line, to a section, or into the timeline. The targets there are:
+
+    - `kernels`: for each timeline the numbers of its kernels, as in `3,4;7`.
+    - `operator`: a kernel's number, a space, and the name of what launched it.
+    - `gap`: its start and its end in µs, with a space between them.
     """
 
     text: str
     tone: Tone = ""
-    link: Literal["", "source", "kernel", "name", "operator", "range"] = ""
+    link: Literal["", "source", "section", "kernels", "operator", "gap"] = ""
     target: str = ""
     parts: tuple[Message, ...] = ()  # shown when the cell is opened on the page
+    below: tuple["Cell", ...] = ()  # further lines of the cell on the page
 
 
 # A string in a row or a header is either a `Message`, or a name or a figure, which needs no translation.

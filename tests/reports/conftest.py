@@ -1,7 +1,8 @@
-"""A real Chromium, for the tests of the page."""
+"""A real Chromium, and Firefox where it is installed, for the tests of the page."""
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -11,12 +12,17 @@ import aicprof
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not CHROMIUM and not os.environ.get("CI"):
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request):
+    if request.param == "chromium" and not CHROMIUM and not os.environ.get("CI"):
         pytest.skip("no Chromium on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+        if request.param == "chromium":
+            yield playwright.chromium.launch(executable_path=CHROMIUM)
+        elif Path(playwright.firefox.executable_path).exists():
+            yield playwright.firefox.launch()
+        else:
+            pytest.skip("Playwright drives only its own build of Firefox: run `playwright install firefox`")
 
 
 @pytest.fixture

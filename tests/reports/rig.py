@@ -16,6 +16,19 @@ def settle(page):
     )
 
 
+def fits_a_phone(page):
+    """Whether the page, in a window 390 px wide, has no sideways scroll."""
+    page.set_viewport_size({"width": 390, "height": 800})
+    settle(page)
+    return page.evaluate("document.documentElement.scrollWidth <= document.documentElement.clientWidth")
+
+
+def facts(page):
+    """The panel below the timeline, as a dict."""
+    pairs = "[...selection.children].map(fact => [...fact.children].map(part => part.textContent))"
+    return dict(page.evaluate(pairs))
+
+
 def in_view(page):
     settle(page)
     return page.evaluate("(r => [r.start, r.end - r.start])(Bokeh.documents[0].get_model_by_name('time'))")

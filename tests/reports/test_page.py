@@ -1,4 +1,4 @@
-"""The pages, in a real Chromium."""
+"""The pages, in a real browser."""
 
 import io
 

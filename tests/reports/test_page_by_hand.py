@@ -134,7 +134,7 @@ def test_a_conflict_shows_which_blocks_meet_in_which_group(show):
         params = ac.UnaryRepeatParams(1, 8, 8, 64)  # blocks 8 rows apart, in 16 groups
         ac.relu(ub(0x10000, 512), ub(0, 4096), mask=64, repeat=8, params=params)
 
-    cells = show(launch(strided)).locator(".diagrams tbody tr").first.locator("td")
+    cells = show(launch(strided)).locator("#bank-conflicts .diagrams tbody tr").first.locator("td")
     assert cells.all_inner_texts()[3:] == ["0 2 4 6", *[""] * 7, "1 3 5 7", *[""] * 7]
 
 

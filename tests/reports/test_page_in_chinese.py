@@ -1,4 +1,4 @@
-"""A Chinese page, in a real Chromium."""
+"""A Chinese page, in a real browser."""
 
 from playwright.sync_api import expect
 

@@ -44,23 +44,52 @@ function arriveAt(element, block = "start") {
 }
 
 /** Each jump is an entry in the browser's history, so that Back returns to where it began. */
-const places = [];
+let places = [], current = history.state?.place ?? 0;
+
+function notePlace() {
+  places[current] = { y: scrollY, focus: document.activeElement, view: controls?.view() };
+}
 
 function jump(go) {
-  const here = () => ({ y: scrollY, focus: document.activeElement, view: controls?.view() });
-  const index = history.state?.place ?? 0;
-  places[index] = here();
-  history.replaceState({ place: index }, "");
-  history.pushState({ place: index + 1 }, "");
+  notePlace();
+  history.replaceState({ place: current }, "");
+  places.length = ++current;
+  history.pushState({ place: current }, "");
   go();
-  places.splice(index + 1, Infinity, here());
 }
 
 function returnTo(place) {
   if (!place) return;
   if (place.view) controls.restore(place.view);
   scrollTo(0, place.y);
-  (place.focus.isConnected ? place.focus : controls?.timelines.at(-1).cover)?.focus({ preventScroll: true });
+  (place.focus?.isConnected ? place.focus : controls?.timelines.at(-1).cover)?.focus({ preventScroll: true });
+}
+
+/** The places also last while another page is open, unless this one was written anew in between. */
+function followHistory() {
+  const key = `aicprof ${location.href}`, version = document.getElementById("page-data").textContent.length;
+  history.scrollRestoration = "manual";
+  window.addEventListener("popstate", (event) => {
+    notePlace();
+    current = event.state?.place ?? 0;
+    returnTo(places[current]);
+  });
+  window.addEventListener("pagehide", () => {
+    notePlace();
+    withStorage((storage) => storage.setItem(key, JSON.stringify({ version, places: places.map((place) => place && { ...place, focus: null }) })));
+  });
+  if (performance.getEntriesByType("navigation")[0]?.type !== "back_forward") return;
+  const saved = withStorage((storage) => JSON.parse(storage.getItem(key)));
+  if (saved?.version === version) returnTo((places = saved.places)[current]);
+}
+
+/** A browser may refuse storage, as within a notebook's frame. The page then only forgets its places. */
+function withStorage(use) {
+  try {
+    return use(sessionStorage);
+  } catch {
+    return null;
+  }
 }
 
 function showAllRows(button) {
@@ -105,7 +134,7 @@ function follow(event) {
     if (source) return showSource(source, true);
     if (!controls || !(timeline || show)) return arriveAt(document.getElementById(target.getAttribute("href")?.slice(1)));
     document.getElementById("timeline").scrollIntoView();
-    controls.showTarget(show ?? "line", timeline ?? target.dataset.target);
+    controls.showTarget(show ?? "line", timeline ?? target.dataset.target, timeline ?? target.textContent);
   });
 }
 
@@ -113,6 +142,5 @@ document.addEventListener("click", follow);
 document.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && event.target.matches("tr")) follow(event);
 });
-history.scrollRestoration = "manual";
-window.addEventListener("popstate", (event) => returnTo(places[event.state?.place]));
+followHistory();
 requestAnimationFrame(() => (document.body.dataset.ready = "true"));

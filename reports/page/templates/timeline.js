@@ -2,6 +2,10 @@
 
 const LANE_PX = 17, GROUP_PX = 22, COUNTER_PX = 34, MOST_FOLDED = 7, OPEN_LANES = 14;
 
+function clamped(value, low, high) {
+  return Math.max(low, Math.min(high, value));
+}
+
 class Timeline {
   constructor(bars, index, title, models, mostPx) {
     const model = (name) => models.get_model_by_name(name);
@@ -123,6 +127,23 @@ class Timeline {
     this.fold(this.groups.filter((group) => group.lanes.includes(lane)), false);
     const { top, height } = this.rowOf(bar), scrolled = this.names.scrollTop;
     if (top < scrolled || top + height > scrolled + this.plot.height) this.names.scrollTop = top - this.plot.height / 2;
+  }
+
+  /** Scrolls the window to the bar's lane, clear of the menu above and of `coveredPx` below. */
+  scrollWindowTo(bar, coveredPx) {
+    const { top, height } = this.rowOf(bar), y = this.names.getBoundingClientRect().top + top - this.names.scrollTop;
+    const highest = Math.max(0, document.querySelector("nav").getBoundingClientRect().bottom) + LANE_PX;
+    scrollBy(0, y - clamped(y, highest, innerHeight - coveredPx - height - LANE_PX));
+  }
+
+  layout() {
+    return { open: this.groups.map((group) => group.isOpen), scrolled: this.names.scrollTop };
+  }
+
+  restoreLayout({ open, scrolled }) {
+    this.groups.forEach((group, index) => (group.isOpen = open[index]));
+    this.layOut();
+    this.names.scrollTop = scrolled;
   }
 
   timeAt(event) {

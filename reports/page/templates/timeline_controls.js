@@ -1,6 +1,7 @@
 // The pointer, the keys, the search and the panel below. All timelines of a page move together.
 
 const SHORTEST_US = 1e-3, KEY_ZOOM = 1.4, KEY_PAN = 0.15, CLICK_PX = 4;
+const FLAG_BUTTONS = { "light-critical": CRITICAL, "light-conflicts": CONFLICT };
 
 function lasting(us) {
   const [unit, scale] = us >= 1e4 ? ["ms", 1e3] : us >= 0.1 ? ["µs", 1] : ["ns", 1e-3];
@@ -30,7 +31,7 @@ class Controls {
     const from = Math.min(...timelines.map(({ bars }) => bars.from));
     const to = Math.max(from + SHORTEST_US, ...timelines.map(({ bars }) => bars.to));
     const margin = (to - from) / 200;
-    Object.assign(this, { timelines, onLine, jump, from: from - margin, to: to + margin, time: timelines[0].time });
+    Object.assign(this, { timelines, onLine, jump, extent: [from, to], from: from - margin, to: to + margin, time: timelines[0].time });
     for (const id of ["search", "matches", "tip", "selection"]) this[id] = document.getElementById(id);
     for (const timeline of timelines) {
       timeline.drawOverview(this.from, this.to);
@@ -43,11 +44,13 @@ class Controls {
     this.home();
   }
 
-  /** Where there are instructions, they are what the page is about: the host's calls may take far longer. */
+  /** The step or the kernels that were chosen, or else the instructions: the host's calls may take far longer. */
   home() {
-    const lanes = this.timelines.flatMap(({ bars }) => bars.lanes.filter((lane) => lane.pipe && lane.count).map((lane) => bars.end[lane.after - 1]));
-    const to = Math.max(0, ...lanes), margin = to / 200;
-    this.show(...(to ? [-margin, to + margin] : [this.from, this.to]));
+    const ends = this.timelines.flatMap(({ bars }) => bars.lanes.filter((lane) => lane.pipe && lane.count).map((lane) => bars.end[lane.after - 1]));
+    const chosen = this.timelines.flatMap(({ bars }) => bars.chosen ?? []);
+    const times = chosen.length ? chosen : ends.length ? [0, ...ends] : this.extent;
+    const from = Math.min(...times), to = Math.max(...times), margin = (to - from) / 200;
+    this.show(from - margin, to + margin);
   }
 
   show(from, to) {
@@ -88,7 +91,7 @@ class Controls {
     });
     onDrag(overviewCover, (down) => {
       const box = overviewCover.getBoundingClientRect();
-      const timeAt = (event) => this.from + ((event.clientX - box.left) / box.width) * (this.to - this.from);
+      const timeAt = (event) => this.from + clamped((event.clientX - box.left) / box.width, 0, 1) * (this.to - this.from);
       const move = (event) => this.show(...[timeAt(down), timeAt(event)].sort((a, b) => a - b));
       return { move, click: () => this.pan(timeAt(down) - (this.time.start + this.time.end) / 2) };
     });
@@ -96,7 +99,7 @@ class Controls {
 
   followKey(event) {
     if (event.target.matches("input") || event.ctrlKey || event.metaKey || event.altKey) return;
-    const length = this.time.end - this.time.start, around = this.pointer ? this.timelines[0].timeAt(this.pointer) : undefined;
+    const length = this.time.end - this.time.start, around = this.zoomCentre();
     ({
       KeyW: () => this.zoom(1 / KEY_ZOOM, around),
       KeyS: () => this.zoom(KEY_ZOOM, around),
@@ -104,6 +107,15 @@ class Controls {
       KeyD: () => this.pan(KEY_PAN * length),
       Escape: () => (this.pick(null, -1), this.light(null)),
     })[event.code]?.();
+  }
+
+  /** The keys zoom at the pointer or at the chosen bar, whichever moved last. */
+  zoomCentre() {
+    if (this.pointer) return this.timelines[0].timeAt(this.pointer);
+    const { bars, picked, range } = this.timelines.find((side) => side.picked >= 0 || side.range) ?? {};
+    const [from, to] = range ?? (bars ? [bars.start[picked], bars.end[picked]] : [-Infinity, Infinity]);
+    const { start, end } = this.time, isInView = from <= end && to >= start;
+    return isInView ? (Math.max(from, start) + Math.min(to, end)) / 2 : (start + end) / 2;
   }
 
   /** Left and right step through a lane, and up and down through the lanes. */
@@ -122,11 +134,11 @@ class Controls {
 
   followButtons() {
     const byId = (id) => document.getElementById(id);
-    for (const [id, flag] of [["light-critical", CRITICAL], ["light-conflicts", CONFLICT]]) {
+    for (const [id, flag] of Object.entries(FLAG_BUTTONS)) {
       const button = byId(id);
       button.hidden = !this.timelines.some(({ bars }) => bars.flags.some((flags) => flags & flag));
       button.onclick = () => {
-        this.light(button.ariaPressed === "true" ? null : (bars, bar) => bars.flags[bar] & flag, button);
+        this.light(button.ariaPressed === "true" ? null : { kind: "flag", target: flag });
         for (const timeline of this.timelines) if (timeline.bars.lit?.at(-1)) timeline.reveal(timeline.bars.nextLit(-1));
       };
     }
@@ -136,75 +148,78 @@ class Controls {
       for (const timeline of this.timelines) timeline.fold(timeline.groups, folded);
     };
     this.search.oninput = () => {
-      const wanted = this.search.value.toLowerCase();
-      this.lightLabels(wanted && (({ name, location }) => `${name}\n${location}`.toLowerCase().includes(wanted)), this.search);
+      this.isStepping = false;
+      this.light(this.search.value.trim() ? { kind: "search", target: this.search.value } : null, this.search.value);
     };
     this.search.addEventListener("keydown", (event) => {
       if (event.key === "Enter") this.goToNext();
     });
   }
 
-  /** `control` is the one that asked: the others let go. */
-  light(test, control) {
-    for (const button of document.querySelectorAll("#timeline [aria-pressed]")) button.ariaPressed = Boolean(test) && button === control;
-    if (control !== this.search) this.search.value = "";
-    const count = this.timelines.reduce((sum, timeline) => sum + timeline.bars.light(test), 0);
-    this.matches.textContent = test ? say("lit", { count: count.toLocaleString("en") }) : "";
+  /** `lighting` is a kind of `LIGHTINGS` with its target, or null. Gives the number of bars that are lit. */
+  light(lighting, searchText = lighting?.kind === "search" ? lighting.target : "") {
+    const { kind, target } = (this.lighting = lighting) ?? {};
+    for (const [id, flag] of Object.entries(FLAG_BUTTONS)) document.getElementById(id).ariaPressed = kind === "flag" && target === flag;
+    if (this.search.value !== searchText) this.search.value = searchText;
+    let count = 0;
+    for (const { bars } of this.timelines) {
+      const test = lighting && LIGHTINGS[kind](target, bars, bars === this.timelines.at(-1).bars);
+      count += bars.light(test, kind === "kernels" || kind === "operator");
+    }
+    this.matches.textContent = lighting ? say("lit", { count: count.toLocaleString("en") }) : "";
     this.show(this.time.start, this.time.end);
     return count;
   }
 
-  lightLabels(test, control) {
-    const passing = new Map(this.timelines.map(({ bars }) => [bars, test && bars.labels.map(test)]));
-    return this.light(test ? (bars, bar) => passing.get(bars)[bars.label[bar]] : null, control);
-  }
-
-  /** Follows a link from a table or from the source. `Cell` in sections/section.py lists the kinds. */
-  showTarget(kind, target) {
-    const timeline = this.timelines.at(-1), { bars } = timeline;
-    timeline.cover.focus({ preventScroll: true });
-    if (kind === "range") {
-      const [from, to] = target.split(" ").map(Number);
+  /** Follows a link from a table or from the source. `name` is what the link calls its target. */
+  showTarget(kind, target, name) {
+    this.timelines.at(-1).cover.focus({ preventScroll: true });
+    if (kind === "gap") return this.showGap(...target.split(" ").map(Number));
+    if (!this.light({ kind, target })) {
       this.light(null);
-      this.show(from - (to - from), to + (to - from));
-      return this.measure([from, to]);
-    }
-    // Of a line: its instructions, those of the functions that it calls, or those on the buffer that it declares.
-    const onLine = bars.labels.map(({ location, callers }) => location === target || callers.includes(target));
-    const onBuffer = kind === "line" && bars.details.map(({ bufferLines }) => bufferLines.includes(target));
-    // A collective goes by its name without its numbers.
-    const isKnown = this.timelines.some((side) => side.bars.labels.some(({ name }) => name === target));
-    const isNamed = (name) => (isKnown ? name : name.replace(/[_\d]+$/, "")) === target;
-    const test = {
-      line: (own, bar) => own === bars && (onLine[own.label[bar]] || onBuffer[own.detail[bar]]),
-      name: (own, bar) => own.kernel[bar] >= 0 && isNamed(own.labelOf(bar).name),
-    }[kind] ?? ((own, bar) => own.kernel[bar] === Number(target));
-    if (!this.light(test)) {
-      this.light(null);
-      this.matches.textContent = say("noBar", { target });
+      this.matches.textContent = say("noBar", { target: name });
       return;
     }
     const lit = this.timelines.findLast((side) => side.bars.lit.at(-1)), first = lit.bars.firstWork();
-    if (kind !== "operator") return this.goTo(lit, first);
-    this.light(null);
-    this.goTo(lit, first + (lit.bars.operator[first] || lit.bars.awaited[first]));
+    this.goTo(lit, kind === "operator" ? lit.bars.launcherOf(first) : first);
   }
 
+  /** The lane of the task that ends the gap comes into view too. */
+  showGap(from, to) {
+    const timeline = this.timelines.at(-1), next = timeline.bars.launchNear(to);
+    this.light(null);
+    this.show(from - (to - from), to + (to - from));
+    this.measure([from, to]);
+    this.pointer = null;
+    if (next < 0) return;
+    timeline.reveal(next);
+    timeline.scrollWindowTo(next, this.selection.offsetHeight);
+  }
+
+  /** All that `restore` needs, as plain data. */
   view() {
-    const timeline = this.timelines.find(({ picked }) => picked >= 0);
-    return { times: [this.time.start, this.time.end], timeline, bar: timeline?.picked ?? -1 };
+    const side = this.timelines.findIndex(({ picked }) => picked >= 0), { range } = this.timelines[0];
+    const layouts = this.timelines.map((timeline) => timeline.layout());
+    return { times: [this.time.start, this.time.end], lighting: this.lighting ?? null, side, bar: this.timelines[side]?.picked ?? -1, range, layouts };
   }
 
-  restore({ times, timeline, bar }) {
-    this.light(null);
+  restore({ times, lighting, side, bar, range, layouts }) {
+    this.timelines.forEach((timeline, index) => timeline.restoreLayout(layouts[index]));
+    this.light(lighting);
     this.show(...times);
-    timeline?.reveal(bar);
-    this.pick(timeline, bar);
+    this.pick(this.timelines[side], bar);
+    if (range) this.measure(range);
+    this.isStepping = false;
   }
 
+  /** The first step of a search is an entry in the browser's history. */
   goToNext() {
     const timeline = this.timelines.findLast(({ bars }) => bars.lit?.at(-1));
-    if (timeline) this.goTo(timeline, timeline.bars.nextLit(timeline.picked));
+    if (!timeline) return;
+    const step = () => this.goTo(timeline, timeline.bars.nextLit(timeline.picked));
+    if (this.isStepping) step();
+    else this.jump(step);
+    this.isStepping = true;
   }
 
   goTo(timeline, bar) {
@@ -213,6 +228,8 @@ class Controls {
     if (length !== shown || from < this.time.start || to > this.time.end) this.show((from + to - length) / 2, (from + to + length) / 2);
     timeline.reveal(bar);
     this.pick(timeline, bar);
+    this.pointer = null;
+    timeline.scrollWindowTo(bar, this.selection.offsetHeight);
   }
 
   hover(timeline, event) {
@@ -220,8 +237,8 @@ class Controls {
     this.tip.hidden = Boolean(event.buttons) || (bar < 0 && value === undefined);
     if (this.tip.hidden) return;
     const lines = bar < 0 ? [lane.name, value.toLocaleString("en")] : [bars.labelOf(bar).name, bars.labelOf(bar).location, lasting(bars.end[bar] - bars.start[bar])];
-    this.tip.textContent = lines.filter(Boolean).join("\n");
-    const left = Math.min(event.clientX + 14, innerWidth - this.tip.offsetWidth - 20);
+    this.tip.textContent = [timeline.title, ...lines].filter(Boolean).join("\n");
+    const left = clamped(event.clientX + 14, 0, innerWidth - this.tip.offsetWidth - 20);
     Object.assign(this.tip.style, { left: `${left}px`, top: `${event.clientY + 14}px` });
   }
 
@@ -248,6 +265,7 @@ class Controls {
       [say("starts"), `${bars.start[bar].toFixed(3)} µs`],
       [say("lasts"), lasting(bars.end[bar] - bars.start[bar])],
     ];
+    if (timeline.title) facts.unshift([say("profile"), timeline.title]);
     const hasSource = location && timeline === this.timelines.at(-1);
     if (location) facts.push([say("line"), location, hasSource && (() => this.onLine(location, true))]);
     facts.push(...callers.map((caller) => [say("calledFrom"), caller, hasSource && (() => this.onLine(caller, true))]));
@@ -255,7 +273,8 @@ class Controls {
     if (bars.offset[bar] >= 0) facts.push([say("offset"), `${bars.offset[bar].toLocaleString("en")} B`]);
     if (awaited !== bar) {
       const other = bars.labelOf(awaited);
-      const text = other.location ? say("at", { what: other.name, location: other.location }) : other.name;
+      const what = other.location ? say("at", { what: other.name, location: other.location }) : other.name;
+      const core = bars.laneOf(awaited).group, text = lane.pipe && core !== lane.group ? say("onCore", { what, core }) : what;
       facts.push([say(lane.pipe ? "waitedFor" : "launchedBy"), text, () => this.goTo(timeline, awaited)]);
     }
     const operator = bar + bars.operator[bar];
@@ -266,14 +285,17 @@ class Controls {
 
   measuring(timeline, down) {
     const begun = timeline.timeAt(down);
-    const move = (event) => this.measure([begun, timeline.timeAt(event)].sort((a, b) => a - b));
+    const move = (event) => this.measure([begun, clamped(timeline.timeAt(event), this.time.start, this.time.end)].sort((a, b) => a - b));
     return { move, click: () => this.pick(null, -1) };
   }
 
-  measure(range) {
+  /** Only the part of the range that lies within the run counts. */
+  measure(times) {
+    const range = times.map((time) => clamped(time, ...this.extent));
     const facts = [[say("range"), lasting(range[1] - range[0])]];
-    for (const timeline of range[1] > range[0] ? this.timelines : []) {
+    for (const timeline of this.timelines) {
       Object.assign(timeline, { range, picked: -1 });
+      if (range[1] === range[0]) continue;
       const { title, bars } = timeline;
       const ratios = bars.pipeRatios(...range).map(([pipe, ratio]) => [`${title} ${pipe}`.trim(), ratio.toFixed(2)]);
       const scope = title ? say("ratiosOfSideAreOf", { side: title }) : say("ratiosAreOf");

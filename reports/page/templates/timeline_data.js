@@ -47,10 +47,10 @@ class Bars {
       counter.most = counter.values.reduce((a, b) => Math.max(a, b), 0);
       return { ...counter, name };
     }));
-    Object.assign(bars, { count, start, end, label, offset, lanes, labels, counters, details: data.details }, others);
+    Object.assign(bars, { count, start, end, label, offset, lanes, labels, counters, details: data.details, chosen: data.chosen, side: data.side }, others);
     bars.worked = runningSum(count, (bar) => (labels[label[bar]].waits ? 0 : end[bar] - start[bar]));
     const filled = lanes.filter((lane) => lane.count);
-    bars.from = filled.reduce((least, lane) => Math.min(least, start[lane.first]), 0);
+    bars.from = filled.reduce((least, lane) => Math.min(least, start[lane.first]), Infinity);
     bars.to = filled.reduce((most, lane) => Math.max(most, end[lane.after - 1]), 0);
     bars.light(null);
     return bars;
@@ -65,13 +65,32 @@ class Bars {
   }
 
   /** Lights the bars that pass the test, and gives their number. Without a test, all are lit. */
-  light(test) {
-    this.lit = test && runningSum(this.count, (bar) => (test(this, bar) ? 1 : 0));
+  light(test, fadesOnlyLaunches = false) {
+    this.fadesOnlyLaunches = fadesOnlyLaunches;
+    this.lit = test && runningSum(this.count, (bar) => (test(bar) ? 1 : 0));
     return this.lit?.[this.count] ?? 0;
+  }
+
+  isFaded(first, after) {
+    return !this.hasLit(first, after) && !(this.fadesOnlyLaunches && this.kernel[first] < 0);
   }
 
   hasLit(first, after) {
     return !this.lit || this.lit[after] > this.lit[first];
+  }
+
+  /** The bar of the operator, or else of the call, that made this launch. */
+  launcherOf(bar) {
+    return bar + (this.operator[bar] || this.awaited[bar]);
+  }
+
+  /** The launch that starts nearest to a time; else -1. */
+  launchNear(time) {
+    let nearest = -1;
+    for (let bar = 0; bar < this.count; bar++) {
+      if (this.kernel[bar] >= 0 && (nearest < 0 || Math.abs(this.start[bar] - time) < Math.abs(this.start[nearest] - time))) nearest = bar;
+    }
+    return nearest;
   }
 
   /** The lit bar that starts next after this one, or the first of all. */

@@ -1,6 +1,6 @@
 // Turns the bars in view into a few thousand rectangles, however many there are.
 
-const MERGED_PX = 2, CHARACTER_PX = 6.6, SHADES = 6, UNLIT = 0.13;
+const MERGED_PX = 2, CHARACTER_PX = 6.6, SHADES = 6, UNLIT = 0.13, PALEST = 0.4;
 const PALE_GREEN = 0x9e; // a colour with more green than this takes dark text
 const COUNTER_COLOUR = "#5f86b3";
 
@@ -43,7 +43,7 @@ class Drawing {
       const label = bars.labelOf(bar), width = (end[bar] - start[bar]) / pixel;
       let after = bar + 1;
       if (width < MERGED_PX) after = Math.max(after, firstOver(end, start[bar] + 2 * MERGED_PX * pixel, bar, lane.after));
-      const shown = bars.hasLit(bar, after) ? 1 : UNLIT;
+      const shown = bars.isFaded(bar, after) ? UNLIT : 1;
       if (after > bar + 1) {
         this.merged(bars, bar, after, top, height, shown);
       } else if (!label.waits) {
@@ -63,8 +63,8 @@ class Drawing {
     const middle = Math.min(after, firstOver(bars.worked, bars.worked[first] + work / 2, first, after + 1)) - 1;
     const label = bars.labelOf(middle);
     if (label.waits) return;
-    const busy = bars.lit && shown === 1 ? 1 : Math.max(1, Math.round((SHADES * work) / (right - left))) / SHADES;
-    this.quad(left, right, top, top + height, label.colour, shown * Math.min(1, busy), true);
+    const busy = bars.lit && bars.hasLit(first, after) ? 1 : Math.max(1, Math.round((SHADES * work) / (right - left))) / SHADES;
+    this.quad(left, right, top, top + height, label.colour, shown * Math.min(1, PALEST + (1 - PALEST) * busy), true);
   }
 
   name({ name: text, colour }, left, right, y) {

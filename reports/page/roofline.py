@@ -1,0 +1,101 @@
+"""The roofline. Only short numbers stand in the plot, so that no label is cut or covers another."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from bokeh.models import ColumnDataSource, FixedTicker, Range1d
+from bokeh.plotting import figure
+
+from aicprof.analyzers.analysis import Analysis
+from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
+from aicprof.profiler.base.language import translated
+from aicprof.profiler.base.messages import Message
+from aicprof.reports.page.figures import FAINT, Chart, KeyEntry, add_labels, add_tooltip, plain_figure
+from aicprof.reports.palette import CONFLICT_COLOUR
+
+_HEIGHT, _MOST_POINTS, _NUMBERED_POINTS = 230, 30, 5
+_MARGIN = 3  # the factor by which an axis goes beyond what it must show
+_NEAR = 0.12  # of an axis: points that are nearer share a label
+
+
+def roofline(analysis: Analysis) -> Chart:
+    chip = analysis.profile.chip
+    points = [
+        (kernel, floor) for kernel, floor in analysis.floors if floor.intensity and floor.peak_ops_per_us
+    ][:_MOST_POINTS]
+    if not points or chip is None:
+        note = Message("it needs a kernel that copies and computes: {how}", how=COLLECT_INSTRUCTIONS)
+        return Chart("roofline", Message("Roofline"), None, note)
+    names = [kernel.name for kernel, _ in points]
+    intensities = [floor.intensity or 0 for _, floor in points]
+    speeds_gops = [floor.operations / kernel.time_us / 1000 for kernel, floor in points]
+    over_floor = [kernel.time_us / floor.floor_us for kernel, floor in points]
+    _, longest_floor = points[0]
+    peak_gops, hbm_gb_s = (longest_floor.peak_ops_per_us or 0) / 1000, chip.hbm.reached_gb_s
+    left, right = _extent([*intensities, peak_gops / chip.l2.gb_s, peak_gops / hbm_gb_s])
+    bottom, top = _extent([*speeds_gops, peak_gops])
+    intensity_label = Message("operations a byte")
+    plot = plain_figure(
+        _HEIGHT,
+        x_axis_type="log",
+        y_axis_type="log",
+        x_range=Range1d(start=left, end=right),
+        y_range=Range1d(start=bottom, end=top),
+        x_axis_label=translated(intensity_label),
+        y_axis_label=translated(Message("G operations a second")),
+    )
+    _set_ticks(plot.xaxis, left, right)
+    _set_ticks(plot.yaxis, bottom, top)
+
+    key = []
+    for memory, gb_s, dash, mark in (
+        ("HBM", hbm_gb_s, "solid", "——"),
+        ("L2", chip.l2.gb_s, "dashed", "- - -"),
+    ):
+        corners = [left, peak_gops / gb_s, right], [left * gb_s, peak_gops, peak_gops]
+        plot.line(*corners, color=FAINT, line_width=2, line_dash=dash)
+        key.append(KeyEntry(mark, FAINT, f"{memory} {gb_s:,.0f} GB/s"))
+    source = ColumnDataSource({"x": intensities, "y": speeds_gops, "name": names, "over_floor": over_floor})
+    dots = plot.scatter("x", "y", source=source, size=11, color=CONFLICT_COLOUR)
+    add_tooltip(
+        plot,
+        dots,
+        ("", "@name"),
+        (intensity_label, "@x{0,0.00}"),
+        (Message("times its floor"), "@over_floor{0.00}"),
+    )
+    numbered = list(zip(intensities, speeds_gops, strict=True))[:_NUMBERED_POINTS]
+    _add_numbers(plot, numbered, math.log(right / left), math.log(top / bottom))
+    key += [KeyEntry(str(index + 1), CONFLICT_COLOUR, names[index]) for index in range(len(numbered))]
+    note = Message("The flat roof is that of all cores, for the longest kernel's mix of instructions.")
+    return Chart("roofline", Message("Roofline"), plot, note, key)
+
+
+def _extent(values: Sequence[float]) -> tuple[float, float]:
+    return min(values) / _MARGIN, max(values) * _MARGIN
+
+
+def _set_ticks(axis: Any, low: float, high: float) -> None:
+    """Plain numbers at the powers of ten and, on a short axis, at 2 and 5 times those."""
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    factors = (1, 2, 5) if high / low < 100 else (1,)
+    ticks = [factor * 10.0**power for power in powers for factor in factors]
+    labels = {tick: f"{tick:,.0f}" if tick >= 1 else f"{tick:g}" for tick in ticks if low <= tick <= high}
+    axis.ticker = FixedTicker(ticks=list(labels))
+    axis.major_label_overrides = labels
+
+
+def _add_numbers(plot: figure, points: Sequence[tuple[float, float]], width: float, height: float) -> None:
+    """Numbers the points from 1. `width` and `height` are the lengths of the axes, as logarithms."""
+    numbers: dict[tuple[float, float], list[str]] = {}
+    for number, (x, y) in enumerate(points, 1):
+        near = (
+            (other_x, other_y)
+            for other_x, other_y in numbers
+            if abs(math.log(x / other_x)) < _NEAR * width and abs(math.log(y / other_y)) < _NEAR * height
+        )
+        numbers.setdefault(next(near, (x, y)), []).append(str(number))
+    labels = [",".join(together) for together in numbers.values()]
+    all_x, all_y = [x for x, _ in numbers], [y for _, y in numbers]
+    add_labels(plot, all_x, all_y, labels, y_offset=13, text_align="center", text_color=CONFLICT_COLOUR)
