@@ -104,7 +104,7 @@ def test_without_data_the_times_are_the_same():
 
 ON_THE_HOST = """void* p; char c[64]; aclrtMalloc(&p, 32, ACL_MEM_MALLOC_HUGE_FIRST);
     int which = atoi(getenv("WHICH"));
-    if (which == 0) return 0;
+    if (which <= 0) return -which;
     k<<<1>>>();
     if (which == 1) return 7;
     if (which == 2) aclrtMemcpy(c, 64, p, 64, ACL_MEMCPY_DEVICE_TO_HOST);
@@ -116,6 +116,7 @@ ON_THE_HOST = """void* p; char c[64]; aclrtMalloc(&p, 32, ACL_MEM_MALLOC_HUGE_FI
 @pytest.mark.parametrize(
     ("which", "error", "message"),
     [
+        (-3, KernelError, "^the program exited with 3 before it launched a kernel"),
         (0, InputError, "launched no kernel"),
         (1, KernelError, "wrong result: the program exited with 7"),
         (2, KernelError, "k.asc:12: this goes 32 B past the end of the allocation from k.asc:7"),
