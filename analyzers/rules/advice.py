@@ -1,8 +1,10 @@
 """Advice that carries more than its text, and the phrases that several rules share."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, Self, TypeVar
 
+from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message, listed, sentences
 
@@ -43,6 +45,12 @@ class Advice(MarkedMessage):
 
     def followed_by(self, *more: Message | None) -> "Advice":
         return Advice(sentences(self, *more), sentences(self.clause, *more))
+
+
+def is_called(kernel: Kernel, name: str) -> bool:
+    """Whether the source calls this function, outside a comment. Advice must then not ask for the call."""
+    call = re.compile(rf"^(?:(?!//).)*\b{re.escape(name)}\s*[<(]", re.MULTILINE)
+    return any(name in text and call.search(text) for text in kernel.profile.files.values())
 
 
 def do_the_same_at(locations: Sequence[Location]) -> Message | None:

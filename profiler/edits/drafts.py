@@ -20,11 +20,13 @@ class EditedCode:
     """What one or more drafts run.
 
     `moved_from` has each instruction's row in the recorded code of those blocks, or `UNKNOWN` for a new one.
-    It is None while every instruction stands where it was recorded.
+    It is None while every instruction stands where it was recorded. `work` is the scalar work before the
+    instructions, where a change has worked that out itself.
     """
 
     listing: Listing
     moved_from: Ints | None = None
+    work: WorkDone | None = None
 
     @classmethod
     def new(cls, listing: Listing) -> "EditedCode":
@@ -98,6 +100,10 @@ def assembled(recorded: Program, forms: Sequence[Form], launches: Sequence[Seque
     )
 
 
+def work_of(recorded: Program, forms: Sequence[Form], draft: EditedBlock) -> WorkDone:
+    return _RecordedWork(recorded, forms).added_to(draft.code, recorded.code_of(draft.block)).work
+
+
 def _new_numbers(numbers: Ints, drafts: Sequence[EditedBlock]) -> Ints:
     """The number that each of these recorded instructions has now, or `UNKNOWN` if it is gone."""
     new_numbers = np.full(len(numbers), UNKNOWN)
@@ -135,6 +141,8 @@ class _RecordedWork:
         listing = edited.listing
         if listing is recorded:
             return recorded
+        if edited.work is not None:
+            return Code(listing.forms, *Code.folded_work(edited.work), listing.addressed)
         if not self._program.works or (edited.moved_from is None and self._has_same_calls(listing, recorded)):
             return Code(listing.forms, recorded.works, recorded.work_rows, listing.addressed)
         work = self._work_of(edited, recorded)

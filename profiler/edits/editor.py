@@ -14,13 +14,13 @@ from msgspec.structs import replace
 
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.messages import Message
-from aicprof.profiler.edits.drafts import EditedBlock, EditedCode, assembled
+from aicprof.profiler.edits.drafts import EditedBlock, EditedCode, assembled, work_of
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.code import Addresses, Listing, counts_of
 from aicprof.profiler.model.hardware import Memory, round_up
 from aicprof.profiler.model.loops import Folded, fold
 from aicprof.profiler.model.program import Buffer, Form, Operand, Program, with_addresses
-from aicprof.profiler.model.scalar_work import LineWork
+from aicprof.profiler.model.scalar_work import LineWork, WorkDone
 from aicprof.profiler.model.table import UNKNOWN, Bools, Ints, spread
 
 
@@ -62,6 +62,8 @@ class Editor:
         self.forms = list(program.forms)
         self.buffers = list(program.buffers)
         self.works = list(program.works)
+        self.products = [launch.products for launch in program.launches]
+        self.calls = list(program.calls)
         self._has_address = np.zeros(0, bool)
         self._last_addresses: dict[EditedCode, Addresses] = {}
         codes = [*map(EditedCode, program.codes)]
@@ -112,6 +114,10 @@ class Editor:
     def work_counts(self, draft: EditedBlock) -> Ints:
         """How often the recorded block did each piece of scalar work, up to the last one that it did."""
         return counts_of(self._program.code_of(draft.block).works)
+
+    def work_of(self, draft: EditedBlock) -> WorkDone:
+        """The scalar work of a draft, with the rows that its instructions have now."""
+        return work_of(self._program, self.forms, draft)
 
     def work_before(self, draft: EditedBlock, rows: slice) -> list[LineWork]:
         """The scalar work that came before these instructions when they were recorded."""
@@ -179,7 +185,9 @@ class Editor:
         if forms == group[0].listing.forms:
             return
         listing = self.listing(forms)
-        codes = {code: EditedCode(listing, code.moved_from) for code in {draft.code for draft in group}}
+        codes = {
+            code: EditedCode(listing, code.moved_from, code.work) for code in {draft.code for draft in group}
+        }
         for draft in group:
             draft.code = codes[draft.code]
 
@@ -299,4 +307,11 @@ class Editor:
     def program(self) -> Program:
         """The whole program, with the changes that were made so far."""
         program = assembled(self._program, self.forms, self._drafts)
-        return replace(program, works=tuple(self.works), buffers=tuple(self.buffers))
+        launches = zip(program.launches, self.products, strict=True)
+        return replace(
+            program,
+            launches=tuple(replace(launch, products=products) for launch, products in launches),
+            works=tuple(self.works),
+            buffers=tuple(self.buffers),
+            calls=tuple(self.calls),
+        )

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.model.hardware import FRACTAL_ROWS, SMALL_MMAD, Pipe, ceil_div, round_up
-from aicprof.profiler.model.product import Product
+from aicprof.profiler.model.product import STEP_CYCLES, Product
 from aicprof.profiler.model.scalar_work import LineWork
 from aicprof.profiler.ops.copies import Nd2NzParams, data_copy
 from aicprof.profiler.ops.cube.fixpipe import FixpipeParams, fixpipe
@@ -18,9 +18,6 @@ from aicprof.profiler.recording.core import current_core
 from aicprof.profiler.recording.dtypes import DType, float32, half, per_block
 from aicprof.profiler.recording.issuing import composite
 from aicprof.profiler.recording.tensors import GlobalTensor, LocalTensor, Position
-
-# By kind. Fitted to the scalar times of the vendor's matmul_high_performance (docs/matmul.md).
-STEP_CYCLES = {"norm": 420, "mdl": 270, "constant": 140}
 
 
 def count_step(kind: str) -> None:

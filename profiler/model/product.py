@@ -4,6 +4,9 @@ from msgspec import Struct
 
 from aicprof.profiler.base.location import Location
 
+# The library's scalar work for one Mmad, by kind. Fitted to matmul_high_performance (docs/matmul.md).
+STEP_CYCLES = {"norm": 420, "mdl": 270, "constant": 140}
+
 
 class Product(Struct, frozen=True):
     """C = A × B. `m`, `n` and `k` are one core's part, and the `base_` sizes are those of one tile.

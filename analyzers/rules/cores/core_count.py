@@ -11,6 +11,7 @@ from aicprof.analyzers.quantities import duration
 from aicprof.analyzers.rules.rule import Judgement, Proposal, Rule, Status, passed, unknown
 from aicprof.profiler.base.location import NOWHERE
 from aicprof.profiler.base.messages import Message, counted, sentences
+from aicprof.profiler.edits.matmul.changes import SplitMatmul
 from aicprof.profiler.edits.speeds import Part
 from aicprof.profiler.edits.tiling import SetBlocks
 from aicprof.profiler.model.hardware import CoreKind, ceil_div
@@ -45,6 +46,8 @@ def judge(kernel: Kernel) -> Judgement:
             "{count:,} {kind} core", "{count:,} {kind} cores", cores, kind=chip.core_kind(kind).label
         ),
     )
+    if kernel.products and blocks < cores and not at_memory_limit(kernel):
+        return _of_a_product(kernel, evidence, blocks, cores)
     model = _rough_model(kernel, used, waves=ceil_div(blocks, cores))
     promising = _promising_counts(model, kernel.time_us / len(kernel.launches), blocks, cores)
     if not promising or kernel.waits_for_the_clock or (at_memory_limit(kernel) and blocks <= cores):
@@ -65,6 +68,22 @@ def judge(kernel: Kernel) -> Judgement:
     stake_us = _stake_us(kernel, max(counts)) if min(counts) > used else None
     advice = sentences(changes[-1].words, caveat)
     return Judgement(Status.WARN, evidence, advice, kernel.location, stake_us, trials)
+
+
+def _of_a_product(kernel: Kernel, evidence: Message, blocks: int, cores: int) -> Judgement:
+    """The Matmul API gives each block a part of C, so more blocks need smaller parts."""
+    location = kernel.location or NOWHERE
+    trials = (
+        Proposal(SplitMatmul(cores, True, location=location), label=Message("parts of whole tiles")),
+        Proposal(SplitMatmul(cores, False, location=location), label=Message("parts of equal size")),
+        Proposal(SetBlocks(cores, location=location), label=_blocks(cores)),
+    )
+    if blocks > cores // 2:
+        return Judgement(Status.PASS, evidence, location=location, trials=trials)
+    # A kernel with several products, such as an attention, shares out its work itself.
+    is_only_product = len({product.location for product in kernel.products}) == 1
+    advice = trials[0 if is_only_product else -1].change.words
+    return Judgement(Status.WARN, evidence, advice, location, _stake_us(kernel, cores), trials)
 
 
 def _blocks(count: int) -> Message:

@@ -158,11 +158,14 @@ def test_a_python_kernel_multiplies_with_tails(dtype):
 @pytest.mark.parametrize(
     ("slow", "advice", "followed"),
     [
-        ((32, 32, 64, 4, 4, 8, 8), "baseM=112 and baseN=160", (112, 160, 64, 4, 4, 8, 8)),
-        ((112, 160, 64, 4, 4, 4, 4), "depthA1=8 and depthB1=8", (112, 160, 64, 4, 4, 8, 8)),
+        ((32, 32, 64, 4, 4, 8, 8), "base_m=112, base_n=160, base_k=64", (112, 160, 64, 4, 4, 8, 8)),
+        ((112, 160, 64, 4, 4, 4, 4), "depth_a=8, depth_b=8", (112, 160, 64, 4, 4, 8, 8)),
     ],
 )
 def test_the_advice_on_a_tiling_pays(slow, advice, followed):
     before, after = (product(library.MatmulTiling(*tiling)) for tiling in (slow, followed))
-    assert advice in finding(before, "matmul-tiling").advice
+    found = finding(before, "matmul-tiling")
+    assert advice in found.advice
+    before_us, after_us = (profile.launches.duration_ps[0] / 1e6 for profile in (before, after))
+    assert found.gain_us == pytest.approx(before_us - after_us, abs=0.02 * before_us)
     assert after.launches.duration_ps[0] < 0.92 * before.launches.duration_ps[0]
