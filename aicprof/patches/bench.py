@@ -95,8 +95,9 @@ class Bench:
         texts, params = dict(base.texts), dict(base.params)
         edits = [edit for edit in way if isinstance(edit, Edit)]
         for path in dict.fromkeys(edit.path for edit in edits):
-            texts[path] = edited(texts[path], (edit for edit in edits if edit.path == path))
-            for name in overriding([*params], path, base.texts[path], texts[path]):
+            of_file = [edit for edit in edits if edit.path == path]
+            texts[path] = edited(base.texts[path], of_file)
+            for name in overriding([*params], base.texts[path], of_file):
                 del params[name]
         for param in way:
             if isinstance(param, NewParam) and param.value is None:

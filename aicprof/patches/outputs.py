@@ -9,7 +9,7 @@ from aicprof.profiler.base.messages import Message, listed, sentences
 from aicprof.profiler.operators.comparison import Tolerance, difference
 from aicprof.profiler.operators.interface.call_values import CallValues
 from aicprof.profiler.recording.dtypes import Array
-from aicprof.profiler.recording.host.outputs import WrittenBuffer
+from aicprof.profiler.recording.host.outputs import OutputBuffer
 from aicprof.profiler.recording.recorder import Recording
 from aicprof.sources.running import Setup
 from aicprof.sources.targets import CppProgram, KernelLaunch, OperatorCall
@@ -21,8 +21,8 @@ class Outcome(NamedTuple):
     """One run. `outputs` are compared, and `scratch` are not. Only a call with no main has `values`."""
 
     recording: Recording
-    outputs: Sequence[WrittenBuffer]
-    scratch: Sequence[WrittenBuffer]
+    outputs: Sequence[OutputBuffer]
+    scratch: Sequence[OutputBuffer]
     values: CallValues | None
 
 
@@ -36,8 +36,8 @@ def run_for_outputs(setup: Setup, params: Mapping[str, object]) -> Outcome:
         buffers = [*recording.outputs]
     if isinstance(host, CppProgram):  # an operator that it calls has buffers of its own, such as a workspace
         buffers = [buffer for buffer in buffers if buffer.contents]
-    outputs: list[WrittenBuffer] = []
-    scratch: list[WrittenBuffer] = []
+    outputs: list[OutputBuffer] = []
+    scratch: list[OutputBuffer] = []
     for buffer in buffers:
         is_workspace = not isinstance(host, OperatorCall | CppProgram) and _is_workspace(buffer.name)
         (scratch if buffer.is_scratch or is_workspace else outputs).append(buffer)
@@ -48,12 +48,12 @@ def _is_workspace(argument: str) -> bool:
     return "workspace" in argument.lower().replace("_", "")
 
 
-def _outputs_of_call(values: CallValues) -> Iterator[WrittenBuffer]:
+def _outputs_of_call(values: CallValues) -> Iterator[OutputBuffer]:
     for name, tensors in values.outputs.items():
         if isinstance(tensors, list):
-            yield from (WrittenBuffer(f"{name}[{index}]", [tensor]) for index, tensor in enumerate(tensors))
+            yield from (OutputBuffer(f"{name}[{index}]", [tensor]) for index, tensor in enumerate(tensors))
         else:
-            yield WrittenBuffer(name, [tensors])
+            yield OutputBuffer(name, [tensors])
 
 
 def can_compare(outcome: Outcome) -> bool:
@@ -109,7 +109,7 @@ def _is_uniform(content: Array) -> bool:
     return elements.size > 1 and elements[1:].tobytes() == elements[:-1].tobytes()
 
 
-def _described(buffers: Sequence[WrittenBuffer]) -> Message:
+def _described(buffers: Sequence[OutputBuffer]) -> Message:
     names = [*dict.fromkeys(buffer.name for buffer in buffers)]
     more = [Message("{count:,} more", count=len(names) - _MOST_NAMED)] if len(names) > _MOST_NAMED else []
     return listed([*names[:_MOST_NAMED], *more])

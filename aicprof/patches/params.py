@@ -2,15 +2,23 @@
 
 import ast
 import re
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
 
+from aicprof.analyzers.patch import Edit
+from aicprof.patches.diffs import edited
 from aicprof.profiler.cpp.toolchain.sources import without_comments
 
+_OTHER_NUMBER = str(2**80)
 
-def overriding(names: Iterable[str], path: Path, before: str, after: str) -> list[str]:
-    """Those of these names whose default, in a `main` or as a constant or a macro, the edit has changed."""
-    if path.suffix == ".py":
+
+def overriding(names: Iterable[str], before: str, edits: Sequence[Edit]) -> list[str]:
+    """Those of these names whose default the edits of one file set: in a `main`, a constant or a macro.
+
+    An edit may write the number that is already there. So each number is taken as one that no source has.
+    """
+    marked = (edit._replace(text=_OTHER_NUMBER) if edit.text.isdecimal() else edit for edit in edits)
+    after = edited(before, marked)
+    if edits[0].path.suffix == ".py":
         old, new = _defaults_of_main(before), _defaults_of_main(after)
         return [name for name in names if name in new and old.get(name) != new[name]]
     before, after = without_comments(before), without_comments(after)

@@ -36,7 +36,7 @@ _NOTHING_CHECKED = Message("No change was kept, so the patch is empty.")
 
 
 class _Fix(NamedTuple):
-    """`changes` are the rule's best one, and then the others that it tried, each with its advice."""
+    """`changes` are the rule's best one, the others that it tried, and the parts of the best, with advice."""
 
     rule: str
     changes: Mapping[Change, Message]
@@ -119,7 +119,9 @@ class _Search:
         ways_to_end = partial(rewrite_race, race, self._bench.tree_of(self._current))
         for version in self._passing(ways_to_end, MOST_BUILDS, failures, allows_rounding=False):
             origins = self._bench.origins(self._current.draft, version.draft)
-            if UNMOVED.identity(race) not in map(origins.identity, _races_in(version.analysis)):
+            before = [*map(UNMOVED.identity, _races_in(self._current.analysis))]
+            after = [*map(origins.identity, _races_in(version.analysis))]
+            if after.count(UNMOVED.identity(race)) < before.count(UNMOVED.identity(race)):
                 return version
             failures.append(RejectedError(Message("The race is still there.")))
         raise failures[0] if failures else NoPatchError(ways.NOT_AN_EDIT)
@@ -215,6 +217,8 @@ def _fixes_in(analysis: Analysis) -> list[_Fix]:
             for trial in estimate.judgement.trials:
                 if ways.has_rewriters(trial.change):
                     changes.setdefault(trial.change, trial.advice or trial.change.words)
+            for part in estimate.best.change.parts:
+                changes.setdefault(part, part.words)
             fixes.append(_Fix(rule, changes, estimate.best.gain_us))
     return sorted(fixes, key=lambda fix: -fix.gain_us)
 

@@ -13,7 +13,7 @@ from aicprof.profiler.cpp.toolchain.compiler import is_ours
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.program import Program
 from aicprof.profiler.recording.dtypes import Array
-from aicprof.profiler.recording.host.outputs import WrittenBuffer
+from aicprof.profiler.recording.host.outputs import OutputBuffer
 from aicprof.profiler.recording.recorder import Recording, Settings
 
 
@@ -22,7 +22,7 @@ class Recorded(NamedTuple):
     files: list[str]
     adopted_files: dict[str, str]  # those of the operator projects that it called, with their texts
     warnings: tuple[Message, ...]
-    outputs: tuple[WrittenBuffer, ...]
+    outputs: tuple[OutputBuffer, ...]
 
 
 class CustomOperator(Protocol):

@@ -38,7 +38,7 @@ from aicprof.profiler.model.program import (
 from aicprof.profiler.model.scalar_work import ScalarWork, WorkDone
 from aicprof.profiler.model.traffic import named
 from aicprof.profiler.recording.dtypes import Array
-from aicprof.profiler.recording.host.outputs import OutputLog, WrittenBuffer
+from aicprof.profiler.recording.host.outputs import OutputBuffer, OutputLog
 from aicprof.profiler.recording.host.streams import DEFAULT_STREAM, HostRuntime, Region
 from aicprof.profiler.recording.modes import ModesLeft
 from aicprof.profiler.recording.reserved_ub import hazards_by_use
@@ -71,7 +71,7 @@ class Recording(NamedTuple):
     unused_params: tuple[str, ...] = ()
     incomplete: tuple[Message, ...] = ()  # why launches may be missing
     sources: tuple[Path, ...] = ()  # every file that was compiled or imported
-    outputs: tuple[WrittenBuffer, ...] = ()
+    outputs: tuple[OutputBuffer, ...] = ()
 
     @property
     def all_warnings(self) -> tuple[Message, ...]:

@@ -25,7 +25,7 @@ def blocks(page, language):
         *(f"docs/{each}.md" for each in ("tutorial", "tuning", "checklist", "report", "host", "ci")),
         *(
             f"docs/{each}.md"
-            for each in ("accuracy", "chips", "commands", "matmul", "ascend-c", "performance")
+            for each in ("accuracy", "chips", "commands", "matmul", "ascend-c", "performance", "patch")
         ),
     ],
 )

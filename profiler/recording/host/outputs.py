@@ -13,7 +13,7 @@ from aicprof.profiler.recording.host.streams import Region
 MOST_CONTENTS = 8  # of one buffer: the first ones, and the last
 
 
-class WrittenBuffer(NamedTuple):
+class OutputBuffer(NamedTuple):
     """A buffer's content after each launch that changed it. It has none if another process held it.
 
     It `is_scratch` if it only carries values from one kernel or core to another.
@@ -58,7 +58,7 @@ class OutputLog:
         if history := self._written.get(buffer):
             history.copied_bytes = max(history.copied_bytes, end)
 
-    def written_buffers(self) -> tuple[WrittenBuffer, ...]:
+    def written_buffers(self) -> tuple[OutputBuffer, ...]:
         """In the order in which they were allocated. A buffer that was used as one type has that type."""
         host_copies_results = any(history.copied_bytes for history in self._written.values())
         buffers = []
@@ -67,7 +67,7 @@ class OutputLog:
             dtype = next(iter(types)) if len(types) == 1 else uint8
             contents = [_as(data[: history.copied_bytes or None], dtype) for data in history.contents]
             stays_on_device = host_copies_results and history.is_on_device and not history.copied_bytes
-            buffers.append(WrittenBuffer(history.name, contents, stays_on_device and index in self._read))
+            buffers.append(OutputBuffer(history.name, contents, stays_on_device and index in self._read))
         return tuple(buffers)
 
 
