@@ -20,7 +20,7 @@ def rewrite_race(hazard: Hazard, tree: SourceTree) -> Iterator[list[Edit]]:
         raise NoPatchError(
             Message("The race is between cores. Where they can wait for each other is for you to decide.")
         )
-    place = _before_later_access(hazard, tree)
+    place, unconditional = _before_later_access(hazard, tree)
     file, statement = place
     for its_set in _sets_with_no_wait(hazard.sync, tree):
         name = its_set.statement.calls[0].name
@@ -30,15 +30,17 @@ def rewrite_race(hazard: Hazard, tree: SourceTree) -> Iterator[list[Edit]]:
         yield its_set.file.after(its_set.statement, [wait])
     order = PipeOrder.of_event(hazard.sync)
     if order.source is order.target or hazard.sync in HardEvent.__members__:
-        for lines in ways_to_order(program_of(tree), place, [order]):
-            yield file.before(statement, lines)
+        for at in dict.fromkeys((unconditional, place)):
+            for lines in ways_to_order(program_of(tree), at, [order]):
+                yield file.before(at.statement, lines)
     yield file.before(statement, [barrier_on_all_pipes(file)])
 
 
-def _before_later_access(hazard: Hazard, tree: SourceTree) -> Place:
+def _before_later_access(hazard: Hazard, tree: SourceTree) -> tuple[Place, Place]:
     """The statement that leads to the later access, in the innermost function that makes both.
 
     It is the whole loop around that access if the earlier one is outside, so that the wait is made once.
+    The second place is before such a branch too, where the flag also serves shapes that take another branch.
     """
     earlier_path = [*reversed(hazard.other_callers), hazard.other_location]
     later_path = [*reversed(hazard.callers), hazard.location]
@@ -50,10 +52,14 @@ def _before_later_access(hazard: Hazard, tree: SourceTree) -> Place:
             continue
         file, statement = places[-1] if earlier_line == later_line else places[0]
         earlier = [place.statement for place in places_at(tree, earlier_line)]
-        for loop in statement.loops:
-            if not any(map(loop.holds, earlier)):
-                statement = loop
-        return Place(file, statement)
+        outermost = statement
+        for outer in statement.around():
+            if outer.shape is Shape.DEFINITION or any(map(outer.holds, earlier)):
+                break
+            outermost = outer
+            if outer.shape is Shape.LOOP:
+                statement = outer
+        return Place(file, statement), Place(file, outermost)
     raise NoPatchError(Message("{location} is not in one of your own files.", location=hazard.location))
 
 

@@ -83,6 +83,7 @@ def test_the_edits_build_and_end_the_flaws(tree):
     text, after = rerun(tree, iter([edits]), **LAUNCH)
     assert not hazards(after)
     assert "S_MTE3" not in text
+    assert text.index("WaitFlag<AscendC::HardEvent::MTE2_V>") < text.index("if (tile > 0)")
     assert "x);\n        source.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);\n" in text
     assert "if (tile * sizeof(float) <= 4096) {" in text
     assert conflict_cycles(after) < conflict_cycles(tree)
