@@ -16,10 +16,10 @@ from aicprof.analyzers.metrics.glossary import MEANINGS
 from aicprof.analyzers.quantities import duration
 from aicprof.analyzers.tuning import Tuning
 from aicprof.profiler.base.language import current_language, translated
-from aicprof.profiler.base.messages import EMPTY, Message, sentences
+from aicprof.profiler.base.messages import Message, sentences
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.reports import palette
-from aicprof.reports.page import texts
+from aicprof.reports.page import patch_view, texts
 from aicprof.reports.page.charts import charts, sweep_chart
 from aicprof.reports.page.figures import CHINESE_FONTS
 from aicprof.reports.page.lanes import TimelineData, timeline_data
@@ -58,12 +58,13 @@ def as_page(result: Analysis | Diff | Tuning, outcomes: Sequence[Verdict] = ()) 
         sides = dict(zip(diff_sections.timeline_titles(result), (result.base, result.new), strict=True))
     else:
         template, drawn, shown = "report.html", charts(result), result
-        sides = {EMPTY: result}
+        sides = patch_view.timeline_sides(result)
     timelines = [
         timeline
         for side, (title, analysis) in enumerate(sides.items())
         if (timeline := timeline_data(analysis, title, side))
     ]
+    timelines.sort(key=lambda timeline: sides[timeline.title] is shown)  # source links lead to the last
     figures = timeline_figures(len(timelines)) if timelines else {}
     figures |= {f"chart{index}": chart.plot for index, chart in enumerate(drawn) if chart.plot}
     bokeh_js = Resources("inline", components=["bokeh"], log_level="warn").render_js() if figures else ""
@@ -129,6 +130,7 @@ def _templates() -> Environment:
         "metrics": metrics,
         "overview": overview,
         "longest_kernels": longest_kernels,
+        "patch_view": patch_view,
         "plan": plan,
         "source_line": source_line,
         "totals_note": totals_note,

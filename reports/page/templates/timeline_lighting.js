@@ -18,7 +18,7 @@ const LIGHTINGS = {
 
   // `Cell` in sections/section.py has the form of these targets. Of two profiles, only one may have a timeline.
   kernels(target, bars) {
-    const numbers = new Set(target.split(";")[bars.side].split(",").filter(Boolean).map(Number));
+    const numbers = new Set((target.split(";")[bars.side] ?? "").split(",").filter(Boolean).map(Number));
     return (bar) => numbers.has(bars.kernel[bar]);
   },
 
