@@ -55,7 +55,7 @@ def main():
     copy[1](np.arange(256, dtype=np.float32), np.zeros(256, np.float32))
 """
 TWO_BUFFERS = ("settings.py", "1", "2")
-STRAY_FLAG = "TPipe(); ac.set_flag(ac.S, ac.MTE3, 3)"
+STRAY_FLAG = "TPipe(); ac.set_flag(ac.HardEvent.S_MTE3, 3)"
 
 
 @pytest.fixture
