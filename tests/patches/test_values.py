@@ -10,6 +10,8 @@ from aicprof.patches.rewriting import NoPatchError, SourceTree
 from aicprof.patches.values import REWRITERS
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import verbatim
+from aicprof.profiler.edits.matmul.changes import SetMatmulTiling, Split, SplitMatmul
+from aicprof.profiler.edits.matmul.tiling import Tiling
 from aicprof.profiler.edits.queues import Declared, SetBuffers, ShrinkAndDouble
 from aicprof.profiler.edits.tiling import ScaleTiles, SetBlocks
 from aicprof.profiler.model.hardware import CoreKind, Memory
@@ -31,7 +33,9 @@ def ways(change, files, blocks=8, params=None):
         Buffer("queue", verbatim("VECIN"), Memory.UB, 0, 4096, line)
         for line in lines_with(r"InitBuffer|\.queue", files)
     ]
-    launch = SimpleNamespace(location=None, blocks=[SimpleNamespace(kind=CoreKind.VECTOR)] * blocks)
+    launch = SimpleNamespace(
+        location=None, products=[], blocks=[SimpleNamespace(kind=CoreKind.VECTOR)] * blocks
+    )
     profile = SimpleNamespace(program=SimpleNamespace(buffers=buffers, forms=[], launches=[launch]))
     texts = {Path(name): text for name, text in files.items()}
     tree = SourceTree(texts, {name: Path(name) for name in files}, params or {}, profile)
@@ -100,6 +104,7 @@ PYTHON = """
 @ac.kernel
 def add(x, step, slots):
     größe = "é"; queue = pipe.queue(ac.VECIN, slots, size=step, dtype=x.dtype)
+    ac.add(x, 1, 2)
 
 def main(n=65536, tile=1024, buffers=1, cores=8):
     add[cores, stream](x, tile, slots=buffers)
@@ -133,6 +138,11 @@ def test_a_tile_is_followed_to_where_it_is_set(source, expected):
     source = re.sub(r"SIZED\((.*?)\);", r"pipe.InitBuffer(in, 1, \1 * sizeof(half));", source)
     [line] = ways(ScaleTiles(2), {"k.asc": source})[0]
     assert expected in line
+
+
+def test_a_function_with_other_parameters_is_not_taken_for_a_caller():
+    source = "void Init(int tile) { pipe.InitBuffer(in, 1, tile); }\nvoid f() { a.Init(64); b.Init(8, x); }"
+    assert ways(ScaleTiles(2), {"k.asc": source}) == [["void f() { a.Init(128); b.Init(8, x); }"]]
 
 
 def test_a_number_of_tiles_goes_the_other_way():
@@ -228,3 +238,60 @@ def test_python_values_change_in_the_defaults_of_main():
 def test_a_tile_grows_from_the_value_that_was_given():
     [[line]] = ways(ScaleTiles(2), {"k.py": PYTHON}, params={"tile": 64})
     assert "tile=128" in line
+
+
+MATMUL = """
+constexpr int BASE_M = 64, STEP = 1, CORES = 2;
+void product() { Matmul<A, B, C, Bias> mm; }
+int main() {
+    tiler.SetDim(CORES);
+    tiler.SetFixSplit(BASE_M, 256, -1);
+    if (tiler.GetTiling(tiling) != 0) {
+        return 1;
+    }
+    tiling.stepKa = tiling.stepKb = STEP, tiling.depthA1 = tiling.depthB1 = 2 * STEP;  // in L1
+    product<<<CORES>>>(tiling);
+}
+"""
+BEFORE = Tiling(64, 256, 64, 1, 1, 2, 2, True, False, False, False)
+
+
+def retiled(files, **fields):
+    location = Location(next(iter(files)), 1)
+    return ways(SetMatmulTiling(BEFORE._replace(**fields), BEFORE, location=location), files)
+
+
+def test_a_whole_tiling_goes_into_the_constants_the_tiler_and_new_lines():
+    deeper = {"step_a": 4, "step_b": 4, "depth_a": 8, "depth_b": 8}
+    assert retiled({"k.asc": MATMUL}, base_m=128, in_steps=True, **deeper)[0] == [
+        "constexpr int BASE_M = 128, STEP = 4, CORES = 2;",
+        "void product() { Matmul<A, B, C, Bias, CFG_MDL> mm; }",
+        "tiler.SetFixSplit(BASE_M, 256, 64);",
+        "tiling.stepM = 1;",
+        "tiling.stepN = 1;",
+        "tiling.dbL0A = 2;",
+        "tiling.dbL0B = 2;",
+        "tiling.dbL0C = 1;",
+        "tiling.iterateOrder = 0;",
+    ]
+
+
+def test_fields_that_shared_a_value_can_part():
+    [lines] = retiled({"k.asc": MATMUL}, step_a=4, depth_a=8)
+    assert {"tiling.stepKa = 4;", "tiling.depthA1 = 8;"} <= set(lines)
+    assert not any("stepKb" in line for line in lines)
+
+
+def test_a_split_sets_the_tiler_and_the_launch():
+    change = SplitMatmul(24, True, Split(128, 256, 16), location=Location("k.asc", 11))
+    assert ways(change, {"k.asc": MATMUL}) == [
+        ["constexpr int BASE_M = 64, STEP = 1, CORES = 16;", "tiler.SetSingleShape(128, 256);"]
+    ]
+
+
+def test_a_tiling_in_python_gets_the_fields_that_it_lacks():
+    source = "ROWS = 64\nmm = Matmul(pipe, MatmulTiling(ROWS, step_a=1))\n"
+    assert retiled({"k.py": source}, base_m=128, depth_b=4)[0] == [
+        "ROWS = 128",
+        "mm = Matmul(pipe, MatmulTiling(ROWS, step_a=1, depth_b=4))",
+    ]

@@ -3,8 +3,10 @@
 from aicprof.patches.rewriting import Rewriter
 from aicprof.patches.values.blocks import set_blocks
 from aicprof.patches.values.buffers import set_buffers, shrink_and_double
+from aicprof.patches.values.matmul import set_matmul_tiling, split_matmul
 from aicprof.patches.values.tiles import scale_tiles
 from aicprof.profiler.edits.change import Change
+from aicprof.profiler.edits.matmul.changes import SetMatmulTiling, SplitMatmul
 from aicprof.profiler.edits.queues import SetBuffers, ShrinkAndDouble
 from aicprof.profiler.edits.tiling import ScaleTiles, SetBlocks
 
@@ -13,4 +15,6 @@ REWRITERS: dict[type[Change], Rewriter] = {
     ShrinkAndDouble: shrink_and_double,
     ScaleTiles: scale_tiles,
     SetBlocks: set_blocks,
+    SetMatmulTiling: set_matmul_tiling,
+    SplitMatmul: split_matmul,
 }

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from aicprof.analyzers.patch import Edit
-from aicprof.patches.rewriting import NoPatchError, SourceTree
+from aicprof.patches.rewriting import NoPatchError, SourceTree, Way
 from aicprof.patches.values.facts import LAUNCH, Expression
 from aicprof.patches.values.origins import Origin, is_literal, origins_of, twins
 from aicprof.patches.values.sources import Sources
@@ -19,7 +19,7 @@ _ASKS_THE_CHIP = re.compile(r"GetCoreNum\w*")
 _SETTERS = ("SetBlockDim", "SetNumBlocks")
 
 
-def set_blocks(change: SetBlocks, tree: SourceTree) -> Iterator[list[Edit]]:
+def set_blocks(change: SetBlocks, tree: SourceTree) -> Iterator[Way]:
     sources = Sources(tree)
     calls = sources.calls_at(change.location, (LAUNCH,)) or list(sources.calls(*_SETTERS))
     behind = [origins_of(sources, call.arguments[0]) for call in calls if call.arguments]

@@ -7,7 +7,7 @@ from math import ceil
 from typing import NamedTuple
 
 from aicprof.analyzers.patch import Edit
-from aicprof.patches.rewriting import NoPatchError, SourceTree
+from aicprof.patches.rewriting import NoPatchError, SourceTree, Way
 from aicprof.patches.values.facts import Call, Expression
 from aicprof.patches.values.origins import Origin, is_literal, number_of, origin_of, origins_of
 from aicprof.patches.values.sources import Sources, is_python
@@ -23,10 +23,10 @@ _MEMORY_SIZE = re.compile(r"(?i:(ub|l1|mem)_?(size|bytes|capacity))")
 
 
 class Declaration(NamedTuple):
-    """The arguments that make a buffer. Only a queue has a `count`. `size` is in elements in Python."""
+    """The arguments that make a buffer. Only a queue has a `number`. `size` is in elements in Python."""
 
     buffer: Buffer
-    count: Expression | None
+    number: Expression | None
     size: Expression
 
 
@@ -47,7 +47,7 @@ def _count_and_size(call: Call) -> tuple[Expression | None, Expression | None]:
     return None, call.argument(1, "size")
 
 
-def set_buffers(change: SetBuffers, tree: SourceTree) -> Iterator[list[Edit]]:
+def set_buffers(change: SetBuffers, tree: SourceTree) -> Iterator[Way]:
     sources = Sources(tree)
     lines, full = set(change.lines), {memory.memory for memory in change.full}
     chosen = [
@@ -59,7 +59,7 @@ def set_buffers(change: SetBuffers, tree: SourceTree) -> Iterator[list[Edit]]:
     yield from distinct(_ways_to_count(sources, chosen, change.count), reason)
 
 
-def shrink_and_double(change: ShrinkAndDouble, tree: SourceTree) -> Iterator[list[Edit]]:
+def shrink_and_double(change: ShrinkAndDouble, tree: SourceTree) -> Iterator[Way]:
     sources = Sources(tree)
     size_at: dict[Location, int] = {}
     for declared, size_bytes in change.sizes:
@@ -91,7 +91,7 @@ def _required(sources: Sources, buffers: list[Buffer]) -> list[Declaration]:
 
 def _ways_to_count(sources: Sources, queues: list[Buffer], count: int) -> Iterator[list[Edit]]:
     """Changes the constant that the calls name, or only their arguments. A queue's depth need not change."""
-    arguments = {declaration.count for declaration in _required(sources, queues) if declaration.count}
+    arguments = {declaration.number for declaration in _required(sources, queues) if declaration.number}
     origins = [origin_of(sources, argument) for argument in arguments]
     at_calls = [replaced(argument, count) for argument in arguments]
     at_origins = [replaced(setting.expression, count) for origin in origins for setting in origin.settings]

@@ -88,10 +88,14 @@ class _Reader:
 
     def _add_parameters(self, function: str, opening: int, end: int) -> None:
         tokens = self.tokens
-        for position, (first, last) in enumerate(tokens.split(opening + 1, tokens.past(opening) - 1)):
+        parts = tokens.split(opening + 1, tokens.past(opening) - 1)
+        required = sum("=" not in tokens.words[first:last] for first, last in parts)
+        # The arguments of a template can be deduced.
+        arity = range(0 if tokens[opening] == "<" else required, len(parts) + 1)
+        for position, (first, last) in enumerate(parts):
             equals = next((at for at in tokens.outermost(first, last) if tokens[at] == "="), last)
             default = tokens.expression(equals + 1, last) if equals < last else None
-            parameter = Parameter(function, position, default, tokens[equals - 2] == "&")
+            parameter = Parameter(function, position, arity, default, tokens[equals - 2] == "&")
             self.facts.locals.append(Local(tokens[equals - 1], *self._span(last, end), parameter))
 
     def _read_code(self, start: int, end: int, function: str = "") -> None:

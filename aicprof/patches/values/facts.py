@@ -32,10 +32,14 @@ class Expression(NamedTuple):
 
 
 class Parameter(NamedTuple):
-    """The parameters of a template belong to the `function` that is called `Name<>`."""
+    """The `function` of a template is called `Name<>`, and that of a Python kernel `name[]`.
+
+    `arity` has the numbers of arguments that a call of it can have.
+    """
 
     function: str
     position: int
+    arity: range
     default: Expression | None = None
     is_reference: bool = False
 

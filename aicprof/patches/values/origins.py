@@ -126,7 +126,7 @@ def _factors(sources: Sources, expression: Expression, power: int) -> Iterator[t
 
 def _computed(sources: Sources, expression: Expression) -> int | None:
     if expression.kind == "number":
-        return int(expression.word)
+        return sources.numbers.get(expression, int(expression.word))
     if expression.kind != "operator" or expression.word not in _ARITHMETIC:
         return None
     if expression not in sources.numbers:

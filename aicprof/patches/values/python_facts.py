@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 from pathlib import Path
 
 from aicprof.patches.values.facts import LAUNCH, Assignment, Call, Expression, Facts, Kind, Local, Parameter
@@ -22,7 +23,7 @@ def python_facts(path: Path, text: str) -> Facts:
 
 def _name_of(callee: ast.expr) -> str:
     if isinstance(callee, ast.Subscript):
-        return _name_of(callee.value)
+        return f"{_name_of(callee.value)}[]"
     if isinstance(callee, ast.Attribute):
         return callee.attr
     return callee.id if isinstance(callee, ast.Name) else ""
@@ -58,9 +59,12 @@ class _Reader(ast.NodeVisitor):
             name = self._scopes[-1].name if name == "__init__" else name
             if "staticmethod" not in map(_name_of, node.decorator_list):
                 parameters = parameters[1:]
+        if "kernel" in map(_name_of, node.decorator_list):
+            name += "[]"
+        arity = range(sys.maxsize if signature.vararg else len(parameters) + 1)
         start, end = self._span(node.body[0])[0], self._span(node)[1]
         for position, (argument, default) in enumerate(parameters):
-            parameter = Parameter(name, position, self._expression(default) if default else None)
+            parameter = Parameter(name, position, arity, self._expression(default) if default else None)
             self.facts.locals.append(Local(argument.arg, start, end, parameter))
         self._visit_scope(node)
 

@@ -106,9 +106,10 @@ class Sources:
 
     def _arguments(self, local: Local, path: Path) -> Iterator[Expression]:
         if parameter := local.parameter:
-            passed = [
-                call.argument(parameter.position, local.name) for call in self.calls(parameter.function)
-            ]
+            calls = (
+                call for call in self.calls(parameter.function) if len(call.arguments) in parameter.arity
+            )
+            passed = [call.argument(parameter.position, local.name) for call in calls]
             yield from (argument for argument in passed if argument)
             is_main = is_python(path) and parameter.function == _MAIN
             if parameter.default and (is_main or not passed or None in passed):

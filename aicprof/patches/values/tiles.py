@@ -7,7 +7,7 @@ from fractions import Fraction
 from math import gcd
 
 from aicprof.analyzers.patch import Edit
-from aicprof.patches.rewriting import NoPatchError, SourceTree
+from aicprof.patches.rewriting import NoPatchError, SourceTree, Way
 from aicprof.patches.values.buffers import declarations
 from aicprof.patches.values.facts import Expression
 from aicprof.patches.values.origins import Origin, Setting, is_literal, origin_of, origins_of, twins
@@ -31,7 +31,7 @@ _MANY_UNITS = 8  # a tile of more blocks than this keeps its alignment; a smalle
 _COPIES = ("DataCopy", "data_copy", "data_copy_pad")
 
 
-def scale_tiles(change: ScaleTiles, tree: SourceTree) -> Iterator[list[Edit]]:
+def scale_tiles(change: ScaleTiles, tree: SourceTree) -> Iterator[Way]:
     sources = Sources(tree)
     origins = _likeliest_first(sources)
     reason = set_outside(sources, (origin for origin in origins if origin.is_named(_TILE))) or NoPatchError(

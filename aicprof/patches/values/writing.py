@@ -1,12 +1,12 @@
 """Writes a new value in the place of an expression."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from aicprof.analyzers.patch import Edit
-from aicprof.patches.rewriting import NoPatchError
+from aicprof.patches.rewriting import NoPatchError, Way
 from aicprof.patches.values.facts import Expression
-from aicprof.patches.values.origins import Origin
+from aicprof.patches.values.origins import Origin, is_literal, number_of, origin_of
 from aicprof.patches.values.sources import Sources, is_python
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.model.program import Program
@@ -38,7 +38,29 @@ def capped(sources: Sources, expression: Expression, most: int) -> list[Edit]:
     return edits
 
 
-def distinct(ways: Iterable[Iterable[Edit]], reason: NoPatchError) -> Iterator[list[Edit]]:
+def with_numbers(sources: Sources, wanted: Mapping[Expression, int], at_constants: bool = True) -> list[Edit]:
+    """Gives each expression its number: at the constant that it names, if all agree, or in its place."""
+    origins = {value: origin_of(sources, value) for value in wanted if at_constants}
+    votes: dict[Expression, set[int]] = {}
+    for value, origin in origins.items():
+        if all(map(is_literal, origin.expressions)):
+            for literal in origin.expressions:
+                votes.setdefault(literal, set()).add(wanted[value])
+    constants = {literal: min(numbers) for literal, numbers in votes.items() if len(numbers) == 1}
+    edits, params = list[Edit](), dict(sources.tree.params)
+    for value, origin in origins.items():
+        for literal, number in origin.settings:
+            if literal in constants and number != wanted[value]:
+                edits.append(replaced(literal, wanted[value]))
+                params = {name: given for name, given in params.items() if name not in origin.names}
+    afterwards = Sources(sources.tree._replace(params=params))
+    afterwards.numbers.update(constants)
+    return edits + [
+        replaced(value, number) for value, number in wanted.items() if number_of(afterwards, value) != number
+    ]
+
+
+def distinct(ways: Iterable[Iterable[Edit]], reason: NoPatchError) -> Iterator[Way]:
     """The first few ways that differ and are not empty. Raises the `reason` if there is none."""
     seen: list[list[Edit]] = []
     for way in ways:
