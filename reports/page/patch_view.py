@@ -14,16 +14,16 @@ from aicprof.profiler.base.messages import EMPTY, Message, as_text
 _CONTEXT_LINES = 3
 
 
-class Line(NamedTuple):
+class NumberedLine(NamedTuple):
     number: int
     text: str
 
 
-class Row(NamedTuple):
+class LinePair(NamedTuple):
     """A line before the patch and after it. `location` is that of the line before, if the page lists it."""
 
-    before: Line | None
-    after: Line | None
+    before: NumberedLine | None
+    after: NumberedLine | None
     is_changed: bool
     location: Location
 
@@ -40,7 +40,7 @@ def as_address(patch: Patch) -> str:
     return f"data:text/x-diff;base64,{base64.b64encode(patch.diff).decode()}"
 
 
-def hunks(file: PatchedFile, listed_texts: Mapping[str, str]) -> Iterator[list[Row]]:
+def hunks(file: PatchedFile, listed_texts: Mapping[str, str]) -> Iterator[list[LinePair]]:
     """Each stretch of changed lines, with a few lines around it. `listed_texts` are the run's files."""
     before, after = _lines(file.before), _lines(file.after)
     same_files = [name for name, text in listed_texts.items() if _lines(text) == before]
@@ -48,12 +48,12 @@ def hunks(file: PatchedFile, listed_texts: Mapping[str, str]) -> Iterator[list[R
     matcher = SequenceMatcher(None, [line.text for line in before], [line.text for line in after], False)
     for group in matcher.get_grouped_opcodes(_CONTEXT_LINES):
         yield [
-            Row(old, new, kind != "equal", Location(name, old.number) if name and old else NOWHERE)
+            LinePair(old, new, kind != "equal", Location(name, old.number) if name and old else NOWHERE)
             for kind, old_start, old_end, new_start, new_end in group
             for old, new in zip_longest(before[old_start:old_end], after[new_start:new_end])
         ]
 
 
-def _lines(text: str) -> list[Line]:
+def _lines(text: str) -> list[NumberedLine]:
     texts = as_text(text).removeprefix("\ufeff").removesuffix("\n").split("\n")
-    return [Line(number, line.removesuffix("\r")) for number, line in enumerate(texts, 1)]
+    return [NumberedLine(number, line.removesuffix("\r")) for number, line in enumerate(texts, 1)]

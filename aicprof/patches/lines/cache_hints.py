@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from aicprof.analyzers.patch import Edit
 from aicprof.patches.lines.cpp_files import CppFile
 from aicprof.patches.lines.places import Place, parsed, places_at, program_of
-from aicprof.patches.lines.statements import NAME, Call, Shape, SourceFile, Statement
+from aicprof.patches.lines.statements import NAME, ParsedFile, Shape, Statement, WrittenCall
 from aicprof.patches.rewriting import NoPatchError, SourceTree
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message
@@ -105,7 +105,7 @@ def _source_of(tree: SourceTree, form: Form) -> tuple[Place, str] | None:
     return None
 
 
-def _call_at(tree: SourceTree, line: Location, name: str, position: int) -> tuple[Place, Call] | None:
+def _call_at(tree: SourceTree, line: Location, name: str, position: int) -> tuple[Place, WrittenCall] | None:
     """The call that has an argument at this position. Matmul gets its tensors before the line that copies."""
     places = places_at(tree, line)
     if places and name in _GIVEN_TO_MATMUL.values():
@@ -122,7 +122,7 @@ def _tensor_name(code: str) -> str:
     return names[-1] if names else ""
 
 
-def _parameters(file: SourceFile, function: Statement) -> list[str]:
+def _parameters(file: ParsedFile, function: Statement) -> list[str]:
     """In C++, the signature is the last call before the body. Python has a name before its type."""
     if not function.calls:
         return []

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from aicprof.patches.lines.statements import Call, Shape, SourceFile, Span, Statement
+from aicprof.patches.lines.statements import ParsedFile, Shape, Statement, TextRange, WrittenCall
 
 _TOKEN = re.compile(
     r"""^[ \t]*\#(?:\\\r?\n|.)* | //(?:\\\r?\n|.)* | /\*(?s:.*?)\*/
@@ -20,14 +20,14 @@ _LABELS = ("case", "default", "public", "protected", "private")
 _COMMON_NAMES = {"DataCopy", "GlobalTensor", "HardEvent", "LocalTensor", "PipeBarrier", "TPipe", "TPosition"}
 
 
-class CppFile(SourceFile):
+class CppFile(ParsedFile):
     """`words` are its tokens. An index is a position in them."""
 
     COMMENT, EMPTY_BODY, SEPARATOR = "//", "{}", " "
 
     def __init__(self, path: Path, text: str) -> None:
         super().__init__(path, text)
-        self._spans = [Span(*match.span()) for match in _TOKEN.finditer(text) if match["token"]]
+        self._spans = [TextRange(*match.span()) for match in _TOKEN.finditer(text) if match["token"]]
         self.words = [self[span] for span in self._spans]
         self._partner = self._paired_brackets()
         self.statements = []
@@ -115,13 +115,13 @@ class CppFile(SourceFile):
                 return after + 1 if self._word(after) == ";" else after
             at = after
         statement.calls = self._calls(start, min(at, end))
-        whole = Span(statement.start, self._spans[min(at, end) - 1].end)
+        whole = TextRange(statement.start, self._spans[min(at, end) - 1].end)
         if own := next((call for call in statement.calls if call.span == whole), None):
             statement.calls.sort(key=lambda call: call is not own)
             statement.shape = Shape.CALL
         return at + 1
 
-    def _calls(self, start: int, end: int) -> list[Call]:
+    def _calls(self, start: int, end: int) -> list[WrittenCall]:
         calls = []
         for opening in range(start + 1, end):
             if self.words[opening] != "(" or opening not in self._partner:
@@ -134,9 +134,9 @@ class CppFile(SourceFile):
                 first = first - 1 if self.words[first - 1] == "template" else first
                 first = max(start, self._name_before(first - 1, start))
             closing = self._partner[opening]
-            span = Span(self._spans[first].start, self._spans[closing].end)
+            span = TextRange(self._spans[first].start, self._spans[closing].end)
             receiver = self.text[span.start : self._spans[name].start]
-            calls.append(Call(receiver, self.words[name], span, self._arguments(opening, closing)))
+            calls.append(WrittenCall(receiver, self.words[name], span, self._arguments(opening, closing)))
         return calls
 
     def _name_before(self, index: int, start: int) -> int:
@@ -147,13 +147,13 @@ class CppFile(SourceFile):
             at = min(at, self._partner.get(at, at)) - 1
         return at
 
-    def _arguments(self, opening: int, closing: int) -> list[Span]:
+    def _arguments(self, opening: int, closing: int) -> list[TextRange]:
         arguments, angles = [], 0
         first = at = opening + 1
         while at <= closing:
             angles = max(0, angles + {"<": 1, ">": -1}.get(self.words[at], 0))
             if at > first and (at == closing or (self.words[at] == "," and not angles)):
-                arguments.append(Span(self._spans[first].start, self._spans[at - 1].end))
+                arguments.append(TextRange(self._spans[first].start, self._spans[at - 1].end))
                 first = at + 1
             at = self._past(at)
         return arguments

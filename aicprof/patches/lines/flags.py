@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from aicprof.patches.lines.cpp_files import CppFile
 from aicprof.patches.lines.places import Place
-from aicprof.patches.lines.statements import SourceFile
+from aicprof.patches.lines.statements import ParsedFile
 from aicprof.profiler.edits.barriers import PipeOrder
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Program
@@ -49,7 +49,7 @@ CALLS = {
 FETCHES = ("FetchEventID", "fetch_event_id")
 
 
-def barrier_on_all_pipes(file: SourceFile) -> str:
+def barrier_on_all_pipes(file: ParsedFile) -> str:
     return _spelling(file).barrier.format(api=file.api, source="ALL")
 
 
@@ -112,12 +112,12 @@ def _unused_ids(program: Program, order: PipeOrder) -> set[int]:
     return set(range(FIRST_RESERVED)) - {flag.id for flag in flags if (flag.source, flag.target) == order}
 
 
-def _lines(file: SourceFile, orders: Sequence[PipeOrder], ids: dict[PipeOrder, str]) -> list[str]:
+def _lines(file: ParsedFile, orders: Sequence[PipeOrder], ids: dict[PipeOrder, str]) -> list[str]:
     return _written(_spelling(file), file, orders, ids)
 
 
 def _written(
-    spelling: _Spelling, file: SourceFile, orders: Sequence[PipeOrder], ids: dict[PipeOrder, str]
+    spelling: _Spelling, file: ParsedFile, orders: Sequence[PipeOrder], ids: dict[PipeOrder, str]
 ) -> list[str]:
     return [
         call.format(api=file.api, source=order.source.name, target=order.target.name, id=ids.get(order))
@@ -126,7 +126,7 @@ def _written(
     ]
 
 
-def _spelling(file: SourceFile) -> _Spelling:
+def _spelling(file: ParsedFile) -> _Spelling:
     if not isinstance(file, CppFile):
         return _PYTHON
     words = set(file.words)

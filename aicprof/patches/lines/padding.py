@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from aicprof.analyzers.patch import Edit
 from aicprof.patches.lines.cpp_files import CppFile
 from aicprof.patches.lines.places import Place, places_at, program_of, require_own
-from aicprof.patches.lines.statements import NAME, Call, Shape, Span
+from aicprof.patches.lines.statements import NAME, Shape, TextRange, WrittenCall
 from aicprof.patches.rewriting import NoPatchError, SourceTree
 from aicprof.profiler.base.messages import Message, listed
 from aicprof.profiler.edits.banks import MoveOperands
@@ -50,7 +50,7 @@ def _ub_buffers_beside(tree: SourceTree, first: Buffer) -> list[Buffer]:
     return sorted(own, key=lambda buffer: (buffer.address, buffer.location))
 
 
-def _declaration(tree: SourceTree, buffer: Buffer) -> tuple[Place, Call]:
+def _declaration(tree: SourceTree, buffer: Buffer) -> tuple[Place, WrittenCall]:
     found = [
         (place, call)
         for place in places_at(tree, buffer.location)
@@ -62,7 +62,7 @@ def _declaration(tree: SourceTree, buffer: Buffer) -> tuple[Place, Call]:
     return found[0]
 
 
-def _is_static_tensor(place: Place, call: Call) -> bool:
+def _is_static_tensor(place: Place, call: WrittenCall) -> bool:
     return (
         len(call.arguments) >= 3
         and "LocalTensor" in place.file.text[place.statement.start : call.arguments[0].start]
@@ -194,7 +194,7 @@ def _limits(tree: SourceTree, place: Place, in_ub: Sequence[Buffer], gap: int) -
             if names := _variables(tree, code):
                 starts = sorted((statement.start, other.statement.start))
                 is_in_reach = other.statement.parent and other.statement.parent.holds(statement)
-                if not is_in_reach or file.assigned_name(code, Span(*starts)):
+                if not is_in_reach or file.assigned_name(code, TextRange(*starts)):
                     raise _may_overflow(buffer, names, gap)
                 most[code] = max(value, most.get(code, 0))
     return [f"{_enclosed(code)} <= {value}" for code, value in most.items()]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from aicprof.analyzers.patch import Edit
 from aicprof.patches.lines.cpp_files import CppFile
 from aicprof.patches.lines.python_files import PythonFile
-from aicprof.patches.lines.statements import SourceFile, Statement
+from aicprof.patches.lines.statements import ParsedFile, Statement
 from aicprof.patches.rewriting import NoPatchError, SourceTree
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message
@@ -17,7 +17,7 @@ from aicprof.profiler.model.program import Program
 
 
 class Place(NamedTuple):
-    file: SourceFile
+    file: ParsedFile
     statement: Statement
 
     @property
@@ -26,7 +26,7 @@ class Place(NamedTuple):
 
 
 @functools.lru_cache(maxsize=64)
-def parsed(path: Path, text: str) -> SourceFile:
+def parsed(path: Path, text: str) -> ParsedFile:
     return PythonFile(path, text) if path.suffix == ".py" else CppFile(path, text)
 
 
@@ -50,7 +50,7 @@ def program_of(tree: SourceTree) -> Program:
 
 
 def removal(places: Iterable[Place]) -> list[Edit]:
-    by_file = defaultdict[SourceFile, list[Statement]](list)
+    by_file = defaultdict[ParsedFile, list[Statement]](list)
     for file, statement in places:
         by_file[file].append(statement)
     return [edit for file, statements in by_file.items() for edit in file.remove(statements)]

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from aicprof import ascendc
 from aicprof.analyzers.patch import Edit
-from aicprof.patches.lines.statements import NAME, Call, Shape, SourceFile, Span, Statement
+from aicprof.patches.lines.statements import NAME, ParsedFile, Shape, Statement, TextRange, WrittenCall
 
 _API = ascendc.__name__
 _BYTE_ORDER_MARK = "\ufeff"
 
 
-class PythonFile(SourceFile):
+class PythonFile(ParsedFile):
     COMMENT, EMPTY_BODY, SEPARATOR = "#", "pass", "; "
 
     def __init__(self, path: Path, text: str) -> None:
@@ -44,10 +44,10 @@ class PythonFile(SourceFile):
     def _needs_a_body(self, statement: Statement) -> bool:
         return not self[statement].startswith("elif")
 
-    def _span(self, node: ast.stmt | ast.expr | ast.arg | ast.alias) -> Span:
+    def _span(self, node: ast.stmt | ast.expr | ast.arg | ast.alias) -> TextRange:
         assert node.end_lineno is not None
         assert node.end_col_offset is not None
-        return Span(
+        return TextRange(
             self._offset(node.lineno, node.col_offset), self._offset(node.end_lineno, node.end_col_offset)
         )
 
@@ -63,7 +63,9 @@ class PythonFile(SourceFile):
                 parent.children.append(statement)
             if isinstance(node, ast.FunctionDef):
                 parameters = [*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs]
-                statement.calls = [Call("", node.name, self._span(node), [*map(self._span, parameters)])]
+                statement.calls = [
+                    WrittenCall("", node.name, self._span(node), [*map(self._span, parameters)])
+                ]
             else:
                 own = (part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr))
                 calls = (inner for part in own for inner in ast.walk(part) if isinstance(inner, ast.Call))
@@ -72,10 +74,10 @@ class PythonFile(SourceFile):
                 for body in ("body", "orelse", "finalbody"):
                     self._read_body(getattr(clause, body, ()), statement)
 
-    def _call(self, node: ast.Call) -> Call:
+    def _call(self, node: ast.Call) -> WrittenCall:
         function = self[self._span(node.func)]
         name = function.rpartition(".")[2]
-        return Call(function.removesuffix(name), name, self._span(node), [*map(self._span, node.args)])
+        return WrittenCall(function.removesuffix(name), name, self._span(node), [*map(self._span, node.args)])
 
 
 def _shape(node: ast.stmt) -> Shape:

@@ -12,18 +12,18 @@ from aicprof.analyzers.patch import Edit
 NAME = re.compile(r"(?<![\w.])[A-Za-z_]\w*|(?<=[A-Za-z_)\]]\.)[A-Za-z_]\w*")
 
 
-class Span(NamedTuple):
+class TextRange(NamedTuple):
     start: int
     end: int
 
 
-class Call(NamedTuple):
+class WrittenCall(NamedTuple):
     """`receiver` is what stands before the name, such as `pipe->` or `AscendC::`."""
 
     receiver: str
     name: str
-    span: Span
-    arguments: list[Span]
+    span: TextRange
+    arguments: list[TextRange]
 
 
 class Shape(Enum):
@@ -49,7 +49,7 @@ class Statement:
     parent: "Statement | None"
     body_start: int
     is_bare: bool = False
-    calls: list[Call] = field(default_factory=list)
+    calls: list[WrittenCall] = field(default_factory=list)
     children: list["Statement"] = field(default_factory=list)
 
     def around(self) -> Iterator["Statement"]:
@@ -61,7 +61,7 @@ class Statement:
     def holds(self, other: "Statement") -> bool:
         return self is other or self in other.around()
 
-    def calls_one_of(self, *names: str) -> Call | None:
+    def calls_one_of(self, *names: str) -> WrittenCall | None:
         return next((call for call in self.calls if call.name in names), None)
 
     @property
@@ -81,7 +81,7 @@ class Statement:
         return [sibling for sibling in siblings if sibling.body_start == self.body_start]
 
 
-class SourceFile:
+class ParsedFile:
     """New code is given as lines with no indentation. A tab at the start of one stands for one more level.
 
     `api` is what the file writes before a name of the kernel API, such as `AscendC::`.
@@ -98,7 +98,7 @@ class SourceFile:
         self.newline = "\r\n" if "\r\n" in text else "\n"
         self.line_starts = [0, *(match.end() for match in re.finditer("\n", text)), len(text)]
 
-    def __getitem__(self, part: Span | Statement) -> str:
+    def __getitem__(self, part: TextRange | Statement) -> str:
         return self.text[part.start : part.end]
 
     def on_line(self, line: int) -> list[Statement]:
@@ -120,7 +120,7 @@ class SourceFile:
         numbered = (f"{name}{number}" for number in range(2, len(taken) + 3))
         return next(candidate for candidate in (name, *numbered) if candidate not in taken)
 
-    def assigned_name(self, code: str, within: Span | Statement) -> str | None:
+    def assigned_name(self, code: str, within: TextRange | Statement) -> str | None:
         """A name in the code that this part of the file declares or gives a value to."""
         for name in NAME.findall(code):
             is_set = rf"\b{name}\s*(?:(?:[-+*/%&|^]|<<|>>|//)?=(?!=)|\+\+|--)|(?:\+\+|--)\s*{name}\b"
@@ -160,20 +160,20 @@ class SourceFile:
             if statement.shape is Shape.PURE_BRANCH and statement.children and gone >= {*statement.children}:
                 gone = gone - {*statement.children} | {statement}
         edits: list[Edit] = []
-        spans: list[Span] = []
+        spans: list[TextRange] = []
         for statement in sorted(gone, key=lambda statement: statement.start):
             if statement is statement.body[0] and gone >= {*statement.body} and self._needs_a_body(statement):
                 edits.append(Edit(self.path, statement.start, statement.end, self.EMPTY_BODY))
             elif spans and not self.text[spans[-1].end : statement.start].strip(" \t;"):
-                spans[-1] = Span(spans[-1].start, statement.end)
+                spans[-1] = TextRange(spans[-1].start, statement.end)
             else:
-                spans.append(Span(statement.start, statement.end))
+                spans.append(TextRange(statement.start, statement.end))
         return [*edits, *map(self._cut, spans)]
 
     def _needs_a_body(self, statement: Statement) -> bool:
         return statement.is_bare
 
-    def _cut(self, span: Span) -> Edit:
+    def _cut(self, span: TextRange) -> Edit:
         """Takes whole lines where they hold nothing else, or only a comment on what goes."""
         rest = re.compile(rf"[ \t;]*(?P<line_end>(?:{self.COMMENT}.*)?(?:\r?\n|\Z))?").match(
             self.text, span.end
