@@ -67,7 +67,14 @@ class Bench:
     ) -> None:
         self._setup, self._reference = setup, reference
         self._random_states = random.getstate(), np.random.get_state()  # noqa: NPY002
-        outcome = self._run(setup, params)
+        try:
+            outcome = self._run(setup, params)
+        except (InputError, KernelError) as error:
+            reason = Message(
+                "It cannot be checked, as a second run of the original fails: {error}",
+                error=_brief(error.text),
+            )
+            raise RejectedError(reason) from error
         read = [
             file for file in (*outcome.recording.sources, *_files_of_called(setup.host)) if _is_users(file)
         ]

@@ -40,7 +40,8 @@ class Mirror:
             self.path_of(original).mkdir(exist_ok=True)
             with contextlib.suppress(OSError):  # a folder may let us through, and not list itself
                 for entry in original.iterdir():
-                    if entry not in self._real_folders and entry not in copied:
+                    is_bytecode = entry.name == "__pycache__"  # it could stand in for an edited module
+                    if entry not in self._real_folders and entry not in copied and not is_bytecode:
                         self.path_of(entry).symlink_to(entry)
 
     def path_of(self, original: Path) -> Path:

@@ -8,6 +8,7 @@ import numpy as np
 from aicprof.profiler.base.messages import Message, listed, sentences
 from aicprof.profiler.operators.comparison import Tolerance, difference
 from aicprof.profiler.operators.interface.call_values import CallValues
+from aicprof.profiler.operators.interface.inputs import tensor_text
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.host.outputs import OutputBuffer
 from aicprof.profiler.recording.recorder import Recording
@@ -81,7 +82,7 @@ def _layout(outcome: Outcome) -> list[list[object]]:
 
 def what_was_compared(original: Outcome, patched: Outcome) -> Message:
     """For outputs that were found to match."""
-    names = _described(original.outputs)
+    names = _first_few([*map(_with_shape, original.outputs)])
     if mismatch(original, patched, allows_rounding=False) is None:
         compared = Message("These outputs are the original's, bit for bit: {outputs}.", outputs=names)
     else:
@@ -91,7 +92,8 @@ def what_was_compared(original: Outcome, patched: Outcome) -> Message:
             outputs=names,
             tolerances=listed(dict.fromkeys(_tolerances(original))),
         )
-    scratch = Message("Not compared, as it is scratch memory: {names}.", names=_described(original.scratch))
+    scratch_names = _first_few([buffer.name for buffer in original.scratch])
+    scratch = Message("Not compared, as it is scratch memory: {names}.", names=scratch_names)
     weak = Message("Each output holds only one value, so this is a weak check: give inputs that vary.")
     is_weak = all(_is_uniform(content) for output in original.outputs for content in output.contents)
     return sentences(compared, scratch if original.scratch else None, weak if is_weak else None)
@@ -109,7 +111,11 @@ def _is_uniform(content: Array) -> bool:
     return elements.size > 1 and elements[1:].tobytes() == elements[:-1].tobytes()
 
 
-def _described(buffers: Sequence[OutputBuffer]) -> Message:
-    names = [*dict.fromkeys(buffer.name for buffer in buffers)]
+def _with_shape(output: OutputBuffer) -> Message:
+    return Message("{name} ({tensor})", name=output.name, tensor=tensor_text(output.contents[-1]))
+
+
+def _first_few(names: Sequence[str]) -> Message:
+    names = [*dict.fromkeys(names)]
     more = [Message("{count:,} more", count=len(names) - _MOST_NAMED)] if len(names) > _MOST_NAMED else []
     return listed([*names[:_MOST_NAMED], *more])

@@ -62,10 +62,16 @@ def find_patch(
     setup: Setup, params: Mapping[str, object], analysis: Analysis, reference: Reference | None = None
 ) -> Patch:
     """`analysis` is of the run of `setup` with `params`. The user's files are only read."""
-    if not _races_in(analysis) and not _fixes_in(analysis):
-        return Patch([], [], [], analysis.profile, analysis.duration_us or 0, _NOTHING_CHECKED)
+    empty = Patch([], [], [], analysis.profile, analysis.duration_us or 0, _NOTHING_CHECKED)
+    wanted = [(RACES, race.advice) for race in _races_in(analysis)]
+    wanted += [(fix.rule, fix.advice) for fix in _fixes_in(analysis)]
+    if not wanted:
+        return empty
     with contextlib.ExitStack() as stack, progress.doing(Message("making the patch")):
-        bench = Bench(setup, params, analysis, reference, stack)
+        try:
+            bench = Bench(setup, params, analysis, reference, stack)
+        except RejectedError as error:
+            return empty._replace(left_out=[LeftOut(rule, advice, error.text) for rule, advice in wanted])
         search = _Search(bench)
         search.end_races()
         search.speed_up()
@@ -184,9 +190,11 @@ class _Search:
 
     def patch(self) -> Patch:
         original, last = self._bench.original, self._current
+        origins = self._bench.origins(original.draft, last.draft)
+        races_left = {*map(origins.identity, _races_in(last.analysis))}  # a later step may have ended one
         patch = Patch(
             self._steps,
-            [*self._left_out.values()],
+            [step for key, step in self._left_out.items() if step.rule != RACES or key in races_left],
             [],
             last.analysis.profile,
             last.duration_us,

@@ -10,7 +10,9 @@ import aicprof
 from aicprof.analyzers.patch import Edit
 from aicprof.commands.main import main
 from aicprof.patches import ways
+from aicprof.patches.rewriting import NewParam
 from aicprof.profiler.edits.queues import SetBuffers
+from aicprof.profiler.edits.tiling import SetBlocks
 
 KERNEL = """\
 import numpy as np
@@ -95,7 +97,7 @@ def test_the_applied_patch_takes_the_time_that_was_reported_and_sarif_has_its_ed
     document = json.loads(result.stdout)
     patch = document["plan"]["patch"]
     assert "double-buffering" in patch["steps"]
-    assert "bit for bit: y" in patch["checked"]
+    assert "bit for bit: y (float32:65536)" in patch["checked"]
     assert (kernel.read_text(), (folder / "settings.py").read_text()) == (KERNEL, "BUFFERS = 1\n")
 
     results = json.loads((folder / "fix.sarif").read_text())["runs"][0]["results"]
@@ -152,6 +154,15 @@ def test_outputs_that_differ_by_themselves_are_not_blamed_on_the_patch(kernel, m
     kernel.write_text(KERNEL.replace("np.random.rand(", "np.random.default_rng().random("))
     only_ways(monkeypatch, [TWO_BUFFERS])
     assert "fixed seed" in reason_for_no_buffers(aicprof.patch(kernel).patch)
+
+
+def test_a_program_that_runs_only_once_still_gets_its_report(kernel):
+    kernel.write_text(f"import os; os.mkdir('results')\n{KERNEL}")
+    assert "a second run of the original fails" in reason_for_no_buffers(aicprof.patch(kernel).patch)
+
+
+def test_the_blocks_of_a_kernel_with_no_host_are_a_parameter():
+    assert [*ways.ways_of(SetBlocks(24), None, blocks_are_given=True)] == [[NewParam("blocks", 24)]]
 
 
 def test_a_file_that_is_not_read_from_the_copy_is_not_patched(kernel, folder, monkeypatch):
