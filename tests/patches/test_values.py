@@ -160,6 +160,14 @@ def test_half_of_a_constant_tile_keeps_its_alignment():
     assert ways(ScaleTiles(0.5), {"k.asc": source}) == [[f"const int TILE = {5776 // 2 // 16 * 16};"]]
 
 
+def test_the_copy_of_the_tile_in_the_host_changes_with_it():
+    files = {
+        "k.h": "const int TILE = 512;\nvoid f() { pipe.InitBuffer(in, 1, TILE); }",
+        "h.cpp": "int tileLen = 512;",
+    }
+    assert ways(ScaleTiles(2), files)[0] == ["const int TILE = 1024;", "int tileLen = 1024;"]
+
+
 def test_the_shape_is_not_taken_for_a_tile():
     source = "const int TOTAL = 4096, UNIT = 32;\nvoid f() { pipe.InitBuffer(in, 1, TOTAL * UNIT); }"
     with pytest.raises(NoPatchError, match="length of a tile"):
@@ -214,6 +222,13 @@ def test_fewer_blocks_cap_the_cores_from_which_the_shares_are_computed():
     ]
 
 
+def test_a_limit_inside_min_is_raised():
+    source = """void f() { context->SetBlockDim(std::min(4u, platform.GetCoreNumAiv()));
+int tile = std::min(256, n > 0 ? n : 1); pipe.InitBuffer(in, 1, tile); }"""
+    assert "std::min(24u, " in set_blocks(24, {"k.cpp": source}, blocks=4)[0][0]
+    assert "std::min(512, " in ways(ScaleTiles(2), {"k.cpp": source})[0][0]
+
+
 def test_a_computed_number_of_blocks_is_not_replaced_by_a_larger_constant():
     with pytest.raises(NoPatchError, match="computed from the shape"):
         set_blocks(12, PROJECT, blocks=4)
@@ -244,7 +259,7 @@ MATMUL = """
 constexpr int BASE_M = 64, STEP = 1, CORES = 2;
 void product() { Matmul<A, B, C, Bias> mm; }
 int main() {
-    tiler.SetDim(CORES);
+    tiler.SetDim(CORES), tiler.SetShape(512, 1024, k);
     tiler.SetFixSplit(BASE_M, 256, -1);
     if (tiler.GetTiling(tiling) != 0) {
         return 1;
@@ -287,6 +302,13 @@ def test_a_split_sets_the_tiler_and_the_launch():
     assert ways(change, {"k.asc": MATMUL}) == [
         ["constexpr int BASE_M = 64, STEP = 1, CORES = 16;", "tiler.SetSingleShape(128, 256);"]
     ]
+
+
+def test_a_product_of_any_shape_gets_more_blocks_from_its_tiler_and_no_fixed_split():
+    files = {"k.asc": MATMUL.replace("512", "m").replace("<<<CORES", "<<<tiling.usedCoreNum")}
+    with pytest.raises(NoPatchError, match="only this shape"):
+        ways(SplitMatmul(24, True, Split(128, 256, 16)), files)
+    assert set_blocks(24, files, blocks=2) == [["constexpr int BASE_M = 64, STEP = 1, CORES = 24;"]]
 
 
 def test_a_tiling_in_python_gets_the_fields_that_it_lacks():

@@ -16,6 +16,7 @@ from aicprof.profiler.model.hardware import CoreKind
 _CORES = re.compile(r"core(s|_?(num|count|cnt))|block_?(dim|num)|num_?blocks|ai[vc]_?num", re.IGNORECASE)
 _SHARE = re.compile(r"per_?(core|block)|(core|block)_?(len|former|factor|rows)", re.IGNORECASE)
 _ASKS_THE_CHIP = re.compile(r"GetCoreNum\w*")
+_FROM_MATMUL = re.compile("^usedCoreNum$")
 _SETTERS = ("SetBlockDim", "SetNumBlocks")
 
 
@@ -23,6 +24,9 @@ def set_blocks(change: SetBlocks, tree: SourceTree) -> Iterator[Way]:
     sources = Sources(tree)
     calls = sources.calls_at(change.location, (LAUNCH,)) or list(sources.calls(*_SETTERS))
     behind = [origins_of(sources, call.arguments[0]) for call in calls if call.arguments]
+    if any(origins[0].is_named(_FROM_MATMUL) for origins in behind):  # its tiler shares out the work
+        tilers = (call for call in sources.calls("SetDim") if len(call.arguments) == 1)
+        behind = [origins_of(sources, call.arguments[0]) for call in tilers] or behind
     if not behind:
         raise NoPatchError(
             Message("no launch or SetBlockDim in your files sets the number of blocks: give it with --blocks")
@@ -45,7 +49,8 @@ def _ways(sources: Sources, behind: list[list[Origin]], now: int, count: int) ->
     """`behind` has the origins of each call's argument, of which the first is the argument's own."""
     every = [origin for origins in behind for origin in origins]
     own = [origins[0] for origins in behind]
-    limits = [origin for origin in every if origin in own or (origin.power > 0 and origin.is_named(_CORES))]
+    rising = (origin for origin in every if origin.power > 0)
+    limits = [origin for origin in rising if origin in own or origin.is_named(_CORES) or not origin.names]
     for origin in limits:
         literals = [
             value for value, number in origin.settings if _is_limit(value, number, now, origin in own)

@@ -153,6 +153,10 @@ def _ways_to_split(sources: Sources, change: SplitMatmul) -> Iterator[list[Edit]
     for tiler in _tilers(sources):
         if not tiler.earlier("SetDim"):
             continue
+        shape = tiler.earlier("SetShape") or tiler.earlier("SetOrgShape")
+        if change.split and not (shape and all(number_of(sources, side) for side in shape.arguments[:2])):
+            reason = Message("M and N are not constants, so a fixed split would fit only this shape")
+            raise NoPatchError(reason, change.location)
         blocks = change.split.blocks if change.split else change.cores
         wanted = tiler.calling("SetDim", [blocks])[0] | dict.fromkeys(fixed, blocks)
         if change.split:

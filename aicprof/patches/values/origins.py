@@ -63,7 +63,8 @@ def origin_of(sources: Sources, value: Expression) -> Origin:
         if expression in seen:
             continue
         seen.add(expression)
-        earlier = list(expression.operands) if expression.kind == "choice" else []
+        is_choice = expression.kind == "choice"
+        earlier = [branch for branch in expression.operands if is_choice and not _is_floor(branch)]
         if expression.is_variable:
             names.append(expression.word)
             earlier = sources.settings(expression)
@@ -88,24 +89,25 @@ def number_of(sources: Sources, value: Expression) -> int | None:
 def origins_of(sources: Sources, value: Expression) -> list[Origin]:
     """The origin of a value, and then those of the variables that it is computed from, the nearest first."""
     found: dict[tuple[frozenset[Expression], tuple[Expression, ...]], Origin] = {}
-    waiting = deque([(value, 1)])
+    waiting: deque[tuple[Expression, int, tuple[str, ...]]] = deque([(value, 1, ())])
     while waiting and len(found) < _MOST_ORIGINS:
-        expression, power = waiting.popleft()
+        expression, power, names = waiting.popleft()
         origin = origin_of(sources, expression)._replace(power=power)
+        if expression.kind == "number":  # a limit goes by the names of what it limits
+            origin = origin._replace(names=names)
         if found.setdefault((origin.expressions, origin.outside), origin) is not origin:
             continue
         for setting in origin.settings:
             factors = set(_factors(sources, setting.expression, power))
             powers = {(sources.text_of(factor), sign) for factor, sign in factors}
             # `length / ALIGN * ALIGN` does not grow with ALIGN.
-            waiting += sorted(
-                (factor, sign) for factor, sign in factors if (sources.text_of(factor), -sign) not in powers
-            )
+            kept = (factor for factor in factors if (sources.text_of(factor[0]), -factor[1]) not in powers)
+            waiting += [(factor, sign, origin.names) for factor, sign in sorted(kept)]
     return list(found.values())
 
 
 def _factors(sources: Sources, expression: Expression, power: int) -> Iterator[tuple[Expression, int]]:
-    """The variables and calls that an expression grows or shrinks with."""
+    """The variables, calls and limits that an expression grows or shrinks with."""
     word, operands = expression.word, expression.operands
     if not operands:
         parts = [(result, power) for result in sources.results_of(expression) if expression.kind == "call"]
@@ -118,10 +120,16 @@ def _factors(sources: Sources, expression: Expression, power: int) -> Iterator[t
     else:
         parts = [(result, power) for result in sources.results_of(expression) if expression.kind == "call"]
     for part, sign in parts:
-        if part.is_variable or (part.kind == "call" and part.word != "sizeof"):
+        is_limit = word.lower() == "min" and part.kind == "number" and not _is_floor(part)
+        if is_limit or part.is_variable or (part.kind == "call" and part.word != "sizeof"):
             yield part, sign
         elif part.kind in ("operator", "choice"):
             yield from _factors(sources, part, sign)
+
+
+def _is_floor(value: Expression) -> bool:
+    """Whether it is the 0 or 1 that guards against an empty input, as in `n > 0 ? n : 1`."""
+    return value.kind == "number" and int(value.word) <= 1
 
 
 def _computed(sources: Sources, expression: Expression) -> int | None:

@@ -41,15 +41,17 @@ def scale_tiles(change: ScaleTiles, tree: SourceTree) -> Iterator[Way]:
 
 
 def _ways(sources: Sources, origins: list[Origin], growth: Fraction) -> Iterator[list[Edit]]:
+    behind_sizes = {expression for origin in origins for expression in origin.expressions}
     for origin in origins:
         factor = growth**origin.power
         edits = [_scaled(sources, origin, setting, factor) for setting in origin.settings]
         if not edits or None in edits:
             continue
         own = [edit for edit in edits if edit]
-        others = (_scaled(sources, origin, twin, factor) for twin in twins(sources, origin, _TILE))
+        # A host may cut the shares with its own copy of the length. Without it, only some shapes still work.
+        copies = (twin for twin in twins(sources, origin, _TILE) if twin.expression not in behind_sizes)
+        yield [*own, *filter(None, (_scaled(sources, origin, copy, factor) for copy in copies))]
         yield own
-        yield [*own, *(edit for edit in others if edit)]
 
 
 def _likeliest_first(sources: Sources) -> list[Origin]:
