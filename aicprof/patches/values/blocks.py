@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from aicprof.analyzers.patch import Edit
 from aicprof.patches.rewriting import NoPatchError, SourceTree, Way
 from aicprof.patches.values.facts import LAUNCH, Expression
-from aicprof.patches.values.origins import Origin, is_literal, origins_of, twins
-from aicprof.patches.values.sources import Sources
+from aicprof.patches.values.origins import ValueOrigin, is_literal, origins_of, twins
+from aicprof.patches.values.sources import SourceIndex
 from aicprof.patches.values.writing import capped, distinct, program_of, replaced, set_outside
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.edits.tiling import SetBlocks
@@ -21,7 +21,7 @@ _SETTERS = ("SetBlockDim", "SetNumBlocks")
 
 
 def set_blocks(change: SetBlocks, tree: SourceTree) -> Iterator[Way]:
-    sources = Sources(tree)
+    sources = SourceIndex(tree)
     calls = sources.calls_at(change.location, (LAUNCH,)) or list(sources.calls(*_SETTERS))
     behind = [origins_of(sources, call.arguments[0]) for call in calls if call.arguments]
     if any(origins[0].is_named(_FROM_MATMUL) for origins in behind):  # its tiler shares out the work
@@ -38,14 +38,16 @@ def set_blocks(change: SetBlocks, tree: SourceTree) -> Iterator[Way]:
     yield from distinct(_ways(sources, behind, _blocks_now(sources, change), change.count), reason)
 
 
-def _blocks_now(sources: Sources, change: SetBlocks) -> int:
+def _blocks_now(sources: SourceIndex, change: SetBlocks) -> int:
     launches = program_of(sources).launches
     launch = next((launch for launch in launches if launch.location == change.location), launches[0])
     cubes = sum(block.kind is CoreKind.CUBE for block in launch.blocks)
     return cubes or len(launch.blocks)
 
 
-def _ways(sources: Sources, behind: list[list[Origin]], now: int, count: int) -> Iterator[list[Edit]]:
+def _ways(
+    sources: SourceIndex, behind: list[list[ValueOrigin]], now: int, count: int
+) -> Iterator[list[Edit]]:
     """`behind` has the origins of each call's argument, of which the first is the argument's own."""
     every = [origin for origins in behind for origin in origins]
     own = [origins[0] for origins in behind]
@@ -78,7 +80,7 @@ def _is_limit(value: Expression, number: int | None, now: int, is_own: bool) -> 
     return number == now or (is_literal(value) and number > now and not is_own)
 
 
-def _core_counts(origin: Origin) -> Iterator[Expression]:
+def _core_counts(origin: ValueOrigin) -> Iterator[Expression]:
     """The settings that are the chip's number of cores: a call, or a variable that a call has filled."""
     for value in origin.expressions:
         if _ASKS_THE_CHIP.fullmatch(value.word) or (value.is_variable and _CORES.search(value.word)):

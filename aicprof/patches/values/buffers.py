@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from aicprof.analyzers.patch import Edit
 from aicprof.patches.rewriting import NoPatchError, SourceTree, Way
-from aicprof.patches.values.facts import Call, Expression
-from aicprof.patches.values.origins import Origin, is_literal, number_of, origin_of, origins_of
-from aicprof.patches.values.sources import Sources, is_python
+from aicprof.patches.values.facts import CallInSource, Expression
+from aicprof.patches.values.origins import ValueOrigin, is_literal, number_of, origin_of, origins_of
+from aicprof.patches.values.sources import SourceIndex, is_python
 from aicprof.patches.values.writing import distinct, program_of, replaced
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message
@@ -22,7 +22,7 @@ _COUNT_IN_NAME = {"single": 1, "double": 2, "triple": 3}
 _MEMORY_SIZE = re.compile(r"(?i:(ub|l1|mem)_?(size|bytes|capacity))")
 
 
-class Declaration(NamedTuple):
+class BufferCall(NamedTuple):
     """The arguments that make a buffer. Only a queue has a `number`. `size` is in elements in Python."""
 
     buffer: Buffer
@@ -30,25 +30,25 @@ class Declaration(NamedTuple):
     size: Expression
 
 
-def declarations(sources: Sources, buffers: Iterable[Buffer]) -> list[Declaration]:
+def declarations(sources: SourceIndex, buffers: Iterable[Buffer]) -> list[BufferCall]:
     """A line that makes several buffers gives each of its calls to each of them."""
     found = []
     for buffer in buffers:
         for call in sources.calls_at(buffer.location, ("InitBuffer", "queue", "buffer")):
             count, size = _count_and_size(call)
             if size and (count is not None) == (buffer.kind == "queue"):
-                found.append(Declaration(buffer, count, size))
+                found.append(BufferCall(buffer, count, size))
     return found
 
 
-def _count_and_size(call: Call) -> tuple[Expression | None, Expression | None]:
+def _count_and_size(call: CallInSource) -> tuple[Expression | None, Expression | None]:
     if call.name == "queue" or (call.name == "InitBuffer" and call.argument(2)):
         return call.argument(1, "buffers"), call.argument(2, "size")
     return None, call.argument(1, "size")
 
 
 def set_buffers(change: SetBuffers, tree: SourceTree) -> Iterator[Way]:
-    sources = Sources(tree)
+    sources = SourceIndex(tree)
     lines, full = set(change.lines), {memory.memory for memory in change.full}
     chosen = [
         queue
@@ -60,7 +60,7 @@ def set_buffers(change: SetBuffers, tree: SourceTree) -> Iterator[Way]:
 
 
 def shrink_and_double(change: ShrinkAndDouble, tree: SourceTree) -> Iterator[Way]:
-    sources = Sources(tree)
+    sources = SourceIndex(tree)
     size_at: dict[Location, int] = {}
     for declared, size_bytes in change.sizes:
         size_at[declared.location] = max(size_at.get(declared.location, 0), round_up(size_bytes, BLOCK_BYTES))
@@ -76,11 +76,11 @@ def shrink_and_double(change: ShrinkAndDouble, tree: SourceTree) -> Iterator[Way
     yield from distinct(ways, NoPatchError(reason, change.lines[0]))
 
 
-def _queues(sources: Sources) -> list[Buffer]:
+def _queues(sources: SourceIndex) -> list[Buffer]:
     return [buffer for buffer in program_of(sources).buffers if buffer.kind == "queue"]
 
 
-def _required(sources: Sources, buffers: list[Buffer]) -> list[Declaration]:
+def _required(sources: SourceIndex, buffers: list[Buffer]) -> list[BufferCall]:
     found = declarations(sources, buffers)
     for buffer in buffers:
         if not any(declaration.buffer == buffer for declaration in found):
@@ -89,7 +89,7 @@ def _required(sources: Sources, buffers: list[Buffer]) -> list[Declaration]:
     return found
 
 
-def _ways_to_count(sources: Sources, queues: list[Buffer], count: int) -> Iterator[list[Edit]]:
+def _ways_to_count(sources: SourceIndex, queues: list[Buffer], count: int) -> Iterator[list[Edit]]:
     """Changes the constant that the calls name, or only their arguments. A queue's depth need not change."""
     arguments = {declaration.number for declaration in _required(sources, queues) if declaration.number}
     origins = [origin_of(sources, argument) for argument in arguments]
@@ -103,7 +103,7 @@ def _ways_to_count(sources: Sources, queues: list[Buffer], count: int) -> Iterat
         yield from (at_origins, at_calls)
 
 
-def _changes_more(sources: Sources, queues: list[Buffer], origins: list[Origin], count: int) -> bool:
+def _changes_more(sources: SourceIndex, queues: list[Buffer], origins: list[ValueOrigin], count: int) -> bool:
     """Whether a new value of these constants would change other queues or the tile, or belie their names."""
     names = " ".join(name.lower() for origin in origins for name in origin.names)
     if any(word in names and number != count for word, number in _COUNT_IN_NAME.items()):
@@ -121,7 +121,7 @@ def _changes_more(sources: Sources, queues: list[Buffer], origins: list[Origin],
     return False
 
 
-def _ways_to_shrink(sources: Sources, shares: dict[Declaration, Fraction]) -> Iterator[list[Edit]]:
+def _ways_to_shrink(sources: SourceIndex, shares: dict[BufferCall, Fraction]) -> Iterator[list[Edit]]:
     """Lowers a constant that all the sizes grow with, so that its checks follow, or else each size."""
     behind = [origins_of(sources, declaration.size) for declaration in shares]
     if not all(map(_is_fixed, behind)):
@@ -145,7 +145,7 @@ def _ways_to_shrink(sources: Sources, shares: dict[Declaration, Fraction]) -> It
     yield [replaced(size, number) for size, number in sizes.items()]
 
 
-def _is_fixed(origins: list[Origin]) -> bool:
+def _is_fixed(origins: list[ValueOrigin]) -> bool:
     """Whether a size is made of constants alone."""
     expressions = (expression for origin in origins for expression in origin.expressions)
     return not any(origin.outside for origin in origins) and all(

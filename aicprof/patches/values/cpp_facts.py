@@ -3,7 +3,15 @@
 from pathlib import Path
 
 from aicprof.patches.values.cpp_expressions import Tokens
-from aicprof.patches.values.facts import LAUNCH, Assignment, Call, Facts, Local, Owner, Parameter
+from aicprof.patches.values.facts import (
+    LAUNCH,
+    Assignment,
+    CallInSource,
+    Facts,
+    FormalParameter,
+    Local,
+    Owner,
+)
 
 _NOT_TYPES = {"return", "else", "do", "case", "new", "delete", "throw", "goto"}
 _NOT_CALLS = {"if", "for", "while", "switch", "sizeof", "constexpr", "return", "template"}
@@ -95,7 +103,7 @@ class _Reader:
         for position, (first, last) in enumerate(parts):
             equals = next((at for at in tokens.outermost(first, last) if tokens[at] == "="), last)
             default = tokens.expression(equals + 1, last) if equals < last else None
-            parameter = Parameter(function, position, arity, default, tokens[equals - 2] == "&")
+            parameter = FormalParameter(function, position, arity, default, tokens[equals - 2] == "&")
             self.facts.locals.append(Local(tokens[equals - 1], *self._span(last, end), parameter))
 
     def _read_code(self, start: int, end: int, function: str = "") -> None:
@@ -188,14 +196,16 @@ class _Reader:
             closing = tokens.first_of({">", ";"}, closing + 1)
         if tokens[closing] == ">":
             arguments = tuple(tokens.expression(*part) for part in tokens.split(chevrons + 1, closing))
-            self.facts.calls.append(Call(LAUNCH, arguments, *self._span(name, tokens.past(closing + 3))))
+            self.facts.calls.append(
+                CallInSource(LAUNCH, arguments, *self._span(name, tokens.past(closing + 3)))
+            )
             self._call(tokens[name], name, closing + 3)
 
     def _call(self, name: str, start: int, opening: int) -> None:
         while self.tokens[start - 1] in (".", "->", "::"):
             start -= 2
         span = self._span(max(start, 0), self.tokens.past(opening))
-        self.facts.calls.append(Call(name, self.tokens.arguments(opening), *span))
+        self.facts.calls.append(CallInSource(name, self.tokens.arguments(opening), *span))
 
     def _span(self, start: int, end: int) -> tuple[int, int]:
         spans = self.tokens.spans

@@ -31,7 +31,7 @@ class Expression(NamedTuple):
             yield from operand.walk()
 
 
-class Parameter(NamedTuple):
+class FormalParameter(NamedTuple):
     """The `function` of a template is called `Name<>`, and that of a Python kernel `name[]`.
 
     `arity` has the numbers of arguments that a call of it can have.
@@ -50,7 +50,7 @@ class Local(NamedTuple):
     name: str
     start: int
     end: int
-    parameter: Parameter | None = None
+    parameter: FormalParameter | None = None
 
 
 class Assignment(NamedTuple):
@@ -61,7 +61,7 @@ class Assignment(NamedTuple):
     is_correction: bool = False
 
 
-class Call(NamedTuple):
+class CallInSource(NamedTuple):
     """`start` and `end` include the object that it is called on, as far as that is known."""
 
     name: str
@@ -90,7 +90,7 @@ class Facts:
 
     locals: list[Local] = field(default_factory=list)
     assignments: list[Assignment] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)
+    calls: list[CallInSource] = field(default_factory=list)
     owners: list[Owner] = field(default_factory=list)
     records: dict[str, list[str]] = field(default_factory=dict)
     results: dict[str, list[Expression]] = field(default_factory=dict)

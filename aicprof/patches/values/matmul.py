@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator, Mapping
 
 from aicprof.analyzers.patch import Edit
 from aicprof.patches.rewriting import NoPatchError, SourceTree, Way
-from aicprof.patches.values.facts import LAUNCH, Call, Expression
+from aicprof.patches.values.facts import LAUNCH, CallInSource, Expression
 from aicprof.patches.values.origins import number_of, origin_of
-from aicprof.patches.values.sources import Sources, is_python
-from aicprof.patches.values.statements import Statement
+from aicprof.patches.values.sources import SourceIndex, is_python
+from aicprof.patches.values.statements import StatementAt
 from aicprof.patches.values.writing import distinct, program_of, replaced, with_numbers
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.edits.matmul.changes import SetMatmulTiling, SplitMatmul
@@ -22,13 +22,13 @@ _USES_SETTERS = re.compile(r"optiling|SaveToBuffer|[.>][sg]et_(base|step|depth|u
 class _Tiler:
     """One call `tiler.GetTiling(tiling)`, and the code around it."""
 
-    def __init__(self, sources: Sources, call: Call) -> None:
+    def __init__(self, sources: SourceIndex, call: CallInSource) -> None:
         self._sources, self._call, self._path = sources, call, call.arguments[0].path
         self._text = sources.tree.texts[self._path]
-        self.statement = Statement(self._path, self._text, call.start)
+        self.statement = StatementAt(self._path, self._text, call.start)
         self._object = self._text[call.start : self._text.index(call.name, call.start)]
 
-    def earlier(self, name: str) -> Call | None:
+    def earlier(self, name: str) -> CallInSource | None:
         """The tiler's last call of that name, since it made another tiling."""
         found = None
         for call in self._sources.facts[self._path].calls:
@@ -69,11 +69,11 @@ class _Tiler:
         form = "{}set_{}({});" if _USES_SETTERS.search(self._text) else "{}{} = {};"
         last = max((value.start for value in values.values()), default=self._call.start)
         lines = [form.format(owner, name, fields[name]) for name in missing]
-        return wanted, Statement(self._path, self._text, last).after(lines)
+        return wanted, StatementAt(self._path, self._text, last).after(lines)
 
 
 def set_matmul_tiling(change: SetMatmulTiling, tree: SourceTree) -> Iterator[Way]:
-    sources, path = Sources(tree), tree.path_of(change.location)
+    sources, path = SourceIndex(tree), tree.path_of(change.location)
     products = (product for launch in program_of(sources).launches for product in launch.products)
     if any(product.location == change.location and product.kind == "constant" for product in products):
         reason = Message("this Matmul's tiling is a constant that GetMatmulApiTiling works out")
@@ -83,16 +83,16 @@ def set_matmul_tiling(change: SetMatmulTiling, tree: SourceTree) -> Iterator[Way
 
 
 def split_matmul(change: SplitMatmul, tree: SourceTree) -> Iterator[Way]:
-    sources = Sources(tree)
+    sources = SourceIndex(tree)
     reason = Message("no call of SetDim was found that shares out this product")
     yield from distinct(_ways_to_split(sources, change), NoPatchError(reason, change.location))
 
 
-def _tilers(sources: Sources) -> list[_Tiler]:
+def _tilers(sources: SourceIndex) -> list[_Tiler]:
     return [_Tiler(sources, call) for call in sources.calls("GetTiling") if len(call.arguments) == 1]
 
 
-def _ways_in_cpp(sources: Sources, change: SetMatmulTiling) -> Iterator[list[Edit]]:
+def _ways_in_cpp(sources: SourceIndex, change: SetMatmulTiling) -> Iterator[list[Edit]]:
     fields, before = change.tiling.fields, change.before.fields
     changed = {name for name, value in fields.items() if value != before[name]}
     template = _to_mdl(sources) if change.tiling.in_steps and not change.before.in_steps else []
@@ -108,7 +108,7 @@ def _ways_in_cpp(sources: Sources, change: SetMatmulTiling) -> Iterator[list[Edi
         yield [*with_numbers(sources, values, at_constants=False), *lines, *template]
 
 
-def _to_mdl(sources: Sources) -> list[Edit]:
+def _to_mdl(sources: SourceIndex) -> list[Edit]:
     """Gives the template MDL to each Matmul that has Norm, which is the default."""
     edits = []
     for call in sources.calls("Matmul<>", "MatmulImpl<>"):
@@ -128,7 +128,7 @@ def _to_mdl(sources: Sources) -> list[Edit]:
     return edits
 
 
-def _ways_in_python(sources: Sources, change: SetMatmulTiling) -> Iterator[list[Edit]]:
+def _ways_in_python(sources: SourceIndex, change: SetMatmulTiling) -> Iterator[list[Edit]]:
     fields, before = change.tiling.python_fields, change.before.python_fields
     for path, facts in sources.facts.items():
         for call in (call for call in facts.calls if call.name == "MatmulTiling"):
@@ -146,7 +146,7 @@ def _ways_in_python(sources: Sources, change: SetMatmulTiling) -> Iterator[list[
             yield [*with_numbers(sources, wanted, at_constants=False), *keywords]
 
 
-def _ways_to_split(sources: Sources, change: SplitMatmul) -> Iterator[list[Edit]]:
+def _ways_to_split(sources: SourceIndex, change: SplitMatmul) -> Iterator[list[Edit]]:
     launches = [call.arguments[0] for call in sources.calls_at(change.location, (LAUNCH,)) if call.arguments]
     counts = launches or [call.arguments[0] for call in sources.calls("SetBlockDim") if call.arguments]
     fixed = [count for count in counts if number_of(sources, count)]  # the others follow usedCoreNum

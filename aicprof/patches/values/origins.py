@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from aicprof.patches.values.facts import Expression
-from aicprof.patches.values.sources import Sources
+from aicprof.patches.values.sources import SourceIndex
 
 _ARITHMETIC: dict[str, Callable[[int, int], int]] = {
     "*": operator.mul,
@@ -29,7 +29,7 @@ class Setting(NamedTuple):
     number: int | None
 
 
-class Origin(NamedTuple):
+class ValueOrigin(NamedTuple):
     """The `settings` of a value, one for each branch or caller, and the `names` that it goes by.
 
     The value that was asked for grows with this one if `power` is 1, and shrinks if it is -1.
@@ -53,7 +53,7 @@ class Origin(NamedTuple):
         return any(pattern.search(name) for name in self.names)
 
 
-def origin_of(sources: Sources, value: Expression) -> Origin:
+def origin_of(sources: SourceIndex, value: Expression) -> ValueOrigin:
     """Follows the copies of a value."""
     settings, names, outside = list[Setting](), list[str](), list[Expression]()
     waiting: deque[tuple[Expression, int | None]] = deque([(value, None)])
@@ -76,19 +76,19 @@ def origin_of(sources: Sources, value: Expression) -> Origin:
             outside.append(expression)
         else:
             settings.append(Setting(expression, given or _computed(sources, expression)))
-    return Origin(tuple(settings), tuple(dict.fromkeys(names)), outside=tuple(outside))
+    return ValueOrigin(tuple(settings), tuple(dict.fromkeys(names)), outside=tuple(outside))
 
 
-def number_of(sources: Sources, value: Expression) -> int | None:
+def number_of(sources: SourceIndex, value: Expression) -> int | None:
     """The value, if the source gives it only one."""
     origin = origin_of(sources, value)
     numbers = {setting.number for setting in origin.settings}
     return numbers.pop() if len(numbers) == 1 and not origin.outside else None
 
 
-def origins_of(sources: Sources, value: Expression) -> list[Origin]:
+def origins_of(sources: SourceIndex, value: Expression) -> list[ValueOrigin]:
     """The origin of a value, and then those of the variables that it is computed from, the nearest first."""
-    found: dict[tuple[frozenset[Expression], tuple[Expression, ...]], Origin] = {}
+    found: dict[tuple[frozenset[Expression], tuple[Expression, ...]], ValueOrigin] = {}
     waiting: deque[tuple[Expression, int, tuple[str, ...]]] = deque([(value, 1, ())])
     while waiting and len(found) < _MOST_ORIGINS:
         expression, power, names = waiting.popleft()
@@ -106,7 +106,7 @@ def origins_of(sources: Sources, value: Expression) -> list[Origin]:
     return list(found.values())
 
 
-def _factors(sources: Sources, expression: Expression, power: int) -> Iterator[tuple[Expression, int]]:
+def _factors(sources: SourceIndex, expression: Expression, power: int) -> Iterator[tuple[Expression, int]]:
     """The variables, calls and limits that an expression grows or shrinks with."""
     word, operands = expression.word, expression.operands
     if not operands:
@@ -132,7 +132,7 @@ def _is_floor(value: Expression) -> bool:
     return value.kind == "number" and int(value.word) <= 1
 
 
-def _computed(sources: Sources, expression: Expression) -> int | None:
+def _computed(sources: SourceIndex, expression: Expression) -> int | None:
     if expression.kind == "number":
         return sources.numbers.get(expression, int(expression.word))
     if expression.kind != "operator" or expression.word not in _ARITHMETIC:
@@ -151,7 +151,7 @@ def is_literal(expression: Expression) -> bool:
     return all(part.kind in ("number", "operator") for part in expression.walk())
 
 
-def twins(sources: Sources, origin: Origin, pattern: re.Pattern[str]) -> list[Setting]:
+def twins(sources: SourceIndex, origin: ValueOrigin, pattern: re.Pattern[str]) -> list[Setting]:
     """The other literals with the same value and such a name, as when a kernel and its host each have one."""
     numbers = {setting.number for setting in origin.settings}
     literals = (

@@ -5,7 +5,16 @@ import re
 import sys
 from pathlib import Path
 
-from aicprof.patches.values.facts import LAUNCH, Assignment, Call, Expression, Facts, Kind, Local, Parameter
+from aicprof.patches.values.facts import (
+    LAUNCH,
+    Assignment,
+    CallInSource,
+    Expression,
+    Facts,
+    FormalParameter,
+    Kind,
+    Local,
+)
 
 _OPERATORS = {ast.Mult: "*", ast.FloorDiv: "/", ast.Div: "/", ast.Add: "+", ast.Sub: "-", ast.LShift: "<<"}
 _BYTE_ORDER_MARK = "\ufeff"
@@ -64,7 +73,7 @@ class _Reader(ast.NodeVisitor):
         arity = range(sys.maxsize if signature.vararg else len(parameters) + 1)
         start, end = self._span(node.body[0])[0], self._span(node)[1]
         for position, (argument, default) in enumerate(parameters):
-            parameter = Parameter(name, position, arity, self._expression(default) if default else None)
+            parameter = FormalParameter(name, position, arity, self._expression(default) if default else None)
             self.facts.locals.append(Local(argument.arg, start, end, parameter))
         self._visit_scope(node)
 
@@ -97,7 +106,7 @@ class _Reader(ast.NodeVisitor):
     def visit_Subscript(self, node: ast.Subscript) -> None:
         blocks = node.slice.elts[0] if isinstance(node.slice, ast.Tuple) and node.slice.elts else node.slice
         if self._is_called(node):
-            self.facts.calls.append(Call(LAUNCH, (self._expression(blocks),), *self._span(node)))
+            self.facts.calls.append(CallInSource(LAUNCH, (self._expression(blocks),), *self._span(node)))
         self.generic_visit(node)
 
     def visit_Call(self, node: ast.Call) -> None:
@@ -105,7 +114,7 @@ class _Reader(ast.NodeVisitor):
         starred = (at for at, argument in enumerate(node.args) if isinstance(argument, ast.Starred))
         known = tuple(arguments[: next(starred, None)])
         keywords = tuple((word.arg, self._expression(word.value)) for word in node.keywords if word.arg)
-        self.facts.calls.append(Call(_name_of(node.func), known, *self._span(node), keywords))
+        self.facts.calls.append(CallInSource(_name_of(node.func), known, *self._span(node), keywords))
         self.generic_visit(node)
 
     def _is_called(self, node: ast.expr) -> bool:

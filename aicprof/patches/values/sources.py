@@ -6,7 +6,7 @@ from pathlib import Path
 
 from aicprof.patches.rewriting import SourceTree
 from aicprof.patches.values.cpp_facts import cpp_facts
-from aicprof.patches.values.facts import Assignment, Call, Expression, Facts, Local
+from aicprof.patches.values.facts import Assignment, CallInSource, Expression, Facts, Local
 from aicprof.patches.values.python_facts import python_facts
 from aicprof.profiler.base.location import Location
 
@@ -22,7 +22,7 @@ def _facts_of(path: Path, text: str) -> Facts:
     return python_facts(path, text) if is_python(path) else cpp_facts(path, text)
 
 
-class Sources:
+class SourceIndex:
     """Names are matched without their types, so an answer is likely and not certain. A run then checks it."""
 
     def __init__(self, tree: SourceTree) -> None:
@@ -31,7 +31,7 @@ class Sources:
         self.numbers: dict[Expression, int | None] = {}  # the expressions that have been worked out
         self._settings: dict[Expression, list[Expression]] = {}
         self._assignments: dict[str, list[Assignment]] = {}
-        self._calls: dict[str, list[Call]] = {}
+        self._calls: dict[str, list[CallInSource]] = {}
         for assignment in self.assignments():
             if not assignment.is_correction and not _is_zero(assignment.value):
                 self._assignments.setdefault(assignment.target.word, []).append(assignment)
@@ -46,10 +46,10 @@ class Sources:
         names = (name for name, path in self.tree.paths.items() if path == expression.path)
         return Location(next(names, expression.path.name), self._line(expression.path, expression.start))
 
-    def calls(self, *names: str) -> Iterator[Call]:
+    def calls(self, *names: str) -> Iterator[CallInSource]:
         return (call for name in names for call in self._calls.get(name, ()))
 
-    def calls_at(self, location: Location, names: Collection[str]) -> list[Call]:
+    def calls_at(self, location: Location, names: Collection[str]) -> list[CallInSource]:
         """The calls with one of these names that touch a line."""
         path = self.tree.path_of(location)
         if path is None or path not in self.facts:

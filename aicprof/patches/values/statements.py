@@ -12,7 +12,7 @@ _REST_OF_LINE = re.compile(r"[ \t]*(//[^\r\n]*)?(?=\r?\n)")
 _INDENTATION = re.compile(r"[ \t]*")
 
 
-class Statement:
+class StatementAt:
     """The statement around an offset, with the whole of an `if`. `block_end` is where its block closes."""
 
     def __init__(self, path: Path, text: str, offset: int) -> None:

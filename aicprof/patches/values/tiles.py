@@ -10,8 +10,8 @@ from aicprof.analyzers.patch import Edit
 from aicprof.patches.rewriting import NoPatchError, SourceTree, Way
 from aicprof.patches.values.buffers import declarations
 from aicprof.patches.values.facts import Expression
-from aicprof.patches.values.origins import Origin, Setting, is_literal, origin_of, origins_of, twins
-from aicprof.patches.values.sources import Sources, is_python
+from aicprof.patches.values.origins import Setting, ValueOrigin, is_literal, origin_of, origins_of, twins
+from aicprof.patches.values.sources import SourceIndex, is_python
 from aicprof.patches.values.writing import as_factor, distinct, program_of, replaced, set_outside
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.edits.tiling import ScaleTiles
@@ -32,7 +32,7 @@ _COPIES = ("DataCopy", "data_copy", "data_copy_pad")
 
 
 def scale_tiles(change: ScaleTiles, tree: SourceTree) -> Iterator[Way]:
-    sources = Sources(tree)
+    sources = SourceIndex(tree)
     origins = _likeliest_first(sources)
     reason = set_outside(sources, (origin for origin in origins if origin.is_named(_TILE))) or NoPatchError(
         Message("no constant or line of the tiling was found that sets the length of a tile")
@@ -40,7 +40,7 @@ def scale_tiles(change: ScaleTiles, tree: SourceTree) -> Iterator[Way]:
     yield from distinct(_ways(sources, origins, Fraction(change.growth).limit_denominator()), reason)
 
 
-def _ways(sources: Sources, origins: list[Origin], growth: Fraction) -> Iterator[list[Edit]]:
+def _ways(sources: SourceIndex, origins: list[ValueOrigin], growth: Fraction) -> Iterator[list[Edit]]:
     behind_sizes = {expression for origin in origins for expression in origin.expressions}
     for origin in origins:
         factor = growth**origin.power
@@ -54,14 +54,14 @@ def _ways(sources: Sources, origins: list[Origin], growth: Fraction) -> Iterator
         yield own
 
 
-def _likeliest_first(sources: Sources) -> list[Origin]:
+def _likeliest_first(sources: SourceIndex) -> list[ValueOrigin]:
     program = program_of(sources)
     declared = declarations(sources, program.buffers)
     counts = {origin_of(sources, count).expressions for _, count, _ in declared if count}
     lines = dict.fromkeys(form.location for form in program.forms if form.pipe in COPY_PIPES)
     copied = (call.argument(2, "count") for line in lines for call in sources.calls_at(line, _COPIES))
     sizes = [declaration.size for declaration in declared] or [count for count in copied if count]
-    origins: dict[frozenset[Expression], Origin] = {}
+    origins: dict[frozenset[Expression], ValueOrigin] = {}
     uses = Counter[frozenset[Expression]]()
     for size in dict.fromkeys(sizes):
         for origin in origins_of(sources, size):
@@ -88,7 +88,7 @@ def _likeliest_first(sources: Sources) -> list[Origin]:
     ]
 
 
-def _scaled(sources: Sources, origin: Origin, setting: Setting, factor: Fraction) -> Edit | None:
+def _scaled(sources: SourceIndex, origin: ValueOrigin, setting: Setting, factor: Fraction) -> Edit | None:
     """None if the value is a constant that the factor does not divide."""
     expression, number = setting
     if number is not None and (number * factor).denominator != 1:
@@ -113,6 +113,6 @@ def _scaled(sources: Sources, origin: Origin, setting: Setting, factor: Fraction
     return replaced(expression, f"({text} + {divisor - 1}) {over} {divisor}{times}")
 
 
-def _last_factor(sources: Sources, product: Expression) -> str:
+def _last_factor(sources: SourceIndex, product: Expression) -> str:
     factor = product.operands[1]
     return f"({sources.text_of(factor)})" if factor.kind == "operator" else as_factor(sources, factor)

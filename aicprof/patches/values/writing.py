@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from aicprof.analyzers.patch import Edit
 from aicprof.patches.rewriting import NoPatchError, Way
 from aicprof.patches.values.facts import Expression
-from aicprof.patches.values.origins import Origin, is_literal, number_of, origin_of
-from aicprof.patches.values.sources import Sources, is_python
+from aicprof.patches.values.origins import ValueOrigin, is_literal, number_of, origin_of
+from aicprof.patches.values.sources import SourceIndex, is_python
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.model.program import Program
 
@@ -18,14 +18,14 @@ def replaced(expression: Expression, text: object) -> Edit:
     return Edit(expression.path, expression.start, expression.end, str(text))
 
 
-def as_factor(sources: Sources, expression: Expression) -> str:
+def as_factor(sources: SourceIndex, expression: Expression) -> str:
     """Its text, in brackets if a `*` after it would otherwise take only a part of it."""
     text = sources.text_of(expression)
     is_tight = expression.word in ("*", "/") or (expression.kind != "operator" and "?" not in text)
     return text if is_tight and expression.kind not in ("choice", "other") else f"({text})"
 
 
-def capped(sources: Sources, expression: Expression, most: int) -> list[Edit]:
+def capped(sources: SourceIndex, expression: Expression, most: int) -> list[Edit]:
     path, text = expression.path, sources.text_of(expression)
     if is_python(path):
         return [replaced(expression, f"min({text}, {most})")]
@@ -38,7 +38,9 @@ def capped(sources: Sources, expression: Expression, most: int) -> list[Edit]:
     return edits
 
 
-def with_numbers(sources: Sources, wanted: Mapping[Expression, int], at_constants: bool = True) -> list[Edit]:
+def with_numbers(
+    sources: SourceIndex, wanted: Mapping[Expression, int], at_constants: bool = True
+) -> list[Edit]:
     """Gives each expression its number: at the constant that it names, if all agree, or in its place."""
     origins = {value: origin_of(sources, value) for value in wanted if at_constants}
     votes: dict[Expression, set[int]] = {}
@@ -53,7 +55,7 @@ def with_numbers(sources: Sources, wanted: Mapping[Expression, int], at_constant
             if literal in constants and number != wanted[value]:
                 edits.append(replaced(literal, wanted[value]))
                 params = {name: given for name, given in params.items() if name not in origin.names}
-    afterwards = Sources(sources.tree._replace(params=params))
+    afterwards = SourceIndex(sources.tree._replace(params=params))
     afterwards.numbers.update(constants)
     return edits + [
         replaced(value, number) for value, number in wanted.items() if number_of(afterwards, value) != number
@@ -74,7 +76,7 @@ def distinct(ways: Iterable[Iterable[Edit]], reason: NoPatchError) -> Iterator[W
         raise reason
 
 
-def set_outside(sources: Sources, origins: Iterable[Origin]) -> NoPatchError | None:
+def set_outside(sources: SourceIndex, origins: Iterable[ValueOrigin]) -> NoPatchError | None:
     """The reason for no patch, if one of these values is not the source's to set."""
     for origin in origins:
         for expression in origin.outside:
@@ -86,6 +88,6 @@ def set_outside(sources: Sources, origins: Iterable[Origin]) -> NoPatchError | N
     return None
 
 
-def program_of(sources: Sources) -> Program:
+def program_of(sources: SourceIndex) -> Program:
     assert sources.tree.profile.program is not None
     return sources.tree.profile.program
