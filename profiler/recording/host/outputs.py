@@ -63,7 +63,7 @@ class OutputLog:
         host_copies_results = any(history.copied_bytes for history in self._written.values())
         buffers = []
         for index, history in sorted(self._written.items()):
-            types = self._types[index]
+            types = self._types[index] - {uint8}  # any buffer may also be passed on as bytes
             dtype = next(iter(types)) if len(types) == 1 else uint8
             contents = [_as(data[: history.copied_bytes or None], dtype) for data in history.contents]
             stays_on_device = host_copies_results and history.is_on_device and not history.copied_bytes

@@ -31,6 +31,7 @@ def test_the_copy_of_a_project_links_to_the_rest_of_its_repository_and_is_remove
 def test_memory_that_only_kernels_use_is_scratch_and_a_result_ends_with_its_copy():
     log, data = OutputLog(), np.arange(16, dtype=np.uint8)
     log.viewed_as(1, np.dtype(np.float16))
+    log.viewed_as(1, np.dtype(np.uint8))
     log.touched(Region(0, "partial sums", 0, 16, False), data, is_on_device=True)
     for buffer, name in enumerate(("partial sums", "sum", "never copied")):
         log.touched(Region(buffer, name, 0, 16, True), data, is_on_device=True)
