@@ -43,9 +43,15 @@ def ways_of(change: Change, tree: SourceTree, blocks_are_given: bool) -> Iterato
     if len(change.parts) == 1:
         yield from of_part(change)
         return
-    ranked = [[*enumerate(_first_few(of_part(part)))] for part in change.parts]
-    for choice in sorted(itertools.product(*ranked), key=lambda choice: sum(rank for rank, _ in choice)):
-        yield [edit for _, way in choice for edit in way]
+    of_parts = [_first_few(of_part(part)) for part in change.parts]
+    if not all(of_parts):
+        return
+    likeliest = [ways[0] for ways in of_parts]
+    yield [*itertools.chain(*likeliest)]
+    for rank in range(1, _MOST_WAYS_OF_A_PART):  # one part at a time, as all combinations are too many
+        for place, ways in enumerate(of_parts):
+            if rank < len(ways):
+                yield [*itertools.chain(*likeliest[:place], ways[rank], *likeliest[place + 1 :])]
 
 
 def _rewriter_of(change: Change) -> Rewriter | None:
