@@ -18,6 +18,7 @@ from aicprof.analyzers.bound.outside_kernels import has_gaps
 from aicprof.analyzers.bound.result import Bound
 from aicprof.analyzers.checklist.findings import Finding, checklist, estimates_of
 from aicprof.analyzers.checklist.gains import Estimate
+from aicprof.analyzers.checklist.host_copies import estimate_of_copies
 from aicprof.analyzers.kernels.floor import Floor, floor_of
 from aicprof.analyzers.kernels.groups import Kernel, group_kernels
 from aicprof.analyzers.kernels.ranges import duration_range_us
@@ -164,13 +165,21 @@ class Analysis:
 
     @cached_property
     def estimates(self) -> dict[str, Estimate]:
-        return estimates_of(self.kernel_groups, self.breakdown_us, self.priced)
+        estimates = estimates_of(self.kernel_groups, self.breakdown_us, self.priced)
+        copies = self.application.judgements().get("copies") if self._can_plan else None
+        if copies and copies.status.is_fault:
+            estimate = estimate_of_copies(self.kernel_groups[0], copies, self.duration_us or 0)
+            estimates |= {"copies": estimate} if estimate else {}
+        return estimates
+
+    @property
+    def _can_plan(self) -> bool:
+        return self.priced and self.profile.program is not None and not self.profile.source.only
 
     @cached_property
     def plan(self) -> TuningPlan | None:
         """None where nothing can be simulated again, or `priced` is off."""
-        can_plan = self.priced and self.profile.program is not None and not self.profile.source.only
-        return plan_of(self, Analysis) if can_plan else None
+        return plan_of(self, Analysis) if self._can_plan else None
 
     @cached_property
     def findings(self) -> list[Finding]:

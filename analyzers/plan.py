@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from aicprof.analyzers.bound.result import GLOBAL_COPIES, Bound
-from aicprof.analyzers.checklist.findings import Finding
+from aicprof.analyzers.checklist.findings import AT_MOST, Finding
 from aicprof.analyzers.checklist.gains import Estimate
 from aicprof.analyzers.checklist.trials import SimulatedGain
 from aicprof.analyzers.kernels.floor import Floor
@@ -37,6 +37,7 @@ from aicprof.profiler.simulation import simulate_program
 MOST_STEPS = 8
 LEAST_GAIN = WORTHWHILE / 2  # of the whole run, for a fix that is worthwhile for its own kernel
 LARGE_PART = 0.1  # of the critical path
+_FEW_PARTS = 3  # that are named where none is large
 NO_RULE = Message("No rule explains it.")
 
 _WITHOUT_A_LINE: dict[str, Message] = {
@@ -107,11 +108,25 @@ class PathPart(NamedTuple):
         return not isinstance(self.why, _Unexplained)
 
 
+class Untaken(NamedTuple):
+    """A change that is no step of the plan. `gain_us` is None where the model cannot tell."""
+
+    rule: str
+    advice: Message
+    location: Location | None
+    gain_us: float | None
+
+    @classmethod
+    def of(cls, finding: Finding) -> "Untaken":
+        return cls(finding.rule, finding.advice, finding.location, finding.gain_us)
+
+
 class TuningPlan(NamedTuple):
     """`duration_us`, `bound` and the large parts that are `left` are those after the last step.
 
     `unexplained` has the large parts of the path before the first step that no rule explains, and that the
-    steps hardly shorten.
+    steps hardly shorten. After the last step, the changes in `tried` were simulated and gain too little.
+    Those in `unsimulated` could not be, and may gain a large part: their `gain_us` is a bound.
     """
 
     steps: list[PlanStep]
@@ -121,6 +136,8 @@ class TuningPlan(NamedTuple):
     unexplained: list[PathPart]
     bound: Message
     bound_afterwards: Message  # the same, worded to follow the steps
+    tried: list[Untaken]
+    unsimulated: list[Untaken]
 
 
 class _Fix(NamedTuple):
@@ -137,11 +154,36 @@ def plan_of(first: Analysed, analyse: Callable[[Profile], Analysed]) -> TuningPl
         steps,
         duration_us=last.duration_us or 0,
         floor_us=sum(floor.floor_us for _, floor in last.floors),
-        left=path_parts(last, LARGE_PART),
+        left=path_parts(last, LARGE_PART) or path_parts(last, 0)[:_FEW_PARTS],
         unexplained=_unexplained(first, last, steps),
         bound=last.bound,
         bound_afterwards=last.bound_afterwards,
+        tried=_tried(last),
+        unsimulated=_unsimulated(last),
     )
+
+
+def _tried(analysis: Analysed) -> list[Untaken]:
+    simulated = {
+        rule
+        for rule, estimate in analysis.estimates.items()
+        if estimate.judgement.trials and not estimate.unplayed and not estimate.best
+    }
+    return [
+        Untaken.of(finding) for finding in analysis.findings if finding.rule in simulated and finding.advises
+    ]
+
+
+def _unsimulated(analysis: Analysed) -> list[Untaken]:
+    least_us = LARGE_PART * (analysis.duration_us or 0)
+    return [
+        Untaken.of(finding)
+        for finding in analysis.findings
+        if finding.is_open
+        and finding.unplayed
+        and finding.gain_basis == AT_MOST
+        and (finding.gain_us or 0) >= least_us
+    ]
 
 
 def _take_steps(
@@ -151,7 +193,7 @@ def _take_steps(
     steps: list[PlanStep] = []
     for _ in range(MOST_STEPS):
         profile, before_us = analysis.profile, analysis.duration_us or 0
-        fix = _best_fix(analysis)
+        fix = best_fix(analysis)
         if fix is None or profile.chip is None or fix.trial.gain_us < LEAST_GAIN * before_us:
             break
         with progress.doing(Message("planning step {number}", number=len(steps) + 1)):
@@ -168,7 +210,7 @@ def _take_steps(
     return steps, analysis
 
 
-def _best_fix(analysis: Analysed) -> _Fix | None:
+def best_fix(analysis: Analysed) -> _Fix | None:
     """The worthwhile fix with the largest simulated gain."""
     fixes = [
         _Fix(rule, estimate.judgement, estimate.best)

@@ -85,6 +85,8 @@ def _plan(plan: TuningPlan, patch: Patch | None) -> dict[str, Any]:
         "floor_us": plan.floor_us,
         "left": _listed(plan.left),
         "unexplained": _listed(plan.unexplained),
+        "tried": _listed(plan.tried),
+        "unsimulated": _listed(plan.unsimulated),
         "bound": plan.bound,
         "patch": _patch(patch) if patch else None,
     }

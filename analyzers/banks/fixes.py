@@ -4,7 +4,7 @@ Every candidate is tried on the bank model. One that moves a buffer is tried on 
 the kernel, since a gap that mends one line can break another.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from enum import StrEnum
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from aicprof.profiler.base.location import NOWHERE, Location
 from aicprof.profiler.base.messages import Message, clauses_with_and
 from aicprof.profiler.edits.editor import Editor
 from aicprof.profiler.model.chip import Chip
-from aicprof.profiler.model.hardware import BLOCK_BYTES, Memory, round_up
+from aicprof.profiler.model.hardware import BLOCK_BYTES, Memory, ceil_div, round_up
 from aicprof.profiler.model.program import Buffer, Form, Program
 from aicprof.profiler.timing.banks import Lost, Placed, banked_operands, lost_cycles
 
@@ -35,7 +35,7 @@ class FixKind(StrEnum):
 class Fix(NamedTuple):
     """A move's `size_bytes` is negative if it is downwards. `saves_cycles` is over the whole kernel.
 
-    It `removes` the conflict if nothing of that kind is left on its line.
+    It `removes` the conflict if nothing of that kind is left on its line. It takes `growth_bytes` more of UB.
     """
 
     advice: Message
@@ -44,6 +44,7 @@ class Fix(NamedTuple):
     location: Location = NOWHERE
     saves_cycles: float = 0
     removes: bool = False
+    growth_bytes: int = 0
 
 
 class _Candidate(NamedTuple):
@@ -72,9 +73,13 @@ class FixSearch:
         self._chosen: dict[Fix, tuple[_Candidate, list[Form]]] = {}
         used = {program.buffers[operand.buffer] for form in counts for operand in form.operands}
         self._in_ub = {buffer for buffer in used if buffer.memory is Memory.UB}
-        self._room_bytes = chip.memories.ub.size_bytes - max(
-            (buffer.end for buffer in self._in_ub), default=0
+        # A buffer that this shape does not use takes its room too.
+        declared = (
+            {program.buffers[index] for index in own} for own in {block.buffers for block in program.blocks}
         )
+        beside = self._in_ub.union(*(buffers for buffers in declared if buffers & self._in_ub))
+        ends = (buffer.end for buffer in beside if buffer.memory is Memory.UB)
+        self._room_bytes = chip.memories.ub.size_bytes - max(ends, default=0)
         self._tried: dict[tuple[Fix, Form], Lost] = {}
 
     def best(self, forms: Sequence[Form], kind: Message, culprits: Sequence[Placed]) -> Fix:
@@ -159,6 +164,8 @@ class FixSearch:
             return
         for pad in range(1, _MOST_PAD_BLOCKS + 1):
             pad_bytes = pad * BLOCK_BYTES
+            if (growth_bytes := self._growth_bytes(form, pitches, pad_bytes)) > self._room_bytes:
+                return
             strides = [
                 Message("of {operand} from {old} to {new}", operand=name, old=pitch, new=pitch + pad)
                 for name, pitch in pitches.items()
@@ -172,7 +179,30 @@ class FixSearch:
             def move(placed: Placed, pad_bytes: int = pad_bytes) -> Placed:
                 return _padded(placed, pad_bytes) if placed.operand.name in pitches else placed
 
-            yield _Candidate(Fix(advice, FixKind.PAD, pad_bytes, form.location), move)
+            yield _Candidate(
+                Fix(advice, FixKind.PAD, pad_bytes, form.location, growth_bytes=growth_bytes), move
+            )
+
+    def _growth_bytes(self, form: Form, names: Collection[str], pad_bytes: int) -> int:
+        """What this padding adds to UB. A buffer from a `TPipe` grows for all the rows that it can hold."""
+        growth: dict[Buffer, int] = {}
+        for placed in self.placed[form]:
+            if placed.operand.name in names:
+                buffer = self._buffer_of(placed)
+                size_bytes = placed.operand.span if buffer.kind == "static" else buffer.size_bytes
+                growth[buffer] = buffer.count * ceil_div(size_bytes, _pitch(placed)) * pad_bytes
+        return sum(growth.values())
+
+    def room_for(self, fix: Fix) -> Message | None:
+        """A sentence on the room that the fix takes, if it takes any."""
+        if not fix.growth_bytes:
+            return None
+        return Message(
+            "That takes {size_bytes:,} B more of UB, and {free_bytes:,} B are free at this shape. "
+            "If the tile depends on the shape, make the tiling leave that room for its largest tile.",
+            size_bytes=fix.growth_bytes,
+            free_bytes=self._room_bytes,
+        )
 
     def _moves(self, form: Form, culprits: Sequence[Placed]) -> Iterator[_Candidate]:
         """Moves to each of the other bank groups: near where an operand is, and in the next banks."""
@@ -250,7 +280,7 @@ class FixSearch:
                 location=buffer.location,
                 new=buffer.address + gap,
             )
-        return _Candidate(Fix(advice, FixKind.GAP, gap, buffer.location), move)
+        return _Candidate(Fix(advice, FixKind.GAP, gap, buffer.location, growth_bytes=gap), move)
 
 
 def _offset(name: str, distance: int, location: Location) -> _Candidate:

@@ -79,7 +79,7 @@ def checklist(estimates: Mapping[str, Estimate], others: Mapping[str, Judgement]
     An error leads. Then come the simulated gains, and only then the mere bounds, as the real gain can be far
     below its bound. What is not worth doing is last.
     """
-    by_rule = {**estimates} | {rule: Estimate(judgement) for rule, judgement in others.items()}
+    by_rule = {**estimates} | {rule: estimates.get(rule, Estimate(other)) for rule, other in others.items()}
     findings = {rule: _finding(rule, estimate) for rule, estimate in by_rule.items()}
     for rule, estimate in estimates.items():
         if remedies := [findings[name] for name in estimate.judgement.remedies]:

@@ -4,20 +4,28 @@ from collections.abc import Iterator
 
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.checklist.findings import AT_MOST
-from aicprof.analyzers.plan import NO_RULE, PathPart, TuningPlan
+from aicprof.analyzers.plan import NO_RULE, PathPart, TuningPlan, Untaken
 from aicprof.analyzers.quantities import duration, percent
 from aicprof.analyzers.rules.rule import Status
 from aicprof.profiler.base.messages import Message, in_context, sentences
-from aicprof.reports.sections.section import LINE, RULE, Column, Section, figures, microseconds
+from aicprof.reports.sections.section import LINE, RULE, Column, Row, Section, figures, microseconds
 from aicprof.reports.sections.source_lines import short_link
+
+_FEW_ROWS = 3  # of each kind, in a short report
 
 
 def plan(analysis: Analysis, is_short: bool = False) -> Section | None:
     if (found := analysis.plan) is None:
         return None
-    rows = tuple(
+    if not found.steps:
+        return _without_steps(analysis, found, is_short)
+    rows: tuple[Row, ...] = tuple(
         (str(number), step.rule, short_link(step.location), step.advice, microseconds(step.duration_us))
         for number, step in enumerate(found.steps, 1)
+    )
+    rows += tuple(
+        ("", change.rule, short_link(change.location), _with_its_bound(change), "")
+        for change in found.unsimulated
     )
     notes = [_outcome(analysis, found)]
     if not is_short:
@@ -30,6 +38,36 @@ def plan(analysis: Analysis, is_short: bool = False) -> Section | None:
         figures(Message("µs after")),
     )
     return Section("plan", Message("Plan"), columns, rows, tuple(notes))
+
+
+def _without_steps(analysis: Analysis, found: TuningPlan, is_short: bool) -> Section:
+    """What holds the time, and what was tried against it."""
+    most = _FEW_ROWS if is_short else None
+    rows: list[Row] = []
+    for part in found.left[:most]:
+        text = Message(
+            "{what} holds {share} of the critical path. {why}",
+            what=part.what,
+            share=percent(part.time_us / found.duration_us),
+            why=part.why,
+        )
+        rows.append(("", short_link(part.location), text))
+    for change in found.tried[:most]:
+        rows.append(
+            (change.rule, short_link(change.location), Message("Tried. {advice}", advice=change.advice))
+        )
+    for change in found.unsimulated[:most]:
+        rows.append((change.rule, short_link(change.location), _with_its_bound(change)))
+    columns = RULE, LINE, Column(Message("what holds the time, and what was tried"))
+    return Section("plan", Message("Plan"), columns, tuple(rows), (_outcome(analysis, found),))
+
+
+def _with_its_bound(change: Untaken) -> Message:
+    return Message(
+        "Not simulated, and may gain up to {time}: {advice}",
+        time=duration(change.gain_us or 0),
+        advice=change.advice,
+    )
 
 
 def _outcome(analysis: Analysis, found: TuningPlan) -> Message:

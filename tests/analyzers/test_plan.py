@@ -13,8 +13,10 @@ from aicprof.profiler.base.messages import EMPTY
 from aicprof.profiler.edits.editor import Editor
 from aicprof.profiler.edits.tiling import SetBlocks
 from aicprof.profiler.timing.tables import times_us
+from aicprof.reports.sections.plan import plan as plan_section
+from benchmarks import planted_flaws
 from tests.analyzers.rules import flaws
-from tests.rig import launch, ub
+from tests.rig import finding, launch, ub
 
 
 @pytest.fixture(scope="module")
@@ -131,6 +133,7 @@ def test_two_steps_that_set_the_number_of_blocks_are_one(slow):
             duration_us=duration_us,
             estimates=estimates,
             critical_path=None,
+            findings=[],
             floors=[],
             bound=EMPTY,
             bound_afterwards=EMPTY,
@@ -139,3 +142,55 @@ def test_two_steps_that_set_the_number_of_blocks_are_one(slow):
     later = iter([advising(90, blocks=16), advising(80)])
     (step,) = plan_of(advising(100, blocks=8), lambda _: next(later)).steps
     assert (step.change, step.gain_us, step.duration_us) == (SetBlocks(16), 100 - 80, 80)
+
+
+def test_an_empty_plan_has_lines_for_what_holds_the_time_and_for_what_was_tried():
+    analysis = aicprof.analyze(aicprof.run("gelu", {"n": 1 << 22, "cores": 48}, data=False, l2="warm"))
+    found = analysis.plan
+    assert found.steps == []
+    assert "double-buffering" in [change.rule for change in found.tried]
+    links = {row[1].target for row in plan_section(analysis, is_short=True).rows}
+    assert {found.tried[0].location, next(part.location for part in found.left if part.location)} <= links
+
+
+def test_a_core_count_that_cannot_be_simulated_is_named_beside_the_steps():
+    found = aicprof.analyze(flaws.by_rows(flaws.chain(_summed, *[flaws.times(1)] * 4))).plan
+    assert found.steps
+    assert "core-count" in [change.rule for change in found.unsimulated]
+
+
+def _summed(b, a, w, spare, row):
+    ac.add(spare, spare, a, flaws.WIDTH)
+
+
+def test_copies_behind_launches_are_a_step_that_gains_what_a_second_stream_gains():
+    one, two = (aicprof.analyze(aicprof.run("streams", {"streams": count}, data=False)) for count in (1, 2))
+    copies = next(found for found in one.findings if found.rule == "copies")
+    assert copies.gain_us == pytest.approx(one.duration_us - two.duration_us, rel=0.02)
+    assert {step.rule: step.advice for step in one.plan.steps} == {
+        found.rule: found.advice for found in one.findings if found.worthwhile
+    }
+    assert "Launch 32 blocks" in " ".join(step.advice for step in one.plan.steps)  # there are 32 tiles
+
+
+def test_a_third_buffer_is_tried_where_the_counters_show_good_overlap():
+    two, three = (
+        aicprof.analyze(aicprof.run("gelu", {"n": 1 << 19, "tile": 2048, "buffers": count}, data=False))
+        for count in (2, 3)
+    )
+    evidence = next(found.evidence for found in two.findings if found.rule == "double-buffering")
+    assert f"With 3 buffers it gains {two.duration_us - three.duration_us:.2f} µs" in evidence
+
+
+def test_padding_states_the_room_that_it_takes():
+    advice = finding(aicprof.run("transpose", {"rows": 256, "cols": 256}), "bank-conflicts").advice
+    two_tiles = 2 * 128 * 128 * 2
+    assert f"takes {2 * 128 * 32:,} B more of UB, and {192 * 1024 - two_tiles:,} B are free" in advice
+
+
+QUICK = [case for case in planted_flaws.cases() if case.kernel in ("1 Exp", "Matmul") or "bank" in case.flaw]
+
+
+@pytest.mark.parametrize("case", QUICK, ids=lambda case: case.flaw)
+def test_a_planted_flaw_is_the_first_step(case):
+    assert planted_flaws.first_rule(aicprof.analyze(case.flawed())) == case.rule

@@ -11,6 +11,8 @@ from aicprof.analyzers.quantities import duration
 from aicprof.analyzers.rules.rule import Judgement, Proposal, Rule, Status, passed, unknown
 from aicprof.profiler.base.location import NOWHERE
 from aicprof.profiler.base.messages import Message, counted, sentences
+from aicprof.profiler.edits.editor import CannotSimulateError
+from aicprof.profiler.edits.loops import TileLoop
 from aicprof.profiler.edits.matmul.changes import SplitMatmul
 from aicprof.profiler.edits.speeds import Part
 from aicprof.profiler.edits.tiling import SetBlocks
@@ -49,25 +51,42 @@ def judge(kernel: Kernel) -> Judgement:
     if kernel.products and blocks < cores and not at_memory_limit(kernel):
         return _of_a_product(kernel, evidence, blocks, cores)
     model = _rough_model(kernel, used, waves=ceil_div(blocks, cores))
-    promising = _promising_counts(model, kernel.time_us / len(kernel.launches), blocks, cores)
-    if not promising or kernel.waits_for_the_clock or (at_memory_limit(kernel) and blocks <= cores):
+    if kernel.waits_for_the_clock or (at_memory_limit(kernel) and blocks <= cores):
         return passed(evidence)
+    most = _most_blocks(kernel, cores) if blocks < cores else cores
+    promising = _promising_counts(model, kernel.time_us / len(kernel.launches), blocks, most)
+    if not promising:  # the model is rough, so the spare cores are tried all the same
+        more = (_proposal(kernel, most),) if blocks < most else ()
+        return Judgement(Status.PASS, evidence, location=kernel.location if more else None, trials=more)
     best = promising[0]
     if best < used:
         cost = Message("Each further core adds {time} to the start-up.", time=duration(model.per_core_us))
         evidence = sentences(evidence, cost)
     about_half = min(promising, key=lambda count: abs(count - best / 2))
-    counts = sorted({best, about_half})
-    caveat = None
+    counts = sorted({best, about_half, most if best > used else best})
+    trials = tuple(_proposal(kernel, count) for count in counts)
+    stake_us = _stake_us(kernel, max(counts)) if min(counts) > used else None
+    advice = trials[counts.index(max(best, about_half))].advice
+    assert advice is not None
+    return Judgement(Status.WARN, evidence, advice, kernel.location, stake_us, trials)
+
+
+def _proposal(kernel: Kernel, count: int) -> Proposal:
+    change, caveat = SetBlocks(count, location=kernel.location or NOWHERE), None
     if _scalar_unit_reads_tiles(kernel):  # what it keeps in its registers is not in the trace
         caveat = Message("That works unless the scalar unit carries a value from one tile to the next.")
-    changes = [SetBlocks(count, location=kernel.location or NOWHERE) for count in counts]
-    trials = tuple(
-        Proposal(change, sentences(change.words, caveat), _blocks(change.count)) for change in changes
-    )
-    stake_us = _stake_us(kernel, max(counts)) if min(counts) > used else None
-    advice = sentences(changes[-1].words, caveat)
-    return Judgement(Status.WARN, evidence, advice, kernel.location, stake_us, trials)
+    return Proposal(change, sentences(change.words, caveat), _blocks(count))
+
+
+def _most_blocks(kernel: Kernel, cores: int) -> int:
+    """Blocks that take tiles in turn have nothing to do if they are more than the tiles."""
+    editor = kernel.editor()
+    try:
+        loop = TileLoop(editor, editor.launches[0])
+    except CannotSimulateError:
+        return cores
+    tiles = sum(loop.passes)
+    return tiles if len(loop.drafts) < tiles < cores and loop.is_dealt_in_turn else cores
 
 
 def _of_a_product(kernel: Kernel, evidence: Message, blocks: int, cores: int) -> Judgement:

@@ -10,24 +10,17 @@ from aicprof.analyzers.metrics.busiest import SATURATED
 from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.metrics.meter import ratio_name, waiting_ratio
 from aicprof.analyzers.quantities import percent
-from aicprof.analyzers.rules.rule import Judgement, Proposal, Rule, Status, passed, unknown
+from aicprof.analyzers.rules.advice import is_called
+from aicprof.analyzers.rules.rule import WORTHWHILE, Judgement, Proposal, Rule, Status, passed, unknown
 from aicprof.profiler.base.location import Location
-from aicprof.profiler.base.messages import Message, sentences
-from aicprof.profiler.edits.stages import RunAhead
+from aicprof.profiler.base.messages import Message, counted, listed, sentences
+from aicprof.profiler.edits.stages import deeper_pipeline
 from aicprof.profiler.model.hardware import CoreKind, Pipe
 from aicprof.profiler.model.kinds import Kind, Role
 from aicprof.profiler.model.table import Floats
 
 NOTABLE = 0.1  # of core time
 _OVERLAPPED = 0.25  # cores that work at once for this share of their time do not take turns
-_ASK_EARLIER = Message(
-    "Ask for the next product before you work on the last: call IterateAll<false> into a second slot of the "
-    "workspace, and WaitIterateAll when you need it. Tile by tile, use Iterate<false>."
-)
-_ASK_FURTHER_AHEAD = Message(
-    "The kernel already works between asking for a product and waiting for it, but not for long enough. "
-    "Ask one more product ahead, into another slot of the workspace."
-)
 
 
 def judge(kernel: Kernel) -> Judgement:
@@ -44,6 +37,8 @@ def judge(kernel: Kernel) -> Judgement:
         cube_share=percent(idle[CoreKind.CUBE]),
         vector_share=percent(idle[CoreKind.VECTOR]),
     )
+    waiting = [kind for kind in CoreKind if idle[kind] >= NOTABLE]
+    evidence = sentences(evidence, *(_longest_wait(kernel, kind, waits[kind]) for kind in waiting))
     is_one_to_one = blocks[CoreKind.CUBE] == blocks[CoreKind.VECTOR]
     if (
         is_one_to_one
@@ -55,29 +50,52 @@ def judge(kernel: Kernel) -> Judgement:
         )
         stake_us = min(idle[CoreKind.CUBE], 0.5) * kernel.time_us
         return Judgement(Status.WARN, evidence, advice, kernel.location, stake_us)
-    if min(idle.values()) < NOTABLE:
+    if len(waiting) == 1:
+        other = CoreKind.VECTOR if waiting == [CoreKind.CUBE] else CoreKind.CUBE
+        evidence = sentences(evidence, Message("So the {kind} cores set the pace.", kind=other.label))
+    if not waiting or min(idle.values()) < WORTHWHILE:
         return passed(evidence)
     if balance := unequal_cores(kernel):
         return passed(evidence, Message("They wait for the busiest core."), unequal_work(balance))
+    location = kernel.profile.labels.location[int(waits[CoreKind.VECTOR].argmax())]
+    if kernel.runs_by_line[location] < 2:
+        return passed(evidence, Message("Each waits only once, so there is no next tile to start."))
+    asks_ahead = _works_before_waiting(kernel, location) or is_called(kernel, "WaitIterateAll")
+    change = deeper_pipeline(kernel.editor(), location, asks_ahead)
+    judgement = Judgement(Status.PASS, evidence, location=location, trials=(Proposal(change),))
+    if len(waiting) == 1:
+        return judgement
     at_once = sum(_busiest_pipe_ratio(kernel, kind) for kind in CoreKind) - 1
     if at_once >= _OVERLAPPED:
         overlap = Message("They already work at once for at least {share} of it.", share=percent(at_once))
-        return passed(evidence, overlap)
-    labels, worst = kernel.profile.labels, int(waits[CoreKind.VECTOR].argmax())
-    location = labels.location[worst]
-    if kernel.runs_by_line[location] < 2:
-        return passed(evidence, Message("Each waits only once, so there is no next tile to start."))
-    change = RunAhead(location=location)
-    advice = change.words
-    if labels.parent[worst] == "Matmul":
-        advice = _ASK_FURTHER_AHEAD if _works_before_waiting(kernel, location) else _ASK_EARLIER
-    return Judgement(
-        Status.WARN,
-        sentences(evidence, Message("So they take turns.")),
-        advice,
-        location,
+        return judgement._replace(evidence=sentences(evidence, overlap))
+    return judgement._replace(
+        status=Status.WARN,
+        evidence=sentences(evidence, Message("So they take turns.")),
+        advice=change.words,
         stake_us=min(idle.values()) * kernel.time_us,
-        trials=(Proposal(change),),
+    )
+
+
+def _longest_wait(kernel: Kernel, kind: CoreKind, waits: Floats) -> Message:
+    labels, worst = kernel.profile.labels, int(waits.argmax())
+    location = labels.location[worst]
+    if call := labels.parent[worst]:
+        return Message(
+            "{kind} cores wait longest at {location}, inside {call}.",
+            kind=kind.label,
+            location=location,
+            call=call,
+        )
+    forms = (form for form in kernel.counts if form.kind is Kind.CROSS_CORE_WAIT_FLAG)
+    ids = sorted({form.flag.id for form in forms if form.flag and form.location == location})
+    return counted(
+        "{kind} cores wait longest at {location}, for flag {ids}.",
+        "{kind} cores wait longest at {location}, for flags {ids}.",
+        len(ids),
+        kind=kind.label,
+        location=location,
+        ids=listed(ids),
     )
 
 

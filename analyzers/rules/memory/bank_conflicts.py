@@ -67,7 +67,10 @@ def judge(kernel: Kernel) -> Judgement:
             kind=worst.kind,
             operands=with_and([*map(verbatim, worst.operands)]),
         )
-        advice = Message("{clause}.", clause=worst.fix.advice)
+        assert kernel.bank_fixes is not None
+        advice = sentences(
+            Message("{clause}.", clause=worst.fix.advice), kernel.bank_fixes.room_for(worst.fix)
+        )
         trials = (Proposal(_change_for(kernel, worst, advice)),) if worst.fix.kind else ()
         return Judgement(status, sentences(evidence, cause), advice, worst.location, stake_us, trials, Part.V)
 

@@ -5,7 +5,7 @@ from aicprof.analyzers.kernels.headroom import after_start_us
 from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import size
 from aicprof.analyzers.rules.advice import do_the_same_at
-from aicprof.analyzers.rules.rule import Judgement, Rule, Status, fix, passed, unknown
+from aicprof.analyzers.rules.rule import Judgement, Proposal, Rule, Status, passed, unknown
 from aicprof.profiler.base.messages import Message, sentences
 from aicprof.profiler.edits.copies import LoadOnce, Reloads, reloads
 from aicprof.profiler.model.hardware import Memory
@@ -48,13 +48,27 @@ def loaded_again(kernel: Kernel, *memories: Memory) -> Judgement:
     if not is_notable and on_path_us < _NOTABLE * kernel.time_us:
         # A simulated gain could only come from cores that happen to meet less often.
         return passed(evidence, Message("That takes little of the time."))
-    advice = sentences(
-        Message("Keep it in {memory}: load each tile only when it is first needed.", memory=most.memory),
-        _room_needed(most),
-        do_the_same_at(lines[1:_MOST_NAMED]),
-    )
+    # Where both operands of a product do not fit, the one that saves fewer bytes may save more time.
+    alone = [[reload] for reload in found if reload not in kept and _with_room(program, [reload])]
+    trials = tuple(_keeping(program, choice) for choice in (kept, *alone[:1]))
+    assert trials[0].advice is not None
     status = Status.WARN if is_notable else Status.PASS
-    return fix(status, evidence, advice, most.form.location, LoadOnce(tuple(kept)))
+    return Judgement(status, evidence, trials[0].advice, most.form.location, trials=trials)
+
+
+def _keeping(program: Program, kept: list[Reloads]) -> Proposal:
+    first, name = kept[0], names(program, [kept[0].buffer])
+    advice = sentences(
+        Message(
+            "Keep {name} in {memory}: load each tile only when it is first needed.",
+            name=name,
+            memory=first.memory,
+        ),
+        _room_needed(first),
+        do_the_same_at([reload.form.location for reload in kept[1:_MOST_NAMED]]),
+    )
+    label = Message("{name} kept in {memory}", name=name, memory=first.memory)
+    return Proposal(LoadOnce(tuple(kept)), advice, label, first.form.location)
 
 
 def _with_room(program: Program, found: list[Reloads]) -> list[Reloads]:

@@ -60,7 +60,7 @@ def judge(kernel: Kernel) -> Judgement:
     if queues and (hideable >= WORTHWHILE or waits_for_copies):
         return _of_lone_queues(kernel, queues, evidence)
     if not waits_for_copies and (not overlap_pays(kernel) or hideable < WITHOUT_A_CAUSE):
-        return passed(evidence)
+        return _of_good_overlap(kernel, evidence)
     if not kernel.blocks:
         return Judgement(Status.WARN, evidence, _IN_GENERAL, stake_us=hideable * kernel.time_us)
     if kernel.products:
@@ -100,6 +100,26 @@ def _evidence(kernel: Kernel, parallelism: float, limit: float) -> Message:
     if at_memory_limit(kernel):
         return sentences(evidence, Message("Memory is at its limit, so more buffers would gain little."))
     return evidence
+
+
+def _of_good_overlap(kernel: Kernel, evidence: Message) -> Judgement:
+    """It passes, unless one more buffer gains in simulation. The counters cannot rule that out."""
+    queues = _queues_in_turn(kernel)
+    if not queues or kernel.products or at_memory_limit(kernel):
+        return passed(evidence)
+    least = min(queue.count for queue in queues) + 1
+    has_room_to_gain = beside_compute_us(kernel) >= WORTHWHILE * kernel.time_us
+    if not has_room_to_gain or max(kernel.trips_by_line.values(), default=0) < least or least > MOST_BUFFERS:
+        return passed(evidence)
+    caveat = Message("That counts a copy's wait for memory as work, which more buffers can hide too.")
+    trials = tuple(_deeper(kernel, queues, least))
+    return Judgement(Status.PASS, sentences(evidence, caveat), location=queues[0].location, trials=trials)
+
+
+def _queues_in_turn(kernel: Kernel) -> list[Buffer]:
+    """The queues that the kernel uses, and that have several buffers."""
+    used = {form.operands[0].buffer for form in kernel.counts if form.kind is Kind.ALLOC_TENSOR}
+    return [queue for index, queue in kernel.buffers.items() if queue.count > 1 and index in used]
 
 
 def _of_lone_queues(kernel: Kernel, queues: list[Buffer], evidence: Message) -> Judgement:
@@ -150,8 +170,7 @@ def _of_few_tiles(kernel: Kernel, tiles: int, location: Location | None, evidenc
 def _of_many_tiles(kernel: Kernel, location: Location | None, evidence: Message) -> Judgement:
     if (loop := loop_around(kernel, location)) is None:
         return passed(evidence, Message("The copies are in no loop, so each step waits for the last."))
-    used = {form.operands[0].buffer for form in kernel.counts if form.kind is Kind.ALLOC_TENSOR}
-    if queues := [queue for index, queue in kernel.buffers.items() if queue.count > 1 and index in used]:
+    if queues := _queues_in_turn(kernel):
         advice = Message(
             "The queues have their buffers: look for a barrier or a scalar read in {loop}, "
             "and free each tensor early.",
