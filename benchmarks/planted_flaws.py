@@ -32,6 +32,7 @@ class Settings(NamedTuple):
     row: int = 0
     times_one: int = 0
     reloads: bool = False
+    reads_a_result: bool = False
 
 
 @ac.kernel
@@ -42,36 +43,39 @@ def _weigh(x: ac.GlobalTensor, weights: ac.GlobalTensor, y: ac.GlobalTensor, how
     share = x.size // how.cores - (TILE if how.has_heavy_block else 0)
     start, stop = block * share, x.size if block == how.cores - 1 else (block + 1) * share
     for offset in range(start, stop, tile):
+        count = min(tile, stop - offset)
         if how.reloads:
             ac.data_copy(weight := of_weights.alloc(), weights, tile)
             of_weights.enque(weight)
         a = inputs.alloc()
-        for first in range(0, tile, how.row or tile):
-            ac.data_copy(a[first:], x[offset + first :], how.row or tile)
+        for first in range(0, count, how.row or count):
+            ac.data_copy(a[first:], x[offset + first :], how.row or count)
         inputs.enque(a)
         a, b = inputs.deque(), outputs.alloc()
         if how.reloads:
-            ac.mul(b, a, weight := of_weights.deque(), tile)
+            ac.mul(b, a, weight := of_weights.deque(), count)
             of_weights.free(weight)
         else:
-            ac.muls(b, a, 3, tile)
+            ac.muls(b, a, 3, count)
         for _ in range(how.exps):
-            ac.exp(b, b, tile)
+            ac.exp(b, b, count)
+        if how.reads_a_result:
+            ac.muls(b, b, b.get_value(0), count)
         for _ in range(how.times_one):
-            ac.muls(b, b, 1, tile)
+            ac.muls(b, b, 1, count)
         for index in range(how.scalar_elements):
             b.set_value(index, a.get_value(index) + 1)
         if how.has_barrier:
             ac.pipe_barrier(ac.PIPE_ALL)
         outputs.enque(b)
         inputs.free(a)
-        ac.data_copy(y[offset:], b := outputs.deque(), tile)
+        ac.data_copy(y[offset:], b := outputs.deque(), count)
         outputs.free(b)
 
 
 def _element_wise(how: Settings) -> Profile:
     x, weights = np.zeros(CORES * TILES * TILE, np.float32), np.zeros(TILE, np.float32)
-    data = how.scalar_elements > 0
+    data = how.scalar_elements > 0 or how.reads_a_result
     return aicprof.run(lambda: _weigh[how.cores](x, weights, np.zeros_like(x), how), data=data, l2="warm")
 
 
@@ -116,6 +120,9 @@ def cases() -> Iterator[Case]:
             ("a scalar loop", "scalar-loops", tuned._replace(scalar_elements=128)),
             ("row by row", "tile-size", tuned._replace(row=128)),
             ("needless calls", "needless-calls", tuned._replace(times_one=4)),
+            ("odd tiles", "shape", tuned._replace(tile=TILE - 8)),
+            ("too many blocks", "core-count", tuned._replace(cores=4 * CORES)),
+            ("a scalar wait", "scalar-waits", tuned._replace(reads_a_result=True)),
             ("loaded again", "repeated-loads", tuned._replace(reloads=True)),
         ):
             yield Case(f"{exps} Exp", flaw, rule, run_tuned, partial(_element_wise, how))

@@ -51,8 +51,8 @@ def test_nothing_is_planned_without_estimates(slow):
 
 def test_a_tuned_kernel_says_that_nothing_is_worth_doing_and_what_no_rule_explains():
     analysis = aicprof.analyze(flaws.by_rows(flaws.chain()))
-    for finding in analysis.findings:
-        named = [other for other in analysis.findings if other.rule in finding.advice.partition(" See ")[2]]
+    for found in analysis.findings:
+        named = [other for other in analysis.findings if other.rule in found.advice.partition(" See ")[2]]
         assert all(other.is_open for other in named)
     tuned = aicprof.analyze(
         aicprof.run("gelu", {"n": 1 << 23, "tile": 4096, "buffers": 3, "cores": 48}, l2="warm")

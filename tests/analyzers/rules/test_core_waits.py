@@ -45,5 +45,6 @@ def test_a_kernel_that_already_asks_ahead_is_not_told_to_start_doing_so(calls_be
 
 def test_cores_that_wait_but_mostly_work_at_once_do_not_take_turns():
     found = finding(aicprof.run(lambda: served[1](np.zeros(TILE, np.float32), 16, 4, 8)), "core-waits")
-    assert found.status == "pass"
+    assert "take turns" not in found.evidence
+    assert found.gain_basis == "simulated"  # so any warning rests on a gain, and not on the waits
     assert "already work at once" in found.evidence
