@@ -196,7 +196,7 @@ class _Requests:
         return lines
 
     def _ask_earlier(self, group: list[EditedBlock], asks: Ints, is_free: Bools, answers: Ints) -> None:
-        """Answers come in the new order of the requests, so a wait also takes all that come before its own."""
+        """Answers come in the new order of the requests, so a wait also takes those before its own."""
         form, order = group[0].form, _hoisted(is_free)
         _, old_tickets = spread((np.cumsum(answers) - answers)[order], answers[order])
         waits = np.flatnonzero(self._waits[form] != UNKNOWN)
