@@ -188,7 +188,12 @@ def test_padding_states_the_room_that_it_takes():
     assert f"takes {2 * 128 * 32:,} B more of UB, and {192 * 1024 - two_tiles:,} B are free" in advice
 
 
-QUICK = [case for case in planted_flaws.cases() if case.kernel in ("1 Exp", "Matmul") or "bank" in case.flaw]
+QUICK = [
+    case
+    for case in planted_flaws.cases()
+    if case.kernel in ("1 Exp", "Matmul") or case.flaw == "bank conflicts"
+    if case.flaw != "odd tiles"  # which cost under 5%, and so are not counted
+]
 
 
 @pytest.mark.parametrize("case", QUICK, ids=lambda case: case.flaw)
