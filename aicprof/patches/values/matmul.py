@@ -93,18 +93,14 @@ def _tilers(sources: SourceIndex) -> list[_Tiler]:
 
 
 def _ways_in_cpp(sources: SourceIndex, change: SetMatmulTiling) -> Iterator[list[Edit]]:
-    fields, before = change.tiling.fields, change.before.fields
-    changed = {name for name, value in fields.items() if value != before[name]}
+    """Sets the fields that stay, too. The vendor's tiler may choose others, which need not fit the rest."""
+    fields = change.tiling.fields
     template = _to_mdl(sources) if change.tiling.in_steps and not change.before.in_steps else []
     for tiler in _tilers(sources):
-        if changed.intersection(_BASES):  # the tiler then chooses the other fields anew, so all are set
-            bases, call = tiler.calling("SetFixSplit", [fields[name] for name in _BASES])
-            values, lines = tiler.setting(fields, fields.keys() - _BASES)
-            yield [*with_numbers(sources, bases | values), *call, *lines, *template]
-        # The product does not record stepM and stepN, on which the depths rely.
-        values, lines = tiler.setting(fields, {*changed, "stepM", "stepN"})
-        if changed.isdisjoint(_BASES):
-            yield [*with_numbers(sources, values), *lines, *template]
+        bases, call = tiler.calling("SetFixSplit", [fields[name] for name in _BASES])
+        values, lines = tiler.setting(fields, fields.keys() - _BASES)
+        yield [*with_numbers(sources, bases | values), *call, *lines, *template]
+        values, lines = tiler.setting(fields, fields.keys())
         yield [*with_numbers(sources, values, at_constants=False), *lines, *template]
 
 

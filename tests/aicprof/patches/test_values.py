@@ -292,9 +292,17 @@ def test_a_whole_tiling_goes_into_the_constants_the_tiler_and_new_lines():
 
 
 def test_fields_that_shared_a_value_can_part():
-    [lines] = retiled({"k.asc": MATMUL}, step_a=4, depth_a=8)
+    lines = retiled({"k.asc": MATMUL}, step_a=4, depth_a=8)[0]
     assert {"tiling.stepKa = 4;", "tiling.depthA1 = 8;"} <= set(lines)
     assert not any("stepKb" in line for line in lines)
+
+
+def test_no_field_is_left_to_the_tiler_as_the_vendors_may_choose_another_value():
+    source = "int main() {\ntiler.GetTiling(tiling);\n}"
+    by_the_tiler, by_fields = retiled({"k.asc": source}, step_a=4, depth_a=8)
+    unchanged = {"tiling.stepKb = 1;", "tiling.depthB1 = 2;", "tiling.dbL0C = 1;"}
+    assert {"tiler.SetFixSplit(64, 256, 64);", *unchanged} <= set(by_the_tiler)
+    assert {"tiling.baseM = 64;", "tiling.baseN = 256;", "tiling.baseK = 64;", *unchanged} <= set(by_fields)
 
 
 def test_a_split_sets_the_tiler_and_the_launch():
