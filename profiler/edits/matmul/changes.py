@@ -11,8 +11,8 @@ from aicprof.profiler.base.messages import Message, listed, sentences
 from aicprof.profiler.edits.change import Change, ChangeAtLine
 from aicprof.profiler.edits.drafts import EditedBlock
 from aicprof.profiler.edits.editor import CannotSimulateError, Editor, PointlessError
-from aicprof.profiler.edits.matmul.reading import Reader, Run, offsets_of
-from aicprof.profiler.edits.matmul.tiling import Tiling, is_in_python, room_bytes, unit_of
+from aicprof.profiler.edits.matmul.reading import ProductRun, Reader, offsets_of
+from aicprof.profiler.edits.matmul.tiling import ProductTiling, is_in_python, room_bytes, unit_of
 from aicprof.profiler.edits.matmul.writing import Writer, Written
 from aicprof.profiler.model.hardware import CoreKind, Memory, ceil_div, round_up
 from aicprof.profiler.model.product import Product
@@ -28,8 +28,8 @@ class SetMatmulTiling(ChangeAtLine):
     Each core keeps its part of the product. `tiling.fields` has the values by their names in TCubeTiling.
     """
 
-    tiling: Tiling
-    before: Tiling
+    tiling: ProductTiling
+    before: ProductTiling
 
     def apply(self, editor: Editor) -> Change:
         room = room_for_matmul(editor)
@@ -56,7 +56,7 @@ class SetMatmulTiling(ChangeAtLine):
         return SetMatmulTiling, self.location, self.before.in_steps
 
     def _is_meant(self, product: Product) -> bool:
-        return product.location == self.location and Tiling.of(product) == self.before
+        return product.location == self.location and ProductTiling.of(product) == self.before
 
     def _changed(self, product: Product) -> Product:
         return self.tiling.given_to(product) if self._is_meant(product) else product
@@ -168,7 +168,7 @@ class SplitMatmul(ChangeAtLine):
 class _Whole:
     """The product of `m` rows and `n` columns that the blocks share. `draft` and `run` have its corner."""
 
-    def __init__(self, editor: Editor, blocks: list[tuple[EditedBlock, tuple[Run, ...]]]) -> None:
+    def __init__(self, editor: Editor, blocks: list[tuple[EditedBlock, tuple[ProductRun, ...]]]) -> None:
         if not blocks or any(len(runs) > 1 or not runs[0].is_whole for _, runs in blocks):
             raise CannotSimulateError(_NOT_ONE_PART_EACH)
         parts = [(draft, run, offsets_of(draft)) for draft, (run,) in blocks]

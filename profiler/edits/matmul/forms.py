@@ -7,7 +7,15 @@ from msgspec.structs import replace
 
 from aicprof.profiler.base.messages import verbatim
 from aicprof.profiler.edits.editor import Editor
-from aicprof.profiler.edits.matmul.schedule import SIDES, A, B, Layout, Piece, fractals_of, slots_of
+from aicprof.profiler.edits.matmul.schedule import (
+    SIDES,
+    A,
+    B,
+    MatrixLayout,
+    MatrixPiece,
+    fractals_of,
+    slots_of,
+)
 from aicprof.profiler.edits.matmul.tiling import BIAS_BYTES, SCALE_BYTES, SUM_BYTES, per_block, unit_of
 from aicprof.profiler.model.hardware import FRACTAL_BYTES, FRACTAL_ROWS, Memory, Pipe, ceil_div, round_up
 from aicprof.profiler.model.kinds import Kind
@@ -31,7 +39,12 @@ class Forms:
     """Each method gives an index into the editor's forms. `buffers` are the local buffers that they use."""
 
     def __init__(
-        self, editor: Editor, product: Product, layouts: tuple[Layout, Layout], models: Models, l1_start: int
+        self,
+        editor: Editor,
+        product: Product,
+        layouts: tuple[MatrixLayout, MatrixLayout],
+        models: Models,
+        l1_start: int,
     ) -> None:
         self._editor, self.product, self.layouts, self._models = editor, product, layouts, models
         self.element_bytes = models.store.operands[0].size_bytes // models.columns  # of C
@@ -78,7 +91,7 @@ class Forms:
 
     def _copy(self, side: int, slot: int, across: int, deep: int) -> int:
         model = self._models.copies[side]
-        count, size_bytes = self.layouts[side].runs(self.product, Piece(0, 0, across, deep))
+        count, size_bytes = self.layouts[side].runs(self.product, MatrixPiece(0, 0, across, deep))
         operands = self._slot(side, slot, writes=True), _with_runs(model.operands[1], count, size_bytes)
         return self._editor.form_id(replace(model, operands=operands, repeats=count))
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.edits.drafts import EditedBlock
 from aicprof.profiler.edits.editor import CannotSimulateError, Editor
-from aicprof.profiler.edits.matmul.schedule import SIDES, A, B, Layout, fractals_of, tiles_of
+from aicprof.profiler.edits.matmul.schedule import SIDES, A, B, MatrixLayout, fractals_of, tiles_of
 from aicprof.profiler.model.hardware import Memory, Pipe
 from aicprof.profiler.model.kinds import BETWEEN_CORES, Kind, Role
 from aicprof.profiler.model.product import Product
@@ -25,7 +25,7 @@ _NOT_PLAIN = Message(
 )
 
 
-class Job(IntEnum):
+class MatmulJob(IntEnum):
     """What an instruction does for Matmul. Those up to `STORE` are compared with the schedule."""
 
     COPY_A = A
@@ -40,7 +40,7 @@ class Job(IntEnum):
     NONE = 9  # it is the kernel's own, or a flag between cores
 
 
-class Run(NamedTuple):
+class ProductRun(NamedTuple):
     """One product in one block. Its instructions are known by their rows in the block.
 
     `copies`, `loads`, `mmad`, `bias` and `scales` are the first of their kind, or `UNKNOWN`. `tiles` has the
@@ -49,7 +49,7 @@ class Run(NamedTuple):
     """
 
     product: Product
-    layouts: tuple[Layout, Layout]
+    layouts: tuple[MatrixLayout, MatrixLayout]
     copies: tuple[int, int]
     loads: tuple[int, int]
     mmad: int
@@ -85,7 +85,7 @@ class Reader:
             for form in forms.values()
             if form.is_of_matmul and form.kind is Kind.COPY and form.pipe is Pipe.MTE1
         }
-        self.jobs, self._amounts = np.full((2, len(editor.forms)), int(Job.NONE))
+        self.jobs, self._amounts = np.full((2, len(editor.forms)), int(MatmulJob.NONE))
         for index, form in forms.items():
             self.jobs[index] = job = self._job_of(form)
             self._amounts[index] = form.operands[1].total_bytes if job in SIDES else form.repeats
@@ -94,39 +94,41 @@ class Reader:
             lambda form: form.kind is Kind.WAIT_FLAG and form.is_of_matmul and form.pipe is Pipe.MTE2
         )
 
-    def runs_of(self, draft: EditedBlock) -> tuple[Run, ...]:
+    def runs_of(self, draft: EditedBlock) -> tuple[ProductRun, ...]:
         jobs, offsets = self.jobs[draft.form], offsets_of(draft)
-        rows, runs = np.flatnonzero(jobs <= Job.STORE), []
+        rows, runs = np.flatnonzero(jobs <= MatmulJob.STORE), []
         while len(rows):
             run, length = self._first_run(draft.form, jobs, offsets, rows)
             runs.append(run)
             rows = rows[length:]
         return tuple(runs)
 
-    def _job_of(self, form: Form) -> Job:
+    def _job_of(self, form: Form) -> MatmulJob:
         if not form.is_of_matmul or form.kind in BETWEEN_CORES:
-            return Job.NONE
+            return MatmulJob.NONE
         if form.role is not Role.WORK:
-            return Job.SYNC
+            return MatmulJob.SYNC
         if form.kind is Kind.CUBE:
-            return Job.MMAD
+            return MatmulJob.MMAD
         memory = self._editor.memory_of(form.operands[0]) if form.kind is Kind.COPY else None
         if memory is Memory.L1 and form.pipe is Pipe.MTE2:
             target = self._target_of.get(form.operands[0].buffer, Memory.FB)
-            return {Memory.L0A: Job.COPY_A, Memory.L0B: Job.COPY_B}.get(target, Job.COPY_ROW)
+            return {Memory.L0A: MatmulJob.COPY_A, Memory.L0B: MatmulJob.COPY_B}.get(
+                target, MatmulJob.COPY_ROW
+            )
         jobs = {
-            Memory.L0A: Job.LOAD_A,
-            Memory.L0B: Job.LOAD_B,
-            Memory.BT: Job.LOAD_BIAS,
-            Memory.GM: Job.STORE,
+            Memory.L0A: MatmulJob.LOAD_A,
+            Memory.L0B: MatmulJob.LOAD_B,
+            Memory.BT: MatmulJob.LOAD_BIAS,
+            Memory.GM: MatmulJob.STORE,
         }
         if memory is None or memory not in jobs:
             raise CannotSimulateError(_NOT_PLAIN)
         return jobs[memory]
 
-    def _first_run(self, form: Ints, jobs: Ints, offsets: Ints, rows: Ints) -> tuple[Run, int]:
+    def _first_run(self, form: Ints, jobs: Ints, offsets: Ints, rows: Ints) -> tuple[ProductRun, int]:
         """The product that the first of these rows belong to, and how many of them it has."""
-        if jobs[rows[:3]].tolist() != [Job.COPY_A, Job.COPY_B, Job.MMAD]:
+        if jobs[rows[:3]].tolist() != [MatmulJob.COPY_A, MatmulJob.COPY_B, MatmulJob.MMAD]:
             raise CannotSimulateError(_NOT_PLAIN)
         copy_a, copy_b, mmad = (self._editor.forms[index] for index in form[rows[:3]])
         for product in (product for product in self._products if product.location == mmad.location):
@@ -135,7 +137,7 @@ class Reader:
                 own = rows[: len(expected.job)]
                 if not np.array_equal(jobs[own], expected.job):
                     continue
-                is_copy = expected.job <= Job.COPY_B
+                is_copy = expected.job <= MatmulJob.COPY_B
                 from_start = offsets[own[is_copy]] - offsets[own[expected.job[is_copy]]]
                 has_amounts = np.array_equal(self._amounts[form[own]], expected.amount)
                 if has_amounts and np.array_equal(from_start, expected.offset[is_copy]):
@@ -146,23 +148,23 @@ class Reader:
     def _run(
         self,
         product: Product,
-        layouts: tuple[Layout, Layout],
+        layouts: tuple[MatrixLayout, MatrixLayout],
         form: Ints,
         jobs: Ints,
         offsets: Ints,
         own: Ints,
         end: int,
-    ) -> Run:
+    ) -> ProductRun:
         """`own` are its copies, Mmads and Fixpipes. The next product starts at the row `end`."""
-        places = np.flatnonzero(jobs[own] == Job.STORE)
+        places = np.flatnonzero(jobs[own] == MatmulJob.STORE)
         stores, starts = own[places], own[np.append(0, places[:-1] + 1)]
         start, mmad, first_store, last_store = map(int, (own[0], own[2], stores[0], stores[-1]))
 
-        def first(job: Job, since: int, until: int) -> int:
+        def first(job: MatmulJob, since: int, until: int) -> int:
             found = np.flatnonzero(jobs[since:until] == job)
             return since + int(found[0]) if len(found) else UNKNOWN
 
-        loads = first(Job.LOAD_A, start, mmad), first(Job.LOAD_B, start, mmad)
+        loads = first(MatmulJob.LOAD_A, start, mmad), first(MatmulJob.LOAD_B, start, mmad)
         if UNKNOWN in loads:
             raise CannotSimulateError(_NOT_PLAIN)
         store, corners = self._editor.forms[form[first_store]], _expected(product, layouts).corners
@@ -173,17 +175,17 @@ class Reader:
             store.location == product.location
             and c.repeats == store.repeats
             and np.array_equal(offsets[stores] - offsets[first_store], in_nd)
-            and first(Job.NONE, start, last_store) == UNKNOWN
+            and first(MatmulJob.NONE, start, last_store) == UNKNOWN
         )
-        return Run(
+        return ProductRun(
             product,
             layouts,
             copies=(start, int(own[1])),
             loads=loads,
             mmad=mmad,
-            bias=first(Job.COPY_ROW, start, mmad),
-            bias_load=first(Job.LOAD_BIAS, start, mmad),
-            scales=first(Job.COPY_ROW, mmad, first_store),
+            bias=first(MatmulJob.COPY_ROW, start, mmad),
+            bias_load=first(MatmulJob.LOAD_BIAS, start, mmad),
+            scales=first(MatmulJob.COPY_ROW, mmad, first_store),
             tiles=tuple(zip(starts.tolist(), stores.tolist(), strict=True)),
             has_unit_flag=bool(self._is_unit_flag[form[mmad:first_store]].any()),
             is_whole=is_whole,
@@ -198,17 +200,17 @@ def offsets_of(draft: EditedBlock) -> Ints:
     return offsets
 
 
-def _layouts(product: Product, copy: Form, side: int) -> Iterator[Layout]:
+def _layouts(product: Product, copy: Form, side: int) -> Iterator[MatrixLayout]:
     """The layouts that this copy may have. One from NZ does not tell whether the matrix is transposed."""
     pitch_bytes = copy.operands[1].stride
     if copy.path.endswith("_nz"):  # it converts from ND
-        yield Layout(False, not (product.a_along_k, product.b_along_k)[side], pitch_bytes)
+        yield MatrixLayout(False, not (product.a_along_k, product.b_along_k)[side], pitch_bytes)
     else:
-        yield from (Layout(True, k_is_rows, pitch_bytes) for k_is_rows in (side == B, side == A))
+        yield from (MatrixLayout(True, k_is_rows, pitch_bytes) for k_is_rows in (side == B, side == A))
 
 
 @lru_cache(maxsize=64)
-def _expected(product: Product, layouts: tuple[Layout, Layout]) -> _Expected:
+def _expected(product: Product, layouts: tuple[MatrixLayout, MatrixLayout]) -> _Expected:
     entries, corners = list[tuple[int, int, int]](), []
     for tile in tiles_of(product):
         for step in tile.steps:
@@ -217,9 +219,9 @@ def _expected(product: Product, layouts: tuple[Layout, Layout]) -> _Expected:
                     offset = layout.offset(product, piece.outer, piece.k)
                     entries.append((side, prod(layout.runs(product, piece)), offset))
             entries.append(
-                (Job.MMAD, fractals_of(product, layouts[B], tile.rows, tile.columns, step.deep), 0)
+                (MatmulJob.MMAD, fractals_of(product, layouts[B], tile.rows, tile.columns, step.deep), 0)
             )
-        entries.append((Job.STORE, tile.rows, 0))
+        entries.append((MatmulJob.STORE, tile.rows, 0))
         corners.append((tile.row, tile.column, tile.columns))
     job, amount, offset = np.array(entries, np.int64).T
     return _Expected(job, amount, offset, np.array(corners, np.int64))

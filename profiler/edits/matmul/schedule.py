@@ -12,7 +12,7 @@ A, B = SIDES = 0, 1
 _MOST_SLOTS = 64
 
 
-class Piece(NamedTuple):
+class MatrixPiece(NamedTuple):
     """A rectangle of A or B: `across` elements of M or N from `outer` on, by `deep` from `k` on."""
 
     outer: int
@@ -24,12 +24,12 @@ class Piece(NamedTuple):
 class Held(NamedTuple):
     """The piece in L1 that has a step's tile. It came with the operand's `copy`-th copy, maybe just now."""
 
-    piece: Piece
+    piece: MatrixPiece
     copy: int
     is_new: bool
 
 
-class Step(NamedTuple):
+class MmadStep(NamedTuple):
     """One Mmad, `deep` elements along K."""
 
     deep: int
@@ -41,10 +41,10 @@ class Tile(NamedTuple):
     column: int
     rows: int
     columns: int
-    steps: list[Step]
+    steps: list[MmadStep]
 
 
-class Layout(NamedTuple):
+class MatrixLayout(NamedTuple):
     """How A or B lies in global memory. In NZ, `pitch_bytes` is from one column of blocks to the next."""
 
     is_nz: bool
@@ -57,7 +57,7 @@ class Layout(NamedTuple):
             return column // per_block(product) * self.pitch_bytes + row * BLOCK_BYTES
         return row * self.pitch_bytes + column * product.bits // 8
 
-    def runs(self, product: Product, piece: Piece) -> tuple[int, int]:
+    def runs(self, product: Product, piece: MatrixPiece) -> tuple[int, int]:
         """How many contiguous runs of bytes a copy of the piece has, and the size of each."""
         rows, columns = (piece.deep, piece.across) if self.k_is_rows else (piece.across, piece.deep)
         if self.is_nz:
@@ -75,7 +75,7 @@ def slots_of(product: Product, side: int) -> int:
     return min(max(depth, 1), _MOST_SLOTS)
 
 
-def fractals_of(product: Product, b: Layout, rows: int, columns: int, deep: int) -> int:
+def fractals_of(product: Product, b: MatrixLayout, rows: int, columns: int, deep: int) -> int:
     """The size of one Mmad."""
     wide = round_up(columns, unit_of(product) if b.k_is_rows else FRACTAL_ROWS)
     return ceil_div(rows, FRACTAL_ROWS) * (wide // FRACTAL_ROWS) * ceil_div(deep, per_block(product))
@@ -94,7 +94,7 @@ def tiles_of(product: Product) -> Iterator[Tile]:
             a.forget()
             b.forget()
         steps = [
-            Step(min(product.base_k, product.k - k), (a.fetch(row, tall, k), b.fetch(column, wide, k)))
+            MmadStep(min(product.base_k, product.k - k), (a.fetch(row, tall, k), b.fetch(column, wide, k)))
             for k in range(0, product.k, product.base_k)
         ]
         yield Tile(row, column, tall, wide, steps)
@@ -106,7 +106,7 @@ class _InL1:
     def __init__(self, product: Product, side: int) -> None:
         self._k, self._span = product.k, product.base_k * (product.step_a, product.step_b)[side]
         self._remembered = 1 if product.in_steps else slots_of(product, side)
-        self._copy_of: dict[Piece, int] = {}
+        self._copy_of: dict[MatrixPiece, int] = {}
         self._copies = 0
 
     def forget(self) -> None:
@@ -114,7 +114,7 @@ class _InL1:
 
     def fetch(self, outer: int, across: int, k: int) -> Held:
         first = k - k % self._span
-        piece = Piece(outer, first, across, min(self._span, self._k - first))
+        piece = MatrixPiece(outer, first, across, min(self._span, self._k - first))
         is_new = piece not in self._copy_of or self._copy_of[piece] < self._copies - self._remembered
         if is_new:
             self._copy_of[piece] = self._copies

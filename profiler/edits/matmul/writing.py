@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from aicprof.profiler.edits.drafts import EditedBlock, EditedCode
 from aicprof.profiler.edits.editor import Editor
 from aicprof.profiler.edits.matmul.forms import Forms, Models
-from aicprof.profiler.edits.matmul.reading import Job, Run
-from aicprof.profiler.edits.matmul.schedule import SIDES, Held, Step, Tile, tiles_of
-from aicprof.profiler.edits.matmul.tiling import Tiling, is_in_python
+from aicprof.profiler.edits.matmul.reading import MatmulJob, ProductRun
+from aicprof.profiler.edits.matmul.schedule import SIDES, Held, MmadStep, Tile, tiles_of
+from aicprof.profiler.edits.matmul.tiling import ProductTiling, is_in_python
 from aicprof.profiler.model.code import Addresses
 from aicprof.profiler.model.hardware import EVENT_IDS, FRACTAL_ROWS, SMALL_MMAD, Memory, Pipe, ceil_div
 from aicprof.profiler.model.kinds import Kind
@@ -55,8 +55,8 @@ class Writer:
 
     def __init__(self, editor: Editor, draft: EditedBlock, jobs: Ints) -> None:
         self._editor, self._draft, self._jobs = editor, draft, jobs[draft.form]
-        self._others = np.flatnonzero(self._jobs == Job.NONE)
-        own_forms = (editor.forms[index] for index in draft.listing.used if jobs[index] != Job.NONE)
+        self._others = np.flatnonzero(self._jobs == MatmulJob.NONE)
+        own_forms = (editor.forms[index] for index in draft.listing.used if jobs[index] != MatmulJob.NONE)
         self._old_buffers = {
             operand.buffer
             for form in own_forms
@@ -71,11 +71,15 @@ class Writer:
         self._in_use: dict[int, int] = {}  # the slot of A and of B
         self._copies, self._steps, self._tiles = [0, 0], 0, 0
 
-    def write(self, runs: Sequence[Run], changed: Callable[[Product], Product]) -> Written:
+    def write(self, runs: Sequence[ProductRun], changed: Callable[[Product], Product]) -> Written:
         for run, following in zip(runs, [*runs[1:], None], strict=True):
             self._run, self._forms = run, self._forms_for(run, changed(run.product))
             self._write_run()
-            if not following or run.is_drained or Tiling.of(following.product) != Tiling.of(run.product):
+            if (
+                not following
+                or run.is_drained
+                or ProductTiling.of(following.product) != ProductTiling.of(run.product)
+            ):
                 self._drain()
         self._pass_to(len(self._jobs))
         form, origin, anchor, shift = np.array(self._out, np.int64).T
@@ -85,7 +89,7 @@ class Writer:
         code, rows = EditedCode(listing, origin, self._work()), listing.address_rows
         return Written(code, tuple(sorted(buffers)), anchor[rows], shift[rows])
 
-    def _forms_for(self, run: Run, product: Product) -> Forms:
+    def _forms_for(self, run: ProductRun, product: Product) -> Forms:
         editor = self._editor
         ids = self._draft.form[[*run.copies, *run.loads, run.mmad, run.tiles[0][1]]].tolist()
         if (key := (product, run.layouts, *ids)) not in self._known:
@@ -99,7 +103,7 @@ class Writer:
 
     def _write_run(self) -> None:
         run, product = self._run, self._forms.product
-        is_same = Tiling.of(product).tiles_of_c == Tiling.of(run.product).tiles_of_c
+        is_same = ProductTiling.of(product).tiles_of_c == ProductTiling.of(run.product).tiles_of_c
         is_same = is_same and (product.m, product.n) == (run.product.m, run.product.n)
         self._first_copies, step_work = [*self._copies], self._step_work()
         for number, tile in enumerate(tiles_of(product)):
@@ -117,7 +121,7 @@ class Writer:
                 self._leave_l0()
         self._leave_l0()
 
-    def _write_step(self, tile: Tile, step: Step, slot: int) -> None:
+    def _write_step(self, tile: Tile, step: MmadStep, slot: int) -> None:
         run, forms = self._run, self._forms
         slots = [self._fetch(side, step.held[side]) for side in SIDES]
         self._steps += 1
@@ -242,7 +246,7 @@ class Writer:
         """The kernel's own scalar work, and the library's for the new steps."""
         done = self._editor.work_of(self._draft)
         is_library = np.array([all(line.library for line in work) for work in self._editor.works], bool)
-        done = done.take(~is_library[done.work] | (self._jobs[done.instruction] == Job.NONE))
+        done = done.take(~is_library[done.work] | (self._jobs[done.instruction] == MatmulJob.NONE))
         step_rows, step_works = np.array(self._step_works, np.int64).T
         rows = np.append(self._new_row[done.instruction].clip(max=len(self._out) - 1), step_rows)
         order = np.argsort(rows, kind="stable")
