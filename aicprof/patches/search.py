@@ -9,6 +9,8 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.patch import RACES, LeftOut, Patch, PatchedFile, PatchStep
 from aicprof.analyzers.plan import LEAST_GAIN, MOST_STEPS
@@ -32,6 +34,7 @@ MOST_BUILDS = 6  # for one step
 NEEDS_DATA = Message("--patch has no outputs to compare with --no-data: leave --no-data out")
 _MOST_RACES = 16
 _GOOD_ENOUGH = 0.8  # of the simulated gain: no other way is then built
+_IDLE_BLOCKS = Message("The new blocks get no work: the tiling must share it among them too.")
 _NOTHING_CHECKED = Message("No change was kept, so the patch is empty.")
 
 
@@ -147,6 +150,9 @@ class _Search:
                 if gain_us < LEAST_GAIN * before_us:
                     failures.append(RejectedError(_not_faster(before_us, version.duration_us)))
                     continue
+                if _adds_only_idle_blocks(self._current, version):
+                    failures.append(RejectedError(_IDLE_BLOCKS))
+                    continue
                 faster.append(version)
                 if gain_us >= _GOOD_ENOUGH * fix.gain_us:
                     break
@@ -231,7 +237,24 @@ def _fixes_in(analysis: Analysis) -> list[_Fix]:
     return sorted(fixes, key=lambda fix: -fix.gain_us)
 
 
+def _adds_only_idle_blocks(before: Version, after: Version) -> bool:
+    """Such a launch may start sooner, but that is not the gain that the step names."""
+    (old_count, old_working), (new_count, new_working) = map(_block_counts, (before, after))
+    return new_count > old_count and new_working <= old_working
+
+
+def _block_counts(version: Version) -> tuple[int, int]:
+    """How many blocks there are, and how many of them copy or write something."""
+    program = version.outcome.recording.program
+    works = np.array([any(operand.writes for operand in form.operands) for form in program.forms], bool)
+    return len(program.blocks), sum(
+        bool(works[program.code_of(block).used].any()) for block in program.blocks
+    )
+
+
 def _not_faster(before_us: float, after_us: float) -> Message:
+    if after_us == before_us:
+        return Message("The run stays the same, so the value may be set elsewhere, as by an argument.")
     return Message(
         "It gains too little when it is run: {after}, against {before} without it.",
         after=duration(after_us),

@@ -127,7 +127,7 @@ def test_there_is_no_patch_unless_it_is_asked_for(kernel):
         ([TWO_BUFFERS, ("double.py", "1 << 16", "1 << 15")], "buffers of another size"),
         ([("settings.py", "1", "8")], "Its run fails"),
         ([("settings.py", "1", "(")], "It does not build"),
-        ([("settings.py", "1", "1 + 0")], "It gains too little"),
+        ([("settings.py", "1", "1 + 0")], "The run stays the same"),
         ([TWO_BUFFERS, ("double.py", "TPipe()", STRAY_FLAG)], "It has a new hazard"),
     ],
 )
@@ -198,3 +198,14 @@ def test_a_race_is_ended_first_unless_it_is_ignored(folder):
 def test_options_that_do_not_go_with_a_patch_are_refused(kernel, options, complaint):
     result = run(kernel, "--patch", *options)
     assert (result.exit_code, complaint in result.stderr) == (2, True)
+
+
+def test_blocks_that_would_get_no_work_are_left_out(tmp_path):
+    source = KERNEL.replace("from settings import BUFFERS", "BUFFERS = 2")
+    source = source.replace(
+        "    pipe = ac.TPipe()\n", "    if ac.get_block_idx():\n        return\n    pipe = ac.TPipe()\n"
+    )
+    (tmp_path / "idle.py").write_text(source)
+    patch = aicprof.patch(tmp_path / "idle.py").patch
+    assert "core-count" not in [step.rule for step in patch.steps]
+    assert any("get no work" in step.reason for step in patch.left_out if step.rule == "core-count")
