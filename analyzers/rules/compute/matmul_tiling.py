@@ -11,7 +11,7 @@ from aicprof.analyzers.rules.compute.tilings import Candidate, Tilings
 from aicprof.analyzers.rules.rule import Judgement, Proposal, Rule, Status, passed, unknown
 from aicprof.profiler.base.messages import Message, sentences
 from aicprof.profiler.edits.matmul.changes import SetMatmulTiling, room_for_matmul
-from aicprof.profiler.edits.matmul.tiling import ProductTiling, is_in_python
+from aicprof.profiler.edits.matmul.tiling import WholeTiling, is_in_python
 from aicprof.profiler.edits.speeds import Part
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import CoreKind, Memory
@@ -63,13 +63,13 @@ def judge(kernel: Kernel) -> Judgement:
 def _main_product(products: list[Product]) -> Product:
     """The largest part of a core, of the Matmul that multiplies most. The other parts are its tails."""
     busiest = max(products, key=lambda product: product.tiles * product.k * product.base_m * product.base_n)
-    key = busiest.location, ProductTiling.of(busiest)
-    alike = (product for product in products if (product.location, ProductTiling.of(product)) == key)
+    key = busiest.location, WholeTiling.of(busiest)
+    alike = (product for product in products if (product.location, WholeTiling.of(product)) == key)
     return max(alike, key=lambda product: product.m * product.n * product.k)
 
 
 def _proposal(product: Product, candidate: Candidate, room: dict[Memory, int]) -> Proposal:
-    change = SetMatmulTiling(candidate.tiling, ProductTiling.of(product), location=product.location)
+    change = SetMatmulTiling(candidate.tiling, WholeTiling.of(product), location=product.location)
     fit = Message(
         "It takes {size} of the {room} that L1 has for it.",
         size=size(candidate.tiling.needed_bytes(product.bits)[Memory.L1]),
@@ -78,7 +78,7 @@ def _proposal(product: Product, candidate: Candidate, room: dict[Memory, int]) -
     return Proposal(change, sentences(change.words, candidate.why, fit), candidate.label)
 
 
-def _plain_cure(product: Product, tilings: Tilings, choices: list[ProductTiling]) -> ProductTiling | None:
+def _plain_cure(product: Product, tilings: Tilings, choices: list[WholeTiling]) -> WholeTiling | None:
     """The first of the choices that ends a fault which shows in the fields alone."""
     base_m, base_n = tilings.best_bases()
     if 2 * product.base_m * product.base_n <= base_m * base_n:
@@ -89,14 +89,14 @@ def _plain_cure(product: Product, tilings: Tilings, choices: list[ProductTiling]
         return None
     needs_steps = not product.in_steps and product.k >= _LONG_K * product.base_k
 
-    def is_sound(tiling: ProductTiling) -> bool:
+    def is_sound(tiling: WholeTiling) -> bool:
         has_two_steps = all(
             depth >= 2 * step or step * tiling.base_k >= product.k
             for depth, step in ((tiling.depth_a, tiling.step_a), (tiling.depth_b, tiling.step_b))
         )
         return has_two_steps and tiling.doubles_l0 and (tiling.in_steps or not needs_steps)
 
-    return None if is_sound(ProductTiling.of(product)) else next(filter(is_sound, choices), None)
+    return None if is_sound(WholeTiling.of(product)) else next(filter(is_sound, choices), None)
 
 
 def _can_be_constant(kernel: Kernel, product: Product) -> bool:

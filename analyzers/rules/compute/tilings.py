@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from aicprof.profiler.base.messages import Message
-from aicprof.profiler.edits.matmul.tiling import SUM_BYTES, ProductTiling, is_in_python, unit_of
+from aicprof.profiler.edits.matmul.tiling import SUM_BYTES, WholeTiling, is_in_python, unit_of
 from aicprof.profiler.model.hardware import Memory, ceil_div, round_up
 from aicprof.profiler.model.product import Product
 
@@ -15,7 +15,7 @@ _SIDES = 128, 256  # either way round they fill L0C, and so need the fewest load
 class Candidate(NamedTuple):
     """`label` names it among the others, and `why` says what it does better."""
 
-    tiling: ProductTiling
+    tiling: WholeTiling
     label: Message
     why: Message
 
@@ -25,11 +25,11 @@ class Tilings:
 
     def __init__(self, product: Product, room: dict[Memory, int], line_bytes: int) -> None:
         self._product, self._room, self._line_bytes = product, room, line_bytes
-        self._now, self._unit = ProductTiling.of(product), unit_of(product)
+        self._now, self._unit = WholeTiling.of(product), unit_of(product)
 
     def candidates(self) -> list[Candidate]:
         """Those that change least come first."""
-        found = dict[ProductTiling, Candidate]()
+        found = dict[WholeTiling, Candidate]()
         for candidate in self._proposed():
             if candidate.tiling != self._now and self._fits(candidate.tiling):
                 found.setdefault(candidate.tiling, candidate)
@@ -81,7 +81,7 @@ class Tilings:
         if not is_in_python(product):
             yield from self._keeping(best)
 
-    def _streaming(self, base_m: int, base_n: int) -> ProductTiling:
+    def _streaming(self, base_m: int, base_n: int) -> WholeTiling:
         """Two tiles of each operand fill L0, and L1 has two steps, with rows of a whole line if they fit."""
         product, unit = self._product, self._unit
         half_l0 = min(self._room[Memory.L0A] // base_m, self._room[Memory.L0B] // base_n) // 2
@@ -106,7 +106,7 @@ class Tilings:
                 return tiling
             step //= 2
 
-    def _keeping(self, tiling: ProductTiling) -> Iterator[Candidate]:
+    def _keeping(self, tiling: WholeTiling) -> Iterator[Candidate]:
         """One step of an operand covers K, so it stays in L1 for a whole row or column of tiles."""
         product, along_k = self._product, ceil_div(self._product.k, tiling.base_k)
         steps = sorted({tiling.step_a, max(1, tiling.step_a // 2)}, reverse=True)
@@ -132,6 +132,6 @@ class Tilings:
                 )
                 yield Candidate(fitting, Message("{matrix} kept in L1", matrix=name), why)
 
-    def _fits(self, tiling: ProductTiling) -> bool:
+    def _fits(self, tiling: WholeTiling) -> bool:
         needed = tiling.needed_bytes(self._product.bits)
         return all(size_bytes <= self._room[memory] for memory, size_bytes in needed.items())

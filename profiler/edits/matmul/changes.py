@@ -12,7 +12,7 @@ from aicprof.profiler.edits.change import Change, ChangeAtLine
 from aicprof.profiler.edits.drafts import EditedBlock
 from aicprof.profiler.edits.editor import CannotSimulateError, Editor, PointlessError
 from aicprof.profiler.edits.matmul.reading import ProductRun, Reader, offsets_of
-from aicprof.profiler.edits.matmul.tiling import ProductTiling, is_in_python, room_bytes, unit_of
+from aicprof.profiler.edits.matmul.tiling import WholeTiling, is_in_python, room_bytes, unit_of
 from aicprof.profiler.edits.matmul.writing import Writer, Written
 from aicprof.profiler.model.hardware import CoreKind, Memory, ceil_div, round_up
 from aicprof.profiler.model.product import Product
@@ -28,8 +28,8 @@ class SetMatmulTiling(ChangeAtLine):
     Each core keeps its part of the product. `tiling.fields` has the values by their names in TCubeTiling.
     """
 
-    tiling: ProductTiling
-    before: ProductTiling
+    tiling: WholeTiling
+    before: WholeTiling
 
     def apply(self, editor: Editor) -> Change:
         room = room_for_matmul(editor)
@@ -56,7 +56,7 @@ class SetMatmulTiling(ChangeAtLine):
         return SetMatmulTiling, self.location, self.before.in_steps
 
     def _is_meant(self, product: Product) -> bool:
-        return product.location == self.location and ProductTiling.of(product) == self.before
+        return product.location == self.location and WholeTiling.of(product) == self.before
 
     def _changed(self, product: Product) -> Product:
         return self.tiling.given_to(product) if self._is_meant(product) else product
@@ -159,9 +159,16 @@ class SplitMatmul(ChangeAtLine):
             tiles = _tile_count(replace(product, m=split.single_m, n=split.single_n))
             return tiles, split.single_m * split.single_n, split.single_m + split.single_n
 
-        best = min(splits(), key=cost, default=None)
+        def is_along_the_same_sides(split: Split) -> bool:
+            """A kernel that cuts only one side of C may compute no offset along the other."""
+            if product.m >= whole.m and product.n >= whole.n:
+                return True
+            keeps_m, keeps_n = split.single_m == whole.m, split.single_n == whole.n
+            return (product.m < whole.m or keeps_m) and (product.n < whole.n or keeps_n)
+
+        best = min(filter(is_along_the_same_sides, splits()), key=cost, default=None)
         if best is None or best.single_m * best.single_n >= product.m * product.n:
-            raise PointlessError(Message("no other split into tiles of this size gives a core less of C"))
+            raise PointlessError(Message("no other split along the same sides of C gives a core less of it"))
         return best
 
 

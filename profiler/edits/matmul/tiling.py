@@ -12,7 +12,7 @@ SUM_BYTES = 4  # of an element of L0C
 BIAS_BYTES, SCALE_BYTES = 4, 8  # in L1, for each column of a tile
 
 
-class ProductTiling(NamedTuple):
+class WholeTiling(NamedTuple):
     """The fields are those of `Product`. `in_steps` stands for the template MDL, and otherwise it is Norm."""
 
     base_m: int
@@ -28,7 +28,7 @@ class ProductTiling(NamedTuple):
     in_steps: bool
 
     @classmethod
-    def of(cls, product: Product) -> "ProductTiling":
+    def of(cls, product: Product) -> "WholeTiling":
         return cls(*(getattr(product, name) for name in cls._fields))
 
     def given_to(self, product: Product) -> Product:

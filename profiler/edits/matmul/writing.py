@@ -11,7 +11,7 @@ from aicprof.profiler.edits.editor import Editor
 from aicprof.profiler.edits.matmul.forms import Forms, Models
 from aicprof.profiler.edits.matmul.reading import MatmulJob, ProductRun
 from aicprof.profiler.edits.matmul.schedule import SIDES, Held, MmadStep, Tile, tiles_of
-from aicprof.profiler.edits.matmul.tiling import ProductTiling, is_in_python
+from aicprof.profiler.edits.matmul.tiling import WholeTiling, is_in_python
 from aicprof.profiler.model.code import Addresses
 from aicprof.profiler.model.hardware import EVENT_IDS, FRACTAL_ROWS, SMALL_MMAD, Memory, Pipe, ceil_div
 from aicprof.profiler.model.kinds import Kind
@@ -78,7 +78,7 @@ class Writer:
             if (
                 not following
                 or run.is_drained
-                or ProductTiling.of(following.product) != ProductTiling.of(run.product)
+                or WholeTiling.of(following.product) != WholeTiling.of(run.product)
             ):
                 self._drain()
         self._pass_to(len(self._jobs))
@@ -103,7 +103,7 @@ class Writer:
 
     def _write_run(self) -> None:
         run, product = self._run, self._forms.product
-        is_same = ProductTiling.of(product).tiles_of_c == ProductTiling.of(run.product).tiles_of_c
+        is_same = WholeTiling.of(product).tiles_of_c == WholeTiling.of(run.product).tiles_of_c
         is_same = is_same and (product.m, product.n) == (run.product.m, run.product.n)
         self._first_copies, step_work = [*self._copies], self._step_work()
         for number, tile in enumerate(tiles_of(product)):

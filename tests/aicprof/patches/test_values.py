@@ -11,7 +11,7 @@ from aicprof.patches.values import REWRITERS
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import verbatim
 from aicprof.profiler.edits.matmul.changes import SetMatmulTiling, Split, SplitMatmul
-from aicprof.profiler.edits.matmul.tiling import ProductTiling
+from aicprof.profiler.edits.matmul.tiling import WholeTiling
 from aicprof.profiler.edits.queues import Declared, SetBuffers, ShrinkAndDouble
 from aicprof.profiler.edits.tiling import ScaleTiles, SetBlocks
 from aicprof.profiler.model.hardware import CoreKind, Memory
@@ -268,7 +268,7 @@ int main() {
     product<<<CORES>>>(tiling);
 }
 """
-BEFORE = ProductTiling(64, 256, 64, 1, 1, 2, 2, True, False, False, False)
+BEFORE = WholeTiling(64, 256, 64, 1, 1, 2, 2, True, False, False, False)
 
 
 def retiled(files, **fields):

@@ -13,7 +13,7 @@ from aicprof.analyzers.rules.compute.tilings import Tilings
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.edits.editor import Editor
 from aicprof.profiler.edits.matmul.changes import SetMatmulTiling
-from aicprof.profiler.edits.matmul.tiling import ProductTiling
+from aicprof.profiler.edits.matmul.tiling import WholeTiling
 from aicprof.profiler.model.hardware import Memory
 from aicprof.profiler.model.product import Product
 from aicprof.profiler.simulation import simulate_program
@@ -57,7 +57,7 @@ def product():
 def test_a_product_that_is_written_again_with_its_own_tiling_takes_the_same_time(product):
     first = product.program.launches[0].products[0]
     editor = Editor(product.program, product.chip)
-    SetMatmulTiling(ProductTiling.of(first), ProductTiling.of(first), location=first.location).apply(editor)
+    SetMatmulTiling(WholeTiling.of(first), WholeTiling.of(first), location=first.location).apply(editor)
     assert times_us(editor.program(), product.chip)[0] == pytest.approx(duration_us(product), rel=0.001)
 
 
