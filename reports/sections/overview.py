@@ -73,7 +73,7 @@ def l2_uses(analysis: Analysis) -> Message:
         "Compare cold with msprof op or a first launch, warm with a benchmark loop, and dirty with a task "
         "within an application."
     )
-    if (by_state := analysis.duration_by_l2_us) and by_state["dirty"] < by_state["cold"]:
+    if (by_state := analysis.duration_by_l2_us) and by_state["dirty"] < 0.98 * by_state["cold"]:
         uses = sentences(
             uses, Message("Dirty beats cold here, as the code and the first input are then in L2.")
         )

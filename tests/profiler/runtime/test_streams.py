@@ -30,8 +30,9 @@ def test_two_streams_overlap_copies_with_launches_and_the_diff_shows_the_gain(tm
     change = aicprof.diff(one, two)
     assert change.base.duration_us == pytest.approx(change.base.breakdown_us.computing + 5 * copy_us)
     assert change.new.duration_us == pytest.approx(5 * copy_us + two.launches.duration_ps[-1] / 1e6, abs=0.1)
-    bounds = [finding.rule for finding in change.base.findings if finding.gain_basis == "at most"]
-    assert (change.by_cause[0].name, bounds[0]) == ("idle: copy", "copies")
+    (advice,) = (finding for finding in change.base.findings if finding.rule == "copies")
+    assert change.by_cause[0].name == "idle: copy"
+    assert advice.gain_us == pytest.approx(change.base.duration_us - change.new.duration_us, rel=0.05)
     copies = two.spans.take(two.spans.activity == Activity.COPY)
     assert copies.start_ps[1] == two.launches.start_ps[0]
     assert set(two.spans.name[two.launches.call]) == {"aclrtLaunchKernel"}
