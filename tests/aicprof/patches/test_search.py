@@ -200,12 +200,12 @@ def test_options_that_do_not_go_with_a_patch_are_refused(kernel, options, compla
     assert (result.exit_code, complaint in result.stderr) == (2, True)
 
 
-def test_blocks_that_would_get_no_work_are_left_out(tmp_path):
+def test_blocks_that_would_get_no_work_are_left_out(folder):
     source = KERNEL.replace("from settings import BUFFERS", "BUFFERS = 2")
     source = source.replace(
         "    pipe = ac.TPipe()\n", "    if ac.get_block_idx():\n        return\n    pipe = ac.TPipe()\n"
     )
-    (tmp_path / "idle.py").write_text(source)
-    patch = aicprof.patch(tmp_path / "idle.py").patch
+    (folder / "idle.py").write_text(source)
+    patch = aicprof.patch(folder / "idle.py").patch
     assert "core-count" not in [step.rule for step in patch.steps]
     assert any("get no work" in step.reason for step in patch.left_out if step.rule == "core-count")
