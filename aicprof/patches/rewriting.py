@@ -8,6 +8,7 @@ from aicprof.analyzers.patch import Edit
 from aicprof.profiler.base.errors import Failure
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.model.profile import Profile
+from aicprof.profiler.model.program import Program
 
 
 class NoPatchError(Failure):
@@ -38,6 +39,11 @@ class SourceTree(NamedTuple):
     paths: Mapping[str, Path]
     params: Mapping[str, object]
     profile: Profile
+
+    @property
+    def program(self) -> Program:
+        assert self.profile.program is not None  # a patch starts from a run
+        return self.profile.program
 
     def path_of(self, location: Location) -> Path | None:
         return self.paths.get(location.file)

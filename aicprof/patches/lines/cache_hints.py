@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from aicprof.analyzers.patch import Edit
 from aicprof.patches.lines.cpp_files import CppFile
-from aicprof.patches.lines.places import Place, parsed, places_at, program_of
+from aicprof.patches.lines.places import Place, parsed, places_at
 from aicprof.patches.lines.statements import NAME, ParsedFile, Shape, Statement, WrittenCall
 from aicprof.patches.rewriting import NoPatchError, SourceTree
 from aicprof.profiler.base.location import Location
@@ -21,7 +21,7 @@ _GIVEN_TO_MATMUL = {"A1": "SetTensorA", "B1": "SetTensorB", "C1": "SetBias"}
 
 
 def bypass_l2(change: BypassL2, tree: SourceTree) -> Iterator[list[Edit]]:
-    program = program_of(tree)
+    program = tree.program
     copies = {
         (form.location, form.callers, operand.buffer): form
         for form in program.forms
@@ -86,7 +86,7 @@ def _source_of(tree: SourceTree, form: Form) -> tuple[Place, str] | None:
     """Follows the source of a copy outwards, through parameters, to where it has a name of its own."""
     position, callee = 1, form.op
     if form.is_of_matmul:
-        target = program_of(tree).buffers[form.operands[0].buffer]
+        target = tree.program.buffers[form.operands[0].buffer]
         if target.name not in _GIVEN_TO_MATMUL:
             return None
         position, callee = 0, _GIVEN_TO_MATMUL[target.name]

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from aicprof.analyzers.patch import Edit
-from aicprof.patches.lines.places import Place, places_at, program_of, removal, require_own
+from aicprof.patches.lines.places import Place, places_at, removal, require_own
 from aicprof.patches.lines.statements import Shape, Statement
 from aicprof.patches.rewriting import NoPatchError, SourceTree
 from aicprof.profiler.base.location import Location
@@ -29,7 +29,7 @@ _SCALAR = 2  # its place among the arguments
 
 def drop_needless_calls(change: DropNeedlessCalls, tree: SourceTree) -> Iterator[list[Edit]]:
     """A call that cannot be removed stays. The others go."""
-    program = program_of(tree)
+    program = tree.program
     assert tree.profile.chip is not None
     calls = needless_calls(Editor(program, tree.profile.chip))
     needless_sites = {CallSite.of(call.form) for call in calls}

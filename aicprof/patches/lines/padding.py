@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from aicprof.analyzers.patch import Edit
 from aicprof.patches.lines.cpp_files import CppFile
-from aicprof.patches.lines.places import Place, places_at, program_of, require_own
+from aicprof.patches.lines.places import Place, places_at, require_own
 from aicprof.patches.lines.statements import NAME, Shape, TextRange, WrittenCall
 from aicprof.patches.rewriting import NoPatchError, SourceTree
 from aicprof.profiler.base.messages import Message, listed
@@ -20,7 +20,7 @@ _ADDRESS = 1  # its place among the arguments of a LocalTensor
 
 
 def move_operands(change: MoveOperands, tree: SourceTree) -> Iterator[list[Edit]]:
-    program = program_of(tree)
+    program = tree.program
     pairs = [pair for old, new in change.moves for pair in zip(old.operands, new.operands, strict=True)]
     if padded := [(old, new) for old, new in pairs if old.starts != new.starts]:
         old, new = padded[0]
@@ -41,7 +41,7 @@ def move_operands(change: MoveOperands, tree: SourceTree) -> Iterator[list[Edit]
 
 def _ub_buffers_beside(tree: SourceTree, first: Buffer) -> list[Buffer]:
     """The buffers in UB of the blocks that have this one, except a library call's scratch memory."""
-    program = program_of(tree)
+    program = tree.program
     by_block = (
         [program.buffers[index] for index in indices] for indices in {b.buffers for b in program.blocks}
     )
@@ -172,9 +172,7 @@ def _limits(tree: SourceTree, place: Place, in_ub: Sequence[Buffer], gap: int) -
     file, statement = place
     declarations = {buffer: _declaration(tree, buffer) for buffer in in_ub}
     ran = {other.statement for other, _ in declarations.values()}
-    ran |= {
-        other.statement for buffer in program_of(tree).buffers for other in places_at(tree, buffer.location)
-    }
+    ran |= {other.statement for buffer in tree.program.buffers for other in places_at(tree, buffer.location)}
     for unused in file.statements:
         is_declaration = unused.shape is Shape.CALL and unused.calls[0].name == "InitBuffer"
         if is_declaration and unused.function is statement.function and unused not in ran:

@@ -13,7 +13,6 @@ from aicprof.patches.lines.statements import ParsedFile, Statement
 from aicprof.patches.rewriting import NoPatchError, SourceTree
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message
-from aicprof.profiler.model.program import Program
 
 
 class Place(NamedTuple):
@@ -42,11 +41,6 @@ def places_at(tree: SourceTree, location: Location) -> list[Place]:
 def require_own(tree: SourceTree, location: Location) -> None:
     if tree.path_of(location) is None:
         raise NoPatchError(Message("{location} is not in one of your own files.", location=location))
-
-
-def program_of(tree: SourceTree) -> Program:
-    assert tree.profile.program is not None  # a patch starts from a run
-    return tree.profile.program
 
 
 def removal(places: Iterable[Place]) -> list[Edit]:

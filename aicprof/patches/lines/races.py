@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from aicprof.analyzers.patch import Edit
 from aicprof.patches.lines.flags import CALLS, barrier_on_all_pipes, ways_to_order
-from aicprof.patches.lines.places import Place, places_at, program_of
+from aicprof.patches.lines.places import Place, places_at
 from aicprof.patches.lines.statements import Shape
 from aicprof.patches.rewriting import NoPatchError, SourceTree
 from aicprof.profiler.base.messages import Message
@@ -31,7 +31,7 @@ def rewrite_race(hazard: Hazard, tree: SourceTree) -> Iterator[list[Edit]]:
     order = PipeOrder.of_event(hazard.sync)
     if order.source is order.target or hazard.sync in HardEvent.__members__:
         for at in dict.fromkeys((unconditional, place)):
-            for lines in ways_to_order(program_of(tree), at, [order]):
+            for lines in ways_to_order(tree.program, at, [order]):
                 yield file.before(at.statement, lines)
     yield file.before(statement, [barrier_on_all_pipes(file)])
 

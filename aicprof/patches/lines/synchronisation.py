@@ -8,7 +8,7 @@ import numpy as np
 
 from aicprof.analyzers.patch import Edit
 from aicprof.patches.lines.flags import CALLS, FETCHES, ways_to_order
-from aicprof.patches.lines.places import Place, places_at, program_of, removal, require_own
+from aicprof.patches.lines.places import Place, places_at, removal, require_own
 from aicprof.patches.lines.statements import NAME, Shape
 from aicprof.patches.rewriting import NoPatchError, SourceTree
 from aicprof.profiler.base.location import Location
@@ -25,7 +25,7 @@ _FEWEST_TRIPS = 3  # with two buffers, the third trip of a loop is the first tha
 
 def drop_sync(change: DropSync, tree: SourceTree) -> Iterator[list[Edit]]:
     """A call that cannot be removed stays, with those that must go together with it. The others go."""
-    forms, sets_of = program_of(tree).forms, _sets_by_wait(tree)
+    forms, sets_of = tree.program.forms, _sets_by_wait(tree)
     groups = defaultdict[Message, set[tuple[Location, str]]](set)  # what goes together has one advice
     for hazard in change.needless:
         groups[hazard.advice].add((hazard.location, hazard.sync))
@@ -48,7 +48,7 @@ def drop_sync(change: DropSync, tree: SourceTree) -> Iterator[list[Edit]]:
 
 
 def narrow_barrier(change: NarrowBarrier, tree: SourceTree) -> Iterator[list[Edit]]:
-    program, location = program_of(tree), change.location
+    program, location = tree.program, change.location
     barriers = [
         form
         for form in program.forms
@@ -70,7 +70,7 @@ def narrow_barrier(change: NarrowBarrier, tree: SourceTree) -> Iterator[list[Edi
 
 
 def _sets_by_wait(tree: SourceTree) -> dict[Form, set[Form]]:
-    program, sets_of = program_of(tree), defaultdict[Form, set[Form]](set)
+    program, sets_of = tree.program, defaultdict[Form, set[Form]](set)
     assert tree.profile.chip is not None
     lowering = Lowering(program, tree.profile.chip)
     for steps in {lowering.steps(block) for block in program.blocks}:
@@ -81,7 +81,7 @@ def _sets_by_wait(tree: SourceTree) -> dict[Form, set[Form]]:
 
 def _require_enough_trips(tree: SourceTree, forms: Sequence[Form]) -> None:
     """What orders one trip of a loop after another looks needless at a shape with too few trips."""
-    program = program_of(tree)
+    program = tree.program
     indices = [index for index, form in enumerate(program.forms) if form in forms]
     blocks = {block.code: block for block in program.blocks}.values()
     most_runs = max(int(np.sum(program.form_counts([block])[indices])) for block in blocks)
@@ -103,7 +103,7 @@ def _require_no_other_partner(tree: SourceTree, places: Sequence[Place], wait: F
     """A set or a wait in a branch that did not run may belong to these, and would then hang the kernel."""
     if wait.flag is None or len({(file, statement.body_start) for file, statement in places}) == 1:
         return
-    lines = {form.location for form in program_of(tree).forms if form.flag}
+    lines = {form.location for form in tree.program.forms if form.flag}
     ran = {place for line in lines for place in places_at(tree, line)}
     for file in dict.fromkeys(place.file for place in places):
         for statement in file.statements:
@@ -132,7 +132,7 @@ def _to_drop(tree: SourceTree, form: Form, dropped: Collection[Form]) -> list[Pl
     ]
     if not own:
         raise _not_a_statement(form.location)
-    kept = [other for other in program_of(tree).forms if other not in dropped]
+    kept = [other for other in tree.program.forms if other not in dropped]
     if spelt := [place for place in own if _names_its_pipes(place, form)]:
         return spelt
     if not any(other.location == form.location and other.kind is form.kind for other in kept):

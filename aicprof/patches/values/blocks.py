@@ -8,7 +8,7 @@ from aicprof.patches.rewriting import NoPatchError, SourceTree, Way
 from aicprof.patches.values.facts import LAUNCH, Expression
 from aicprof.patches.values.origins import ValueOrigin, is_literal, origins_of, twins
 from aicprof.patches.values.sources import SourceIndex
-from aicprof.patches.values.writing import capped, distinct, program_of, replaced, set_outside
+from aicprof.patches.values.writing import capped, distinct, replaced, set_outside
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.edits.tiling import SetBlocks
 from aicprof.profiler.model.hardware import CoreKind
@@ -39,7 +39,7 @@ def set_blocks(change: SetBlocks, tree: SourceTree) -> Iterator[Way]:
 
 
 def _blocks_now(sources: SourceIndex, change: SetBlocks) -> int:
-    launches = program_of(sources).launches
+    launches = sources.tree.program.launches
     launch = next((launch for launch in launches if launch.location == change.location), launches[0])
     cubes = sum(block.kind is CoreKind.CUBE for block in launch.blocks)
     return cubes or len(launch.blocks)

@@ -11,7 +11,7 @@ from aicprof.patches.rewriting import NoPatchError, SourceTree, Way
 from aicprof.patches.values.facts import CallInSource, Expression
 from aicprof.patches.values.origins import ValueOrigin, is_literal, number_of, origin_of, origins_of
 from aicprof.patches.values.sources import SourceIndex, is_python
-from aicprof.patches.values.writing import distinct, program_of, replaced
+from aicprof.patches.values.writing import distinct, replaced
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.edits.queues import SetBuffers, ShrinkAndDouble
@@ -64,7 +64,7 @@ def shrink_and_double(change: ShrinkAndDouble, tree: SourceTree) -> Iterator[Way
     size_at: dict[Location, int] = {}
     for declared, size_bytes in change.sizes:
         size_at[declared.location] = max(size_at.get(declared.location, 0), round_up(size_bytes, BLOCK_BYTES))
-    shrinking = [buffer for buffer in program_of(sources).buffers if buffer.location in size_at]
+    shrinking = [buffer for buffer in sources.tree.program.buffers if buffer.location in size_at]
     shares = {
         declaration: Fraction(size_at[declaration.buffer.location], declaration.buffer.size_bytes)
         for declaration in _required(sources, shrinking)
@@ -77,7 +77,7 @@ def shrink_and_double(change: ShrinkAndDouble, tree: SourceTree) -> Iterator[Way
 
 
 def _queues(sources: SourceIndex) -> list[Buffer]:
-    return [buffer for buffer in program_of(sources).buffers if buffer.kind == "queue"]
+    return [buffer for buffer in sources.tree.program.buffers if buffer.kind == "queue"]
 
 
 def _required(sources: SourceIndex, buffers: list[Buffer]) -> list[BufferCall]:

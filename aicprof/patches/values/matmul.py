@@ -9,7 +9,7 @@ from aicprof.patches.values.facts import LAUNCH, CallInSource, Expression
 from aicprof.patches.values.origins import number_of, origin_of
 from aicprof.patches.values.sources import SourceIndex, is_python
 from aicprof.patches.values.statements import StatementAt
-from aicprof.patches.values.writing import distinct, program_of, replaced, with_numbers
+from aicprof.patches.values.writing import distinct, replaced, with_numbers
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.edits.matmul.changes import SetMatmulTiling, SplitMatmul
 
@@ -74,7 +74,7 @@ class _Tiler:
 
 def set_matmul_tiling(change: SetMatmulTiling, tree: SourceTree) -> Iterator[Way]:
     sources, path = SourceIndex(tree), tree.path_of(change.location)
-    products = (product for launch in program_of(sources).launches for product in launch.products)
+    products = (product for launch in sources.tree.program.launches for product in launch.products)
     if any(product.location == change.location and product.kind == "constant" for product in products):
         reason = Message("this Matmul's tiling is a constant that GetMatmulApiTiling works out")
         raise NoPatchError(reason, change.location)

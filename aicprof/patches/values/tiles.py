@@ -12,7 +12,7 @@ from aicprof.patches.values.buffers import declarations
 from aicprof.patches.values.facts import Expression
 from aicprof.patches.values.origins import Setting, ValueOrigin, is_literal, origin_of, origins_of, twins
 from aicprof.patches.values.sources import SourceIndex, is_python
-from aicprof.patches.values.writing import as_factor, distinct, program_of, replaced, set_outside
+from aicprof.patches.values.writing import as_factor, distinct, replaced, set_outside
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.edits.tiling import ScaleTiles
 from aicprof.profiler.model.hardware import BLOCK_BYTES, COPY_PIPES
@@ -55,7 +55,7 @@ def _ways(sources: SourceIndex, origins: list[ValueOrigin], growth: Fraction) ->
 
 
 def _likeliest_first(sources: SourceIndex) -> list[ValueOrigin]:
-    program = program_of(sources)
+    program = sources.tree.program
     declared = declarations(sources, program.buffers)
     counts = {origin_of(sources, count).expressions for _, count, _ in declared if count}
     lines = dict.fromkeys(form.location for form in program.forms if form.pipe in COPY_PIPES)

@@ -9,7 +9,6 @@ from aicprof.patches.values.facts import Expression
 from aicprof.patches.values.origins import ValueOrigin, is_literal, number_of, origin_of
 from aicprof.patches.values.sources import SourceIndex, is_python
 from aicprof.profiler.base.messages import Message
-from aicprof.profiler.model.program import Program
 
 _MOST_WAYS = 4  # each takes a build and a run
 
@@ -86,8 +85,3 @@ def set_outside(sources: SourceIndex, origins: Iterable[ValueOrigin]) -> NoPatch
             )
             return NoPatchError(reason, sources.location_of(expression))
     return None
-
-
-def program_of(sources: SourceIndex) -> Program:
-    assert sources.tree.profile.program is not None
-    return sources.tree.profile.program
