@@ -141,11 +141,19 @@ def ranges_of(cases: Sequence[Case], left_out: Sequence[Simulated]) -> dict[str,
 
 def range_of(errors: Floats, groups: Sequence[str]) -> tuple[float, float]:
     """The factors that hold 4 in 5 of new launches like those with these errors. Each group counts once."""
-    sizes = Counter(groups)
-    share = min(1, _COVERED * (1 + _UNSEEN_GROUPS / len(sizes)))
-    weights = [1 / sizes[group] for group in groups]
-    factor = float(np.exp(np.quantile(abs(np.log1p(errors)), share, weights=weights, method="inverted_cdf")))
+    share = min(1, _COVERED * (1 + _UNSEEN_GROUPS / len(set(groups))))
+    factor = float(np.exp(group_quantile(abs(np.log1p(errors)).tolist(), groups, share)))
     return 1 / factor, factor
+
+
+def group_quantile(values: Sequence[float], groups: Sequence[str], share: float) -> float:
+    return float(np.quantile(values, share, weights=group_weights(groups), method="inverted_cdf"))
+
+
+def group_weights(groups: Sequence[str]) -> list[float]:
+    """A weight for each value, so that each group weighs the same, however many values it has."""
+    sizes = Counter(groups)
+    return [1 / sizes[group] for group in groups]
 
 
 def _judged(case: Case) -> list[str]:

@@ -5,14 +5,13 @@ docs/accuracy.md has the method. A `row` counts the rows of the table of measure
 """
 
 import csv
-from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from aicprof.analyzers.calibration.fit import range_of
+from aicprof.analyzers.calibration.fit import group_weights, range_of
 from aicprof.analyzers.kernels.ranges import KINDS, SHORT_US, kind_of
 
 TABLES = ("production", "kernels")
@@ -81,16 +80,6 @@ def _read(path: Path) -> list[dict[str, str]]:
     return [*csv.DictReader(path.read_text(encoding="utf-8").splitlines())]
 
 
-def quantile(values: Sequence[float], operators: Sequence[str], share: float) -> float:
-    """Each operator weighs the same, however many values it has."""
-    return float(np.quantile(values, share, weights=_weights(operators), method="inverted_cdf"))
-
-
-def _weights(operators: Sequence[str]) -> list[float]:
-    sizes = Counter(operators)
-    return [1 / sizes[operator] for operator in operators]
-
-
 def ranges(rows: Sequence[Row]) -> dict[str, tuple[float, float]]:
     """The table `ranges` of the 910B's chip files."""
     return {kind: _range([row for row in rows if row.kind == kind]) for kind in KINDS}
@@ -108,7 +97,7 @@ def share_in_range(own: Sequence[Row], rows: Sequence[Row]) -> float:
             [other for other in rows if other.kind == row.kind and other.operator != row.operator]
         )
         holds.append(low <= row.measured_us / row.simulated_us <= high)
-    return float(np.average(holds, weights=_weights([row.operator for row in with_range])))
+    return float(np.average(holds, weights=group_weights([row.operator for row in with_range])))
 
 
 def large_gains(rows: Sequence[Row]) -> dict[tuple[Row, Row], tuple[float, float]]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import median
 from typing import NamedTuple
 
+from aicprof.analyzers.calibration.fit import group_quantile
 from benchmarks.accuracy import operators
 from benchmarks.accuracy.cases import CASES, HELD_OUT, STEPS, Case, Times
 from benchmarks.accuracy.llm_step import Measured, Task
@@ -103,8 +104,8 @@ def of_samples(name: str, cases: Sequence[Case], results: Results) -> Line:
 
 
 def _errors(found: Sequence[float], groups: Sequence[str]) -> Line:
-    typical, large = (operators.quantile([*map(abs, found)], groups, share) for share in (0.5, 0.9))
-    signed = operators.quantile(found, groups, 0.5)
+    typical, large = (group_quantile([*map(abs, found)], groups, share) for share in (0.5, 0.9))
+    signed = group_quantile(found, groups, 0.5)
     return len(set(groups)), len(found), f"{typical:.1%}", f"{large:.1%}", f"{signed:+.1%}"
 
 
