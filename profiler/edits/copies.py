@@ -15,11 +15,9 @@ from aicprof.profiler.edits.drafts import EditedBlock
 from aicprof.profiler.edits.editor import CannotSimulateError, Editor, Places, Replacement
 from aicprof.profiler.model.code import Addresses, Listing
 from aicprof.profiler.model.hardware import COPY_PIPES, Memory, Pipe
-from aicprof.profiler.model.kinds import Kind
+from aicprof.profiler.model.kinds import QUEUE_CALLS, Kind
 from aicprof.profiler.model.program import Form, Operand
 from aicprof.profiler.model.table import UNKNOWN, Bools, Ints, spread
-
-_QUEUE_CALLS = (Kind.ALLOC_TENSOR, Kind.EN_QUE, Kind.DE_QUE, Kind.FREE_TENSOR)
 
 
 @dataclass(frozen=True)
@@ -326,5 +324,5 @@ def _idle_turns(editor: Editor, order: Ints, is_kept: Bools, slot: tuple[int, in
     kinds = np.where(is_on_slot, [form.kind for form in editor.forms], UNKNOWN)[order]
     turn = np.cumsum(kinds == Kind.ALLOC_TENSOR)
     is_filled = np.bincount(turn, (kinds == Kind.COPY) & is_kept) > 0
-    is_idle: Bools = ~is_filled[turn] & np.isin(kinds, _QUEUE_CALLS)
+    is_idle: Bools = ~is_filled[turn] & np.isin(kinds, QUEUE_CALLS)
     return is_idle
