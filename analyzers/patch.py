@@ -51,7 +51,8 @@ class Patch(NamedTuple):
     """`profile` is the run of the patched source. `checked` says what was compared, and for which shapes.
 
     `diff` applies in `folder`, or with none to a copy of a built-in example. `params` are the values of `-D`
-    and `--blocks` that must change with it: None for one that must be left out.
+    and `--blocks` that must change with it: None for one that must be left out. `args` are the program's own
+    arguments, if they must change.
     """
 
     steps: list[PatchStep]
@@ -63,6 +64,7 @@ class Patch(NamedTuple):
     diff: bytes = b""
     folder: Path | None = None
     params: Mapping[str, object] = {}
+    args: tuple[str, ...] | None = None
 
 
 def split_lines(text: str) -> list[str]:

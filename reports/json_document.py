@@ -101,6 +101,7 @@ def _patch(patch: Patch) -> dict[str, Any]:
         "checked": patch.checked,
         "files": [file.name for file in patch.files],
         "params": dict(patch.params),
+        "args": patch.args,
     }
 
 

@@ -14,16 +14,18 @@ import numpy as np
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.patch import Edit
 from aicprof.patches.diffs import SourceFile, edited
+from aicprof.patches.given import WrittenTiling, program_arguments
 from aicprof.patches.hazards import LineOrigins, new_faults, silenced_as
 from aicprof.patches.mirror import MIRROR_IN_TEXT, mirrored, normal
 from aicprof.patches.outputs import Outcome, can_compare, mismatch, run_for_outputs
 from aicprof.patches.params import overriding
-from aicprof.patches.rewriting import NewParam, NoPatchError, SourceTree, Way
+from aicprof.patches.rewriting import NewArgument, NewParam, NoPatchError, SourceTree, Way
 from aicprof.profiler.base.errors import Failure, InputError, KernelError
 from aicprof.profiler.base.messages import Message, on_lines, restored
 from aicprof.profiler.base.zig import cache_folder
 from aicprof.profiler.cpp.toolchain.compiler import is_ours
 from aicprof.profiler.cpp.toolchain.sources import HEADERS, SOURCES
+from aicprof.profiler.edits.change import Change
 from aicprof.profiler.operators.reference import Reference
 from aicprof.sources.running import KernelHost, Setup
 from aicprof.sources.targets import CppProgram, KernelLaunch, OperatorCall
@@ -36,10 +38,11 @@ class RejectedError(Failure):
 
 
 class Draft(NamedTuple):
-    """The text of each of the user's files, and the values of `-D` to run them with."""
+    """The text of each of the user's files, with the values of `-D` and the program's own arguments."""
 
     texts: Mapping[Path, str]
     params: Mapping[str, object]
+    args: tuple[str, ...]
 
 
 class Version(NamedTuple):
@@ -80,7 +83,8 @@ class Bench:
         ]
         self.files = {normal(file): SourceFile(file) for file in read}
         texts = {path: file.text for path, file in self.files.items()}
-        self.original = Version(Draft(texts, params), outcome, analysis)
+        args = setup.host.args if isinstance(setup.host, CppProgram) else ()
+        self.original = Version(Draft(texts, params, args), outcome, analysis)
         self._paths = {
             Path(os.path.relpath(path, root)).as_posix(): path
             for root in reversed(_roots_of_names(setup.host))
@@ -90,16 +94,19 @@ class Bench:
         self._may_have_left_other_results = False
         self._is_repeatable: bool | None = None
 
-    @property
-    def blocks_are_given(self) -> bool:
-        return isinstance(self._setup.host, KernelLaunch)
+    def on_command_line(self, version: Version, change: Change) -> Iterator[Way]:
+        """The ways to make a change that need no edit."""
+        profile, values = version.analysis.profile, version.outcome.values
+        if isinstance(self._setup.host, KernelLaunch) and values:
+            return WrittenTiling.of(int(profile.source.params["blocks"]), values.given).ways_of(change)
+        return program_arguments(change, version.draft.args, version.outcome.recording.program)
 
     def tree_of(self, version: Version) -> SourceTree:
         return SourceTree(version.draft.texts, self._paths, version.draft.params, version.analysis.profile)
 
     def draft_of(self, base: Draft, way: Way) -> Draft:
         """A `-D` that would override an edited default is left out."""
-        texts, params = dict(base.texts), dict(base.params)
+        texts, params, args = dict(base.texts), dict(base.params), list(base.args)
         edits = [edit for edit in way if isinstance(edit, Edit)]
         for path in dict.fromkeys(edit.path for edit in edits):
             of_file = [edit for edit in edits if edit.path == path]
@@ -111,7 +118,9 @@ class Bench:
                 params.pop(param.name, None)
             elif isinstance(param, NewParam):
                 params[param.name] = str(param.value)
-        return Draft(texts, params)
+            elif isinstance(param, NewArgument):
+                args[param.position] = param.text
+        return Draft(texts, params, tuple(args))
 
     def origins(self, base: Draft, draft: Draft) -> LineOrigins:
         pairs = {name: (base.texts[path], draft.texts[path]) for name, path in self._paths.items()}
@@ -122,8 +131,11 @@ class Bench:
         self._require_comparable()
         self._mirror.write({path: self.files[path].content_with(text) for path, text in draft.texts.items()})
         self._may_have_left_other_results = True
+        host = self._mirror.host
+        if isinstance(host, CppProgram):
+            host = host._replace(args=draft.args)
         try:
-            outcome = self._run(self._setup._replace(host=self._mirror.host), draft.params)
+            outcome = self._run(self._setup._replace(host=host), draft.params)
             profile = self._setup.simulate(outcome.recording, with_events=True)
         except InputError as error:
             raise RejectedError(Message("It does not build: {error}", error=_brief(error.text))) from error

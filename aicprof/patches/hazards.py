@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from aicprof.analyzers.patch import line_changes
 from aicprof.profiler.base.location import Location
-from aicprof.profiler.base.messages import Message
+from aicprof.profiler.base.messages import Message, restored
 from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.profile import Profile
 
@@ -28,6 +28,20 @@ class LineOrigins:
             if location.line > new.stop:
                 shift = old.stop - new.stop
         return Location(location.file, location.line + shift)
+
+    def message(self, message: Message) -> Message:
+        """The message, with each line that it names where that was before."""
+
+        def moved(field: str) -> str:
+            if isinstance(field, Message):
+                return self.message(field)
+            location = Location.parse(field)
+            return self.of(location) if location.line else field
+
+        fields = {name: moved(field) for name, field in message.fields.items()}
+        if fields == message.fields:
+            return message
+        return restored(message.template, message.plural, message.number, fields)
 
     def identity(self, hazard: Hazard) -> Hashable:
         """A file of aicprof's own has another path from the copy, so only a file's name counts."""

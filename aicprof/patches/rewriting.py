@@ -25,7 +25,14 @@ class NewParam(NamedTuple):
     value: object
 
 
-Way = Sequence[Edit | NewParam]
+class NewArgument(NamedTuple):
+    """A new text for one of the program's own arguments, which follow `--`."""
+
+    position: int
+    text: str
+
+
+Way = Sequence[Edit | NewParam | NewArgument]
 
 
 class SourceTree(NamedTuple):

@@ -99,7 +99,7 @@ class _Search:
             try:
                 self._take(RACES, race.advice, self._without(race))
             except (NoPatchError, RejectedError) as error:
-                self._left_out[origins.identity(race)] = LeftOut(RACES, race.advice, error.text)
+                self._left_out[origins.identity(race)] = self._leaving_out(RACES, race.advice, error)
 
     def speed_up(self) -> None:
         failed: set[Hashable] = set()
@@ -113,14 +113,24 @@ class _Search:
                 advice, version = self._fastest_with(fix)
             except (NoPatchError, RejectedError) as error:
                 failed.add(fix.identity)
-                self._left_out[fix.rule] = LeftOut(fix.rule, fix.advice, error.text)
+                self._left_out[fix.rule] = self._leaving_out(fix.rule, fix.advice, error)
             else:
                 self._left_out.pop(fix.rule, None)
                 self._take(fix.rule, advice, version)
 
     def _take(self, rule: str, advice: Message, version: Version) -> None:
+        advice = self._on_users_lines(advice, self._current.draft)
         self._current, self._verdicts = version, []
         self._steps.append(PatchStep(rule, advice, version.duration_us))
+
+    def _leaving_out(self, rule: str, advice: Message, error: NoPatchError | RejectedError) -> LeftOut:
+        draft = self._current.draft
+        reason = self._on_users_lines(error.text, draft) if isinstance(error, NoPatchError) else error.text
+        return LeftOut(rule, self._on_users_lines(advice, draft), reason)
+
+    def _on_users_lines(self, message: Message, draft: Draft) -> Message:
+        """A message about a draft, with the line numbers of the files that the user has."""
+        return self._bench.origins(self._bench.original.draft, draft).message(message)
 
     def _without(self, race: Hazard) -> Version:
         """The first version that does not have this race. It may be slower."""
@@ -140,9 +150,10 @@ class _Search:
         before_us, tree = self._current.duration_us, self._bench.tree_of(self._current)
         failures: list[NoPatchError | RejectedError] = []
         faster: list[Version] = []
+        on_command_line = partial(self._bench.on_command_line, self._current)
         builds_before = len(self._verdicts)
         for change, advice in fix.changes.items():
-            ways_of_change = partial(ways.ways_of, change, tree, self._bench.blocks_are_given)
+            ways_of_change = partial(ways.ways_of, change, tree, on_command_line)
             builds_left = MOST_BUILDS - (len(self._verdicts) - builds_before)
             rounds = ways.may_reorder_sums(change)
             for version in self._passing(ways_of_change, builds_left, failures, allows_rounding=rounds):
@@ -188,7 +199,7 @@ class _Search:
             try:
                 verdict = self._bench.checked(self._current, draft, allows_rounding=allows_rounding)
             except RejectedError as error:
-                verdict = error
+                verdict = RejectedError(self._on_users_lines(error.text, draft))
             self._verdicts.append((draft, verdict))
         if isinstance(verdict, RejectedError):
             raise verdict
@@ -206,6 +217,7 @@ class _Search:
             last.duration_us,
             _checked(original, last) if self._steps else _NOTHING_CHECKED,
             params=_changed_params(original.draft.params, last.draft.params),
+            args=last.draft.args if last.draft.args != original.draft.args else None,
         )
         texts = {path: text for path, text in last.draft.texts.items() if text != original.draft.texts[path]}
         if not texts:

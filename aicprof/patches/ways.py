@@ -1,17 +1,16 @@
 """The ways to write a change, from the rewriters of its parts."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from aicprof.patches import lines, values
-from aicprof.patches.rewriting import NewParam, NoPatchError, Rewriter, SourceTree, Way
+from aicprof.patches.rewriting import NoPatchError, Rewriter, SourceTree, Way
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.edits.banks import MoveOperands
 from aicprof.profiler.edits.barriers import DropSync, NarrowBarrier, ReduceSync
 from aicprof.profiler.edits.change import Change
 from aicprof.profiler.edits.copies import BypassL2
 from aicprof.profiler.edits.queues import SetBuffers, ShrinkAndDouble
-from aicprof.profiler.edits.tiling import SetBlocks
 
 REWRITERS: dict[type[Change], Rewriter] = values.REWRITERS | lines.REWRITERS
 NOT_AN_EDIT = Message("It takes more than a constant, an argument or a line, so it stays advice.")
@@ -29,13 +28,14 @@ def has_rewriters(change: Change) -> bool:
     return all(_rewriter_of(part) for part in change.parts)
 
 
-def ways_of(change: Change, tree: SourceTree, blocks_are_given: bool) -> Iterator[Way]:
+def ways_of(
+    change: Change, tree: SourceTree, on_command_line: Callable[[Change], Iterator[Way]]
+) -> Iterator[Way]:
     """The likeliest first. Raises `NoPatchError` if a part has none."""
 
     def of_part(part: Change) -> Iterator[Way]:
-        if blocks_are_given and isinstance(part, SetBlocks):
-            yield [NewParam("blocks", part.count)]
-        elif rewriter := _rewriter_of(part):
+        yield from on_command_line(part)  # such a value would override that of the source
+        if rewriter := _rewriter_of(part):
             yield from rewriter(part, tree)
         else:
             raise NoPatchError(NOT_AN_EDIT)

@@ -76,3 +76,5 @@ def how_to_apply(found: Patch) -> Iterator[Message]:
         yield Message(
             "Run it with {options}, and give your own build or host the same.", options=" ".join(given)
         )
+    if found.args is not None:
+        yield Message("Give the program these arguments: -- {args}", args=shlex.join(found.args))

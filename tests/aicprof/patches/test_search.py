@@ -10,9 +10,7 @@ import aicprof
 from aicprof.analyzers.patch import Edit
 from aicprof.commands.main import main
 from aicprof.patches import ways
-from aicprof.patches.rewriting import NewParam
 from aicprof.profiler.edits.queues import SetBuffers
-from aicprof.profiler.edits.tiling import SetBlocks
 
 KERNEL = """\
 import numpy as np
@@ -159,10 +157,6 @@ def test_outputs_that_differ_by_themselves_are_not_blamed_on_the_patch(kernel, m
 def test_a_program_that_runs_only_once_still_gets_its_report(kernel):
     kernel.write_text(f"import os; os.mkdir('results')\n{KERNEL}")
     assert "a second run of the original fails" in reason_for_no_buffers(aicprof.patch(kernel).patch)
-
-
-def test_the_blocks_of_a_kernel_with_no_host_are_a_parameter():
-    assert [*ways.ways_of(SetBlocks(24), None, blocks_are_given=True)] == [[NewParam("blocks", 24)]]
 
 
 def test_a_file_that_is_not_read_from_the_copy_is_not_patched(kernel, folder, monkeypatch):
