@@ -9,7 +9,7 @@ from aicprof.profiler.base.messages import Message
 from aicprof.profiler.edits.banks import MoveOperands
 from aicprof.profiler.edits.barriers import DropSync, NarrowBarrier, ReduceSync
 from aicprof.profiler.edits.change import Change
-from aicprof.profiler.edits.copies import BypassL2
+from aicprof.profiler.edits.copies import BypassL2, LoadOnce
 from aicprof.profiler.edits.queues import SetBuffers, ShrinkAndDouble
 
 REWRITERS: dict[type[Change], Rewriter] = values.REWRITERS | lines.REWRITERS
@@ -17,7 +17,16 @@ NOT_AN_EDIT = Message("It takes more than a constant, an argument or a line, so 
 
 _MOST_WAYS_OF_A_PART = 3
 # These change when and where values are, and never which ones are added first.
-_KEEP_EVERY_BIT = (SetBuffers, ShrinkAndDouble, DropSync, NarrowBarrier, ReduceSync, BypassL2, MoveOperands)
+_KEEP_EVERY_BIT = (
+    SetBuffers,
+    ShrinkAndDouble,
+    DropSync,
+    NarrowBarrier,
+    ReduceSync,
+    BypassL2,
+    MoveOperands,
+    LoadOnce,
+)
 
 
 def may_reorder_sums(change: Change) -> bool:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from aicprof.analyzers.patch import Edit
 from aicprof.patches.lines.cpp_files import CppFile
-from aicprof.patches.lines.places import Place, parsed, places_at
-from aicprof.patches.lines.statements import NAME, ParsedFile, Shape, Statement, WrittenCall
+from aicprof.patches.lines.places import Place, own_files, places_at
+from aicprof.patches.lines.statements import NAME, Shape, WrittenCall
+from aicprof.patches.lines.variables import name_of, parameters
 from aicprof.patches.rewriting import NoPatchError, SourceTree
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message
@@ -50,7 +51,7 @@ def _python_hint(tree: SourceTree, form: Form, buffer: Buffer) -> list[Edit]:
     """The buffer has the name of the kernel's parameter, which gets the hint before any slice is taken."""
     for file, statement in places_at(tree, (form.location, *form.callers)[-1]):
         kernel = statement.function
-        if kernel and buffer.name in _parameters(file, kernel):
+        if kernel and buffer.name in parameters(file, kernel):
             first = next(child for child in kernel.children if not file[child].startswith(('"', "'")))
             return file.before(
                 first, [f"{buffer.name}.set_l2_cache_hint({file.api}CacheMode.CACHE_MODE_DISABLE)"]
@@ -60,10 +61,9 @@ def _python_hint(tree: SourceTree, form: Form, buffer: Buffer) -> list[Edit]:
 
 def _hints(tree: SourceTree, form: Form, buffer: Buffer) -> list[Edit]:
     """The hint is kept in the tensor's address, so it follows each call that sets that address."""
-    files = [parsed(path, tree.texts[path]) for path in dict.fromkeys(tree.paths.values())]
     setters = [
         Place(file, statement)
-        for file in files
+        for file in own_files(tree)
         if isinstance(file, CppFile)
         for statement in file.statements
         if statement.shape is Shape.CALL and statement.calls[0].name == _SET_ADDRESS
@@ -73,7 +73,7 @@ def _hints(tree: SourceTree, form: Form, buffer: Buffer) -> list[Edit]:
     ]
     if source := _source_of(tree, form):
         user, name = source
-        own = [setter for setter in setters if _tensor_name(setter.statement.calls[0].receiver) == name]
+        own = [setter for setter in setters if name_of(setter.statement.calls[0].receiver) == name]
         chosen = _nearest(own, user) or chosen
     edits = []
     for file, statement in chosen:
@@ -95,13 +95,13 @@ def _source_of(tree: SourceTree, form: Form) -> tuple[Place, str] | None:
         if found is None or (function := found[0].statement.function) is None:
             return None
         place, call = found
-        name = _tensor_name(place.file[call.arguments[position]])
+        name = name_of(place.file[call.arguments[position]])
         if alias := re.search(rf"\b{name}\s*=\s*([\w.>-]+)\s*[\[;]", place.file[function]):
-            name = _tensor_name(alias[1])
-        parameters = _parameters(place.file, function)
-        if name not in parameters:
+            name = name_of(alias[1])
+        names = parameters(place.file, function)
+        if name not in names:
             return place, name
-        position, callee = parameters.index(name), function.calls[-1].name
+        position, callee = names.index(name), function.calls[-1].name
     return None
 
 
@@ -114,19 +114,6 @@ def _call_at(tree: SourceTree, line: Location, name: str, position: int) -> tupl
         places = _nearest(giving, places[0])
     calls = [(at, call) for at in places for call in at.statement.calls if len(call.arguments) > position]
     return min(calls, key=lambda found: found[1].name != name, default=None)
-
-
-def _tensor_name(code: str) -> str:
-    """`xGm` for `this->xGm[offset]`."""
-    names = NAME.findall(code.partition("[")[0])
-    return names[-1] if names else ""
-
-
-def _parameters(file: ParsedFile, function: Statement) -> list[str]:
-    """In C++, the signature is the last call before the body. Python has a name before its type."""
-    if not function.calls:
-        return []
-    return [_tensor_name(re.split(r"=|(?<!:):(?!:)", file[span])[0]) for span in function.calls[-1].arguments]
 
 
 def _nearest(places: list[Place], user: Place) -> list[Place]:

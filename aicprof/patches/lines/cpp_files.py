@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from aicprof.patches.lines.statements import ParsedFile, Shape, Statement, TextRange, WrittenCall
+from aicprof.patches.lines.statements import NAME, ParsedFile, Shape, Statement, TextRange, WrittenCall
 
 _TOKEN = re.compile(
     r"""^[ \t]*\#(?:\\\r?\n|.)* | //(?:\\\r?\n|.)* | /\*(?s:.*?)\*/
@@ -34,6 +34,17 @@ class CppFile(ParsedFile):
         self._read_body(0, len(self.words), None)
         uses = [self._word(at - 1) == "::" for at, word in enumerate(self.words) if word in _COMMON_NAMES]
         self.api = "" if 2 * sum(uses) < len(uses) else "AscendC::"
+
+    def assigned_name(self, code: str, within: TextRange | Statement) -> str | None:
+        """It also counts a change of a field or an element, a call of a setter, and a taken address."""
+        for name in NAME.findall(code):
+            part = rf"\b{name}(?:(?:\.|->)\w+|\[[^\]]*\]|\([^()]*\))*"
+            is_set = rf"{part}\s*(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--|\.Set\w+\()"
+            is_changed = rf"(?:\+\+|--|[(,=]\s*&)\s*(?:this->)?{name}\b"
+            is_declared = rf"(?:\w|[^-]>)[ \t]+{name}\s*\{{"
+            if name != "this" and re.search(f"{is_set}|{is_changed}|{is_declared}", self[within]):
+                return str(name)
+        return None
 
     def _word(self, index: int) -> str:
         return self.words[index] if 0 <= index < len(self.words) else ""

@@ -49,8 +49,8 @@ CALLS = {
 FETCHES = ("FetchEventID", "fetch_event_id")
 
 
-def barrier_on_all_pipes(file: ParsedFile) -> str:
-    return _spelling(file).barrier.format(api=file.api, source="ALL")
+def barrier_on(file: ParsedFile, pipe: str) -> str:
+    return _spelling(file).barrier.format(api=file.api, source=pipe)
 
 
 def ways_to_order(program: Program, place: Place, orders: Sequence[PipeOrder]) -> Iterator[list[str]]:

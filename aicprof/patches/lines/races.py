@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from aicprof.analyzers.patch import Edit
-from aicprof.patches.lines.flags import CALLS, barrier_on_all_pipes, ways_to_order
+from aicprof.patches.lines.flags import CALLS, barrier_on, ways_to_order
 from aicprof.patches.lines.places import Place, places_at
 from aicprof.patches.lines.statements import Shape
 from aicprof.patches.rewriting import NoPatchError, SourceTree
@@ -33,7 +33,7 @@ def rewrite_race(hazard: Hazard, tree: SourceTree) -> Iterator[list[Edit]]:
         for at in dict.fromkeys((unconditional, place)):
             for lines in ways_to_order(tree.program, at, [order]):
                 yield file.before(at.statement, lines)
-    yield file.before(statement, [barrier_on_all_pipes(file)])
+    yield file.before(statement, [barrier_on(file, "ALL")])
 
 
 def _before_later_access(hazard: Hazard, tree: SourceTree) -> tuple[Place, Place]:

@@ -82,7 +82,7 @@ class Statement:
 
 
 class ParsedFile:
-    """New code is given as lines with no indentation. A tab at the start of one stands for one more level.
+    """New code is given as lines with no indentation. Each tab at the start of one stands for one more level.
 
     `api` is what the file writes before a name of the kernel API, such as `AscendC::`.
     """
@@ -110,6 +110,13 @@ class ParsedFile:
             statement for statement in self.statements if statement.start < end and start < statement.end
         ]
         return [statement for statement in found if not any(inner.parent is statement for inner in found)]
+
+    def statement_at(self, offset: int) -> Statement:
+        """The innermost one around an offset, with the whole of an `if` whose body has no braces."""
+        *_, found = (statement for statement in self.statements if statement.start <= offset < statement.end)
+        while found.is_bare and found.parent:
+            found = found.parent
+        return found
 
     def line_of(self, statement: Statement) -> int:
         return self.text.count("\n", 0, statement.start) + 1
@@ -201,7 +208,9 @@ class ParsedFile:
         level = (
             indent.removeprefix(self._indent(statement.parent.start) if statement.parent else "") or "    "
         )
-        return (self.newline + indent).join(re.sub("^\t", level, line) for line in lines)
+        return (self.newline + indent).join(
+            re.sub("^\t+", lambda tabs: level * len(tabs[0]), line) for line in lines
+        )
 
     def _is_alone(self, statement: Statement) -> bool:
         return self._starts_line(statement.start) and self._rest_of_line(statement) is not None

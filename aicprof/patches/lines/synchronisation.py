@@ -4,11 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
-import numpy as np
-
 from aicprof.analyzers.patch import Edit
+from aicprof.patches.lines.barriers import is_always_needless, require_enough_trips
 from aicprof.patches.lines.flags import CALLS, FETCHES, ways_to_order
-from aicprof.patches.lines.places import Place, places_at, removal, require_own
+from aicprof.patches.lines.places import Place, places_at, removal, require_own, those_that_can
 from aicprof.patches.lines.statements import NAME, Shape
 from aicprof.patches.rewriting import NoPatchError, SourceTree
 from aicprof.profiler.base.location import Location
@@ -20,8 +19,6 @@ from aicprof.profiler.lowering.steps import Lowering
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Form
 
-_FEWEST_TRIPS = 3  # with two buffers, the third trip of a loop is the first that uses one again
-
 
 def drop_sync(change: DropSync, tree: SourceTree) -> Iterator[list[Edit]]:
     """A call that cannot be removed stays, with those that must go together with it. The others go."""
@@ -31,19 +28,17 @@ def drop_sync(change: DropSync, tree: SourceTree) -> Iterator[list[Edit]]:
         groups[hazard.advice].add((hazard.location, hazard.sync))
     calls = {form: (form.location, Action(form, form.role).name) for form in forms if form.kind in CALLS}
     places: list[Place] = []
-    refusals = []
-    for group in groups.values():
+
+    def drop(group: set[tuple[Location, str]]) -> None:
         named = [form for form, call in calls.items() if call in group]
         dropped = {*named, *(its_set for wait in named for its_set in sets_of[wait])}
-        try:
-            _require_enough_trips(tree, named)
-            own = [place for form in calls if form in dropped for place in _to_drop(tree, form, dropped)]
-            _require_no_other_partner(tree, own, named[0])
-            places += own
-        except NoPatchError as refusal:
-            refusals.append(refusal)
-    if refusals and not places:
-        raise refusals[0]
+        own = [place for form in calls if form in dropped for place in _to_drop(tree, form, dropped)]
+        if len({*own}) != 1 or not is_always_needless(tree, own[0], places):
+            require_enough_trips(tree, named)
+        _require_no_other_partner(tree, own, named[0])
+        places.extend(own)
+
+    those_that_can(groups.values(), drop)
     yield removal([*places, *_unused_fetches(places)])
 
 
@@ -54,7 +49,7 @@ def narrow_barrier(change: NarrowBarrier, tree: SourceTree) -> Iterator[list[Edi
         for form in program.forms
         if form.kind is Kind.PIPE_BARRIER and form.pipe is None and form.location == location
     ]
-    _require_enough_trips(tree, barriers)
+    require_enough_trips(tree, barriers)
     places = [*dict.fromkeys(place for form in barriers for place in _to_drop(tree, form, barriers))]
     if not places:
         raise _not_a_statement(location)
@@ -77,26 +72,6 @@ def _sets_by_wait(tree: SourceTree) -> dict[Form, set[Form]]:
         for wait, its_set in waits_and_sets(steps):
             sets_of[lowering.actions[wait].form].add(lowering.actions[its_set].form)
     return sets_of
-
-
-def _require_enough_trips(tree: SourceTree, forms: Sequence[Form]) -> None:
-    """What orders one trip of a loop after another looks needless at a shape with too few trips."""
-    program = tree.program
-    indices = [index for index, form in enumerate(program.forms) if form in forms]
-    blocks = {block.code: block for block in program.blocks}.values()
-    most_runs = max(int(np.sum(program.form_counts([block])[indices])) for block in blocks)
-    lines = (line for form in forms for line in (form.location, *form.callers))
-    if most_runs < _FEWEST_TRIPS and any(
-        place.statement.loops for line in lines for place in places_at(tree, line)
-    ):
-        raise NoPatchError(
-            Message(
-                "The loop around {location} has fewer than {count} passes at this shape, so a larger shape "
-                "may need the call. Run a larger shape.",
-                location=forms[0].location,
-                count=_FEWEST_TRIPS,
-            )
-        )
 
 
 def _require_no_other_partner(tree: SourceTree, places: Sequence[Place], wait: Form) -> None:

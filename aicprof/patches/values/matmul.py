@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 
 from aicprof.analyzers.patch import Edit
+from aicprof.patches.lines.places import parsed
 from aicprof.patches.rewriting import NoPatchError, SourceTree, Way
 from aicprof.patches.values.facts import LAUNCH, CallInSource, Expression
 from aicprof.patches.values.origins import number_of, origin_of
 from aicprof.patches.values.sources import SourceIndex, is_python
-from aicprof.patches.values.statements import StatementAt
 from aicprof.patches.values.writing import distinct, replaced, with_numbers
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.edits.matmul.changes import SetMatmulTiling, SplitMatmul
@@ -25,7 +25,8 @@ class _Tiler:
     def __init__(self, sources: SourceIndex, call: CallInSource) -> None:
         self._sources, self._call, self._path = sources, call, call.arguments[0].path
         self._text = sources.tree.texts[self._path]
-        self.statement = StatementAt(self._path, self._text, call.start)
+        self._file = parsed(self._path, self._text)
+        self._statement = self._file.statement_at(call.start)
         self._object = self._text[call.start : self._text.index(call.name, call.start)]
 
     def earlier(self, name: str) -> CallInSource | None:
@@ -41,7 +42,9 @@ class _Tiler:
         call = self.earlier(name)
         if call and len(call.arguments) >= len(numbers):
             return dict(zip(call.arguments, numbers, strict=False)), []
-        return {}, self.statement.before([f"{self._object}{name}({', '.join(map(str, numbers))});"])
+        return {}, self._file.before(
+            self._statement, [f"{self._object}{name}({', '.join(map(str, numbers))});"]
+        )
 
     def setting(
         self, fields: Mapping[str, int], names: Collection[str]
@@ -54,7 +57,7 @@ class _Tiler:
             target.word: value
             for target, value, _ in self._sources.facts[self._path].assignments
             if target.kind == "field" and target.word in fields
-            if self._call.end <= target.start < self.statement.block_end
+            if self._call.end <= target.start < self._statement.body[-1].end
         }
         touched = {
             value for name, value in values.items() if name in names or number_of(self._sources, value)
@@ -69,7 +72,7 @@ class _Tiler:
         form = "{}set_{}({});" if _USES_SETTERS.search(self._text) else "{}{} = {};"
         last = max((value.start for value in values.values()), default=self._call.start)
         lines = [form.format(owner, name, fields[name]) for name in missing]
-        return wanted, StatementAt(self._path, self._text, last).after(lines)
+        return wanted, self._file.after(self._file.statement_at(last), lines) if lines else []
 
 
 def set_matmul_tiling(change: SetMatmulTiling, tree: SourceTree) -> Iterator[Way]:

@@ -1,15 +1,10 @@
 """Runs a source, and runs it again with a rewriter's first way."""
 
 import aicprof
+from aicprof.patches.diffs import edited
 from aicprof.patches.lines import REWRITERS
 from aicprof.patches.rewriting import SourceTree
 from aicprof.profiler.edits.barriers import DropSync
-
-
-def edited(text, edits):
-    for edit in sorted(edits, key=lambda edit: (edit.start, edit.end), reverse=True):
-        text = text[: edit.start] + edit.text + text[edit.end :]
-    return text
 
 
 def run(path, text, **options):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from aicprof.analyzers.rules.compute import needless_calls
+from aicprof.analyzers.rules.compute import fusable_calls, needless_calls
 from aicprof.analyzers.rules.memory import bank_conflicts
 from aicprof.examples import example_files
 from aicprof.patches.lines import rewrite_race
@@ -64,12 +64,22 @@ def test_a_function_that_serves_other_pipes_too_loses_only_the_needless_call(pat
     assert rerun(tree, ways(tree, needless(tree)))[0] == tidy
 
 
-def test_a_call_stays_if_its_loop_is_too_short_to_tell(path):
-    tree = run(
-        path, KERNEL.replace("4096", "2048").replace(ADD, "        asc.pipe_barrier(asc.PIPE_V)\n" + ADD)
-    )
-    with pytest.raises(NoPatchError, match="fewer than 3 passes"):
-        next(ways(tree, needless(tree)))
+@pytest.mark.parametrize("auto_sync", [False, True])
+def test_in_a_short_loop_a_barrier_goes_only_if_the_compiler_would_add_it_again(path, auto_sync):
+    short = KERNEL.replace("4096", "2048")
+    tree = run(path, short.replace(ADD, "        asc.pipe_barrier(asc.PIPE_V)\n" + ADD), auto_sync=auto_sync)
+    if auto_sync:
+        assert rerun(tree, ways(tree, needless(tree)))[0] == short
+    else:
+        with pytest.raises(NoPatchError, match="fewer than 3 passes"):
+            next(ways(tree, needless(tree)))
+
+
+def test_two_calls_become_one(path):
+    two_calls = "        asc.muls(b, a, 4.0, 1024)\n        asc.muls(b, b, 0.5, 1024)\n"
+    tree = run(path, KERNEL.replace(ADD, two_calls))
+    text, _ = rerun(tree, ways(tree, change_of(tree, fusable_calls)))
+    assert text == KERNEL.replace("add(b, a, a,", "muls(b, a, 4.0 * 0.5,")
 
 
 def test_a_barrier_on_all_pipes_becomes_flags(path):
