@@ -4,17 +4,20 @@ from aicprof.patches.rewriting import Rewriter
 from aicprof.patches.values.blocks import set_blocks
 from aicprof.patches.values.buffers import set_buffers, shrink_and_double
 from aicprof.patches.values.matmul import set_matmul_tiling, split_matmul
+from aicprof.patches.values.shares import align_tiles, share_evenly
 from aicprof.patches.values.tiles import scale_tiles
 from aicprof.profiler.edits.change import Change
 from aicprof.profiler.edits.matmul.changes import SetMatmulTiling, SplitMatmul
 from aicprof.profiler.edits.queues import SetBuffers, ShrinkAndDouble
-from aicprof.profiler.edits.tiling import ScaleTiles, SetBlocks
+from aicprof.profiler.edits.tiling import AlignTiles, ScaleTiles, SetBlocks, ShareEvenly
 
 REWRITERS: dict[type[Change], Rewriter] = {
     SetBuffers: set_buffers,
     ShrinkAndDouble: shrink_and_double,
     ScaleTiles: scale_tiles,
     SetBlocks: set_blocks,
+    ShareEvenly: share_evenly,
+    AlignTiles: align_tiles,
     SetMatmulTiling: set_matmul_tiling,
     SplitMatmul: split_matmul,
 }

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from aicprof.analyzers.patch import Edit
 from aicprof.patches.rewriting import NoPatchError, SourceTree, Way
+from aicprof.patches.values.chip_figures import MEMORY_SIZE, less_ub
 from aicprof.patches.values.facts import CallInSource, Expression
-from aicprof.patches.values.origins import ValueOrigin, is_literal, number_of, origin_of, origins_of
+from aicprof.patches.values.origins import ValueOrigin, is_literal, number_of, origin_of, origins_of, twins
 from aicprof.patches.values.sources import SourceIndex, is_python
 from aicprof.patches.values.writing import distinct, replaced
 from aicprof.profiler.base.location import Location
@@ -19,7 +20,7 @@ from aicprof.profiler.model.hardware import BLOCK_BYTES, round_up
 from aicprof.profiler.model.program import Buffer
 
 _COUNT_IN_NAME = {"single": 1, "double": 2, "triple": 3}
-_MEMORY_SIZE = re.compile(r"(?i:(ub|l1|mem)_?(size|bytes|capacity))")
+_BUFFER_COUNT = re.compile(r"buf(fer)?s?_?(num|count|cnt)|num_?buf", re.IGNORECASE)
 
 
 class BufferCall(NamedTuple):
@@ -95,12 +96,29 @@ def _ways_to_count(sources: SourceIndex, queues: list[Buffer], count: int) -> It
     origins = [origin_of(sources, argument) for argument in arguments]
     at_calls = [replaced(argument, count) for argument in arguments]
     at_origins = [replaced(setting.expression, count) for origin in origins for setting in origin.settings]
+    if in_host := _counts_in_host(sources, queues, origins):
+        yield [*at_origins, *(replaced(copy, count) for copy in in_host)]
     if not all(origin.is_constant for origin in origins):
         yield at_calls
     elif _changes_more(sources, queues, origins, count):
         yield from (at_calls, at_origins)
     else:
         yield from (at_origins, at_calls)
+
+
+def _counts_in_host(
+    sources: SourceIndex, queues: list[Buffer], origins: list[ValueOrigin]
+) -> set[Expression]:
+    """The copies of these counts by which a host divides UB. Without them, a larger shape overflows."""
+    if not all(origin.is_constant for origin in origins):
+        return set()
+    copies = {twin.expression for origin in origins for twin in twins(sources, origin, _BUFFER_COUNT)}
+    found = set()
+    for declaration in declarations(sources, queues):
+        behind_size = origins_of(sources, declaration.size)
+        if any(origin.is_named(MEMORY_SIZE) for origin in behind_size):
+            found |= {value for origin in behind_size if origin.power < 0 for value in origin.expressions}
+    return found & copies
 
 
 def _changes_more(sources: SourceIndex, queues: list[Buffer], origins: list[ValueOrigin], count: int) -> bool:
@@ -115,7 +133,7 @@ def _changes_more(sources: SourceIndex, queues: list[Buffer], origins: list[Valu
             return True
         behind_size = origins_of(sources, size)
         # A tile that is a share of the memory must follow the count, or it overflows at a larger shape.
-        is_share = any(origin.is_named(_MEMORY_SIZE) for origin in behind_size)
+        is_share = any(origin.is_named(MEMORY_SIZE) for origin in behind_size)
         if not is_share and any(constants & origin.expressions for origin in behind_size):
             return True
     return False
@@ -125,6 +143,9 @@ def _ways_to_shrink(sources: SourceIndex, shares: dict[BufferCall, Fraction]) ->
     """Lowers a constant that all the sizes grow with, so that its checks follow, or else each size."""
     behind = [origins_of(sources, declaration.size) for declaration in shares]
     if not all(map(_is_fixed, behind)):
+        every = [origin for origins in behind for origin in origins]
+        if any(origin.is_named(MEMORY_SIZE) for origin in every):
+            yield less_ub(sources, every, 2)
         return
     common = [
         origin

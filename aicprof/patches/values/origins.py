@@ -34,12 +34,14 @@ class ValueOrigin(NamedTuple):
 
     The value that was asked for grows with this one if `power` is 1, and shrinks if it is -1.
     `outside` has the settings that read the command line or the environment. They are not among the others.
+    `limits` are what it is held to after it is set.
     """
 
     settings: tuple[Setting, ...]
     names: tuple[str, ...]
     power: int = 1
     outside: tuple[Expression, ...] = ()
+    limits: tuple[Expression, ...] = ()
 
     @property
     def is_constant(self) -> bool:
@@ -57,7 +59,7 @@ def origin_of(sources: SourceIndex, value: Expression) -> ValueOrigin:
     """Follows the copies of a value."""
     settings, names, outside = list[Setting](), list[str](), list[Expression]()
     waiting: deque[tuple[Expression, int | None]] = deque([(value, None)])
-    seen = set[Expression]()
+    seen, limits = set[Expression](), list[Expression]()
     while waiting:
         expression, given = waiting.popleft()
         if expression in seen:
@@ -67,6 +69,7 @@ def origin_of(sources: SourceIndex, value: Expression) -> ValueOrigin:
         earlier = [branch for branch in expression.operands if is_choice and not _is_floor(branch)]
         if expression.is_variable:
             names.append(expression.word)
+            limits += [limit for limit in sources.limits(expression) if not _is_floor(limit)]
             earlier = sources.settings(expression)
             given = sources.given(expression) if given is None else given
         is_only_given = given is not None and expression.is_variable  # a macro that only -D defines
@@ -76,7 +79,7 @@ def origin_of(sources: SourceIndex, value: Expression) -> ValueOrigin:
             outside.append(expression)
         else:
             settings.append(Setting(expression, given or _computed(sources, expression)))
-    return ValueOrigin(tuple(settings), tuple(dict.fromkeys(names)), outside=tuple(outside))
+    return ValueOrigin(tuple(settings), tuple(dict.fromkeys(names)), 1, tuple(outside), tuple(limits))
 
 
 def number_of(sources: SourceIndex, value: Expression) -> int | None:
@@ -103,6 +106,7 @@ def origins_of(sources: SourceIndex, value: Expression) -> list[ValueOrigin]:
             # `length / ALIGN * ALIGN` does not grow with ALIGN.
             kept = (factor for factor in factors if (sources.text_of(factor[0]), -factor[1]) not in powers)
             waiting += [(factor, sign, origin.names) for factor, sign in sorted(kept)]
+        waiting += [(limit, power, origin.names) for limit in origin.limits]
     return list(found.values())
 
 
@@ -120,7 +124,9 @@ def _factors(sources: SourceIndex, expression: Expression, power: int) -> Iterat
     else:
         parts = [(result, power) for result in sources.results_of(expression) if expression.kind == "call"]
     for part, sign in parts:
-        is_limit = word.lower() == "min" and part.kind == "number" and not _is_floor(part)
+        # The least that a divisor can be is a limit too, as in `max(share, 4096)`.
+        is_bounded = word.lower() == "min" or (word.lower() == "max" and sign < 0)
+        is_limit = is_bounded and part.kind == "number" and not _is_floor(part)
         if is_limit or part.is_variable or (part.kind == "call" and part.word != "sizeof"):
             yield part, sign
         elif part.kind in ("operator", "choice"):
@@ -144,6 +150,13 @@ def _computed(sources: SourceIndex, expression: Expression) -> int | None:
         if left is not None and right is not None and right > 0:
             sources.numbers[expression] = _ARITHMETIC[expression.word](left, right)
     return sources.numbers[expression]
+
+
+def is_division(expression: Expression) -> bool:
+    """By an operator, or by a function such as `CeilDiv`."""
+    word = expression.word
+    divides = word in ("/", "%") or bool(_DIVIDES.search(word) and not _ROUNDS.search(word))
+    return divides and len(expression.operands) == 2
 
 
 def is_literal(expression: Expression) -> bool:

@@ -31,9 +31,12 @@ class SourceIndex:
         self.numbers: dict[Expression, int | None] = {}  # the expressions that have been worked out
         self._settings: dict[Expression, list[Expression]] = {}
         self._assignments: dict[str, list[Assignment]] = {}
+        self._corrections: dict[str, list[Assignment]] = {}
         self._calls: dict[str, list[CallInSource]] = {}
         for assignment in self.assignments():
-            if not assignment.is_correction and not _is_zero(assignment.value):
+            if assignment.is_correction:
+                self._corrections.setdefault(assignment.target.word, []).append(assignment)
+            elif not _is_zero(assignment.value):
                 self._assignments.setdefault(assignment.target.word, []).append(assignment)
         for facts in self.facts.values():
             for call in facts.calls:
@@ -63,6 +66,25 @@ class SourceIndex:
 
     def assignments(self) -> Iterator[Assignment]:
         return (assignment for facts in self.facts.values() for assignment in facts.assignments)
+
+    def expressions(self) -> Iterator[Expression]:
+        """All that is assigned or passed, with its parts. One may come several times."""
+        for facts in self.facts.values():
+            assigned = (assignment.value for assignment in facts.assignments)
+            passed = (argument for call in facts.calls for argument in call.arguments)
+            for value in (*assigned, *passed):
+                yield from value.walk()
+
+    def limits(self, variable: Expression) -> Iterator[Expression]:
+        """What a variable is held to, as by `if (n > most) n = most` or `n = min(n, most)`."""
+        local = self.facts[variable.path].local_of(variable)
+        for target, value, _ in self._corrections.get(variable.word, ()):
+            is_same = self.facts[target.path].local_of(target) == local
+            if is_same and (local is None or target.path == variable.path):
+                bounds = value.operands if value.word.lower() in ("min", "max") else (value,)
+                for bound in bounds:
+                    if bound.kind == "number" or (bound.is_variable and bound.word != variable.word):
+                        yield bound
 
     def results_of(self, call: Expression) -> list[Expression]:
         """What the user's function of that name returns."""

@@ -10,7 +10,7 @@ from aicprof.patches.values.origins import ValueOrigin, is_literal, number_of, o
 from aicprof.patches.values.sources import SourceIndex, is_python
 from aicprof.profiler.base.messages import Message
 
-_MOST_WAYS = 4  # each takes a build and a run
+_MOST_WAYS = 6  # each takes a build and a run
 
 
 def replaced(expression: Expression, text: object) -> Edit:
@@ -24,11 +24,14 @@ def as_factor(sources: SourceIndex, expression: Expression) -> str:
     return text if is_tight and expression.kind not in ("choice", "other") else f"({text})"
 
 
-def capped(sources: SourceIndex, expression: Expression, most: int) -> list[Edit]:
+def capped(
+    sources: SourceIndex, expression: Expression, most: int | str, kind: str = "uint32_t"
+) -> list[Edit]:
+    """The lesser of the two, which in C++ has the type `kind`."""
     path, text = expression.path, sources.text_of(expression)
     if is_python(path):
         return [replaced(expression, f"min({text}, {most})")]
-    edits = [replaced(expression, f"std::min<uint32_t>({text}, {most})")]
+    edits = [replaced(expression, f"std::min<{kind}>({text}, {most})")]
     source = sources.tree.texts[path]
     if not re.search(r"<algorithm>|std::min\b", source):
         first_include = re.search(r"^[ \t]*#[ \t]*include", source, re.MULTILINE)

@@ -13,8 +13,8 @@ from aicprof.profiler.base.messages import verbatim
 from aicprof.profiler.edits.matmul.changes import SetMatmulTiling, Split, SplitMatmul
 from aicprof.profiler.edits.matmul.tiling import WholeTiling
 from aicprof.profiler.edits.queues import Declared, SetBuffers, ShrinkAndDouble
-from aicprof.profiler.edits.tiling import ScaleTiles, SetBlocks
-from aicprof.profiler.model.hardware import CoreKind, Memory
+from aicprof.profiler.edits.tiling import AlignTiles, ScaleTiles, SetBlocks, ShareEvenly
+from aicprof.profiler.model.hardware import CoreKind, Memory, Pipe
 from aicprof.profiler.model.program import Buffer
 
 
@@ -27,16 +27,22 @@ def lines_with(pattern, files):
     ]
 
 
-def ways(change, files, blocks=8, params=None):
+def ways(change, files, blocks=8, params=None, inputs=None):
     """For each way, the lines that it changes. Each queue has one buffer of 4,096 B."""
     buffers = [
         Buffer("queue", verbatim("VECIN"), Memory.UB, 0, 4096, line)
         for line in lines_with(r"InitBuffer|\.queue", files)
     ]
     launch = SimpleNamespace(
-        location=None, products=[], blocks=[SimpleNamespace(kind=CoreKind.VECTOR)] * blocks
+        location=Location("generated", 1),
+        products=[],
+        blocks=[SimpleNamespace(kind=CoreKind.VECTOR)] * blocks,
     )
-    profile = SimpleNamespace(program=SimpleNamespace(buffers=buffers, forms=[], launches=[launch]))
+    copies = [
+        SimpleNamespace(location=line, pipe=Pipe.MTE2) for line in lines_with(r"DataCopy(Pad)?\(", files)
+    ]
+    program = SimpleNamespace(buffers=buffers, forms=copies, launches=[launch])
+    profile = SimpleNamespace(program=program, source=SimpleNamespace(params=inputs or {}))
     texts = {Path(name): text for name, text in files.items()}
     tree = SourceTree(texts, {name: Path(name) for name in files}, params or {}, profile)
     found = []
@@ -211,6 +217,7 @@ def test_buffers_shrink_only_if_their_size_is_a_constant():
 def test_the_kernel_and_its_host_get_the_same_number_of_blocks():
     assert set_blocks(16, {"k.asc": SPLIT_EVENLY})[0] == [
         "constexpr int32_t USE_CORE_NUM = 16;",
+        "constexpr int32_t TILE_NUM = 4;  // TILE_NUM = 1 is too few",
         "uint32_t blockDim = 16;",
     ]
 
@@ -243,7 +250,7 @@ def test_a_value_from_the_command_line_is_left_to_the_user():
 def test_python_values_change_in_the_defaults_of_main():
     files = {"k.py": PYTHON}
     assert ways(ScaleTiles(4), files) == [["def main(n=65536, tile=4096, buffers=1, cores=8):"]]
-    assert set_blocks(40, files) == [["def main(n=65536, tile=1024, buffers=1, cores=40):"]]
+    assert set_blocks(40, files)[0] == ["def main(n=65536, tile=1024, buffers=1, cores=40):"]
     assert ways(SetBuffers(2), files) == [
         ["def main(n=65536, tile=1024, buffers=2, cores=8):"],
         ['größe = "é"; queue = pipe.queue(ac.VECIN, 2, size=step, dtype=x.dtype)'],
@@ -253,6 +260,111 @@ def test_python_values_change_in_the_defaults_of_main():
 def test_a_tile_grows_from_the_value_that_was_given():
     [[line]] = ways(ScaleTiles(2), {"k.py": PYTHON}, params={"tile": 64})
     assert "tile=128" in line
+
+
+OPERATOR = {
+    "host.cpp": """#include <algorithm>
+const int BUFFER_NUM = 1;
+Status Prepare(gert::TilingParseContext* context) {
+    compileInfo->cores = platform.GetCoreNumAiv();
+    platform.GetCoreMemSize(CoreMemType::UB, compileInfo->ubSize);
+}
+Status Tiling(gert::TilingContext* context) {
+    int64_t coreNum = compileInfo->cores;
+    tiling->share = CeilDiv(total, coreNum);
+    tiling->most = compileInfo->ubSize / BUFFER_NUM / 4;
+    context->SetBlockDim(CeilDiv(total, tiling->share));
+}
+""",
+    "kernel.cpp": """constexpr int BUFFER_NUM = 1;
+void f() {
+    pipe.InitBuffer(in, BUFFER_NUM, data.most * 2);
+    for (int at = 0; at < data.share; at += data.most) {}
+}
+""",
+}
+BY_PIECES = {
+    "host.cpp": """const int ELEMENTS_EACH_CORE = 24 * 1024;
+void f() { context->SetBlockDim(std::min(cores, CeilDiv(total, ELEMENTS_EACH_CORE))); }
+""",
+    "kernel.cpp": """constexpr int PP_ELEMENT_NUM = 24576;
+void f() {
+    int passes = data.total / PP_ELEMENT_NUM, count = PP_ELEMENT_NUM;
+    if (isLast) { count = data.total % PP_ELEMENT_NUM; }
+    DataCopyExtParams params{1, count * sizeof(T), 0, 0, 0};
+    DataCopyPad(a, x, params);
+}
+""",
+}
+ELEMENTS = "context->GetInputShape(1)->GetStorageShape().GetShapeSize()"
+INPUTS = {"gamma": "float16:4096", "x": "float16:8x4096", "epsilon": "1e-06"}
+
+
+def test_a_cap_on_the_cores_grows_with_the_largest_input_and_stands_where_the_shapes_are_known():
+    assert set_blocks(4, OPERATOR, blocks=48, inputs=INPUTS)[0] == [
+        "int64_t coreNum = std::min<uint32_t>(compileInfo->cores, "
+        f"std::max<int64_t>(4, {ELEMENTS} / {8 * 4096 // 4}));"
+    ]
+
+
+def test_a_tile_that_gives_the_blocks_is_capped_at_a_share_of_the_input():
+    files = {
+        **OPERATOR,
+        "host.cpp": OPERATOR["host.cpp"].replace("total, tiling->share", "total, tiling->most"),
+    }
+    [line] = set_blocks(8, files, blocks=1, inputs=INPUTS)[0]
+    assert line.endswith(f"/ 4, std::max<int64_t>({ELEMENTS} / {8 * 4096}, 1) * 4096);")
+
+
+def test_a_constant_share_gives_more_blocks_together_with_its_copy_in_the_kernel():
+    assert set_blocks(8, BY_PIECES, blocks=2, inputs=INPUTS)[0] == [
+        "const int ELEMENTS_EACH_CORE = 4096;",
+        "constexpr int PP_ELEMENT_NUM = 4096;",
+    ]
+
+
+def test_a_limit_that_an_if_applies_is_raised():
+    source = "void f() { int n = CeilDiv(total, tile);\nif (n > 8) n = 8;\ncontext->SetBlockDim(n); }"
+    assert "n = 32;" in set_blocks(32, {"k.cpp": source})[0][0]
+
+
+def test_values_that_divide_a_length_evenly_follow_the_exact_one():
+    counts = [way[-1] for way in set_blocks(48, {"k.asc": SPLIT_EVENLY})]
+    assert counts[:2] == ["uint32_t blockDim = 48;", "uint32_t blockDim = 32;"]
+    assert "TILE_NUM = 4;" in ways(ScaleTiles(3), {"k.asc": SPLIT_EVENLY})[0][0]
+    source = "const int TILE = 256;\nvoid f() { pipe.InitBuffer(in, 1, TILE); }"
+    assert ways(ScaleTiles(6), {"k.asc": source}) == [["const int TILE = 1536;"], ["const int TILE = 1024;"]]
+
+
+def test_a_tile_under_any_name_is_known_by_the_loop_that_it_cuts_and_its_tail_follows_it():
+    assert ways(ScaleTiles(0.5), BY_PIECES)[0] == [
+        "const int ELEMENTS_EACH_CORE = 12288;",
+        "constexpr int PP_ELEMENT_NUM = 12288;",
+    ]
+    assert ways(ScaleTiles(2), OPERATOR) == [["tiling->most = compileInfo->ubSize / BUFFER_NUM / 4 * 2;"]]
+
+
+def test_a_host_that_fills_ub_makes_smaller_buffers_from_less_of_it():
+    assert ways(ScaleTiles(0.5), OPERATOR)[0] == ["compileInfo->ubSize /= 2;"]
+    change = ShrinkAndDouble(((Declared(0, Location("kernel.cpp", 3)), 1024),))
+    assert any("compileInfo->ubSize /= 2;" in way for way in ways(change, OPERATOR))
+
+
+def test_the_count_of_buffers_by_which_a_host_divides_ub_changes_with_the_kernels():
+    assert ways(SetBuffers(2), OPERATOR)[0] == ["const int BUFFER_NUM = 2;", "constexpr int BUFFER_NUM = 2;"]
+
+
+def test_shares_become_more_even_with_smaller_pieces():
+    first, second = ways(ShareEvenly(), BY_PIECES)[:2]
+    assert [line[-6:] for line in (*first, *second)] == ["12288;", "12288;", " 6144;", " 6144;"]
+
+
+def test_a_tile_is_rounded_down_to_whole_lines_and_a_share_up_if_the_blocks_follow_it():
+    tile = "tiling->most = compileInfo->ubSize / BUFFER_NUM / 4 / 256 * 256;"
+    share = "tiling->share = (CeilDiv(total, coreNum) + 255) / 256 * 256;"
+    assert ways(AlignTiles(512), OPERATOR)[0] == [share, tile]
+    fixed = {**OPERATOR, "host.cpp": OPERATOR["host.cpp"].replace("CeilDiv(total, tiling->share)", "coreNum")}
+    assert ways(AlignTiles(512), fixed)[0] == [tile]
 
 
 MATMUL = """
@@ -316,7 +428,7 @@ def test_a_product_of_any_shape_gets_more_blocks_from_its_tiler_and_no_fixed_spl
     files = {"k.asc": MATMUL.replace("512", "m").replace("<<<CORES", "<<<tiling.usedCoreNum")}
     with pytest.raises(NoPatchError, match="only this shape"):
         ways(SplitMatmul(24, True, Split(128, 256, 16)), files)
-    assert set_blocks(24, files, blocks=2) == [["constexpr int BASE_M = 64, STEP = 1, CORES = 24;"]]
+    assert set_blocks(24, files, blocks=2)[0] == ["constexpr int BASE_M = 64, STEP = 1, CORES = 24;"]
 
 
 def test_a_tiling_in_python_gets_the_fields_that_it_lacks():

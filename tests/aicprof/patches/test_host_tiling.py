@@ -1,0 +1,39 @@
+"""A patch through the host of an operator project, which is built and run."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+from click.testing import CliRunner
+
+from aicprof.commands.main import main
+
+SCALE = Path(__file__).parents[2] / "profiler/operators/Scale"
+VECTOR_CORES = 48
+
+
+def report(project, length, *options):
+    arguments = ["run", str(project), "--chip", "910b2", "--input", f"x=float16:{length}", "--format", "json"]
+    result = CliRunner().invoke(main, [*arguments, *options], catch_exceptions=False)
+    return json.loads(result.stdout)
+
+
+def test_a_host_that_takes_every_core_gets_fewer_for_a_small_input_and_keeps_all_for_a_large_one(folder):
+    project = shutil.copytree(SCALE, folder / "Scale")
+    [host] = (project / "op_host").glob("*.cpp")
+    every_core = host.read_text().replace(
+        "std::min(4u, platform.GetCoreNumAiv())", "platform.GetCoreNumAiv()"
+    )
+    host.write_text(every_core.replace("PARTS = 8", "PARTS = 384"))  # tiles of 192 KiB / 384, or 256 elements
+
+    small = report(project, VECTOR_CORES * 256, "--patch", "fix.patch")
+    patch = small["plan"]["patch"]
+    assert patch["steps"][0] == "core-count"
+    assert patch["duration_us"] - small["plan"]["duration_us"] < 0.2 * (
+        small["duration_us"] - small["plan"]["duration_us"]
+    )
+
+    subprocess.run(["git", "apply", "fix.patch"], cwd=folder, check=True)
+    assert "std::min<uint32_t>(platform.GetCoreNumAiv(), " in host.read_text()
+    assert report(project, 1 << 20, "--no-price")["kernels"][0]["blocks"] == VECTOR_CORES
