@@ -16,7 +16,7 @@ from aicprof.patches.values.chip_figures import (
     input_lengths,
 )
 from aicprof.patches.values.facts import LAUNCH, Expression
-from aicprof.patches.values.origins import ValueOrigin, is_literal, origins_of, twins
+from aicprof.patches.values.origins import ValueOrigin, is_literal, origin_of, origins_of, twins
 from aicprof.patches.values.sources import SourceIndex
 from aicprof.patches.values.tiles import (
     LARGEST_UNIT,
@@ -78,15 +78,9 @@ def _ways(
     every = [origin for origins in behind for origin in origins]
     own = [origins[0] for origins in behind]
     cores = core_counts(sources, every) if count < now else []
-    own_names = {name for origin in own for name in (*origin.names, *(limit.word for limit in origin.limits))}
-    rising = (origin for origin in every if origin.power > 0)
-    for origin in rising:
-        if origin.is_named(CORES) or origin in own or not origin.names or own_names & {*origin.names}:
-            limits = [
-                value for value, number in origin.settings if _is_limit(value, number, now, origin in own)
-            ]
-            if limits:
-                yield from _with_other_limit(sources, origin, limits, now, count)
+    for origin in _likely_limits(sources, own, every):
+        if limits := _limits_in(origin, now, is_own=origin in own):
+            yield from _with_other_limit(sources, origin, limits, now, count)
     if count < now:
         yield from fewer_cores(sources, cores, count)
         settings = (setting for origin in own for setting in origin.settings)
@@ -113,11 +107,28 @@ def _tile_for_each_block(sources: SourceIndex, tile: ValueOrigin, count: int) ->
     return edits
 
 
-def _is_limit(value: Expression, number: int | None, now: int, is_own: bool) -> bool:
-    """Whether this constant gave the present count. One that is further back may be rounded down to it."""
-    if number is None:
-        return False
-    return number == now or (is_literal(value) and number > now and not is_own)
+def _likely_limits(
+    sources: SourceIndex, own: list[ValueOrigin], every: list[ValueOrigin]
+) -> list[ValueOrigin]:
+    """The sides of a grid of blocks, as in `splitM * splitN`, and what is named as the count or as cores."""
+    products = (value for origin in own for value in origin.expressions if value.word == "*")
+    sides = [
+        origin_of(sources, side) for product in products for side in product.operands if side.is_variable
+    ]
+    names = {name for origin in own for name in (*origin.names, *(limit.word for limit in origin.limits))}
+    return sides + [
+        origin
+        for origin in every
+        if origin.power > 0
+        if origin.is_named(CORES) or origin in own or not origin.names or names & {*origin.names}
+    ]
+
+
+def _limits_in(origin: ValueOrigin, now: int, is_own: bool) -> list[Expression]:
+    """The constants that gave the present count. One that is further back may be rounded down to it."""
+    exact = [value for value, number in origin.settings if number == now]
+    larger = [value for value, number in origin.settings if is_literal(value) and (number or 0) > now]
+    return exact if exact or is_own else larger
 
 
 def _with_other_limit(

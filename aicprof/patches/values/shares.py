@@ -11,6 +11,7 @@ from aicprof.patches.values.facts import Expression
 from aicprof.patches.values.origins import ValueOrigin, is_division, is_literal, origins_of, twins
 from aicprof.patches.values.sources import SourceIndex, is_python
 from aicprof.patches.values.tiles import (
+    ELEMENT_BYTES,
     LENGTH_IN_NAME,
     NO_TILE,
     ROWS,
@@ -24,7 +25,6 @@ from aicprof.profiler.base.messages import Message
 from aicprof.profiler.edits.tiling import AlignTiles, ShareEvenly
 
 _SMALLER = (Fraction(1, 2), Fraction(1, 4))
-_ELEMENT_BYTES = (2, 4, 1)  # the likeliest first
 _NO_UNIT = Message("no constant or line of the tiling was found that rounds the tile or a block's share")
 
 
@@ -60,7 +60,7 @@ def align_tiles(change: AlignTiles, tree: SourceTree) -> Iterator[Way]:
     ]
 
     def ways() -> Iterator[list[Edit]]:
-        for element_bytes in _ELEMENT_BYTES:
+        for element_bytes in ELEMENT_BYTES:
             unit = change.line_bytes // element_bytes
             of_tile = _rounded_down(sources, tiles[0], unit) if tiles else []
             of_share = _rounded_up(sources, shares[0], unit) if shares else []

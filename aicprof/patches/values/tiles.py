@@ -43,6 +43,7 @@ _SHAPE = re.compile(r"total|shape|^GetDim$|^(n|length|size|rows|cols)$", re.IGNO
 _STEP = re.compile(r"\+=\s*(?:\w+(?:->|\.))*(\w+)\s*[;)]")
 _MANY_UNITS = 8  # a tile of more blocks than this keeps its alignment; a smaller one is likely rows
 LARGEST_UNIT = 512  # a line of memory: a constant up to this may be an alignment
+ELEMENT_BYTES = (2, 4, 1)  # the likeliest first
 _COPIES = ("DataCopy", "data_copy", "data_copy_pad")
 
 
@@ -120,8 +121,10 @@ def tile_origins(sources: SourceIndex) -> list[ValueOrigin]:
     counts = {origin_of(sources, count).expressions for _, count, _ in declared if count}
     origins: dict[frozenset[Expression], ValueOrigin] = {}
     uses = Counter[frozenset[Expression]]()
+    copies = (form for form in sources.tree.program.forms if form.pipe in COPY_PIPES)
+    copied_bytes = {operand.total_bytes for form in copies for operand in form.operands} - {0}
     for whole in _behind_lengths(sources):
-        origin = without_tails(sources, whole)
+        origin = _as_copied(_without_tails(sources, whole), copied_bytes)
         is_set = not any(expression.is_variable for expression in origin.expressions)
         if origin.names and is_set and origin.expressions not in counts:
             known = origins.setdefault(origin.expressions, origin)
@@ -153,7 +156,17 @@ def tile_origins(sources: SourceIndex) -> list[ValueOrigin]:
     return [*dict.fromkeys((*likely, *in_order(splits)))]
 
 
-def without_tails(sources: SourceIndex, origin: ValueOrigin) -> ValueOrigin:
+def _as_copied(origin: ValueOrigin, copied_bytes: set[int]) -> ValueOrigin:
+    """Of constants for several types, chips or variants, those that a copy of this run shows to be in use."""
+    used = tuple(
+        setting
+        for setting in origin.settings
+        if any((setting.number or 0) * element_bytes in copied_bytes for element_bytes in ELEMENT_BYTES)
+    )
+    return origin._replace(settings=used) if used and origin.is_constant and origin.power > 0 else origin
+
+
+def _without_tails(sources: SourceIndex, origin: ValueOrigin) -> ValueOrigin:
     """A length is the tile or, in the last pass, what is left. That follows from the tile."""
 
     def is_tail(value: Expression) -> bool:

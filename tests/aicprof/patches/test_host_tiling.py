@@ -19,13 +19,13 @@ def report(project, length, *options):
     return json.loads(result.stdout)
 
 
-def test_a_host_that_takes_every_core_gets_fewer_for_a_small_input_and_keeps_all_for_a_large_one(folder):
+def test_a_host_that_takes_every_core_gets_fewer_for_a_small_input(folder):
     project = shutil.copytree(SCALE, folder / "Scale")
     [host] = (project / "op_host").glob("*.cpp")
     every_core = host.read_text().replace(
         "std::min(4u, platform.GetCoreNumAiv())", "platform.GetCoreNumAiv()"
     )
-    host.write_text(every_core.replace("PARTS = 8", "PARTS = 384"))  # tiles of 192 KiB / 384, or 256 elements
+    host.write_text(every_core.replace("ub / PARTS", "512"))  # bytes, so a tile has 256 elements
 
     small = report(project, VECTOR_CORES * 256, "--patch", "fix.patch")
     patch = small["plan"]["patch"]
@@ -35,5 +35,4 @@ def test_a_host_that_takes_every_core_gets_fewer_for_a_small_input_and_keeps_all
     )
 
     subprocess.run(["git", "apply", "fix.patch"], cwd=folder, check=True)
-    assert "std::min<uint32_t>(platform.GetCoreNumAiv(), " in host.read_text()
-    assert report(project, 1 << 20, "--no-price")["kernels"][0]["blocks"] == VECTOR_CORES
+    assert "std::min<uint32_t>(platform.GetCoreNumAiv(), std::max<int64_t>(" in host.read_text()

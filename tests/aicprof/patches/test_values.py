@@ -28,7 +28,7 @@ def lines_with(pattern, files):
 
 
 def ways(change, files, blocks=8, params=None, inputs=None):
-    """For each way, the lines that it changes. Each queue has one buffer of 4,096 B."""
+    """For each way, the lines that it changes. Each queue has one buffer of 4,096 B, as each copy has."""
     buffers = [
         Buffer("queue", verbatim("VECIN"), Memory.UB, 0, 4096, line)
         for line in lines_with(r"InitBuffer|\.queue", files)
@@ -39,7 +39,8 @@ def ways(change, files, blocks=8, params=None, inputs=None):
         blocks=[SimpleNamespace(kind=CoreKind.VECTOR)] * blocks,
     )
     copies = [
-        SimpleNamespace(location=line, pipe=Pipe.MTE2) for line in lines_with(r"DataCopy(Pad)?\(", files)
+        SimpleNamespace(location=line, pipe=Pipe.MTE2, operands=[SimpleNamespace(total_bytes=4096)])
+        for line in lines_with(r"DataCopy(Pad)?\(", files)
     ]
     program = SimpleNamespace(buffers=buffers, forms=copies, launches=[launch])
     profile = SimpleNamespace(program=program, source=SimpleNamespace(params=inputs or {}))
@@ -326,6 +327,17 @@ def test_a_constant_share_gives_more_blocks_together_with_its_copy_in_the_kernel
 def test_a_limit_that_an_if_applies_is_raised():
     source = "void f() { int n = CeilDiv(total, tile);\nif (n > 8) n = 8;\ncontext->SetBlockDim(n); }"
     assert "n = 32;" in set_blocks(32, {"k.cpp": source})[0][0]
+
+
+def test_only_the_variant_that_ran_changes():
+    source = """struct Config { int splitM; int splitN; int piece; };
+template <int piece> void add() { for (int at = 0; at < all; at += piece) DataCopy(a, x[at], piece); }
+Config config() { if (isFirst) { return Config{1, 1, 2048}; }
+return Config{40, 2, 16384}; }
+int main() { add<cfg.piece><<<cfg.splitM * cfg.splitN>>>(x); }"""
+    assert "Config{1, 1, 4096}" in "".join(*ways(ScaleTiles(2), {"k.asc": source}))
+    [line] = set_blocks(48, {"k.asc": source}, blocks=1)[0]
+    assert "Config{48, 1, 2048}" in line
 
 
 def test_values_that_divide_a_length_evenly_follow_the_exact_one():
