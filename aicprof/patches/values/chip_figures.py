@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Iterator
 
 from aicprof.analyzers.patch import Edit
+from aicprof.patches.lines.places import parsed
 from aicprof.patches.values.facts import Expression
 from aicprof.patches.values.origins import ValueOrigin
 from aicprof.patches.values.sources import SourceIndex
-from aicprof.patches.values.statements import StatementAt
 from aicprof.patches.values.writing import capped
 from aicprof.profiler.model.hardware import ceil_div
 
@@ -108,6 +108,6 @@ def less_ub(sources: SourceIndex, origins: Iterable[ValueOrigin], divisor: int) 
     edits = []
     for call in [call for call in calls if call.arguments[1].word in names] or calls:
         size = call.arguments[1]
-        statement = StatementAt(size.path, sources.tree.texts[size.path], call.start)
-        edits += statement.after([f"{sources.text_of(size)} /= {divisor};"])
+        file = parsed(size.path, sources.tree.texts[size.path])
+        edits += file.after(file.statement_at(call.start), [f"{sources.text_of(size)} /= {divisor};"])
     return edits
