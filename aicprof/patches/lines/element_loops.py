@@ -90,7 +90,7 @@ class _ElementLoop:
 
     @property
     def uses_only_queues(self) -> bool:
-        return all(origin.call != "Get" for origin in self._origins.values())
+        return all(origin.is_queued for origin in self._origins.values())
 
     def edits(self, with_barriers: bool) -> list[Edit]:
         file, loop = self.place

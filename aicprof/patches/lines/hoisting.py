@@ -110,7 +110,7 @@ def _loaded_once(tree: SourceTree, location: Location) -> list[Edit]:
             continue
         comment = f"// In the other passes, the one buffer of {origin.owner} still holds this tile."
         lines = [comment, f"if ({condition}) {{", *(f"\t{line}" for line in place.lines), "}"]
-        one_buffer = [] if origin.call == "Get" else _with_one_buffer(place, origin.owner)
+        one_buffer = _with_one_buffer(place, origin.owner) if origin.is_queued else []
         if one_buffer is not None:
             return [*file.replace(statement, lines), *one_buffer]
     raise NoPatchError(

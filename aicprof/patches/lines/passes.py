@@ -116,7 +116,8 @@ class Passes:
         names = {name_of(tensor)}
         origin = origin_of(name_of(tensor), self.place)
         if origin:
-            names |= {origin.owner, *re.findall(rf"(\w+)\s*=\s*(?:this->)?{origin.owner}\.", self._file.text)}
+            owner = re.escape(origin.owner)
+            names |= {origin.owner, *re.findall(rf"(\w+)\s*=\s*(?:this->)?{owner}\.", self._file.text)}
         return any(
             _may_write(place, names, origin.owner if origin else None)
             for place in self._statements

@@ -18,7 +18,9 @@ _FROM_A_BUFFER = re.compile(
     r"(?:this->)?(?P<owner>\w+)\.(?:template\s+)?(?P<call>Get|AllocTensor|DeQue)<(?P<type>\w+)>\([^()]*\)"
 )
 CALLED = re.compile(r"(\w+)\s*(?:<[\w:, ]*>)?\s*\(")
-_PURE_CALL = re.compile(r"static_cast|sizeof|half|float|u?int\d*(_t)?|Get|ReinterpretCast|GetBlock(Idx|Num)")
+_PURE_CALL = re.compile(
+    r"static_cast|sizeof|half|float|u?int\d*(_t)?|Get|GetSize|ReinterpretCast|GetBlock(Idx|Num)"
+)
 # The calls that write only their first argument, element by element, by the number of their tensors.
 _ELEMENTWISE = {
     1: "duplicate",
@@ -36,10 +38,10 @@ class Declaration(NamedTuple):
 
 
 class Origin(NamedTuple):
-    """A tensor that `call` takes from the queue or the TBuf `owner`. So it starts where a buffer starts."""
+    """A tensor that starts where a buffer starts. `owner` is its queue, its TBuf or its static address."""
 
     owner: str
-    call: str
+    is_queued: bool
     type: str
 
 
@@ -141,8 +143,12 @@ def origin_of(name: str, place: Place) -> Origin | None:
         return None
     declared = declaration_of(name, place)
     scope = file.text[declared.statement.start : declared.statement.body[-1].end] if declared else file.text
+    static = re.findall(rf"LocalTensor<(\w+)>\s+{name}\([\w:]+,\s*([^,;]+),[^;]*\);", file[function])
+    if len(static) == 1 and not _values_of(name, file[function]):
+        element, address = static[0]
+        return Origin(address, is_queued=False, type=element)
     matches = [_FROM_A_BUFFER.fullmatch(value) for value in _values_of(name, scope)]
-    origins = [Origin(*match.groups()) for match in matches if match]
+    origins = [Origin(match["owner"], match["call"] != "Get", match["type"]) for match in matches if match]
     is_alike = len({(origin.owner, origin.type) for origin in origins}) == 1
     return origins[-1] if is_alike and all(matches) else None
 
@@ -211,7 +217,7 @@ def vector_call(place: Place) -> VectorCall | None:
 def is_read_later(tensor: str, count: str, place: Place) -> bool:
     """Whether anything after the statement, in this pass or another, may read what the tensor then holds."""
     file, statement = place
-    name, function = name_of(tensor), statement.function
+    name = name_of(tensor)
 
     def ends_its_use(user: Statement) -> bool:
         call = vector_call(Place(file, user))
@@ -222,7 +228,7 @@ def is_read_later(tensor: str, count: str, place: Place) -> bool:
     if later := [user for user in users if user.start > statement.start]:
         return not ends_its_use(later[0])
     declared = declaration_of(name, place)
-    if not declared or not function or mentions(file.text[statement.end : function.end], name):
+    if not declared or mentions(file.text[statement.end : declared.statement.body[-1].end], name):
         return True
     first = next(user for user in users if user is not declared.statement)
     return mentions(file.text[declared.statement.end : first.start], name) or not ends_its_use(first)

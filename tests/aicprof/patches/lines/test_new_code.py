@@ -206,6 +206,13 @@ def test_a_loop_that_widens_halves_becomes_a_cast(tree, changes):
     assert "Cast(out, x, RoundMode::CAST_NONE, n);" in patched(tree, changes["loop"])
 
 
+def test_a_static_tensor_is_a_whole_buffer_that_no_queue_keeps_in_order(tree, changes):
+    static = "y(TPosition::VECCALC, 1024, n)"
+    tree = with_text(tree, BODY, "y(i) = x(i) + w(i);", "y = yBuf.Get<float>()", static)
+    calls = "PipeBarrier<PIPE_ALL>(); Add(y, x, w, n); PipeBarrier<PIPE_ALL>();"
+    assert calls in in_one_line(patched(tree, changes["loop"]))
+
+
 def test_a_tile_that_an_inner_loop_chooses_is_kept_if_there_is_only_one(tree, changes):
     tree = with_text(
         tree, "DataCopy(w, wGm, n);", "for (int t = 0; t < n / 64; t++) DataCopy(w, wGm[t * 64], 64);"
