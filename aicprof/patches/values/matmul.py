@@ -1,110 +1,116 @@
-"""The tiling of a Matmul: the calls before the host's `GetTiling`, and the fields that are set after it."""
+"""The tiling of a Matmul: around the host's `GetTiling`, or as a constant from `GetMatmulApiTiling`."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from aicprof.analyzers.patch import Edit
-from aicprof.patches.lines.places import parsed
 from aicprof.patches.rewriting import NoPatchError, SourceTree, Way
-from aicprof.patches.values.facts import LAUNCH, CallInSource, Expression
-from aicprof.patches.values.origins import number_of, origin_of
+from aicprof.patches.values.cpp_expressions import Tokens
+from aicprof.patches.values.facts import Expression
+from aicprof.patches.values.matmul_calls import CallAndContext, Rewritten, tilers_in
+from aicprof.patches.values.origins import number_of
 from aicprof.patches.values.sources import SourceIndex, is_python
 from aicprof.patches.values.writing import distinct, replaced, with_numbers
 from aicprof.profiler.base.messages import Message
-from aicprof.profiler.edits.matmul.changes import SetMatmulTiling, SplitMatmul
+from aicprof.profiler.edits.matmul.changes import SetMatmulTiling
 
 _BASES = ("baseM", "baseN", "baseK")
+_BASES_IN_CONFIG = ("basicM", "basicN", "basicK")
 _NO_TILER = Message("no call of GetTiling, or MatmulTiling in Python, was found that makes this tiling")
+_NO_CONSTANT = Message(
+    "this Matmul's tiling is a constant, and no GetMatmulApiTiling was found whose base sizes can be set"
+)
 # The host's own TCubeTiling has setters, and the one that a kernel shares with it has plain fields.
 _USES_SETTERS = re.compile(r"optiling|SaveToBuffer|[.>][sg]et_(base|step|depth|usedCore)")
-
-
-class _Tiler:
-    """One call `tiler.GetTiling(tiling)`, and the code around it."""
-
-    def __init__(self, sources: SourceIndex, call: CallInSource) -> None:
-        self._sources, self._call, self._path = sources, call, call.arguments[0].path
-        self._text = sources.tree.texts[self._path]
-        self._file = parsed(self._path, self._text)
-        self._statement = self._file.statement_at(call.start)
-        self._object = self._text[call.start : self._text.index(call.name, call.start)]
-
-    def earlier(self, name: str) -> CallInSource | None:
-        """The tiler's last call of that name, since it made another tiling."""
-        found = None
-        for call in self._sources.facts[self._path].calls:
-            if call.end <= self._call.start and self._text.startswith(self._object + call.name, call.start):
-                found = call if call.name == name else None if call.name == self._call.name else found
-        return found
-
-    def calling(self, name: str, numbers: list[int]) -> tuple[dict[Expression, int], list[Edit]]:
-        """The arguments that must change so that the tiler gets this call, or else the call as a new line."""
-        call = self.earlier(name)
-        if call and len(call.arguments) >= len(numbers):
-            return dict(zip(call.arguments, numbers, strict=False)), []
-        return {}, self._file.before(
-            self._statement, [f"{self._object}{name}({', '.join(map(str, numbers))});"]
-        )
-
-    def setting(
-        self, fields: Mapping[str, int], names: Collection[str]
-    ) -> tuple[dict[Expression, int], list[Edit]]:
-        """The values for the lines that set the fields with these `names`, and new lines for the rest.
-
-        Another field is held at its value too, where it may depend on the same constant or expression.
-        """
-        values = {
-            target.word: value
-            for target, value, _ in self._sources.facts[self._path].assignments
-            if target.kind == "field" and target.word in fields
-            if self._call.end <= target.start < self._statement.body[-1].end
-        }
-        touched = {
-            value for name, value in values.items() if name in names or number_of(self._sources, value)
-        }
-        wanted = {value: fields[name] for name, value in values.items() if value in touched}
-        differing = [
-            name for name, value in values.items() if wanted.get(value, fields[name]) != fields[name]
-        ]
-        missing = [name for name in fields if name in differing or (name in names and name not in values)]
-        tiling = self._sources.text_of(self._call.arguments[0])
-        owner = f"{tiling[1:]}->" if tiling.startswith("*") else f"{tiling}."
-        form = "{}set_{}({});" if _USES_SETTERS.search(self._text) else "{}{} = {};"
-        last = max((value.start for value in values.values()), default=self._call.start)
-        lines = [form.format(owner, name, fields[name]) for name in missing]
-        return wanted, self._file.after(self._file.statement_at(last), lines) if lines else []
+_DECLARES_A_VARIABLE = re.compile(r"(?:auto|(?:\w+::)*MatmulApiStaticTiling)\s+(\w+)\s*=\s*")
+_COMMENT_ABOVE = re.compile(r"(?:^[ \t]*(?://|/\*|\*).*\n)*[ \t]*\Z", re.MULTILINE)
 
 
 def set_matmul_tiling(change: SetMatmulTiling, tree: SourceTree) -> Iterator[Way]:
     sources, path = SourceIndex(tree), tree.path_of(change.location)
-    products = (product for launch in sources.tree.program.launches for product in launch.products)
+    if path and is_python(path):
+        yield from distinct(_ways_in_python(sources, change), NoPatchError(_NO_TILER, change.location))
+        return
+    products = (product for launch in tree.program.launches for product in launch.products)
     if any(product.location == change.location and product.kind == "constant" for product in products):
-        reason = Message("this Matmul's tiling is a constant that GetMatmulApiTiling works out")
-        raise NoPatchError(reason, change.location)
-    ways = _ways_in_python(sources, change) if path and is_python(path) else _ways_in_cpp(sources, change)
-    yield from distinct(ways, NoPatchError(_NO_TILER, change.location))
+        ways, reason = _ways_of_a_constant(sources, change), _NO_CONSTANT
+    else:
+        ways, reason = _ways_on_the_host(sources, change), _NO_TILER
+    template = _to_mdl(sources) if change.needs_mdl else []
+    yield from distinct(([*way, *template] for way in ways), NoPatchError(reason, change.location))
 
 
-def split_matmul(change: SplitMatmul, tree: SourceTree) -> Iterator[Way]:
-    sources = SourceIndex(tree)
-    reason = Message("no call of SetDim was found that shares out this product")
-    yield from distinct(_ways_to_split(sources, change), NoPatchError(reason, change.location))
-
-
-def _tilers(sources: SourceIndex) -> list[_Tiler]:
-    return [_Tiler(sources, call) for call in sources.calls("GetTiling") if len(call.arguments) == 1]
-
-
-def _ways_in_cpp(sources: SourceIndex, change: SetMatmulTiling) -> Iterator[list[Edit]]:
+def _ways_on_the_host(sources: SourceIndex, change: SetMatmulTiling) -> Iterator[list[Edit]]:
     """Sets the fields that stay, too. The vendor's tiler may choose others, which need not fit the rest."""
     fields = change.tiling.fields
-    template = _to_mdl(sources) if change.tiling.in_steps and not change.before.in_steps else []
-    for tiler in _tilers(sources):
+    for tiler in tilers_in(sources):
+        tiling = sources.text_of(tiler.call.arguments[0])
+        owner = f"{tiling[1:]}->" if tiling.startswith("*") else f"{tiling}."
+        line = owner + ("set_{}({});" if _USES_SETTERS.search(tiler.text) else "{} = {};")
         bases, call = tiler.calling("SetFixSplit", [fields[name] for name in _BASES])
-        values, lines = tiler.setting(fields, fields.keys() - _BASES)
-        yield [*with_numbers(sources, bases | values), *call, *lines, *template]
-        values, lines = tiler.setting(fields, fields.keys())
-        yield [*with_numbers(sources, values, at_constants=False), *lines, *template]
+        values, lines = tiler.setting(fields, fields.keys() - _BASES, line)
+        yield [*with_numbers(sources, bases | values), *call, *lines]
+        values, lines = tiler.setting(fields, fields.keys(), line)
+        yield [*with_numbers(sources, values, at_constants=False), *lines]
+
+
+def _ways_of_a_constant(sources: SourceIndex, change: SetMatmulTiling) -> Iterator[list[Edit]]:
+    """The base sizes go into the configuration, as the library reads them there too."""
+    fields, before = change.tiling.fields, change.before.fields
+    bases = {
+        value: fields[name]
+        for name, value in _bases_in_configurations(sources)
+        if fields[name] != before[name] and number_of(sources, value) in (before[name], None)
+    }
+    if not bases and any(fields[name] != before[name] for name in _BASES):
+        return
+    steps = {name: number for name, number in fields.items() if name not in _BASES}
+    for call in (call for call in sources.calls("GetMatmulApiTiling") if call.arguments):
+        values, lines = _setting_a_constant(CallAndContext(sources, call), steps)
+        yield [*with_numbers(sources, bases | values), *lines]
+        yield [*with_numbers(sources, bases | values, at_constants=False), *lines]
+
+
+def _bases_in_configurations(sources: SourceIndex) -> Iterator[tuple[str, Expression]]:
+    for call in sources.calls("MatmulShapeParams"):
+        yield from zip(_BASES, call.arguments[len(_BASES) :], strict=False)  # after the core's sizes
+    for target, value, _ in sources.assignments():
+        if target.kind == "field" and target.word in _BASES_IN_CONFIG:
+            yield _BASES[_BASES_IN_CONFIG.index(target.word)], value
+
+
+def _setting_a_constant(made: CallAndContext, fields: Mapping[str, int]) -> Rewritten:
+    """A tiling that is `constexpr` at once cannot be changed, so it passes through a new function."""
+    text, call = made.text, made.call
+    if declared := _DECLARES_A_VARIABLE.fullmatch(text, made.statement.start, call.start):
+        return made.setting(fields, fields.keys(), declared[1] + ".{} = {};")
+    name = "WithSteps"
+    while name in text:
+        name += "2"
+    lines = [
+        f"__aicore__ inline constexpr MatmulApiStaticTiling {name}(MatmulApiStaticTiling tiling)",
+        "{",
+        *(f"    tiling.{field} = {number};" for field, number in fields.items()),
+        "    return tiling;",
+        "}",
+        "",
+    ]
+    newline, place = "\r\n" if "\r\n" in text else "\n", _before_the_declaration(made)
+    return {}, [
+        Edit(made.path, place, place, "".join(line + newline for line in lines)),
+        Edit(made.path, call.start, call.end, f"{name}({text[call.start : call.end]})"),
+    ]
+
+
+def _before_the_declaration(made: CallAndContext) -> int:
+    """The start of the outermost declaration around the call, or of the comment above it."""
+    tokens, first = Tokens(made.path, made.text), 0
+    for at in tokens.outermost(0, len(tokens.words)):
+        if tokens[at] in (";", "{") and tokens.spans[tokens.past(at) - 1][1] <= made.call.start:
+            first = tokens.past(at)
+    start = tokens.spans[first][0]
+    comment = _COMMENT_ABOVE.search(made.text, 0, start)
+    return comment.start() if comment else start
 
 
 def _to_mdl(sources: SourceIndex) -> list[Edit]:
@@ -113,11 +119,8 @@ def _to_mdl(sources: SourceIndex) -> list[Edit]:
     for call in sources.calls("Matmul<>", "MatmulImpl<>"):
         match call.arguments:
             case (_, _, _, _, configuration, *_):
-                edits += [
-                    replaced(value, sources.text_of(value).replace("CFG_NORM", "CFG_MDL"))
-                    for value in origin_of(sources, configuration).expressions
-                    if value.word == "CFG_NORM"
-                ]
+                for value in _made_from(sources, configuration):
+                    edits += _in_place_of_norm(sources, value)
             case (_, _, _, bias):
                 edits.append(Edit(bias.path, bias.end, bias.end, ", CFG_MDL"))
             case (_, _, c):  # the bias has the type of C by default
@@ -125,6 +128,35 @@ def _to_mdl(sources: SourceIndex) -> list[Edit]:
     if not edits:
         raise NoPatchError(Message("the Matmul has a configuration of its own, which must become one of MDL"))
     return edits
+
+
+def _made_from(sources: SourceIndex, configuration: Expression) -> set[Expression]:
+    """All that it is made from, through variables and the user's functions."""
+    found, waiting = set[Expression](), [configuration]
+    while waiting:
+        if (value := waiting.pop()) not in found:
+            found.add(value)
+            waiting += value.operands
+            if value.is_variable:
+                waiting += sources.settings(value)
+            elif value.kind == "call":
+                waiting += sources.results_of(value)
+    return found
+
+
+def _in_place_of_norm(sources: SourceIndex, value: Expression) -> list[Edit]:
+    text = sources.text_of(value)
+    if value.word == "CFG_NORM":
+        return [replaced(value, text.replace("CFG_NORM", "CFG_MDL"))]
+    if value.word == "GetMMConfig" and "CONFIG_NORM" in text:
+        start = value.start + text.index("CONFIG_NORM")
+        return [Edit(value.path, start, start + len("CONFIG_NORM"), "CONFIG_MDL")]
+    if value.word == "GetNormalConfig" and len(value.operands) <= 3:  # the later ones have no twin in MDL
+        arguments = [*map(sources.text_of, value.operands)]
+        if len(arguments) == 3:
+            arguments.insert(2, "0")  # doMTE2Preload
+        return [replaced(value, f"{text[: text.index(value.word)]}GetMDLConfig({', '.join(arguments)})")]
+    return []
 
 
 def _ways_in_python(sources: SourceIndex, change: SetMatmulTiling) -> Iterator[list[Edit]]:
@@ -143,23 +175,3 @@ def _ways_in_python(sources: SourceIndex, change: SetMatmulTiling) -> Iterator[l
             keywords = [Edit(path, len(head), len(head), comma + ", ".join(added))] if added else []
             yield [*with_numbers(sources, wanted), *keywords]
             yield [*with_numbers(sources, wanted, at_constants=False), *keywords]
-
-
-def _ways_to_split(sources: SourceIndex, change: SplitMatmul) -> Iterator[list[Edit]]:
-    launches = [call.arguments[0] for call in sources.calls_at(change.location, (LAUNCH,)) if call.arguments]
-    counts = launches or [call.arguments[0] for call in sources.calls("SetBlockDim") if call.arguments]
-    fixed = [count for count in counts if number_of(sources, count)]  # the others follow usedCoreNum
-    for tiler in _tilers(sources):
-        if not tiler.earlier("SetDim"):
-            continue
-        shape = tiler.earlier("SetShape") or tiler.earlier("SetOrgShape")
-        if change.split and not (shape and all(number_of(sources, side) for side in shape.arguments[:2])):
-            reason = Message("M and N are not constants, so a fixed split would fit only this shape")
-            raise NoPatchError(reason, change.location)
-        blocks = change.split.blocks if change.split else change.cores
-        wanted = tiler.calling("SetDim", [blocks])[0] | dict.fromkeys(fixed, blocks)
-        if change.split:
-            sides, call = tiler.calling("SetSingleShape", [change.split.single_m, change.split.single_n])
-            yield [*with_numbers(sources, wanted | sides), *call]
-        else:
-            yield with_numbers(sources, wanted)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message, listed, sentences
 from aicprof.profiler.edits.change import Change, ChangeAtLine
 from aicprof.profiler.edits.drafts import EditedBlock
@@ -19,6 +20,7 @@ from aicprof.profiler.model.product import Product
 from aicprof.profiler.model.table import UNKNOWN, Ints
 
 _NOT_ONE_PART_EACH = Message("its blocks do not each take one rectangle of C, and nothing else")
+_NEARLY = 1.2  # times the smallest part of C: a split that leaves no tail is preferred up to that
 
 
 @dataclass(frozen=True)
@@ -47,13 +49,17 @@ class SetMatmulTiling(ChangeAtLine):
         fields = self.tiling.python_fields if self.location.file.endswith(".py") else self.tiling.fields
         values = listed(f"{name}={value}" for name, value in fields.items())
         template = None
-        if self.tiling.in_steps and not self.before.in_steps:
+        if self.needs_mdl:
             template = Message("Use CFG_MDL, which brings several tiles along K into L1 with one copy.")
         return sentences(Message("Set the tiling to {fields}.", fields=values), template)
 
     @property
     def setting(self) -> Hashable:
         return SetMatmulTiling, self.location, self.before.in_steps
+
+    @property
+    def needs_mdl(self) -> bool:
+        return self.tiling.in_steps and not self.before.in_steps
 
     def _is_meant(self, product: Product) -> bool:
         return product.location == self.location and WholeTiling.of(product) == self.before
@@ -76,6 +82,10 @@ class SetMatmulTiling(ChangeAtLine):
                 raise CannotSimulateError(
                     Message("the kernel takes C tile by tile, and so relies on baseM, baseN and their order")
                 )
+            if self.needs_mdl:  # which has no unit flag, though Norm has
+                runs = tuple(
+                    run._replace(has_unit_flag=False) if self._is_meant(run.product) else run for run in runs
+                )
             if (key := (draft.code, draft.block.buffers, runs)) not in known:
                 known[key] = Writer(editor, draft, reader.jobs).write(runs, self._changed)
             drafts[place] = known[key].block(draft, offsets_of(draft), draft.block.index)
@@ -89,22 +99,39 @@ class Split(NamedTuple):
     blocks: int
 
 
+class Unsplit(NamedTuple):
+    """The product at `location`, which one block makes alone. Its C has `m` rows and `n` columns.
+
+    The strides are in elements: from a row of A to the next, from a column of B, and from a row of C.
+    """
+
+    location: Location
+    m: int
+    n: int
+    a_stride: int
+    b_stride: int
+    c_stride: int
+
+
 @dataclass(frozen=True)
 class SplitMatmul(ChangeAtLine):
     """Cuts C anew, into a rectangle for each of at most `cores` blocks. `location` is that of the launch.
 
     The sides are whole tiles if `in_tiles`, or else whole fractals. The change as made has the `split`.
+    It has `unsplit` if there was one block, as the trace then does not show that the kernel computes offsets.
     """
 
     cores: int
     in_tiles: bool
     split: Split | None = None
+    unsplit: Unsplit | None = None
 
     def apply(self, editor: Editor) -> Change:
         splits = {self._split(editor, *launch) for launch in zip(editor.chosen, editor.launches, strict=True)}
         if len(splits) > 1:
             raise CannotSimulateError(Message("its launches have products of different shapes"))
-        return dataclasses.replace(self, split=splits.pop())
+        split, unsplit = splits.pop()
+        return dataclasses.replace(self, split=split, unsplit=unsplit)
 
     @property
     def words(self) -> Message:
@@ -113,23 +140,26 @@ class SplitMatmul(ChangeAtLine):
                 "Lower singleCoreM and singleCoreN, so that C has a part for each of the {cores} Cube cores.",
                 cores=self.cores,
             )
-        return Message(
+        step = Message(
             "Set singleCoreM={single_m} and singleCoreN={single_n}, and launch {blocks} blocks.",
             single_m=self.split.single_m,
             single_n=self.split.single_n,
             blocks=self.split.blocks,
         )
+        offsets = Message("Each block must find its own part of A, B and C from GetBlockIdx.")
+        return sentences(step, offsets if self.unsplit else None)
 
     @property
     def setting(self) -> Hashable:
         return SplitMatmul, self.location
 
-    def _split(self, editor: Editor, index: int, drafts: list[EditedBlock]) -> Split:
+    def _split(self, editor: Editor, index: int, drafts: list[EditedBlock]) -> tuple[Split, Unsplit | None]:
         if any(draft.block.kind is not CoreKind.CUBE for draft in drafts):
             raise CannotSimulateError(_NOT_ONE_PART_EACH)
         reader = Reader(editor, drafts, editor.products[index])
         whole = _Whole(editor, [(draft, runs) for draft in drafts if (runs := reader.runs_of(draft))])
-        split = self._best(whole)
+        unsplit = whole.unsplit() if len(drafts) == 1 else None
+        split = best_split(whole.run.product, whole.m, whole.n, self.cores, self.in_tiles)
         known, products = dict[Product, Written](), dict[Product, int]()
         drafts.clear()
         for column in range(0, whole.n, split.single_n):
@@ -141,35 +171,42 @@ class SplitMatmul(ChangeAtLine):
                 drafts.append(known[part].block(whole.draft, whole.offsets_at(row, column), len(drafts)))
                 products[part] = products.get(part, 0) + _tile_count(part)
         editor.products[index] = tuple(replace(part, tiles=tiles) for part, tiles in products.items())
-        return split
+        return split, unsplit
 
-    def _best(self, whole: "_Whole") -> Split:
-        """The split with the smallest part, and of those the one that copies least."""
-        product = whole.run.product
-        units = (product.base_m, product.base_n) if self.in_tiles else (unit_of(product),) * 2
 
-        def splits() -> Iterator[Split]:
-            for down in range(1, self.cores + 1):
-                m = round_up(ceil_div(whole.m, down), units[0])
-                n = round_up(ceil_div(whole.n, self.cores // down), units[1])
-                if m >= min(product.base_m, whole.m) and n >= min(product.base_n, whole.n):
-                    yield Split(min(m, whole.m), min(n, whole.n), ceil_div(whole.m, m) * ceil_div(whole.n, n))
+def best_split(part: Product, m: int, n: int, cores: int, in_tiles: bool) -> Split:
+    """The split of `m` rows and `n` columns with the smallest part, and of those the one that copies least.
 
-        def cost(split: Split) -> tuple[int, int, int]:
-            tiles = _tile_count(replace(product, m=split.single_m, n=split.single_n))
-            return tiles, split.single_m * split.single_n, split.single_m + split.single_n
+    `part` is what the first block takes now. The split asks for no code that the kernel has not shown: it
+    keeps to the sides that are cut now and, if there is no tail now, it leaves none where that costs little.
+    """
+    units = (part.base_m, part.base_n) if in_tiles else (unit_of(part),) * 2
+    is_whole = part.m >= m and part.n >= n
+    most_down, most_across = (cores if is_whole or is_cut else 1 for is_cut in (part.m < m, part.n < n))
 
-        def is_along_the_same_sides(split: Split) -> bool:
-            """A kernel that cuts only one side of C may compute no offset along the other."""
-            if product.m >= whole.m and product.n >= whole.n:
-                return True
-            keeps_m, keeps_n = split.single_m == whole.m, split.single_n == whole.n
-            return (product.m < whole.m or keeps_m) and (product.n < whole.n or keeps_n)
+    def splits() -> Iterator[Split]:
+        for down in range(1, most_down + 1):
+            for across in range(1, min(most_across, cores // down) + 1):
+                rows = min(m, round_up(ceil_div(m, down), units[0]))
+                columns = min(n, round_up(ceil_div(n, across), units[1]))
+                if rows >= min(part.base_m, m) and columns >= min(part.base_n, n):
+                    yield Split(rows, columns, ceil_div(m, rows) * ceil_div(n, columns))
 
-        best = min(filter(is_along_the_same_sides, splits()), key=cost, default=None)
-        if best is None or best.single_m * best.single_n >= product.m * product.n:
-            raise PointlessError(Message("no other split along the same sides of C gives a core less of it"))
-        return best
+    def area(split: Split) -> int:
+        return split.single_m * split.single_n
+
+    def cost(split: Split) -> tuple[int, int, int]:
+        tiles = _tile_count(replace(part, m=split.single_m, n=split.single_n))
+        return tiles, area(split), split.single_m + split.single_n
+
+    ranked = sorted(splits(), key=cost)
+    if not ranked or area(ranked[0]) >= part.m * part.n:
+        raise PointlessError(Message("no other split along the same sides of C gives a core less of it"))
+    if m % part.m or n % part.n:
+        return ranked[0]
+    most = min(_NEARLY * area(ranked[0]), part.m * part.n - 1)
+    even = (split for split in ranked if split.blocks * area(split) == m * n and area(split) <= most)
+    return next(even, ranked[0])
 
 
 class _Whole:
@@ -195,6 +232,13 @@ class _Whole:
             self.m, self.n = max(self.m, row + run.product.m), max(self.n, column + run.product.n)
         if len(corners) < len(parts) or sum(corners.values()) != self.m * self.n or is_in_python(product):
             raise CannotSimulateError(_NOT_ONE_PART_EACH)
+
+    def unsplit(self) -> Unsplit:
+        product, unit = self.run.product, unit_of(self.run.product)
+        a, b = (layout.offset(product, unit, 0) * 8 // product.bits // unit for layout in self.run.layouts)
+        return Unsplit(
+            product.location, self.m, self.n, a, b, self._c.stride * self._columns // self._c.size_bytes
+        )
 
     def offsets_at(self, row: int, column: int) -> Ints:
         """The offsets of `draft`, if its part of C started there."""
