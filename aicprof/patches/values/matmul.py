@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 
 from aicprof.analyzers.patch import Edit
 from aicprof.patches.rewriting import NoPatchError, SourceTree, Way
-from aicprof.patches.values.cpp_expressions import Tokens
 from aicprof.patches.values.facts import Expression
 from aicprof.patches.values.matmul_calls import CallAndContext, Rewritten, tilers_in
 from aicprof.patches.values.origins import number_of
@@ -84,9 +83,7 @@ def _setting_a_constant(made: CallAndContext, fields: Mapping[str, int]) -> Rewr
     text, call = made.text, made.call
     if declared := _DECLARES_A_VARIABLE.fullmatch(text, made.statement.start, call.start):
         return made.setting(fields, fields.keys(), declared[1] + ".{} = {};")
-    name = "WithSteps"
-    while name in text:
-        name += "2"
+    name = made.file.unused_name("WithSteps")
     lines = [
         f"__aicore__ inline constexpr MatmulApiStaticTiling {name}(MatmulApiStaticTiling tiling)",
         "{",
@@ -95,7 +92,7 @@ def _setting_a_constant(made: CallAndContext, fields: Mapping[str, int]) -> Rewr
         "}",
         "",
     ]
-    newline, place = "\r\n" if "\r\n" in text else "\n", _before_the_declaration(made)
+    newline, place = made.file.newline, _before_the_declaration(made)
     return {}, [
         Edit(made.path, place, place, "".join(line + newline for line in lines)),
         Edit(made.path, call.start, call.end, f"{name}({text[call.start : call.end]})"),
@@ -104,11 +101,8 @@ def _setting_a_constant(made: CallAndContext, fields: Mapping[str, int]) -> Rewr
 
 def _before_the_declaration(made: CallAndContext) -> int:
     """The start of the outermost declaration around the call, or of the comment above it."""
-    tokens, first = Tokens(made.path, made.text), 0
-    for at in tokens.outermost(0, len(tokens.words)):
-        if tokens[at] in (";", "{") and tokens.spans[tokens.past(at) - 1][1] <= made.call.start:
-            first = tokens.past(at)
-    start = tokens.spans[first][0]
+    *_, outermost = made.statement, *made.statement.around()
+    start = outermost.start
     comment = _COMMENT_ABOVE.search(made.text, 0, start)
     return comment.start() if comment else start
 

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Mapping
 
 from aicprof.analyzers.patch import Edit
+from aicprof.patches.lines.places import parsed
 from aicprof.patches.values.facts import CallInSource, Expression
 from aicprof.patches.values.origins import number_of
 from aicprof.patches.values.sources import SourceIndex
-from aicprof.patches.values.statements import StatementAt
 
 # The numbers that some expressions must get, and the lines that are added.
 Rewritten = tuple[dict[Expression, int], list[Edit]]
@@ -21,7 +21,8 @@ class CallAndContext:
     def __init__(self, sources: SourceIndex, call: CallInSource) -> None:
         self._sources, self.call, self.path = sources, call, call.arguments[0].path
         self.text = sources.tree.texts[self.path]
-        self.statement = StatementAt(self.path, self.text, call.start)
+        self.file = parsed(self.path, self.text)
+        self.statement = self.file.statement_at(call.start)
         self.owner = self.text[call.start : self.text.index(call.name, call.start)]
 
     def earlier(self, name: str) -> CallInSource | None:
@@ -37,7 +38,7 @@ class CallAndContext:
         call = self.earlier(name)
         if call and len(call.arguments) >= len(numbers):
             return dict(zip(call.arguments, numbers, strict=False)), []
-        return {}, self.statement.before([f"{self.owner}{name}({', '.join(map(str, numbers))});"])
+        return {}, self.file.before(self.statement, [f"{self.owner}{name}({', '.join(map(str, numbers))});"])
 
     def setting(self, fields: Mapping[str, int], names: Collection[str], line: str) -> Rewritten:
         """The values for the lines that set the fields with these `names`, and new lines for the rest.
@@ -49,7 +50,7 @@ class CallAndContext:
             target.word: value
             for target, value, _ in self._sources.facts[self.path].assignments
             if target.kind == "field" and target.word in fields
-            if self.call.end <= target.start < self.statement.block_end
+            if self.call.end <= target.start < self.statement.body[-1].end
         }
         touched = {
             value for name, value in values.items() if name in names or number_of(self._sources, value)
@@ -61,7 +62,7 @@ class CallAndContext:
         missing = [name for name in fields if name in differing or (name in names and name not in values)]
         last = max((value.start for value in values.values()), default=self.call.start)
         lines = [line.format(name, fields[name]) for name in missing]
-        return wanted, StatementAt(self.path, self.text, last).after(lines)
+        return wanted, self.file.after(self.file.statement_at(last), lines) if lines else []
 
 
 def tilers_in(sources: SourceIndex) -> list[CallAndContext]:

@@ -8,7 +8,6 @@ from aicprof.patches.values.facts import LAUNCH
 from aicprof.patches.values.matmul_calls import CallAndContext, tilers_in
 from aicprof.patches.values.origins import number_of
 from aicprof.patches.values.sources import SourceIndex
-from aicprof.patches.values.statements import StatementAt
 from aicprof.patches.values.writing import as_factor, distinct, replaced, with_numbers
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.edits.matmul.changes import Split, SplitMatmul, Unsplit
@@ -61,8 +60,8 @@ def _offsets(sources: SourceIndex, split: Split, whole: Unsplit) -> list[Edit]:
     a, b = product.earlier("SetTensorA"), product.earlier("SetTensorB")
     if a is None or b is None or _ROW in product.text or _COLUMN in product.text:
         return []
-    first = StatementAt(product.path, product.text, min(a.start, b.start))
-    if first.block_end < product.call.start:
+    first = product.file.statement_at(min(a.start, b.start))
+    if first.body[-1].end < product.call.start:
         return []
     cuts_m, cuts_n = split.single_m < whole.m, split.single_n < whole.n
 
@@ -77,7 +76,7 @@ def _offsets(sources: SourceIndex, split: Split, whole: Unsplit) -> list[Edit]:
         if row_of_values := product.earlier(name):
             shifts.append((row_of_values, columns(1)))
     shifts.append((product.call, rows(whole.c_stride) + columns(1)))
-    edits = first.before(_lines_of_a_part(split, whole, product.owner))
+    edits = product.file.before(first, _lines_of_a_part(split, whole, product.owner))
     for call, terms in shifts:
         if call.start < first.start or not call.arguments:
             return []
