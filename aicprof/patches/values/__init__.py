@@ -7,10 +7,12 @@ from aicprof.patches.values.matmul import set_matmul_tiling
 from aicprof.patches.values.matmul_splits import split_matmul
 from aicprof.patches.values.schedules import order_in_bands, work_ahead
 from aicprof.patches.values.shares import align_tiles, share_evenly
+from aicprof.patches.values.tile_shapes import cut_tiles_of_c
 from aicprof.patches.values.tiles import scale_tiles
 from aicprof.profiler.edits.bands import OrderInBands
 from aicprof.profiler.edits.change import Change
 from aicprof.profiler.edits.matmul.changes import SetMatmulTiling, SplitMatmul
+from aicprof.profiler.edits.matmul.smaller_tiles import CutTilesOfC
 from aicprof.profiler.edits.queues import SetBuffers, ShrinkAndDouble
 from aicprof.profiler.edits.stages import AskAhead, RunAhead, StartNextTile
 from aicprof.profiler.edits.tiling import AlignTiles, ScaleTiles, SetBlocks, ShareEvenly
@@ -24,6 +26,7 @@ REWRITERS: dict[type[Change], Rewriter] = {
     AlignTiles: align_tiles,
     SetMatmulTiling: set_matmul_tiling,
     SplitMatmul: split_matmul,
+    CutTilesOfC: cut_tiles_of_c,
     OrderInBands: order_in_bands,
     RunAhead: work_ahead,
     StartNextTile: work_ahead,

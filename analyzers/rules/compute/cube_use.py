@@ -8,8 +8,11 @@ from aicprof.analyzers.metrics.glossary import COLLECT_PIPES
 from aicprof.analyzers.quantities import percent
 from aicprof.analyzers.rules.advice import Advice
 from aicprof.analyzers.rules.memory.repeated_loads import loaded_again
-from aicprof.analyzers.rules.rule import Judgement, Rule, Status, passed, unknown
-from aicprof.profiler.base.messages import Message, sentences
+from aicprof.analyzers.rules.rule import Judgement, Proposal, Rule, Status, passed, unknown
+from aicprof.profiler.base.location import NOWHERE
+from aicprof.profiler.base.messages import Message, counted, sentences
+from aicprof.profiler.edits.editor import CannotSimulateError
+from aicprof.profiler.edits.matmul.smaller_tiles import CutTilesOfC, lone_tiles
 from aicprof.profiler.edits.speeds import Part
 from aicprof.profiler.model.hardware import CoreKind, Memory, Pipe
 
@@ -31,6 +34,8 @@ def judge(kernel: Kernel) -> Judgement:
         share=percent(ratio),
         best_share=percent(ratio / busiest.ratio),
     )
+    if kernel.blocks and not kernel.products and (too_few := _with_too_few_tiles(kernel, evidence)):
+        return too_few
     bound = bound_of(kernel)
     if ratio >= COMPUTE_TARGET or bound is None or bound.first in (Part.M, Part.START_UP) or kernel.products:
         return passed(evidence)
@@ -51,6 +56,30 @@ def judge(kernel: Kernel) -> Judgement:
         bound.location(Part.of(busiest.pipe)),
         stake_us=can_go * kernel.slowest_core_us,
     )
+
+
+def _with_too_few_tiles(kernel: Kernel, evidence: Message) -> Judgement | None:
+    """Tries smaller tiles of C, if most blocks have none."""
+    editor = kernel.editor()
+    try:
+        tiles, blocks = len(lone_tiles(editor, editor.launches[0])), len(editor.launches[0])
+    except CannotSimulateError:
+        return None
+    trials = tuple(
+        Proposal(
+            CutTilesOfC(most, location=kernel.location or NOWHERE),
+            label=Message("up to {count} tiles", count=most),
+        )
+        for most in (blocks // 2, blocks)
+        if most > tiles
+    )
+    few = counted(
+        "C has only {count:,} tile for {blocks} blocks.",
+        "C has only {count:,} tiles for {blocks} blocks.",
+        tiles,
+        blocks=blocks,
+    )
+    return Judgement(Status.PASS, sentences(evidence, few), location=kernel.location, trials=trials)
 
 
 def _share_moved_again(kernel: Kernel) -> float:

@@ -92,7 +92,7 @@ class Forms:
     def _copy(self, side: int, slot: int, across: int, deep: int) -> int:
         model = self._models.copies[side]
         count, size_bytes = self.layouts[side].runs(self.product, MatrixPiece(0, 0, across, deep))
-        operands = self._slot(side, slot, writes=True), _with_runs(model.operands[1], count, size_bytes)
+        operands = self._slot(side, slot, writes=True), with_runs(model.operands[1], count, size_bytes)
         return self._editor.form_id(replace(model, operands=operands, repeats=count))
 
     def _in_l0(self, side: int, half: int, across: int, deep: int) -> tuple[int, int]:
@@ -138,7 +138,7 @@ class Forms:
         """It writes what the `recorded` form wrote, if the tile is still the same."""
         if recorded is None:
             model = self._models.store
-            target = _with_runs(model.operands[0], rows, columns * self.element_bytes)
+            target = with_runs(model.operands[0], rows, columns * self.element_bytes)
         else:
             model = self._editor.forms[recorded]
             target = model.operands[0]
@@ -148,13 +148,13 @@ class Forms:
     def _copy_row(self, model: int, columns: int, is_scales: bool) -> int:
         form, size_bytes = self._editor.forms[model], columns * self.column_bytes(model)
         target = _stretch("dst", self._in_l1[len(SIDES) + is_scales], 0, size_bytes, writes=True)
-        operands = target, _with_runs(form.operands[1], 1, size_bytes)
+        operands = target, with_runs(form.operands[1], 1, size_bytes)
         return self._editor.form_id(replace(form, operands=operands))
 
     def _load_bias(self, model: int, columns: int) -> int:
         form, size_bytes = self._editor.forms[model], columns * BIAS_BYTES
         source = _stretch("src", self._in_l1[len(SIDES)], 0, size_bytes, writes=False)
-        operands = _with_runs(form.operands[0], 1, size_bytes), source
+        operands = with_runs(form.operands[0], 1, size_bytes), source
         return self._editor.form_id(replace(form, operands=operands))
 
 
@@ -164,6 +164,6 @@ def _stretch(name: str, buffer: int, offset: int, size_bytes: int, writes: bool)
     )
 
 
-def _with_runs(operand: Operand, count: int, size_bytes: int) -> Operand:
+def with_runs(operand: Operand, count: int, size_bytes: int) -> Operand:
     span = (count - 1) * operand.stride + size_bytes
     return replace(operand, repeats=count, size_bytes=size_bytes, span=span)
