@@ -1,6 +1,7 @@
 """Smaller tiles of C for a kernel on the basic calls, whose blocks have one tile each or none.
 
 A new tile runs the instructions of the tile that it is cut from, with fewer bytes and fractals in each.
+Where an operand is loaded into L0 in strips of one fractal, it has fewer of those loads.
 """
 
 import dataclasses
@@ -23,6 +24,7 @@ from aicprof.profiler.model.hardware import FRACTAL_ROWS, CoreKind, Memory, Pipe
 from aicprof.profiler.model.kinds import BETWEEN_CORES, Kind
 from aicprof.profiler.model.loops import Folded
 from aicprof.profiler.model.program import Form, Operand
+from aicprof.profiler.model.table import Ints
 
 _NOT_ONE_TILE = Message("its blocks do not each make one tile of C from A and B, and nothing else")
 _SIDE_OF = {Memory.L0A: A, Memory.L0B: B}
@@ -132,6 +134,7 @@ class LoneTile:
         self._element_bytes = 1 << (ceil_div(c.size_bytes, padded_columns) - 1).bit_length()
         self.lengths = rows, c.size_bytes // self._element_bytes
         self.starts, self._in_repeats = zip(*map(self._layout, SIDES), strict=True)
+        self._strips = [self._loads_in_strips(side) for side in SIDES]
 
     def cuts(self, sides: tuple[int, ...]) -> list[tuple[_Cut, ...]]:
         """The rows and the columns of each new tile."""
@@ -150,18 +153,41 @@ class LoneTile:
         draft, forms = EditedBlock(old.block, old.code, old.addresses), old.listing.forms
         editor.set_forms([draft], Folded(new_ids[forms.values], forms.loops))
         editor.set_addresses(draft, self._offsets + shifts[self._addressed])
+        is_kept = np.ones(len(old.listing), bool)
+        for strips, cut in zip(self._strips, cuts, strict=True):
+            if strips is not None:
+                is_kept[strips[:, ceil_div(cut.length, FRACTAL_ROWS) :]] = False
+        editor.keep([draft], is_kept)
         return draft
+
+    def _loaded_side(self, form: Form) -> int | None:
+        """The operand that this form loads into L0, if any."""
+        if form.pipe is Pipe.MTE1 and form.kind is Kind.COPY:
+            return _SIDE_OF.get(self._editor.memory_of(form.operands[0]))
+        return None
+
+    def _loads_in_strips(self, side: int) -> Ints | None:
+        """The loads of each Mmad, if there is one for each fractal along the tile's side."""
+        loads = [index for index, form in self._forms.items() if self._loaded_side(form) == side]
+        mmads = [index for index, form in self._forms.items() if form.kind is Kind.CUBE]
+        rows, strips = (
+            np.flatnonzero(np.isin(self._draft.form, loads)),
+            ceil_div(self.lengths[side], FRACTAL_ROWS),
+        )
+        return (
+            rows.reshape(-1, strips) if len(rows) == strips * np.isin(self._draft.form, mmads).sum() else None
+        )
 
     def _sides_of_copies(self) -> dict[int, int]:
         """The operand of each form that copies into L1, as the loads from there show."""
         editor, sides = self._editor, {}
         loads = {
-            editor.address(form.operands[1]): _SIDE_OF.get(editor.memory_of(form.operands[0]))
+            editor.address(form.operands[1]): self._loaded_side(form)
             for form in self._forms.values()
             if form.pipe is Pipe.MTE1 and len(form.operands) == len(SIDES)
         }
         for index, form in self._forms.items():
-            if form.pipe is Pipe.MTE2 and form.operands:
+            if form.pipe is Pipe.MTE2 and form.kind is Kind.COPY:
                 side = loads.get(editor.address(form.operands[0]))
                 if side is None or editor.gm_operand(form) is None:
                     raise CannotSimulateError(_NOT_ONE_TILE)
@@ -203,10 +229,8 @@ class LoneTile:
             fractals = rows.share_in_fractals(columns.share_in_fractals(form.repeats))
             elements = rows.share(columns.share(form.elements))
             return replace(form, operands=(sums, *form.operands[1:]), repeats=fractals, elements=elements), 0
-        if form.pipe is Pipe.MTE1 and form.operands:
-            side = _SIDE_OF.get(self._editor.memory_of(form.operands[0]))
-            if side is not None:
-                return replace(form, operands=(_shrunk(form.operands[0], cuts[side]), *form.operands[1:])), 0
+        if (side := self._loaded_side(form)) is not None and self._strips[side] is None:
+            return replace(form, operands=(_shrunk(form.operands[0], cuts[side]), *form.operands[1:])), 0
         return form, 0
 
 

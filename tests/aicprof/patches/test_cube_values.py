@@ -13,6 +13,7 @@ from aicprof.profiler.base.messages import verbatim
 from aicprof.profiler.edits.bands import OrderInBands
 from aicprof.profiler.edits.editor import PointlessError
 from aicprof.profiler.edits.matmul.changes import SetMatmulTiling, Split, SplitMatmul, Unsplit, best_split
+from aicprof.profiler.edits.matmul.smaller_tiles import CutTilesOfC
 from aicprof.profiler.edits.matmul.tiling import WholeTiling
 from aicprof.profiler.edits.stages import RunAhead, StartNextTile
 from aicprof.profiler.model.product import Product
@@ -156,6 +157,23 @@ def test_the_cores_work_further_ahead_by_the_constant_that_says_how_far():
     assert texts(StartNextTile(), source)[0] == source.replace("LAUNCH = 0", "LAUNCH = 1")
     with pytest.raises(NoPatchError, match="new code"):
         texts(RunAhead(), "constexpr int l1Stages = 2;")
+
+
+@pytest.mark.parametrize(
+    "shape", ["GemmShape<{}, {}, 64>", "Shape<_{}, _{}, _64>", "Shape<Int<{}>, Int<{}>, K>"]
+)
+def test_smaller_tiles_of_c_go_into_the_shapes_for_l1_and_l0(shape):
+    source = f"using L1Tile = {shape}; using L0Tile = {shape}; using Other = {shape};"
+    narrower = texts(CutTilesOfC(24, (100, 64), (100, 256)), source.format(*(128, 256) * 3))
+    assert narrower == [source.format(128, 64, 128, 64, 128, 256)]
+
+
+def test_smaller_tiles_for_idle_blocks_gain_what_is_predicted():
+    analysis = aicprof.patch("matmul", {"m": 256, "n": 512, "k": 1024, "cores": 16})
+    planned, made = analysis.plan.steps[0], analysis.patch.steps[0]
+    assert planned.rule == made.rule == "cube-use"
+    assert planned.gain_us > 0.1 * analysis.duration_us
+    assert planned.duration_us == pytest.approx(made.duration_us, rel=0.05)
 
 
 ON_ONE_CORE = """#include <vector>
