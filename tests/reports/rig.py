@@ -53,6 +53,7 @@ def on_first(page, colour):
 
 
 def drag(page, selector, start, end):
+    page.locator(selector).first.scroll_into_view_if_needed()
     box = page.locator(selector).first.bounding_box()
     page.mouse.move(box["x"] + start * box["width"], box["y"] + 10)
     page.mouse.down()
