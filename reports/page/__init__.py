@@ -23,13 +23,14 @@ from aicprof.reports.page import patch_view, texts
 from aicprof.reports.page.charts import charts, sweep_chart
 from aicprof.reports.page.figures import CHINESE_FONTS
 from aicprof.reports.page.lanes import TimelineData, timeline_data
-from aicprof.reports.page.memory_chart import memory_charts, why_absent
+from aicprof.reports.page.memory_chart import kernels_left_out, memory_charts, why_absent
 from aicprof.reports.page.source_view import listings, totals_note
 from aicprof.reports.page.timeline import timeline_figures
 from aicprof.reports.sections import application, checklist, conflicts, explanation, faults, metrics, overview
 from aicprof.reports.sections import diff as diff_sections
 from aicprof.reports.sections.kernels import longest_kernels
 from aicprof.reports.sections.plan import plan
+from aicprof.reports.sections.section import RULE
 from aicprof.reports.sections.source_lines import source_line
 from aicprof.reports.summary import caveats, summarise
 
@@ -64,7 +65,6 @@ def as_page(result: Analysis | Diff | Tuning, outcomes: Sequence[Verdict] = ()) 
         for side, (title, analysis) in enumerate(sides.items())
         if (timeline := timeline_data(analysis, title, side))
     ]
-    timelines.sort(key=lambda timeline: sides[timeline.title] is shown)  # source links lead to the last
     figures = timeline_figures(len(timelines)) if timelines else {}
     figures |= {f"chart{index}": chart.plot for index, chart in enumerate(drawn) if chart.plot}
     bokeh_js = Resources("inline", components=["bokeh"], log_level="warn").render_js() if figures else ""
@@ -80,10 +80,14 @@ def as_page(result: Analysis | Diff | Tuning, outcomes: Sequence[Verdict] = ()) 
         listings=listings(shown) if shown else {},
         timelines=timelines,
         legend=_legend(timelines),
+        timeline_notes=_timeline_notes(timelines),
+        rules={finding.rule for finding in shown.findings} if shown else set(),
         bokeh_js=bokeh_js,
         script_data={
             "figures": _embedded(figures),
-            "timelines": [timeline.for_scripts for timeline in timelines],
+            "timelines": [
+                timeline.for_scripts | {"hasSource": sides[timeline.title] is shown} for timeline in timelines
+            ],
             "texts": texts.of_scripts(),
         },
     )
@@ -93,6 +97,18 @@ def _legend(timelines: Sequence[TimelineData]) -> dict[str, Message]:
     """The meaning of each colour that is in use."""
     in_use = {colour for timeline in timelines for colour in timeline.colours}
     return {colour: meaning for colour, meaning in _LEGEND.items() if colour in in_use}
+
+
+def _timeline_notes(timelines: Sequence[TimelineData]) -> list[Message]:
+    """Each note once. One that does not hold for all the timelines names its own."""
+    notes = (
+        note
+        if all(note in other.notes for other in timelines)
+        else Message("{title}: {notes}", title=timeline.title, notes=note)
+        for timeline in timelines
+        for note in timeline.notes
+    )
+    return [*dict.fromkeys(notes)]
 
 
 def _embedded(figures: Mapping[str, figure]) -> dict[str, object]:
@@ -116,7 +132,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {}  # Jinja would sort the keys, and Bokeh needs their order
-    templates.filters["translated"] = translated
+    templates.filters |= {"translated": translated, "with_commands": texts.with_commands}
     templates.globals |= {
         "_": Message,
         "sentences": sentences,
@@ -132,8 +148,10 @@ def _templates() -> Environment:
         "longest_kernels": longest_kernels,
         "patch_view": patch_view,
         "plan": plan,
+        "rule_column": RULE,
         "source_line": source_line,
         "totals_note": totals_note,
+        "kernels_without_memory_chart": kernels_left_out,
         "why_no_memory_chart": why_absent,
         "duration": duration,
         "colours": palette.PIPE_COLOURS,

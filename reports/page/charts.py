@@ -25,8 +25,7 @@ from aicprof.reports.palette import LAUNCH_COLOUR, PIPE_COLOURS
 
 _HEIGHT = 230
 _MOST_POINTS, _LEVEL_LABELS, _CORE_TICKS = 30, 6, 10
-_LABELLED_BUFFER = 0.1  # of its memory: a smaller one has no room for a label
-_LABEL_DISTANCE = 0.22  # of its memory, from one label to the next
+_LABELLED_BUFFER = 0.16  # of its memory: a smaller one has no room for a label
 _SHAPE_COLOURS = [colour for pipe, colour in PIPE_COLOURS.items() if pipe is not Pipe.S]
 
 
@@ -182,7 +181,10 @@ def _memory_map(kernel: Kernel) -> Chart:
         row: f"{memory} {size(chip.memory(memory).size_bytes)}" for row, memory in enumerate(memories)
     }
     plot.ygrid.visible = False
-    note = Message("Each buffer, with its line. One of a queue has the colour of the pipe that fills it.")
+    note = Message(
+        "Point at a buffer for its size and its line. One of a queue has the colour of the pipe that "
+        "fills it."
+    )
     if memories == [Memory.UB]:
         return Chart("ub-map", Message("UB map"), plot, note)
     return Chart("local-memory-map", Message("Local memory map"), plot, note)
@@ -208,9 +210,10 @@ def _add_slots(plot: figure, slots: Sequence[_Slot]) -> None:
     wide: list[_Slot] = []
     for slot in slots:
         is_crowded = any(
-            other.row == slot.row and abs(other.left - slot.left) < _LABEL_DISTANCE for other in wide
+            other.row == slot.row and abs(other.left - slot.left) < _LABELLED_BUFFER for other in wide
         )
-        if slot.right - slot.left >= _LABELLED_BUFFER and not is_crowded:
+        is_wide = (slot.right - slot.left) * slot.buffer.count >= _LABELLED_BUFFER
+        if slot.address == slot.buffer.address and is_wide and not is_crowded:
             wide.append(slot)
     labels = [Message("line {number}", number=slot.buffer.location.line or "") for slot in wide]
     add_labels(

@@ -10,8 +10,8 @@ from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.kernels.memory_paths import HBM_AND_L2, L2_AND_CORES, Path, PathUse, path_uses
 from aicprof.analyzers.metrics.glossary import COLLECT_BYTES
-from aicprof.analyzers.quantities import percent, size
-from aicprof.profiler.base.messages import Message
+from aicprof.analyzers.quantities import duration, percent, size
+from aicprof.profiler.base.messages import Message, counted, sentences
 from aicprof.profiler.model.hardware import CoreKind
 from aicprof.reports.palette import COMMUNICATION_COLOUR, PIPE_COLOURS, WAIT_COLOUR
 from aicprof.reports.sections.section import Column, Row, Section, figures
@@ -59,6 +59,7 @@ class MemoryChart(NamedTuple):
     """The picture spans the heights from `top` to `bottom`. `table` has the same figures, and the notes."""
 
     kernel: str
+    summary: Message
     top: int
     bottom: int
     boxes: list[Box]
@@ -106,6 +107,18 @@ def memory_charts(analysis: Analysis) -> list[MemoryChart]:
     return charts
 
 
+def kernels_left_out(analysis: Analysis, shown: int) -> Message | None:
+    total = sum(1 for kernel in analysis.kernel_groups if kernel.computes)
+    if shown == total:
+        return None
+    return Message(
+        "{shown} of {total:,} kernels are shown: those of the {most} longest whose bytes were recorded.",
+        shown=shown,
+        total=total,
+        most=_MOST_KERNELS,
+    )
+
+
 def why_absent() -> Message:
     return Message("the bytes on each path were not recorded: {how}", how=COLLECT_BYTES)
 
@@ -125,12 +138,37 @@ def _chart(analysis: Analysis, kernel: Kernel, uses: Mapping[Path, PathUse]) -> 
             arrows.append(arrow._replace(is_idle=not use.size_bytes))
     return MemoryChart(
         kernel=kernel.name,
+        summary=_summary(kernel, uses),
         top=min(box.y for box in boxes) - 10,
         bottom=max(box.y + box.height for box in boxes) + 2,
         boxes=[box._replace(detail=details.get(box.name, "")) for box in boxes],
         arrows=arrows,
         table=_table(analysis, uses),
     )
+
+
+def _summary(kernel: Kernel, uses: Mapping[Path, PathUse]) -> Message:
+    """What the figures cover, and the path to look at first."""
+    told = []
+    if kernel.time_us > 0:
+        told.append(
+            counted(
+                "{count:,} launch, of {time}.",
+                "{count:,} launches together, of {time} in all.",
+                len(kernel.launches),
+                time=duration(kernel.time_us),
+            )
+        )
+    if shares := {path: use.share for path, use in uses.items() if use.share}:
+        fullest = max(shares, key=shares.__getitem__)
+        told.append(
+            Message(
+                "The highest known share of a peak is {share}, on {path}.",
+                path=_name(fullest),
+                share=percent(shares[fullest]),
+            )
+        )
+    return sentences(*told)
 
 
 def _details(kernel: Kernel, uses: Mapping[Path, PathUse]) -> Iterator[tuple[str, Message]]:
@@ -195,7 +233,7 @@ def _table(analysis: Analysis, uses: Mapping[Path, PathUse]) -> Section:
     )
     if not any(use.remark for use in uses.values()):
         columns, rows = columns[:-1], [row[:-1] for row in rows]
-    return Section("", Message("Memory paths"), columns, tuple(rows), tuple(_notes(analysis, uses)))
+    return Section("", Message("Memory paths"), columns, tuple(rows), (sentences(*_notes(analysis, uses)),))
 
 
 def _name(path: Path) -> str:
@@ -219,10 +257,12 @@ def _notes(analysis: Analysis, uses: Mapping[Path, PathUse]) -> Iterator[Message
                 "straight from L2."
             )
     if chip := analysis.roofs_chip:
+        if any(use.remark and use.share is not None for use in uses.values()):
+            yield Message("A peak with no remark is from aicprof's model of the {chip}.", chip=chip.name)
+        else:
+            yield Message("The peaks are from aicprof's model of the {chip}.", chip=chip.name)
         yield Message(
-            "A peak with no remark is from aicprof's model of the {chip}. HBM is rated at {rated:,.0f} GB/s, "
-            "and kernels reach about {reached} of that.",
-            chip=chip.name,
+            "HBM is rated at {rated:,.0f} GB/s, and kernels reach about {reached} of that.",
             rated=chip.hbm.rated_gb_s,
             reached=percent(chip.hbm.reached_gb_s / chip.hbm.rated_gb_s),
         )

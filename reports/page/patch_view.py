@@ -1,6 +1,7 @@
 """A patch on the page: the source beside the patched source, and a timeline of each."""
 
 import base64
+import re
 from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
 from itertools import zip_longest
@@ -12,6 +13,8 @@ from aicprof.profiler.base.location import NOWHERE, Location
 from aicprof.profiler.base.messages import EMPTY, Message, as_text
 
 _CONTEXT_LINES = 3
+_WORD_OR_SIGN = re.compile(r"\w+|\W")
+_ALIKE = 0.5  # the share of words that two lines must have in common, for the others to be marked
 
 
 class NumberedLine(NamedTuple):
@@ -52,6 +55,19 @@ def hunks(file: PatchedFile, listed_texts: Mapping[str, str]) -> Iterator[list[L
             for kind, old_start, old_end, new_start, new_end in group
             for old, new in zip_longest(before[old_start:old_end], after[new_start:new_end])
         ]
+
+
+def pieces(line: NumberedLine, other: NumberedLine | None) -> list[tuple[str, bool]]:
+    """The line in pieces, each with whether it differs from the `other`. None does if they are not alike."""
+    words = _WORD_OR_SIGN.findall(line.text)
+    matcher = SequenceMatcher(None, words, _WORD_OR_SIGN.findall(other.text if other else ""), False)
+    if matcher.ratio() < _ALIKE:
+        return [(line.text, False)]
+    return [
+        ("".join(words[start:end]), kind != "equal")
+        for kind, start, end, _, _ in matcher.get_opcodes()
+        if start < end
+    ]
 
 
 def _lines(text: str) -> list[NumberedLine]:

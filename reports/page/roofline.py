@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from bokeh.models import ColumnDataSource, FixedTicker, Range1d
-from bokeh.plotting import figure
 
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
@@ -16,7 +15,10 @@ from aicprof.reports.palette import CONFLICT_COLOUR
 
 _HEIGHT, _MOST_POINTS, _NUMBERED_POINTS = 230, 30, 5
 _MARGIN = 3  # the factor by which an axis goes beyond what it must show
-_NEAR = 0.12  # of an axis: points that are nearer share a label
+_NARROWEST_PX = 260, 175  # the area within the axes, on a phone
+# Where a number may stand, in pixels from its point, as x + yj with y downwards. The first is liked best.
+_LABEL_PLACES = 13j, -13j, 12, -12, 10 + 11j, -10 + 11j, 10 - 11j, -10 - 11j
+_CLEAR_PX = 18  # a number that is this far from the other points and numbers cannot be taken for theirs
 
 
 def roofline(analysis: Analysis) -> Chart:
@@ -65,9 +67,16 @@ def roofline(analysis: Analysis) -> Chart:
         (intensity_label, "@x{0,0.00}"),
         (Message("times its floor"), "@over_floor{0.00}"),
     )
-    numbered = list(zip(intensities, speeds_gops, strict=True))[:_NUMBERED_POINTS]
-    _add_numbers(plot, numbered, math.log(right / left), math.log(top / bottom))
-    key += [KeyEntry(str(index + 1), CONFLICT_COLOUR, names[index]) for index in range(len(numbered))]
+    width_px, height_px = _NARROWEST_PX
+    places_px = [
+        complex(width_px * math.log(x / left, right / left), height_px * math.log(top / y, top / bottom))
+        for x, y in zip(intensities, speeds_gops, strict=True)
+    ]
+    for index, offset in enumerate(label_offsets(places_px)):
+        number = str(index + 1)
+        style = {"x_offset": offset.real, "y_offset": offset.imag, "text_color": CONFLICT_COLOUR}
+        add_labels(plot, [intensities[index]], [speeds_gops[index]], [number], text_align="center", **style)
+        key.append(KeyEntry(number, CONFLICT_COLOUR, names[index]))
     note = Message("The flat roof is that of all cores, for the longest kernel's mix of instructions.")
     return Chart("roofline", Message("Roofline"), plot, note, key)
 
@@ -86,16 +95,15 @@ def _set_ticks(axis: Any, low: float, high: float) -> None:
     axis.major_label_overrides = labels
 
 
-def _add_numbers(plot: figure, points: Sequence[tuple[float, float]], width: float, height: float) -> None:
-    """Numbers the points from 1. `width` and `height` are the lengths of the axes, as logarithms."""
-    numbers: dict[tuple[float, float], list[str]] = {}
-    for number, (x, y) in enumerate(points, 1):
-        near = (
-            (other_x, other_y)
-            for other_x, other_y in numbers
-            if abs(math.log(x / other_x)) < _NEAR * width and abs(math.log(y / other_y)) < _NEAR * height
-        )
-        numbers.setdefault(next(near, (x, y)), []).append(str(number))
-    labels = [",".join(together) for together in numbers.values()]
-    all_x, all_y = [x for x, _ in numbers], [y for _, y in numbers]
-    add_labels(plot, all_x, all_y, labels, y_offset=13, text_align="center", text_color=CONFLICT_COLOUR)
+def label_offsets(points_px: Sequence[complex]) -> list[complex]:
+    """For each of the first points, the place of its number that is most clear of all else."""
+    offsets, labels_px = [], list[complex]()
+    for index, point in enumerate(points_px[:_NUMBERED_POINTS]):
+        others = [*points_px[:index], *points_px[index + 1 :], *labels_px]
+        room_px = {
+            place: min([_CLEAR_PX, *(abs(point + place - other) for other in others)])
+            for place in _LABEL_PLACES
+        }
+        offsets.append(complex(max(room_px, key=room_px.__getitem__)))
+        labels_px.append(point + offsets[-1])
+    return offsets

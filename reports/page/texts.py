@@ -1,11 +1,16 @@
 """The texts that the page's templates cannot mark by themselves: those of its scripts, and the plurals."""
 
+import re
+
+from markupsafe import Markup, escape
+
 from aicprof.profiler.base.language import translated
 from aicprof.profiler.base.messages import Message, counted
 
 # By the name that a script passes to `say`. Each field is left in its braces, for the script to fill.
 _OF_SCRIPTS = {
     "counters": Message("Counters"),
+    "scale": Message("0 to {most}", most="{most}"),
     "lit": Message("{count} lit", count="{count}"),
     "noBar": Message("{target} has no bar in this timeline", target="{target}"),
     "profile": Message("profile"),
@@ -28,10 +33,19 @@ _OF_SCRIPTS = {
     "oneCore": Message("{core} alone", core="{core}"),
     "bothKinds": Message("{cores}; {other_cores}", cores="{cores}", other_cores="{other_cores}"),
 }
+_COMMAND_OR_OPTION = re.compile(
+    r"`([^`]+)`|(?<![\w-])((?:--[a-z][\w-]*|-D \w+)(?:=\w+(?:[.,]\w+)*)?)", re.ASCII
+)
 
 
 def of_scripts() -> dict[str, str]:
     return {name: translated(text) for name, text in _OF_SCRIPTS.items()}
+
+
+def with_commands(text: str) -> Markup:
+    """The text with its commands and options set as code, so that no line ends with an option's dash."""
+    escaped = str(escape(translated(text)))
+    return Markup(_COMMAND_OR_OPTION.sub(lambda found: f"<kbd>{found[1] or found[2]}</kbd>", escaped))
 
 
 def more_warnings(count: int) -> Message:

@@ -23,6 +23,7 @@ def timeline_figures(count: int) -> dict[str, figure]:
     ruler.xaxis.formatter = BasicTickFormatter(use_scientific=False)
     ruler.xaxis.major_label_standoff = 1
     ruler.xaxis.major_tick_out = 4
+    ruler.xaxis.major_tick_line_color = None  # Bokeh adds one at the edge; the lanes have grid lines
     ruler.grid.visible = False
     ruler.hspan(y=[])
     figures = {"ruler": ruler}

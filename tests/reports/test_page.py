@@ -25,6 +25,7 @@ from tests.rig import CORPUS, needs_corpus
 HOSTILE = "</script><img src=x onerror=window.broken=1>$$x$$"
 
 
+@pytest.mark.firefox
 def test_the_first_screen_says_how_long_what_bounds_it_and_what_to_do(show, gelu):
     page = show(gelu)
     answers, first = page.locator(".answers"), gelu.findings[0]
@@ -46,6 +47,7 @@ def test_the_first_screen_says_how_long_what_bounds_it_and_what_to_do(show, gelu
         assert page.locator(f"#{chart} canvas").count()
 
 
+@pytest.mark.firefox
 def test_wheel_drag_keys_and_overview_move_the_view(show, gelu):
     page = show(gelu)
     whole = in_view(page)
@@ -75,6 +77,7 @@ def test_a_core_folds_and_unfolds(show, gelu):
     assert len(places_of(page, VECTOR_GREEN)) == unfolded
 
 
+@pytest.mark.firefox
 def test_a_click_shows_operands_line_and_what_was_waited_for_and_leads_to_the_source(show, gelu):
     page = show(gelu)
     page.mouse.move(*on_first(page, VECTOR_GREEN))
@@ -128,6 +131,7 @@ def test_the_checklist_and_the_source_lead_to_the_timeline_and_conflicts_light(s
     expect(page.locator("#selection")).to_be_in_viewport()
 
 
+@pytest.mark.firefox
 def test_light_and_dark(show, gelu):
     page, brightness = show(gelu), []
     for _ in range(2):
@@ -136,6 +140,7 @@ def test_light_and_dark(show, gelu):
     assert brightness[0] > 200 > 80 > brightness[1]
 
 
+@pytest.mark.firefox
 def test_text_from_a_users_file_stays_text(show, gelu):
     profile = gelu.profile
     hostile = msgspec.structs.replace(
@@ -183,6 +188,7 @@ def test_what_is_left_out_is_said(show, gelu, monkeypatch):
 def test_a_diff_shows_both_timelines_on_one_axis_and_what_changed(show, gelu):
     page = show(aicprof.diff(gelu, aicprof.run("gelu", {"buffers": 2, "n": 131072, "cores": 2}, l2="warm")))
     assert "less time" in page.locator("h1").inner_text()
+    assert "0 to " in page.locator(".names span", has_text="global memory").first.inner_text()
     assert "V waits" in page.locator("#by-cause-of-waiting").inner_text()
     before = [places_of(page, VECTOR_GREEN, side)[:, 0].max() for side in (0, 1)]
     assert before[1] < before[0]
@@ -190,6 +196,7 @@ def test_a_diff_shows_both_timelines_on_one_axis_and_what_changed(show, gelu):
     assert [len(places_of(page, VECTOR_GREEN, side)) for side in (0, 1)] == [0, 0]  # both are still starting
 
 
+@pytest.mark.firefox
 def test_a_notebook_shows_the_page_and_a_sweep_has_a_plot(show, gelu):
     assert "(simulated)" in show(gelu.profile, in_notebook=True).frames[1].locator("h1").inner_text()
     assert show(aicprof.tune("gelu", {"buffers": [1, 2]})).locator("#sweep canvas").count()

@@ -21,6 +21,8 @@ LABELS_ARE_CLEAR = """svg => {
   const meet = (a, b) => a.left < b.right && b.left < a.right && a.top + 3 < b.bottom && b.top + 3 < a.bottom;
   return boxes.every(a => frame.left <= a.left && a.right <= frame.right && boxes.every(b => a === b || !meet(a, b)));
 }"""  # noqa: E501
+DEAD_LINKS = """[...document.querySelectorAll("a[href^='#']")].map(link => link.hash.slice(1))
+  .filter(id => !document.getElementById(id))"""
 
 
 def picked_is_seen(page):
@@ -32,6 +34,7 @@ def picked_is_seen(page):
     return is_in_time and 0 < bar["y"] < min(panel["y"], page.viewport_size["height"])
 
 
+@pytest.mark.firefox
 def test_a_search_keeps_its_bar_in_view_and_back_brings_all_back(show, gelu):
     page = show(gelu)
     whole = in_view(page)
@@ -59,9 +62,14 @@ def test_a_search_keeps_its_bar_in_view_and_back_brings_all_back(show, gelu):
     assert is_as_it_was()
     page.goto("about:blank")
     page.go_back()
+    page.wait_for_selector("body[data-ready]")
     assert is_as_it_was()
+    page.reload()  # Firefox would fill the box again, with nothing lit
+    page.wait_for_selector("body[data-ready]")
+    assert (page.input_value("#search"), page.inner_text("#matches")) == ("", "")
 
 
+@pytest.mark.firefox
 def test_the_figures_of_a_range_of_the_source_and_of_the_charts_say_what_they_cover(show, gelu):
     page = show(gelu)
     start, length = in_view(page)
@@ -83,6 +91,24 @@ def test_the_figures_of_a_range_of_the_source_and_of_the_charts_say_what_they_co
     expect(page.locator("#memory-paths svg")).to_contain_text("512 KiB")  # 131,072 floats
     assert fits_a_phone(page)
     assert page.locator("#memory-paths svg").evaluate(LABELS_ARE_CLEAR)
+
+
+def test_an_empty_plan_leads_to_what_was_tried_and_to_what_holds_the_time(show):
+    analysis = aicprof.analyze(aicprof.run("gelu", {"n": 131072, "cores": 16, "tile": 4096}))
+    assert not analysis.plan.steps
+    page, tried = show(analysis), analysis.plan.tried[0]
+    page.click(".first a[href='#plan']")
+    expect(page.locator("#plan")).to_be_focused()
+    page.locator("#plan").get_by_role("link", name=tried.rule).first.click()
+    expect(page.locator(f"#rule-{tried.rule}")).to_be_in_viewport()
+    page.locator("#plan").get_by_role("link", name=str(tried.location)).first.click()
+    expect(page.locator("tr.current")).to_have_attribute("data-line", str(tried.location))
+    page.get_by_role("link", name="Show the critical path").click()
+    expect(page.locator("#light-critical")).to_have_attribute("aria-pressed", "true")
+    expect(page.locator("#light-critical")).to_be_in_viewport()
+    assert page.evaluate(DEAD_LINKS) == []
+    assert fits_a_phone(page)
+    assert page.locator("#plan .scroll").evaluate("box => box.scrollWidth <= box.clientWidth")
 
 
 def test_a_wait_between_cores_names_the_other_core(show):

@@ -62,7 +62,7 @@ function returnTo(place) {
   if (!place) return;
   if (place.view) controls.restore(place.view);
   scrollTo(0, place.y);
-  (place.focus?.isConnected ? place.focus : controls?.timelines.at(-1).cover)?.focus({ preventScroll: true });
+  (place.focus?.isConnected ? place.focus : controls?.main.cover)?.focus({ preventScroll: true });
 }
 
 /** The places also last while another page is open, unless this one was written anew in between. */
@@ -113,6 +113,7 @@ async function startFigures({ figures, timelines }) {
   const item = { docid: "page", roots: figures.roots, root_ids: Object.keys(figures.roots) };
   const [, ...bars] = await Promise.all([Bokeh.embed.embed_items({ page: figures.document }, [item]), ...timelines.map(Bars.of)]);
   skipOnTab(document);
+  shareScales(bars);
   const mostPx = bars.length > 1 ? TIMELINE_PX * 0.6 : TIMELINE_PX;
   const views = bars.map((ofSide, index) => new Timeline(ofSide, index, timelines[index].title, Bokeh.documents[0], mostPx));
   return views.length ? new Controls(views, showSource, jump) : null;

@@ -50,7 +50,7 @@ class Timeline {
       for (const lane of group.isOpen ? group.lanes : []) {
         const height = lane.values ? COUNTER_PX : LANE_PX;
         this.rows.push({ lane, top: top + 1, height: height - 2 });
-        add("span", lane.name, height);
+        add("span", lane.values ? `${lane.name}\n${say("scale", { most: lane.most.toLocaleString("en", { maximumSignificantDigits: 3 }) })}` : lane.name, height);
       }
     }
     const scrolled = this.names.scrollTop;

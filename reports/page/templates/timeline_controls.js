@@ -32,6 +32,7 @@ class Controls {
     const to = Math.max(from + SHORTEST_US, ...timelines.map(({ bars }) => bars.to));
     const margin = (to - from) / 200;
     Object.assign(this, { timelines, onLine, jump, extent: [from, to], from: from - margin, to: to + margin, time: timelines[0].time });
+    this.main = timelines.find(({ bars }) => bars.hasSource) ?? timelines.at(-1); // where links lead
     for (const id of ["search", "matches", "tip", "selection"]) this[id] = document.getElementById(id);
     for (const timeline of timelines) {
       timeline.drawOverview(this.from, this.to);
@@ -163,7 +164,7 @@ class Controls {
     if (this.search.value !== searchText) this.search.value = searchText;
     let count = 0;
     for (const { bars } of this.timelines) {
-      const test = lighting && LIGHTINGS[kind](target, bars, bars === this.timelines.at(-1).bars);
+      const test = lighting && LIGHTINGS[kind](target, bars);
       count += bars.light(test, kind === "kernels" || kind === "operator");
     }
     this.matches.textContent = lighting ? say("lit", { count: count.toLocaleString("en") }) : "";
@@ -171,22 +172,32 @@ class Controls {
     return count;
   }
 
+  litTimeline() {
+    return [this.main, ...this.timelines].find(({ bars }) => bars.lit?.at(-1));
+  }
+
   /** Follows a link from a table or from the source. `name` is what the link calls its target. */
   showTarget(kind, target, name) {
-    this.timelines.at(-1).cover.focus({ preventScroll: true });
+    this.main.cover.focus({ preventScroll: true });
     if (kind === "gap") return this.showGap(...target.split(" ").map(Number));
+    if (kind === "critical") return this.showCriticalPath();
     if (!this.light({ kind, target })) {
       this.light(null);
       this.matches.textContent = say("noBar", { target: name });
       return;
     }
-    const lit = this.timelines.findLast((side) => side.bars.lit.at(-1)), first = lit.bars.firstWork();
+    const lit = this.litTimeline(), first = lit.bars.firstWork();
     this.goTo(lit, kind === "operator" ? lit.bars.launcherOf(first) : first);
+  }
+
+  showCriticalPath() {
+    this.home();
+    if (this.light({ kind: "flag", target: CRITICAL })) this.main.reveal(this.main.bars.nextLit(-1));
   }
 
   /** The lane of the task that ends the gap comes into view too. */
   showGap(from, to) {
-    const timeline = this.timelines.at(-1), next = timeline.bars.launchNear(to);
+    const timeline = this.main, next = timeline.bars.launchNear(to);
     this.light(null);
     this.show(from - (to - from), to + (to - from));
     this.measure([from, to]);
@@ -214,7 +225,7 @@ class Controls {
 
   /** The first step of a search is an entry in the browser's history. */
   goToNext() {
-    const timeline = this.timelines.findLast(({ bars }) => bars.lit?.at(-1));
+    const timeline = this.litTimeline();
     if (!timeline) return;
     const step = () => this.goTo(timeline, timeline.bars.nextLit(timeline.picked));
     if (this.isStepping) step();
@@ -252,7 +263,7 @@ class Controls {
       fact.append(Object.assign(document.createElement("small"), { textContent: name }), value);
       return fact;
     }));
-    if (hadFocus) (this.selection.querySelector("a") ?? this.timelines.at(-1).cover).focus({ preventScroll: true });
+    if (hadFocus) (this.selection.querySelector("a") ?? this.main.cover).focus({ preventScroll: true });
     for (const timeline of this.timelines) timeline.redraw();
   }
 
@@ -266,7 +277,7 @@ class Controls {
       [say("lasts"), lasting(bars.end[bar] - bars.start[bar])],
     ];
     if (timeline.title) facts.unshift([say("profile"), timeline.title]);
-    const hasSource = location && timeline === this.timelines.at(-1);
+    const hasSource = location && bars.hasSource;
     if (location) facts.push([say("line"), location, hasSource && (() => this.onLine(location, true))]);
     facts.push(...callers.map((caller) => [say("calledFrom"), caller, hasSource && (() => this.onLine(caller, true))]));
     facts.push(...(bars.details[bars.detail[bar]]?.facts ?? []));

@@ -26,6 +26,14 @@ function runningSum(count, valueAt) {
   return sums;
 }
 
+/** A counter that several profiles have is drawn to one scale in all, so that its heights compare. */
+function shareScales(sides) {
+  for (const alike of Map.groupBy(sides.flatMap((bars) => bars.counters), (counter) => counter.name).values()) {
+    const most = Math.max(...alike.map((counter) => counter.most));
+    for (const counter of alike) counter.most = most;
+  }
+}
+
 /** The bars of a lane lie side by side, in time order, from its `first` up to its `after`. */
 class Bars {
   static async of(data) {
@@ -47,7 +55,7 @@ class Bars {
       counter.most = counter.values.reduce((a, b) => Math.max(a, b), 0);
       return { ...counter, name };
     }));
-    Object.assign(bars, { count, start, end, label, offset, lanes, labels, counters, details: data.details, chosen: data.chosen, side: data.side }, others);
+    Object.assign(bars, { count, start, end, label, offset, lanes, labels, counters, details: data.details, chosen: data.chosen, side: data.side, hasSource: data.hasSource }, others);
     bars.worked = runningSum(count, (bar) => (labels[label[bar]].waits ? 0 : end[bar] - start[bar]));
     const filled = lanes.filter((lane) => lane.count);
     bars.from = filled.reduce((least, lane) => Math.min(least, start[lane.first]), Infinity);

@@ -10,10 +10,10 @@ const LIGHTINGS = {
   },
 
   /** Its instructions, those of the functions that it calls, or those on the buffer that it declares. */
-  line(line, bars, isLast) {
+  line(line, bars) {
     const onLine = bars.labels.map(({ location, callers }) => location === line || callers.includes(line));
     const onBuffer = bars.details.map(({ bufferLines }) => bufferLines.includes(line));
-    return (bar) => isLast && (onLine[bars.label[bar]] || onBuffer[bars.detail[bar]]);
+    return (bar) => bars.hasSource && (onLine[bars.label[bar]] || onBuffer[bars.detail[bar]]);
   },
 
   // `Cell` in sections/section.py has the form of these targets. Of two profiles, only one may have a timeline.
