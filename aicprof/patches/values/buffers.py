@@ -57,7 +57,27 @@ def set_buffers(change: SetBuffers, tree: SourceTree) -> Iterator[Way]:
         if (queue.location in lines or not lines) and queue.memory not in full and queue.count != change.count
     ]
     reason = NoPatchError(Message("the queues have that many buffers already"))
-    yield from distinct(_ways_to_count(sources, chosen, change.count), reason)
+    ways = list(_ways_to_count(sources, chosen, change.count))
+    if room := _room_for(sources, chosen, change.count):
+        ways.insert(0, [*ways[0], *room])
+    yield from distinct(ways, reason)
+
+
+def _room_for(sources: SourceIndex, queues: list[Buffer], count: int) -> list[Edit]:
+    """Less UB for a host that sizes the buffers from it and does not know of the new count.
+
+    More buffers may fit in this run, and still overflow with a wider type or a larger shape.
+    """
+    declared = _required(sources, queues)
+    behind = [origin for declaration in declared for origin in origins_of(sources, declaration.size)]
+    counts = [origin_of(sources, declaration.number) for declaration in declared if declaration.number]
+    follows = _counts_in_host(sources, queues, counts) or any(
+        origin.expressions & number.expressions for origin in behind for number in counts
+    )
+    now = min((queue.count for queue in queues), default=count)
+    if follows or now >= count or not any(origin.is_named(MEMORY_SIZE) for origin in behind):
+        return []
+    return less_ub(sources, behind, Fraction(now, count))
 
 
 def shrink_and_double(change: ShrinkAndDouble, tree: SourceTree) -> Iterator[Way]:
@@ -145,7 +165,7 @@ def _ways_to_shrink(sources: SourceIndex, shares: dict[BufferCall, Fraction]) ->
     if not all(map(_is_fixed, behind)):
         every = [origin for origins in behind for origin in origins]
         if any(origin.is_named(MEMORY_SIZE) for origin in every):
-            yield less_ub(sources, every, 2)
+            yield less_ub(sources, every, Fraction(1, 2))
         return
     common = [
         origin

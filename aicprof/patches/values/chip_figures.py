@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Iterator
+from fractions import Fraction
 
 from aicprof.analyzers.patch import Edit
 from aicprof.patches.lines.places import parsed
@@ -97,8 +98,8 @@ def _context_at(sources: SourceIndex, place: Expression) -> str | None:
     return None
 
 
-def less_ub(sources: SourceIndex, origins: Iterable[ValueOrigin], divisor: int) -> list[Edit]:
-    """Divides the size of UB where the host asks for it. Calls that these origins lead to are preferred."""
+def less_ub(sources: SourceIndex, origins: Iterable[ValueOrigin], part: Fraction) -> list[Edit]:
+    """Gives the host a part of UB where it asks for its size. Calls behind these origins are preferred."""
     names = {name for origin in origins for name in origin.names}
     calls = [
         call
@@ -108,6 +109,10 @@ def less_ub(sources: SourceIndex, origins: Iterable[ValueOrigin], divisor: int) 
     edits = []
     for call in [call for call in calls if call.arguments[1].word in names] or calls:
         size = call.arguments[1]
+        name = sources.text_of(size)
+        line = f"{name} /= {part.denominator};"
+        if part.numerator > 1:
+            line = f"{name} = {name} / {part.denominator} * {part.numerator};"
         file = parsed(size.path, sources.tree.texts[size.path])
-        edits += file.after(file.statement_at(call.start), [f"{sources.text_of(size)} /= {divisor};"])
+        edits += file.after(file.statement_at(call.start), [line])
     return edits

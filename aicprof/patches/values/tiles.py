@@ -66,7 +66,7 @@ def _ways(sources: SourceIndex, origins: list[ValueOrigin], growth: Fraction) ->
     for origin in constants:
         yield from of_origin(origin)
     if growth.numerator == 1:
-        yield less_ub(sources, _behind_lengths(sources), growth.denominator)
+        yield less_ub(sources, _behind_lengths(sources), growth)
     for origin in origins[len(constants) :]:
         yield from of_origin(origin)
 

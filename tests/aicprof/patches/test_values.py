@@ -366,6 +366,11 @@ def test_the_count_of_buffers_by_which_a_host_divides_ub_changes_with_the_kernel
     assert ways(SetBuffers(2), OPERATOR)[0] == ["const int BUFFER_NUM = 2;", "constexpr int BUFFER_NUM = 2;"]
 
 
+def test_a_host_that_does_not_know_the_count_gets_less_ub_so_that_no_other_shape_overflows():
+    files = {**OPERATOR, "host.cpp": OPERATOR["host.cpp"].replace(" / BUFFER_NUM", "")}
+    assert ways(SetBuffers(3), files)[0] == ["compileInfo->ubSize /= 3;", "constexpr int BUFFER_NUM = 3;"]
+
+
 def test_shares_become_more_even_with_smaller_pieces():
     first, second = ways(ShareEvenly(), BY_PIECES)[:2]
     assert [line[-6:] for line in (*first, *second)] == ["12288;", "12288;", " 6144;", " 6144;"]
