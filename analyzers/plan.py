@@ -211,13 +211,16 @@ def _take_steps(
 
 
 def best_fix(analysis: Analysed) -> _Fix | None:
-    """The worthwhile fix with the largest simulated gain."""
+    """The worthwhile fix with the largest simulated gain, or a part of it that gives most of that gain."""
     fixes = [
         _Fix(rule, estimate.judgement, estimate.best)
         for rule, estimate in analysis.estimates.items()
         if estimate.best
     ]
-    return max(fixes, key=lambda fix: fix.trial.gain_us, default=None)
+    if (best := max(fixes, key=lambda fix: fix.trial.gain_us, default=None)) is None:
+        return None
+    parts = (fix for fix in fixes if best.trial.change.includes(fix.trial.change))
+    return next((part for part in parts if 2 * part.trial.gain_us > best.trial.gain_us), best)
 
 
 def _unexplained(first: Analysed, last: Analysed, steps: list[PlanStep]) -> list[PathPart]:

@@ -72,14 +72,16 @@ class FixSearch:
         self.lost = {form: self._lost(form, operands) for form, operands in self.placed.items()}
         self._chosen: dict[Fix, tuple[_Candidate, list[Form]]] = {}
         used = {program.buffers[operand.buffer] for form in counts for operand in form.operands}
-        self._in_ub = {buffer for buffer in used if buffer.memory is Memory.UB}
+        used = {buffer for buffer in used if buffer.memory is Memory.UB}
         # A buffer that this shape does not use takes its room too.
         declared = (
             {program.buffers[index] for index in own} for own in {block.buffers for block in program.blocks}
         )
-        beside = self._in_ub.union(*(buffers for buffers in declared if buffers & self._in_ub))
-        ends = (buffer.end for buffer in beside if buffer.memory is Memory.UB)
-        self._room_bytes = chip.memories.ub.size_bytes - max(ends, default=0)
+        beside = used.union(*(buffers for buffers in declared if buffers & used))
+        self._in_ub = {buffer for buffer in beside if buffer.memory is Memory.UB}
+        self._room_bytes = chip.memories.ub.size_bytes - max(
+            (buffer.end for buffer in self._in_ub), default=0
+        )
         self._tried: dict[tuple[Fix, Form], Lost] = {}
 
     def best(self, forms: Sequence[Form], kind: Message, culprits: Sequence[Placed]) -> Fix:
@@ -94,17 +96,26 @@ class FixSearch:
             return cycles_left, candidate.fix.kind is FixKind.MOVE, abs(candidate.fix.size_bytes)
 
         candidates = [*self._paddings(worst), *self._moves(worst, culprits)]
-        finalists = sorted(filter(helps, candidates), key=preference)[:_FINALISTS]
+        helpful = [*filter(helps, candidates)]
+        fitting = (candidate for candidate in helpful if candidate.fix.growth_bytes <= self._room_bytes)
+        finalists = sorted(fitting, key=preference)[:_FINALISTS]
         fixes = [self._weighed(candidate, forms, kind) for candidate in finalists]
         best = max(fixes, key=lambda fix: fix.saves_cycles, default=None)
-        if best is None or best.saves_cycles <= 0:
-            return Fix(
-                Message(
-                    "No gap or padding that fits in UB helps: only other strides can keep these "
-                    "operands apart"
-                )
+        if best and best.saves_cycles > 0:
+            return best
+        paddings = (candidate.fix for candidate in helpful if candidate.fix.kind is FixKind.PAD)
+        if (padding := next(paddings, None)) and padding.growth_bytes > self._room_bytes:
+            advice = Message(
+                "{fix}. UB lacks {size_bytes:,} B for that, so make the tile smaller first",
+                fix=padding.advice,
+                size_bytes=padding.growth_bytes - self._room_bytes,
             )
-        return best
+            return Fix(advice)
+        return Fix(
+            Message(
+                "No gap or padding that fits in UB helps: only other strides can keep these operands apart"
+            )
+        )
 
     def apply(self, fix: Fix, editor: Editor) -> None:
         """Makes a fix that `best` gave in the editor's program."""
@@ -164,8 +175,7 @@ class FixSearch:
             return
         for pad in range(1, _MOST_PAD_BLOCKS + 1):
             pad_bytes = pad * BLOCK_BYTES
-            if (growth_bytes := self._growth_bytes(form, pitches, pad_bytes)) > self._room_bytes:
-                return
+            growth_bytes = self._growth_bytes(form, pitches, pad_bytes)
             strides = [
                 Message("of {operand} from {old} to {new}", operand=name, old=pitch, new=pitch + pad)
                 for name, pitch in pitches.items()
@@ -195,6 +205,11 @@ class FixSearch:
 
     def room_for(self, fix: Fix) -> Message | None:
         """A sentence on the room that the fix takes, if it takes any."""
+        if fix.kind is FixKind.OFFSET and not fix.growth_bytes:
+            return Message(
+                "The buffer has that room at this shape. "
+                "If the tile depends on the shape, make the tiling leave that room for its largest tile."
+            )
         if not fix.growth_bytes:
             return None
         return Message(
@@ -220,9 +235,9 @@ class FixSearch:
             for buffer in buffers:
                 for start in self._free_places(buffer, section, steps.stop):
                     yield from (self._alone(buffer, start + step) for step in steps)
-        elif len(culprits) > 1:
+        elif len(culprits) > 1 and not form.parent:  # a library call lays out its scratch buffer itself
             highest = max(culprits, key=lambda culprit: culprit.address)
-            yield from (_offset(highest.operand.name, step, form.location) for step in steps[1:])
+            yield from (_offset(highest, buffers[0], step, form.location) for step in steps[1:])
 
     def _buffer_of(self, placed: Placed) -> Buffer:
         return self._program.buffers[placed.operand.buffer]
@@ -283,14 +298,16 @@ class FixSearch:
         return _Candidate(Fix(advice, FixKind.GAP, gap, buffer.location, growth_bytes=gap), move)
 
 
-def _offset(name: str, distance: int, location: Location) -> _Candidate:
-    """Moves the operand of this name within its buffer."""
+def _offset(culprit: Placed, buffer: Buffer, distance: int, location: Location) -> _Candidate:
+    """Moves this operand within its buffer, which grows if the operand would pass its end."""
+    name, end = culprit.operand.name, culprit.operand.offset + culprit.operand.span
+    growth_bytes = buffer.count * max(0, end + distance - buffer.size_bytes)
 
     def move(placed: Placed) -> Placed:
         return _shifted(placed, distance) if placed.operand.name == name else placed
 
     advice = Message("Keep {operand} {distance} B further on in its buffer", operand=name, distance=distance)
-    return _Candidate(Fix(advice, FixKind.OFFSET, distance, location), move)
+    return _Candidate(Fix(advice, FixKind.OFFSET, distance, location, growth_bytes=growth_bytes), move)
 
 
 def _shifted(placed: Placed, distance: int) -> Placed:

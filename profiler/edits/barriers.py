@@ -161,13 +161,13 @@ def narrow_safely(editor: Editor, location: Location) -> NarrowBarrier | None:
 
     Returns that change. Returns None, and changes nothing, if flags on that line cannot do the barrier's job.
     """
-    known_races = _races(editor)
+    known_races = races_of(editor)
     unchanged = [(draft.code, draft.addresses) for draft in editor.drafts]
     events: list[str] = []
     while True:
         change = NarrowBarrier(tuple(map(PipeOrder.of_event, events)), location=location)
         change.apply(editor)
-        new_race = next((race for key, race in _races(editor).items() if key not in known_races), None)
+        new_race = next((race for key, race in races_of(editor).items() if key not in known_races), None)
         if new_race is None:
             return change
         for draft, (code, addresses) in zip(editor.drafts, unchanged, strict=True):
@@ -177,7 +177,8 @@ def narrow_safely(editor: Editor, location: Location) -> NarrowBarrier | None:
         events.append(new_race.sync)
 
 
-def _races(editor: Editor) -> dict[tuple[Location, Location, str], Hazard]:
+def races_of(editor: Editor) -> dict[tuple[Location, Location, str], Hazard]:
+    """The races of the program as it is now, by their two lines and the flag that they lack."""
     program = editor.program()
     hazards = find_hazards(program, Lowering(program, editor.chip), with_needless=False)
     races = (hazard for hazard in hazards if hazard.kind == "race")

@@ -55,6 +55,10 @@ class Change(ABC):
         parts = (*remaining, *later.parts)
         return parts[0] if len(parts) == 1 else Combined(parts)
 
+    def includes(self, other: "Change") -> bool:
+        """Whether this makes the other change too, along with its own."""
+        return False
+
     def replaces(self, earlier: "Change") -> bool:
         """Whether this gives a new value to all that the earlier change did, which is then not needed."""
         settings = {part.setting for part in self.parts} - {None}

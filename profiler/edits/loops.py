@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.edits.drafts import EditedBlock, EditedCode
 from aicprof.profiler.edits.editor import CannotSimulateError, Editor
+from aicprof.profiler.edits.layouts import AS_RECORDED, GrownTensors
 from aicprof.profiler.edits.tiles import Tiles
 from aicprof.profiler.lowering.actions import Action
 from aicprof.profiler.model.code import Addresses, Listing
@@ -111,10 +112,10 @@ class TileLoop(Tiles):
             if (self.passes[place] or work) and work != usual:
                 raise CannotSimulateError(Message("its blocks do not all run the same loop over tiles"))
 
-    def written(self, tile_bytes: Ints, growth: float = 1, after: int = 0) -> Listing:
+    def written(self, tile_bytes: Ints, grown: GrownTensors = AS_RECORDED, after: int = 0) -> Listing:
         """The passes for new tiles of these sizes.
 
-        They follow `after` other passes, in buffers `growth` times as large.
+        They follow `after` other passes, in tensors that have `grown`.
         """
         models = self._turns[(after + np.arange(len(tile_bytes))) % len(self._turns)]
         size_limit = int(tile_bytes.max(initial=0)) + 1
@@ -124,7 +125,7 @@ class TileLoop(Tiles):
             tile, size_bytes = divmod(case, size_limit)
             forms = [self.editor.forms[index] for index in self._forms_of(tile)]
             share = size_bytes / int(self.tile_bytes[tile])
-            bodies.append([self.editor.form_id(_scaled(form, share, growth)) for form in forms])
+            bodies.append([self.editor.form_id(_scaled(form, share, grown)) for form in forms])
         by_case = np.array(bodies, np.int64).reshape(-1, self.length)
         return self.editor.listing(_rows_in_turn(by_case, case_of))
 
@@ -229,16 +230,16 @@ def _require_separate_blocks(editor: Editor, drafts: Sequence[EditedBlock]) -> N
         )
 
 
-def _scaled(form: Form, share: float, growth: float) -> Form:
-    """The form for `share` times as much data, in buffers `growth` times as large."""
-    if form.role is not Role.WORK or share == growth == 1:
+def _scaled(form: Form, share: float, grown: GrownTensors) -> Form:
+    """The form for `share` times as much data, in tensors that have `grown`."""
+    if form.role is not Role.WORK or share == grown.growth == 1:
         return form
     elements = ceil(form.elements * share)
     fills_its_repeats = form.lanes and form.repeats == ceil_div(form.elements, form.lanes)
     repeats = ceil_div(elements, form.lanes) if fills_its_repeats else ceil(form.repeats * share)
 
     def scaled(operand: Operand) -> Operand:
-        offset, span = int(operand.offset * growth), ceil(operand.span * share)
+        offset, span = grown.offset_of(operand), ceil(operand.span * share)
         repeats_with_form = operand.repeats == form.repeats
         if form.pipe in COPY_PIPES and operand.span == operand.total_bytes:
             return replace(

@@ -17,6 +17,7 @@ from aicprof.profiler.edits.editor import (
     Editor,
     PointlessError,
 )
+from aicprof.profiler.edits.layouts import AS_RECORDED, GrownTensors, tensors_in
 from aicprof.profiler.edits.loops import TileLoop
 from aicprof.profiler.edits.queues import take_turns
 from aicprof.profiler.model.code import Addresses, Listing
@@ -28,17 +29,20 @@ from aicprof.profiler.model.table import Bools, Ints
 
 @dataclass(frozen=True)
 class ScaleTiles(Change):
-    """Each tile, and each buffer that the loop uses, becomes `growth` times as large."""
+    """Each tile becomes `growth` times as large, and so does each buffer that the loop uses.
+
+    Where those would not fit, the tiles first take the room that is unused within the buffers.
+    """
 
     growth: float
 
     def apply(self, editor: Editor) -> Change:
         loops = [TileLoop(editor, drafts) for drafts in editor.launches]
-        _grow_buffers(editor, loops, self.growth)
+        grown = _grow_buffers(editor, loops, self.growth)
         for loop, drafts in zip(loops, editor.launches, strict=True):
             loop.require_no_rows()
             shares = None if loop.is_dealt_in_turn else _recorded_shares(loop)
-            drafts[:] = _recut(loop, len(drafts), shares, self.growth)
+            drafts[:] = _recut(loop, len(drafts), shares, grown)
         take_turns(editor)
         return self
 
@@ -72,6 +76,9 @@ class SetBlocks(ChangeAtLine):
     @property
     def setting(self) -> Hashable:
         return SetBlocks, self.location
+
+    def includes(self, other: Change) -> bool:
+        return other == ShareEvenly(location=self.location)
 
 
 @dataclass(frozen=True)
@@ -192,7 +199,8 @@ def _shared_out(loop: TileLoop, blocks: int, in_ranges: bool) -> list[EditedBloc
     old_blocks = len(loop.drafts)
     if blocks < old_blocks and max(loop.passes) == 1 and (room := _room_for_tiles(loop.editor)) > 1:
         # Its one tile is only short because the share is, and so a larger share is one tile too.
-        return _recut(loop, blocks, _even_shares(loop, blocks), growth=min(room, 2 * old_blocks / blocks))
+        grown = GrownTensors(min(room, 2 * old_blocks / blocks))
+        return _recut(loop, blocks, _even_shares(loop, blocks), grown)
     if loop.is_dealt_in_turn and not in_ranges:
         return _recut(loop, blocks, shares=None)
     shares = _even_shares(loop, blocks)
@@ -248,14 +256,24 @@ def _reorder(editor: Editor, new_order: Callable[[TileLoop, int, Ints], Ints]) -
             loop.reorder(place, new_order(loop, place, loop.offsets_of(place)))
 
 
-def _grow_buffers(editor: Editor, loops: list[TileLoop], growth: float) -> None:
-    forms = (editor.forms[index] for loop in loops for index in loop.used_forms)
-    shapes = {}
-    for operand in (operand for form in forms for operand in form.operands):
-        if not editor.is_global(operand):
-            buffer = editor.buffers[operand.buffer]
-            shapes[operand.buffer] = BufferShape(buffer.count, int(buffer.size_bytes * growth))
-    editor.resize(shapes)
+def _grow_buffers(editor: Editor, loops: list[TileLoop], growth: float) -> GrownTensors:
+    forms = [editor.forms[index] for loop in loops for index in loop.used_forms]
+    used = {operand.buffer for form in forms for operand in form.operands if not editor.is_global(operand)}
+    buffers = {index: editor.buffers[index] for index in used}
+
+    def resized_for(grown: GrownTensors) -> GrownTensors:
+        editor.resize(
+            {
+                index: BufferShape(buffer.count, grown.size_of(index, buffer))
+                for index, buffer in buffers.items()
+            }
+        )
+        return grown
+
+    try:
+        return resized_for(GrownTensors(growth))
+    except CannotSimulateError:
+        return resized_for(GrownTensors.in_place(tensors_in(forms, editor.buffers), growth))
 
 
 def _whole_lines(loop: TileLoop, line_bytes: int) -> int:
@@ -278,9 +296,13 @@ def _even_shares(loop: TileLoop, blocks: int) -> list[int]:
 
 
 def _recut(
-    loop: TileLoop, blocks: int, shares: list[int] | None, growth: float = 1, tile_bytes: int = 0
+    loop: TileLoop,
+    blocks: int,
+    shares: list[int] | None,
+    grown: GrownTensors = AS_RECORDED,
+    tile_bytes: int = 0,
 ) -> list[EditedBlock]:
-    """Blocks that cut the same data into tiles of `tile_bytes`, or else `growth` times as large as before.
+    """Blocks that cut the same data into tiles of `tile_bytes`, or else into tiles that have `grown`.
 
     `shares` are the edges of the blocks' ranges. Without them the blocks take the tiles in turn.
     """
@@ -289,7 +311,7 @@ def _recut(
     loop.require_alike()
     loop.require_no_scan()
     copy_bytes, total_bytes = loop.copy_bytes, sum(loop.block_bytes)
-    tile_bytes = tile_bytes or int(copy_bytes[0] * growth)
+    tile_bytes = tile_bytes or int(copy_bytes[0] * grown.growth)
     if shares is None:
         cuts = [range(block * tile_bytes, total_bytes, blocks * tile_bytes) for block in range(blocks)]
     else:
@@ -299,7 +321,7 @@ def _recut(
     def passes(tiles: int, last_bytes: int) -> Listing:
         sizes = np.full(tiles, tile_bytes)
         sizes[-1:] = last_bytes
-        return loop.written(sizes, growth)
+        return loop.written(sizes, grown)
 
     drafts = []
     for index, cut in enumerate(cuts):

@@ -16,10 +16,12 @@ from aicprof.profiler.edits.loops import TileLoop
 from aicprof.profiler.edits.matmul.changes import SplitMatmul
 from aicprof.profiler.edits.speeds import Part
 from aicprof.profiler.edits.tiling import SetBlocks
-from aicprof.profiler.model.hardware import CoreKind, ceil_div
+from aicprof.profiler.model.hardware import COPY_PIPES, CoreKind, ceil_div
 from aicprof.profiler.model.kinds import Kind
 
 _PROMISING = 0.05  # of the time, by the rough model below
+_COSTLY_START = 0.1  # of the time, for the start of half the cores, or the fetch of code
+_FIRST_LAUNCH = Message("Only a first launch waits for its code, so check the gain with --l2 warm too.")
 
 
 class _RoughModel(NamedTuple):
@@ -51,13 +53,16 @@ def judge(kernel: Kernel) -> Judgement:
     if kernel.products and blocks < cores and not at_memory_limit(kernel):
         return _of_a_product(kernel, evidence, blocks, cores)
     model = _rough_model(kernel, used, waves=ceil_div(blocks, cores))
-    if kernel.waits_for_the_clock or (at_memory_limit(kernel) and blocks <= cores):
+    if kernel.waits_for_the_clock:
         return passed(evidence)
+    time_us = kernel.time_us / len(kernel.launches)
+    fewer = _half_the_cores(kernel, model, time_us, used)
+    if at_memory_limit(kernel) and blocks <= cores:
+        return _passed_unless_faster(kernel, evidence, fewer)
     most = _most_blocks(kernel, cores) if blocks < cores else cores
-    promising = _promising_counts(model, kernel.time_us / len(kernel.launches), blocks, most)
+    promising = _promising_counts(model, time_us, blocks, most)
     if not promising:  # the model is rough, so the spare cores are tried all the same
-        more = (_proposal(kernel, most),) if blocks < most else ()
-        return Judgement(Status.PASS, evidence, location=kernel.location if more else None, trials=more)
+        return _passed_unless_faster(kernel, evidence, [*fewer, most] if blocks < most else fewer)
     best = promising[0]
     if best < used:
         cost = Message("Each further core adds {time} to the start-up.", time=duration(model.per_core_us))
@@ -71,10 +76,25 @@ def judge(kernel: Kernel) -> Judgement:
     return Judgement(Status.WARN, evidence, advice, kernel.location, stake_us, trials)
 
 
+def _half_the_cores(kernel: Kernel, model: _RoughModel, time_us: float, used: int) -> list[int]:
+    """That number, if it is worth a trial. The rough model misses that fewer cores each copy faster."""
+    half, busiest = used // 2, kernel.busiest
+    mostly_copies = busiest is not None and busiest.pipe in COPY_PIPES and not kernel.products
+    return [half] if mostly_copies and half * model.per_core_us >= _COSTLY_START * time_us else []
+
+
+def _passed_unless_faster(kernel: Kernel, evidence: Message, counts: list[int]) -> Judgement:
+    trials = tuple(_proposal(kernel, count) for count in counts)
+    return Judgement(Status.PASS, evidence, location=kernel.location if trials else None, trials=trials)
+
+
 def _proposal(kernel: Kernel, count: int) -> Proposal:
     change, caveat = SetBlocks(count, location=kernel.location or NOWHERE), None
     if _scalar_unit_reads_tiles(kernel):  # what it keeps in its registers is not in the trace
         caveat = Message("That works unless the scalar unit carries a value from one tile to the next.")
+    is_fewer = count < len(kernel.blocks) / len(kernel.launches)
+    if is_fewer and kernel.fetch_us >= _COSTLY_START * kernel.time_us:
+        caveat = sentences(caveat, _FIRST_LAUNCH)
     return Proposal(change, sentences(change.words, caveat), _blocks(count))
 
 

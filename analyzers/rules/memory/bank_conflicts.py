@@ -9,7 +9,7 @@ from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.metrics.glossary import COLLECT_CONFLICTS, COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import percent
 from aicprof.analyzers.rules.advice import Advice
-from aicprof.analyzers.rules.rule import Judgement, Proposal, Rule, Status, passed, unknown
+from aicprof.analyzers.rules.rule import WORTHWHILE, Judgement, Proposal, Rule, Status, passed, unknown
 from aicprof.profiler.base.messages import Message, sentences, verbatim, with_and
 from aicprof.profiler.edits.banks import MoveOperands
 from aicprof.profiler.edits.speeds import Part
@@ -60,7 +60,12 @@ def judge(kernel: Kernel) -> Judgement:
     status = Status.FAIL if core_share >= SEVERE and not hidden_by else Status.WARN
     stake_us = float(core_share) * kernel.time_us
     if kernel.conflicts:
-        worst = next((conflict for conflict in kernel.conflicts if conflict.fix.kind), kernel.conflicts[0])
+        if (worst := _to_mend(kernel, WORTHWHILE * counters.cycles[is_known].sum())) is None:
+            inside = Message(
+                "They are inside {call}, and no gap between the kernel's buffers that fits in UB helps.",
+                call=kernel.conflicts[0].op,
+            )
+            return passed(evidence, inside)
         cause = Message(
             "{op} has a {kind} conflict on {operands}.",
             op=worst.op,
@@ -82,6 +87,23 @@ def judge(kernel: Kernel) -> Judgement:
         caveat = Message("Expect little gain while {part} is the bound.", part=name_of(hidden_by))
     advice = general_advice.followed_by(caveat, Message("To find the line, {how}.", how=COLLECT_INSTRUCTIONS))
     return Judgement(status, sentences(evidence, cause), advice, stake_us=stake_us)
+
+
+def _to_mend(kernel: Kernel, worthwhile_cycles: float) -> Conflict | None:
+    """The conflict whose fix saves most. If that is little, a costly one with no fix must not hide behind it.
+
+    None if all are inside library calls, whose strides the author cannot choose, and have no fix.
+    """
+    in_library = {(form.location, form.call) for form in kernel.counts if form.parent}
+    fixed = [conflict for conflict in kernel.conflicts if conflict.fix.kind]
+    best = max(fixed, key=lambda conflict: conflict.fix.saves_cycles, default=None)
+    unfixed = (conflict for conflict in kernel.conflicts if not conflict.fix.kind)
+    costliest = next(
+        (conflict for conflict in unfixed if (conflict.location, conflict.op) not in in_library), None
+    )
+    if best and costliest and best.fix.saves_cycles < worthwhile_cycles <= costliest.cycles:
+        return costliest
+    return best or costliest
 
 
 def _change_for(kernel: Kernel, conflict: Conflict, advice: Message) -> MoveOperands:

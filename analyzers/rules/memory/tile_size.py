@@ -1,5 +1,6 @@
 """Are the copies large enough to run at full speed?"""
 
+from bisect import bisect_left
 from collections import defaultdict
 
 from aicprof.analyzers.bound import at_memory_limit, bound_of
@@ -15,6 +16,8 @@ from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message, sentences
 from aicprof.profiler.edits.change import Change
 from aicprof.profiler.edits.copies import JoinRows
+from aicprof.profiler.edits.editor import CannotSimulateError
+from aicprof.profiler.edits.layouts import GrownTensors, tensors_in
 from aicprof.profiler.edits.speeds import Part
 from aicprof.profiler.edits.tiling import ScaleTiles
 from aicprof.profiler.model.chip import Chip
@@ -54,10 +57,6 @@ def judge(kernel: Kernel) -> Judgement:
     )
     if at_memory_limit(kernel):
         return passed(mean, Message("{clause}, but memory is at its limit already.", clause=many_are_small))
-    if (bound := bound_of(kernel)) and bound.is_only(Part.V, Part.M):
-        return passed(
-            mean, Message("{clause}, but they hide behind {pipe}.", clause=many_are_small, pipe=bound.first)
-        )
 
     worst = _costliest(kernel, small)
     spacing = spacing_of(kernel, worst)
@@ -68,6 +67,12 @@ def judge(kernel: Kernel) -> Judgement:
         return passed(mean, scattered)
     advice, change = _remedy(kernel, program, chip, worst, spacing)
     trials = (Proposal(change, advice),) if change else ()
+    if (bound := bound_of(kernel)) and bound.is_only(Part.V, Part.M):
+        hidden = Message("{clause}, but they hide behind {pipe}.", clause=many_are_small, pipe=bound.first)
+        if not isinstance(change, ScaleTiles):
+            return passed(mean, hidden)
+        # A larger tile also takes fewer calls, and each call has a fixed cost on that pipe.
+        return Judgement(Status.PASS, sentences(mean, hidden), location=worst.location, trials=trials)
     evidence = sentences(
         mean, Message("{clause}, the least size that reaches full speed.", clause=many_are_small)
     )
@@ -118,20 +123,29 @@ def _remedy(
         return advice, None
     room_bytes = _room_bytes(kernel, copy)
     holds_many = room_bytes >= min(FULL_SPEED_BYTES, _MANY_ROWS * copy_bytes)
-    if spacing.pattern is Pattern.ROWS or holds_many:
+    wanted_growth = min(ceil_div(FULL_SPEED_BYTES, copy_bytes), kernel.trips_by_line[copy.location])
+    with_buffers = min(wanted_growth, chip.memory(memory).size_bytes // used_bytes(kernel)[memory])
+    growth = max(with_buffers, _growth_within_buffers(kernel, program, wanted_growth))
+    if spacing.pattern is Pattern.ROWS or (holds_many and not _are_whole_tiles(kernel, copy, growth)):
         if holds_many:
             room = Message("Its buffer holds {size}.", size=size(room_bytes))
         else:
             room = Message("Enlarge its buffer for them.")
         return sentences(_join_the_rows(spacing, copied.span), room), JoinRows(location=copy.location)
-    fitting_growth = chip.memory(memory).size_bytes // used_bytes(kernel)[memory]
-    if fitting_growth < 2:
+    if growth < 2:
         advice = Message(
             "{memory} has no room for twice the tile: free or share some buffers, then enlarge it.",
             memory=memory,
         )
         return advice, None
-    growth = min(ceil_div(FULL_SPEED_BYTES, copy_bytes), kernel.trips_by_line[copy.location], fitting_growth)
+    if growth > with_buffers:
+        advice = Message(
+            "Make the tile {growth} times as large, for copies of {size}. "
+            "Its buffers have that room at this shape, so do not enlarge them.",
+            growth=growth,
+            size=size(growth * copy_bytes),
+        )
+        return advice, ScaleTiles(growth)
     advice = Message(
         "Make the tile {growth} times as large, for copies of {size}: {memory} has room.",
         growth=growth,
@@ -139,6 +153,34 @@ def _remedy(
         memory=memory,
     )
     return advice, ScaleTiles(growth)
+
+
+def _growth_within_buffers(kernel: Kernel, program: Program, wanted: int) -> int:
+    """The largest growth of the tile, up to `wanted`, for which no buffer has to grow."""
+    tensors = tensors_in(kernel.counts, program.buffers)
+
+    def overflows(growth: int) -> bool:
+        grown = GrownTensors.in_place(tensors, growth)
+        return any(
+            grown.size_of(index, buffer) > buffer.size_bytes for index, buffer in kernel.buffers.items()
+        )
+
+    return bisect_left(range(1, wanted + 1), True, key=overflows)
+
+
+def _are_whole_tiles(kernel: Kernel, copy: Form, growth: int) -> bool:
+    """Whether each copy is the tile of a loop that can take larger ones, and not one row of a tile."""
+
+    def is_possible(change: Change) -> bool:
+        try:
+            change.apply(kernel.editor())
+        except CannotSimulateError:
+            return False
+        return True
+
+    return (
+        growth > 1 and not is_possible(JoinRows(location=copy.location)) and is_possible(ScaleTiles(growth))
+    )
 
 
 def _join_the_rows(spacing: Spacing, span_bytes: int) -> Message:

@@ -24,8 +24,10 @@ from aicprof.analyzers.rules.memory.tile_size import FULL_SPEED_BYTES
 from aicprof.analyzers.rules.rule import WORTHWHILE, Judgement, Proposal, Rule, Status, fix, passed, unknown
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message, counted, listed, sentences
+from aicprof.profiler.edits.ping_pong import PingPong
 from aicprof.profiler.edits.queues import SetBuffers, flag_ids_needed
 from aicprof.profiler.edits.speeds import Part
+from aicprof.profiler.edits.tiling import ScaleTiles
 from aicprof.profiler.model.hardware import EVENT_IDS, ceil_div
 from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.program import Buffer
@@ -104,12 +106,17 @@ def _evidence(kernel: Kernel, parallelism: float, limit: float) -> Message:
 
 def _of_good_overlap(kernel: Kernel, evidence: Message) -> Judgement:
     """It passes, unless one more buffer gains in simulation. The counters cannot rule that out."""
-    queues = _queues_in_turn(kernel)
-    if not queues or kernel.products or at_memory_limit(kernel):
+    if not kernel.blocks or kernel.products or at_memory_limit(kernel):
         return passed(evidence)
+    if beside_compute_us(kernel) < WORTHWHILE * kernel.time_us:
+        return passed(evidence)
+    trips = kernel.trips_by_line
+    if not (queues := _queues_in_turn(kernel)):
+        location = max(trips, key=trips.__getitem__, default=None)
+        trials = _by_hand(kernel, location)
+        return Judgement(Status.PASS, evidence, location=location if trials else None, trials=trials)
     least = min(queue.count for queue in queues) + 1
-    has_room_to_gain = beside_compute_us(kernel) >= WORTHWHILE * kernel.time_us
-    if not has_room_to_gain or max(kernel.trips_by_line.values(), default=0) < least or least > MOST_BUFFERS:
+    if max(trips.values(), default=0) < least or least > MOST_BUFFERS:
         return passed(evidence)
     caveat = Message("That counts a copy's wait for memory as work, which more buffers can hide too.")
     trials = tuple(_deeper(kernel, queues, least))
@@ -161,8 +168,12 @@ def _of_few_tiles(kernel: Kernel, tiles: int, location: Location | None, evidenc
         "A core has only {count:,} tiles, so its pipeline mostly fills and drains.",
         max(1, tiles),
     )
+    by_hand = _by_hand(kernel, location)
     if all(size_bytes <= FULL_SPEED_BYTES for _, _, size_bytes in kernel.gm_copies()):
-        return passed(evidence, cause, Message("The input is too small for more."))
+        small = passed(evidence, cause, Message("The input is too small for more."))
+        return small._replace(location=location, trials=by_hand) if by_hand else small
+    if by_hand:
+        return Judgement(Status.WARN, sentences(evidence, cause), _HALVE, location, trials=by_hand)
     advice = _HALVE_ONLY if tiles > 1 and _alternates(kernel, location) else _HALVE
     return fix(Status.WARN, sentences(evidence, cause), advice, location, halve_and_double(kernel))
 
@@ -190,7 +201,20 @@ def _of_many_tiles(kernel: Kernel, location: Location | None, evidence: Message)
         "or use queues of 2 buffers.",
         loop=loop,
     )
-    return fix(Status.WARN, evidence, advice, location, SetBuffers(2))
+    trials = _by_hand(kernel, location) or (Proposal(SetBuffers(2), advice),)
+    return Judgement(Status.WARN, evidence, advice, location, trials=trials)
+
+
+def _by_hand(kernel: Kernel, location: Location | None) -> tuple[Proposal, ...]:
+    """The trials for a loop that has no queues, and copies each tile to the same tensor."""
+    has_queues = any(form.kind is Kind.ALLOC_TENSOR for form in kernel.counts)
+    if not location or has_queues or kernel.trips_by_line[location] < 2 or _alternates(kernel, location):
+        return ()
+    change = PingPong(location=location)
+    return (
+        Proposal(change, label=Message("{count} buffers", count=2)),
+        Proposal(ScaleTiles(0.5).then(change), label=Message("half the tile with 2 buffers")),
+    )
 
 
 def _alternates(kernel: Kernel, location: Location | None) -> bool:

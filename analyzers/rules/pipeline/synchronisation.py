@@ -47,13 +47,7 @@ def judge(kernel: Kernel) -> Judgement:
     if needless:
         return _of_needless_calls(kernel, needless)
     if stalls:
-        return passed(
-            Message(
-                "Issue stops {runs:,} times at {location}, but overlap has little to gain.",
-                runs=stalls[0].runs,
-                location=stalls[0].location,
-            )
-        )
+        return _of_slight_stalls(kernel, stalls)
     barriers = sum(
         runs for form, runs in kernel.counts.items() if form.kind in (Kind.PIPE_BARRIER, Kind.SYNC_ALL)
     )
@@ -98,12 +92,7 @@ def _of_stalls(kernel: Kernel, stalls: list[_Stall], needless: list[Hazard]) -> 
         return None
     if needless and worst.is_barrier and not _can_go(kernel, worst.location, needless):
         return None  # the gain of the needless calls must not be credited to a barrier that has to stay
-    evidence = Message(
-        "{stall} stops all issue {runs:,} times, for {share} of core time.",
-        stall=_named(worst),
-        runs=worst.runs,
-        share=percent(worst.share),
-    )
+    evidence = _how_long(worst)
     stake_us = sum(stall.share for stall in stalls) * kernel.time_us
     if not worst.is_barrier:
         advice = Message(
@@ -113,8 +102,36 @@ def _of_stalls(kernel: Kernel, stalls: list[_Stall], needless: list[Hazard]) -> 
     status = Status.FAIL if kernel.hideable_share >= SEVERE else Status.WARN
     advice = Message("Replace it with a queue, or with a flag between the two pipes that share the data.")
     worst_first = sorted(needless, key=lambda hazard: hazard.location != worst.location)
-    change = ReduceSync(tuple(worst_first), tuple(stall.location for stall in stalls if stall.is_barrier))
-    return Judgement(status, evidence, advice, worst.location, stake_us, (Proposal(change),))
+    barriers = tuple(stall.location for stall in stalls if stall.is_barrier)
+    trials = [Proposal(ReduceSync(tuple(worst_first), barriers), label=Message("fewer flags"))]
+    waits = {form.location for form in kernel.counts if form.kind is Kind.WAIT_FLAG}
+    if any(hazard.location in waits for hazard in needless):  # perhaps only the barrier makes them needless
+        trials.append(Proposal(ReduceSync((), barriers), label=Message("the flags kept")))
+    return Judgement(status, evidence, advice, worst.location, stake_us, tuple(trials))
+
+
+def _of_slight_stalls(kernel: Kernel, stalls: list[_Stall]) -> Judgement:
+    """It passes, unless the loop is faster in simulation with narrower barriers."""
+    worst = stalls[0]
+    if not worst.is_barrier or worst.share < NOTABLE:
+        return passed(
+            Message(
+                "Issue stops {runs:,} times at {location}, but overlap has little to gain.",
+                runs=worst.runs,
+                location=worst.location,
+            )
+        )
+    change = ReduceSync((), tuple(stall.location for stall in stalls if stall.is_barrier))
+    return Judgement(Status.PASS, _how_long(worst), location=worst.location, trials=(Proposal(change),))
+
+
+def _how_long(stall: _Stall) -> Message:
+    return Message(
+        "{stall} stops all issue {runs:,} times, for {share} of core time.",
+        stall=_named(stall),
+        runs=stall.runs,
+        share=percent(stall.share),
+    )
 
 
 def _named(stall: _Stall) -> Message:

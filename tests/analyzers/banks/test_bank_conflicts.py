@@ -4,7 +4,7 @@ import pytest
 
 import aicprof
 from aicprof import ascendc as ac
-from tests.rig import launch, source_at, ub
+from tests.rig import finding, launch, source_at, ub
 
 
 def conflicts(kernel, *args):
@@ -83,6 +83,40 @@ def test_two_halves_of_one_buffer_are_mended_by_an_offset():
     (found,) = conflicts(kernel, 0)
     assert (found.fix.kind, found.fix.size_bytes) == ("offset", 256)
     assert conflicts(kernel, 256) == []
+
+
+@pytest.mark.parametrize(("rest", "kind", "growth_bytes"), [(64, "offset", 256), (0, "", 0)])
+def test_an_offset_past_the_end_of_a_buffer_needs_room_in_ub(rest, kind, growth_bytes):
+    def kernel():
+        pipe = ac.TPipe()
+        a = pipe.buffer(ac.VECCALC, 2048, ac.float32)
+        others = pipe.buffer(ac.VECCALC, 47104 - rest, ac.float32)  # UB holds 49152
+        ac.add(others[16384:], a, a[1024:], 1024)
+
+    (found,) = conflicts(kernel)
+    assert (found.fix.kind, found.fix.growth_bytes) == (kind, growth_bytes)
+
+
+def test_an_offset_within_a_buffer_says_that_another_shape_may_lack_the_room():
+    def kernel():
+        a = ub(0, 4096)
+        ac.add(ub(0x10000, 1024), a, a[1024:], 1024)
+
+    assert "has that room at this shape" in finding(launch(kernel), "bank-conflicts").advice
+
+
+def test_padding_that_does_not_fit_says_so_and_does_not_hide_behind_a_slight_conflict():
+    def kernel():
+        whole = ac.TPipe().buffer(ac.VECCALC, 49152, ac.float32)
+        ac.add(whole[32768:], whole, whole[1024:], 64)
+        params = ac.UnaryRepeatParams(src_blk_stride=16, src_rep_stride=1)
+        for _ in range(64):
+            ac.copy(whole[16384:], whole, mask=64, repeat=16, params=params)
+
+    found = finding(launch(kernel), "bank-conflicts")
+    rows = 196608 // 512
+    assert f"UB lacks {rows * 32:,} B" in found.advice
+    assert found.is_open
 
 
 def test_no_gap_is_advised_that_would_overflow_ub():

@@ -132,8 +132,12 @@ def test_a_tile_is_never_advised_to_outgrow_a_cores_share():
     assert "12 times as large" in finding(profile, "tile-size").advice
 
 
-def test_small_copies_that_hide_behind_compute_pass():
-    assert finding(run(tile=2048, passes=12), "tile-size").status == "pass"
+def test_small_copies_that_hide_behind_compute_are_tried_as_fewer_calls_may_gain():
+    small, large = (run(tile=tile, passes=12) for tile in (2048, 4096))
+    found = finding(small, "tile-size")
+    before_us, after_us = (aicprof.analyze(profile).duration_us for profile in (small, large))
+    assert "hide behind V" in found.evidence
+    assert found.gain_us == pytest.approx(before_us - after_us, rel=0.1)
 
 
 def test_what_needs_instructions_is_unknown_at_task_level_and_says_what_to_collect():
