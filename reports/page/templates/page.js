@@ -74,10 +74,12 @@ function followHistory() {
     current = event.state?.place ?? 0;
     returnTo(places[current]);
   });
-  window.addEventListener("pagehide", () => {
+  const save = () => {
     notePlace();
     withStorage((storage) => storage.setItem(key, JSON.stringify({ version, places: places.map((place) => place && { ...place, focus: null }) })));
-  });
+  };
+  // They are saved along the way too, so that not all depends on a write while the page is closing.
+  for (const type of ["click", "keyup", "popstate", "pagehide"]) window.addEventListener(type, save);
   if (performance.getEntriesByType("navigation")[0]?.type !== "back_forward") return;
   const saved = withStorage((storage) => JSON.parse(storage.getItem(key)));
   if (saved?.version === version) returnTo((places = saved.places)[current]);
