@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from aicprof.analyzers.analysis import Analysis
+from aicprof.analyzers.checklist.gains import Estimate
 from aicprof.analyzers.patch import RACES, LeftOut, Patch, PatchedFile, PatchStep
-from aicprof.analyzers.plan import LEAST_GAIN, MOST_STEPS
+from aicprof.analyzers.plan import LARGE_PART, LEAST_GAIN, MOST_STEPS
 from aicprof.analyzers.quantities import duration
 from aicprof.patches import ways
 from aicprof.patches.bench import Bench, Draft, RejectedError, Version
@@ -246,7 +247,23 @@ def _fixes_in(analysis: Analysis) -> list[_Fix]:
             for part in estimate.best.change.parts:
                 changes.setdefault(part, part.words)
             fixes.append(_Fix(rule, changes, estimate.best.gain_us))
+        elif changes := _unsimulated(estimate, analysis):
+            fixes.append(_Fix(rule, changes, estimate.judgement.stake_us or 0))
     return sorted(fixes, key=lambda fix: -fix.gain_us)
+
+
+def _unsimulated(estimate: Estimate, analysis: Analysis) -> dict[Change, Message]:
+    """Changes that may gain much, but that the trace cannot take. A build can. The advised one is first."""
+    judgement = estimate.judgement
+    is_large = (judgement.stake_us or 0) >= LARGE_PART * (analysis.duration_us or 0)
+    if not (estimate.unplayed and judgement.status.is_fault and is_large):
+        return {}
+    trials = sorted(judgement.trials, key=lambda trial: trial.advice != judgement.advice)
+    return {
+        trial.change: trial.advice or trial.change.words
+        for trial in trials
+        if ways.has_rewriters(trial.change)
+    }
 
 
 def _adds_only_idle_blocks(before: Version, after: Version) -> bool:

@@ -13,7 +13,7 @@ from aicprof.profiler.edits.copies import BypassL2, LoadOnce
 from aicprof.profiler.edits.queues import SetBuffers, ShrinkAndDouble
 
 REWRITERS: dict[type[Change], Rewriter] = values.REWRITERS | lines.REWRITERS
-NOT_AN_EDIT = Message("It takes more than a constant, an argument or a line, so it stays advice.")
+NOT_AN_EDIT = Message("It takes new code that aicprof cannot write, so it stays advice.")
 
 _MOST_WAYS_OF_A_PART = 3
 # These change when and where values are, and never which ones are added first.

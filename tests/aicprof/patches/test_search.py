@@ -10,7 +10,10 @@ import aicprof
 from aicprof.analyzers.patch import Edit
 from aicprof.commands.main import main
 from aicprof.patches import ways
+from aicprof.profiler.base.messages import Message
+from aicprof.profiler.edits.editor import CannotSimulateError
 from aicprof.profiler.edits.queues import SetBuffers
+from aicprof.profiler.edits.tiling import SetBlocks
 
 KERNEL = """\
 import numpy as np
@@ -203,3 +206,14 @@ def test_blocks_that_would_get_no_work_are_left_out(folder):
     patch = aicprof.patch(folder / "idle.py").patch
     assert "core-count" not in [step.rule for step in patch.steps]
     assert any("get no work" in step.reason for step in patch.left_out if step.rule == "core-count")
+
+
+def test_advice_that_the_trace_cannot_take_is_built_all_the_same(folder, monkeypatch):
+    def refuse(change, editor):
+        raise CannotSimulateError(Message("none"))
+
+    monkeypatch.setattr(SetBlocks, "apply", refuse)
+    analysis = aicprof.patch("add", {"n": 1 << 19, "cores": 1})
+    assert "core-count" not in [step.rule for step in analysis.plan.steps]
+    assert analysis.patch.steps[0].rule == "core-count"
+    assert analysis.patch.duration_us < analysis.duration_us / 2
