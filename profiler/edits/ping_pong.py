@@ -170,7 +170,7 @@ def _with_two_sets_of_flags(editor: Editor, order: Ints) -> tuple[Ints, Ints]:
             continue
         spare_flags = (replace(flag, id=number) for number in range(EVENT_IDS))
         twin = next((spare for spare in spare_flags if spare not in taken), None)
-        if twin is None or len(sets) != len(waits):
+        if twin is None or len(sets) < len(waits):
             raise CannotSimulateError(_UNCLEAR)
         taken.add(twin)
         if _STAGES.index(flag.source) > _STAGES.index(flag.target):

@@ -352,9 +352,11 @@ def test_a_finding_keeps_what_it_says_of_itself_when_it_is_pickled():
     assert {(False, False), (True, True)} <= {*said}
 
 
-def test_advice_that_cannot_be_simulated_says_why():
-    found = finding(rung(1, 4096, rows=64), "double-buffering")
-    assert (found.gain_basis, "has no queue" in found.unplayed) == ("at most", True)
+def test_a_second_set_of_static_tensors_is_simulated_though_the_last_flags_have_no_wait():
+    single, double = rung(1, 4096, rows=64), rung(1, 4096, rows=64, buffers=DOUBLE)
+    found = next(found for found in single.findings if found.rule == "double-buffering")
+    assert found.gain_basis == "simulated"
+    assert abs(found.gain_us - (single.duration_us - double.duration_us)) < 0.05 * single.duration_us
 
 
 @pytest.mark.parametrize("atomically", [False, True])
