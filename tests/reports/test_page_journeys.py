@@ -194,6 +194,7 @@ def test_a_step_of_one_rank_keeps_the_verdict_and_leads_to_its_launchers_and_gap
     assert in_view(page)[1] == pytest.approx(analysis.duration_us, rel=0.011)
     expect(page.locator("#memory-paths")).to_contain_text("msprof op --aic-metrics=Memory")
 
+    assert page.locator("#longest-kernels .scroll").evaluate("box => box.scrollWidth <= box.clientWidth")
     launches, names = analysis.profile.launches, analysis.profile.spans.name
     kernels = [kernel for kernel in analysis.kernel_groups if kernel.computes]
     launchers = [Counter(names[launches.operator[kernel.launches]]) for kernel in kernels]
