@@ -63,7 +63,10 @@ class _Case(NamedTuple):
 
 
 class FixSearch:
-    """Of one kernel: `placed` has the operands of each Vector form, and `lost` what one run of it loses."""
+    """Of one kernel: `placed` has the operands of each Vector form, and `lost` what one run of it loses.
+
+    `short_of_room` has the lines searched so far on which padding would help, but does not fit in UB.
+    """
 
     def __init__(self, program: Program, chip: Chip, counts: Mapping[Form, int]) -> None:
         self._program, self.chip, self.counts = program, chip, counts
@@ -83,6 +86,7 @@ class FixSearch:
             (buffer.end for buffer in self._in_ub), default=0
         )
         self._tried: dict[tuple[Fix, Form], Lost] = {}
+        self.short_of_room = set[Location]()
 
     def best(self, forms: Sequence[Form], kind: Message, culprits: Sequence[Placed]) -> Fix:
         """The fix that saves most. `forms` are those of one line with this conflict, the costliest first."""
@@ -101,10 +105,12 @@ class FixSearch:
         finalists = sorted(fitting, key=preference)[:_FINALISTS]
         fixes = [self._weighed(candidate, forms, kind) for candidate in finalists]
         best = max(fixes, key=lambda fix: fix.saves_cycles, default=None)
+        padding = next((candidate.fix for candidate in helpful if candidate.fix.kind is FixKind.PAD), None)
+        if padding and padding.growth_bytes > self._room_bytes:
+            self.short_of_room.add(worst.location)
         if best and best.saves_cycles > 0:
             return best
-        paddings = (candidate.fix for candidate in helpful if candidate.fix.kind is FixKind.PAD)
-        if (padding := next(paddings, None)) and padding.growth_bytes > self._room_bytes:
+        if padding and padding.growth_bytes > self._room_bytes:
             advice = Message(
                 "{fix}. UB lacks {size_bytes:,} B for that, so make the tile smaller first",
                 fix=padding.advice,

@@ -16,6 +16,7 @@ from aicprof.profiler.base.messages import Message, sentences
 from aicprof.profiler.edits.editor import CannotSimulateError, PointlessError
 
 _AS_GOOD = 0.01  # of the kernel's time: an earlier trial asks less of the author
+_NO_CHANGE = 0.0005  # of the kernel's time: less would be written as 0.0%
 
 
 class Estimate(NamedTuple):
@@ -70,13 +71,19 @@ def estimate_gain(
         )
         return Estimate(judgement._replace(advice=advice))
     share = percent(abs(best.own_us) / kernel.time_us)
-    if best.own_us >= 0:
+    if abs(best.own_us) < _NO_CHANGE * kernel.time_us:
+        advice = _changes_nothing(advice)
+    elif best.own_us >= 0:
         advice = Message(
             "Not worth doing, as it would gain only {share}: {advice}", share=share, advice=advice
         )
     else:
         advice = Message("Not worth doing, as it would cost {share}: {advice}", share=share, advice=advice)
     return Estimate(judgement._replace(advice=advice), best.gain_us, worthwhile=False)
+
+
+def _changes_nothing(advice: Message) -> Message:
+    return Message("Not worth doing, as the time would stay the same: {advice}", advice=advice)
 
 
 def _without_a_gain(judgement: Judgement, refusals: Sequence[CannotSimulateError]) -> Estimate:
@@ -134,11 +141,14 @@ def bounded(rule: Rule, kernel: Kernel, estimate: Estimate, priced: bool) -> Est
     judgement = estimate.judgement._replace(stake_us=floor(stake_us * 10_000) / 10_000)
     if stake_us >= WORTHWHILE * kernel.time_us or kernel.profile.source.uncounted:
         return estimate._replace(judgement=judgement)
-    advice = Message(
-        "Not worth doing, as it would gain at most {share}: {advice}",
-        share=percent(stake_us / kernel.time_us),
-        advice=judgement.advice,
-    )
+    if stake_us < _NO_CHANGE * kernel.time_us:
+        advice = _changes_nothing(judgement.advice)
+    else:
+        advice = Message(
+            "Not worth doing, as it would gain at most {share}: {advice}",
+            share=percent(stake_us / kernel.time_us),
+            advice=judgement.advice,
+        )
     return estimate._replace(
         judgement=judgement._replace(status=Status.WARN, advice=advice), worthwhile=False
     )
@@ -162,4 +172,6 @@ def _stake_us(rule: Rule, kernel: Kernel, judgement: Judgement, priced: bool) ->
         limits_us.append(first_doubling_us * FACTOR / (FACTOR - 1))
     if judgement.location != kernel.location:
         limits_us.append(on_its_cores_us(kernel, judgement.location))
-    return max(0, min(*limits_us, above_floor_us(kernel)))
+    if not rule.headroom_us:  # a rule's own headroom knows whether its change lowers the floor
+        limits_us.append(above_floor_us(kernel))
+    return max(0, min(limits_us))

@@ -49,7 +49,10 @@ def on_its_cores_us(kernel: Kernel, location: Location | None) -> float:
     kinds = {block.kind for block in kernel.blocks if is_there[program.code_of(block).used].any()}
     others = {block.kind for block in kernel.blocks} - kinds if kinds else set()
     kept_ps = sum(piece.time_ps for piece in kernel.path.pieces if piece.core_kind in others)
-    return _above(kernel, kept_ps / PS_PER_US) if kept_ps else kernel.time_us
+    if not kept_ps:
+        return kernel.time_us
+    start_us = max(kernel.start_up_us, kernel.path.by_part.get(Part.START_UP, 0))
+    return max(0, kernel.time_us - start_us - kept_ps / PS_PER_US)
 
 
 def _above(kernel: Kernel, kept_us: float = 0, own_cores: bool = True) -> float:

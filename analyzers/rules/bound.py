@@ -88,10 +88,7 @@ def _if_cores_only_wait(kernel: Kernel, bound: Bound, evidence: Message) -> Judg
 def _evidence(kernel: Kernel, bound: Bound) -> Message:
     facts = []
     if bound.path:
-        facts.append(_on_the_path(bound, bound.parts[0]))
-        if bound.together_us:
-            second, gain = name_of(bound.parts[1], bound), duration(bound.together_us)
-            facts.append(Message("With {part} too, it would save {gain}.", part=second, gain=gain))
+        facts.append(_first_on_the_path(bound))
     elif busiest := kernel.busiest:
         metric = ratio_name(busiest.kind, busiest.pipe)
         facts.append(
@@ -110,6 +107,15 @@ def _evidence(kernel: Kernel, bound: Bound) -> Message:
         share = percent(kernel.memory_share)
         facts.append(Message("Over the whole task, memory moves {share} of what it can.", share=share))
     return sentences(*facts)
+
+
+def _first_on_the_path(bound: Bound) -> Message:
+    """The evidence on the first part, and on the second if they only gain together."""
+    first = _on_the_path(bound, bound.parts[0])
+    if not bound.together_us:
+        return first
+    second, gain = name_of(bound.parts[1], bound), duration(bound.together_us)
+    return sentences(first, Message("With {part} too, it would save {gain}.", part=second, gain=gain))
 
 
 def _on_the_path(bound: Bound, part: Part) -> Message:
@@ -205,7 +211,9 @@ def _overall(kernels: Sequence[Kernel], parts: Breakdown) -> Overall | None:
         return None
     run = bound_of_run(kernels, duration_us(kernels[0].profile.launches)) if parts.free else None
     if run and Part.HOST in run.parts:
-        return Overall(Judgement(Status.WARN, _on_the_path(run, Part.HOST), remedies.LOOK_AT_THE_HOST))
+        is_next_in_line = run.together_us and run.parts[1] is Part.HOST  # and so hardly on the path yet
+        evidence = _first_on_the_path(run) if is_next_in_line else _on_the_path(run, Part.HOST)
+        return Overall(Judgement(Status.WARN, evidence, remedies.LOOK_AT_THE_HOST))
     bound = bound_of(kernels[0])
     return Overall() if bound and bound.first is Part.START_UP else None
 

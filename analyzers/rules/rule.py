@@ -51,7 +51,8 @@ class Judgement(NamedTuple):
 
     `trials` are simulated, and the best one gives the advice and its gain. If none can be, `stake_us` is the
     most that a fix can gain. Without it, that is the rule's headroom, or the time of its line on the critical
-    path. The time of its `part` on that path caps a stake, and so does the kernel's distance from its floor.
+    path. The time of its `part` on that path caps a stake. So does the rule's headroom, or else the kernel's
+    distance from its floor.
 
     `remedies` are the names of other rules, whose advice this one only sums up.
     """

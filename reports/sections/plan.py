@@ -46,7 +46,7 @@ def _without_steps(analysis: Analysis, found: TuningPlan, is_short: bool) -> Sec
     rows: list[Row] = []
     for part in found.left[:most]:
         text = Message(
-            "{what} holds {share} of the critical path. {why}",
+            "{share} of the critical path is {what}. {why}",
             what=part.what,
             share=percent(part.time_us / found.duration_us),
             why=part.why,

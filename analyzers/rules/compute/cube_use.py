@@ -1,7 +1,7 @@
 """Is the Cube kept busy, or does it wait for matrices that the core has loaded before?"""
 
 from aicprof.analyzers.bound import bound_of
-from aicprof.analyzers.kernels.floor import COMPUTE_TARGET
+from aicprof.analyzers.kernels.floor import COMPUTE_TARGET, floor_of
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.kernels.headroom import after_start_us
 from aicprof.analyzers.metrics.glossary import COLLECT_PIPES
@@ -17,6 +17,7 @@ from aicprof.profiler.edits.speeds import Part
 from aicprof.profiler.model.hardware import CoreKind, Memory, Pipe
 
 LOW = 0.5  # the Cube's share of the time
+_LITTLE_REUSE = 0.1  # of the copied bytes
 _REUSE_MORE = Advice(
     Message("Do more arithmetic for each byte loaded: larger blocks of m and n in L0C, or a larger batch."),
     Message("do more arithmetic for each byte loaded: larger blocks of m and n in L0C, or a larger batch."),
@@ -47,8 +48,8 @@ def judge(kernel: Kernel) -> Judgement:
     if _fills_l0c(kernel):
         return passed(evidence, Message("Its blocks of m and n fill L0C already."))
     can_go = 1 - ratio / busiest.ratio
-    if busiest.pipe is Pipe.MTE2:
-        can_go = min(can_go, _share_moved_again(kernel))
+    if kernel.blocks:
+        can_go = _share_that_can_go(kernel, busiest.pipe)
     return Judgement(
         Status.WARN,
         sentences(evidence, Message("It waits for {pipe}.", pipe=busiest.pipe.name)),
@@ -82,9 +83,26 @@ def _with_too_few_tiles(kernel: Kernel, evidence: Message) -> Judgement | None:
     return Judgement(Status.PASS, sentences(evidence, few), location=kernel.location, trials=trials)
 
 
+def _share_that_can_go(kernel: Kernel, waits_for: Pipe) -> float:
+    """The most that larger blocks save of a core's time.
+
+    They need fewer calls as well as fewer bytes. So only the arithmetic stays, and one load of each byte at
+    full speed. Where hardly anything is loaded twice, larger blocks have nothing to reuse.
+    """
+    again = _share_moved_again(kernel)
+    if waits_for is Pipe.MTE2 and again < _LITTLE_REUSE:
+        return again
+    if (floor := floor_of(kernel, own_cores=True)) is None or not floor.peak_ops_per_us:
+        return 1
+    kept_us = floor.operations / floor.peak_ops_per_us
+    if waits_for is Pipe.MTE2:
+        kept_us = max(kept_us, (1 - again) * (floor.floor_us - floor.start_us))
+    return 1 - kept_us / kernel.slowest_core_us
+
+
 def _share_moved_again(kernel: Kernel) -> float:
     """The share of copied bytes that were copied before, which larger blocks can save. It is 1 if unknown."""
-    moved_bytes = sum(runs * size_bytes for _, runs, size_bytes in kernel.gm_copies()) if kernel.blocks else 0
+    moved_bytes = sum(runs * size_bytes for _, runs, size_bytes in kernel.gm_copies())
     if not moved_bytes:
         return 1
     return max(0, 1 - sum(tensor.distinct_bytes for tensor in kernel.traffic.values()) / moved_bytes)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from aicprof.analyzers.banks.conflicts import Conflict
+from aicprof.analyzers.banks.conflicts import Conflict, find_conflicts
+from aicprof.analyzers.banks.fixes import FixKind, FixSearch
 from aicprof.analyzers.bound import bound_of
 from aicprof.analyzers.bound.wording import name_of
 from aicprof.analyzers.kernels.groups import Kernel
@@ -12,7 +13,9 @@ from aicprof.analyzers.rules.advice import Advice
 from aicprof.analyzers.rules.rule import WORTHWHILE, Judgement, Proposal, Rule, Status, passed, unknown
 from aicprof.profiler.base.messages import Message, sentences, verbatim, with_and
 from aicprof.profiler.edits.banks import MoveOperands
+from aicprof.profiler.edits.editor import CannotSimulateError, Editor
 from aicprof.profiler.edits.speeds import Part
+from aicprof.profiler.edits.tiling import ScaleTiles
 
 NOTABLE = 0.1  # of Vector time; where that is unknown, half as much of core time
 SEVERE = 0.15  # of core time
@@ -60,7 +63,8 @@ def judge(kernel: Kernel) -> Judgement:
     status = Status.FAIL if core_share >= SEVERE and not hidden_by else Status.WARN
     stake_us = float(core_share) * kernel.time_us
     if kernel.conflicts:
-        if (worst := _to_mend(kernel, WORTHWHILE * counters.cycles[is_known].sum())) is None:
+        worthwhile_cycles = WORTHWHILE * counters.cycles[is_known].sum()
+        if (worst := _to_mend(kernel, worthwhile_cycles)) is None:
             inside = Message(
                 "They are inside {call}, and no gap between the kernel's buffers that fits in UB helps.",
                 call=kernel.conflicts[0].op,
@@ -73,10 +77,7 @@ def judge(kernel: Kernel) -> Judgement:
             operands=with_and([*map(verbatim, worst.operands)]),
         )
         assert kernel.bank_fixes is not None
-        advice = sentences(
-            Message("{clause}.", clause=worst.fix.advice), kernel.bank_fixes.room_for(worst.fix)
-        )
-        trials = (Proposal(_change_for(kernel, worst, advice)),) if worst.fix.kind else ()
+        advice, trials = _advice_for(worst, kernel.bank_fixes), _trials(kernel, worst, worthwhile_cycles)
         return Judgement(status, sentences(evidence, cause), advice, worst.location, stake_us, trials, Part.V)
 
     cause, general_advice = _by_kind(
@@ -106,11 +107,47 @@ def _to_mend(kernel: Kernel, worthwhile_cycles: float) -> Conflict | None:
     return best or costliest
 
 
-def _change_for(kernel: Kernel, conflict: Conflict, advice: Message) -> MoveOperands:
-    assert kernel.bank_fixes is not None
-    editor = kernel.editor()
-    kernel.bank_fixes.apply(conflict.fix, editor)
-    return MoveOperands(tuple(editor.replaced_forms().items()), advice, location=conflict.fix.location)
+def _trials(kernel: Kernel, worst: Conflict, worthwhile_cycles: float) -> tuple[Proposal, ...]:
+    """The fix that fits now, and padding in a smaller tile where UB lacks the room for it."""
+    search, trials = kernel.bank_fixes, []
+    assert search is not None
+    if worst.fix.kind:
+        trials.append(Proposal(_change_for(worst, search, kernel.editor()), label=Message("the same tile")))
+    cramped = next((found for found in kernel.conflicts if found.location in search.short_of_room), None)
+    if cramped and cramped.cycles >= worthwhile_cycles and (padded := _in_half_the_tile(kernel, cramped)):
+        trials.append(padded)
+    return tuple(trials)
+
+
+def _in_half_the_tile(kernel: Kernel, cramped: Conflict) -> Proposal | None:
+    """Halves the tile, and pads the rows of that line. None if the trace does not allow both."""
+    editor, halve = kernel.editor(), ScaleTiles(0.5)
+    try:
+        halve.apply(editor)
+    except CannotSimulateError:
+        return None
+    program = editor.program()
+    counts = program.form_counts(
+        [block for index in editor.chosen for block in program.launches[index].blocks]
+    )
+    runs = {form: count for form, count in zip(program.forms, counts.tolist(), strict=True) if count}
+    search = FixSearch(program, editor.chip, runs)
+    for conflict in find_conflicts(kernel.name, search):
+        if conflict.location == cramped.location and conflict.fix.kind is FixKind.PAD:
+            change = halve.then(_change_for(conflict, search, Editor(program, editor.chip, editor.chosen)))
+            advice = sentences(Message("UB has no room for padding at this tile size."), change.words)
+            return Proposal(change, advice, Message("half the tile and padded rows"), conflict.location)
+    return None
+
+
+def _advice_for(conflict: Conflict, search: FixSearch) -> Message:
+    return sentences(Message("{clause}.", clause=conflict.fix.advice), search.room_for(conflict.fix))
+
+
+def _change_for(conflict: Conflict, search: FixSearch, editor: Editor) -> MoveOperands:
+    search.apply(conflict.fix, editor)
+    moves = tuple(editor.replaced_forms().items())
+    return MoveOperands(moves, _advice_for(conflict, search), location=conflict.fix.location)
 
 
 def _by_kind(group_share: float) -> tuple[Message, Advice]:

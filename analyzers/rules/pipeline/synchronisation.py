@@ -17,6 +17,7 @@ from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message, counted, sentences
 from aicprof.profiler.edits.barriers import DropSync, ReduceSync, narrow_safely
 from aicprof.profiler.edits.speeds import Part
+from aicprof.profiler.edits.strict_flags import needless_strict_flags
 from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.kinds import BETWEEN_CORES, Kind, Role
 
@@ -42,10 +43,14 @@ def judge(kernel: Kernel) -> Judgement:
     stalls = _stalls_in_loops(kernel)
     needless = [hazard for hazard in kernel.hazards if hazard.kind == "needless-sync" and not hazard.silenced]
     needless.sort(key=lambda hazard: -hazard.count)
-    if stalls and (costly := _of_stalls(kernel, stalls, needless)):
+    stricter = _stricter_waits(kernel)
+    if stalls and (costly := _of_stalls(kernel, stalls, needless, stricter)):
         return costly
     if needless:
-        return _of_needless_calls(kernel, needless)
+        return _of_needless_calls(kernel, needless, stricter)
+    if stricter:  # no hazard names it, so the rule warns only if that gains
+        first = stricter[0]
+        return Judgement(Status.PASS, first.message, location=first.location, trials=(_instead(stricter),))
     if stalls:
         return _of_slight_stalls(kernel, stalls)
     barriers = sum(
@@ -83,7 +88,19 @@ def _stalls_in_loops(kernel: Kernel) -> list[_Stall]:
     return sorted(stalls, key=lambda stall: -stall.share)
 
 
-def _of_stalls(kernel: Kernel, stalls: list[_Stall], needless: list[Hazard]) -> Judgement | None:
+def _stricter_waits(kernel: Kernel) -> list[Hazard]:
+    """The waits in loops that can go in place of the calls that the hazards name, the most frequent first."""
+    if (known := kernel.profile.hazards) is None or kernel.profile.chip is None:
+        return []
+    if any(hazard.kind == "needless-sync" and hazard.silenced for hazard in kernel.hazards):
+        return []  # the author has looked at the flags, and wants them
+    least_runs = IN_A_LOOP * len(kernel.blocks)
+    return needless_strict_flags(kernel.editor(), kernel.name, kernel.counts, known, least_runs)
+
+
+def _of_stalls(
+    kernel: Kernel, stalls: list[_Stall], needless: list[Hazard], stricter: list[Hazard]
+) -> Judgement | None:
     """The judgement if the costliest stall keeps the pipes from an overlap that would pay."""
     worst, bound = stalls[0], bound_of(kernel)
     is_bound_by_latency = bound is not None and bool({Part.COPY_LATENCY, Part.SYNC_LATENCY} & {*bound.parts})
@@ -92,6 +109,8 @@ def _of_stalls(kernel: Kernel, stalls: list[_Stall], needless: list[Hazard]) -> 
         return None
     if needless and worst.is_barrier and not _can_go(kernel, worst.location, needless):
         return None  # the gain of the needless calls must not be credited to a barrier that has to stay
+    if not worst.is_barrier and any(hazard.location == worst.location for hazard in (*needless, *stricter)):
+        return None  # the wait can simply go, and that is simulated
     evidence = _how_long(worst)
     stake_us = sum(stall.share for stall in stalls) * kernel.time_us
     if not worst.is_barrier:
@@ -107,6 +126,8 @@ def _of_stalls(kernel: Kernel, stalls: list[_Stall], needless: list[Hazard]) -> 
     waits = {form.location for form in kernel.counts if form.kind is Kind.WAIT_FLAG}
     if any(hazard.location in waits for hazard in needless):  # perhaps only the barrier makes them needless
         trials.append(Proposal(ReduceSync((), barriers), label=Message("the flags kept")))
+    if stricter:
+        trials.append(_instead(stricter))
     return Judgement(status, evidence, advice, worst.location, stake_us, tuple(trials))
 
 
@@ -149,14 +170,31 @@ def _can_go(kernel: Kernel, barrier: Location, needless: Sequence[Hazard]) -> bo
     return is_needless or narrow_safely(kernel.editor(), barrier) is not None
 
 
-def _of_needless_calls(kernel: Kernel, needless: list[Hazard]) -> Judgement:
+def _of_needless_calls(kernel: Kernel, needless: list[Hazard], stricter: list[Hazard]) -> Judgement:
     first, *others = needless
     facts = [first.message, counted("It runs {count:,} time.", "It runs {count:,} times.", first.count)]
     if others:
         facts.append(counted("Likewise {count:,} more call.", "Likewise {count:,} more calls.", len(others)))
     status = Status.WARN if first.count >= IN_A_LOOP * len(kernel.blocks) else Status.PASS
-    trial = Proposal(DropSync(tuple(needless)))
-    return Judgement(status, sentences(*facts), first.advice, first.location, trials=(trial,))
+    trials = [Proposal(DropSync(tuple(needless)), label=Message("those calls removed"))]
+    if stricter:
+        facts.append(
+            Message(
+                "If they stay, {call} at {location} orders nothing.",
+                call=stricter[0].sync,
+                location=stricter[0].location,
+            )
+        )
+        trials.append(_instead(stricter))
+    return Judgement(status, sentences(*facts), first.advice, first.location, trials=tuple(trials))
+
+
+def _instead(stricter: list[Hazard]) -> Proposal:
+    change, location = DropSync(tuple(stricter)), stricter[0].location
+    advice = sentences(
+        change.words, Message("Keep the other flags and barriers, as they then order the data.")
+    )
+    return Proposal(change, advice, Message("the wait at {location} removed", location=location), location)
 
 
 RULE = Rule("synchronisation", judge, order=30, can_fail=True, headroom_us=beside_compute_us)

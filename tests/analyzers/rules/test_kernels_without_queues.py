@@ -10,7 +10,7 @@ from tests.rig import finding, launch
 UB_FLOATS = 49152
 
 
-def exponentials(x, y, tile, sets, in_place, has_barrier):
+def exponentials(x, y, tile, sets, in_place, has_barrier, strict_flag):
     whole = ac.TPipe().buffer(ac.VECCALC, UB_FLOATS, np.float32)
     events = ac.HardEvent
     for turn in range(sets):
@@ -30,13 +30,16 @@ def exponentials(x, y, tile, sets, in_place, has_barrier):
         ac.set_flag(events.MTE3_MTE2, turn)
         if has_barrier:
             ac.pipe_barrier(ac.PIPE_ALL)
+        if strict_flag:
+            ac.set_flag(getattr(events, strict_flag), 3)
+            ac.wait_flag(getattr(events, strict_flag), 3)
     for turn in range(sets):
         ac.wait_flag(events.MTE3_MTE2, turn)
 
 
-def run(tile=4096, sets=2, in_place=False, has_barrier=False):
+def run(tile=4096, sets=2, in_place=False, has_barrier=False, strict_flag=""):
     x = np.zeros(4 * UB_FLOATS, np.float32)
-    return launch(exponentials, x, x.copy(), tile, sets, in_place, has_barrier, l2="warm")
+    return launch(exponentials, x, x.copy(), tile, sets, in_place, has_barrier, strict_flag, l2="warm")
 
 
 def assert_predicts(flawed, rule, cured):
@@ -77,3 +80,25 @@ def test_a_small_tile_grows_within_a_buffer_that_takes_all_of_ub():
 def test_a_barrier_goes_and_not_the_flags_that_it_makes_needless():
     advice = assert_predicts(run(has_barrier=True), "synchronisation", run())
     assert "WaitFlag" not in advice
+
+
+@pytest.mark.parametrize("event", ["MTE3_MTE2", "MTE3_S"])
+def test_a_strict_flag_goes_and_not_the_flags_that_it_makes_needless(event):
+    advice = assert_predicts(run(strict_flag=event), "synchronisation", run())
+    assert advice.startswith(f"Remove the WaitFlag {event}")
+    assert "Keep the other flags" in advice
+
+
+def test_a_strict_flag_that_the_data_needs_stays():
+    def kernel(x, y):
+        a, events = ac.TPipe().buffer(ac.VECCALC, 4096, np.float32), ac.HardEvent
+        for start in range(0, x.size, 4096):
+            ac.data_copy(a, x[start:], 4096)
+            ac.set_flag(events.MTE2_MTE3)
+            ac.wait_flag(events.MTE2_MTE3)
+            ac.data_copy(y[start:], a, 4096)
+            ac.set_flag(events.MTE3_MTE2)
+            ac.wait_flag(events.MTE3_MTE2)
+
+    found = finding(launch(kernel, *np.zeros((2, 8 * 4096), np.float32)), "synchronisation")
+    assert (found.status, found.gain_us) == ("pass", None)
