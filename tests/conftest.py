@@ -1,6 +1,8 @@
 import pytest
 
 _SLOW = (
+    "aicprof/patches/test_given.py",
+    "aicprof/patches/test_host_tiling.py",
     "aicprof/test_ci.py",
     "aicprof/test_compare.py",
     "aicprof/test_docs.py",

@@ -1,6 +1,7 @@
 """Builds and runs edited copies of the source, and judges each against the original."""
 
 import contextlib
+import functools
 import os
 import random
 import sys
@@ -20,12 +21,14 @@ from aicprof.patches.mirror import MIRROR_IN_TEXT, mirrored, normal
 from aicprof.patches.outputs import Outcome, can_compare, mismatch, run_for_outputs
 from aicprof.patches.params import overriding
 from aicprof.patches.rewriting import NewArgument, NewParam, NoPatchError, SourceTree, Way
+from aicprof.patches.shapes import inputs_text, other_calls
 from aicprof.profiler.base.errors import Failure, InputError, KernelError
 from aicprof.profiler.base.messages import Message, on_lines, restored
 from aicprof.profiler.base.zig import cache_folder
 from aicprof.profiler.cpp.toolchain.compiler import is_ours
 from aicprof.profiler.cpp.toolchain.sources import HEADERS, SOURCES
 from aicprof.profiler.edits.change import Change
+from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.operators.reference import Reference
 from aicprof.sources.running import KernelHost, Setup
 from aicprof.sources.targets import CppProgram, KernelLaunch, OperatorCall
@@ -55,6 +58,14 @@ class Version(NamedTuple):
     @property
     def duration_us(self) -> float:
         return self.analysis.duration_us or 0
+
+
+class OtherShape(NamedTuple):
+    """The original's run of another call."""
+
+    call: OperatorCall
+    outcome: Outcome
+    profile: Profile
 
 
 class Bench:
@@ -129,7 +140,7 @@ class Bench:
     def checked(self, base: Version, draft: Draft, *, allows_rounding: bool) -> Version:
         """Builds and runs the draft. Raises `RejectedError` unless it is as right as `base`."""
         self._require_comparable()
-        self._mirror.write({path: self.files[path].content_with(text) for path, text in draft.texts.items()})
+        self._write(draft)
         self._may_have_left_other_results = True
         host = self._mirror.host
         if isinstance(host, CppProgram):
@@ -149,6 +160,43 @@ class Bench:
         if fault := next(new_faults(before, profile, origins), None):
             raise RejectedError(Message("It has a new hazard: {hazard}", hazard=_brief(fault)))
         return Version(draft, outcome, Analysis(silenced_as(before, profile, origins)))
+
+    @functools.cached_property
+    def other_shapes(self) -> list[OtherShape]:
+        """Those at which the original runs. Only an operator's host can tile a shape that we choose."""
+        found = []
+        for call in other_calls(self._setup.host) if isinstance(self._setup.host, OperatorCall) else ():
+            with contextlib.suppress(InputError, KernelError):
+                found.append(OtherShape(call, *self._run_call(call, self.original.draft)))
+        return found
+
+    def check_other_shapes(self, draft: Draft) -> None:
+        """Raises `RejectedError` unless the draft is as right as the original at each of them."""
+        for call, expected, before in self.other_shapes:
+            self._write(draft)
+            assert isinstance(self._mirror.host, OperatorCall)
+            try:
+                outcome, profile = self._run_call(call._replace(project=self._mirror.host.project), draft)
+            except (InputError, KernelError) as error:
+                fault: Message | None = _brief(error.text)
+            else:
+                hazards = new_faults(before, profile, self.origins(self.original.draft, draft))
+                fault = mismatch(expected, outcome, allows_rounding=True) or next(map(_brief, hazards), None)
+            if fault:
+                raise RejectedError(
+                    Message(
+                        "It fails at another shape, {inputs}: {fault}", inputs=inputs_text(call), fault=fault
+                    )
+                )
+
+    def _run_call(self, call: OperatorCall, draft: Draft) -> tuple[Outcome, Profile]:
+        """The user's own check is for the user's own shape."""
+        setup = self._setup._replace(host=call, check=None)
+        outcome = self._run(setup, draft.params)
+        return outcome, setup.simulate(outcome.recording, with_events=False)
+
+    def _write(self, draft: Draft) -> None:
+        self._mirror.write({path: self.files[path].content_with(text) for path, text in draft.texts.items()})
 
     def restore_results(self) -> None:
         """A program may write its results to files. Those that it leaves must be the original's."""

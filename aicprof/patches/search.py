@@ -5,7 +5,7 @@ run, until no fix is left that passes.
 """
 
 import contextlib
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -23,9 +23,10 @@ from aicprof.patches.hazards import UNMOVED
 from aicprof.patches.lines import rewrite_race
 from aicprof.patches.outputs import what_was_compared
 from aicprof.patches.rewriting import NoPatchError, Way
+from aicprof.patches.shapes import inputs_text
 from aicprof.profiler.base import progress
 from aicprof.profiler.base.errors import InputError
-from aicprof.profiler.base.messages import Message, listed, sentences
+from aicprof.profiler.base.messages import Message, listed, sentences, verbatim, with_semicolons
 from aicprof.profiler.edits.change import Change
 from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.operators.reference import Reference
@@ -165,6 +166,11 @@ class _Search:
                 if _adds_only_idle_blocks(self._current, version):
                     failures.append(RejectedError(_IDLE_BLOCKS))
                     continue
+                try:
+                    self._bench.check_other_shapes(version.draft)
+                except RejectedError as error:
+                    failures.append(RejectedError(self._on_users_lines(error.text, version.draft)))
+                    continue
                 faster.append(version)
                 if gain_us >= _GOOD_ENOUGH * fix.gain_us:
                     break
@@ -206,6 +212,12 @@ class _Search:
             raise verdict
         return verdict
 
+    def _checked(self) -> Message:
+        """A flag that ends a race is checked at the given shape alone."""
+        is_tuned = any(step.rule != RACES for step in self._steps)
+        others = [inputs_text(shape.call) for shape in self._bench.other_shapes] if is_tuned else []
+        return _checked(self._bench.original, self._current, others)
+
     def patch(self) -> Patch:
         original, last = self._bench.original, self._current
         origins = self._bench.origins(original.draft, last.draft)
@@ -216,7 +228,7 @@ class _Search:
             [],
             last.analysis.profile,
             last.duration_us,
-            _checked(original, last) if self._steps else _NOTHING_CHECKED,
+            self._checked() if self._steps else _NOTHING_CHECKED,
             params=_changed_params(original.draft.params, last.draft.params),
             args=last.draft.args if last.draft.args != original.draft.args else None,
         )
@@ -295,9 +307,17 @@ def _changed_params(before: Mapping[str, object], after: Mapping[str, object]) -
     return {name: after.get(name) for name in {**before, **after} if before.get(name) != after.get(name)}
 
 
-def _checked(original: Version, patched: Version) -> Message:
+def _checked(original: Version, patched: Version, other_shapes: Sequence[str]) -> Message:
     source = patched.analysis.profile.source
-    if source.params:
+    if other_shapes:
+        case = Message(
+            "It was checked on the {chip}, with {values}. It is also right with {others}, where its time was "
+            "not compared. Run your own tests for other shapes.",
+            chip=source.chip,
+            values=listed(f"{name}={value}" for name, value in source.params.items()),
+            others=with_semicolons(map(verbatim, other_shapes)),
+        )
+    elif source.params:
         case = Message(
             "It was checked only on the {chip}, with {values}. Run your own tests for other shapes.",
             chip=source.chip,

@@ -4,6 +4,7 @@ import numpy as np
 
 from aicprof.patches.mirror import mirrored
 from aicprof.patches.outputs import Outcome, mismatch
+from aicprof.patches.shapes import inputs_text, other_calls
 from aicprof.profiler.operators.project import Project
 from aicprof.profiler.operators.repository import root_of
 from aicprof.profiler.recording.host.outputs import OutputBuffer, OutputLog
@@ -52,3 +53,12 @@ def test_only_floats_may_differ_and_only_where_sums_are_reordered():
     assert "y[1]" in mismatch(outcome(1, 2), outcome(1, 2.00001), allows_rounding=False)
     assert "y[1]" in mismatch(outcome(1, 2), outcome(1, 2.001), allows_rounding=True)
     assert mismatch(outcome(10**6, dtype=int), outcome(10**6 + 1, dtype=int), allows_rounding=True)
+
+
+def test_other_shapes_change_a_size_wherever_it_stands_and_leave_ranges_and_files_alone():
+    inputs = {"x": ["float16:8x512:0..8"], "gamma": ["float16:512"], "table": ["512.npy"]}
+    calls = other_calls(OperatorCall(None, inputs, {}, {"y": "8x512"}, {}, None))
+    assert [(inputs_text(call), call.shapes["y"]) for call in calls] == [
+        ("x=float16:8x16384:0..8 gamma=float16:16384 table=512.npy", "8x16384"),
+        ("x=float16:25x512:0..8 gamma=float16:512 table=512.npy", "25x512"),
+    ]
