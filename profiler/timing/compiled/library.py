@@ -2,9 +2,6 @@
 
 import ctypes
 import functools
-import os
-import subprocess
-import tempfile
 from ctypes import c_bool, c_double, c_int8, c_int32, c_int64, c_void_p
 from enum import IntEnum
 from pathlib import Path
@@ -12,19 +9,11 @@ from typing import Any, TypeVar
 
 from numpy.typing import NDArray
 
-from aicprof.profiler.base.errors import InputError
-from aicprof.profiler.base.messages import Message
-from aicprof.profiler.base.zig import ZIG, cache_folder, digest, is_whole, keep_binary
+from aicprof.profiler.base.zig import own_library
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.table import Floats
 
 _FOLDER = Path(__file__).parent
-_OPTIONS = (
-    *("build-lib", "-dynamic", "-OReleaseFast", "-mcpu=baseline", "-fstrip"),
-    *("-fno-compiler-rt", "-fallow-shlib-undefined"),  # it takes `calloc` and the like from the process
-    *("-cflags", "-std=c++20", "-Wall", "-Wextra", "-Werror", "-fno-exceptions", "-fvisibility=hidden"),
-    *("-ffp-contract=off", "--"),  # so that every machine rounds alike
-)
 _DROPS_FINER_BITS = 1.5 * 2**32
 _Cycles = TypeVar("_Cycles", float, Floats)
 
@@ -170,29 +159,8 @@ def pointer(array: NDArray[Any] | None) -> int | None:
 @functools.cache
 def inner_loop() -> ctypes.CDLL:
     """The library. The first run after an installation builds it, which takes a second or two."""
-    sources = sorted([*_FOLDER.glob("*.h"), *_FOLDER.glob("*.cpp")])
-    kept = cache_folder() / f"{digest(*_OPTIONS, os.uname().machine, *map(Path.read_bytes, sources))}.so"
-    if not is_whole(kept):
-        with tempfile.TemporaryDirectory() as folder:
-            built = _build(Path(folder))
-            try:
-                keep_binary(built, kept)
-            except InputError:  # without a cache, each run builds it
-                return _loaded(built)
-    return _loaded(kept)
-
-
-def _build(folder: Path) -> Path:
-    library = folder / "timing.so"
-    places = ("--cache-dir", folder, "--global-cache-dir", folder, f"-femit-bin={library}")
-    done = subprocess.run(
-        [ZIG, *_OPTIONS, _FOLDER / "library.cpp", *places], capture_output=True, text=True, check=False
-    )
-    if done.returncode:
-        raise InputError(
-            Message("the compiler of the package ziglang does not work here: {reason}", reason=done.stderr)
-        )
-    return library
+    with own_library(_FOLDER / "library.cpp") as library:
+        return _loaded(library)
 
 
 def _loaded(path: Path) -> ctypes.CDLL:
