@@ -9,7 +9,7 @@ from typing import Any, Literal
 import click
 
 import aicprof
-from aicprof.commands.kernels import project_options, read_tiling, timeout_option
+from aicprof.commands.kernels import project_options, timeout_option
 from aicprof.commands.languages import command, option
 from aicprof.commands.options import INPUT, OUTPUT, format_option
 from aicprof.commands.output import keep_apart
@@ -75,6 +75,7 @@ def compare(
     from aicprof.sources.comparing import OperatorRun, compare_with_chip
     from aicprof.sources.loading import Selection
     from aicprof.sources.measured_call import CallOptions
+    from aicprof.sources.running import read_tiling
 
     keep_apart(trace, profile, options["tiling"], Path(options["chip"]) if options["chip"] else None)
     if options["blocks"] and not options["tiling"]:

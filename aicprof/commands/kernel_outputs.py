@@ -5,7 +5,7 @@ from pathlib import Path
 
 from aicprof.commands.output import keep_apart
 from aicprof.commands.printing import tell, tell_warning, tell_written
-from aicprof.profiler.base.errors import InputError, KernelError, wrong_result
+from aicprof.profiler.base.errors import KernelError, wrong_result
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.model.hazard import CROSS_CORE_SYNC_PAGE
 from aicprof.profiler.model.profile import Profile
@@ -21,20 +21,9 @@ def record_with_outputs(
     setup: Setup, params: Mapping[str, object], folder: Path | None, reference_name: str | None
 ) -> tuple[Recording, KernelError | None]:
     """Runs the kernel, saves its outputs and compares them. A mismatch is returned, so reports come first."""
-    host = setup.host
-    if not isinstance(host, OperatorCall | KernelLaunch):
-        raise InputError(
-            Message(
-                "--save-outputs and --reference are for an operator project, or a kernel with --launch: "
-                "a program with a main() saves and checks its own outputs"
-            )
-        )
-    if not setup.settings.computes:
-        raise InputError(
-            Message("--save-outputs and --reference have no outputs with --no-data: leave --no-data out")
-        )
+    host = setup.call_with_outputs()
     reference = None if reference_name is None else Reference(reference_name)
-    recording, values = host.record_with_values(params, setup.chip, setup.settings, setup.timeout_s)
+    recording, values = setup.record_with_values(params)
     if folder is not None:
         _save(values, folder, [*_input_files(host, params)])
     recording = setup.checked(recording)

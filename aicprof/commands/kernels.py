@@ -244,7 +244,7 @@ def run(
     **options: Any,
 ) -> None:
     from aicprof.profiler.cpp.process.interpreter import meanwhile
-    from aicprof.sources.running import Setup
+    from aicprof.sources.running import Setup, read_tiling
 
     output = Output.take_from(options)
     inputs = _input_paths(kernel, options)
@@ -264,7 +264,7 @@ def run(
     mismatch = None
     try:
         with contextlib.redirect_stdout(InterruptingStderr()), meanwhile(_import_analysis):
-            params = defined_values(defines, _is_cpp(kernel))
+            params = defined_values(defines, is_cpp(kernel))
             read_tiling(options)
             setup = Setup.of(kernel, **options)
             if outputs_folder is None and reference is None:
@@ -344,10 +344,12 @@ def tune(
     html: Path | None,
     **options: Any,
 ) -> None:
+    from aicprof.sources.running import read_tiling
+
     keep_apart(html, *_input_paths(kernel, options))
     read_tiling(options)
     ignore = take_ignored(options)
-    varied, fixed = swept_values(vary), defined_values(defines, _is_cpp(kernel))
+    varied, fixed = swept_values(vary), defined_values(defines, is_cpp(kernel))
     tuning = aicprof.tune(kernel, varied, fixed, shapes=swept_values(shapes), ignore=ignore, **options)
     show(aicprof.render(tuning, format, colour=sys.stdout.isatty(), lang=current_language()))
     if html:
@@ -370,18 +372,5 @@ def _input_paths(kernel: tuple[str, ...], options: Mapping[str, Any]) -> list[Pa
     return [*paths, options["tiling"]] if options["tiling"] else paths
 
 
-def read_tiling(options: dict[str, Any]) -> None:
-    """Replaces the options that describe a recorded tiling by that tiling."""
-    key, workspace_bytes = options.pop("tiling_key"), options.pop("workspace_bytes")
-    if options["tiling"] is not None:
-        options["tiling"] = aicprof.load_tiling(
-            options["tiling"], key=key, blocks=options.pop("blocks"), workspace_bytes=workspace_bytes
-        )
-    elif key is not None or workspace_bytes is not None:
-        raise InputError(
-            Message("--tiling-key and --workspace describe a recorded tiling: give --tiling too")
-        )
-
-
-def _is_cpp(kernel: tuple[str, ...]) -> bool:
+def is_cpp(kernel: tuple[str, ...]) -> bool:
     return all(example_files().get(name, Path(name)).suffix != ".py" for name in kernel)

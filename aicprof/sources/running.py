@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 from aicprof.examples import example_files
 from aicprof.profiler.base.errors import InputError
@@ -16,10 +16,13 @@ from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.model.program import L2_STATES, L2State
 from aicprof.profiler.operators.called_projects import projects_of
-from aicprof.profiler.operators.interface.recorded_tiling import GivenTiling, as_tiling
+from aicprof.profiler.operators.interface.recorded_tiling import GivenTiling, as_tiling, load_tiling
 from aicprof.profiler.operators.project import Project
 from aicprof.profiler.recording.recorder import Recording, Settings
 from aicprof.sources.targets import CppProgram, KernelLaunch, OperatorCall
+
+if TYPE_CHECKING:
+    from aicprof.profiler.operators.interface.call_values import CallValues
 
 KernelSource = str | Path | Callable[..., object] | Sequence[str | Path]
 KernelHost = (
@@ -146,6 +149,34 @@ class Setup(NamedTuple):
     def name(self) -> str:
         return getattr(self.host, "__name__", "main") if callable(self.host) else self.host.name
 
+    @property
+    def folder(self) -> Path:
+        """The one from which a run names its files."""
+        if isinstance(self.host, OperatorCall):
+            return self.host.project.folder
+        if isinstance(self.host, CppProgram | KernelLaunch):
+            return self.host.sources.files[0].parent
+        return self.host.parent if isinstance(self.host, Path) else Path()
+
+    def call_with_outputs(self) -> OperatorCall | KernelLaunch:
+        """The host, if its outputs can be saved and compared. Else this raises `InputError`."""
+        if not isinstance(self.host, OperatorCall | KernelLaunch):
+            raise InputError(
+                Message(
+                    "--save-outputs and --reference are for an operator project, or a kernel with --launch: "
+                    "a program with a main() saves and checks its own outputs"
+                )
+            )
+        if not self.settings.computes:
+            raise InputError(
+                Message("--save-outputs and --reference have no outputs with --no-data: leave --no-data out")
+            )
+        return self.host
+
+    def record_with_values(self, params: Mapping[str, object]) -> tuple[Recording, "CallValues"]:
+        """The user's check has not run yet, as it may read the outputs once they are saved."""
+        return self.call_with_outputs().record_with_values(params, self.chip, self.settings, self.timeout_s)
+
     def build(self, params: Mapping[str, object]) -> None:
         """Builds a C++ program ahead of `record`, which then finds it in the cache."""
         if isinstance(self.host, CppProgram):
@@ -173,6 +204,19 @@ class Setup(NamedTuple):
         from aicprof.profiler.runtime.profiling import simulate
 
         return simulate(recording, self.chip, self.settings, with_events)
+
+
+def read_tiling(options: dict[str, Any]) -> None:
+    """Replaces the options that describe a recorded tiling by that tiling."""
+    key, workspace_bytes = options.pop("tiling_key"), options.pop("workspace_bytes")
+    if options["tiling"] is not None:
+        options["tiling"] = load_tiling(
+            options["tiling"], key=key, blocks=options.pop("blocks"), workspace_bytes=workspace_bytes
+        )
+    elif key is not None or workspace_bytes is not None:
+        raise InputError(
+            Message("--tiling-key and --workspace describe a recorded tiling: give --tiling too")
+        )
 
 
 def l2_state(l2: str) -> L2State:
