@@ -33,11 +33,11 @@ def as_json(result: Analysis | Diff | Tuning, outcomes: Sequence[Verdict]) -> st
         document = _tuning(result)
     else:
         document = _diff(result) if isinstance(result, Diff) else _analysis(result)
-        document["gate"] = _gate(outcomes)
+        document["gate"] = gate_document(outcomes)
     return msgspec.json.format(msgspec.json.encode(document, enc_hook=plain)).decode() + "\n"
 
 
-def _gate(verdicts: Sequence[Verdict]) -> dict[str, Any]:
+def gate_document(verdicts: Sequence[Verdict]) -> dict[str, Any]:
     judged = [verdict for verdict in verdicts if isinstance(verdict, Outcome)]
     return {
         "passed": not any(outcome.failed for outcome in judged),
