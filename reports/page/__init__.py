@@ -35,6 +35,7 @@ from aicprof.reports.sections.source_lines import source_line
 from aicprof.reports.summary import caveats, summarise
 
 _LANGUAGE_TAGS = {"en": "en", "zh": "zh-CN"}
+_SITE_BOKEH = '<script src="../bokeh.min.js"></script><script>Bokeh.set_log_level("warn");</script>'
 _LEGEND = {
     **{palette.PIPE_COLOURS[pipe]: Message("{pipe}: {job}", pipe=pipe.name, job=pipe.job) for pipe in Pipe},
     palette.WAIT_COLOUR: Message("waiting"),
@@ -45,8 +46,8 @@ _LEGEND = {
 }
 
 
-def as_page(result: Analysis | Diff | Tuning, outcomes: Sequence[Verdict] = ()) -> str:
-    """The page in the current language."""
+def as_page(result: Analysis | Diff | Tuning, outcomes: Sequence[Verdict] = (), in_site: bool = False) -> str:
+    """The page in the current language. One `in_site` takes BokehJS and the index from the folder above."""
     sides: dict[Message, Analysis] = {}  # by the title of its timeline
     shown = None  # the analysis whose source and checklist the page has
     warnings = caveats(result)
@@ -67,7 +68,13 @@ def as_page(result: Analysis | Diff | Tuning, outcomes: Sequence[Verdict] = ()) 
     ]
     figures = timeline_figures(len(timelines)) if timelines else {}
     figures |= {f"chart{index}": chart.plot for index, chart in enumerate(drawn) if chart.plot}
-    bokeh_js = Resources("inline", components=["bokeh"], log_level="warn").render_js() if figures else ""
+    bokeh_js = ""
+    if figures:
+        bokeh_js = (
+            _SITE_BOKEH
+            if in_site
+            else Resources("inline", components=["bokeh"], log_level="warn").render_js()
+        )
     page = _templates().get_template(template)
     return page.render(
         language=_LANGUAGE_TAGS[current_language()],
@@ -83,6 +90,7 @@ def as_page(result: Analysis | Diff | Tuning, outcomes: Sequence[Verdict] = ()) 
         timeline_notes=_timeline_notes(timelines),
         rules={finding.rule for finding in shown.findings} if shown else set(),
         bokeh_js=bokeh_js,
+        in_site=in_site,
         script_data={
             "figures": _embedded(figures),
             "timelines": [
