@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from aicprof.profiler.base.accesses import Access, note, unlogged
 from aicprof.profiler.cpp.building.cmake import CMakeFile
 from aicprof.profiler.cpp.building.stand_ins import leads_to
 from aicprof.profiler.cpp.toolchain.compiler import INCLUDE, is_ours
@@ -34,7 +35,7 @@ _OF_OTHER_CHIPS = re.compile(r"(?:^|[/_])(?:arch(?:3[15-9]|20|[4-9]\d)|apt|regba
 
 def sources_in(folder: Path, of_all_chips: bool = False) -> list[Path]:
     """The source files in and below a folder, without callers, framework glue and other chips' files."""
-    files = (Path(parent, name) for parent, name in _cpp_files_below(folder))
+    files = (Path(parent, name) for parent, name in cpp_files_below(folder))
     return sorted(
         file
         for file in files
@@ -167,11 +168,13 @@ class Repository:
     def _folders_by_file_name(self) -> dict[str, list[str]]:
         """As text, since a repository has tens of thousands of files and a `Path` is slow to make."""
         by_name = defaultdict[str, list[str]](list)
-        for folder, name in _cpp_files_below(self.root):
-            by_name[name].append(folder)
+        with unlogged():
+            for folder, name in cpp_files_below(self.root):
+                by_name[name].append(folder)
         return by_name
 
     def _files_named(self, name: str) -> list[Path]:
+        note(Access.SEARCH, self.root / name)
         return [Path(folder, name) for folder in self._folders_by_file_name.get(name, ())]
 
     def _registering_sources(self, own_code: str) -> Iterator[Path]:
@@ -191,6 +194,8 @@ class Repository:
 
     def _dependency_folders(self) -> set[Path]:
         """The folders with C++ files that have the name of one of the operator's dependencies."""
+        for name in self._dependencies:
+            note(Access.SEARCH, self.root / name)
         with_files = {folder for folders in self._folders_by_file_name.values() for folder in folders}
         within = (
             Path(folder) for folder in with_files if not self._dependencies.isdisjoint(folder.split("/"))
@@ -314,7 +319,7 @@ def root_of(folder: Path) -> Path:
     return folder
 
 
-def _cpp_files_below(folder: Path) -> Iterator[tuple[str, str]]:
+def cpp_files_below(folder: Path) -> Iterator[tuple[str, str]]:
     """The folder and the name of each."""
     suffixes = (*HEADERS, *_SOURCE_SUFFIXES, ".inc")
     for parent, subfolders, names in os.walk(folder):
