@@ -3,6 +3,7 @@ import pytest
 _SLOW = (
     "aicprof/patches/test_given.py",
     "aicprof/patches/test_host_tiling.py",
+    "aicprof/suites/test_running",
     "aicprof/test_ci.py",
     "aicprof/test_compare.py",
     "aicprof/test_docs.py",

@@ -21,6 +21,7 @@ from aicprof.commands.printing import drop_stdout, tell, tell_error, use_utf8
 from aicprof.commands.profiles import analyze, diff, export, report, whatif
 from aicprof.commands.spellings import HELP, respelt
 from aicprof.commands.status import status_line
+from aicprof.commands.suite import suite
 from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.base.language import speaking
 from aicprof.profiler.base.messages import Message, verbatim
@@ -99,6 +100,7 @@ class _Commands(TranslatedCommand, click.Group):
         compare,
         whatif,
         tune,
+        suite,
         calibrate,
         export,
         examples,

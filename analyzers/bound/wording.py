@@ -58,6 +58,10 @@ def short_name(kernel: Kernel, bound: Bound | None) -> Message:
     """The parts of a kernel's bound, for a cell of a table. Empty if they do not explain its time."""
     if bound is None or kernel.unexplained_share > _MOSTLY:
         return EMPTY
+    return short_names(bound)
+
+
+def short_names(bound: Bound) -> Message:
     return listed(_SHORT_NAMES.get(part, part) for part in bound.parts)
 
 

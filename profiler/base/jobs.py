@@ -19,7 +19,7 @@ def run_jobs(
     work: Callable[[Work], Result], jobs: Sequence[Work], title: Message, scheduler: str | None
 ) -> list[Result]:
     """The result of `work` for each job, in the order of `jobs`. `title` is for the progress line."""
-    with pool(len(jobs), title) if scheduler is None else _cluster(scheduler) as executor:
+    with pool(len(jobs), title) if scheduler is None else cluster(scheduler) as executor:
         progress.show(title, 0, len(jobs))
         futures = [executor.submit(_work_in_folder, work, job, Path.cwd()) for job in jobs]
         return progress.results_of(futures, title)
@@ -37,7 +37,7 @@ def _work_in_folder(work: Callable[[Work], Result], job: Work, folder: Path) -> 
 
 
 @contextlib.contextmanager
-def _cluster(scheduler: str) -> Iterator[Executor]:
+def cluster(scheduler: str) -> Iterator[Executor]:
     try:
         from distributed import Client, KilledWorker  # noqa: PLC0415 (only the `dask` extra has it)
 
