@@ -1,13 +1,11 @@
 """The HTML report: one file that holds its styles, its data and BokehJS, and asks the network for nothing."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any
 
 from bokeh.document import Document
 from bokeh.plotting import figure
 from bokeh.resources import Resources
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment
 
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.changes.diff import Diff
@@ -15,13 +13,11 @@ from aicprof.analyzers.gates.judging import Verdict
 from aicprof.analyzers.metrics.glossary import MEANINGS
 from aicprof.analyzers.quantities import duration
 from aicprof.analyzers.tuning import Tuning
-from aicprof.profiler.base.language import current_language, translated
-from aicprof.profiler.base.messages import Message, sentences
+from aicprof.profiler.base.messages import Message
 from aicprof.profiler.model.hardware import Pipe
 from aicprof.reports import palette
 from aicprof.reports.page import patch_view, texts
 from aicprof.reports.page.charts import charts, sweep_chart
-from aicprof.reports.page.figures import CHINESE_FONTS
 from aicprof.reports.page.lanes import TimelineData, timeline_data
 from aicprof.reports.page.memory_chart import kernels_left_out, memory_charts, why_absent
 from aicprof.reports.page.source_view import listings, totals_note
@@ -33,8 +29,8 @@ from aicprof.reports.sections.plan import plan
 from aicprof.reports.sections.section import RULE
 from aicprof.reports.sections.source_lines import source_line
 from aicprof.reports.summary import caveats, summarise
+from aicprof.reports.templating import page_templates
 
-_LANGUAGE_TAGS = {"en": "en", "zh": "zh-CN"}
 _SITE_BOKEH = '<script src="../bokeh.min.js"></script><script>Bokeh.set_log_level("warn");</script>'
 _LEGEND = {
     **{palette.PIPE_COLOURS[pipe]: Message("{pipe}: {job}", pipe=pipe.name, job=pipe.job) for pipe in Pipe},
@@ -77,7 +73,6 @@ def as_page(result: Analysis | Diff | Tuning, outcomes: Sequence[Verdict] = (), 
         )
     page = _templates().get_template(template)
     return page.render(
-        language=_LANGUAGE_TAGS[current_language()],
         result=result,
         shown=shown,
         summary=summarise(result, outcomes),
@@ -131,19 +126,8 @@ def _embedded(figures: Mapping[str, figure]) -> dict[str, object]:
 
 
 def _templates() -> Environment:
-    templates = Environment(
-        loader=FileSystemLoader(Path(__file__).with_name("templates")),
-        autoescape=True,
-        finalize=_in_current_language,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.policies["json.dumps_kwargs"] = {}  # Jinja would sort the keys, and Bokeh needs their order
-    templates.filters |= {"translated": translated, "with_commands": texts.with_commands}
+    templates = page_templates()
     templates.globals |= {
-        "_": Message,
-        "sentences": sentences,
         "texts": texts,
         "application": application,
         "changes": diff_sections,
@@ -164,11 +148,5 @@ def _templates() -> Environment:
         "duration": duration,
         "colours": palette.PIPE_COLOURS,
         "meanings": MEANINGS,
-        "chinese_fonts": CHINESE_FONTS,
     }
     return templates
-
-
-def _in_current_language(value: Any) -> Any:
-    """Jinja passes each value that a template prints through this, and escapes it afterwards."""
-    return translated(value) if isinstance(value, Message) else value

@@ -9,9 +9,9 @@ from bokeh.plotting import figure
 
 from aicprof.profiler.base.language import translated
 from aicprof.profiler.base.messages import Message
+from aicprof.reports.templating import CHINESE_FONTS
 
 FAINT = "#7c8796"
-CHINESE_FONTS = '"PingFang SC", "Microsoft YaHei", "Noto Sans CJK SC", "Source Han Sans SC"'
 FONT = f"system-ui, {CHINESE_FONTS}, sans-serif"
 
 

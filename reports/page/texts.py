@@ -1,9 +1,5 @@
 """The texts that the page's templates cannot mark by themselves: those of its scripts, and the plurals."""
 
-import re
-
-from markupsafe import Markup, escape
-
 from aicprof.profiler.base.language import translated
 from aicprof.profiler.base.messages import Message, counted
 
@@ -33,19 +29,10 @@ _OF_SCRIPTS = {
     "oneCore": Message("{core} alone", core="{core}"),
     "bothKinds": Message("{cores}; {other_cores}", cores="{cores}", other_cores="{other_cores}"),
 }
-_COMMAND_OR_OPTION = re.compile(
-    r"`([^`]+)`|(?<![\w-])((?:--[a-z][\w-]*|-D \w+)(?:=\w+(?:[.,]\w+)*)?)", re.ASCII
-)
 
 
 def of_scripts() -> dict[str, str]:
     return {name: translated(text) for name, text in _OF_SCRIPTS.items()}
-
-
-def with_commands(text: str) -> Markup:
-    """The text with its commands and options set as code, so that no line ends with an option's dash."""
-    escaped = str(escape(translated(text)))
-    return Markup(_COMMAND_OR_OPTION.sub(lambda found: f"<kbd>{found[1] or found[2]}</kbd>", escaped))
 
 
 def more_warnings(count: int) -> Message:

@@ -9,7 +9,7 @@ from aicprof.examples import add, gelu
 from aicprof.reports.page import memory_chart
 from aicprof.reports.page.patch_view import NumberedLine, pieces
 from aicprof.reports.page.roofline import label_offsets
-from aicprof.reports.page.texts import with_commands
+from aicprof.reports.templating import with_commands
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,6 @@
-// Starts the page: its theme, its tables, its figures, and the links between its parts.
+// Starts the page: its tables, its figures, and the links between its parts.
 
 const TIMELINE_PX = 400;
-
-function followTheme() {
-  const root = document.documentElement;
-  document.getElementById("theme").onclick = () => {
-    const isDark = root.style.colorScheme ? root.style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-    root.style.colorScheme = isDark ? "light" : "dark";
-  };
-}
 
 /** Numbers go largest first, and text from A; a second click turns that round. */
 function sortBy(header) {
@@ -121,7 +113,6 @@ async function startFigures({ figures, timelines }) {
   return views.length ? new Controls(views, showSource, jump) : null;
 }
 
-followTheme();
 const costly = document.querySelector(".listing [data-timeline]");
 if (costly) costly.closest(".listing").scrollTop = costly.offsetTop - 60;
 const controls = await startFigures(PAGE);
