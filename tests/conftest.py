@@ -4,6 +4,7 @@ _SLOW = (
     "aicprof/patches/test_given.py",
     "aicprof/patches/test_host_tiling.py",
     "aicprof/suites/test_running",
+    "aicprof/suites/test_site_and_history.py",
     "aicprof/test_ci.py",
     "aicprof/test_compare.py",
     "aicprof/test_docs.py",
@@ -22,6 +23,7 @@ _SLOW = (
     "profiler/runtime/",
     "profiler/test_alike_launches.py",
     "reports/test_page",
+    "reports/test_site_index.py",
     "test_fuzz.py",
     "test_properties.py",
 )

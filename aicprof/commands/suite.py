@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import click
 
@@ -12,6 +12,11 @@ from aicprof.commands.output import keep_apart
 from aicprof.commands.printing import show, tell, tell_written
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.base.output import write_whole
+
+if TYPE_CHECKING:
+    from aicprof.reports.suite.site_folder import SiteFolder
+    from aicprof.reports.suite.site_history import CommitFigures
+    from aicprof.suites.results import SuiteRun
 
 _FAILURES_IN_A_COMMENT, _CASES_IN_A_COMMENT = 20, 100
 
@@ -24,6 +29,20 @@ _FAILURES_IN_A_COMMENT, _CASES_IN_A_COMMENT = 20, 100
 )
 @click.argument("path", metavar="SUITE", type=INPUT)
 @option("--base", metavar="REV", help=Message("Run the cases on this git revision too, and compare."))
+@option(
+    "-o",
+    "--output",
+    "site_path",
+    metavar="DIR",
+    type=click.Path(path_type=Path, file_okay=False),
+    help=Message("Write a site with an index, and the report and the diff of each case."),
+)
+@option(
+    "--history",
+    "history_path",
+    type=OUTPUT,
+    help=Message("Add this commit's times to the file. The site plots them."),
+)
 @option("--junit", type=OUTPUT, help=Message("Write a test for each case as JUnit XML."))
 @option("--sarif", type=OUTPUT, help=Message("Write the hazards and the advice as SARIF."))
 @option("--no-config", is_flag=True, help=Message("Take no settings from pyproject.toml."))
@@ -32,6 +51,8 @@ _FAILURES_IN_A_COMMENT, _CASES_IN_A_COMMENT = 20, 100
 def suite(
     path: Path,
     base: str | None,
+    site_path: Path | None,
+    history_path: Path | None,
     junit: Path | None,
     sarif: Path | None,
     no_config: bool,
@@ -42,16 +63,20 @@ def suite(
     from aicprof.reports.markdown import as_markdown
     from aicprof.reports.sarif import as_sarif
     from aicprof.reports.suite.documents import as_json, as_junit
+    from aicprof.reports.suite.site_folder import SiteFolder
     from aicprof.reports.suite.summary import summarise_suite
     from aicprof.reports.terminal import as_text
     from aicprof.suites.base import commit_of
+    from aicprof.suites.history import HistoryFile
     from aicprof.suites.results import SuiteRun
     from aicprof.suites.running import runner
 
-    outputs = [output for output in (junit, sarif) if output]
+    outputs = [output for output in (junit, sarif, history_path) if output]
     for place, output in enumerate(outputs):
         keep_apart(output, path, *outputs[:place])
-    read, cases, head = prepared_suite(path, no_config, outputs)
+    site = SiteFolder(site_path, outputs) if site_path else None
+    read, cases, head = prepared_suite(path, no_config, [*outputs, site.path] if site else outputs)
+    history = HistoryFile(history_path, path, head) if history_path else None
     revision = None if base is None else (base, commit_of(head.root, base))
     try:
         with runner(scheduler, tell) as started:
@@ -72,4 +97,23 @@ def suite(
     if sarif:
         write_whole(sarif, as_sarif(run.sarif_results(), result.root))
         tell_written(sarif)
+    commits = []
+    if history:
+        commits = history.add(result, filter(None, (case.head.dependencies for case in run.cases)))
+        tell_written(history.path)
+    if site:
+        _write_site(site, run, commits)
     sys.exit(result.exit_status)
+
+
+def _write_site(site: "SiteFolder", run: "SuiteRun", commits: "list[CommitFigures]") -> None:
+    from aicprof.reports.suite.site import CasePages, site_files
+    from aicprof.reports.suite.site_folder import INDEX
+    from aicprof.suites.store import load
+
+    pages = (
+        CasePages(*(load(page) if page else None for page in (case.report_page, case.diff_page)))
+        for case in run.cases
+    )
+    site.write(site_files(run.result, pages, commits))
+    tell_written(site.path / INDEX)

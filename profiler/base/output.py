@@ -1,5 +1,7 @@
 """Output files are replaced whole or not at all."""
 
+import errno
+import os
 import tempfile
 import threading
 import zlib
@@ -31,6 +33,14 @@ def write_whole(path: Path, content: bytes) -> None:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise _cannot_write(path, error) from error
+
+
+def check_writable(path: Path) -> None:
+    """Raises `InputError` if no file could be made there, so that long work is not done in vain."""
+    folder = next(parent for parent in path.resolve().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        code = errno.EACCES if folder.is_dir() else errno.ENOTDIR
+        raise _cannot_write(path, OSError(code, os.strerror(code)))
 
 
 def plain(value: object) -> object:
