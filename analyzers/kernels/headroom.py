@@ -35,9 +35,16 @@ def beside_elements_us(kernel: Kernel) -> float:
 
 def beside_compute_us(kernel: Kernel) -> float:
     """For a change on the same cores that leaves those, and every Vector and Cube instruction too."""
+    return min(beside_elements_us(kernel), without_elements_us(kernel))
+
+
+def without_elements_us(kernel: Kernel) -> float:
+    """For a change on the same cores that leaves every Vector and Cube instruction, but no element access.
+
+    That gains more than the scalar unit's own time: its waits go too, and copies can then overlap.
+    """
     on_path_us = kernel.path.by_part if kernel.path else {}
-    compute_us = max(on_path_us.get(part, 0) for part in (Part.V, Part.M))
-    return min(beside_elements_us(kernel), _above(kernel, compute_us))
+    return _above(kernel, max(on_path_us.get(part, 0) for part in (Part.V, Part.M)))
 
 
 def on_its_cores_us(kernel: Kernel, location: Location | None) -> float:

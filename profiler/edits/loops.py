@@ -49,6 +49,12 @@ class TileLoop(Tiles):
         """Whether it is scalable and its tiles are contiguous in global memory, so that any cut will do."""
         return self.is_scalable and self.are_contiguous
 
+    @property
+    def has_gaps(self) -> bool:
+        """Whether a tile is Vector work on rows with gaps between them."""
+        has_gaps = any(operand.span > operand.total_bytes for operand in self.operands)
+        return has_gaps and self._kinds.isdisjoint((Kind.SCALAR, Kind.CUBE))
+
     def cannot_recut(self) -> CannotSimulateError:
         """The reason why a loop that is not flat cannot be cut into other tiles."""
         if Kind.CUBE in self._kinds:
@@ -123,9 +129,7 @@ class TileLoop(Tiles):
         bodies = []
         for case in cases.tolist():
             tile, size_bytes = divmod(case, size_limit)
-            forms = [self.editor.forms[index] for index in self._forms_of(tile)]
-            share = size_bytes / int(self.tile_bytes[tile])
-            bodies.append([self.editor.form_id(_scaled(form, share, grown)) for form in forms])
+            bodies.append([*map(self.editor.form_id, self._scaled_pass(tile, size_bytes, grown))])
         by_case = np.array(bodies, np.int64).reshape(-1, self.length)
         return self.editor.listing(_rows_in_turn(by_case, case_of))
 
@@ -151,6 +155,11 @@ class TileLoop(Tiles):
             parts = Folded(around[:first]), offsets, Folded(around[after:])
             offsets = Folded.join(map(Repeat, parts))
         return EditedBlock(replace(old.block, index=index), self._new_codes[key], Addresses(offsets))
+
+    def _scaled_pass(self, tile: int, size_bytes: int, grown: GrownTensors) -> list[Form]:
+        """The forms of that recorded tile, for one of this size."""
+        share = size_bytes / int(self.tile_bytes[tile])
+        return [_scaled(self.editor.forms[index], share, grown) for index in self._forms_of(tile)]
 
     @cached_property
     def _kinds(self) -> set[Kind]:

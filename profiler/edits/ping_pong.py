@@ -133,7 +133,12 @@ def _place_twins(
     for tensor in refilled:
         distances[tensor] = round_up(ends[tensor.buffer] - tensor.offsets.start, BLOCK_BYTES)
         ends[tensor.buffer] = tensor.offsets.stop + distances[tensor]
-    shapes = {}
+    declared = {index: editor.buffers[index] for draft in editor.drafts for index in draft.block.buffers}
+    shapes = {  # a static tensor that nothing touches is only a name for free room
+        index: BufferShape(buffer.count, 0)
+        for index, buffer in declared.items()
+        if buffer.kind == "static" and buffer.memory is Memory.UB and index not in tensors
+    }
     for index, end in ends.items():
         buffer = editor.buffers[index]
         shapes[index] = BufferShape(buffer.count, max(buffer.size_bytes, end))

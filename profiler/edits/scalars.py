@@ -28,6 +28,7 @@ from aicprof.profiler.model.scalar_work import CLASSES, LineWork
 from aicprof.profiler.model.table import UNKNOWN, Bools
 
 LONG_RUN = 64  # accesses
+_MOST_TENSORS = 6  # that a loop uses in one buffer: more pieces are taken for rows or columns of one
 _NEW_CODE = "the new code"  # the `parent` of forms that stand for code that is still to be written
 _FLOAT_LANES = REPEAT_BYTES // 4
 
@@ -62,19 +63,32 @@ def _as_vector(editor: Editor, form: Form) -> Form:
         raise CannotSimulateError(
             Message("the loop works on global memory, so it first needs new code for tiles and copies")
         )
-    if not all(operand.dense for operand in form.operands):
+    tensors = [tensor for operand in form.operands for tensor in _tensors_of(operand)]
+    repeats = ceil_div(max(tensor.span for tensor in tensors), REPEAT_BYTES)
+    starts = tuple(range(0, REPEAT_BYTES, BLOCK_BYTES))
+    operands = tuple(
+        replace(tensor, size_bytes=BLOCK_BYTES, repeats=repeats, stride=REPEAT_BYTES, starts=starts)
+        for tensor in tensors
+    )
+    return _in_place_of(form, _on_floats("Add", operands, repeats))
+
+
+def _tensors_of(operand: Operand) -> list[Operand]:
+    """An operand covers all that a run reads, or writes, in one buffer. That may be several tensors."""
+    if operand.dense:
+        return [operand]
+    pieces = sum(stretches.repeats for stretches in operand.pieces)
+    if pieces > _MOST_TENSORS or all(stretches.size_bytes < BLOCK_BYTES for stretches in operand.pieces):
         raise CannotSimulateError(
             Message(
                 "the accesses between two calls leave gaps, so no single Vector instruction replaces them"
             )
         )
-    repeats = ceil_div(max(operand.span for operand in form.operands), REPEAT_BYTES)
-    starts = tuple(range(0, REPEAT_BYTES, BLOCK_BYTES))
-    operands = tuple(
-        replace(operand, size_bytes=BLOCK_BYTES, repeats=repeats, stride=REPEAT_BYTES, starts=starts)
-        for operand in form.operands
-    )
-    return _in_place_of(form, _on_floats("Add", operands, repeats))
+    starts, ends = operand.ranges()
+    return [
+        replace(operand, offset=operand.offset + start, span=end - start, dense=True, pieces=())
+        for start, end in zip(starts.tolist(), ends.tolist(), strict=True)
+    ]
 
 
 def _on_floats(op: str, operands: tuple[Operand, ...], repeats: int) -> Form:

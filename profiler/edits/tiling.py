@@ -1,6 +1,6 @@
 """Other tiles, other cores, and another order of tiles."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate, pairwise
@@ -20,6 +20,7 @@ from aicprof.profiler.edits.editor import (
 from aicprof.profiler.edits.layouts import AS_RECORDED, GrownTensors, tensors_in
 from aicprof.profiler.edits.loops import TileLoop
 from aicprof.profiler.edits.queues import take_turns
+from aicprof.profiler.edits.strips import StripLoop
 from aicprof.profiler.model.code import Addresses, Listing
 from aicprof.profiler.model.hardware import ceil_div
 from aicprof.profiler.model.kinds import Kind
@@ -37,12 +38,15 @@ class ScaleTiles(Change):
     growth: float
 
     def apply(self, editor: Editor) -> Change:
-        loops = [TileLoop(editor, drafts) for drafts in editor.launches]
+        loops = [StripLoop(editor, drafts) for drafts in editor.launches]
         grown = _grow_buffers(editor, loops, self.growth)
         for loop, drafts in zip(loops, editor.launches, strict=True):
             loop.require_no_rows()
-            shares = None if loop.is_dealt_in_turn else _recorded_shares(loop)
-            drafts[:] = _recut(loop, len(drafts), shares, grown)
+            if loop.has_gaps:
+                drafts[:] = loop.recut(grown)
+            else:
+                shares = None if loop.is_dealt_in_turn else _recorded_shares(loop)
+                drafts[:] = _recut(loop, len(drafts), shares, grown)
         take_turns(editor)
         return self
 
@@ -256,7 +260,7 @@ def _reorder(editor: Editor, new_order: Callable[[TileLoop, int, Ints], Ints]) -
             loop.reorder(place, new_order(loop, place, loop.offsets_of(place)))
 
 
-def _grow_buffers(editor: Editor, loops: list[TileLoop], growth: float) -> GrownTensors:
+def _grow_buffers(editor: Editor, loops: Sequence[TileLoop], growth: float) -> GrownTensors:
     forms = [editor.forms[index] for loop in loops for index in loop.used_forms]
     used = {operand.buffer for form in forms for operand in form.operands if not editor.is_global(operand)}
     buffers = {index: editor.buffers[index] for index in used}

@@ -19,6 +19,7 @@ from aicprof.profiler.edits.copies import JoinRows
 from aicprof.profiler.edits.editor import CannotSimulateError
 from aicprof.profiler.edits.layouts import GrownTensors, tensors_in
 from aicprof.profiler.edits.speeds import Part
+from aicprof.profiler.edits.strips import StripLoop
 from aicprof.profiler.edits.tiling import ScaleTiles
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import ceil_div
@@ -126,7 +127,8 @@ def _remedy(
     wanted_growth = min(ceil_div(FULL_SPEED_BYTES, copy_bytes), kernel.trips_by_line[copy.location])
     with_buffers = min(wanted_growth, chip.memory(memory).size_bytes // used_bytes(kernel)[memory])
     growth = max(with_buffers, _growth_within_buffers(kernel, program, wanted_growth))
-    if spacing.pattern is Pattern.ROWS or (holds_many and not _are_whole_tiles(kernel, copy, growth)):
+    may_be_a_row = copied.span <= copy_bytes and (spacing.pattern is Pattern.ROWS or holds_many)
+    if may_be_a_row and not _are_whole_tiles(kernel, copy, growth):
         if holds_many:
             room = Message("Its buffer holds {size}.", size=size(room_bytes))
         else:
@@ -145,14 +147,26 @@ def _remedy(
             growth=growth,
             size=size(growth * copy_bytes),
         )
-        return advice, ScaleTiles(growth)
-    advice = Message(
-        "Make the tile {growth} times as large, for copies of {size}: {memory} has room.",
-        growth=growth,
-        size=size(growth * copy_bytes),
-        memory=memory,
-    )
-    return advice, ScaleTiles(growth)
+    else:
+        advice = Message(
+            "Make the tile {growth} times as large, for copies of {size}: {memory} has room.",
+            growth=growth,
+            size=size(growth * copy_bytes),
+            memory=memory,
+        )
+    return sentences(advice, _side_to_grow(kernel)), ScaleTiles(growth)
+
+
+def _side_to_grow(kernel: Kernel) -> Message | None:
+    """For a tile of rows with gaps, the side that grows in the simulation."""
+    editor = kernel.editor()
+    try:
+        loop = StripLoop(editor, editor.launches[0])
+        if not loop.has_gaps:
+            return None
+        return Message("Give it more rows.") if loop.adds_rows else Message("Make its rows longer.")
+    except CannotSimulateError:
+        return None
 
 
 def _growth_within_buffers(kernel: Kernel, program: Program, wanted: int) -> int:

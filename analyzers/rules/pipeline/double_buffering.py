@@ -100,13 +100,13 @@ def _evidence(kernel: Kernel, parallelism: float, limit: float) -> Message:
         share=percent(kernel.hideable_share),
     )
     if at_memory_limit(kernel):
-        return sentences(evidence, Message("Memory is at its limit, so more buffers would gain little."))
+        return sentences(evidence, Message("Memory is at its limit, so expect much less."))
     return evidence
 
 
 def _of_good_overlap(kernel: Kernel, evidence: Message) -> Judgement:
     """It passes, unless one more buffer gains in simulation. The counters cannot rule that out."""
-    if not kernel.blocks or kernel.products or at_memory_limit(kernel):
+    if not kernel.blocks or kernel.products:
         return passed(evidence)
     if beside_compute_us(kernel) < WORTHWHILE * kernel.time_us:
         return passed(evidence)

@@ -2,6 +2,7 @@
 
 from aicprof.analyzers.kernels.element_accesses import NOTABLE, scalar_work
 from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.kernels.headroom import without_elements_us
 from aicprof.analyzers.kernels.loops import loop_around
 from aicprof.analyzers.metrics.busiest import SATURATED
 from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
@@ -10,7 +11,6 @@ from aicprof.analyzers.rules.rule import Judgement, Proposal, Rule, Status, pass
 from aicprof.profiler.base.location import NOWHERE
 from aicprof.profiler.base.messages import Message, counted, sentences
 from aicprof.profiler.edits.scalars import Vectorise
-from aicprof.profiler.edits.speeds import Part
 
 
 def judge(kernel: Kernel) -> Judgement:
@@ -35,7 +35,7 @@ def judge(kernel: Kernel) -> Judgement:
     assumption = Message("The estimate assumes one instruction that costs as much as Add.")
     trial = Proposal(Vectorise(location=location or NOWHERE), sentences(advice, assumption))
     status = Status.FAIL if share >= SATURATED else Status.WARN
-    return Judgement(status, evidence, advice, location, kernel.time_us, (trial,), Part.S)
+    return Judgement(status, evidence, advice, location, trials=(trial,))
 
 
-RULE = Rule("scalar-loops", judge, order=20, can_fail=True)
+RULE = Rule("scalar-loops", judge, order=20, can_fail=True, headroom_us=without_elements_us)

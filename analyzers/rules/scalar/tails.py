@@ -2,6 +2,7 @@
 
 from aicprof.analyzers.kernels.element_accesses import NOTABLE, scalar_work
 from aicprof.analyzers.kernels.groups import Kernel
+from aicprof.analyzers.kernels.headroom import without_elements_us
 from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import percent
 from aicprof.analyzers.rules.rule import Judgement, Rule, Status, fix, passed, unknown
@@ -30,4 +31,4 @@ def judge(kernel: Kernel) -> Judgement:
     return fix(Status.WARN, evidence, change.words, location, change)
 
 
-RULE = Rule("tails", judge, order=110)
+RULE = Rule("tails", judge, order=110, headroom_us=without_elements_us)
