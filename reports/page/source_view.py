@@ -38,7 +38,7 @@ def listings(analysis: Analysis) -> dict[str, list[Line]]:
             location = Location(file, number)
             cost = costs.get(location, LineCost())
             lines.append(Line(location, code.get(number, ""), cost, races.get(location, [])))
-    return lines_by_file
+    return {file: lines for file, lines in lines_by_file.items() if lines}
 
 
 def totals_note(analysis: Analysis) -> Message:

@@ -3,10 +3,11 @@
 from itertools import combinations
 
 import pytest
+from msgspec.structs import replace
 
 import aicprof
 from aicprof.examples import add, gelu
-from aicprof.reports.page import memory_chart
+from aicprof.reports.page import memory_chart, source_view
 from aicprof.reports.page.patch_view import NumberedLine, pieces
 from aicprof.reports.page.roofline import label_offsets
 from aicprof.reports.templating import with_commands
@@ -59,3 +60,10 @@ def test_a_memory_chart_says_which_launches_and_kernels_it_covers(monkeypatch):
     assert memory_chart.kernels_left_out(analysis, 2) is None
     monkeypatch.setattr(memory_chart, "_MOST_KERNELS", 1)
     assert "1 of 2 kernels are shown" in aicprof.render(analysis, "html")
+
+
+def test_a_long_file_in_which_no_line_has_a_cost_is_not_listed():
+    profile = aicprof.run("add", {"n": 4096})
+    long_file = {"host.cpp": "int a;\n" * (source_view.MOST_LINES + 1)}
+    analysis = aicprof.analyze(replace(profile, files=profile.files | long_file))
+    assert [*source_view.listings(analysis)] == ["add.py"]
