@@ -68,10 +68,13 @@ def read_entries(path: Path) -> list[CaseEntry]:
     return entries
 
 
-def fit_entries(entries: list[CaseEntry], folder: Path, chip_name: str | None) -> tuple[str, Calibration]:
-    """The name or file of the chip that the fit started from, and the fit."""
+def require_scipy() -> None:
     if find_spec("scipy") is None:
         raise InputError(Message("calibrate needs scipy: pip install scipy"))
+
+
+def cases_of(entries: list[CaseEntry], folder: Path, chip_name: str | None) -> tuple[str, list[Case]]:
+    """The name or file of the chip that the fit starts from, and the cases on that chip."""
     traces = [api.load(folder / entry.trace) for entry in entries]
     programs, recorded_chips = zip(*map(program_and_chip, traces), strict=True)
     if chip_name is None:
@@ -83,9 +86,13 @@ def fit_entries(entries: list[CaseEntry], folder: Path, chip_name: str | None) -
         check_fit(program, chip)
         group = entry.group or min(trace.launches.name)
         cases.append(Case(entry.trace, group, program, chip, _measured_us(entry, trace, folder)))
-    figures = {name: spread for name, spread in FIGURES.items() if value_of(chip, name)}
+    return chip_name, cases
+
+
+def fit(cases: list[Case]) -> Calibration:
+    figures = {name: spread for name, spread in FIGURES.items() if value_of(cases[0].chip, name)}
     run = functools.partial(run_jobs, title=Message("calibration"), scheduler=None)
-    return chip_name, calibrate(cases, run, figures)
+    return calibrate(cases, run, figures)
 
 
 def _require_one_chip(chips: Iterable[Chip]) -> None:
