@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
+from aicprof.commands.first_suite import or_from_profile
 from aicprof.commands.languages import command, option
 from aicprof.commands.options import INPUT, OUTPUT, format_option, scheduler_option
 from aicprof.commands.output import keep_apart
@@ -48,6 +49,7 @@ _FAILURES_IN_A_COMMENT, _CASES_IN_A_COMMENT = 20, 100
 @option("--no-config", is_flag=True, help=Message("Take no settings from pyproject.toml."))
 @scheduler_option
 @format_option
+@or_from_profile
 def suite(
     path: Path,
     base: str | None,

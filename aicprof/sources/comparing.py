@@ -1,7 +1,7 @@
 """Simulates a task of a real profile from its operator's project, for a comparison of their times."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple
@@ -43,8 +43,7 @@ def compare_with_chip(
     profile: Profile, selection: Selection, pick: int, run: OperatorRun, with_events: bool
 ) -> ChipComparison:
     """`pick` counts the operator's groups of alike tasks from 1, by their time."""
-    if profile.source.simulated:
-        raise InputError(Message("{path} is simulated: give what a chip measured", path=profile.source.name))
+    require_measured(profile)
     project = Project.find(run.folder, [*map(Path, run.include_dirs)], run.op)
     assumptions: list[Message] = []
     groups = _tasks_of(project, selection.of(profile), assumptions)
@@ -53,9 +52,9 @@ def compare_with_chip(
             Message("there is no --pick {pick}: the last one is {last}", pick=pick, last=len(groups))
         )
     tasks = groups[pick - 1]
-    _require_shapes(tasks, run.call)
-    chip = run.chip or _chip_of(profile, assumptions)
-    l2 = run.l2 or _l2_of(profile, assumptions)
+    require_shapes(tasks, run.call)
+    chip = run.chip or chip_of(profile, assumptions)
+    l2 = run.l2 or l2_of(profile, assumptions)
     setup = Setup.of(run.folder, chip=chip, l2=l2, data=False, include_dirs=run.include_dirs, op=run.op)
     built = BuiltOperator(project, run.defines, setup.chip, run.timeout_s)
     _refuse_operands_as_defines(built, run.defines)
@@ -74,19 +73,25 @@ def compare_with_chip(
         raise type(error)(message, error.location) from error
     simulated = setup.simulate(setup.checked(recording), with_events)
     shapes = {name: [array.shape for array in arrays] for name, arrays in outputs.items()}
-    mismatches = [*call.mismatches(operands, shapes)]
-    blocks = int(simulated.launches.blocks[0])
-    if tasks.blocks not in (None, blocks):
-        mismatches.append(
-            Message(
-                "The number of blocks is {simulated} here, but was {measured} on the chip. Check the chip, "
-                "the attributes and the operator's version, or give the chip's tiling with --tiling.",
-                simulated=blocks,
-                measured=tasks.blocks,
-            )
-        )
+    mismatches = [*call.mismatches(operands, shapes), *other_blocks(tasks, int(simulated.launches.blocks[0]))]
     assumptions += call.assumptions()
     return ChipComparison(groups, pick, Analysis(simulated, priced=False), command(), assumptions, mismatches)
+
+
+def require_measured(profile: Profile) -> None:
+    if profile.source.simulated:
+        raise InputError(Message("{path} is simulated: give what a chip measured", path=profile.source.name))
+
+
+def other_blocks(tasks: AlikeTasks, blocks: int) -> Iterator[Message]:
+    """Says so if the measured tasks had another number of blocks."""
+    if tasks.blocks not in (None, blocks):
+        yield Message(
+            "The number of blocks is {simulated} here, but was {measured} on the chip. Check the chip, "
+            "the attributes and the operator's version, or give the chip's tiling with --tiling.",
+            simulated=blocks,
+            measured=tasks.blocks,
+        )
 
 
 def _tasks_of(project: Project, profile: Profile, assumptions: list[Message]) -> list[AlikeTasks]:
@@ -113,7 +118,7 @@ def _tasks_of(project: Project, profile: Profile, assumptions: list[Message]) ->
     return alike_tasks(profile, np.flatnonzero(np.isin(types, chosen)))
 
 
-def _require_shapes(tasks: AlikeTasks, call: CallOptions) -> None:
+def require_shapes(tasks: AlikeTasks, call: CallOptions) -> None:
     if not tasks.first.input_types[0] and not call.inputs:
         raise InputError(
             Message(
@@ -125,7 +130,7 @@ def _require_shapes(tasks: AlikeTasks, call: CallOptions) -> None:
         )
 
 
-def _chip_of(profile: Profile, assumptions: list[Message]) -> str:
+def chip_of(profile: Profile, assumptions: list[Message]) -> str:
     chip = likely_chip(profile)
     if chip is None:
         raise InputError(
@@ -141,7 +146,7 @@ def _chip_of(profile: Profile, assumptions: list[Message]) -> str:
     return chip.name
 
 
-def _l2_of(profile: Profile, assumptions: list[Message]) -> str:
+def l2_of(profile: Profile, assumptions: list[Message]) -> str:
     if profile.source.format == "msprof_op" or len(profile.launches) == 1:
         assumptions.append(Message("L2 is cold, as the task ran alone. --l2 gives another state."))
         return "cold"
