@@ -3,7 +3,10 @@ import pytest
 _SLOW = (
     "aicprof/patches/test_given.py",
     "aicprof/patches/test_host_tiling.py",
+    "aicprof/suites/test_calibrating.py",
+    "aicprof/suites/test_first_file.py",
     "aicprof/suites/test_running",
+    "aicprof/suites/test_templates.py",
     "aicprof/suites/test_site_and_history.py",
     "aicprof/test_ci.py",
     "aicprof/test_compare.py",
