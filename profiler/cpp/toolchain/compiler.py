@@ -90,8 +90,9 @@ class Compiler:
 
 
 def zig_identity() -> str:
-    status = ZIG.stat()
-    return repr((ZIG, status.st_size, status.st_mtime))
+    """The same after a new installation of this version at this path, as each job of a CI makes one."""
+    versions = sorted(record.name for record in ZIG.parents[1].glob("ziglang-*.dist-info"))
+    return repr((ZIG, ZIG.stat().st_size, versions))
 
 
 def run_zig(*arguments: str | Path) -> CompilerRun:

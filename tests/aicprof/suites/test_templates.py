@@ -12,6 +12,8 @@ import pytest
 import yaml
 
 from aicprof.examples import example_files
+from aicprof.profiler.cpp.toolchain import compiler
+from aicprof.suites import installation
 from aicprof.suites.file import read_suite
 from tests.aicprof.test_docs import blocks
 from tests.rig import ROOT
@@ -151,6 +153,26 @@ def test_the_templates_and_their_documented_use_fit_the_schemas(folder, schema, 
 def test_the_page_names_each_input_and_variable():
     names = [*yaml.safe_load(ACTION.read_text())["inputs"], *re.findall(r"SUITE_\w+", TEMPLATE.read_text())]
     assert [name for name in names if f"`{name}`" not in (ROOT / "docs/ci.md").read_text()] == []
+
+
+def test_results_and_builds_outlive_a_new_installation_of_the_same_versions(folder, monkeypatch):
+    monkeypatch.setattr(compiler, "ZIG", folder / "ziglang/zig")
+    monkeypatch.setattr(installation, "_PACKAGE", folder / "aicprof")
+    monkeypatch.setattr(sys, "path", [str(folder), *sys.path])
+
+    def identities(version, time_s):
+        for old in folder.glob("*.dist-info"):
+            old.rmdir()
+        (folder / f"ziglang-{version}.dist-info").mkdir()
+        for path in (compiler.ZIG, folder / "aicprof/a.py", folder / f"aicprof/__pycache__/{time_s}.pyc"):
+            path.parent.mkdir(exist_ok=True)
+            path.write_text("content")
+            os.utime(path, (time_s, time_s))
+        return compiler.zig_identity(), installation.fingerprint.__wrapped__()
+
+    first = identities("1.0", 1000)
+    assert identities("1.0", 2000) == first
+    assert set(identities("1.1", 1000)).isdisjoint(first)
 
 
 def test_the_projects_own_suite_has_each_example_by_its_path():
