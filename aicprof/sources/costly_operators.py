@@ -65,6 +65,13 @@ def time_us(*groups: AlikeTasks) -> float:
 
 def costly_operators(profile: Profile, repository: Path, chip_name: str, top: int) -> list[CostlyOperator]:
     """All operators on AI Cores, by their time. The first `top` of which a call can be made have calls."""
+    if not any(profile.launches.input_types):
+        raise InputError(
+            Message(
+                "{source} has no shapes: record it with msprof or torch_npu at level 1",
+                source=profile.source.name,
+            )
+        )
     types, chip, defined = task_types(profile), load_chip(chip_name), _projects_by_operator(repository)
     shapes_of = {
         name: alike_tasks(profile, np.flatnonzero(types == name)) for name in sorted({*types} - {""})

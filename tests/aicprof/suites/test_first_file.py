@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.aicprof.test_compare import SCALE, invoke, task, write_profile
+from tests.profiler.importers.rig import table
 
 
 @pytest.fixture
@@ -64,11 +65,13 @@ def test_it_has_the_main_shapes_and_says_what_it_lacks_and_runs(repository, oper
         ("new.toml --from-profile real --repository real", "no case could be made"),
         ("new.toml --from-profile real --base HEAD", "leave --base out"),
         ("new.toml --from-profile real --chip 123", "no chip '123'"),
+        ("new.toml --from-profile kernel_details.csv --chip 910b1", "has no shapes: record it"),
         ("old.toml --top 3", "--top is for --from-profile"),
     ],
 )
 def test_a_bad_call_writes_nothing(operators, arguments, phrase):
     Path("old.toml").write_text("mine")
+    Path("kernel_details.csv").write_text(table(("Scale", "AI_CORE", 0, 5)))
     result = invoke("suite", *arguments.split())
     assert (result.exit_code, phrase in result.stderr) == (2, True), result.stderr
     assert (Path("old.toml").read_text(), Path("new.toml").exists()) == ("mine", False)
