@@ -5,6 +5,7 @@ _SLOW = (
     "aicprof/patches/test_host_tiling.py",
     "aicprof/suites/test_calibrating.py",
     "aicprof/suites/test_first_file.py",
+    "aicprof/suites/test_no_false_pass.py",
     "aicprof/suites/test_running",
     "aicprof/suites/test_templates.py",
     "aicprof/suites/test_site_and_history.py",

@@ -1,5 +1,6 @@
 """Reads the `run` of each case of a suite, with the options of `aicprof run`."""
 
+import contextlib
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -37,7 +38,8 @@ def prepared_suite(
     if not path.is_file():
         raise InputError(Message("{path} is not a file: give the TOML file of a suite", path=path))
     suite, folder = read_suite(path, read_text(path)), path.resolve().parent
-    settings = ProjectSettings() if no_config else read_settings(None)
+    with contextlib.chdir(folder):  # the gates must not depend on where the command is given
+        settings = ProjectSettings() if no_config else read_settings(None)
     for rule in settings.rules:
         parse_rule(rule, comparing=True)
     head = Checkout(root_around(folder))

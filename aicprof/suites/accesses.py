@@ -5,6 +5,7 @@ and is not seen. But a build reads each of its inputs too, and tests for each he
 """
 
 import contextlib
+import importlib.util
 import os
 import sys
 from collections import Counter
@@ -63,13 +64,21 @@ def watching(log: Path) -> Iterator[Accesses]:
         _sort_into(accesses, entries, modules | {"__init__"})
 
 
+def _source_of(path: str) -> str:
+    """Python reads a module's bytecode in place of its source, if some earlier program has left it."""
+    if path.endswith(".pyc"):
+        with contextlib.suppress(ValueError):  # it is not in a cache
+            return importlib.util.source_from_cache(path)
+    return path
+
+
 def _sort_into(accesses: Accesses, entries: list[tuple[Access, str]], modules: set[str]) -> None:
     listings, for_imports, appended = Counter[str](), Counter[str](), set[str]()
     for access, given in entries:
         path = os.path.normpath(given) if "/../" not in given else given  # `..` may follow a link
         match access:
             case Access.READ if os.path.normpath(path) not in accesses.written:
-                accesses.read.add(path)
+                accesses.read.add(_source_of(path))
             case Access.PROBE:
                 accesses.probed.add(path)
             case Access.WRITE:

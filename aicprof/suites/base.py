@@ -14,11 +14,14 @@ from aicprof.suites.facts import Checkout, Dependencies
 
 SOURCE_ENDINGS = (*SOURCES, *HEADERS, ".inc", ".py", "CMakeLists.txt", ".cmake")
 _SUBMODULE_MODE = "160000"
+_OF_A_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")  # they would be wrong for a submodule
 
 
 def git(folder: Path, *arguments: str, index: Path | None = None) -> str:
     """What the command prints. Raises `InputError` with git's own words."""
-    environment = os.environ | ({"GIT_INDEX_FILE": str(index)} if index else {})
+    environment = {name: value for name, value in os.environ.items() if name not in _OF_A_HOOK}
+    if index:
+        environment["GIT_INDEX_FILE"] = str(index)
     try:
         done = subprocess.run(
             ["git", *arguments], cwd=folder, env=environment, capture_output=True, check=False

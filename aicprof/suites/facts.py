@@ -12,21 +12,25 @@ from typing import Literal, NamedTuple
 
 from aicprof.profiler.base.zig import digest
 from aicprof.profiler.operators.repository import cpp_files_below
-from aicprof.profiler.python.locations import is_library
 from aicprof.suites.accesses import Accesses
-from aicprof.suites.installation import own_folders
+from aicprof.suites.installation import LIBRARIES, own_folders
 
 ABSENT, FOLDER = "", "folder"
-_NO_CONTENT = re.compile(r"^/(proc|sys|dev)/|/(__pycache__|\.git)(/|$)")
-_VARIABLE = re.compile(rb"(?:getenv|environ(?:\.get)?)\W+(\w+)|\$ENV\{(\w+)")
+_NO_CONTENT = re.compile(r"^/(proc|sys|dev(?!/shm/))/|/(__pycache__|\.git)(/|$)")
+_OF_THE_SYSTEM = re.compile(r"/(etc|(usr/)?(s?bin|lib\w*|share|include))/")
+_VARIABLE = re.compile(rb"(?:getenv|environb?(?:\.\w+)?|\$ENV)\s*[(\[{]\s*(?:b?['\"])?(\w+)")
+_TESTED_VARIABLE = re.compile(rb"['\"](\w+)['\"]\s+(?:not\s+)?in\s+(?:\w+\.)?environ")
 _SHELL_VARIABLE = re.compile(rb"\$\{?(\w+)")
 _LONGEST_SOURCE_BYTES = 1 << 22
 
-FactKind = Literal["file", "listing", "link", "search", "variable"]
+FactKind = Literal["file", "listing", "link", "search", "variable", "place"]
 
 
 class Subject(NamedTuple):
-    """A path within the repository starts at its root. Any other is whole."""
+    """A path within the repository starts at its root. Any other is whole.
+
+    The `place` is where the repository lies. It has no name.
+    """
 
     kind: FactKind
     name: str
@@ -93,6 +97,8 @@ class States:
                 return digest(*map(self.checkout.name_of, self.found_by(path)))
             case "variable":
                 return digest(repr(os.environ.get(subject.name)))
+            case "place":
+                return str(self.checkout.root)
 
     def found_by(self, search: str) -> list[str]:
         folder, _, part = search.rpartition("/")
@@ -116,6 +122,7 @@ def dependencies_of(
     states, root = States(checkout), checkout.place_of("")
     not_inputs = (
         f"{scratch}/",
+        *LIBRARIES,
         *(f"{folder}/" for folder in own_folders() if not root.startswith(f"{folder}/")),
     )
 
@@ -124,7 +131,7 @@ def dependencies_of(
             path
             for path in paths
             if not (f"{path}/".startswith(not_inputs) and not _is_example(path))
-            and not (is_library(path) or _NO_CONTENT.search(path))
+            and not _NO_CONTENT.search(path)
         ]
 
     read, files = inputs(accesses.read), inputs(accesses.read | accesses.probed)
@@ -138,6 +145,8 @@ def dependencies_of(
         Subject(kind, checkout.name_of(path)) for kind, paths in paths_by_kind.items() for path in paths
     }
     subjects |= {Subject("variable", name) for name in _variables(read, command)}
+    if any(_may_be_a_neighbour(checkout.name_of(path)) for path in read):
+        subjects.add(Subject("place", ""))
     written = frozenset(map(checkout.name_of, inputs(accesses.written)))
     facts = {subject: states.of(subject, written) for subject in sorted(subjects)}
 
@@ -157,17 +166,23 @@ def dependencies_of(
     return Dependencies(facts, written, accesses.complete and not has_changed)
 
 
+def _may_be_a_neighbour(name: str) -> bool:
+    """Whether a path such as ../include may have led to the file. Another clone has other neighbours."""
+    return name.startswith("/") and not (_OF_THE_SYSTEM.match(name) or _is_example(name))
+
+
 def _is_example(path: str) -> bool:
     return "/aicprof/examples/" in path and not path.endswith("/__init__.py")
 
 
 def _variables(files: Iterable[str], command: str) -> Iterator[str]:
     """The variables of the environment that these sources, or the command, name."""
-    names = _SHELL_VARIABLE.findall(os.fsencode(command))
+    names = [b"PATH", *_SHELL_VARIABLE.findall(os.fsencode(command))] if command else []
     for file in map(Path, files):
         if file.is_file() and file.stat().st_size <= _LONGEST_SOURCE_BYTES:
             content = file.read_bytes()
-            names += (of_program or of_cmake for of_program, of_cmake in _VARIABLE.findall(content))
+            names += _VARIABLE.findall(content)
+            names += _TESTED_VARIABLE.findall(content) if file.suffix == ".py" else ()
             names += _SHELL_VARIABLE.findall(content) if file.suffix == ".sh" else ()
     return (name.decode() for name in names if name not in (b"PWD", b"TMPDIR"))
 
@@ -178,7 +193,8 @@ def _state_of_file(path: str) -> str:
         if not stat.S_ISREG(mode):
             return FOLDER
         with open(path, "rb") as file:  # noqa: PTH123
-            return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+            content = hashlib.file_digest(file, "sha256").hexdigest()[:32]
+        return f"{content} executable" if mode & stat.S_IXUSR else content
     except OSError:
         return ABSENT
 

@@ -7,10 +7,15 @@ from pathlib import Path
 
 from aicprof.profiler.base.accesses import LOG_VARIABLE
 from aicprof.profiler.base.zig import cache_folder, digest, user_cache
+from aicprof.profiler.python.locations import is_library
 
 _PACKAGE = Path(__file__).parents[1]
 _PARTS = ("profiler", "analyzers", "reports")  # links, in a checkout
 _VARIABLES = ("CXXFLAGS", "CPATH", "CPLUS_INCLUDE_PATH", "PYTHONPATH")
+# Python and its packages, for which their versions stand. A folder that a case adds to sys.path is not one.
+LIBRARIES = tuple(
+    f"{path}/" for folder in filter(is_library, sys.path) for path in {folder, os.path.realpath(folder)}
+)
 
 
 def own_folders() -> list[Path]:
@@ -30,7 +35,7 @@ def fingerprint() -> str:
         for name in sorted(names):
             contents += name, Path(folder, name).read_bytes()
     packages = sorted(
-        entry.name for folder in sys.path if folder for entry in Path(folder).glob("*.dist-info")
+        {entry.name for folder in sys.path if folder for entry in Path(folder).glob("*.dist-info")}
     )
     variables = sorted(
         f"{name}={value}"

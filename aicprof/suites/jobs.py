@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 from aicprof.examples import example_files
-from aicprof.profiler.base.errors import InputError, KernelError, ProgramFailed
+from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.base.zig import digest
 from aicprof.profiler.model.profile import Profile
@@ -60,13 +60,16 @@ class Run(NamedTuple):
 
 
 class RunRecord(NamedTuple):
-    """Where a `Run` is kept. One that stopped has its `failure` here instead."""
+    """Where a `Run` is kept. One that stopped has its `failure` here instead.
+
+    A run of the base that `reads_working_tree` says nothing about the base.
+    """
 
     path: Path
     dependencies: Dependencies
     failure: InputError | KernelError | None = None
     folder: str = "."
-    quotes_output: bool = False
+    reads_working_tree: bool = False
 
 
 @dataclass(frozen=True)
@@ -86,9 +89,11 @@ class RunJob(Job):
 
     def do(self) -> None:
         os.chdir(self.checkout.place_of(self.folder))
-        start_s = time.time()
+        start_s, environment = time.time(), dict(os.environ)
         with watching(self.scratch / "accesses") as accesses:
             run = self._run()
+        os.environ.clear()  # the facts are about the variables as the case found them
+        os.environ.update(environment)
         check = self.request.options["check"] or ""
         dependencies = dependencies_of(accesses, self.checkout, self.scratch, check, start_s)
         if self.checkout.prefix and (name := self._of_working_tree(accesses, dependencies)):
@@ -96,10 +101,11 @@ class RunJob(Job):
                 "it reads {name} from the working tree, and not from the base: name it by a relative path",
                 name=name,
             )
-            run = Run(None, InputError(problem), run.folder)
+            record = RunRecord(self.result, dependencies, InputError(problem), reads_working_tree=True)
+            store.save(self.result, record)
+            return
         if run.profile is None:
-            failed = isinstance(run.failure, ProgramFailed)
-            store.save(self.result, RunRecord(self.result, dependencies, run.failure, run.folder, failed))
+            store.save(self.result, RunRecord(self.result, dependencies, run.failure, run.folder))
             return
         version = digest(repr(dependencies.facts) if dependencies.is_certain else os.urandom(16))
         path = self.kept.with_name(f"{self.kept.name}-{version}.run")
@@ -131,7 +137,8 @@ class RunJob(Job):
             run = Run(None, error, "")
         if request.kernel[0] in example_files():
             return run
-        return run._replace(folder=self.checkout.name_of(os.path.normpath(folder.absolute())))
+        whole = os.path.normpath(self.checkout.place_of(self.folder / folder))
+        return run._replace(folder=self.checkout.name_of(whole))
 
     def _of_working_tree(self, accesses: Accesses, dependencies: Dependencies) -> str | None:
         """A file that a run of the base read in the working tree, where it is not as in the base."""

@@ -1,6 +1,6 @@
 """The jobs that analyse a run, judge its gates, and compare it with the base's. Each also makes a page."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -108,14 +108,18 @@ class CompareJob(_JudgingJob):
 
     def do(self) -> None:
         (run, analysis), (base_run, base) = self._loaded(self.run), self._loaded(self.base_run)
-        diff, fault = Diff(base, analysis), next(_faults(base_run, base), None)
+        # An `ignore` names today's line, and the base may have the same hazard on another.
+        hazards = analysis.profile.hazards or ()
+        accepted = {(hazard.kind, hazard.location.file) for hazard in hazards if hazard.silenced}
+        diff, fault = Diff(base, analysis), next(_faults(base_run, base, accepted), None)
         gate = Gate([], []) if fault else _gate(diff, self.judging, run.folder)
         self._save(CaseComparison(base.duration_us, fault.message if fault else None, gate), diff, gate)
 
 
-def _faults(run: Run, analysis: Analysis) -> Iterator[Problem]:
+def _faults(run: Run, analysis: Analysis, accepted: Collection[tuple[str, str]] = ()) -> Iterator[Problem]:
+    """`accepted` has pairs of a kind of hazard and a file."""
     for hazard in analysis.profile.hazards or ():
-        if hazard.is_error:
+        if hazard.is_error and (hazard.kind, hazard.location.file) not in accepted:
             yield Problem(
                 hazard.kind, sentences(hazard.message, hazard.fix), located_in(run.folder, hazard.location)
             )
@@ -164,7 +168,7 @@ def _explained(outcome: Outcome, metric: str, subject: Analysis | Diff) -> tuple
     worse = [new for old, new in subject.checklist if new.is_open and not old.is_open]
     worse.sort(key=lambda finding: -(finding.gain_us or 0))
     slower = (part.name for part in subject.by_line if part.change_us > 0)
-    location = _first((*(finding.location for finding in worse[:1]), *slower))
+    location = _first((*slower, *(finding.location for finding in worse[:1])))
     news = (
         Message("New, {rule}: {advice}", rule=finding.rule, advice=finding.advice) for finding in worse[:1]
     )

@@ -17,7 +17,7 @@ from aicprof.suites.changed_lines import changed_lines
 from aicprof.suites.facts import Checkout, States
 from aicprof.suites.file import Suite, read_suite
 from aicprof.suites.judging import Gate
-from aicprof.suites.running import PreparedCase, Progress, Runner
+from aicprof.suites.running import NOT_RUN, PreparedCase, Progress, Runner
 
 _WHY_NOT_COMPARED = {
     None: Message("it is about a change, and --base was not given"),
@@ -127,6 +127,9 @@ def _skipped_changes(case: Progress, state: BaseState | None) -> Gate:
     rules = (
         rule for rule in dict.fromkeys((*judging.own, *judging.shared)) if parse_rule(rule, True).compares
     )
+    if case.base and case.base.problem and case.base.problem.rule == NOT_RUN:
+        why = Message("It cannot be judged, as the base was not run: {why}", why=case.base.problem.message)
+        return Gate([], [Problem(rule, why, is_error=True) for rule in rules])
     return Gate([Skipped(rule, _WHY_NOT_COMPARED[state]) for rule in rules if state in _WHY_NOT_COMPARED], [])
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from aicprof.analyzers.suite import BaseState, Problem, located_in
 from aicprof.examples import example_files
 from aicprof.profiler.base import progress
-from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.base.errors import InputError, KernelError, ProgramFailed
 from aicprof.profiler.base.messages import Message
 from aicprof.suites import store
 from aicprof.suites.base import BaseFiles
@@ -23,6 +23,8 @@ from aicprof.suites.jobs import Job, RunJob, RunRecord, RunRequest
 from aicprof.suites.judging import PAGE, CaseComparison, CaseReport, CompareJob, Judging, ReportJob
 from aicprof.suites.store import Store
 from aicprof.suites.workers import endings, last_lines
+
+NOT_RUN = "not-run"  # the rule of a problem that says nothing about the kernel, such as a lost worker
 
 
 class PreparedCase(NamedTuple):
@@ -85,14 +87,17 @@ class Runner:
         title = Message("running the base") if states.checkout.prefix else Message("running")
         for key, job, problem in self._do(jobs, title):
             sides[key] = Side(problem=problem) if problem else _side_of(store.load(job.result), job)
+            if self._scheduler and (problem := _of_other_environment(sides[key], states)):
+                sides[key] = Side(problem=problem)
         return [sides[key] for key in keys]
 
     def run_base(self, cases: Sequence[Progress], base: BaseFiles, states: States) -> None:
         present = []
         for case in cases:
             request, folder = case.prepared.request, case.prepared.folder
-            paths = (base.folder / folder / name for name in request.kernel if name not in example_files())
-            if not all(map(Path.exists, paths)):
+            paths = (Path(folder, name) for name in request.kernel if name not in example_files())
+            root = states.checkout.root
+            if any((root / path).exists() and not (base.folder / path).exists() for path in paths):
                 case.base_state = BaseState.NEW
                 continue
             present.append(case)
@@ -143,7 +148,7 @@ class Runner:
         keys, named = [*jobs], [*jobs.values()]
         progress.show(title, 0, len(jobs))
         with contextlib.closing(endings([job for _, job in named], self._scheduler)) as ended:
-            for done, (number, seconds, problem) in enumerate(ended, 1):
+            for done, (number, seconds, message, is_lost) in enumerate(ended, 1):
                 name, job = named[number]
                 self._tell(
                     Message(
@@ -156,7 +161,8 @@ class Runner:
                     )
                 )
                 progress.show(title, done, len(jobs))
-                yield keys[number], job, Problem("fault", problem, is_error=True) if problem else None
+                rule = NOT_RUN if is_lost else "fault"
+                yield keys[number], job, Problem(rule, message, is_error=True) if message else None
                 shutil.rmtree(job.scratch, ignore_errors=True)
 
     def _new_scratch(self) -> Path:
@@ -181,11 +187,27 @@ def _in_turns(cases: Mapping[str, PreparedCase]) -> list[tuple[str, PreparedCase
     return sorted(cases.items(), key=lambda pair: turn_of[pair[0]])
 
 
+def _of_other_environment(side: Side, states: States) -> Problem | None:
+    """A Dask worker has variables of its own. Its PATH may differ, as long as the packages do not."""
+    for subject, state in side.dependencies.facts.items() if side.dependencies else ():
+        if subject.kind == "variable" and subject.name != "PATH" and states.of(subject) != state:
+            message = Message(
+                "it reads the variable {name}, which differs on the Dask worker: set the same value there",
+                name=subject.name,
+            )
+            return Problem(NOT_RUN, message, is_error=True)
+    return None
+
+
 def _side_of(record: RunRecord, job: Job) -> Side:
     if (failure := record.failure) is None:
         return Side(run=record.path, dependencies=record.dependencies)
     message = failure.message
-    if record.quotes_output and (printed := last_lines(job.log)):
+    if record.reads_working_tree:
+        return Side(problem=Problem(NOT_RUN, message, is_error=True))
+    # Without a line, only what was printed can say why: a tiling function logs why it refuses its inputs.
+    is_unexplained = isinstance(failure, KernelError) and not failure.location
+    if (is_unexplained or isinstance(failure, ProgramFailed)) and (printed := last_lines(job.log)):
         message = Message("“{printed}”: {error}", printed=printed, error=message)
     location = located_in(record.folder, failure.location)
     problem = Problem("fault", message, location, is_error=isinstance(failure, InputError))

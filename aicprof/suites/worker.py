@@ -7,6 +7,7 @@ import contextlib
 import fcntl
 import importlib
 import os
+import shutil
 import signal
 import sys
 import tempfile
@@ -19,12 +20,13 @@ from typing import NoReturn
 
 import psutil
 
-from aicprof.profiler.base.own_process import take_process, unwinding_on_sigterm
+from aicprof.profiler.base.own_process import Terminated, take_process, unwinding_on_sigterm
 from aicprof.suites import store
 from aicprof.suites.jobs import Job
 
 TIMED_OUT = 124  # as the command `timeout` has it
 _POLL_S = 0.02
+_TIME_TO_TIDY_S = 2
 _ROOM_TO_START_BYTES = 1 << 30
 _LEAST_ROOM_BYTES = 256 << 20
 _CONTROL_GROUP = Path("/sys/fs/cgroup")
@@ -48,10 +50,11 @@ class _Scheduler:
         self._waiting = deque(_Task(number, job) for number, job in enumerate(jobs))
         self._running: list[_Task] = []
         self._cores, self._parent = len(os.sched_getaffinity(0)), os.getppid()
+        self._folder = jobs[0].scratch.parent
 
     def run(self) -> None:
         try:
-            while (self._waiting or self._running) and os.getppid() == self._parent:
+            while (self._waiting or self._running) and self._is_awaited():
                 self._start_one()
                 time.sleep(_POLL_S)
                 for task in [*self._running]:
@@ -61,6 +64,10 @@ class _Scheduler:
         finally:
             for task in [*self._running]:
                 self._stop(task)
+
+    def _is_awaited(self) -> bool:
+        """A Dask worker outlives the command, but the command removes its temporary folder as it ends."""
+        return os.getppid() == self._parent and self._folder.is_dir()
 
     def _start_one(self) -> None:
         if self._running and (
@@ -80,7 +87,7 @@ class _Scheduler:
                 _work_on(task.job)
 
     def _look_at(self, task: _Task) -> None:
-        has_ended = os.waitid(os.P_PID, task.process, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        has_ended = _ending_of(task)
         seconds = time.monotonic() - task.start_s
         if not has_ended and seconds <= task.job.timeout_s:
             return
@@ -92,11 +99,16 @@ class _Scheduler:
 
     def _again_alone(self, task: _Task) -> None:
         self._stop(task)
+        shutil.rmtree(task.job.scratch, ignore_errors=True)
         self._waiting.append(_Task(task.number, task.job, needs_all_memory=True))
 
     def _stop(self, task: _Task) -> int:
         """Ends the job and all that it has started. Returns its exit status."""
         self._running.remove(task)
+        os.kill(task.process, signal.SIGTERM)  # so that a build removes its folder in the cache
+        deadline_s = time.monotonic() + _TIME_TO_TIDY_S
+        while not _ending_of(task) and time.monotonic() < deadline_s:
+            time.sleep(_POLL_S)
         os.kill(task.process, signal.SIGKILL)
         with contextlib.suppress(ProcessLookupError):
             os.killpg(task.process, signal.SIGKILL)
@@ -104,6 +116,10 @@ class _Scheduler:
             fcntl.flock(task.lock, fcntl.LOCK_UN)  # later forks have it open too
             os.close(task.lock)
         return os.waitstatus_to_exitcode(os.waitpid(task.process, 0)[1])
+
+
+def _ending_of(task: _Task) -> os.waitid_result | None:
+    return os.waitid(os.P_PID, task.process, os.WEXITED | os.WNOHANG | os.WNOWAIT)
 
 
 def _lock_folder(task: _Task) -> bool:
@@ -127,14 +143,17 @@ def _work_on(job: Job) -> NoReturn:
     try:
         os.setsid()
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        job.scratch.mkdir(parents=True, exist_ok=True)
+        job.scratch.mkdir(exist_ok=True)
         tempfile.tempdir = os.environ["TMPDIR"] = str(job.scratch)
         with job.log.open("wb") as log:
             os.dup2(log.fileno(), sys.stdout.fileno())
             os.dup2(log.fileno(), sys.stderr.fileno())
         take_process()
-        job.do()
+        with unwinding_on_sigterm():
+            job.do()
         status = 0
+    except Terminated:
+        signal.raise_signal(signal.SIGTERM)
     except BaseException:
         traceback.print_exc()
     finally:

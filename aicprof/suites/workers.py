@@ -23,11 +23,12 @@ _QUOTED_LINES, _QUOTED_CHARACTERS = 3, 300
 
 
 class Ending(NamedTuple):
-    """A job with no `problem` has written its result."""
+    """A job with no `problem` has written its result. One that `is_lost` was stopped from outside."""
 
     number: int
     seconds: float
     problem: Message | None
+    is_lost: bool = False
 
 
 def endings(jobs: Sequence[Job], scheduler: str | None) -> Generator[Ending, None, None]:
@@ -47,15 +48,16 @@ def endings(jobs: Sequence[Job], scheduler: str | None) -> Generator[Ending, Non
             except InputError:
                 raise
             except Exception as error:  # such as a worker that died
-                yield Ending(futures[future], 0, Message("Dask could not run it: {error}", error=error))
+                problem = Message("Dask could not run it: {error}", error=error)
+                yield Ending(futures[future], 0, problem, is_lost=True)
 
 
 def _on_dask_worker(job: Job, installation: str) -> Ending:
     if not job.scratch.parent.is_dir() or installation != fingerprint():
         raise InputError(
             Message(
-                "a Dask worker differs from this machine: give all of them the same packages, and the same "
-                "repository, AICPROF_CACHE and TMPDIR on a shared disk"
+                "a Dask worker differs from this machine: give all of them the same packages, PYTHONPATH "
+                "and CXXFLAGS, and the same repository, AICPROF_CACHE and TMPDIR on a shared disk"
             )
         )
     (ending,) = _on_this_machine([job])
@@ -88,7 +90,8 @@ def _on_this_machine(jobs: Sequence[Job]) -> Iterator[Ending]:
         try:
             for line in worker.stdout or ():
                 number, status, seconds = line.split()
-                yield Ending(int(number), float(seconds), _problem(jobs[int(number)], int(status)))
+                problem = _problem(jobs[int(number)], int(status))
+                yield Ending(int(number), float(seconds), problem, is_lost=int(status) == -signal.SIGKILL)
         except BaseException:
             worker.terminate()
             raise

@@ -8,9 +8,9 @@ from aicprof.analyzers.gates.judging import Skipped
 from aicprof.analyzers.gates.rules import parse_rule
 from aicprof.analyzers.quantities import percent
 from aicprof.analyzers.suite import BaseState, CaseResult, CaseStatus, Problem, SuiteResult
-from aicprof.profiler.base.messages import Message, counted, listed, sentences
+from aicprof.profiler.base.language import translated
+from aicprof.profiler.base.messages import Message, counted, listed, located, sentences, verbatim
 from aicprof.reports.sections.section import (
-    LINE,
     RULE,
     TIME_US,
     Cell,
@@ -105,18 +105,43 @@ def _against_base(result: SuiteResult) -> Iterator[Message]:
 
 
 def failures(result: SuiteResult, most: int | None = None) -> Section | None:
-    """What failed and why."""
-    failing = [case for case in result.cases if case.problems]
-    rows: list[Row] = []
-    for case in failing[:most]:
-        for number, problem in enumerate(case.problems[:_MOST_PROBLEMS]):
-            why = sentences(_on_one_line(problem), None if number else what_changed(case))
-            rows.append((case.name, problem.rule, problem.location, why))
-    left_out = [_more_cases(len(failing) - most)] if most and failing[most:] else []
-    columns = (CASE, RULE, LINE, Column(Message("why")))
-    return (
-        Section("failures", Message("What failed"), columns, tuple(rows), tuple(left_out)) if rows else None
-    )
+    """What failed and why. Cases that fail in the same way are told once, and `most` counts those ways."""
+    alike: dict[tuple[object, ...], list[CaseResult]] = {}
+    for case in result.cases:
+        if case.problems:
+            alike.setdefault((*case.problems, what_changed(case)), []).append(case)
+    groups = [*alike.values()]
+    rows = [row for group in groups[:most] for row in _rows_of_failure(group)]
+    left_out = (_more_cases(sum(map(len, groups[most:]))),) if most and groups[most:] else ()
+    columns = (CASE, RULE, Column(Message("why")))
+    return Section("failures", Message("What failed"), columns, tuple(rows), left_out) if rows else None
+
+
+def _rows_of_failure(group: Sequence[CaseResult]) -> Iterator[Row]:
+    """The changed lines have a row of their own, as Markdown cuts a long cell short."""
+    case, *others = group
+    shown = _most_telling(case.problems)
+    for problem in shown:
+        yield case.name, problem.rule, _on_one_line(located(problem.location, _as_sentence(problem.message)))
+    if hidden := len(case.problems) - len(shown):
+        more = counted(
+            "{count:,} more problem is in the site and the JSON.",
+            "{count:,} more problems are in the site and the JSON.",
+            hidden,
+        )
+        yield "", "", more
+    if others:
+        yield "", "", Message("The same in {names}.", names=_first_few([other.name for other in others]))
+    if changed := what_changed(case):
+        yield "", "", changed
+
+
+def _most_telling(problems: Sequence[Problem]) -> list[Problem]:
+    """The first of each rule, so that many races do not hide a wrong result."""
+    first_of_rule: dict[str, Problem] = {}
+    for problem in problems:
+        first_of_rule.setdefault(problem.rule, problem)
+    return [*first_of_rule.values()][:_MOST_PROBLEMS]
 
 
 def what_changed(case: CaseResult) -> Message | None:
@@ -128,9 +153,13 @@ def what_changed(case: CaseResult) -> Message | None:
     return None
 
 
-def _on_one_line(problem: Problem) -> Message:
-    is_sentence = problem.message.rstrip().endswith((".", "?"))
-    return problem.message if is_sentence else Message("{clause}.", clause=problem.message)
+def _as_sentence(message: Message) -> Message:
+    return message if message.rstrip().endswith((".", "?")) else Message("{clause}.", clause=message)
+
+
+def _on_one_line(message: Message) -> Message:
+    """In the current language."""
+    return verbatim(" ".join(line.strip() for line in translated(message).splitlines()))
 
 
 def cases(result: SuiteResult, most: int | None = None) -> Section:

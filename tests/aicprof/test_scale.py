@@ -1,5 +1,6 @@
 """Many jobs, input past the limits, and a command that is interrupted."""
 
+import contextlib
 import gzip
 import json
 import os
@@ -8,11 +9,15 @@ import resource
 import signal
 import subprocess
 import sys
+import time
+import uuid
 
+import psutil
 import pytest
 from distributed import LocalCluster
 
 import aicprof
+from tests.aicprof.suites.test_running import COPY, case
 from tests.analyzers.application.test_application import write_ranks
 
 COMMAND = [sys.executable, "-m", "aicprof"]
@@ -48,6 +53,31 @@ def test_64_ranks_with_a_broken_one_and_a_sweep_give_the_same_here_and_on_a_clus
         for address in (None, scheduler)
     ]
     assert sweeps[0] == sweeps[1]
+
+
+@pytest.mark.filterwarnings("ignore")  # of Dask's own
+def test_a_suite_runs_on_a_cluster_and_leaves_nothing_running_there(scheduler, folder):
+    (folder / "mover.py").write_text(f"{COPY}# {uuid.uuid4()}, so that no earlier run is used\n")
+    (folder / "sized.py").write_text(f"import os\nos.getenv('ROWS_OF_A_CASE')\n{COPY}# {uuid.uuid4()}\n")
+    (folder / "suite.toml").write_text(case("slow", "mover.py", budget_us=0.1) + case("sized", "sized.py"))
+    command = [*COMMAND, "suite", "suite.toml", "--format", "json", "--scheduler", scheduler]
+    done = subprocess.run(command, env=os.environ | {"ROWS_OF_A_CASE": "8"}, capture_output=True, text=True)
+    assert done.returncode == 1, done.stderr
+    slow, sized = (found["problems"][0] for found in json.loads(done.stdout)["cases"])
+    assert (slow["rule"], sized["rule"]) == ("duration_us>0.1", "not-run")
+    assert "ROWS_OF_A_CASE" in sized["message"]
+
+    os.mkfifo(folder / "process")
+    check = "echo $$ > process; exec sleep 60"
+    (folder / "suite.toml").write_text(case("waits", "mover.py", "--check", check))
+    with subprocess.Popen(command) as started:
+        waiting = psutil.Process(int((folder / "process").read_text()))
+        started.terminate()
+    deadline = time.monotonic() + 10
+    with contextlib.suppress(psutil.NoSuchProcess):
+        while waiting.status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
 
 
 def cap():

@@ -35,23 +35,23 @@ class Repository:
         self.git("add", "-A")
         self.git("commit", "-qm", "A step")
 
-    def start(self, *options):
+    def start(self, *options, file="suite.toml", place=""):
         # A path of its own makes it another installation, which shares no result with other tests.
         paths = f"{Path(aicprof.__file__).parents[1]}:{self._own_path}"
         environment = os.environ | {"PYTHONPATH": paths}
-        command = [sys.executable, "-P", "-m", "aicprof", "suite", "suite.toml", "--format", "json", *options]
+        command = [sys.executable, "-P", "-m", "aicprof", "suite", file, "--format", "json", *options]
         return subprocess.Popen(
             command,
-            cwd=self.folder,
+            cwd=self.folder / place,
             env=environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
         )
 
-    def suite(self, *options):
+    def suite(self, *options, **where):
         """The cases by their names. `status` and `document` then have the rest."""
-        with self.start(*options) as command:
+        with self.start(*options, **where) as command:
             printed, self.told = command.communicate()
         assert printed, self.told
         self.status, self.document = command.returncode, json.loads(printed)
