@@ -23,7 +23,8 @@ def own_folders() -> list[Path]:
     code = [_PACKAGE, *((_PACKAGE / part).resolve() for part in _PARTS)]
     zig_cache = Path(os.environ.get("ZIG_GLOBAL_CACHE_DIR") or user_cache() / "zig").absolute()
     bytecode = [Path(sys.pycache_prefix)] if sys.pycache_prefix else []
-    return [*code, *bytecode, cache_folder(), zig_cache]
+    caches = [*bytecode, cache_folder(), zig_cache]
+    return [*code, *caches, *map(Path.resolve, caches)]
 
 
 @functools.cache

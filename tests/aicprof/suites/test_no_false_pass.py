@@ -78,6 +78,12 @@ def test_a_vendored_package_and_the_right_to_execute_count(folder):
     assert not States(Checkout(folder)).hold(dependencies)
 
 
+def test_a_cache_behind_a_link_is_no_input(folder, monkeypatch):
+    (folder / "link").symlink_to("cache")
+    monkeypatch.setenv("AICPROF_CACHE", str(folder / "link"))
+    assert not facts_of(folder / "clone", [folder / "cache/built.asc"]).facts
+
+
 def test_a_file_in_shared_memory_is_an_input(folder):
     assert Subject("file", "/dev/shm/x.npy") in facts_of(folder, ["/dev/shm/x.npy"]).facts
 
