@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from aicprof.profiler.base.accesses import Access, logged_in, note
+from aicprof.profiler.base.accesses import FileAccess, logged_in, note
 from aicprof.profiler.base.zig import own_library
 
 _SOURCE = Path(__file__).with_name("accesses.cpp")
@@ -50,7 +50,7 @@ def watching(log: Path) -> Iterator[Accesses]:
         if event == "import" and not arguments[0].startswith("aicprof."):
             modules.add(arguments[0].rpartition(".")[2])
         elif event == "os.listdir" and sys._getframe(1).f_code.co_filename.startswith("<frozen importlib"):
-            note(Access.IMPORT, Path(arguments[0]).absolute())
+            note(FileAccess.IMPORT, Path(arguments[0]).absolute())
 
     log.touch()
     sys.addaudithook(follow_imports)
@@ -59,8 +59,10 @@ def watching(log: Path) -> Iterator[Accesses]:
             log.stat()  # the first entry, which shows that the library is there
             yield accesses
     finally:
-        entries = [(Access(text[0]), text[1:]) for text in os.fsdecode(log.read_bytes()).split("\0") if text]
-        accesses.complete = (Access.PROBE, str(log)) in entries[:1]
+        entries = [
+            (FileAccess(text[0]), text[1:]) for text in os.fsdecode(log.read_bytes()).split("\0") if text
+        ]
+        accesses.complete = (FileAccess.PROBE, str(log)) in entries[:1]
         _sort_into(accesses, entries, modules | {"__init__"})
 
 
@@ -72,28 +74,28 @@ def _source_of(path: str) -> str:
     return path
 
 
-def _sort_into(accesses: Accesses, entries: list[tuple[Access, str]], modules: set[str]) -> None:
+def _sort_into(accesses: Accesses, entries: list[tuple[FileAccess, str]], modules: set[str]) -> None:
     listings, for_imports, appended = Counter[str](), Counter[str](), set[str]()
     for access, given in entries:
         path = os.path.normpath(given) if "/../" not in given else given  # `..` may follow a link
         match access:
-            case Access.READ if os.path.normpath(path) not in accesses.written:
+            case FileAccess.READ if os.path.normpath(path) not in accesses.written:
                 accesses.read.add(_source_of(path))
-            case Access.PROBE:
+            case FileAccess.PROBE:
                 accesses.probed.add(path)
-            case Access.WRITE:
+            case FileAccess.WRITE:
                 accesses.written.add(os.path.normpath(path))
-            case Access.APPEND:
+            case FileAccess.APPEND:
                 appended.add(os.path.normpath(path))
-            case Access.LIST:
+            case FileAccess.LIST:
                 listings[path] += 1
-            case Access.IMPORT:
+            case FileAccess.IMPORT:
                 for_imports[path] += 1
-            case Access.LINK:
+            case FileAccess.LINK:
                 accesses.links.add(path)
-            case Access.SEARCH:
+            case FileAccess.SEARCH:
                 accesses.searches.add(path)
-            case Access.UNKNOWN:
+            case FileAccess.UNKNOWN:
                 accesses.complete = False
     accesses.written |= appended
     accesses.listed = set(listings - for_imports)

@@ -8,7 +8,7 @@ from enum import StrEnum
 LOG_VARIABLE = "AICPROF_ACCESSES"
 
 
-class Access(StrEnum):
+class FileAccess(StrEnum):
     """The first letter of an entry. suites/accesses.cpp writes all but the last two."""
 
     READ = "r"
@@ -22,7 +22,7 @@ class Access(StrEnum):
     IMPORT = "i"  # the listing of this folder was only for Python's imports
 
 
-def note(access: Access, path: str | os.PathLike[str]) -> None:
+def note(access: FileAccess, path: str | os.PathLike[str]) -> None:
     if log := os.environ.get(LOG_VARIABLE):
         with open(log, "ab") as file:  # noqa: PTH123
             file.write(os.fsencode(f"{access}{os.fspath(path)}\0"))

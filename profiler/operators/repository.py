@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from aicprof.profiler.base.accesses import Access, note, unlogged
+from aicprof.profiler.base.accesses import FileAccess, note, unlogged
 from aicprof.profiler.cpp.building.cmake import CMakeFile
 from aicprof.profiler.cpp.building.stand_ins import leads_to
 from aicprof.profiler.cpp.toolchain.compiler import INCLUDE, is_ours
@@ -174,7 +174,7 @@ class Repository:
         return by_name
 
     def _files_named(self, name: str) -> list[Path]:
-        note(Access.SEARCH, self.root / name)
+        note(FileAccess.SEARCH, self.root / name)
         return [Path(folder, name) for folder in self._folders_by_file_name.get(name, ())]
 
     def _registering_sources(self, own_code: str) -> Iterator[Path]:
@@ -195,7 +195,7 @@ class Repository:
     def _dependency_folders(self) -> set[Path]:
         """The folders with C++ files that have the name of one of the operator's dependencies."""
         for name in self._dependencies:
-            note(Access.SEARCH, self.root / name)
+            note(FileAccess.SEARCH, self.root / name)
         with_files = {folder for folders in self._folders_by_file_name.values() for folder in folders}
         within = (
             Path(folder) for folder in with_files if not self._dependencies.isdisjoint(folder.split("/"))
