@@ -6,8 +6,6 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.messages import Message, counted, listed
 from aicprof.profiler.cpp.building import build_files
@@ -18,11 +16,11 @@ from aicprof.profiler.cpp.rewriting.tokens import Signature, Unit, kernels
 from aicprof.profiler.cpp.toolchain.cache import cached_file
 from aicprof.profiler.cpp.toolchain.sources import Sources
 from aicprof.profiler.model.chip import Chip
-from aicprof.profiler.operators import launcher, results
-from aicprof.profiler.operators.bare_arguments import BareArguments, Span, parameter_names
+from aicprof.profiler.operators import launcher
+from aicprof.profiler.operators.bare_arguments import BareArguments, parameter_names
 from aicprof.profiler.operators.interface.call_values import CallValues
 from aicprof.profiler.operators.repository import Repository
-from aicprof.profiler.recording.dtypes import Array
+from aicprof.profiler.operators.spans import values_of_launch
 from aicprof.profiler.recording.recorder import Recording, Settings
 
 _PRELUDE = '#include "aicprof/bare_kernel.h"'
@@ -60,16 +58,9 @@ class BareKernel:
         passed = BareArguments(self._unit, self._kernel, arguments)
         wrapper = cached_file([*self._includes, *self._launch_lines(passed)])
         sources = self._sources(wrapper, launcher.MAIN)
-        recording, results_by_place = launcher.launch(
+        recording = passed.in_buffers.launch(
             sources, self._defines, blocks, passed.buffers, self.chip, settings, self._timeout_s
         )
-        for span, result in zip(passed.spans, results_by_place.values(), strict=True):
-            if result.marks is not None:
-                hazards = results.unwritten_in(span.name, result.marks, result.origins, "byte")
-                recording = results.with_hazards(recording, [*hazards])
-            if settings.computes:
-                _copy_back(result.data, span, passed.arrays)
-        sizes_bytes = {buffer.name: buffer.size_bytes for buffer in passed.buffers}
         return recording._replace(
             name=self.name,
             params={"blocks": str(blocks)} | passed.as_params() | recording.params,
@@ -77,7 +68,6 @@ class BareKernel:
                 *recording.warnings,
                 *passed.warnings,
                 *self.build_files.notes(),
-                *results.past_ends(recording.program, sizes_bytes),
             ),
             unused_params=tuple(
                 name for name in recording.unused_params if name not in self.build_files.variables
@@ -90,21 +80,8 @@ class BareKernel:
         """Launches the kernel on copies of `arguments`. Its outputs are the arrays that it writes."""
         copies = [copy.deepcopy(argument) for argument in arguments]
         recording = self.run(blocks, copies, settings)
-        program = recording.program
-        written = {
-            program.buffers[operand.buffer].name
-            for form in program.forms
-            for operand in program.global_operands(form)
-            if operand.writes
-        }
-        outputs, untouched = {}, {}
-        for name, before, after in zip(self.parameters, arguments, copies, strict=True):
-            if isinstance(before, np.ndarray) and isinstance(after, np.ndarray):
-                if name in written or before.tobytes() != after.tobytes():
-                    outputs[name] = after
-                else:
-                    untouched[name] = after
-        return recording, CallValues(dict(zip(self.parameters, arguments, strict=True)), outputs, untouched)
+        given, after = (dict(zip(self.parameters, values, strict=True)) for values in (arguments, copies))
+        return recording, values_of_launch(recording.program, given, after)
 
     def _sources(self, *files: Path) -> Sources:
         return self._repository.kernel_sources(*files)._replace(macros=self.build_files.macros)
@@ -167,15 +144,3 @@ def _find_kernel(unit: Unit, name: str, file: Path) -> tuple[Signature, str]:
 def _namespaces_around(kernel: Signature, unit: Unit) -> tuple[str, ...]:
     """The namespaces that hold the kernel, the outermost first."""
     return next(declaration.scope for declaration in declarations(unit) if declaration.end > kernel.start)
-
-
-def _copy_back(data: Array, span: Span, arrays: Mapping[str, Array]) -> None:
-    """Puts the bytes that the kernel left into the caller's arrays."""
-    if np.array_equal(span.memory, data):
-        return
-    for name in span.offsets:
-        if not arrays[name].flags.writeable:
-            raise InputError(
-                Message("the kernel writes to {name}, which is read-only: give a copy", name=name)
-            )
-    span.memory[:] = data

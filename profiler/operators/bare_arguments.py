@@ -7,17 +7,16 @@ first buffer, and aicprof/bare_kernel.h converts them to the types of the kernel
 import json
 import numbers
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.array_utils import byte_bounds
 
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.messages import Message, listed
 from aicprof.profiler.cpp.rewriting.tokens import Signature, Unit
 from aicprof.profiler.operators.interface.inputs import as_array, tensor_text
 from aicprof.profiler.operators.launcher import GlobalBuffer, address_of
+from aicprof.profiler.operators.spans import ArrayBuffers
 from aicprof.profiler.operators.structs import NAME_KEY, TilingStruct, struct_for
 from aicprof.profiler.recording.dtypes import Array
 
@@ -28,34 +27,10 @@ _STRUCT_BYTES = 1 << 16
 _NOT_ARRAYS = (type(None), numbers.Number, np.generic, Mapping)
 
 
-@dataclass
-class Span:
-    """A range of the caller's memory. It holds one array, or several that overlap, at `offsets` by name."""
-
-    start: int
-    end: int
-    offsets: dict[str, int]
-
-    @property
-    def name(self) -> str:
-        """The name of its buffer in a trace."""
-        return " and ".join(self.offsets)
-
-    @property
-    def memory(self) -> Array:
-        """A view of its bytes."""
-        return np.asarray(self)
-
-    @property
-    def __array_interface__(self) -> dict[str, object]:
-        size_bytes = self.end - self.start
-        return {"version": 3, "data": (self.start, False), "typestr": "|u1", "shape": (size_bytes,)}
-
-
 class BareArguments:
     """The arguments of one launch. `expressions` has the C++ for each of the kernel's parameters.
 
-    `buffers` has the numbers, then a buffer for each of the `spans`, and then one for each struct.
+    `buffers` has the numbers, then those of the arrays, and then one for each struct.
     """
 
     def __init__(self, unit: Unit, kernel: Signature, arguments: Sequence[object]) -> None:
@@ -65,14 +40,17 @@ class BareArguments:
             for name, value in self._named_values
             if not isinstance(value, _NOT_ARRAYS)
         }
-        self.spans = _spans(self.arrays)
+        self.in_buffers = ArrayBuffers(self.arrays, first_place=1)
         self.expressions: list[str] = []
         self.warnings: list[Message] = []
         self._numbers: list[Any] = []
         self._statements: list[str] = []
-        self._later_buffers: list[GlobalBuffer] = []  # those after the numbers
+        self._later_buffers = self.in_buffers.buffers  # those after the numbers
 
-        addresses = self._add_spans()
+        addresses = {
+            name: f"{address_of(place)} + {offset}"
+            for name, (place, offset) in self.in_buffers.addresses.items()
+        }
         for place, (name, value) in enumerate(self._named_values):
             if isinstance(value, Mapping):
                 struct = struct_for(unit, kernel.parameters[place], name, value)
@@ -104,16 +82,6 @@ class BareArguments:
         """Returns the C++ for its address."""
         self._later_buffers.append(buffer)
         return address_of(len(self._later_buffers))
-
-    def _add_spans(self) -> dict[str, str]:
-        """Returns the C++ for the address of each array."""
-        addresses = {}
-        for span in self.spans:
-            memory = span.memory
-            start = self._add_buffer(GlobalBuffer(span.name, len(memory), memory.tobytes(), is_result=True))
-            for name, offset in span.offsets.items():
-                addresses[name] = f"{start} + {offset}"
-        return addresses
 
     def _pass(self, function: str, place: int, name: str, *operands: str) -> None:
         """Adds the call of a function of bare_kernel.h that gives the argument at `place`."""
@@ -175,19 +143,6 @@ def _contiguous_array(name: str, value: object) -> Array:
             )
         )
     return array
-
-
-def _spans(arrays: Mapping[str, Array]) -> list[Span]:
-    """The memory of the arrays, in the order of the arguments. Arrays that overlap share a span."""
-    spans: list[Span] = []
-    for (start, end), name in sorted((byte_bounds(array), name) for name, array in arrays.items()):
-        if not spans or start >= spans[-1].end:
-            spans.append(Span(start, end, {}))
-        span = spans[-1]
-        span.end = max(span.end, end)
-        span.offsets[name] = start - span.start
-    places = {name: place for place, name in enumerate(arrays)}
-    return sorted(spans, key=lambda span: min(places[name] for name in span.offsets))
 
 
 def _leaf_fields(name: str, fields: Mapping[str, Any]) -> Iterator[tuple[str, list[Any]]]:
