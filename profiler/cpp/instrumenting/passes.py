@@ -1,5 +1,6 @@
 """Turns a source into optimised IR that counts its scalar work, and carries marks."""
 
+import json
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -34,6 +35,8 @@ _KEEP_ORDER_OF_USES = ("-Xclang", "-emit-llvm-uselists")
 # Inlining names a block after its function, and a split edge is named after two blocks. LLVM cannot read back
 # a name of over 1,024 characters.
 _SHORT_NAMES = ("-mllvm", "-non-global-value-max-name-size=200")
+# Its functions are inlined before the work is counted, so that they count on the lines that call them.
+_LINKED_BITCODE = re.compile(r'(?m)^#pragma aicprof link (".*")$')
 _RANGES = re.compile(r"(?:\{\d+:\d+-\d+:\d+\})+:")  # which SHOW_RANGES adds to each diagnostic
 
 
@@ -54,10 +57,23 @@ def instrument(compiler: Compiler, ir: Path, is_users: Callable[[str], bool]) ->
 def translate(compiler: Compiler, text: str, ir: Path) -> str:
     """Writes the source's IR, not yet optimised. Returns what the compiler said if it failed."""
     source = ir.with_name("source.cpp")
+    linked = [
+        option
+        for path in _LINKED_BITCODE.findall(text)
+        for option in (
+            "-Xclang",
+            "-mlink-builtin-bitcode",
+            "-Xclang",
+            json.loads(path),
+            "-Wno-linker-warnings",
+        )
+    ]
 
     def run(text: str) -> CompilerRun:
         source.write_bytes(text.encode("latin-1"))
-        return compiler.run(*_TO_IR, *UNOPTIMISED, *_KEEP_ORDER_OF_USES, *SHOW_RANGES, source, "-o", ir)
+        return compiler.run(
+            *_TO_IR, *UNOPTIMISED, *_KEEP_ORDER_OF_USES, *SHOW_RANGES, *linked, source, "-o", ir
+        )
 
     text = with_casts_unfolded(text)
     outcome = run(text)
