@@ -32,7 +32,8 @@ def extreme_bits(dtype: DType | None) -> Any:
         message = Message("{call} follows no maximum or minimum of its own type.", call=call)
         advice = Message("Call it after ReduceRepeat, ReduceMax or ReduceMin, with the type of their dst.")
         core.report("invalid-argument", message, advice, call)
-    elif not extreme.is_promised:
+    # The limit is that of Ascend C's call. The vendor's library uses the bare intrinsic in counter mode.
+    elif dtype is not None and not extreme.is_promised:
         message = Message("{call} follows a reduction with gaps, or in counter mode.", call=call)
         advice = Message("Use a srcBlkStride of 1, a srcRepStride of 8 and the normal mask, or read its dst.")
         core.report("invalid-argument", message, advice, call)
