@@ -1,0 +1,139 @@
+"""A `@triton.jit` function that is launched on arrays, and recorded."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from aicprof.profiler.base.errors import InputError, KernelError
+from aicprof.profiler.base.messages import Message, listed
+from aicprof.profiler.cpp.toolchain.sources import Sources
+from aicprof.profiler.model.chip import Chip
+from aicprof.profiler.operators import launcher
+from aicprof.profiler.operators.interface.call_values import CallValues
+from aicprof.profiler.operators.launcher import GlobalBuffer
+from aicprof.profiler.operators.spans import ArrayBuffers, values_of_launch
+from aicprof.profiler.recording.recorder import Recording, Settings
+from aicprof.profiler.runtime.profiling import simulate
+from aicprof.profiler.triton import arguments
+from aicprof.profiler.triton.arguments import BoundLaunch, Grid
+from aicprof.profiler.triton.compiling import triton_ir
+from aicprof.profiler.triton.loading import KernelFiles
+from aicprof.profiler.triton.program import OFFSET_SHIFT, CompiledKernel, compiled
+from aicprof.profiler.triton.toolchain import compiling_for
+
+_OF_THE_COMPILER = ("discouraged",)  # it uses what is kept for it, such as the last ids of flags
+_FLOATS = {"fp32": np.float32}
+
+
+class TritonKernel:
+    """`parameters` has the names of all its arguments, the constexprs too."""
+
+    def __init__(
+        self, path: Path, name: str, include_dirs: Sequence[Path], chip: Chip, timeout_s: float
+    ) -> None:
+        self.name, self.chip, self._timeout_s = name, chip, timeout_s
+        self._folder, self._files = path.resolve().parent, KernelFiles(path, include_dirs)
+        with compiling_for(chip):
+            self.function = self._files.kernel(name)
+        self.parameters: list[str] = arguments.function_of(self.function).arg_names
+
+    def named(self, positional: Sequence[object], keywords: Mapping[str, object]) -> dict[str, Any]:
+        return arguments.named(self.function, positional, keywords)
+
+    def run(self, grid: Grid, given: Mapping[str, Any], settings: Settings) -> Recording:
+        """Arrays are changed in place. As `triton.autotune` does, it takes the fastest configuration."""
+        configurations = arguments.configurations(self.function, given)
+        if len(configurations) == 1:
+            return self._run(grid, {**configurations[0], **given}, settings)
+        best = self._fastest(grid, given, configurations, settings)
+        recording = self._run(grid, {**best, **given}, settings)
+        note = Message(
+            "Of the {count} configurations of triton.autotune, this one is the fastest: {values}.",
+            count=len(configurations),
+            values=listed(f"{name}={value}" for name, value in best.items()),
+        )
+        return recording._replace(warnings=(*recording.warnings, note))
+
+    def run_on_copies(
+        self, grid: Grid, given: Mapping[str, Any], settings: Settings
+    ) -> tuple[Recording, CallValues]:
+        copies = _copied(given)
+        recording = self.run(grid, copies, settings)
+        return recording, values_of_launch(
+            recording.program, dict.fromkeys(self.parameters) | dict(given), copies
+        )
+
+    def compiled(self, grid: Grid, given: Mapping[str, Any]) -> tuple[BoundLaunch, CompiledKernel]:
+        with compiling_for(self.chip) as target:
+            launch = arguments.bound(self.function, grid, given)
+            ir = triton_ir(launch, target, self._files.texts)
+            return launch, compiled(ir, self._files.texts, self.chip)
+
+    def _fastest(
+        self, grid: Grid, given: Mapping[str, Any], configurations: list[dict[str, Any]], settings: Settings
+    ) -> dict[str, Any]:
+        times, errors = list[tuple[int, int, dict[str, Any]]](), list[InputError | KernelError]()
+        for configuration in configurations:
+            try:
+                recording = self._run(grid, {**configuration, **_copied(given)}, settings)
+            except (InputError, KernelError) as error:
+                errors.append(error)
+            else:
+                launches = simulate(recording, self.chip, settings, with_events=False).launches
+                times.append((int(launches.duration_ps.sum()), len(times), configuration))
+        if not times:
+            raise errors[0]
+        return min(times)[-1]
+
+    def _run(self, grid: Grid, given: Mapping[str, Any], settings: Settings) -> Recording:
+        launch, kernel = self.compiled(grid, given)
+        blocks, arrays = math.prod(launch.grid), ArrayBuffers(launch.arrays, first_place=3)
+        locks = np.full(kernel.locks, kernel.first_lock_value, np.int64).tobytes()
+        words = b"".join(_words(launch, arrays))
+        buffers = [
+            GlobalBuffer("numbers", len(words), words),
+            GlobalBuffer("locks", len(locks), locks),
+            GlobalBuffer("workspace", kernel.workspace_bytes * blocks),
+            *arrays.buffers,
+        ]
+        sources = Sources((Path(kernel.source), launcher.MAIN), root=self._folder)
+        settings = settings._replace(auto_sync=False)  # the IR has every flag and barrier
+        recording = arrays.launch(sources, {}, blocks, buffers, self.chip, settings, self._timeout_s)
+        program = recording.program
+        launches = tuple(replace(made, name=self.name) for made in program.launches)
+        hazards = tuple(
+            replace(hazard, kernel=self.name)
+            for hazard in program.hazards
+            if hazard.kind not in _OF_THE_COMPILER
+        )
+        return recording._replace(
+            name=self.name,
+            params=launch.as_params(),
+            program=replace(program, launches=launches, hazards=hazards),
+            sources=tuple(self._files.texts),
+        )
+
+
+def _words(launch: BoundLaunch, arrays: ArrayBuffers) -> Iterator[bytes]:
+    """The compiler adds three arguments before the kernel's own, and the grid after them."""
+    flag_address, locks, workspace = 0, 1, 2
+    yield np.array([flag_address, locks, workspace], np.int64).tobytes()
+    for name, value in launch.passed.items():
+        if name in arrays.addresses:
+            place, offset = arrays.addresses[name]
+            yield (place | offset << OFFSET_SHIFT).to_bytes(8, "little")
+        elif launch.types[name] in _FLOATS:
+            yield np.array([value, 0], _FLOATS[launch.types[name]]).tobytes()
+        else:
+            yield (int(value) % 2**64).to_bytes(8, "little")
+    yield np.array(launch.grid, np.int64).tobytes()
+
+
+def _copied(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Views keep their strides, and arrays that overlap still do."""
+    arrays = {name: value for name, value in given.items() if isinstance(value, np.ndarray)}
+    return {**given, **ArrayBuffers(arrays).copies()}
