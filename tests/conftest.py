@@ -25,6 +25,7 @@ _SLOW = (
     "profiler/operators/",
     "profiler/recording/test_call_stacks.py",
     "profiler/runtime/",
+    "profiler/triton/",
     "profiler/test_alike_launches.py",
     "reports/test_page",
     "reports/test_site_index.py",

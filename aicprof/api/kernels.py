@@ -6,7 +6,7 @@ from typing import Literal, Unpack
 
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.tuning import Tuning
-from aicprof.api.operators import LoadedKernel, Operator
+from aicprof.api.operators import LoadedKernel, LoadedTritonKernel, Operator
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.chips.files import load_chip
@@ -20,6 +20,7 @@ from aicprof.profiler.operators.interface.recorded_tiling import load_tiling as 
 from aicprof.profiler.operators.project import Project
 from aicprof.sources.running import KernelSource, Options, Setup, l2_state
 from aicprof.sources.targets import KernelLaunch
+from aicprof.sources.triton_launch import TritonLaunch
 from aicprof.sweeps.tuning import sweep
 
 
@@ -107,9 +108,14 @@ def load_kernel(
     include_dirs: Sequence[str | Path] = (),
     timeout_s: float = DEFAULT_TIMEOUT_S,
     l2: L2State = "cold",
-) -> LoadedKernel:
-    """A `__global__` function of C++ files that need no main. A template is named with its arguments."""
+) -> LoadedKernel | LoadedTritonKernel:
+    """A `@triton.jit` function of a Python file, or a `__global__` function of C++ files that need no main.
+
+    A template is named with its arguments.
+    """
     setup = Setup.of(files, chip=chip, include_dirs=include_dirs, launch=name, l2=l2)
+    if isinstance(setup.host, TritonLaunch):
+        return LoadedTritonKernel(setup.host.kernel(setup.chip, timeout_s), params or {}, setup.settings.l2)
     if not isinstance(setup.host, KernelLaunch):
         raise InputError(Message("give the name of the kernel"))
     sources = setup.host.sources

@@ -4,7 +4,7 @@ import functools
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.language import translated
@@ -21,6 +21,10 @@ from aicprof.profiler.python.session import current_recorder
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.recorder import Recording, Settings
 from aicprof.profiler.runtime.profiling import simulate
+
+if TYPE_CHECKING:
+    from aicprof.profiler.triton.arguments import Grid
+    from aicprof.profiler.triton.kernel import TritonKernel
 
 Output = Array | list[Array]
 
@@ -136,3 +140,23 @@ class LoadedKernel(_Profiled):
         given = zip(self._built.parameters, arguments, strict=True)
         arrays = {name: as_array(name, value) for name, value in given if hasattr(value, "__dlpack__")}
         self._keep(recording, arrays)
+
+
+class LoadedTritonKernel(_Profiled):
+    """`kernel[grid](arguments)` launches it, as in Triton. Arrays are changed in place."""
+
+    def __init__(self, built: "TritonKernel", defaults: Mapping[str, object], l2: L2State) -> None:
+        super().__init__(built.name, built.chip, auto_sync=True, l2=l2)
+        self._built, self._defaults = built, defaults
+
+    def __getitem__(self, grid: "Grid") -> Callable[..., None]:
+        return functools.partial(self._launch, grid)
+
+    def __call__(self, *_: object, **__: object) -> None:
+        raise InputError(Message("give {name} its grid, as in kernel[(8,)](x, y)", name=self.name))
+
+    def _launch(self, grid: "Grid", /, *arguments: object, **keywords: object) -> None:
+        given = self._built.named((), self._defaults) | self._built.named(arguments, keywords)
+        with self._noting_failure():
+            recording = self._built.run(grid, given, self._settings)
+        self._keep(recording, {name: value for name, value in given.items() if hasattr(value, "__dlpack__")})

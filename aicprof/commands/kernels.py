@@ -155,6 +155,11 @@ _kernel_options = together(
         help=Message("The number of blocks, for --launch or --tiling."),
     ),
     option(
+        "--grid",
+        metavar="SIZES",
+        help=Message("The grid of a Triton kernel: 8, 8x4, or from its arguments, as 'cdiv(n, BLOCK), 4'."),
+    ),
+    option(
         "--arg",
         "arguments",
         multiple=True,

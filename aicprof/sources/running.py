@@ -20,6 +20,7 @@ from aicprof.profiler.operators.interface.recorded_tiling import GivenTiling, as
 from aicprof.profiler.operators.project import Project
 from aicprof.profiler.recording.recorder import Recording, Settings
 from aicprof.sources.targets import CppProgram, KernelLaunch, OperatorCall
+from aicprof.sources.triton_launch import TritonLaunch
 
 if TYPE_CHECKING:
     from aicprof.profiler.operators.interface.call_values import CallValues
@@ -33,7 +34,7 @@ KernelHost = (
 class Options(TypedDict, total=False):
     """The options of `run` and `tune`. `check` is a shell command.
 
-    Those from `inputs` to `op` are for an operator project, and the last three for a kernel with no host.
+    Those from `inputs` to `op` are for an operator project, and the last four for a kernel with no host.
     """
 
     chip: str | Path | None
@@ -52,6 +53,7 @@ class Options(TypedDict, total=False):
     op: str | None
     launch: str | None
     blocks: int | None
+    grid: str | None
     arguments: Sequence[object]
 
 
@@ -86,6 +88,7 @@ class Setup(NamedTuple):
         op: str | None = None,
         launch: str | None = None,
         blocks: int | None = None,
+        grid: str | None = None,
         arguments: Sequence[object] = (),
     ) -> "Setup":
         state = l2_state(l2)
@@ -96,6 +99,9 @@ class Setup(NamedTuple):
                 Message("--blocks and --arg are for a kernel with no host: name it with --launch")
             )
         paths = _paths_of(kernel)
+        is_triton = launch and all(str(path).endswith(".py") or path in example_files() for path in paths)
+        if grid is not None and (blocks is not None or not is_triton):
+            raise InputError(Message("--grid is for a Triton kernel with --launch, in place of --blocks"))
         folders = [Path(path) for path in paths if _is_project(path)]
         host: KernelHost
         if len(paths) == len(folders) == 1 and not launch:
@@ -120,7 +126,11 @@ class Setup(NamedTuple):
             source = (
                 kernel if callable(kernel) else kernel_files(files, include_dirs, may_be_headers=bool(launch))
             )
-            if not isinstance(source, Sources):
+            if isinstance(source, Path) and launch and not (args or folders):
+                host = TritonLaunch(
+                    Sources((source,), tuple(map(Path, include_dirs))), launch, grid or blocks, arguments
+                )
+            elif not isinstance(source, Sources):
                 if args or include_dirs or launch or folders:
                     raise InputError(
                         Message(
@@ -236,7 +246,7 @@ def _as_built(host: KernelHost, chip: str | Path | None) -> _AsBuilt:
     if projects := _projects_of(host):
         chosen = projects[0].chip() if chip is None else load_chip(chip)
         return _AsBuilt(chosen, any(project.build_files({}, chosen).auto_sync for project in projects))
-    if not isinstance(host, CppProgram | KernelLaunch):
+    if isinstance(host, TritonLaunch) or not isinstance(host, CppProgram | KernelLaunch):
         return _AsBuilt(load_chip(chip or DEFAULT_CHIP))
     named = () if chip else build_files.of_program(host.sources.files, {}, None).chips
     modelled = build_files.first_modelled(named)

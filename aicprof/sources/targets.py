@@ -136,7 +136,7 @@ class KernelLaunch(NamedTuple):
 
     sources: Sources
     name: str
-    blocks: int | None
+    blocks: int | str | None
     arguments: Sequence[object]
 
     def record(self, params: Params, chip: Chip, settings: Settings, timeout_s: float) -> Recording:
@@ -166,18 +166,19 @@ class KernelLaunch(NamedTuple):
 
         defines = dict(params)
         names = built({}).parameters
-        blocks = _read("blocks", defines.pop("blocks", self.blocks))
+        blocks = argument_of("blocks", defines.pop("blocks", self.blocks))
         if blocks is None:
             raise InputError(
                 Message("give the number of blocks for {name}, as with --blocks 8", name=self.name)
             )
         arguments = [
-            _read(name, defines.pop(name, given)) for name, given in zip(names, self.arguments, strict=False)
+            argument_of(name, defines.pop(name, given))
+            for name, given in zip(names, self.arguments, strict=False)
         ]
         for place, given in enumerate(arguments):
             if isinstance(given, Mapping):
                 arguments[place] = {
-                    field: value if field == "struct" else _read(field, defines.pop(field, value))
+                    field: value if field == "struct" else argument_of(field, defines.pop(field, value))
                     for field, value in given.items()
                 }
         surplus = self.arguments[len(names) :]  # passed on, so that the launch refuses them
@@ -189,7 +190,7 @@ def _take(params: dict[str, object], names: Iterable[str]) -> dict[str, object]:
     return {name: params.pop(name) for name in names if name in params}
 
 
-def _read(name: str, given: Any) -> Any:
+def argument_of(name: str, given: Any) -> Any:
     """The value of an argument. Text is a tensor, or else JSON: a number, null, or the fields of a struct."""
     if not isinstance(given, str):
         return given
