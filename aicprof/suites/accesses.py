@@ -17,6 +17,7 @@ from aicprof.profiler.base.accesses import FileAccess, logged_in, note
 from aicprof.profiler.base.zig import own_library
 
 _SOURCE = Path(__file__).with_name("accesses.cpp")
+_FIND_MODULES = ("importlib._bootstrap_external", "_frozen_importlib_external", "importlib.metadata")
 
 
 @dataclass
@@ -49,7 +50,7 @@ def watching(log: Path) -> Iterator[Accesses]:
     def follow_imports(event: str, arguments: tuple[str, ...]) -> None:
         if event == "import" and not arguments[0].startswith("aicprof."):
             modules.add(arguments[0].rpartition(".")[2])
-        elif event == "os.listdir" and sys._getframe(1).f_code.co_filename.startswith("<frozen importlib"):
+        elif event == "os.listdir" and sys._getframe(1).f_globals.get("__name__") in _FIND_MODULES:
             note(FileAccess.IMPORT, Path(arguments[0]).absolute())
 
     log.touch()

@@ -33,6 +33,7 @@ def main(n=32768):
 """
 COPY = """\
 import numpy as np
+from importlib.metadata import version; version("numpy")  # which lists this folder
 from aicprof import ascendc as ac
 
 @ac.kernel
@@ -117,7 +118,7 @@ def test_a_change_is_judged_against_the_base_and_its_line_is_named(repository):
     assert cases["double"]["duration_us"] > cases["double"]["base_duration_us"]
     assert cases["double"]["changed_lines"] == ["kernels/settings.py:2"]
     assert [(found["rule"], found["location"]) for found in cases["copy"]["problems"]] == [
-        ("race", "mover.py:8")
+        ("race", "mover.py:9")
     ]
     assert cases["same"]["duration_us"] == cases["same"]["base_duration_us"]
     assert [rule["rule"] for rule in cases["new"]["gate"]["skipped"]] == ["regressions>0"]
@@ -132,7 +133,7 @@ def test_a_change_is_judged_against_the_base_and_its_line_is_named(repository):
     places = [result["locations"][0]["physicalLocation"] for result in results if result["level"] == "error"]
     assert [(place["artifactLocation"]["uri"], place["region"]["startLine"]) for place in places] == [
         ("kernels/settings.py", 2),
-        ("mover.py", 8),
+        ("mover.py", 9),
     ]
 
     repository.replace("kernels/settings.py", "= 1", "= 2  # as before")
