@@ -6,7 +6,7 @@ unpacks them. In a row, `a0` is the first argument, and `{t}` the type that the 
 
 import re
 
-from aicprof.profiler.triton.library import INTRINSIC_PREFIX, Signature
+from aicprof.profiler.triton.library import INTRINSIC_PREFIX, LlvmSignature
 
 CPP_TYPES = {
     "void": "void",
@@ -122,7 +122,7 @@ _OTHERS = {
 }
 
 
-def definition_of(symbol: str, signature: Signature) -> str:
+def definition_of(symbol: str, signature: LlvmSignature) -> str:
     """One that aicprof lacks stops the run where it is reached, with its name."""
     name = symbol.removeprefix(INTRINSIC_PREFIX)
     body = f'unsupported("{name}", at); __builtin_trap();'

@@ -37,7 +37,7 @@ _FOR_THIS_MACHINE = (
 )
 
 
-class Signature(NamedTuple):
+class LlvmSignature(NamedTuple):
     """LLVM's types, with `zeroext` after one that is unsigned."""
 
     result: str
@@ -48,7 +48,7 @@ class Linked(NamedTuple):
     """`missing` has what the bitcode calls and does not define."""
 
     bitcode: Path
-    missing: dict[str, Signature]
+    missing: dict[str, LlvmSignature]
 
 
 class _Index(msgspec.Struct):
@@ -59,7 +59,7 @@ class _Index(msgspec.Struct):
     types: list[str] = []
 
 
-def signature_of(name: str) -> Signature | None:
+def signature_of(name: str) -> LlvmSignature | None:
     """That of a function as the IR names it. None if the library lacks it."""
     definition = _index().definitions.get(ENTRY_PREFIX + name)
     return _signature(definition.partition("\n")[0]) if definition else None
@@ -117,12 +117,12 @@ def _add(index: _Index, module: str) -> None:
         index.declarations.setdefault(_SYMBOL.findall(declaration)[0], declaration)
 
 
-def _signature(head: str) -> Signature:
+def _signature(head: str) -> LlvmSignature:
     call = parse_call(head)
     parameters = [
         parameter.split()[0] + (" zeroext" if "zeroext" in parameter else "") for parameter in call.arguments
     ]
-    return Signature(call.prefix.split()[-1], parameters)
+    return LlvmSignature(call.prefix.split()[-1], parameters)
 
 
 def _clang(*arguments: str | Path) -> str:

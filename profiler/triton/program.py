@@ -84,8 +84,8 @@ def _written(hivm: Hivm, texts: Mapping[Path, str], cube_cores: int) -> Compiled
     called = sorted({name for body in bodies for name in body.called})
     linked = library.linked(called)
     header = FOLDER / "hivm.h"
-    lines = [f'#include "{header}"', f"#pragma aicprof link {json.dumps(str(linked.bitcode))}"]
-    lines.append('#pragma clang diagnostic ignored "-Weverything"')
+    lines = [f'#include "{header}"', '#pragma clang diagnostic ignored "-Weverything"']
+    lines.append(f"#pragma aicprof link {json.dumps(str(linked.bitcode))}")
     ours = f"#line 1 {json.dumps(str(header))}\n"  # so that no report names this file
     lines += (ours + definition_of(symbol, signature) for symbol, signature in linked.missing.items())
     for name in called:
