@@ -27,6 +27,7 @@ from aicprof.profiler.model.kinds import Kind, Role
 from aicprof.profiler.model.product import Product
 from aicprof.profiler.model.scalar_work import ScalarWork
 from aicprof.profiler.model.table import Bools, Ints, Table, spread
+from aicprof.profiler.model.triton_call import TritonCall
 
 VARIES = "varies"  # `Form.scalar`, where the instructions of a form have different scalars
 
@@ -232,12 +233,16 @@ class Block(Struct, frozen=True):
 
 
 class Launch(Struct, frozen=True, omit_defaults=True):
-    """One run of a kernel. A block's *place* is its index in `blocks`."""
+    """One run of a kernel. A block's *place* is its index in `blocks`.
+
+    It has `triton` only if it is known to be a Triton kernel.
+    """
 
     name: str
     location: Location
     blocks: tuple[Block, ...]
     products: tuple[Product, ...] = ()
+    triton: TritonCall | None = None
 
     @property
     def members(self) -> list[tuple[CoreKind, int]]:

@@ -12,6 +12,7 @@ from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.base.messages import Message, listed
 from aicprof.profiler.cpp.toolchain.sources import Sources
 from aicprof.profiler.model.chip import Chip
+from aicprof.profiler.model.triton_call import MultiBuffering, TritonCall
 from aicprof.profiler.operators import launcher
 from aicprof.profiler.operators.interface.call_values import CallValues
 from aicprof.profiler.operators.launcher import GlobalBuffer
@@ -26,6 +27,7 @@ from aicprof.profiler.triton.program import OFFSET_SHIFT, CompiledKernel, compil
 from aicprof.profiler.triton.toolchain import compiling_for
 
 _OF_THE_COMPILER = ("discouraged",)  # it uses what is kept for it, such as the last ids of flags
+_WITHOUT_MULTI_BUFFERING = "set enable-auto-multi-buffer to false"  # the compiler says so, and tries again
 _FLOATS = {"fp32": np.float32}
 
 
@@ -104,7 +106,8 @@ class TritonKernel:
         settings = settings._replace(auto_sync=False)  # the IR has every flag and barrier
         recording = arrays.launch(sources, {}, blocks, buffers, self.chip, settings, self._timeout_s)
         program = recording.program
-        launches = tuple(replace(made, name=self.name) for made in program.launches)
+        call = _call_of(launch, kernel)
+        launches = tuple(replace(made, name=self.name, triton=call) for made in program.launches)
         hazards = tuple(
             replace(hazard, kernel=self.name)
             for hazard in program.hazards
@@ -116,6 +119,17 @@ class TritonKernel:
             program=replace(program, launches=launches, hazards=hazards),
             sources=tuple(self._files.texts),
         )
+
+
+def _call_of(launch: BoundLaunch, kernel: CompiledKernel) -> TritonCall:
+    def saved(values: Mapping[str, object]) -> dict[str, int | bool | str]:
+        return {name: value if isinstance(value, int) else str(value) for name, value in values.items()}
+
+    multi_buffering: MultiBuffering = "on" if launch.options.get("multibuffer", True) else "off"
+    if _WITHOUT_MULTI_BUFFERING in kernel.said:
+        multi_buffering = "dropped"
+    constexprs = {p.name: launch.values[p.name] for p in launch.function.params if p.is_constexpr}
+    return TritonCall(launch.grid, multi_buffering, saved(constexprs), saved(launch.options))
 
 
 def _words(launch: BoundLaunch, arrays: ArrayBuffers) -> Iterator[bytes]:
