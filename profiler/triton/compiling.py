@@ -121,6 +121,8 @@ def linalg_of(ir: TritonIr, texts: Mapping[Path, str]) -> str:
         raise _refused_ir(error.stderr.decode(errors="replace"), texts) from error
     except RuntimeError as error:
         raise _refused_ir(str(error), texts) from error
+    # This Triton misspells the name, and this compiler would then drop HF32 in silence.
+    linalg = linalg.replace("{input_precison =", "{input_precision =")
     return str(ascend._parse_linalg_metadata(linalg, metadata)[0])
 
 

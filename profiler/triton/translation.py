@@ -135,6 +135,8 @@ class FunctionText:
         """A last parameter of the library that the compiler does not give is a policy, and gets 0."""
         name = op.attributes["callee"]
         signature = library.signature_of(name)
+        if signature and name.startswith("copy_"):  # it is also given a padding, which only loads take
+            op = op._replace(operands=op.operands[: len(signature.parameters)])
         if signature is None or len(op.operands) > len(signature.parameters):
             raise _refused(op, name)
         self.called.add(name)
@@ -265,7 +267,9 @@ def _flag_between_cores(op: Op) -> str:
     if op.name.endswith("wait"):
         return f"wait_flag_dev({number});"
     mode = _SYNC_MODES[op.attributes.get("tsync_instr_mode", "INTRA_BLOCK_SYNCHRONIZATION")]
-    return f"ffts_cross_core_sync({op.attributes['tpipe']}, 1 | {mode} << 4 | {number} << 8);"
+    # Our scalar unit raises no such flag. The compiler most often drains all pipes first, so any will do.
+    pipe = "PIPE_MTE2" if op.attributes["tpipe"] == "PIPE_S" else op.attributes["tpipe"]
+    return f"ffts_cross_core_sync({pipe}, 1 | {mode} << 4 | {number} << 8);"
 
 
 _CONTROL: dict[str, Callable[[FunctionText, Op], Iterator[str]]] = {
