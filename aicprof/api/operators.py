@@ -157,6 +157,7 @@ class LoadedTritonKernel(_Profiled):
 
     def _launch(self, grid: "Grid", /, *arguments: object, **keywords: object) -> None:
         given = self._built.named((), self._defaults) | self._built.named(arguments, keywords)
+        settings = self._settings._replace(is_trial=current_recorder().settings.is_trial)
         with self._noting_failure():
-            recording = self._built.run(grid, given, self._settings)
+            recording = self._built.run(grid, given, settings)
         self._keep(recording, {name: value for name, value in given.items() if hasattr(value, "__dlpack__")})

@@ -1,11 +1,19 @@
 """How a Triton kernel was launched: all that its author can set without a change to its body."""
 
+import re
 from typing import Literal
 
 from msgspec import Struct
 
 # It is `dropped` if it was asked for, and the compiler did without it as the buffers did not fit.
 MultiBuffering = Literal["on", "off", "dropped"]
+
+_BLOCK_NAME = re.compile(r"(?i:block|blk|tile|chunk)|^B_?[A-Z]$")
+
+
+def is_named_as_block(constexpr: str) -> bool:
+    """Such as `BLOCK_M` or `BT`. Any other may be a size of the data, such as `HEAD_DIM`."""
+    return bool(_BLOCK_NAME.search(constexpr))
 
 
 class TritonCall(Struct, frozen=True, omit_defaults=True):

@@ -58,6 +58,7 @@ class Settings(NamedTuple):
     kept: frozenset[int] = frozenset()
     uncomputed_inputs: frozenset[str] = frozenset()
     keeps_outputs: bool = False  # whether the recording gets `outputs`
+    is_trial: bool = False  # one of many runs, so that no time is spent on explaining its failure
 
 
 class Recording(NamedTuple):

@@ -42,7 +42,10 @@ _GENERIC = ("--mlir-print-op-generic", "--mlir-print-debuginfo", "--mlir-print-l
 _ERROR = re.compile(r"(?m)^(?P<where>.*?)error: (?P<text>.*)")
 _PLACE = re.compile(r'"?(?P<file>/[^"\n:]+\.py)"?:(?P<line>\d+)')
 _OVERFLOW = re.compile(r"(?P<memory>\w+) overflow, requires (?P<needed>\d+) bits while (?P<size>\d+) bits")
-_MEMORIES = {"ub": "UB", "cbuf": "L1", "cc": "L0C"}
+_WITHOUT_MULTI_BUFFERING = re.compile(
+    r"(?P<memory>\w+) overflow detected; .* enable-auto-multi-buffer to false"
+)
+MEMORIES = {"ub": "UB", "cbuf": "L1", "cc": "L0C"}
 _TIMEOUT_S = 600
 
 
@@ -177,16 +180,26 @@ def _refused_source(error: Exception, texts: Mapping[Path, str]) -> InputError:
     return InputError(Message("Triton refuses this: {reason}", reason=verbatim(reason)), location)
 
 
+def users_line(said: str, texts: Mapping[Path, str]) -> Location:
+    """The first that the compiler names."""
+    places = (place for place in _PLACE.finditer(said) if Path(place["file"]) in texts)
+    return next((Location(Path(place["file"]).name, int(place["line"])) for place in places), NOWHERE)
+
+
+def too_small_for_multi_buffering(said: str) -> str | None:
+    """The memory for whose sake the compiler tried again without it."""
+    retry = _WITHOUT_MULTI_BUFFERING.search(said)
+    return MEMORIES.get(retry["memory"].lower(), retry["memory"]) if retry else None
+
+
 def _refused_ir(said: str, texts: Mapping[Path, str]) -> InputError | KernelError:
     errors = [*_ERROR.finditer(said)]
-    places = (place for error in errors for place in _PLACE.finditer(error["where"]))
-    users = (Location(Path(at["file"]).name, int(at["line"])) for at in places if Path(at["file"]) in texts)
-    location = next(users, NOWHERE)
+    location = users_line("\n".join(error["where"] for error in errors), texts)
     if overflows := [*_OVERFLOW.finditer(said)]:
         least = min(
             overflows, key=lambda overflow: int(overflow["needed"])
         )  # it tries again with fewer buffers
-        memory = _MEMORIES.get(least["memory"], least["memory"])
+        memory = MEMORIES.get(least["memory"], least["memory"])
         return MemoryOverflowError(memory, int(least["needed"]) // 8, int(least["size"]) // 8, location)
     telling = [error["text"] for error in errors if not error["text"].startswith("Failed to run")]
     lines = [line for line in said.splitlines() if line.strip() and "hivmc" not in line]

@@ -21,13 +21,13 @@ from aicprof.profiler.recording.recorder import Recording, Settings
 from aicprof.profiler.runtime.profiling import simulate
 from aicprof.profiler.triton import arguments
 from aicprof.profiler.triton.arguments import BoundLaunch, Grid
-from aicprof.profiler.triton.compiling import triton_ir
+from aicprof.profiler.triton.compiling import MemoryOverflowError, too_small_for_multi_buffering, triton_ir
 from aicprof.profiler.triton.loading import KernelFiles
+from aicprof.profiler.triton.overflow import explain, lost_multi_buffering
 from aicprof.profiler.triton.program import OFFSET_SHIFT, CompiledKernel, compiled
 from aicprof.profiler.triton.toolchain import compiling_for
 
 _OF_THE_COMPILER = ("discouraged",)  # it uses what is kept for it, such as the last ids of flags
-_WITHOUT_MULTI_BUFFERING = "set enable-auto-multi-buffer to false"  # the compiler says so, and tries again
 _FLOATS = {"fp32": np.float32}
 
 
@@ -49,9 +49,14 @@ class TritonKernel:
     def run(self, grid: Grid, given: Mapping[str, Any], settings: Settings) -> Recording:
         """Arrays are changed in place. As `triton.autotune` does, it takes the fastest configuration."""
         configurations = arguments.configurations(self.function, given)
-        if len(configurations) == 1:
-            return self._run(grid, {**configurations[0], **given}, settings)
-        best = self._fastest(grid, given, configurations, settings)
+        try:
+            if len(configurations) == 1:
+                return self._run(grid, {**configurations[0], **given}, settings)
+            best = self._fastest(grid, given, configurations, settings)
+        except MemoryOverflowError as error:  # of the first configuration, where all fail
+            if not settings.is_trial:
+                explain(error, self.function, {**configurations[0], **given}, self._files.texts, self.chip)
+            raise
         recording = self._run(grid, {**best, **given}, settings)
         note = Message(
             "Of the {count} configurations of triton.autotune, this one is the fastest: {values}.",
@@ -118,6 +123,7 @@ class TritonKernel:
             params=launch.as_params(),
             program=replace(program, launches=launches, hazards=hazards),
             sources=tuple(self._files.texts),
+            warnings=(*recording.warnings, *lost_multi_buffering(self.name, kernel.said)),
         )
 
 
@@ -126,7 +132,7 @@ def _call_of(launch: BoundLaunch, kernel: CompiledKernel) -> TritonCall:
         return {name: value if isinstance(value, int) else str(value) for name, value in values.items()}
 
     multi_buffering: MultiBuffering = "on" if launch.options.get("multibuffer", True) else "off"
-    if _WITHOUT_MULTI_BUFFERING in kernel.said:
+    if too_small_for_multi_buffering(kernel.said):
         multi_buffering = "dropped"
     constexprs = {p.name: launch.values[p.name] for p in launch.function.params if p.is_constexpr}
     return TritonCall(launch.grid, multi_buffering, saved(constexprs), saved(launch.options))
