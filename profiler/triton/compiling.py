@@ -11,6 +11,7 @@ from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.base.location import NOWHERE, Location
 from aicprof.profiler.base.messages import Message, verbatim
 from aicprof.profiler.triton.arguments import BoundLaunch
+from aicprof.profiler.triton.loading import in_use
 from aicprof.profiler.triton.toolchain import compiler_folder, triton
 
 # The options of a launch, and the flags that Triton's own driver makes of them.
@@ -40,6 +41,7 @@ _LAST_IR = (
 _SIMPLER = ("--expand-strided-metadata", "--lower-affine", "--arith-expand", "--canonicalize", "--cse")
 _GENERIC = ("--mlir-print-op-generic", "--mlir-print-debuginfo", "--mlir-print-local-scope")
 _ERROR = re.compile(r"(?m)^(?P<where>.*?)error: (?P<text>.*)")
+_INDENT = re.compile(r"(?m)^[ \t]+")
 _PLACE = re.compile(r'"?(?P<file>/[^"\n:]+\.py)"?:(?P<line>\d+)')
 _OVERFLOW = re.compile(r"(?P<memory>\w+) overflow, requires (?P<needed>\d+) bits while (?P<size>\d+) bits")
 _WITHOUT_MULTI_BUFFERING = re.compile(
@@ -95,8 +97,9 @@ def triton_ir(launch: BoundLaunch, target: Any, texts: Mapping[Path, str]) -> Tr
         launch.function, dict(launch.types), dict(launch.constants), launch.attributes
     )
     try:
-        module = source.make_ir(options, backend.get_codegen_implementation(), {}, context)
-    except triton().CompilationError as error:
+        with in_use(texts):
+            module = source.make_ir(options, backend.get_codegen_implementation(), {}, context)
+    except Exception as error:  # not all of its refusals are a CompilationError
         raise _refused_source(error, texts) from error
     return TritonIr(module, options, str(module), target.arch)
 
@@ -173,8 +176,9 @@ def _refused_source(error: Exception, texts: Mapping[Path, str]) -> InputError:
         if isinstance(cause, InputError):
             return cause
         source, line = getattr(cause, "src", None), getattr(getattr(cause, "node", None), "lineno", 0)
-        for path, text in texts.items() if source else ():
-            if (start := text.find(str(source).partition("\n")[0])) >= 0:
+        for path, indented in texts.items() if source else ():
+            text = _INDENT.sub("", indented)  # that of a kernel in a class was taken off
+            if (start := text.find(_INDENT.sub("", str(source)).rstrip())) >= 0:
                 location = Location(path.name, text.count("\n", 0, start) + line)
         reason = getattr(cause, "error_message", str(cause)) or reason
     return InputError(Message("Triton refuses this: {reason}", reason=verbatim(reason)), location)

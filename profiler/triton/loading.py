@@ -1,29 +1,32 @@
 """Takes a kernel from its file as that lies in its repository.
 
 Such a file imports torch, torch_npu or vllm, and registers operators as it is run. So only the statements
-that the kernel needs are run, in that file and in the repository's modules that it imports.
+that the kernel needs are run, in that file and in the modules that it imports.
 """
 
-import __future__
-
-import ast
 import builtins
-import dis
+import contextlib
+import functools
+import io
+import linecache
 import sys
+import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from types import CodeType, ModuleType
-from typing import Any, NamedTuple, NoReturn
+from types import ModuleType
+from typing import Any, NoReturn
+from unittest import mock
 
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.inputs import read_text
-from aicprof.profiler.base.location import Location
+from aicprof.profiler.base.location import NOWHERE, Location
 from aicprof.profiler.base.messages import Message, listed, verbatim
+from aicprof.profiler.triton import stand_ins
+from aicprof.profiler.triton.slicing import ATTEMPT, AUTOTUNE, KernelDefinition, Slicer, kernels_in, parsed
 from aicprof.profiler.triton.toolchain import triton
 
-_NEVER_THE_REPOSITORYS = {"triton", "numpy", "torch", "aicprof", *sys.stdlib_module_names}
-_NEEDS_A_CHIP = "torch_npu"
-_CHANGE_IN_PLACE = ("append", "extend", "update", "add", "insert")
+_ALWAYS_INSTALLED = {"triton", "numpy", "aicprof", *sys.stdlib_module_names}
+_NEED_A_CHIP = ("torch", "torch_npu")
 
 
 class Unavailable:
@@ -35,14 +38,7 @@ class Unavailable:
     def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise self.error
 
-    __getattr__ = __call__ = __getitem__ = __iter__ = __bool__ = __index__ = _refuse
-
-
-class _Statement(NamedTuple):
-    line: int
-    code: CodeType
-    binds: set[str]
-    uses: set[str]
+    __getattr__ = __call__ = __getitem__ = __iter__ = __bool__ = __index__ = __eq__ = __ne__ = _refuse
 
 
 class KernelFiles:
@@ -52,28 +48,39 @@ class KernelFiles:
         self._path = path.resolve()
         self._roots = [*(folder.resolve() for folder in include_dirs), *self._path.parents]
         self._modules: dict[Path, _PartlyRun] = {}
-
-    @property
-    def texts(self) -> dict[Path, str]:
-        return {path: module.text for path, module in self._modules.items() if path.is_file()}
+        self.texts: dict[Path, str] = {}
 
     def kernel(self, name: str) -> Any:
         """The function with its decorators, such as `triton.autotune`."""
-        module = self._module_at(self._path)
-        module.run_for(name)
-        kernel = vars(module.module).get(name)
-        if isinstance(kernel, Unavailable):
-            raise kernel.error
-        if not isinstance(kernel, triton().runtime.KernelInterface):
+        with in_use(self.texts):
+            module = self._module_at(self._path)
+            defined = kernels_in(module.body)
+            matches = [kernel for kernel in defined if kernel.name == name] or [
+                kernel for kernel in defined if kernel.name.endswith(f".{name}")
+            ]
+            is_nested = len({kernel.name for kernel in matches}) == 1 and matches[0].scope is not module.body
+            try:
+                kernel = module.nested(matches[0]) if is_nested else module.value_of(name)
+            except Exception as error:
+                raise self.explained(error) from error
+        if isinstance(kernel, triton().runtime.KernelInterface):
+            return kernel
+        if len({kernel.name for kernel in matches}) == 1:
             raise InputError(
                 Message(
-                    "{file} has no @triton.jit function {name}: it has {names}",
-                    file=self._path.name,
+                    "{name} is no Triton kernel once its file has run: see its conditions and decorators",
                     name=name,
-                    names=listed(kernels_in(module.text)) or Message("none"),
-                )
+                ),
+                Location(self._path.name, matches[0].line),
             )
-        return kernel
+        raise InputError(
+            Message(
+                "{file} has no @triton.jit function {name}: it has {names}",
+                file=self._path.name,
+                name=name,
+                names=listed(dict.fromkeys(kernel.name for kernel in defined)) or Message("none"),
+            )
+        )
 
     def imported(
         self,
@@ -85,23 +92,21 @@ class KernelFiles:
     ) -> ModuleType:
         """As `__import__`."""
         parts = [part for part in name.split(".") if part]
+        if not level and parts[0] in _ALWAYS_INSTALLED:
+            return builtins.__import__(name, None, None, wanted or ())
+        if not level and parts[0] in _NEED_A_CHIP:
+            return functools.reduce(getattr, parts[1:] if wanted else (), stand_ins.torch_module(parts[0]))
         roots = [Path(scope["__file__"]).parents[level - 1]] if level else self._roots
-        if level or parts[0] not in _NEVER_THE_REPOSITORYS:
-            for root in roots:
-                if (path := _source_of(root.joinpath(*parts))) and (
-                    level or path.is_file() or _has_python(path)
-                ):
-                    first = _source_of(root / parts[0]) if parts else None
-                    return self._module_at(path if wanted or first is None else first).module
-        reexported = _from_triton()
-        if wanted and set(wanted) <= reexported.keys() and parts[0] != "triton":
-            module = ModuleType(
-                name
-            )  # as vllm.triton_utils, which only imports these where Triton is installed
-            vars(module).update(reexported)
-            return module
-        if level or parts[0] == _NEEDS_A_CHIP:
-            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+        found = ((root, path) for root in roots if (path := _source_of(root.joinpath(*parts))))
+        own = next((place for place in found if level or _has_python(place[1])), None)
+        reexporter = stand_ins.triton_utils(name)
+        if not own and wanted and all(hasattr(reexporter, attribute) for attribute in wanted):
+            return reexporter
+        if level and not own:
+            raise ModuleNotFoundError(name="." * level + name)
+        if place := own or _installed_with_kernels(parts):
+            root, path = place
+            return self._module_at(path if wanted else _source_of(root / parts[0]) or path).module
         return builtins.__import__(name, None, None, wanted or ())
 
     def submodule(self, package: Path, name: str) -> ModuleType | None:
@@ -110,8 +115,33 @@ class KernelFiles:
         path = _source_of(folder / name) if is_package else None
         return self._module_at(path).module if path else None
 
+    def explained(self, error: BaseException) -> InputError:
+        """What the user's code raised, at the innermost of its lines."""
+        if isinstance(error, InputError):
+            return error
+        location = NOWHERE
+        for frame, line in traceback.walk_tb(error.__traceback__):
+            if (path := Path(frame.f_code.co_filename)) in self.texts:
+                location = Location(path.name, line)
+        if isinstance(error, ModuleNotFoundError):
+            message = Message(
+                "the kernel needs this import, but there is no module {name}: give its repository with -I",
+                name=error.name,
+            )
+        elif isinstance(error, AttributeError) and isinstance(error.obj, stand_ins.StandInModule):
+            message = Message(
+                "the kernel needs {name}, but aicprof loads a kernel without torch: write the value here",
+                name=f"{error.obj.__name__}.{error.name}",
+            )
+        else:
+            message = verbatim(f"{type(error).__name__}: {error}")
+        return InputError(message, location)
+
     def _module_at(self, path: Path) -> "_PartlyRun":
         if path not in self._modules:
+            if path.is_file():
+                self.texts[path] = read_text(path)
+                _show_to_inspect(path, self.texts[path])
             self._modules[path] = _PartlyRun(path, self)
         return self._modules[path]
 
@@ -121,114 +151,100 @@ class _PartlyRun:
 
     def __init__(self, path: Path, files: KernelFiles) -> None:
         self._path, self._files = path, files
-        self.text = read_text(path) if path.is_file() else ""
-        self._waiting = [*_statements(path, self.text)]
+        self.body = parsed(path, files.texts.get(path, ""))
+        self._slicer = Slicer(path, self.body)
+        self._asked: set[str] = set()
+        self._failures: dict[str, BaseException] = {}
+        ours = {"__import__": files.imported, AUTOTUNE: stand_ins.autotune}
+        self._globals: dict[str, Any] = {
+            "__name__": path.stem,
+            "__file__": str(path),
+            "__builtins__": vars(builtins) | ours,
+        }
         self.module = ModuleType(path.stem)
-        vars(self.module).update(
-            __file__=str(path),
-            __builtins__=vars(builtins) | {"__import__": files.imported},
-            __getattr__=self._attribute,
-        )
+        vars(self.module).update(__file__=str(path), __getattr__=self._attribute)
 
-    def run_for(self, name: str) -> None:
-        """Runs the statements that give the name its value, after all that they use, in the file's order."""
-        needed, names = list[_Statement](), [name]
-        for wanted in names:  # it grows
-            found = [statement for statement in self._waiting if wanted in statement.binds]
-            self._waiting = [statement for statement in self._waiting if wanted not in statement.binds]
-            needed += found
-            names += {used for statement in found for used in statement.uses}.difference(names)
-        for statement in sorted(needed, key=lambda statement: statement.line):
-            try:
-                exec(statement.code, vars(self.module))
-            except Exception as error:
-                failure = _explained(error, Location(self._path.name, statement.line))
-                for bound in statement.binds:
-                    vars(self.module).setdefault(bound, Unavailable(failure))
+    def value_of(self, name: str, default: object = None) -> Any:
+        """Raises what its statement raised."""
+        if name not in self._asked:
+            known = self._asked & self._slicer.bound_once
+            self._asked.add(name)
+            part = self._slicer.slice_for(name, known)
+            self._run(part.code, self._globals)
+            self._asked |= part.names
+        return self._found(name, self._globals, default)
+
+    def nested(self, kernel: KernelDefinition) -> Any:
+        """A kernel in a class or a function. Its decorators may use the names beside it."""
+        name, beside = kernel.name.rpartition(".")[2], dict[str, Any]()
+        part = Slicer(self._path, kernel.scope).slice_for(name, set())
+        for used in sorted(part.names - {name}):
+            with contextlib.suppress(Exception):  # it is raised again if it is needed
+                self.value_of(used)
+        self._run(part.code, beside)
+        return self._found(name, beside, None)
+
+    def _run(self, code: Any, scope: dict[str, Any]) -> None:
+        """A name that failed is unbound meanwhile, so that no other value is made from it."""
+        for name in [name for name, value in self._globals.items() if isinstance(value, Unavailable)]:
+            del self._globals[name]
+        self._globals[ATTEMPT] = functools.partial(self._attempt, scope)
+        exec(code, self._globals, scope)
+        for name, error in self._failures.items():
+            self._globals.setdefault(name, Unavailable(self._files.explained(error)))
+
+    @contextlib.contextmanager
+    def _attempt(self, scope: dict[str, Any], *names: str) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            cause = self._failures.get(error.name or "", error) if isinstance(error, NameError) else error
+            for name in names:
+                scope.pop(name, None)
+                self._failures[name] = self._files.explained(cause) if type(cause) is SystemExit else cause
+
+    def _found(self, name: str, scope: Mapping[str, Any], default: object) -> Any:
+        if name in scope and not isinstance(scope[name], Unavailable):
+            return scope[name]
+        if name in self._failures:
+            raise self._failures[name]
+        return default
 
     def _attribute(self, name: str) -> object:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        self.run_for(name)
-        if name in vars(self.module):
-            return vars(self.module)[name]
-        if submodule := self._files.submodule(self._path, name):
-            return submodule
+        if not name.startswith("__"):
+            if (value := self.value_of(name, default=self)) is not self:
+                return value
+            if submodule := self._files.submodule(self._path, name):
+                return submodule
         raise AttributeError(f"{self._path.name} has no {name}")
 
 
-def kernels_in(text: str) -> list[str]:
-    """The names of the functions that have a decorator `jit`."""
-    functions = (node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef))
-    return [function.name for function in functions if _is_jitted(function)]
+@contextlib.contextmanager
+def in_use(texts: Mapping[Path, str]) -> Iterator[None]:
+    """Triton reads a function's text through `inspect`. Within this it gets the text that was run."""
+    with mock.patch.dict(linecache.cache), mock.patch.object(triton(), "autotune", stand_ins.autotune):
+        for path, text in texts.items():
+            _show_to_inspect(path, text)
+        yield
 
 
-def _is_jitted(function: ast.FunctionDef) -> bool:
-    return any("jit" in ast.unparse(decorator).partition("(")[0] for decorator in function.decorator_list)
-
-
-def _statements(path: Path, text: str) -> Iterator[_Statement]:
-    try:
-        tree = ast.parse(text, str(path))
-    except SyntaxError as error:
-        raise InputError(verbatim(error.msg), Location(path.name, error.lineno or 0)) from error
-    for node in tree.body:
-        if isinstance(node, ast.If) and "__main__" in ast.unparse(node.test):
-            continue
-        # The annotations of host code name torch. Elsewhere they say what is a constexpr.
-        is_host_code = isinstance(node, ast.ClassDef) or (
-            isinstance(node, ast.FunctionDef) and not _is_jitted(node)
-        )
-        flags = __future__.annotations.compiler_flag if is_host_code else 0
-        code = compile(ast.Module([node], []), str(path), "exec", flags, dont_inherit=True)
-        binds = {step.argval for step in dis.get_instructions(code) if step.opname == "STORE_NAME"}
-        yield _Statement(node.lineno, code, binds | _changed_in_place(node), set(_globals_of(code)))
-
-
-def _globals_of(code: CodeType) -> Iterator[str]:
-    yield from (
-        step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_NAME", "LOAD_GLOBAL")
-    )
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _globals_of(inner)
-
-
-def _changed_in_place(statement: ast.stmt) -> set[str]:
-    """As by `configs.append(...)`, outside any function."""
-    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
-        return set()
-    return {
-        node.value.id
-        for node in ast.walk(statement)
-        if (isinstance(node, ast.Attribute) and node.attr in _CHANGE_IN_PLACE)
-        or (isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store))
-        if isinstance(node.value, ast.Name)
-    }
+def _show_to_inspect(path: Path, text: str) -> None:
+    linecache.cache[str(path)] = (len(text), None, io.StringIO(text).readlines(), str(path))
 
 
 def _source_of(stem: Path) -> Path | None:
     """The file of a module, or the folder of a package that has no __init__.py."""
-    files = (stem / "__init__.py", stem.with_name(f"{stem.name}.py"))
+    files = (stem / "__init__.py", stem.parent / f"{stem.name}.py")
     return next((file for file in files if file.is_file()), stem if stem.is_dir() else None)
 
 
-def _has_python(folder: Path) -> bool:
-    return any(folder.glob("*.py"))
+def _has_python(path: Path) -> bool:
+    return path.is_file() or any(path.glob("*.py"))
 
 
-def _from_triton() -> dict[str, object]:
-    language = triton().language
-    return {"triton": triton(), "tl": language, "tldevice": language.extra.cann.libdevice, "HAS_TRITON": True}
-
-
-def _explained(error: Exception, location: Location) -> InputError:
-    if isinstance(error, InputError):
-        return error
-    if isinstance(error, ModuleNotFoundError):
-        message = Message(
-            "the kernel needs this import, but there is no module {name}: give its repository with -I",
-            name=error.name,
-        )
-        return InputError(message, location)
-    return InputError(verbatim(f"{type(error).__name__}: {error}"), location)
+def _installed_with_kernels(parts: Sequence[str]) -> tuple[Path, Path] | None:
+    """The folder and file of an installed module that uses Triton. Its package may need a chip as well."""
+    for root in (Path(folder).resolve() for folder in sys.path):
+        if (path := _source_of(root.joinpath(*parts))) and path.is_file():
+            return (root, path) if b"triton" in path.read_bytes() else None
+    return None

@@ -1,0 +1,123 @@
+"""A Triton kernel loads from its file as that lies, and nothing else of the file runs."""
+
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.chips.files import load_chip
+from aicprof.profiler.triton import arguments
+from aicprof.profiler.triton.kernel import TritonKernel
+
+pytest.importorskip("ascendnpuir")
+pytestmark = pytest.mark.usefixtures("folder")
+
+HEAD = "import torch, torch_npu, triton\nimport triton.language as tl\n"
+FILL = "def fill(x, BLOCK: tl.constexpr):\n    tl.store(x + tl.arange(0, BLOCK), 1.0)\n"
+TUNED = "@triton.autotune([triton.Config({'BLOCK': size}) for size in SIZES], key=[])\n@triton.jit\n" + FILL
+
+
+def load(text, name="fill", encoding="utf-8", chip="910b1", **others):
+    for module, content in {"k": HEAD + text, **others}.items():
+        Path(f"{module}.py").write_bytes(content.encode(encoding))
+    return TritonKernel(Path("k.py"), name, [], load_chip(chip), 60)
+
+
+def blocks_of(kernel):
+    return [configuration["BLOCK"] for configuration in arguments.configurations(kernel.function, {})]
+
+
+def indented(text):
+    return textwrap.indent(text, "    ")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "from triton.runtime.libentry import libentry\n@libentry()\n@triton.jit\n" + FILL,
+        "from triton import jit as kernel\n@kernel\n" + FILL,
+        "from triton import *\n@jit\n" + FILL,
+        FILL + "fill = triton.jit(fill)",
+        "from vllm.triton_utils import HAS_TRITON, other\nif HAS_TRITON:\n"
+        + indented("@triton.jit\n" + FILL),
+        "try:\n" + indented("import absent\n@triton.jit\n" + FILL) + "except ImportError:\n    pass",
+        "class Ops(torch.autograd.Function):\n" + indented("SIZES = [8]\n@staticmethod\n" + TUNED),
+        "def make():\n" + indented("@triton.jit\n" + FILL + "return fill"),
+        "@libtuner(configs=[triton.Config({'BLOCK': 8})], key=[], strategy=[])\n@triton.jit\n" + FILL,
+        "@triton.autotune([], [], hints={'enable_ascend_autotune': True})\n@triton.jit\n" + FILL,
+    ],
+)
+def test_a_kernel_is_found_however_it_is_declared(text):
+    kernel = load(text)
+    assert kernel.parameters == ["x", "BLOCK"]
+    assert arguments.function_of(kernel.function).constexprs == [1]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "gbk", "utf-16"])
+def test_a_file_may_be_saved_as_on_windows(encoding):
+    kernel = load(f"@triton.jit\n{FILL}    # 全部填成一\n    pass\n".replace("\n", "\r\n"), encoding=encoding)
+    assert kernel.function.src == FILL + "    # 全部填成一\n    pass\n"
+
+
+def test_configurations_may_ask_for_the_chip():
+    asking = """\
+def cores() -> torch.SymInt:
+    device = torch.npu.current_device()
+    return triton.runtime.driver.active.utils.get_device_properties(device)["num_vectorcore"]
+SIZES = [cores(), torch_npu.npu.get_device_properties(0).cube_core_num]
+"""
+    assert blocks_of(load(asking + TUNED, chip="910b4")) == [40, 20]
+
+
+def test_only_what_the_kernel_needs_is_run(capsys):
+    text = """\
+print("top")
+SIZES = []
+def more():
+    SIZES.append(64)
+for size in (8, 16, 32):
+    print("loop")
+    if size == 16:
+        continue
+    SIZES.append(size)
+try:
+    import absent
+    SIZES.append(1)
+except ImportError:
+    handle = print("handler")
+    more()
+if torch.npu.is_available():
+    library = print("beside")
+"""
+    assert blocks_of(load(text + indented(TUNED) + "fill[(1,)](print('launch'))")) == [8, 32, 64]
+    assert capsys.readouterr().out == ""
+
+
+def test_a_helpers_names_have_the_values_that_python_would_give_them():
+    helper = "import absent\nsize = 8\nSMALL = size\nsize = 16\nLARGE = size\nraise SystemExit\n"
+    text = "from sizes import LARGE\nfrom sizes import *\nSIZES = [SMALL, LARGE]\n"
+    assert blocks_of(load(text + TUNED, sizes=helper)) == [8, 16]
+
+
+@pytest.mark.parametrize(
+    ("text", "location", "words"),
+    [
+        ("from absent import SIZES\n" + TUNED, "k.py:3", "no module absent"),
+        ("from helper import size\nSIZES = [8 if size is None else 16]\n" + TUNED, "helper.py:1", "absent"),
+        ("SIZES = [8]\nSIZES = torch.arange(4)\n" + TUNED, "k.py:4", "needs torch.arange"),
+        ("if False:\n" + indented("@triton.jit\n" + FILL), "k.py:5", "no Triton kernel once"),
+        ("def fill(:\n", "k.py:3", "syntax"),
+    ],
+)
+def test_what_cannot_be_had_is_named_with_its_line(text, location, words):
+    with pytest.raises(InputError, match=words) as raised:
+        load(text, helper="from absent import size")
+    assert raised.value.location == location
+
+
+def test_two_kernels_of_one_name_are_told_apart_by_their_classes():
+    text = "".join(f"class {name}:\n" + indented("@triton.jit\n" + FILL) for name in "AB")
+    assert load(text, "B.fill").function.starting_line_number == 8
+    with pytest.raises(InputError, match=r"it has A\.fill.* B\.fill"):
+        load(text)
