@@ -18,6 +18,7 @@ from aicprof.profiler.operators.bare import BareKernel
 from aicprof.profiler.operators.built import BuiltOperator
 from aicprof.profiler.operators.interface.recorded_tiling import load_tiling as load_tiling
 from aicprof.profiler.operators.project import Project
+from aicprof.profiler.python.session import current_recorder
 from aicprof.sources.running import KernelSource, Options, Setup, l2_state
 from aicprof.sources.targets import KernelLaunch
 from aicprof.sources.triton_launch import TritonLaunch
@@ -115,7 +116,8 @@ def load_kernel(
     """
     setup = Setup.of(files, chip=chip, include_dirs=include_dirs, launch=name, l2=l2)
     if isinstance(setup.host, TritonLaunch):
-        return LoadedTritonKernel(setup.host.kernel(setup.chip, timeout_s), params or {}, setup.settings.l2)
+        own_chip = current_recorder().chip if chip is None else setup.chip  # that of `aicprof run`
+        return LoadedTritonKernel(setup.host.kernel(own_chip, timeout_s), params or {}, setup.settings.l2)
     if not isinstance(setup.host, KernelLaunch):
         raise InputError(Message("give the name of the kernel"))
     sources = setup.host.sources

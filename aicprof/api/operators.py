@@ -18,6 +18,7 @@ from aicprof.profiler.operators.interface.call import Operands
 from aicprof.profiler.operators.interface.inputs import as_array
 from aicprof.profiler.operators.interface.recorded_tiling import as_tiling
 from aicprof.profiler.python.session import current_recorder
+from aicprof.profiler.recording.core import running
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.recorder import Recording, Settings
 from aicprof.profiler.runtime.profiling import simulate
@@ -55,9 +56,12 @@ class _Profiled:
                 _tell(Message("warning: {message}", message=hazard.text))
         for warning in recording.all_warnings:
             if warning not in known_warnings:
-                _tell(Message("warning: {message}", message=warning))
+                self._warn(warning)
         recorder, program = current_recorder(), recording.program
         recorder.adopt(program, recording.files, self._chip, recorder.lasting_buffers(program, arrays))
+
+    def _warn(self, warning: Message) -> None:
+        _tell(Message("warning: {message}", message=warning))
 
     def profile(self) -> Profile:
         """The profile of the last call."""
@@ -154,6 +158,12 @@ class LoadedTritonKernel(_Profiled):
 
     def __call__(self, *_: object, **__: object) -> None:
         raise InputError(Message("give {name} its grid, as in kernel[(8,)](x, y)", name=self.name))
+
+    def _warn(self, warning: Message) -> None:
+        """Within `aicprof run` it is a note of the report."""
+        if running.recorder is None:
+            super()._warn(warning)
+        current_recorder().note(warning)
 
     def _launch(self, grid: "Grid", /, *arguments: object, **keywords: object) -> None:
         given = self._built.named((), self._defaults) | self._built.named(arguments, keywords)

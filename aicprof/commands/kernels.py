@@ -88,14 +88,16 @@ project_options = together(
         "defines",
         multiple=True,
         metavar="NAME=VALUE",
-        help=Message("Set an argument of a Python main(), or a C++ macro or constant. Repeatable."),
+        help=Message(
+            "Set an argument of a Python main() or of --launch, or a C++ macro or constant. Repeatable."
+        ),
     ),
     option(
         "-I",
         "include_dirs",
         multiple=True,
         metavar="DIR",
-        help=Message("Look for C++ headers here. Repeatable."),
+        help=Message("Look here for C++ headers, or for a Triton kernel's modules. Repeatable."),
     ),
     _pairs_option(
         "--input",
@@ -204,8 +206,8 @@ _kernel_options = together(
     Message(
         "Run KERNEL on a model of the chip, and analyse it.\n\n"
         "KERNEL is a Python file with a main(), the C++ files (.asc, .cpp) of a program with one, the "
-        "folder of an operator project, or the name of an example. With --launch, C++ needs no main(). "
-        "This executes that code, with your rights."
+        "folder of an operator project, or the name of an example. With --launch, C++ needs no main(), "
+        "and a Triton kernel runs from its own file. This executes that code, with your rights."
     ),
     cls=_PassingOn,
 )

@@ -1,6 +1,7 @@
 """What to run and how: the steps from a kernel's source to its profile."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
@@ -20,7 +21,7 @@ from aicprof.profiler.operators.interface.recorded_tiling import GivenTiling, as
 from aicprof.profiler.operators.project import Project
 from aicprof.profiler.recording.recorder import Recording, Settings
 from aicprof.sources.targets import CppProgram, KernelLaunch, OperatorCall
-from aicprof.sources.triton_launch import TritonLaunch
+from aicprof.sources.triton_launch import TritonLaunch, script_context
 
 if TYPE_CHECKING:
     from aicprof.profiler.operators.interface.call_values import CallValues
@@ -99,9 +100,6 @@ class Setup(NamedTuple):
                 Message("--blocks and --arg are for a kernel with no host: name it with --launch")
             )
         paths = _paths_of(kernel)
-        is_triton = launch and all(str(path).endswith(".py") or path in example_files() for path in paths)
-        if grid is not None and (blocks is not None or not is_triton):
-            raise InputError(Message("--grid is for a Triton kernel with --launch, in place of --blocks"))
         folders = [Path(path) for path in paths if _is_project(path)]
         host: KernelHost
         if len(paths) == len(folders) == 1 and not launch:
@@ -126,7 +124,11 @@ class Setup(NamedTuple):
             source = (
                 kernel if callable(kernel) else kernel_files(files, include_dirs, may_be_headers=bool(launch))
             )
-            if isinstance(source, Path) and launch and not (args or folders):
+            if launch and (args or folders):
+                raise InputError(
+                    Message("--launch takes only the kernel's files: give its arguments with --arg")
+                )
+            if isinstance(source, Path) and launch:
                 host = TritonLaunch(
                     Sources((source,), tuple(map(Path, include_dirs))), launch, grid or blocks, arguments
                 )
@@ -141,12 +143,17 @@ class Setup(NamedTuple):
                 host = source
             elif not launch:
                 host = CppProgram(source, projects_of(source, folders), tuple(args))
-            elif args or folders:
-                raise InputError(
-                    Message("--launch takes only the kernel's files: give its arguments with --arg")
-                )
             else:
                 host = KernelLaunch(source, launch, blocks, arguments)
+        if grid is not None and (blocks is not None or not isinstance(host, TritonLaunch)):
+            raise InputError(Message("--grid is for a Triton kernel with --launch, in place of --blocks"))
+        if auto_sync is not None and isinstance(host, TritonLaunch):
+            raise InputError(
+                Message(
+                    "--auto-sync and --no-auto-sync are not for Triton, whose compiler places every flag: "
+                    "give it an option, such as -D inject_barrier_all=True"
+                )
+            )
         built = _as_built(host, chip)
         notes = built.notes
         if auto_sync is None:
@@ -199,7 +206,8 @@ class Setup(NamedTuple):
         else:
             from aicprof.profiler.python.host_script import record
 
-            recording = record(self.host, params, self.chip, self.settings, self.timeout_s)
+            with script_context(self.host, self.chip) if isinstance(self.host, Path) else nullcontext():
+                recording = record(self.host, params, self.chip, self.settings, self.timeout_s)
         return self.checked(recording)
 
     def checked(self, recording: Recording) -> Recording:
@@ -301,15 +309,15 @@ def kernel_files(
     Headers may stand among C++ files, as in `*.cpp *.h`. They are compiled where they are included.
     """
     paths = [*dict.fromkeys(map(_kernel_file, files))]
-    if any(path.suffix == ".py" for path in paths):
-        if len(paths) > 1:
-            raise InputError(Message("a Python kernel is one file: import the others from it"))
-        return paths[0]
     for folder in include_dirs:
         if not Path(folder).is_dir():
             raise InputError(
                 Message("-I {path} is not a folder: give the one that holds the headers", path=folder)
             )
+    if any(path.suffix == ".py" for path in paths):
+        if len(paths) > 1:
+            raise InputError(Message("a Python kernel is one file: import the others from it"))
+        return paths[0]
     compiled = [path for path in paths if path.suffix in SOURCES]
     if not compiled and may_be_headers:
         compiled = paths

@@ -4,10 +4,13 @@ import ast
 import contextlib
 import operator
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from aicprof.profiler.base.errors import InputError
-from aicprof.profiler.base.messages import Message
+from aicprof.profiler.base.inputs import read_text
+from aicprof.profiler.base.messages import Message, listed
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import CoreKind, ceil_div
 from aicprof.profiler.recording.recorder import Recording, Settings
@@ -45,7 +48,7 @@ class TritonLaunch(KernelLaunch):
         return kernel.run_on_copies(*self.grid_and_arguments(kernel, params), settings)
 
     def grid_and_arguments(self, kernel: "TritonKernel", params: Params) -> tuple["Grid", dict[str, Any]]:
-        """A parameter takes the place of the argument of its name. One that is named `grid` is the grid."""
+        """The arguments fill the kernel's parameters in order. `params` then set any by name, or the grid."""
         named = dict(params)
         grid: Any = self.blocks
         for name in {"grid", "blocks"}.intersection(named).difference(kernel.parameters):
@@ -56,19 +59,33 @@ class TritonLaunch(KernelLaunch):
                     "give the grid for {name}, as with --grid 8 or --grid 'cdiv(n, BLOCK), 4'", name=self.name
                 )
             )
-        unnamed = [name for name in kernel.parameters if name not in named]
-        places = kernel.parameters if self._overrides(kernel, named) else unnamed
+        given = dict(zip(kernel.parameters, self.arguments, strict=False)) | named
         kernel.named([None] * len(self.arguments), {})  # which refuses too many
-        given = dict(zip(places, self.arguments, strict=False)) | named
         values = kernel.named((), {name: _value_of(name, value) for name, value in given.items()})
         return _grid_of(grid, kernel.chip) if isinstance(grid, str) else grid, values
 
-    def _overrides(self, kernel: "TritonKernel", named: Params) -> bool:
-        """Whether the arguments also have a value for a name that -D gives, as they do in a sweep."""
-        from aicprof.profiler.triton.arguments import required_names
 
-        required = [name for name in required_names(kernel.function) if name not in named]
-        return len(self.arguments) > len(required)
+def script_context(path: Path, chip: Chip) -> AbstractContextManager[object]:
+    """Within this, a script's own Triton kernels find the chip. A file of kernels alone is refused."""
+    text = read_text(path)
+    if "triton" in text:
+        from aicprof.profiler.triton.slicing import Slicer, kernels_in, parsed
+        from aicprof.profiler.triton.toolchain import compiling_for
+
+        body = parsed(path, text)
+        if kernels := kernels_in(body):
+            if "load_kernel" in text and Slicer(path, body).binds("main"):
+                return compiling_for(chip)
+            if "aicprof" not in text or not Slicer(path, body).binds("main"):
+                raise InputError(
+                    Message(
+                        "{file} has Triton kernels: name one with --launch ({names}), or launch it from a "
+                        "main() with aicprof.load_kernel",
+                        file=path.name,
+                        names=listed(dict.fromkeys(kernel.name for kernel in kernels)),
+                    )
+                )
+    return contextlib.nullcontext()
 
 
 def _value_of(name: str, given: object) -> object:
@@ -80,7 +97,11 @@ def _value_of(name: str, given: object) -> object:
     if given.startswith("tl."):
         from aicprof.profiler.triton.toolchain import triton
 
-        return getattr(triton().language, given.removeprefix("tl."), given)
+        if not hasattr(triton().language, given.removeprefix("tl.")):
+            raise InputError(Message("{name} is {given}, which Triton lacks", name=name, given=given))
+        return getattr(triton().language, given.removeprefix("tl."))
+    if given in ("inf", "-inf", "nan"):
+        return float(given)
     is_word = given.replace("-", "_").isidentifier() and given not in ("null", "true", "false")
     return given if is_word else argument_of(name, given)
 

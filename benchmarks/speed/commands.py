@@ -28,6 +28,7 @@ def rows(folder: Path) -> Iterator[Row]:
     tables = (table(folder / f"op_summary_{each}.csv", 1 + each / 100) for each in (0, 1))
     commands: dict[str, tuple[float, tuple[str | Path, ...]]] = {
         "A small C++ kernel": (1, ("run", "add_cpp")),
+        "A small Triton kernel": (3, ("run", "triton_add")),
         "A C++ add of 8192² halves, `--no-price`": (3, ("run", _ADD, "--no-price")),
         "The same, with its plan": (5, ("run", _ADD)),
         "The 8192³ product, in Python": (12, ("run", ROOT / "benchmarks/accuracy/matmul.py", *_TIMES_ONLY)),

@@ -101,6 +101,11 @@ class Insertion(NamedTuple):
     form: Form
 
 
+def _are_triton(launches: Sequence[Launch]) -> bool:
+    """Those have all their flags and barriers already."""
+    return bool(launches) and all(launch.triton for launch in launches)
+
+
 class Recorder:
     """Records one run. `site` returns the user's line of the call that is being recorded."""
 
@@ -259,7 +264,16 @@ class Recorder:
             Message("{location}: {message}", location=location, message=message)
             for location, message in self.warnings.items()
         )
-        return (*warnings, *self.notes)
+        notes = [*self.notes]
+        has_triton = any(launch.triton for launch in self.launches)
+        if self.settings.auto_sync and has_triton and not _are_triton(self.launches):
+            notes.append(
+                Message(
+                    "Beside other kernels, a Triton kernel is timed with the synchronisation that they get "
+                    "from their compiler: profile it alone, or give --no-auto-sync."
+                )
+            )
+        return (*warnings, *notes)
 
     def insert(self, insertions: Sequence[Insertion]) -> None:
         """Puts instructions into the last launch, and moves all that refers to the later ones."""
@@ -389,7 +403,7 @@ class Recorder:
                 )
             )
             return
-        if self.settings.auto_sync and not program.auto_sync:
+        if self.settings.auto_sync and not program.auto_sync and not _are_triton(program.launches):
             self.note(
                 Message(
                     "An operator whose build turns the compiler's synchronisation off is timed with it on "
@@ -458,7 +472,7 @@ class Recorder:
             addresses=tuple(self._tables.addresses),
             forms=forms,
             buffers=tuple(self.buffers),
-            auto_sync=self.settings.auto_sync,
+            auto_sync=self.settings.auto_sync and not _are_triton(self.launches),
             l2=self.settings.l2,
             polls=Polls.of_rows(self.polls),
             rewrites=Rewrites(instruction=self.rewrites) if self.computes else None,

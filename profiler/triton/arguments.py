@@ -1,18 +1,26 @@
 """Binds a launch's arguments as Triton does: heuristics, constexprs, what is specialised, and the grid."""
 
+import contextlib
+import copy
 import dataclasses
+import functools
 import inspect
 import math
 import numbers
+import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.base.location import NOWHERE, Location
 from aicprof.profiler.base.messages import Message, listed, verbatim
 from aicprof.profiler.operators.interface.inputs import as_array, tensor_text
+from aicprof.profiler.python.locations import is_library
 from aicprof.profiler.recording.dtypes import Array
+from aicprof.profiler.triton.stand_ins import TorchLikeArray
 from aicprof.profiler.triton.toolchain import triton
 
 MOST_BLOCKS = 65535
@@ -32,6 +40,7 @@ class BoundLaunch(NamedTuple):
     attributes: Any
     options: Mapping[str, object]
     grid: tuple[int, int, int]
+    notes: tuple[Message, ...] = ()
 
     @property
     def passed(self) -> dict[str, Any]:
@@ -51,16 +60,6 @@ class BoundLaunch(NamedTuple):
         return {"grid": "x".join(map(str, grid))} | texts
 
 
-class _Pointer(NamedTuple):
-    """What Triton asks of a tensor. Each allocation on a chip is aligned, so only a view's offset counts."""
-
-    dtype: str
-    offset_bytes: int
-
-    def data_ptr(self) -> int:
-        return self.offset_bytes
-
-
 def layers_of(kernel: Any) -> Iterator[Any]:
     """Its decorators from the outside in, and last the `triton.jit` function."""
     while not isinstance(kernel, triton().JITFunction):
@@ -74,20 +73,9 @@ def function_of(kernel: Any) -> Any:
     return function
 
 
-def required_names(kernel: Any) -> list[str]:
-    """The parameters that get no value from a default, a heuristic or a configuration."""
-    supplied = {name for layer in layers_of(kernel) for name in getattr(layer, "values", ())}
-    supplied.update(
-        name
-        for layer in layers_of(kernel)
-        for config in getattr(layer, "configs", ())
-        for name in config.kwargs
-    )
-    return [
-        p.name
-        for p in function_of(kernel).params
-        if p.default is inspect.Parameter.empty and p.name not in supplied
-    ]
+def tuner_of(kernel: Any) -> Any:
+    """Its `triton.autotune`, or None."""
+    return next((layer for layer in layers_of(kernel) if hasattr(layer, "configs")), None)
 
 
 def option_names() -> list[str]:
@@ -110,6 +98,75 @@ def named(kernel: Any, arguments: Sequence[object], keywords: Mapping[str, objec
     given = dict(zip(function.arg_names, arguments, strict=False))
     if twice := given.keys() & keywords.keys():
         raise InputError(Message("{name} is given twice: by its place, and by its name", name=min(twice)))
+    _check_names(function, keywords)
+    return {name: _plain(name, value) for name, value in {**given, **keywords}.items()}
+
+
+def configurations(kernel: Any, given: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Those of `triton.autotune` that differ in what is not given. Without it, one that is empty."""
+    found: list[dict[str, Any]] = []
+    for config in _pruned(tuner, given) if (tuner := tuner_of(kernel)) else ():
+        options = {
+            name: value for name, value in _options_of(config).items() if not name.startswith(_OF_GPUS)
+        }
+        own = {name: value for name, value in (config.kwargs | options).items() if name not in given}
+        if own not in found:
+            found.append(own)
+    return found or [{}]
+
+
+def configured_options(kernel: Any) -> list[str]:
+    """The options that any of its configurations sets."""
+    return [name for config in getattr(tuner_of(kernel), "configs", ()) for name in _options_of(config)]
+
+
+def run_hooks(kernel: Any, values: Mapping[str, Any], has_tuned: bool) -> None:
+    """What `triton.autotune` does before a launch, which is mostly to zero an output."""
+    if (tuner := tuner_of(kernel)) is None:
+        return
+    if has_tuned:
+        _of_users_code(tuner.pre_hook, _as_tensors(values), reset_only=True)
+    for config in tuner.configs:
+        if all(values.get(name) == value for name, value in config.kwargs.items()):
+            break
+    else:
+        config = tuner.configs[0]  # the caller has given values of its own
+    if config.pre_hook:
+        _of_users_code(config.pre_hook, _as_tensors(values))
+
+
+def bound(kernel: Any, grid: Grid, given: Mapping[str, Any]) -> BoundLaunch:
+    function = function_of(kernel)
+    defaults = {p.name: p.default for p in function.params if p.default is not inspect.Parameter.empty}
+    heuristics = {
+        name: rule for layer in layers_of(kernel) for name, rule in getattr(layer, "values", {}).items()
+    }
+    values, notes = defaults | dict(given), list[Message]()
+    if missing := [name for name in function.arg_names if name not in values and name not in heuristics]:
+        raise InputError(
+            Message("{kernel} needs a value for {names}", kernel=function.__name__, names=listed(missing))
+        )
+    for name, heuristic in heuristics.items():
+        if name in given:
+            notes += _overruled(name, heuristic, values)
+        else:
+            values[name] = _plain(name, _of_users_code(heuristic, _as_tensors(values)))
+    options = {name: value for name, value in values.items() if name not in function.arg_names}
+    options |= function.bishengir_option or {}
+    _check_names(function, options)
+    values = {name: values[name] for name in function.arg_names}
+    seen = _as_tensors(values)
+    types = {p.name: _type_of(p, seen[p.name]) for p in function.params if not p.is_constexpr}
+    attributes = triton().backends.ascend.compiler.AscendAttrsDescriptor(function.params, [*seen.values()])
+    constants = {
+        p.name: _constant(p.name, values[p.name])
+        for p in function.params
+        if p.is_constexpr or p.num in attributes.get_constants() or values[p.name] is None
+    }
+    return BoundLaunch(function, values, types, constants, attributes, options, _sizes(grid, seen), (*notes,))
+
+
+def _check_names(function: Any, keywords: Mapping[str, object]) -> None:
     if unknown := keywords.keys() - {*function.arg_names, *option_names()}:
         raise InputError(
             Message(
@@ -119,51 +176,33 @@ def named(kernel: Any, arguments: Sequence[object], keywords: Mapping[str, objec
                 names=listed(function.arg_names),
             )
         )
-    return {name: _plain(name, value) for name, value in {**given, **keywords}.items()}
 
 
-def configurations(kernel: Any, given: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """Those of `triton.autotune` that differ in what is not given. Without it, one that is empty."""
-    tuner = next((layer for layer in layers_of(kernel) if hasattr(layer, "configs")), None)
-    configs = tuner.configs if tuner else []
-    if tuner and tuner.early_config_prune:
-        configs = _of_users_code(lambda: tuner.early_config_prune(configs, dict(given)))
-    found: list[dict[str, Any]] = []
-    for config in configs:
-        own = {name: value for name, value in config.all_kwargs().items() if name not in given}
-        own = {
-            name: value
-            for name, value in own.items()
-            if name in config.kwargs or not name.startswith(_OF_GPUS)
-        }
-        if own not in found:
-            found.append(own)
-    return found or [{}]
+def _pruned(tuner: Any, given: Mapping[str, Any]) -> Any:
+    """Triton gives `early_config_prune` each argument as it was passed. Here it may read any either way."""
+    tuner = copy.copy(tuner)
+    tuner.nargs = _as_tensors(given)
+    if (prune := tuner.early_config_prune) and inspect.getfullargspec(prune).varkw:
+        tuner.early_config_prune = functools.partial(prune, **tuner.nargs)
+    return _of_users_code(tuner.prune_configs, {})
 
 
-def bound(kernel: Any, grid: Grid, given: Mapping[str, Any]) -> BoundLaunch:
-    function, values = function_of(kernel), dict(given)
-    for layer in layers_of(kernel):
-        for name, heuristic in getattr(layer, "values", {}).items():
-            if name not in given:
-                values[name] = _plain(name, _of_users_code(lambda: heuristic(dict(values))))  # noqa: B023
-    options = {name: values.pop(name) for name in [*values] if name not in function.arg_names}
-    defaults = {p.name: p.default for p in function.params if p.default is not inspect.Parameter.empty}
-    if missing := [name for name in function.arg_names if name not in values and name not in defaults]:
-        raise InputError(
-            Message("{kernel} needs a value for {names}", kernel=function.__name__, names=listed(missing))
-        )
-    values = {name: values.get(name, defaults.get(name)) for name in function.arg_names}
-    seen = [_pointer_to(value) if isinstance(value, np.ndarray) else value for value in values.values()]
-    attributes = triton().backends.ascend.compiler.AscendAttrsDescriptor(function.params, seen)
-    types, constants = {}, {}
-    for parameter, value in zip(function.params, seen, strict=True):
-        if not parameter.is_constexpr:
-            types[parameter.name] = _type_of(parameter, value)
-        if parameter.is_constexpr or parameter.num in attributes.get_constants() or value is None:
-            constants[parameter.name] = value
-    options = {**options, **(function.bishengir_option or {})}
-    return BoundLaunch(function, values, types, constants, attributes, options, _sizes(grid, values))
+def _options_of(config: Any) -> dict[str, Any]:
+    """Those that are not as in an empty `triton.Config`."""
+    usual = triton().Config({}).all_kwargs()
+    options = ((name, value) for name, value in config.all_kwargs().items() if name not in config.kwargs)
+    return {name: value for name, value in options if value != usual.get(name)}
+
+
+def _overruled(name: str, heuristic: Callable[..., Any], values: Mapping[str, Any]) -> Iterator[Message]:
+    with contextlib.suppress(InputError):  # a value may be given just because its heuristic cannot run here
+        if (own := _of_users_code(heuristic, _as_tensors(values))) != values[name]:
+            yield Message(
+                "{name}={value} is used as it was given. Triton would take {own}, from its heuristic.",
+                name=name,
+                value=str(values[name]),
+                own=str(own),
+            )
 
 
 def _plain(name: str, value: object) -> object:
@@ -179,22 +218,36 @@ def _plain(name: str, value: object) -> object:
     return array
 
 
-def _pointer_to(array: Array) -> _Pointer:
-    owner = array
-    while isinstance(owner.base, np.ndarray):
-        owner = owner.base
-    return _Pointer(array.dtype.name, array.ctypes.data - owner.ctypes.data)
+def _as_tensors(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: value.view(TorchLikeArray) if isinstance(value, np.ndarray) else value
+        for name, value in values.items()
+    }
+
+
+def _constant(name: str, value: object) -> object:
+    if isinstance(value, np.ndarray):
+        raise InputError(Message("{name} is a constexpr, and got an array: check the order", name=name))
+    return value
 
 
 def _type_of(parameter: Any, value: object) -> str:
     if value is None:
         return "*i8"
-    if not isinstance(value, _Pointer | int | float):
+    if not isinstance(value, np.ndarray | int | float):
         raise InputError(
             Message(
                 "{name} is a {type}: give an array, a number or None",
                 name=parameter.name,
                 type=type(value).__name__,
+            )
+        )
+    if parameter.annotation_type and not isinstance(value, int):
+        raise InputError(
+            Message(
+                "{name} is declared as {type}: give a whole number",
+                name=parameter.name,
+                type=parameter.annotation,
             )
         )
     try:
@@ -206,7 +259,7 @@ def _type_of(parameter: Any, value: object) -> str:
 
 
 def _sizes(grid: Grid, values: Mapping[str, Any]) -> tuple[int, int, int]:
-    given = _of_users_code(lambda: grid(dict(values))) if callable(grid) else grid
+    given = _of_users_code(grid, dict(values)) if callable(grid) else grid
     sizes: list[Any] = [*given] if isinstance(given, tuple | list) else [given]
     are_counts = all(isinstance(size, numbers.Integral) and int(size) >= 1 for size in sizes)
     if not (1 <= len(sizes) <= _DIMENSIONS and are_counts and math.prod(sizes) <= MOST_BLOCKS):
@@ -221,11 +274,18 @@ def _sizes(grid: Grid, values: Mapping[str, Any]) -> tuple[int, int, int]:
     return x, y, z
 
 
-def _of_users_code(function: Callable[[], Any]) -> Any:
+def _of_users_code(function: Callable[..., Any], *arguments: object, **keywords: object) -> Any:
     try:
-        return function()
+        return function(*arguments, **keywords)
     except InputError:
         raise
     except Exception as error:
+        location = NOWHERE
+        for frame, line in traceback.walk_tb(error.__traceback__):
+            is_ours = frame.f_globals.get("__name__", "").startswith("aicprof.")
+            if not (is_ours or is_library(frame.f_code.co_filename)):
+                location = Location(Path(frame.f_code.co_filename).name, line)
         problem = verbatim(f"{type(error).__name__}: {error}")
-        raise InputError(Message("the kernel's grid or heuristics raised {error}", error=problem)) from error
+        raise InputError(
+            Message("the kernel's grid or heuristics raised {error}", error=problem), location
+        ) from error

@@ -30,6 +30,11 @@ _FLAGS = {
     "tile_mix_cube_loop": "tile-mix-cube-loop",
     "disable_auto_inject_block_sync": "disable-auto-inject-block-sync",
 }
+# Triton's own stages read these. Any other option is for GPUs, or for the launch on a chip.
+_READ_BY_TRITON = (
+    *("debug", "sanitize_overflow", "allowed_dot_input_precisions"),
+    *("enable_linearize", "enable_nd2nz_on_vector", "enable_select_analysis"),
+)
 _ALWAYS = (
     *("--enable-hfusion-compile=true", "--enable-hivm-compile=true", "--enable-triton-kernel-compile=true"),
     *("--enable-debug-info=true", "--hivmc-version=0.2.0"),
@@ -82,6 +87,10 @@ class Hivm(NamedTuple):
 
     text: str
     said: str
+
+
+def has_effect(option: str) -> bool:
+    return option in _FLAGS or option in _READ_BY_TRITON
 
 
 def triton_ir(launch: BoundLaunch, target: Any, texts: Mapping[Path, str]) -> TritonIr:
@@ -166,7 +175,8 @@ def _run(program: str, *arguments: str, folder: Path) -> subprocess.CompletedPro
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
     while error:
         yield error
-        error = error.__cause__
+        hides_its_cause = isinstance(error, triton().CompilationError)  # it is raised `from None`
+        error = error.__cause__ or (error.__context__ if hides_its_cause else None)
 
 
 def _refused_source(error: Exception, texts: Mapping[Path, str]) -> InputError:

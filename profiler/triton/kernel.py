@@ -1,15 +1,16 @@
 """A `@triton.jit` function that is launched on arrays, and recorded."""
 
 import math
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
 from aicprof.profiler.base.errors import InputError, KernelError
-from aicprof.profiler.base.messages import Message, listed
+from aicprof.profiler.base.messages import Message, listed, sentences
 from aicprof.profiler.cpp.toolchain.sources import Sources
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.triton_call import MultiBuffering, TritonCall
@@ -21,7 +22,12 @@ from aicprof.profiler.recording.recorder import Recording, Settings
 from aicprof.profiler.runtime.profiling import simulate
 from aicprof.profiler.triton import arguments
 from aicprof.profiler.triton.arguments import BoundLaunch, Grid
-from aicprof.profiler.triton.compiling import MemoryOverflowError, too_small_for_multi_buffering, triton_ir
+from aicprof.profiler.triton.compiling import (
+    MemoryOverflowError,
+    has_effect,
+    too_small_for_multi_buffering,
+    triton_ir,
+)
 from aicprof.profiler.triton.loading import KernelFiles
 from aicprof.profiler.triton.overflow import explain, lost_multi_buffering
 from aicprof.profiler.triton.program import OFFSET_SHIFT, CompiledKernel, compiled
@@ -29,6 +35,11 @@ from aicprof.profiler.triton.toolchain import compiling_for
 
 _OF_THE_COMPILER = ("discouraged",)  # it uses what is kept for it, such as the last ids of flags
 _FLOATS = {"fp32": np.float32}
+
+
+class _Choice(NamedTuple):
+    configuration: dict[str, Any]
+    notes: tuple[Message, ...] = ()
 
 
 class TritonKernel:
@@ -42,28 +53,27 @@ class TritonKernel:
         with compiling_for(chip):
             self.function = self._files.kernel(name)
         self.parameters: list[str] = arguments.function_of(self.function).arg_names
+        self._choices: dict[tuple[object, ...], _Choice] = {}
 
     def named(self, positional: Sequence[object], keywords: Mapping[str, object]) -> dict[str, Any]:
         return arguments.named(self.function, positional, keywords)
 
     def run(self, grid: Grid, given: Mapping[str, Any], settings: Settings) -> Recording:
         """Arrays are changed in place. As `triton.autotune` does, it takes the fastest configuration."""
-        configurations = arguments.configurations(self.function, given)
+        key = self._key_of(given)
+        kept = self._choices.get(key)
+        configurations = [kept.configuration] if kept else arguments.configurations(self.function, given)
+        has_to_tune = len(configurations) > 1
         try:
-            if len(configurations) == 1:
-                return self._run(grid, {**configurations[0], **given}, settings)
-            best = self._fastest(grid, given, configurations, settings)
+            if has_to_tune:
+                kept = self._choices[key] = self._fastest(grid, given, configurations, settings)
+            choice = kept or _Choice(configurations[0])
+            recording = self._run(grid, {**choice.configuration, **given}, settings, has_to_tune)
         except MemoryOverflowError as error:  # of the first configuration, where all fail
             if not settings.is_trial:
                 explain(error, self.function, {**configurations[0], **given}, self._files.texts, self.chip)
             raise
-        recording = self._run(grid, {**best, **given}, settings)
-        note = Message(
-            "Of the {count} configurations of triton.autotune, this one is the fastest: {values}.",
-            count=len(configurations),
-            values=listed(f"{name}={value}" for name, value in best.items()),
-        )
-        return recording._replace(warnings=(*recording.warnings, note))
+        return recording._replace(warnings=(*recording.warnings, *choice.notes))
 
     def run_on_copies(
         self, grid: Grid, given: Mapping[str, Any], settings: Settings
@@ -80,24 +90,51 @@ class TritonKernel:
             ir = triton_ir(launch, target, self._files.texts)
             return launch, compiled(ir, self._files.texts, self.chip)
 
+    def _key_of(self, given: Mapping[str, Any]) -> tuple[object, ...]:
+        """As Triton's own: the values that its `key` names, and the types of the arrays."""
+        keys = getattr(arguments.tuner_of(self.function), "keys", ())
+        return tuple(
+            (name, value.dtype if isinstance(value, np.ndarray) else repr(value) if name in keys else None)
+            for name, value in sorted(given.items())
+        )
+
     def _fastest(
         self, grid: Grid, given: Mapping[str, Any], configurations: list[dict[str, Any]], settings: Settings
-    ) -> dict[str, Any]:
-        times, errors = list[tuple[int, int, dict[str, Any]]](), list[InputError | KernelError]()
-        for configuration in configurations:
+    ) -> _Choice:
+        times_ps: dict[int, int] = {}
+        errors: dict[int, InputError | KernelError] = {}
+        for place, configuration in enumerate(configurations):
             try:
                 recording = self._run(grid, {**configuration, **_copied(given)}, settings)
             except (InputError, KernelError) as error:
-                errors.append(error)
+                errors[place] = error
             else:
                 launches = simulate(recording, self.chip, settings, with_events=False).launches
-                times.append((int(launches.duration_ps.sum()), len(times), configuration))
-        if not times:
+                times_ps[place] = int(launches.duration_ps.sum())
+        if not times_ps:
             raise errors[0]
-        return min(times)[-1]
+        best = configurations[min(times_ps, key=times_ps.__getitem__)]
+        chosen = Message(
+            "Of the {count} configurations of triton.autotune, this one is the fastest: {values}.",
+            count=len(configurations),
+            values=_values_text(best),
+        )
+        if not errors:
+            return _Choice(best, (chosen,))
+        first = min(errors)
+        failed = Message(
+            "{count} of them could not run. The first was {values}: {reason}.",
+            count=len(errors),
+            values=_values_text(configurations[first]),
+            reason=errors[first].text,
+        )
+        return _Choice(best, (sentences(chosen, failed),))
 
-    def _run(self, grid: Grid, given: Mapping[str, Any], settings: Settings) -> Recording:
+    def _run(
+        self, grid: Grid, given: Mapping[str, Any], settings: Settings, has_tuned: bool = False
+    ) -> Recording:
         launch, kernel = self.compiled(grid, given)
+        arguments.run_hooks(self.function, {**launch.values, **launch.options}, has_tuned)
         blocks, arrays = math.prod(launch.grid), ArrayBuffers(launch.arrays, first_place=3)
         locks = np.full(kernel.locks, kernel.first_lock_value, np.int64).tobytes()
         words = b"".join(_words(launch, arrays))
@@ -123,8 +160,20 @@ class TritonKernel:
             params=launch.as_params(),
             program=replace(program, launches=launches, hazards=hazards),
             sources=tuple(self._files.texts),
-            warnings=(*recording.warnings, *lost_multi_buffering(self.name, kernel.said)),
+            warnings=(
+                *recording.warnings,
+                *lost_multi_buffering(self.name, kernel.said),
+                *self._notes(launch),
+            ),
         )
+
+    def _notes(self, launch: BoundLaunch) -> Iterator[Message]:
+        yield from launch.notes
+        options = dict.fromkeys([*launch.options, *arguments.configured_options(self.function)])
+        if idle := [option for option in options if not has_effect(option)]:
+            yield Message("These options have no effect on this chip: {names}.", names=listed(idle))
+        if os.environ.get("TRITON_ALL_BLOCKS_PARALLEL", "0").lower() in ("1", "true"):
+            yield Message("TRITON_ALL_BLOCKS_PARALLEL is not modelled: each program of the grid is a block.")
 
 
 def _call_of(launch: BoundLaunch, kernel: CompiledKernel) -> TritonCall:
@@ -136,6 +185,10 @@ def _call_of(launch: BoundLaunch, kernel: CompiledKernel) -> TritonCall:
         multi_buffering = "dropped"
     constexprs = {p.name: launch.values[p.name] for p in launch.function.params if p.is_constexpr}
     return TritonCall(launch.grid, multi_buffering, saved(constexprs), saved(launch.options))
+
+
+def _values_text(configuration: Mapping[str, object]) -> Message:
+    return listed(f"{name}={value}" for name, value in configuration.items())
 
 
 def _words(launch: BoundLaunch, arrays: ArrayBuffers) -> Iterator[bytes]:

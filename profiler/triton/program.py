@@ -1,5 +1,6 @@
 """The whole C++ of a compiled kernel, which is kept in the cache by all that went into it."""
 
+import contextlib
 import functools
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -25,6 +26,7 @@ FOLDER = Path(__file__).parent
 # A launch's first buffer has a word of 8 B for each argument. For a pointer that is the place of its buffer,
 # and above that its offset.
 OFFSET_SHIFT = 16
+_SUFFIX = ".cc"  # one that the cache trims
 _VECTOR_TASK, _CUBE_TASK = (
     1,
     2,
@@ -47,13 +49,23 @@ def compiled(ir: TritonIr, texts: Mapping[Path, str], chip: Chip) -> CompiledKer
     key = digest(_own_code(), ir.text, repr(ir.options), ir.target, str(cube_cores))
     record = cache_folder() / f"{key}.json"
     kept = read_record(record, CompiledKernel)
-    if kept and Path(kept.source).is_file() and is_whole(Path(kept.bitcode)):
+    if kept and _is_intact(Path(kept.source)) and is_whole(Path(kept.bitcode)):
         mark_used(record)
         return kept
     progress.show(Message("compiling"))
     kernel = _written(hivm_of(ir, texts), texts, cube_cores)
     write_record(record, kernel)
     return kernel
+
+
+def _is_intact(source: Path) -> bool:
+    """Its name is its hash. One that does not match is deleted, so that it is written again."""
+    mark_used(source)
+    with contextlib.suppress(OSError):
+        if digest(source.read_bytes()) == source.stem:
+            return True
+        source.unlink()
+    return False
 
 
 @functools.cache
@@ -95,8 +107,9 @@ def _written(hivm: Hivm, texts: Mapping[Path, str], cube_cores: int) -> Compiled
         lines.append(f'extern "C" {CPP_TYPES[signature.result]} {library.ENTRY_PREFIX}{name}({parameters});')
     lines += (body.text for body in bodies)
     lines += _launch(halves, answers["infer_task_type_function"], cube_cores)
+    source = cached_file(lines, _SUFFIX)
     return CompiledKernel(
-        source=str(cached_file(lines)),
+        source=str(source if _is_intact(source) else cached_file(lines, _SUFFIX)),
         bitcode=str(linked.bitcode),
         workspace_bytes=answers.get("infer_workspace_shape_function", 0),
         locks=answers.get("infer_sync_block_lock_num_function", 0),

@@ -81,6 +81,9 @@ class Slicer:
         plain = (node for node in body if not isinstance(node, _BLOCKS))
         self.bound_once = {name for node in plain for name in self._binds[node] if self._counts[name] == 1}
 
+    def binds(self, name: str) -> bool:
+        return name in self._counts
+
     def slice_for(self, name: str, known: set[str]) -> Slice:
         """The statements that bind the name, and all that they use but what is `known`."""
         wanted = {name} - known
@@ -101,7 +104,7 @@ class Slicer:
         for node in body:
             needed = self._binds[node] & wanted
             if isinstance(node, ast.ImportFrom) and node.names[0].name == "*":
-                unbound = (name for name in sorted(wanted) if name not in self._counts and name[0] != "_")
+                unbound = (name for name in sorted(wanted) if not self.binds(name) and name[0] != "_")
                 kept += (_import_if_there(node, name) for name in unbound)
             elif needed or any(isinstance(inner, steering) for inner in _in_scope([node])):
                 part = self._pruned(node, wanted, steering, may_fail)

@@ -29,24 +29,29 @@ _TARGET_OF_FAMILY = {"ascend910b": "Ascend910B1", "ascend910_93": "Ascend910_939
 @functools.cache
 def triton() -> Any:
     """The module `triton` of the vendor. Raises `InputError` if that is not what is installed."""
-    if any(_installed(name) != wanted for name, wanted in VERSIONS.items()) or not all(
-        map(find_spec, _OTHER_PACKAGES)
-    ):
-        raise InputError(_how_to_install())
-    if _installed("triton"):
+    if _installed("triton") and _has_wheels():
         raise InputError(
             Message(
                 "the packages triton and triton-ascend overwrite each other: run `pip uninstall triton "
-                "triton-ascend`, and install aicprof's extra `triton` again"
+                "triton-ascend` and then `pip install '.[triton]'` in aicprof's folder, or use another venv"
             )
         )
+    is_pinned = all(_installed(name) == wanted for name, wanted in VERSIONS.items())
+    if not (is_pinned and all(map(find_spec, _OTHER_PACKAGES))):
+        raise InputError(_how_to_install())
     module = importlib.import_module("triton")
     _add_later_names(module.language)
     return module
 
 
+def _has_wheels() -> bool:
+    return (
+        sys.platform == "linux" and platform.machine() in _MACHINES and sys.version_info[:2] <= _NEWEST_PYTHON
+    )
+
+
 def _how_to_install() -> Message:
-    if sys.platform == "linux" and platform.machine() in _MACHINES and sys.version_info[:2] <= _NEWEST_PYTHON:
+    if _has_wheels():
         return Message(
             "Triton needs the `triton` extra of aicprof: run `pip install '.[triton]'` in aicprof's folder"
         )
@@ -103,6 +108,6 @@ def compiling_for(chip: Chip) -> Iterator[Any]:
     )
     with (
         mock.patch.object(driver, "active", device),
-        mock.patch.dict(os.environ, TRITON_DISABLE_LINE_INFO="0"),
+        mock.patch.dict(os.environ, TRITON_DISABLE_LINE_INFO="0", TRITON_INTERPRET="0"),
     ):
         yield target

@@ -27,8 +27,9 @@ def flag(event):
     ac.wait_flag(ac.HardEvent(event))
 
 
-@pytest.mark.parametrize("name", example_files())
+@pytest.mark.parametrize("name", [name for name in example_files() if not name.startswith("triton")])
 def test_the_examples_have_no_hazard(name):
+    """Those in Triton are slow to build, and .ci/suite.toml checks them."""
     assert aicprof.run(name).hazards == ()
 
 
