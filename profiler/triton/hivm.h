@@ -49,6 +49,7 @@ struct Registers {
     uint64_t mask[2] = {~uint64_t{0}, ~uint64_t{0}};
     bool maskIsNew = false;
     uint64_t control = 0;
+    int64_t toCompare = 0;  // no register: the elements that are left of the tensors that are being compared
 };
 inline thread_local Registers registers;
 constexpr int ATOMIC_TYPE_BIT = 6, ATOMIC_OPERATION_BIT = 9, COUNTER_MODE_BIT = 56;
@@ -115,6 +116,27 @@ T as(Given given)
     }
 }
 
+[[gnu::noinline]] inline void will_compare(int64_t elements) { registers.toCompare = elements; }
+
+// The chip compares whole repeats, and so reads on into other tensors. Nothing uses those bits, so the engine
+// is given only the tensor's own blocks: the rest would seem to race. The library's operands have no gaps.
+template <typename T, typename Other>
+void compare(void* dst, T* src, Other other, const char* mode, uint64_t word, Site at)
+{
+    const bool counts = registers.control >> COUNTER_MODE_BIT & 1;
+    int64_t elements = counts ? registers.mask[0] : bit_field(word, 56, 8) * 256 / sizeof(T);
+    if (registers.toCompare) {
+        if (elements > registers.toCompare) elements = registers.toCompare;
+        registers.toCompare -= elements;
+    }
+    auto bits = aicprof::pointer_to(dst);
+    if constexpr (std::is_pointer_v<Other>) {
+        aicprof::call(at, "CompareBlocks", AICPROF_UB(bits), AICPROF_UB(src), AICPROF_UB(other), mode, elements);
+    } else {
+        aicprof::call(at, "CompareBlocks", AICPROF_UB(bits), AICPROF_UB(src), aicprof::Scalar{other}, mode, elements);
+    }
+}
+
 template <typename Result, typename Factor>
 void multiply(void* c, void* a, void* b, uint64_t word, Site at)
 {
@@ -154,6 +176,8 @@ inline char* pointer_in(uint8_t** buffers, int place)
 inline void unsupported(const char* name, AICPROF_AT) { aicprof::call(at, "Unsupported", name); }
 
 }  // namespace hivm
+
+#include "own_functions.h"
 
 // Machine code for a bfloat16 calls this, and the pinned compiler's own library lacks it.
 extern "C" [[gnu::weak, gnu::visibility("hidden")]] _Float16 __truncsfbf2(float value)

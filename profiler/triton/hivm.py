@@ -74,14 +74,20 @@ class _Reader:
     def __init__(self, users_files: set[str]) -> None:
         self._users_files, self._latest = users_files, NOWHERE
         self._numbers: dict[SSAValue | Block, int] = {}
+        self._texts: dict[str, str] = {}  # of the globals, which come first
 
     def op(self, operation: Operation) -> Op:
         attributes = {
             name: _plain(value) for name, value in (operation.attributes | operation.properties).items()
         }
+        name = attributes.pop("op_name__", operation.name)
+        if name == "llvm.mlir.global":
+            self._texts[attributes["sym_name"]] = attributes["value"]
+        elif name == "llvm.mlir.addressof":
+            attributes["text"] = self._texts[attributes["global_name"]]
         location = self._latest = self._users_line(str(operation.location)) or self._latest
         return Op(
-            attributes.pop("op_name__", operation.name),
+            name,
             [*map(self._value, operation.operands)],
             [*map(self._value, operation.results)],
             attributes,
@@ -119,6 +125,8 @@ def _plain(attribute: Attribute) -> Any:
         return [*attribute.get_values()]
     if isinstance(attribute, builtin.StringAttr):
         return attribute.data
+    if isinstance(attribute, builtin.BytesAttr):  # a text that is not ASCII
+        return attribute.data.decode(errors="replace")
     if isinstance(attribute, builtin.SymbolRefAttr):
         return attribute.root_reference.data
     if isinstance(attribute, builtin.UnregisteredAttr):

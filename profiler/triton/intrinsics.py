@@ -56,13 +56,13 @@ _VECTOR = {
     ),
     rf"MOVEV_{_TYPE}": "vector_dup(({t}*)a0, as<{t}>(a1), HIVM_UNARY(a2), at)",
     r"VCONV_(?P<op>[a-z0-9]+)(_1)?_v220": "vconv_{op}(a0, a1, HIVM_UNARY(a2), at)",
-    rf"VCMPV_(?P<op>\w\w)_{_TYPE}": "vcmpv_{op}(a0, ({t}*)a1, ({t}*)a2, HIVM_BINARY(a3), at)",
-    rf"VCMPVS_(?P<op>\w\w)_{_TYPE}": "vcmpvs_{op}(a0, ({t}*)a1, as<{t}>(a2), HIVM_UNARY(a3), at)",
+    rf"VCMPV_(?P<op>\w\w)_{_TYPE}": 'compare(a0, ({t}*)a1, ({t}*)a2, "{OP}", a3, at)',
+    rf"VCMPVS_(?P<op>\w\w)_{_TYPE}": 'compare(a0, ({t}*)a1, as<{t}>(a2), "{OP}", a3, at)',
     rf"VSEL_{_TYPE}_1": "vsel(({t}*)a0, ({t}*)a1, a2, HIVM_BINARY(a3), bit_field(a3, 48, 2), at)",
     rf"V(?P<op>CADD|CMAX|CMIN)_{_TYPE}_order(_v220)?": (
         "v{op}(({t}*)a0, ({t}*)a1, HIVM_REDUCTION(a2), a3, at)"
     ),
-    rf"V(?P<op>CGADD|CPADD)_{_TYPE}": "v{op}(({t}*)a0, ({t}*)a1, HIVM_REDUCTION(a2), 0, at)",
+    rf"V(?P<op>CGADD|CGMAX|CGMIN|CPADD)_{_TYPE}": "v{op}(({t}*)a0, ({t}*)a1, HIVM_REDUCTION(a2), 0, at)",
     rf"VGATHER_{_TYPE}": "vgather(({t}*)a0, (uint32_t*)a1, uint64_t(a2), at)",
     rf"VREDUCEv2_{_TYPE}": "vreducev2(({t}*)a0, ({t}*)a1, ({t}*)a2, HIVM_PATTERN(a3), at)",
 }
@@ -75,7 +75,7 @@ _OTHERS = {
     "MOVEVA": "set_block_addresses(8 * a0 + a1, a2, a3)",
     "MOVEMASK": "set_mask_word(a0, a1)",
     "SET_CMPMASK": "set_cmpmask(a0, at)",
-    "GET_MAX_MIN_CNT": "get_max_min_cnt(at)",
+    "GET_(?P<op>MAX_MIN_CNT|ACC_VAL|RSVD_CNT)": "get_{op}(at)",
     # Copies.
     r"MOV_OUT_TO_UB_ALIGN_(?P<op>b\d+)_V220": (
         "copy_gm_to_ubuf_align_{op}(a0, a1, 0, HIVM_PADDED(a2, a3), at)"
@@ -130,7 +130,8 @@ def definition_of(symbol: str, signature: LlvmSignature) -> str:
         for pattern, call in table.items():
             if match := re.fullmatch(pattern, name):
                 fields = match.groupdict()
-                filled = call.format(op=fields.get("op", "").lower(), t=_ELEMENTS.get(fields.get("type", "")))
+                op, element = fields.get("op", ""), _ELEMENTS.get(fields.get("type", ""))
+                filled = call.format(op=op.lower(), OP=op, t=element)
                 body = f"{before}return {filled};"
     parameters = ", ".join(
         f"[[maybe_unused]] {CPP_TYPES[kind]} a{place}" for place, kind in enumerate(signature.parameters)

@@ -102,7 +102,7 @@ def _index() -> _Index:
 
 def _add(index: _Index, module: str) -> None:
     """Types and texts are numbered within a module, so they get its name."""
-    bitcode = compiler_folder() / "lib" / f"meta_op.{module}.c220.bc"
+    bitcode = compiler_folder() / "lib" / f"meta_op.{module}.bc"  # those with .c220 are another compiler's
     text = _clang(*_ANY_TARGET, "-emit-llvm", "-x", "ir", bitcode, "-o", "-").partition("\nattributes #")[0]
     text = re.sub(r'(%"?|@)(?=(?:struct|class|union|__const)\.|\.str)', rf"\1{module}.", text)
     text = re.sub(

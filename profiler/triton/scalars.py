@@ -51,6 +51,8 @@ _EXPRESSIONS = {
     "math.ceil": "__builtin_ceilf({0})",
     "math.round": "__builtin_roundf({0})",
     "math.roundeven": "__builtin_rintf({0})",
+    "math.trunc": "__builtin_truncf({0})",
+    "math.copysign": "__builtin_copysignf({0}, {1})",
     "math.fma": "{0} * {1} + {2}",
     **dict.fromkeys(("llvm.inttoptr", "llvm.ptrtoint"), "{0}"),
     "ub.poison": "0",
@@ -89,7 +91,7 @@ def expression_of(op: Op) -> str | None:
     result = type_of(op.results[0].type) if len(op.results) == 1 else None
     if result is None:
         return None
-    if op.name == "arith.constant":
+    if op.name in ("arith.constant", "llvm.mlir.constant"):
         return f"({result})({_literal(op.attributes['value'])})"
     template = _EXPRESSIONS.get(op.name)
     if op.name in _COMPARISONS:
@@ -104,6 +106,17 @@ def expression_of(op: Op) -> str | None:
     text = template.format(*map(name_of, op.operands), **fields)
     is_lowest_bit = result == "bool" and op.name not in (*_COMPARISONS, "arith.fptosi", "arith.fptoui")
     return f"({text}) & 1" if is_lowest_bit else f"({result})({text})"
+
+
+def wide_product(op: Op) -> str:
+    """The statement that gives the low and the high half of a product."""
+    low, high = map(name_of, op.results)
+    kind = type_of(op.operands[0].type)
+    bits = 64 if kind == "int64_t" else int(str(op.operands[0].type).lstrip("ui"))
+    wide = "__int128_t" if bits == 64 else "int64_t"
+    sign, wide = ("", wide) if op.name == "arith.mulsi_extended" else ("u", wide.replace("int", "uint"))
+    product = " * ".join(f"({wide})({sign}int{bits}_t){name_of(value)}" for value in op.operands)
+    return f"{{ auto product = {product}; {low} = product; {high} = product >> {bits}; }}"
 
 
 def _literal(number: float) -> str:

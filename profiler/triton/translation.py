@@ -9,9 +9,9 @@ from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.triton import library
+from aicprof.profiler.triton.calls import library_call, own_call
 from aicprof.profiler.triton.hivm import DYNAMIC, BasicBlock, MemrefType, Op, Value
-from aicprof.profiler.triton.intrinsics import CPP_TYPES
-from aicprof.profiler.triton.scalars import expression_of, name_of, type_of
+from aicprof.profiler.triton.scalars import expression_of, name_of, type_of, wide_product
 
 _WITHOUT_EFFECT = ("annotation.mark", "hivm.hir.set_ffts_base_addr", "memref.dealloc", "llvm.intr.assume")
 _SYNC_MODES = {
@@ -132,28 +132,13 @@ class FunctionText:
         yield f"if ({name_of(holds)}) {jump(op.successors[0], if_so)} else {jump(op.successors[1], if_not)}\n"
 
     def _call(self, op: Op) -> Iterator[str]:
-        """A last parameter of the library that the compiler does not give is a policy, and gets 0."""
         name = op.attributes["callee"]
-        signature = library.signature_of(name)
-        if signature and name.startswith("copy_"):  # it is also given a padding, which only loads take
-            op = op._replace(operands=op.operands[: len(signature.parameters)])
-        if signature is None or len(op.operands) > len(signature.parameters):
-            raise _refused(op, name)
-        self.called.add(name)
-        copies = "".join(
-            f"auto m{place} = {name_of(value)}; "
-            for place, value in enumerate(op.operands)
-            if _is_memref(value)
-        )
-        given = [
-            f"&m{place}" if _is_memref(value) else name_of(value) for place, value in enumerate(op.operands)
-        ]
-        given += ["0"] * (len(signature.parameters) - len(given))
-        arguments = ", ".join(
-            f"({CPP_TYPES[kind]}){text}" for kind, text in zip(signature.parameters, given, strict=True)
-        )
-        result = f"{name_of(op.results[0])} = " if op.results else ""
-        yield f"{{ {copies}{result}{library.ENTRY_PREFIX}{name}({arguments}); }}\n"
+        if (call := own_call(name, op.operands)) is None:
+            name = name.removeprefix(library.ENTRY_PREFIX)
+            if (call := library_call(name, op.operands, op.results)) is None:
+                raise _refused(op, name)
+            self.called.add(name)
+        yield f"{call}\n"
 
     def _alloca(self, op: Op) -> Iterator[str]:
         (result,), kind = op.results, _memref_type(op.results[0])
@@ -176,10 +161,6 @@ def _assigned(targets: Sequence[Value], values: Sequence[Value]) -> str:
     copies = "".join(f"auto t{place} = {name_of(value)}; " for place, value in enumerate(values))
     stores = "".join(f"{name_of(target)} = t{place}; " for place, target in enumerate(targets))
     return f"{{ {copies}{stores}}}" if targets else ""
-
-
-def _is_memref(value: Value) -> bool:
-    return isinstance(value.type, MemrefType)
 
 
 def _memref_type(value: Value) -> MemrefType:
@@ -250,6 +231,17 @@ def _copied(op: Op) -> str:
     return f"{name_of(op.results[0])} = {name_of(op.operands[0])};"
 
 
+def _text(op: Op) -> str:
+    escaped = "".join(f"\\{byte:03o}" for byte in op.attributes["text"].encode())
+    return f'{name_of(op.results[0])} = (char*)"{escaped}";'
+
+
+def _first_element(op: Op) -> str:
+    if any(op.attributes["rawConstantIndices"]):
+        raise _refused(op, op.name)
+    return _copied(op)
+
+
 def _selected(op: Op) -> str:
     holds, if_so, if_not = map(name_of, op.operands)
     return f"if ({holds}) {name_of(op.results[0])} = {if_so}; else {name_of(op.results[0])} = {if_not};"
@@ -289,6 +281,11 @@ _CONTROL: dict[str, Callable[[FunctionText, Op], Iterator[str]]] = {
 _STATEMENTS: dict[str, Callable[[Op], str]] = {
     "func.return": lambda op: "return;",
     "arith.select": _selected,
+    "arith.mulsi_extended": wide_product,
+    "arith.mului_extended": wide_product,
+    "llvm.mlir.addressof": _text,
+    "llvm.getelementptr": _first_element,
+    "gpu.barrier": lambda op: "pipe_barrier(PIPE_ALL);",
     "memref.cast": _copied,
     "memref.memory_space_cast": _copied,
     "hivm.hir.bitcast": _copied,

@@ -8,7 +8,7 @@ import numpy as np
 
 from aicprof.profiler.base.errors import KernelError
 from aicprof.profiler.base.messages import Message, counted
-from aicprof.profiler.model.hardware import Memory, ceil_div
+from aicprof.profiler.model.hardware import Memory, ceil_div, round_up
 from aicprof.profiler.model.program import Operand
 from aicprof.profiler.ops.overlaps import Elements, check_overlap, may_meet
 from aicprof.profiler.ops.queues import check_reserved_ub
@@ -23,7 +23,7 @@ from aicprof.profiler.ops.vector.repeats import (
     vector_form,
 )
 from aicprof.profiler.recording.core import current_core
-from aicprof.profiler.recording.dtypes import NAMES, Array, Number, int32
+from aicprof.profiler.recording.dtypes import NAMES, Array, Number, int32, per_block
 from aicprof.profiler.recording.flows import COMPARED, Flow, ScalarArgument, by_lane, moved
 from aicprof.profiler.recording.issuing import issue
 from aicprof.profiler.recording.plans import Plan
@@ -64,7 +64,7 @@ def compare(
     params: BinaryRepeatParams | None = None,
 ) -> None:
     """Works on whole repeats, whatever the mask, as the chip does."""
-    issue(_compare, "Compare", mode, count, mask, repeat, params, dst, src0, src1)
+    issue(_compare, "Compare", mode, count, mask, repeat, params, True, dst, src0, src1)
 
 
 @repeatable
@@ -80,7 +80,20 @@ def compare_scalar(
     params: UnaryRepeatParams | None = None,
 ) -> None:
     value = as_element("CompareScalar", scalar, src.dtype)
-    issue(_compare, "CompareScalar", mode, count, mask, repeat, params, dst, src, value=value)
+    issue(_compare, "CompareScalar", mode, count, mask, repeat, params, True, dst, src, value=value)
+
+
+@repeatable
+def compare_blocks(
+    dst: LocalTensor, src0: LocalTensor, src1: LocalTensor | Number, mode: CmpMode, count: int
+) -> None:
+    """For code that is known to use only `count` of the bits. It touches only the blocks of those."""
+    count = round_up(count, per_block(src0.dtype))
+    if isinstance(src1, LocalTensor):
+        issue(_compare, "Compare", mode, count, None, 1, None, False, dst, src0, src1)
+    else:
+        value = as_element("CompareScalar", src1, src0.dtype)
+        issue(_compare, "CompareScalar", mode, count, None, 1, None, False, dst, src0, value=value)
 
 
 def compare_to_register(
@@ -92,7 +105,7 @@ def compare_to_register(
 ) -> None:
     """Compares one repeat, for `get_cmp_mask`."""
     require_call("Compare into the register")
-    issue(_compare, "Compare", mode, None, 0, 1, params, None, src0, src1)
+    issue(_compare, "Compare", mode, None, 0, 1, params, True, None, src0, src1)
     current_core().registers.vector.compared_by = "Compare"
 
 
@@ -224,6 +237,7 @@ def _compare(
     mask: Mask | None,
     repeat: int,
     params: RepeatParams | None,
+    in_whole_repeats: bool,
     dst: LocalTensor | None,
     *sources: LocalTensor,
 ) -> Plan | None:
@@ -234,7 +248,7 @@ def _compare(
     repeats = Repeats(dtype, count, mask, repeat, params)
     if mask is not None:
         repeats = Repeats(dtype, None, repeats.lanes, repeat, params)
-    if repeats.elements % repeats.lanes:
+    if in_whole_repeats and repeats.elements % repeats.lanes:
         repeats = Repeats(dtype, _count_in_whole_repeats(op, repeats), None, repeat, params)
     if not repeats.elements:
         return None

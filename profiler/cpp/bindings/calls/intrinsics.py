@@ -81,6 +81,7 @@ def _core_id() -> int:
 CALLS: Calls = {
     "IsOnlyBuffer": pointers.is_only_buffer,
     "CompareAsSet": _compare,
+    "CompareBlocks": comparisons.compare_blocks,
     "BrcbAlone": shuffles.brcb,
     "GatherAt": _gather,
     "GatherbAt": _gather_blocks,

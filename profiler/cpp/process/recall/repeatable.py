@@ -21,7 +21,7 @@ REPEATABLE = frozenset(
         *("SetLoadDataPaddingValue", "SetLoadDataRepeat", "SetLoadDataBoundary"),
         *("Mmad", "MmadWithSparse", "SetHF32Mode", "SetHF32TransMode", "MatmulStep", "MatmulTile"),
         *("Fixpipe", "FixpipeAsSet", "SetFixpipeMatrices", "SetFixpipeScale"),
-        *("CompareAsSet", "BrcbAlone", "GetControl", "SetControl", "InitSocState"),
+        *("CompareAsSet", "CompareBlocks", "BrcbAlone", "GetControl", "SetControl", "InitSocState"),
         *("Hazard", "NotModelled", "CallOrReturn", "Mark", "TraceStart", "TraceStop"),
     }
 )
