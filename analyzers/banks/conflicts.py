@@ -30,7 +30,7 @@ class Conflict(NamedTuple):
     fix: Fix
 
 
-def find_conflicts(kernel: str, search: FixSearch) -> list[Conflict]:
+def find_conflicts(kernel: str, search: FixSearch, is_of_triton: bool = False) -> list[Conflict]:
     """A conflict for each line, call and kind, the costliest first."""
     by_site: dict[tuple[Location, str, Message], dict[Form, float]] = defaultdict(dict)
     for form, lost in search.lost.items():
@@ -43,6 +43,10 @@ def find_conflicts(kernel: str, search: FixSearch) -> list[Conflict]:
     for (location, call, kind), cycles in totals.items():
         forms = [*largest_first(by_site[location, call, kind])]
         culprits = _culprits(search.chip, forms[0], search.placed[forms[0]], kind)
+        if is_of_triton:
+            fix = Fix(Message("The compiler decides where these operands lie"))
+        else:
+            fix = search.best(forms, kind, culprits) if len(conflicts) < MOST_FIXED else _NOT_SEARCHED
         conflicts.append(
             Conflict(
                 kernel=kernel,
@@ -53,7 +57,7 @@ def find_conflicts(kernel: str, search: FixSearch) -> list[Conflict]:
                 addresses=tuple(culprit.address for culprit in culprits),
                 instructions=sum(search.counts[form] for form in forms),
                 cycles=cycles,
-                fix=search.best(forms, kind, culprits) if len(conflicts) < MOST_FIXED else _NOT_SEARCHED,
+                fix=fix,
             )
         )
     return conflicts

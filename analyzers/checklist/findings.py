@@ -12,6 +12,7 @@ from aicprof.analyzers.checklist.summing import VENDOR_PREFIX, KernelEstimate, s
 from aicprof.analyzers.checklist.trials import TrialResult, simulate_trials
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.metrics.breakdown import Breakdown
+from aicprof.analyzers.rules import triton
 from aicprof.analyzers.rules.advice import MarkedMessage, NoAdvice
 from aicprof.analyzers.rules.rule import NOTHING_TO_CHANGE, Judgement, Rule, Status
 from aicprof.profiler.base import progress
@@ -66,6 +67,11 @@ class Finding(NamedTuple):
     def is_unpriced(self) -> bool:
         """Whether its gain is not estimated only because the user asked for no estimates."""
         return isinstance(self.unplayed, _NotPriced)
+
+    @property
+    def is_of_compiler(self) -> bool:
+        """Whether it is about what only the compiler of a Triton kernel decides."""
+        return self.advice is triton.LEFT_TO_THE_COMPILER.advice
 
     @property
     def is_open(self) -> bool:
@@ -190,6 +196,8 @@ def _estimates(cases: Sequence[tuple[Rule, Kernel]], priced: bool) -> Iterator[E
 
 
 def _judged(rule: Rule, kernel: Kernel) -> Judgement:
+    if kernel.triton:
+        return triton.judge(rule.name, kernel)
     is_stand_in = kernel.profile.is_modelled and kernel.host_call.startswith(VENDOR_PREFIX)
     return _STAND_IN if is_stand_in and rule.proposes_a_change else rule.judge(kernel)
 

@@ -9,6 +9,7 @@ import numpy as np
 from aicprof.analyzers.banks.conflicts import Conflict, find_conflicts
 from aicprof.analyzers.banks.fixes import FixSearch
 from aicprof.analyzers.kernels.launch_group import LaunchGroup
+from aicprof.analyzers.kernels.triton_source import TritonSource
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.edits.editor import Editor
 from aicprof.profiler.model.code import Code
@@ -18,6 +19,7 @@ from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.product import Product
 from aicprof.profiler.model.program import Block, Buffer, Form
 from aicprof.profiler.model.traffic import Traffic, traffic_of
+from aicprof.profiler.model.triton_call import TritonCall
 
 _CLOCK_WAITS = 0.5  # of its instructions: a kernel that reads the clock so often waits for it
 
@@ -36,6 +38,17 @@ class RecordedWork(LaunchGroup):
     def location(self) -> Location | None:
         """Where it is launched."""
         return self.profile.program.launches[self.launches[0]].location if self.profile.program else None
+
+    @property
+    def triton(self) -> TritonCall | None:
+        """How it is launched, if it is a Triton kernel."""
+        return self.profile.program.launches[self.launches[0]].triton if self.profile.program else None
+
+    @cached_property
+    def triton_source(self) -> TritonSource:
+        assert self.triton is not None
+        sizes = [name for name, value in self.triton.constexprs.items() if type(value) is int]
+        return TritonSource(self.profile.files, self.name, sizes, self.profile.source.params)
 
     def editor(self) -> Editor:
         assert self.profile.program is not None
@@ -75,7 +88,7 @@ class RecordedWork(LaunchGroup):
 
     @cached_property
     def conflicts(self) -> list[Conflict]:
-        return find_conflicts(self.name, self.bank_fixes) if self.bank_fixes else []
+        return find_conflicts(self.name, self.bank_fixes, bool(self.triton)) if self.bank_fixes else []
 
     @cached_property
     def traffic(self) -> dict[int, Traffic]:

@@ -18,6 +18,7 @@ from aicprof.profiler.model.hardware import COPY_PIPES, Memory, Pipe
 from aicprof.profiler.model.kinds import QUEUE_CALLS, Kind
 from aicprof.profiler.model.program import Form, Operand
 from aicprof.profiler.model.table import UNKNOWN, Bools, Ints, spread
+from aicprof.profiler.model.triton_call import LOAD
 
 
 @dataclass(frozen=True)
@@ -299,7 +300,7 @@ def _loads(editor: Editor) -> dict[tuple[int, Memory], Ints]:
     written = {operand.buffer for form in used.values() for operand in form.operands if operand.writes}
     loads: dict[tuple[int, Memory], Ints] = {}
     for index, form in used.items():
-        source = editor.gm_operand(form) if form.pipe is Pipe.MTE2 and not form.parent else None
+        source = editor.gm_operand(form) if form.pipe is Pipe.MTE2 and form.parent in ("", LOAD) else None
         if source and source.buffer not in written:
             key = source.buffer, editor.memory_of(form.operands[0])
             loads.setdefault(key, np.zeros(len(editor.forms), np.int64))[index] = source.total_bytes

@@ -13,6 +13,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.edits.drafts import EditedBlock, EditedCode, assembled, work_of
 from aicprof.profiler.model.chip import Chip
@@ -22,6 +23,7 @@ from aicprof.profiler.model.loops import Folded, fold
 from aicprof.profiler.model.program import Buffer, Form, Operand, Program, with_addresses
 from aicprof.profiler.model.scalar_work import LineWork, WorkDone
 from aicprof.profiler.model.table import UNKNOWN, Bools, Ints, spread
+from aicprof.profiler.model.triton_call import TritonCall
 
 
 class CannotSimulateError(InputError):
@@ -63,6 +65,7 @@ class Editor:
         self.buffers = list(program.buffers)
         self.works = list(program.works)
         self.products = [launch.products for launch in program.launches]
+        self._tritons = [launch.triton for launch in program.launches]
         self.calls = list(program.calls)
         self._has_address = np.zeros(0, bool)
         self._last_addresses: dict[EditedCode, Addresses] = {}
@@ -80,6 +83,22 @@ class Editor:
     @property
     def drafts(self) -> list[EditedBlock]:
         return [draft for launch in self.launches for draft in launch]
+
+    @property
+    def location(self) -> Location:
+        """Where the first of the chosen launches is made."""
+        return self._program.launches[self.chosen[0]].location
+
+    @property
+    def triton(self) -> TritonCall | None:
+        """How the chosen launches are made, if they are of a Triton kernel."""
+        return next((self._tritons[index] for index in self.chosen), None)
+
+    def change_triton(self, **fields: object) -> None:
+        """The grid follows the blocks by itself."""
+        for index in self.chosen:
+            if call := self._tritons[index]:
+                self._tritons[index] = replace(call, **fields)
 
     def each_launch(self) -> Iterator[list[EditedBlock]]:
         """Yields the drafts of one launch at a time, for the caller to change in place.
@@ -307,10 +326,16 @@ class Editor:
     def program(self) -> Program:
         """The whole program, with the changes that were made so far."""
         program = assembled(self._program, self.forms, self._drafts)
-        launches = zip(program.launches, self.products, strict=True)
+        launches = []
+        for old, launch, products, call in zip(
+            self._program.launches, program.launches, self.products, self._tritons, strict=True
+        ):
+            if call and len(launch.blocks) != len(old.blocks):
+                call = replace(call, grid=(call.programs * len(launch.blocks) // len(old.blocks), 1, 1))
+            launches.append(replace(launch, products=products, triton=call))
         return replace(
             program,
-            launches=tuple(replace(launch, products=products) for launch, products in launches),
+            launches=tuple(launches),
             works=tuple(self.works),
             buffers=tuple(self.buffers),
             calls=tuple(self.calls),

@@ -1,5 +1,6 @@
 """Says whether a launch's loop can take other tiles, and writes blocks that have them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from math import ceil
@@ -20,6 +21,8 @@ from aicprof.profiler.model.kinds import Kind, Role
 from aicprof.profiler.model.loops import Folded, Repeat, fold
 from aicprof.profiler.model.program import Form, Operand
 from aicprof.profiler.model.table import Ints
+
+_MANY_TILES = 16
 
 
 class _UbAccess(NamedTuple):
@@ -112,11 +115,16 @@ class TileLoop(Tiles):
             forms = np.delete(self.drafts[place].form, self.body(place))
             return [*self._site[forms[is_work[forms]]].tolist()]
 
-        usual = work_around(self._model_place)
-        for place in {draft.listing: place for place, draft in enumerate(self.drafts)}.values():
+        usual, unusual_blocks = work_around(self._model_place), 0
+        blocks = Counter(draft.listing for draft in self.drafts)
+        for listing, place in {draft.listing: place for place, draft in enumerate(self.drafts)}.items():
             work = work_around(place)
             if (self.passes[place] or work) and work != usual:
-                raise CannotSimulateError(Message("its blocks do not all run the same loop over tiles"))
+                unusual_blocks += blocks[listing]
+        # Triton fills the last tile beyond its mask. Among many, that one hardly counts.
+        is_a_tail = self.editor.triton and unusual_blocks == 1 and sum(self.passes) >= _MANY_TILES
+        if unusual_blocks and not is_a_tail:
+            raise CannotSimulateError(Message("its blocks do not all run the same loop over tiles"))
 
     def written(self, tile_bytes: Ints, grown: GrownTensors = AS_RECORDED, after: int = 0) -> Listing:
         """The passes for new tiles of these sizes.
@@ -159,7 +167,12 @@ class TileLoop(Tiles):
     def _scaled_pass(self, tile: int, size_bytes: int, grown: GrownTensors) -> list[Form]:
         """The forms of that recorded tile, for one of this size."""
         share = size_bytes / int(self.tile_bytes[tile])
-        return [_scaled(self.editor.forms[index], share, grown) for index in self._forms_of(tile)]
+        forms = (self.editor.forms[index] for index in self._forms_of(tile))
+        if self.editor.triton:  # its masks shorten only the copies
+            return [
+                _scaled(form, share if form.pipe in COPY_PIPES else grown.growth, grown) for form in forms
+            ]
+        return [_scaled(form, share, grown) for form in forms]
 
     @cached_property
     def _kinds(self) -> set[Kind]:

@@ -65,6 +65,7 @@ class PingPong(ChangeAtLine):
             editor.rewrite(group, *_with_two_sets_of_flags(editor, order))
         if races_of(editor).keys() - known_races.keys():
             raise CannotSimulateError(_UNCLEAR)
+        editor.change_triton(multi_buffering="on")
         return dataclasses.replace(self, size_bytes=sum(len(tensor.offsets) for tensor in refilled))
 
     @property

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate, pairwise
+from math import ceil
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from aicprof.profiler.edits.editor import (
 )
 from aicprof.profiler.edits.layouts import AS_RECORDED, GrownTensors, tensors_in
 from aicprof.profiler.edits.loops import TileLoop
+from aicprof.profiler.edits.programs import in_a_loop
 from aicprof.profiler.edits.queues import take_turns
 from aicprof.profiler.edits.strips import StripLoop
 from aicprof.profiler.model.code import Addresses, Listing
@@ -33,11 +35,16 @@ class ScaleTiles(Change):
     """Each tile becomes `growth` times as large, and so does each buffer that the loop uses.
 
     Where those would not fit, the tiles first take the room that is unused within the buffers.
+    In a Triton kernel, it is the `constexpr` of this name that grows.
     """
 
     growth: float
+    constexpr: str = ""
 
     def apply(self, editor: Editor) -> Change:
+        if editor.triton:
+            _scale_blocks(editor, self.growth, self.constexpr)
+            return self
         loops = [StripLoop(editor, drafts) for drafts in editor.launches]
         grown = _grow_buffers(editor, loops, self.growth)
         for loop, drafts in zip(loops, editor.launches, strict=True):
@@ -64,6 +71,9 @@ class SetBlocks(ChangeAtLine):
     count: int
 
     def apply(self, editor: Editor) -> Change:
+        if editor.triton:
+            _set_grid(editor, self.count)
+            return self
         for drafts in editor.each_launch():
             drafts[:] = _shared_out(TileLoop(editor, drafts), self.count, in_ranges=False)
         take_turns(editor)
@@ -212,6 +222,41 @@ def _shared_out(loop: TileLoop, blocks: int, in_ranges: bool) -> list[EditedBloc
     if blocks_with_work <= old_blocks < blocks:
         raise PointlessError(Message("its data is too short to give more blocks a line of memory each"))
     return _recut(loop, blocks, shares)
+
+
+def _scale_blocks(editor: Editor, growth: float, constexpr: str) -> None:
+    """For Triton. All the compiler's buffers grow. Where a program has one block, the grid follows."""
+    assert editor.triton is not None
+    local = {index: editor.buffers[index] for draft in editor.drafts for index in draft.block.buffers}
+    editor.resize({index: BufferShape(1, int(old.size_bytes * growth)) for index, old in local.items()})
+    for drafts in editor.launches:
+        loop, programs, shares = TileLoop(editor, drafts), len(drafts), None
+        if max(loop.passes) == 1:
+            programs = ceil(sum(loop.block_bytes) / (loop.copy_bytes[0] * growth))
+        elif not (editor.triton.reads_grid or loop.is_dealt_in_turn):
+            shares = _recorded_shares(loop)
+        drafts[:] = _recut(loop, programs, shares, GrownTensors(growth))
+    if isinstance(value := editor.triton.constexprs.get(constexpr), int):
+        editor.change_triton(constexprs=editor.triton.constexprs | {constexpr: int(value * growth)})
+
+
+def _set_grid(editor: Editor, count: int) -> None:
+    """For Triton, whose blocks keep their size. A kernel with no loop over the grid gets one."""
+    assert editor.triton is not None
+    is_fewer = all(count < len(drafts) for drafts in editor.launches)
+    if is_fewer and not editor.triton.reads_grid:
+        in_a_loop(editor, count)
+        return
+    loops = [TileLoop(editor, drafts) for drafts in editor.launches]
+    if is_fewer and all(max(loop.passes) == 1 for loop in loops):
+        in_a_loop(editor, count)
+        return
+    for loop, drafts in zip(loops, editor.launches, strict=True):
+        if max(loop.passes) == 1:
+            raise CannotSimulateError(Message("a program has only one block, which would have to be cut"))
+        loop.require_independent()
+        loop.require_no_scan()
+        drafts[:] = _recut(loop, count, shares=None) if loop.is_flat else _redealt(loop, count)
 
 
 def _room_for_tiles(editor: Editor) -> int:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from aicprof.profiler.base import progress
 from aicprof.profiler.base.messages import Message
-from aicprof.profiler.hazards import wording
+from aicprof.profiler.hazards import in_triton, wording
 from aicprof.profiler.hazards.cross_order import CrossOrder
 from aicprof.profiler.hazards.doubled_flags import judged
 from aicprof.profiler.hazards.global_accesses import global_sharing
@@ -46,9 +46,15 @@ def find_hazards(program: Program, lowering: Lowering, with_needless: bool = Tru
         except TooLargeError:
             hazards.append(wording.too_large(launch, times))
             with_needless = False
-    if with_needless:
+    if with_needless and not all(launch.triton for launch in program.launches):
         hazards += finder.needless()
     hazards = [judged(hazard, lowering.actions, finder.orders) for hazard in _merged(hazards)]
+    of_triton = {launch.name for launch in program.launches if launch.triton}
+    hazards = [
+        in_triton.reworded(hazard) if hazard.kernel in of_triton else hazard
+        for hazard in hazards
+        if hazard.kernel not in of_triton or hazard.kind not in in_triton.LEFT_OUT
+    ]
     return tuple(sorted(hazards, key=lambda hazard: list(KINDS).index(hazard.kind)))
 
 
@@ -211,13 +217,19 @@ class _Finder:
 
         def access(table: Accesses, row: int) -> Access:
             core = core_name(*launch.members[table.block[row]])
+            if launch.triton and len(launch.blocks) == launch.triton.programs:
+                core = Message("program {number}", number=in_triton.program_id(launch, table.block[row]))
             return Access(program.forms[table.form[row]], Use(table.use[row]), core)
 
         for row, count in sorted(zip(examples.tolist(), counts.tolist(), strict=True)):
             earlier, later = access(first, row), access(then, row)
             buffer_id = int(then.buffer[row])
             buffer = program.buffers[buffer_id]
-            race = wording.race(launch.name, earlier, later, buffer_id, buffer, count, self._has_calls)
+            has_calls = self._has_calls and not launch.triton
+            race = wording.race(launch.name, earlier, later, buffer_id, buffer, count, has_calls)
+            if launch.triton:
+                is_one = len({in_triton.program_id(launch, side.block[row]) for side in (first, then)}) == 1
+                race = replace(race, advice=in_triton.advice_on_race(earlier, later, buffer, is_one))
             both_write = earlier.use is later.use is Use.WRITE
             if not (first.sure[row] and then.sure[row]):
                 race = replace(race, kind="unchecked", advice=wording.TOO_SCATTERED)

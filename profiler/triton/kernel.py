@@ -31,6 +31,7 @@ from aicprof.profiler.triton.compiling import (
 from aicprof.profiler.triton.loading import KernelFiles
 from aicprof.profiler.triton.overflow import explain, lost_multi_buffering
 from aicprof.profiler.triton.program import OFFSET_SHIFT, CompiledKernel, compiled
+from aicprof.profiler.triton.recorded import in_tritons_terms
 from aicprof.profiler.triton.toolchain import compiling_for
 
 _OF_THE_COMPILER = ("discouraged",)  # it uses what is kept for it, such as the last ids of flags
@@ -147,7 +148,7 @@ class TritonKernel:
         sources = Sources((Path(kernel.source), launcher.MAIN), root=self._folder)
         settings = settings._replace(auto_sync=False)  # the IR has every flag and barrier
         recording = arrays.launch(sources, {}, blocks, buffers, self.chip, settings, self._timeout_s)
-        program = recording.program
+        program = in_tritons_terms(recording.program, kernel.planned_bytes)
         call = _call_of(launch, kernel)
         launches = tuple(replace(made, name=self.name, triton=call) for made in program.launches)
         hazards = tuple(
@@ -184,7 +185,9 @@ def _call_of(launch: BoundLaunch, kernel: CompiledKernel) -> TritonCall:
     if too_small_for_multi_buffering(kernel.said):
         multi_buffering = "dropped"
     constexprs = {p.name: launch.values[p.name] for p in launch.function.params if p.is_constexpr}
-    return TritonCall(launch.grid, multi_buffering, saved(constexprs), saved(launch.options))
+    return TritonCall(
+        launch.grid, multi_buffering, saved(constexprs), saved(launch.options), kernel.reads_grid
+    )
 
 
 def _values_text(configuration: Mapping[str, object]) -> Message:

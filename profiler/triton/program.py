@@ -15,8 +15,9 @@ from aicprof.profiler.base.zig import cache_folder, digest, is_whole, mark_used
 from aicprof.profiler.cpp.rewriting.tokens import LAUNCHER
 from aicprof.profiler.cpp.toolchain.cache import cached_file, read_record, write_record
 from aicprof.profiler.model.chip import Chip
-from aicprof.profiler.model.hardware import CoreKind
+from aicprof.profiler.model.hardware import CoreKind, Memory
 from aicprof.profiler.triton.compiling import Hivm, TritonIr, hivm_of
+from aicprof.profiler.triton.recorded import planned_bytes
 from aicprof.profiler.triton.toolchain import VERSIONS
 
 if TYPE_CHECKING:
@@ -42,6 +43,8 @@ class CompiledKernel(msgspec.Struct):
     locks: int
     first_lock_value: int
     said: str
+    planned_bytes: dict[Memory, int]
+    reads_grid: bool = False
 
 
 def compiled(ir: TritonIr, texts: Mapping[Path, str], chip: Chip) -> CompiledKernel:
@@ -54,6 +57,7 @@ def compiled(ir: TritonIr, texts: Mapping[Path, str], chip: Chip) -> CompiledKer
         return kept
     progress.show(Message("compiling"))
     kernel = _written(hivm_of(ir, texts), texts, cube_cores)
+    kernel.reads_grid = "tt.get_num_programs" in ir.text
     write_record(record, kernel)
     return kernel
 
@@ -115,6 +119,7 @@ def _written(hivm: Hivm, texts: Mapping[Path, str], cube_cores: int) -> Compiled
         locks=answers.get("infer_sync_block_lock_num_function", 0),
         first_lock_value=answers.get("infer_sync_block_lock_init_function", 0),
         said=hivm.said,
+        planned_bytes=planned_bytes(functions),
     )
 
 

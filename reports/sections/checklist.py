@@ -100,10 +100,12 @@ def left_out(analysis: Analysis, minor: Sequence[Entry]) -> Iterator[Message]:
 
 
 def _by_outcome(findings: Sequence[Finding]) -> Iterator[Message]:
-    not_worthwhile, not_judged, passed = [], [], []
+    not_worthwhile, not_judged, of_compiler, passed = [], [], [], []
     for finding in findings:
         if finding.worthwhile is False:
             not_worthwhile.append(finding.rule)
+        elif finding.is_of_compiler:
+            of_compiler.append(finding.rule)
         elif finding.status is Status.UNKNOWN:
             not_judged.append(finding.rule)
         else:
@@ -112,5 +114,7 @@ def _by_outcome(findings: Sequence[Finding]) -> Iterator[Message]:
         yield Message("Not worth doing: {rules}.", rules=listed(not_worthwhile))
     if not_judged:
         yield Message("Not judged: {rules}.", rules=listed(not_judged))
+    if of_compiler:
+        yield Message("The compiler decides: {rules}.", rules=listed(of_compiler))
     if passed:
         yield Message("Nothing to change: {rules}.", rules=listed(passed))

@@ -113,6 +113,8 @@ def bank_conflicts(analysis: Analysis, most: int) -> Section:
         note = Message(
             "The {shown} costliest of {total}; the JSON output has all.", shown=most, total=len(conflicts)
         )
+    elif conflicts and all(kernel.triton for kernel in analysis.kernel_groups):
+        note = Message("Cycles are summed over cores.")
     elif conflicts:
         note = Message(
             "Cycles are summed over cores. Apply one fix at a time: each moves the others' operands."

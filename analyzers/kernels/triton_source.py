@@ -1,0 +1,314 @@
+"""What the Python of a Triton kernel says, and its instructions no longer show.
+
+The kernel is read once, in order, with the functions that it calls. Each value has a shape, and the traits
+that it takes over from all that it is computed from.
+"""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from enum import Enum, Flag, auto
+from typing import NamedTuple
+
+from aicprof.profiler.base.location import Location
+from aicprof.profiler.model.triton_call import is_named_as_block
+
+_REDUCTIONS = ("sum", "max", "min", "argmax", "argmin", "xor_sum", "reduce")
+_SCANS = ("cumsum", "cumprod", "associative_scan", "sort")
+_CREATORS = ("zeros", "full")
+_MOST_NESTED = 8  # calls
+
+
+class Trait(Flag):
+    NONE = 0
+    PROGRAM_ID = auto()
+    NUM_PROGRAMS = auto()
+    LOADED = auto()  # from a tensor that was loaded; one number that was loaded does not count
+    DIVIDED = auto()  # a tensor went through %, // or an operation on bits
+    UNORDERED = auto()  # tensors were compared with == or !=, or masks were joined with |
+    INT64 = auto()
+
+
+class Value(NamedTuple):
+    """A `shape` has the name of each extent that is a constexpr. `constexprs` are those it depends on."""
+
+    shape: tuple[str, ...] = ()
+    traits: Trait = Trait.NONE
+    constexprs: frozenset[str] = frozenset()
+    loops: frozenset[int] = frozenset()  # whose counters it depends on
+    name: str = ""  # of the constexpr that it is
+
+
+class Work(Enum):
+    """Of those on one line, an earlier one is more likely to be what the scalar unit had to do."""
+
+    ACCESS = auto()
+    SCAN = auto()
+    DIVISION = auto()
+    COMPARISON = auto()
+    REDUCTION = auto()
+    ARITHMETIC = auto()
+
+
+class Operation(NamedTuple):
+    """An operation on a tensor. The `operand` of an access is its pointer. `call` is such as `tl.load`."""
+
+    work: Work
+    operand: Value
+    call: str = ""
+    mask: Value = Value()
+
+
+class Step(Enum):
+    """What goes on by one block."""
+
+    PROGRAM = auto()
+    GRID_LOOP = auto()  # a loop over `tl.num_programs`
+    OWN_LOOP = auto()
+
+
+class BlockSize(NamedTuple):
+    """A constexpr that only says how the data is cut. It is the extent of a tensor, and also a step."""
+
+    name: str
+    step: Step
+    is_masked: bool
+
+
+class TritonSource:
+    """All is empty if `files` lacks the kernel. `types` has those of its arguments, as in `int64:8x8`."""
+
+    def __init__(
+        self, files: Mapping[str, str], kernel: str, constexprs: Iterable[str], types: Mapping[str, str]
+    ) -> None:
+        self.operations = defaultdict[Location, list[Operation]](list)
+        self.loops: list[Value] = []  # all that the range of each depends on
+        self._functions = _functions_in(files)
+        self._open_loops: list[int] = []
+        self._files: list[str] = []
+        self._steps: dict[str, int | None] = {}  # a loop, or None for the program
+        self._extents, self._masked, self._by_program = set[str](), set[str](), set[str]()
+        self._reduced = defaultdict[int | None, set[str]](set)
+        self._with_stores = set[int | None]()
+        given = {name: Value(traits=Trait.INT64) for name, text in types.items() if text.startswith("int64:")}
+        given |= {name: Value(constexprs=frozenset([name]), name=name) for name in constexprs}
+        if kernel in self._functions:
+            self._run(kernel, (), given)
+
+    @property
+    def block_sizes(self) -> list[BlockSize]:
+        """One is left out if each block is reduced and stored, as another size then gives other results."""
+        found = []
+        for name, loop in self._steps.items():
+            is_a_group = name in self._reduced[loop] and loop in self._with_stores
+            if name not in self._extents or is_a_group:
+                continue
+            if loop is not None:
+                step = Step.GRID_LOOP if Trait.NUM_PROGRAMS in self.loops[loop].traits else Step.OWN_LOOP
+                found.append(BlockSize(name, step, name in self._masked))
+            elif name in self._by_program or is_named_as_block(name):  # or else it is the length of a row
+                found.append(BlockSize(name, Step.PROGRAM, name in self._masked))
+        return found
+
+    def _run(self, name: str, arguments: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+        file, function = self._functions[name]
+        names = (parameter.arg for parameter in function.args.args)
+        variables = dict(zip(names, arguments, strict=False)) | dict(keywords)
+        self._files.append(file)
+        self._statements(function.body, variables)
+        self._files.pop()
+        return variables.get("return", Value())
+
+    def _statements(self, statements: Iterable[ast.AST], variables: dict[str, Value]) -> None:
+        for statement in statements:
+            match statement:
+                case (
+                    ast.Assign(targets=[target, *_], value=value) | ast.AnnAssign(target=target, value=value)
+                ):
+                    _assign(target, self._value(value, variables), variables)
+                case ast.AugAssign(target=target, op=operator, value=value):
+                    result = ast.copy_location(ast.BinOp(target, operator, value), statement)
+                    _assign(target, self._value(result, variables), variables)
+                case ast.Return(value=value):
+                    variables["return"] = self._value(value, variables)
+                case ast.For() | ast.While():
+                    self._loop(statement, variables)
+                case ast.expr():
+                    self._value(statement, variables)
+                case _:
+                    self._statements(ast.iter_child_nodes(statement), variables)
+
+    def _loop(self, loop: ast.For | ast.While, variables: dict[str, Value]) -> None:
+        number, head = len(self.loops), loop.iter if isinstance(loop, ast.For) else loop.test
+        bounds = [self._value(bound, variables) for bound in getattr(head, "args", [head])]
+        self.loops.append(_joined(bounds))
+        if isinstance(loop, ast.For):
+            for step in bounds[2:3]:
+                self._steps |= dict.fromkeys(sorted(step.constexprs), number)
+            _assign(loop.target, _joined(bounds[:1])._replace(loops=frozenset([number])), variables)
+        self._open_loops.append(number)
+        self._statements(loop.body, variables)
+        self._open_loops.pop()
+
+    def _value(self, node: ast.AST | None, variables: dict[str, Value]) -> Value:
+        match node:
+            case None:
+                return Value()
+            case ast.Name(id=name):
+                return variables.get(name, Value())
+            case ast.Call():
+                return self._call(node, variables)
+            case ast.Attribute(attr="int64" | "uint64"):
+                return Value(traits=Trait.INT64)
+            case ast.Attribute(attr="dtype" | "type" | "shape"):
+                return Value()
+            case ast.Tuple(elts=elements) | ast.List(elts=elements):
+                return _joined([self._value(element, variables) for element in elements])
+            case ast.Subscript(value=tensor, slice=ast.Tuple(elts=indices)):
+                value = self._value(tensor, variables)
+                extents = iter(value.shape)
+                shape = (next(extents, "") if isinstance(index, ast.Slice) else "" for index in indices)
+                return value._replace(shape=tuple(shape))
+        operands = [self._value(child, variables) for child in ast.iter_child_nodes(node)]
+        if isinstance(node, ast.BinOp | ast.Compare):
+            return self._arithmetic(node, operands)
+        return _joined(operands)
+
+    def _arithmetic(self, node: ast.BinOp | ast.Compare, operands: Sequence[Value]) -> Value:
+        value = _joined(operands)
+        operator = node.op if isinstance(node, ast.BinOp) else node.ops[0]
+        if not value.shape:
+            if isinstance(operator, ast.Mult):
+                self._note_step(operands[0], operands[-1])
+                self._note_step(operands[-1], operands[0])
+            return value
+        work, added = Work.ARITHMETIC, Trait.NONE
+        if isinstance(node, ast.Compare):
+            work = Work.COMPARISON
+            self._note_mask(value)
+        elif isinstance(operator, ast.Mod | ast.FloorDiv):
+            work = Work.DIVISION
+        if isinstance(operator, ast.Mod | ast.FloorDiv | ast.RShift | ast.BitXor):
+            added = Trait.DIVIDED
+        elif isinstance(operator, ast.Eq | ast.NotEq | ast.BitOr):
+            added = Trait.UNORDERED
+        self._note(node, Operation(work, value))
+        return value._replace(traits=value.traits | added)
+
+    def _note_step(self, counter: Value, factor: Value) -> None:
+        if not factor.name:
+            return
+        if counter.loops:
+            loop = max(counter.loops)
+            if factor.name in self.loops[loop].constexprs or is_named_as_block(factor.name):
+                self._steps[factor.name] = loop
+        elif Trait.PROGRAM_ID in counter.traits:
+            self._steps.setdefault(factor.name, None)
+
+    def _note_mask(self, bounded: Value) -> None:
+        self._masked.update(bounded.shape)
+        if Trait.PROGRAM_ID in bounded.traits:
+            self._by_program.update(bounded.shape)
+
+    def _note(self, node: ast.expr, operation: Operation) -> None:
+        if operation.operand.shape:
+            self.operations[Location(self._files[-1], node.lineno)].append(operation)
+
+    def _call(self, node: ast.Call, variables: dict[str, Value]) -> Value:
+        name = node.func.attr if isinstance(node.func, ast.Attribute) else getattr(node.func, "id", "")
+        written = [*node.args]
+        arguments = [self._value(argument, variables) for argument in written]
+        if (
+            isinstance(node.func, ast.Attribute)
+            and (owner := self._value(node.func.value, variables)) != Value()
+        ):
+            written, arguments = [node.func.value, *written], [owner, *arguments]
+        keywords = {keyword.arg or "": self._value(keyword.value, variables) for keyword in node.keywords}
+        if isinstance(node.func, ast.Name) and name in self._functions and len(self._files) < _MOST_NESTED:
+            return self._run(name, arguments, keywords)
+        value, first = _joined([*arguments, *keywords.values()]), next(iter(arguments), Value())
+
+        def given(place: int, keyword: str) -> ast.expr | None:
+            by_name = (passed.value for passed in node.keywords if passed.arg == keyword)
+            return next(by_name, written[place] if place < len(written) else None)
+
+        if name in ("program_id", "num_programs"):
+            return Value(traits=Trait.PROGRAM_ID if name == "program_id" else Trait.NUM_PROGRAMS)
+        if name == "arange":
+            return self._with_shape(value, [given(1, "end")], variables)
+        if name in (*_CREATORS, "make_block_ptr"):
+            shape = given(0, "shape") if name in _CREATORS else given(4, "block_shape")
+            return self._with_shape(value, getattr(shape, "elts", [shape]), variables)
+        if name in ("load", "store") or name.startswith("atomic_"):
+            mask = self._value(given(1 if name == "load" else 2, "mask"), variables)
+            return self._access(node, name, arguments[0] if arguments else value, mask)
+        if name in (*_REDUCTIONS, *_SCANS) and first.shape:
+            return self._reduction(node, name, first, given(1, "axis"))
+        if name == "dot" and len(arguments) > 1:
+            self._note_reduced(first.shape[-1:])
+            return value._replace(shape=(*first.shape[:-1], *arguments[1].shape[-1:]))
+        self._note(node, Operation(Work.ARITHMETIC, value))
+        if name in ("to", "cast"):  # only the new type says whether it has 64 bits
+            new_type = _joined([*arguments[1:], *keywords.values()])
+            return value._replace(traits=first.traits & ~Trait.INT64 | new_type.traits)
+        return value
+
+    def _with_shape(
+        self, value: Value, extents: Iterable[ast.AST | None], variables: dict[str, Value]
+    ) -> Value:
+        shape = tuple(self._value(extent, variables).name for extent in extents)
+        self._extents.update(shape)
+        return value._replace(shape=shape)
+
+    def _access(self, node: ast.Call, name: str, pointer: Value, mask: Value) -> Value:
+        self._note(node, Operation(Work.ACCESS, pointer, f"tl.{name}", mask))
+        if any(keyword.arg == "boundary_check" for keyword in node.keywords):
+            self._note_mask(pointer)
+        if name != "load":
+            self._with_stores.update([None, *self._open_loops])
+        loaded = Trait.LOADED if pointer.shape else Trait.NONE
+        return Value(pointer.shape, loaded | pointer.traits & Trait.INT64)
+
+    def _reduction(self, node: ast.Call, name: str, tensor: Value, written_axis: ast.expr | None) -> Value:
+        self._note(node, Operation(Work.SCAN if name in _SCANS else Work.REDUCTION, tensor, f"tl.{name}"))
+        text = ast.unparse(written_axis) if written_axis else ""
+        places = range(len(tensor.shape))
+        axes = [int(text) % len(places)] if text.removeprefix("-").isdecimal() else [*places]
+        self._note_reduced([tensor.shape[axis] for axis in axes])
+        if name in _SCANS:
+            return tensor
+        return tensor._replace(shape=tuple(tensor.shape[place] for place in places if place not in axes))
+
+    def _note_reduced(self, extents: Sequence[str]) -> None:
+        for scope in (None, *self._open_loops):
+            self._reduced[scope].update(extents)
+
+
+def _functions_in(files: Mapping[str, str]) -> dict[str, tuple[str, ast.FunctionDef]]:
+    """Each with its file. Where two have one name, it is that of the earlier file."""
+    functions: dict[str, tuple[str, ast.FunctionDef]] = {}
+    for file, text in files.items():
+        try:
+            nodes = ast.walk(ast.parse(text))
+        except (SyntaxError, ValueError):
+            continue
+        own = {node.name: (file, node) for node in nodes if isinstance(node, ast.FunctionDef)}
+        functions = own | functions
+    return functions
+
+
+def _assign(target: ast.expr, value: Value, variables: dict[str, Value]) -> None:
+    for node in ast.walk(target):
+        if isinstance(node, ast.Name):
+            variables[node.id] = value
+
+
+def _joined(values: Sequence[Value]) -> Value:
+    """What is computed from all of these, with their shapes broadcast."""
+    shape = [""] * max((len(value.shape) for value in values), default=0)
+    traits, constexprs, loops = Trait.NONE, frozenset[str](), frozenset[int]()
+    for value in values:
+        for place, extent in enumerate(value.shape, len(shape) - len(value.shape)):
+            shape[place] = shape[place] or extent
+        traits, constexprs, loops = traits | value.traits, constexprs | value.constexprs, loops | value.loops
+    return Value(tuple(shape), traits, constexprs, loops)

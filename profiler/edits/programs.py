@@ -1,0 +1,114 @@
+"""A loop over `tl.num_programs` for a Triton kernel, with the flags that its compiler then adds.
+
+In that loop the compiler keeps two sets of tensors if UB has the room, so that a pass overlaps the one before
+it. It also reads the kernel's arguments only once.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from aicprof.profiler.base.messages import Message
+from aicprof.profiler.edits.drafts import EditedBlock, EditedCode
+from aicprof.profiler.edits.editor import BufferShape, CannotSimulateError, Editor
+from aicprof.profiler.model.code import Addresses
+from aicprof.profiler.model.hardware import EVENT_IDS, CoreKind, Memory, Pipe, round_up
+from aicprof.profiler.model.kinds import Kind
+from aicprof.profiler.model.loops import fold
+from aicprof.profiler.model.program import Flag, Form
+from aicprof.profiler.model.scalar_work import WorkDone
+from aicprof.profiler.model.table import Ints
+
+_ROW_OF_BANKS_BYTES = 512  # a tensor that moves by a multiple of this keeps its bank groups
+
+
+def in_a_loop(editor: Editor, count: int) -> None:
+    """Each of `count` programs does the work of every `count`-th one of those that there are now."""
+    if any(draft.block.kind is not CoreKind.VECTOR for draft in editor.drafts):
+        raise CannotSimulateError(
+            Message("the trace does not show how the compiler would overlap its passes")
+        )
+    loop = _Loop(editor)
+    for drafts in editor.launches:
+        drafts[:] = [loop.block(drafts[first::count]) for first in range(count)]
+    editor.change_triton(reads_grid=True)
+
+
+class _Loop:
+    """With two sets of tensors, the loads of a pass wait for the stores of the pass two before it."""
+
+    def __init__(self, editor: Editor) -> None:
+        self._editor, self._location = editor, editor.location
+        self._is_barrier = editor.where(lambda form: form.kind is Kind.PIPE_BARRIER and form.pipe is None)
+        used = editor.used_forms()
+        taken = {editor.forms[index].flag for index in used}
+        flags = (Flag(Pipe.MTE3, Pipe.MTE2, number) for number in range(EVENT_IDS))
+        self._flags = [flag for flag in flags if flag not in taken][:2]
+        self._in_second_set = np.arange(len(editor.forms))
+        if len(self._flags) == 2 and (distances := self._second_set()):
+            for index in used:
+                self._in_second_set[index] = editor.form_id(_moved(editor.forms[index], distances))
+        else:
+            self._flags = []
+        self._later_work = np.arange(len(editor.works)) + len(editor.works)
+        editor.works += [
+            tuple(line for line in work if line.location != self._location) for work in [*editor.works]
+        ]
+        self._codes: dict[tuple[EditedCode, ...], EditedCode] = {}
+
+    def block(self, programs: Sequence[EditedBlock]) -> EditedBlock:
+        key = tuple(program.code for program in programs)
+        if key not in self._codes:
+            self._codes[key] = self._code(programs)
+        code = self._codes[key]
+        offsets = np.concatenate([program.addresses.unfold() for program in programs])
+        return EditedBlock(programs[0].block, code, Addresses.of(offsets, code.listing, like=None))
+
+    def _second_set(self) -> dict[int, int]:
+        """Doubles each buffer in UB, and returns how far on its second half lies. Empty if it cannot."""
+        editor = self._editor
+        if editor.triton is None or editor.triton.multi_buffering != "on":
+            return {}
+        distances = {
+            index: round_up(editor.buffers[index].size_bytes, _ROW_OF_BANKS_BYTES)
+            for draft in editor.drafts
+            for index in draft.block.buffers
+            if editor.buffers[index].memory is Memory.UB
+        }
+        try:
+            editor.resize({index: BufferShape(1, 2 * distance) for index, distance in distances.items()})
+        except CannotSimulateError:
+            return {}
+        return distances
+
+    def _code(self, programs: Sequence[EditedBlock]) -> EditedCode:
+        sets, waits = self._forms(Kind.SET_FLAG, Pipe.MTE3), self._forms(Kind.WAIT_FLAG, Pipe.MTE2)
+        parts, works, barrier = [sets], [], programs[0].form[:0]
+        length = len(sets)
+        for number, program in enumerate(programs):
+            forms, turn = program.form, slice(number % 2, number % 2 + 1)
+            if self._flags and len(forms) and self._is_barrier[forms[-1]]:
+                forms, barrier = forms[:-1], forms[-1:]
+            done = self._editor.work_of(program)
+            rows = length + len(waits[turn]) + done.instruction
+            works.append(
+                WorkDone(instruction=rows, work=self._later_work[done.work] if number else done.work)
+            )
+            body = self._in_second_set[forms] if number % 2 else forms
+            parts.append(np.concatenate([waits[turn], body, sets[turn]]))
+            length += len(parts[-1])
+        listing = self._editor.listing(fold(np.concatenate([*parts, waits, barrier])))
+        return EditedCode(listing, EditedCode.new(listing).moved_from, WorkDone.concat(works))
+
+    def _forms(self, kind: Kind, pipe: Pipe) -> Ints:
+        forms = (Form.of(kind, pipe, flag=flag, location=self._location) for flag in self._flags)
+        return np.array([*map(self._editor.form_id, forms)], np.int64)
+
+
+def _moved(form: Form, distances: dict[int, int]) -> Form:
+    operands = (
+        replace(operand, offset=operand.offset + distances.get(operand.buffer, 0))
+        for operand in form.operands
+    )
+    return replace(form, operands=tuple(operands))
