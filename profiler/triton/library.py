@@ -9,22 +9,26 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
+from aicprof.profiler.base import progress
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.base.output import write_whole
 from aicprof.profiler.base.zig import ZIG, cache_folder, digest, is_whole, keep_binary, mark_used
-from aicprof.profiler.cpp.instrumenting.ir import FUNCTION, parse_call
+from aicprof.profiler.cpp.instrumenting.ir import parse_call
 from aicprof.profiler.triton.toolchain import VERSIONS, compiler_folder
 
 ENTRY_PREFIX = "_mlir_ciface_"
 INTRINSIC_PREFIX = "hivm_"
 _MODULES = ("aiv", "aic", "mix.aiv", "mix.aic")
 _SYMBOL = re.compile(r"@([\w.$]+)")
+_NUMBERED = re.compile(r'(%"?|@)(?=(?:struct|class|union|__const)\.|\.str)')
+_INTRINSIC = re.compile(r"@llvm\.hivm\.([\w.]+)")
 _ANY_TARGET = ("-cc1", "-triple", "spir64", "-disable-llvm-passes", "-w")  # it takes every address space
 _FOR_THIS_MACHINE = (
     (r" addrspace\(\d+\)| inbounds(?: nuw)?| nonnull| dereferenceable\(\d+\)| #\d+| comdat(?:\(.*?\))?", ""),
@@ -52,29 +56,32 @@ class Linked(NamedTuple):
 
 
 class _Index(msgspec.Struct):
-    """The text of each definition and declaration by its symbol, and that of all types."""
+    """The module and the text of each definition and declaration by its symbol, and the text of all types.
 
-    definitions: dict[str, str] = {}
-    declarations: dict[str, str] = {}
+    A kernel needs few of the texts, so each is made ready for this machine only when it is asked for.
+    """
+
+    definitions: dict[str, tuple[str, str]] = {}
+    declarations: dict[str, tuple[str, str]] = {}
     types: list[str] = []
 
 
 def signature_of(name: str) -> LlvmSignature | None:
     """That of a function as the IR names it. None if the library lacks it."""
     definition = _index().definitions.get(ENTRY_PREFIX + name)
-    return _signature(definition.partition("\n")[0]) if definition else None
+    return _signature(_for_this_machine(*definition).partition("\n")[0]) if definition else None
 
 
 def linked(names: Iterable[str]) -> Linked:
     """These functions and all that they use, as one file in the cache."""
     index, symbols = _index(), sorted(ENTRY_PREFIX + name for name in names)
-    seen = set(symbols)
+    seen, parts = set(symbols), dict[str, str]()
     for symbol in symbols:  # it grows
-        new = sorted(set(_SYMBOL.findall(index.definitions.get(symbol, ""))) - seen)
+        parts[symbol] = _for_this_machine(*(index.definitions.get(symbol) or index.declarations[symbol]))
+        new = sorted(set(_SYMBOL.findall(parts[symbol])) - seen)
         symbols += new
         seen.update(new)
-    parts = (index.definitions.get(symbol) or index.declarations[symbol] for symbol in symbols)
-    text = "\n".join((*index.types, *parts))
+    text = "\n".join((*index.types, *parts.values()))
     bitcode = cache_folder() / f"{digest(text)}.o"
     if not is_whole(bitcode):
         with tempfile.TemporaryDirectory() as folder:
@@ -83,7 +90,7 @@ def linked(names: Iterable[str]) -> Linked:
             _clang("-cc1", "-disable-llvm-passes", "-w", "-emit-llvm-bc", source, "-o", built)
             keep_binary(built, bitcode)
     undefined = (name for name in symbols if name not in index.definitions and not name.startswith("llvm."))
-    return Linked(bitcode, {name: _signature(index.declarations[name]) for name in undefined})
+    return Linked(bitcode, {name: _signature(parts[name]) for name in undefined})
 
 
 @functools.cache
@@ -94,27 +101,46 @@ def _index() -> _Index:
         return msgspec.json.decode(kept.read_bytes(), type=_Index)
     except (OSError, msgspec.MsgspecError):
         index = _Index()
-        for module in _MODULES:
-            _add(index, module)
+        progress.show(Message("compiling"))
+        with ThreadPoolExecutor() as pool:
+            for module, text in zip(_MODULES, pool.map(_text_of, _MODULES), strict=True):
+                _add(index, module, text)
         write_whole(kept, msgspec.json.encode(index))
         return index
 
 
-def _add(index: _Index, module: str) -> None:
-    """Types and texts are numbered within a module, so they get its name."""
+def _text_of(module: str) -> str:
     bitcode = compiler_folder() / "lib" / f"meta_op.{module}.bc"  # those with .c220 are another compiler's
-    text = _clang(*_ANY_TARGET, "-emit-llvm", "-x", "ir", bitcode, "-o", "-").partition("\nattributes #")[0]
-    text = re.sub(r'(%"?|@)(?=(?:struct|class|union|__const)\.|\.str)', rf"\1{module}.", text)
-    text = re.sub(
-        r"@llvm\.hivm\.([\w.]+)", lambda name: f"@{INTRINSIC_PREFIX}{name[1].replace('.', '_')}", text
-    )
+    return _clang(*_ANY_TARGET, "-emit-llvm", "-x", "ir", bitcode, "-o", "-").partition("\nattributes #")[0]
+
+
+def _add(index: _Index, module: str, text: str) -> None:
+    for start in re.finditer(r"\n((?:define |declare |@|%).*)", text):
+        line = start[1]
+        if line.startswith("%"):
+            index.types.append(_for_this_machine(module, line))
+            continue
+        symbol = _renamed(module, f"@{_SYMBOL.findall(line)[0]}").removeprefix("@")
+        if line.startswith("define "):
+            body = text[start.end() : text.index("\n}", start.end())]
+            index.definitions.setdefault(symbol, (module, f"{line}{body}\n}}"))
+        else:
+            table = index.definitions if line.startswith("@") else index.declarations
+            table.setdefault(symbol, (module, line))
+
+
+def _renamed(module: str, text: str) -> str:
+    """Types and texts are numbered within a module, so they get its name."""
+    text = _NUMBERED.sub(rf"\1{module}.", text)
+    return _INTRINSIC.sub(lambda name: f"@{INTRINSIC_PREFIX}{name[1].replace('.', '_')}", text)
+
+
+@functools.cache
+def _for_this_machine(module: str, text: str) -> str:
+    text = _renamed(module, text)
     for pattern, replacement in _FOR_THIS_MACHINE:
         text = re.sub(pattern, replacement, text)
-    index.types += re.findall(r"(?m)^%.* = type .*", text)
-    for definition in (*FUNCTION.findall(text), *re.findall(r"(?m)^@.*", text)):
-        index.definitions.setdefault(_SYMBOL.findall(definition[:2000])[0], definition.replace(",, ", ", "))
-    for declaration in re.findall(r"(?m)^declare .*", text):
-        index.declarations.setdefault(_SYMBOL.findall(declaration)[0], declaration)
+    return text.replace(",, ", ", ")
 
 
 def _signature(head: str) -> LlvmSignature:

@@ -28,6 +28,8 @@ from aicprof.profiler.cpp.toolchain.sources import Purpose
 from aicprof.profiler.cpp.toolchain.versions import RUNTIME_SOURCES, Versions
 
 _MOST_MENDINGS = 12
+_KERNEL_HEADER = "/intrinsics/all.h"  # every file with kernel code has it
+_OBJECT = "object"  # so that it is not one entry of the cache with the library of the same text
 # Good machine code for more than this takes longer to make than it saves. The scalar work is counted before.
 _LARGE_IR_BYTES = 2 << 20
 # A mark may go round a loop unchanged. The pinned clang then gives its place on the stack to another value.
@@ -119,9 +121,14 @@ class Compilation:
         return self._translations[text]
 
     def _object_of(self, text: str) -> Path:
-        """Returns where a text's object lies. A host's is kept, as a repository's hosts share files."""
+        """Returns where a text's object lies. A host's is kept, as a repository's hosts share files.
+
+        So is that of a file with no kernel code, such as the main() that launches any kernel with no host.
+        """
         if self._is_host:
             return self._cache / f"{digest(_HOST_OBJECT_FORMAT, self._compiler.identity, text)}.o"
+        if _KERNEL_HEADER not in text:
+            return self._cache / f"{digest(_OBJECT, self._tools_hash, text)}.o"
         return self._work / f"{digest(text)}.o"
 
     def _has_object(self, text: str) -> bool:

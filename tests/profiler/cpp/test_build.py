@@ -9,6 +9,7 @@ import pytest
 
 import aicprof
 from aicprof import InputError
+from aicprof.profiler.cpp.building import compiling
 from aicprof.profiler.cpp.instrumenting.passes import instrument, translate
 from aicprof.profiler.cpp.toolchain.compiler import Compiler
 from aicprof.profiler.cpp.toolchain.diagnostics import also_missing, compile_error
@@ -94,6 +95,15 @@ def test_a_second_run_compiles_nothing_until_a_header_changes(monkeypatch, capsy
     Path("n.h").write_text("#define N 2")
     aicprof.run(name)
     assert capsys.readouterr().out.split() == ["1", "1", "2"]
+
+
+def test_a_file_with_no_kernel_code_is_not_compiled_again_when_the_kernel_changes(monkeypatch, tmp_path):
+    Path("other.cpp").write_text("int in_the_other_file;\n")
+    aicprof.run([write_program(), "other.cpp"])
+    texts, translate = [], compiling.translate
+    monkeypatch.setattr(compiling, "translate", lambda *given: texts.append(given[1]) or translate(*given))
+    aicprof.run([write_program(f'printf("{tmp_path}");'), "other.cpp"])
+    assert ["in_the_other_file" in text for text in texts] == [False]
 
 
 def test_without_the_extra_it_says_how_to_install_it():
