@@ -52,7 +52,7 @@ class Patch(NamedTuple):
 
     `diff` applies in `folder`, or with none to a copy of a built-in example. `params` are the values of `-D`
     and `--blocks` that must change with it: None for one that must be left out. `args` are the program's own
-    arguments, if they must change.
+    arguments, and `grid` is the `--grid` of a Triton kernel, if they must change.
     """
 
     steps: list[PatchStep]
@@ -65,6 +65,7 @@ class Patch(NamedTuple):
     folder: Path | None = None
     params: Mapping[str, object] = {}
     args: tuple[str, ...] | None = None
+    grid: str | None = None
 
 
 def split_lines(text: str) -> list[str]:

@@ -31,6 +31,7 @@ class Tuning(NamedTuple):
     """The trials of a sweep over so many `settings`.
 
     `shapes` names the parameters that describe the input. Each of their values has its own best setting.
+    `checked` says whether the trials' outputs were compared, for a kernel whose host does not check them.
     """
 
     name: str
@@ -39,6 +40,7 @@ class Tuning(NamedTuple):
     shapes: tuple[str, ...]
     trials: list[Trial]
     settings: int = 0
+    checked: Message | None = None
 
     @property
     def best(self) -> Trial | None:

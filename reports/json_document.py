@@ -102,6 +102,7 @@ def _patch(patch: Patch) -> dict[str, Any]:
         "files": [file.name for file in patch.files],
         "params": dict(patch.params),
         "args": patch.args,
+        "grid": patch.grid,
     }
 
 
@@ -136,6 +137,7 @@ def _tuning(tuning: Tuning) -> dict[str, Any]:
         "dispatch": _listed(tuning.dispatch),
         "best_fixed": tuning.best_fixed,
         "trials": [*map(entry, tuning.trials)],
+        "checked": tuning.checked,
     }
 
 

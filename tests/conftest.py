@@ -3,6 +3,7 @@ import pytest
 _SLOW = (
     "aicprof/patches/test_given.py",
     "aicprof/patches/test_host_tiling.py",
+    "aicprof/test_tuning_triton.py",
     "aicprof/suites/test_calibrating.py",
     "aicprof/suites/test_first_file.py",
     "aicprof/suites/test_no_false_pass.py",

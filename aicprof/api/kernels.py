@@ -65,7 +65,7 @@ def patch(
 
 def tune(
     kernel: KernelSource,
-    vary: Mapping[str, Sequence[object]],
+    vary: Mapping[str, Sequence[object]] | None = None,
     params: Mapping[str, object] | None = None,
     *,
     shapes: Mapping[str, Sequence[object]] | None = None,
@@ -78,9 +78,12 @@ def tune(
 
     A trial fails on a hazard that is an error, unless `ignore` silences that. Where there are more
     combinations of `vary` than `trials`, it searches among them.
+
+    A trial of a Triton kernel also fails if its outputs differ from the others'. With no `vary`, the
+    configurations of its `triton.autotune` are swept.
     """
     setup = Setup.of(kernel, **options)
-    return sweep(setup, vary, shapes or {}, params or {}, scheduler, ignore, trials)
+    return sweep(setup, vary or {}, shapes or {}, params or {}, scheduler, ignore, trials)
 
 
 def load_op(

@@ -317,7 +317,8 @@ def run(
 @command(
     Message(
         "Run KERNEL with every combination of some parameters, and find the fastest.\n\n"
-        "With no --vary, it lists the constants that it could vary."
+        "With no --vary, it lists the constants that it could vary, or sweeps the configurations of "
+        "triton.autotune."
     ),
     cls=_PassingOn,
 )

@@ -27,13 +27,24 @@ def swept_values(options: Sequence[str]) -> dict[str, list[object]]:
     values: dict[str, list[object]] = {}
     for option in options:
         name, _, items = option.partition("=")
-        name, texts = name.strip(), [item.strip() for item in items.split(",")]
+        name, texts = name.strip(), _split(items)
         if not name or not all(texts) or name in values:
             raise InputError(
                 Message("{option} is not a list of values for a new name: write NAME=A,B,C", option=option)
             )
         values[name] = [*dict.fromkeys(value for text in texts for value in _expanded(text))]
     return values
+
+
+def _split(items: str) -> list[str]:
+    """At each comma that is not in brackets, as that of `cdiv(n, BLOCK)` is."""
+    texts: list[str] = []
+    for piece in items.split(","):
+        if texts and texts[-1].count("(") > texts[-1].count(")"):
+            texts[-1] += f",{piece}"
+        else:
+            texts.append(piece)
+    return [text.strip() for text in texts]
 
 
 def _expanded(text: str) -> Sequence[object]:

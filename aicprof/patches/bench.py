@@ -79,6 +79,7 @@ class Bench:
         reference: Reference | None,
         stack: contextlib.ExitStack,
     ) -> None:
+        setup = setup._replace(settings=setup.settings._replace(is_trial=True))
         self._setup, self._reference = setup, reference
         self._random_states = random.getstate(), np.random.get_state()  # noqa: NPY002
         try:

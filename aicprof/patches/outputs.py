@@ -7,7 +7,7 @@ import numpy as np
 
 from aicprof.profiler.base.messages import Message, listed, sentences
 from aicprof.profiler.operators.comparison import Tolerance, difference
-from aicprof.profiler.operators.interface.call_values import CallValues
+from aicprof.profiler.operators.interface.call_values import CallValues, is_workspace
 from aicprof.profiler.operators.interface.inputs import tensor_text
 from aicprof.profiler.recording.dtypes import Array
 from aicprof.profiler.recording.host.outputs import OutputBuffer
@@ -40,13 +40,9 @@ def run_for_outputs(setup: Setup, params: Mapping[str, object]) -> Outcome:
     outputs: list[OutputBuffer] = []
     scratch: list[OutputBuffer] = []
     for buffer in buffers:
-        is_workspace = not isinstance(host, OperatorCall | CppProgram) and _is_workspace(buffer.name)
-        (scratch if buffer.is_scratch or is_workspace else outputs).append(buffer)
+        is_named_so = not isinstance(host, OperatorCall | CppProgram) and is_workspace(buffer.name)
+        (scratch if buffer.is_scratch or is_named_so else outputs).append(buffer)
     return Outcome(recording, outputs, scratch, values)
-
-
-def _is_workspace(argument: str) -> bool:
-    return "workspace" in argument.lower().replace("_", "")
 
 
 def _outputs_of_call(values: CallValues) -> Iterator[OutputBuffer]:

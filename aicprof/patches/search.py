@@ -1,7 +1,7 @@
 """Takes the plan's steps in the source itself, and keeps those that are right and faster.
 
 First each race is ended. Then the fix that gains most is written, built and run, and the rules judge that
-run, until no fix is left that passes.
+run, until no fix is left that passes. A Triton kernel meets none of the rewriters: see `triton/`.
 """
 
 import contextlib
@@ -24,6 +24,7 @@ from aicprof.patches.lines import rewrite_race
 from aicprof.patches.outputs import what_was_compared
 from aicprof.patches.rewriting import NoPatchError, Way
 from aicprof.patches.shapes import inputs_text
+from aicprof.patches.triton.descent import Descent
 from aicprof.profiler.base import progress
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.messages import Message, listed, sentences, verbatim, with_semicolons
@@ -31,6 +32,7 @@ from aicprof.profiler.edits.change import Change
 from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.operators.reference import Reference
 from aicprof.sources.running import Setup
+from aicprof.sources.triton_launch import TritonLaunch
 
 MOST_BUILDS = 6  # for one step
 NEEDS_DATA = Message("--patch has no outputs to compare with --no-data: leave --no-data out")
@@ -70,7 +72,11 @@ def find_patch(
     empty = Patch([], [], [], analysis.profile, analysis.duration_us or 0, _NOTHING_CHECKED)
     wanted = [(RACES, race.advice) for race in _races_in(analysis)]
     wanted += [(fix.rule, fix.advice) for fix in _fixes_in(analysis)]
-    if not wanted:
+    triton = setup.host if isinstance(setup.host, TritonLaunch) else None
+    if not triton and (reason := _loads_triton(analysis)):
+        unpatched = Message("It is not written for a script that loads a Triton kernel.")
+        return empty._replace(checked=reason, left_out=[LeftOut(*step, unpatched) for step in wanted])
+    if not (wanted or triton):
         return empty
     with contextlib.ExitStack() as stack, progress.doing(Message("making the patch")):
         try:
@@ -78,10 +84,40 @@ def find_patch(
         except RejectedError as error:
             return empty._replace(left_out=[LeftOut(rule, advice, error.text) for rule, advice in wanted])
         search = _Search(bench)
-        search.end_races()
-        search.speed_up()
+        if triton:
+            search.take_values(Descent(bench, triton, setup.chip))
+        else:
+            search.end_races()
+            search.speed_up()
         bench.restore_results()
-        return search.patch()
+        return _for_triton(search.patch(), triton, params) if triton else search.patch()
+
+
+def _for_triton(patch: Patch, launch: TritonLaunch, params: Mapping[str, object]) -> Patch:
+    """A new grid takes the place of `--grid`, unless `-D` gave the old one."""
+    if patch.files:
+        not_run = Message(
+            "Only {name} was run, and not the file's host code: check that its grid follows the new values, "
+            "and any other kernel that shares them.",
+            name=launch.name,
+        )
+        patch = patch._replace(checked=sentences(patch.checked, not_run))
+    if "grid" in params or "grid" not in patch.params:
+        return patch
+    others = {name: value for name, value in patch.params.items() if name != "grid"}
+    return patch._replace(params=others, grid=str(patch.params["grid"]))
+
+
+def _loads_triton(analysis: Analysis) -> Message | None:
+    program = analysis.profile.program
+    for launch in program.launches if program else ():
+        if launch.triton:
+            return Message(
+                "The patch is empty, as the script loads the Triton kernel {name}. For a patch, run that "
+                "kernel itself: give its file, with --launch {name}, --grid and --arg.",
+                name=launch.name,
+            )
+    return None
 
 
 class _Search:
@@ -119,6 +155,15 @@ class _Search:
             else:
                 self._left_out.pop(fix.rule, None)
                 self._take(fix.rule, advice, version)
+
+    def take_values(self, descent: Descent) -> None:
+        for step in descent.steps():
+            self._take(*step)
+        for race in _races_in(self._current.analysis):
+            self._left_out[UNMOVED.identity(race)] = LeftOut(RACES, race.advice, ways.NOT_AN_EDIT)
+        for fix in _fixes_in(self._current.analysis):
+            reason = descent.why_not(fix.rule) or ways.NOT_AN_EDIT
+            self._left_out[fix.rule] = LeftOut(fix.rule, fix.advice, reason)
 
     def _take(self, rule: str, advice: Message, version: Version) -> None:
         advice = self._on_users_lines(advice, self._current.draft)

@@ -2,19 +2,24 @@
 
 import random
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from aicprof.analyzers.tuning import Trial
+from aicprof.sweeps.agreement import TrialWork
 
 _AT_ONCE = 4  # trials; it is fixed, so that a search is the same on every machine
 _Point = tuple[int, ...]  # for each parameter, the index of its value
 
 
 class TrialResult(NamedTuple):
-    """`is_bad_input` says that the trial failed on an `InputError`, and not by a fault of the kernel."""
+    """`is_bad_input` says that the trial failed on an `InputError`, and not by a fault of the kernel.
+
+    Only a Triton kernel that ran has `work`.
+    """
 
     trial: Trial
     is_bad_input: bool = False
+    work: TrialWork | None = None
 
 
 def search(
@@ -54,6 +59,19 @@ def search(
             duration_us = result.trial.duration_us or float("inf")
             study.add_trial(optuna.trial.create_trial(params=chosen, distributions=space, value=duration_us))
     return [*results.values()]
+
+
+def search_among(
+    settings: Sequence[dict[str, object]],
+    budget: int,
+    run: Callable[[Sequence[dict[str, object]]], list[TrialResult]],
+) -> list[TrialResult]:
+    """As `search`, in a list of whole settings."""
+
+    def run_at(chosen: Sequence[dict[str, Any]]) -> list[TrialResult]:
+        return run([settings[point["place"]] for point in chosen])
+
+    return search({"place": range(len(settings))}, {}, min(budget, len(settings)), run_at)
 
 
 def _untried_near(

@@ -72,6 +72,8 @@ def how_to_apply(found: Patch) -> Iterator[Message]:
     given = [
         f"-D {shlex.quote(f'{name}={value}')}" for name, value in found.params.items() if value is not None
     ]
+    if found.grid is not None:
+        given.append(f"--grid {shlex.quote(found.grid)}")
     if given:
         yield Message(
             "Run it with {options}, and give your own build or host the same.", options=" ".join(given)

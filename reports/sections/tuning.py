@@ -16,7 +16,7 @@ def heading(tuning: Tuning) -> Message:
 
 def verdict(tuning: Tuning) -> Message:
     why_incomplete = next((trial.incomplete for trial in tuning.trials if trial.incomplete), None)
-    return sentences(_outcome(tuning), why_incomplete)
+    return sentences(_outcome(tuning), tuning.checked, why_incomplete)
 
 
 def _outcome(tuning: Tuning) -> Message:

@@ -57,6 +57,11 @@ class CallValues(NamedTuple):
                 yield folder / f"{name}.npy", tensors
 
 
+def is_workspace(argument: str) -> bool:
+    """Such an array is scratch memory, whose content depends on the tiling."""
+    return "workspace" in argument.lower().replace("_", "")
+
+
 def save_tensor(path: Path, tensor: Array) -> None:
     """The .npy format has no bfloat16, which is saved as its two bytes, and no int4, which becomes int8."""
     content = io.BytesIO()

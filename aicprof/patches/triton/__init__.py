@@ -1,0 +1,1 @@
+"""The patch of a Triton kernel: new values of its grid, its constexprs and `multibuffer`."""
