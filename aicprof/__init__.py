@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from aicprof.api.kernels import load_kernel, load_op, load_tiling, patch, run, tune
-    from aicprof.api.operators import LoadedKernel, Operator
+    from aicprof.api.operators import LoadedKernel, LoadedTritonKernel, Operator
     from aicprof.api.profiles import (
         Analysis,
         Diff,
@@ -33,11 +33,14 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
-    "Analysis", "Diff", "InputError", "KernelError", "LoadedKernel", "Operator", "Profile", "Tuning",
-    "analyze", "diff", "export", "gate", "load", "load_kernel", "load_op", "load_tiling", "patch",
-    "render", "replay", "report", "run", "save", "tune", "whatif", "write_sarif",
+    "Analysis", "Diff", "InputError", "KernelError", "LoadedKernel", "LoadedTritonKernel", "Operator",
+    "Profile", "Tuning", "analyze", "diff", "export", "gate", "load", "load_kernel", "load_op", "load_tiling",
+    "patch", "render", "replay", "report", "run", "save", "tune", "whatif", "write_sarif",
 ]  # fmt: skip
-_RUN_KERNELS = ("LoadedKernel", "Operator", "load_kernel", "load_op", "load_tiling", "patch", "run", "tune")
+_RUN_KERNELS = (
+    *("LoadedKernel", "LoadedTritonKernel", "Operator"),
+    *("load_kernel", "load_op", "load_tiling", "patch", "run", "tune"),
+)
 
 if not TYPE_CHECKING:
 

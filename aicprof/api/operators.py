@@ -132,7 +132,8 @@ class LoadedKernel(_Profiled):
         super().__init__(built.name, built.chip, built.build_files.auto_sync, l2)
         self._built = built
 
-    def __getitem__(self, blocks: int) -> Callable[..., None]:
+    def __getitem__(self, blocks: Any) -> Callable[..., None]:
+        """Any, as a type checker cannot tell whether `load_kernel` gave this or a Triton kernel."""
         return functools.partial(self._launch, blocks)
 
     def __call__(self, *_: object) -> None:

@@ -12,7 +12,6 @@ from aicprof.profiler.base.messages import Message, counted, for_translation, fr
 from aicprof.profiler.chips.files import DEFAULT_CHIP, builtin_chips, chip_file, load_chip
 from aicprof.profiler.model.chip import Chip
 
-_EXAMPLE_COLUMN = 12
 _CHIP_COLUMN = 10
 # The descriptions in the chip files that are more than the name of a product.
 CHIP_DESCRIPTIONS = (
@@ -35,9 +34,10 @@ def completion(context: click.Context, shell: str) -> None:
 def examples(name: str | None) -> None:
     files = example_files()
     if name is None:
+        width = max(map(len, files)) + 2
         for example, path in files.items():
-            click.echo(example.ljust(_EXAMPLE_COLUMN) + translated(purpose_of(example)))
-            click.echo(" " * _EXAMPLE_COLUMN + parameters_of(path))
+            click.echo(example.ljust(width) + translated(purpose_of(example)))
+            click.echo(" " * width + parameters_of(path))
     elif name in files:
         click.echo(files[name].read_text(encoding="utf-8"), nl=False)
     else:

@@ -35,9 +35,9 @@ _PURPOSES = {
     "transpose": Message(
         "A matrix transposed: 2-D copies, and bank conflicts that one block of padding removes."
     ),
-    "triton_add": Message("The add example in Triton. Try `-D BLOCK=256 -D programs=4096`."),
+    "triton_add": Message("The add example in Triton. Try `-D programs=24`."),
     "triton_matmul": Message("C = A × B in Triton: tl.dot in a loop over K."),
-    "triton_softmax": Message("Softmax in Triton, some rows at a time. Try `-D ROWS=8 -D programs=48`."),
+    "triton_softmax": Message("Softmax in Triton, some rows at a time. Try `-D ROWS=16 -D programs=48`."),
 }
 
 

@@ -1,4 +1,4 @@
-"""The add example in Triton. Try `-D BLOCK=256 -D programs=4096`."""
+"""The add example in Triton. Try `-D programs=24`."""
 
 import numpy as np
 import triton

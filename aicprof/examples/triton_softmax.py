@@ -1,4 +1,4 @@
-"""Softmax in Triton, some rows at a time. Try `-D ROWS=8 -D programs=48`."""
+"""Softmax in Triton, some rows at a time. Try `-D ROWS=16 -D programs=48`."""
 
 import numpy as np
 import triton

@@ -20,7 +20,8 @@ _IN_INT64 = Message("Compute this value in a wider type, as with .to(tl.int64)."
 _ADVICE = {
     "unwritten-value": Message(
         "A masked tl.load leaves the elements outside its mask unwritten. Give it other=0, or keep those "
-        "elements out of the result with tl.where or a mask."
+        "elements out of the result with tl.where or a mask. If the load reads past the end of its tensor, "
+        "check its mask and the tensor's size."
     ),
     "past-the-end": Message("Give this access a mask that keeps it within the tensor."),
     "wrapped-value": _IN_INT64,

@@ -76,7 +76,7 @@ def torch_module(name: str) -> StandInModule:
 
 
 def _float_limits(dtype: np.dtype[Any]) -> SimpleNamespace:
-    limits = ml_dtypes.finfo(dtype)
+    limits = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
     return SimpleNamespace(**{name: float(getattr(limits, name)) for name in ("min", "max", "eps", "tiny")})
 
 

@@ -107,7 +107,7 @@ def test_a_failed_run_leaves_the_old_output_alone(cli):
 
 
 def test_a_printed_example_and_a_printed_chip_run_as_files(cli):
-    assert all(name in cli("examples").stdout for name in ("add", "gelu", "softmax", "transpose", "matmul"))
+    assert {"add", "gelu", "flash_attention", "triton_softmax"} <= set(cli("examples").stdout.split())
     assert "910b1" in cli("chips").stdout
     Path("mine.py").write_text(cli("examples add").stdout)
     Path("mine.toml").write_text(cli("chips 910b1").stdout)
