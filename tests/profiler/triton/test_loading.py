@@ -3,6 +3,7 @@
 import textwrap
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from aicprof.profiler.base.errors import InputError
@@ -58,6 +59,15 @@ def test_a_kernel_is_found_however_it_is_declared(text):
 def test_a_file_may_be_saved_as_on_windows(encoding):
     kernel = load(f"@triton.jit\n{FILL}    # 全部填成一\n    pass\n".replace("\n", "\r\n"), encoding=encoding)
     assert kernel.function.src == FILL + "    # 全部填成一\n    pass\n"
+
+
+def test_a_kernel_compiles_with_constants_and_helpers_of_another_module():
+    helper = HEAD + "# 常量\nSTEP: tl.constexpr = 77\n@triton.jit\ndef moved(i):\n    return i + STEP\n"
+    body = "@triton.jit\ndef fill(x):\n    tl.store(x + helper.moved(tl.arange(0, 8)), 1.0)  # 填充\n"
+    kernel = load("import helper\nclass Ops:\n" + indented(body), encoding="gbk", helper=helper)
+    source = Path(kernel.compiled(1, {"x": np.zeros(128, np.float32)})[1].source).read_text()
+    assert f'#line 7 "{Path("k.py").resolve()}"' in source
+    assert "77" in source
 
 
 def test_configurations_may_ask_for_the_chip():
