@@ -20,6 +20,7 @@ from aicprof.profiler.base.messages import Message, listed, verbatim
 from aicprof.profiler.operators.interface.inputs import as_array, tensor_text
 from aicprof.profiler.python.locations import is_library
 from aicprof.profiler.recording.dtypes import Array
+from aicprof.profiler.triton.addresses import BY_ADDRESS, addressed
 from aicprof.profiler.triton.stand_ins import TorchLikeArray
 from aicprof.profiler.triton.toolchain import triton
 
@@ -99,7 +100,10 @@ def named(kernel: Any, arguments: Sequence[object], keywords: Mapping[str, objec
     if twice := given.keys() & keywords.keys():
         raise InputError(Message("{name} is given twice: by its place, and by its name", name=min(twice)))
     _check_names(function, keywords)
-    return {name: _plain(name, value) for name, value in {**given, **keywords}.items()}
+    return {
+        name: addressed(value) if name == BY_ADDRESS else _plain(name, value)
+        for name, value in {**given, **keywords}.items()
+    }
 
 
 def configurations(kernel: Any, given: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -151,7 +155,7 @@ def bound(kernel: Any, grid: Grid, given: Mapping[str, Any]) -> BoundLaunch:
             notes += _overruled(name, heuristic, values)
         else:
             values[name] = _plain(name, _of_users_code(heuristic, _as_tensors(values)))
-    options = {name: value for name, value in values.items() if name not in function.arg_names}
+    options = {name: value for name, value in values.items() if name not in (*function.arg_names, BY_ADDRESS)}
     options |= function.bishengir_option or {}
     _check_names(function, options)
     values = {name: values[name] for name in function.arg_names}
@@ -167,7 +171,7 @@ def bound(kernel: Any, grid: Grid, given: Mapping[str, Any]) -> BoundLaunch:
 
 
 def _check_names(function: Any, keywords: Mapping[str, object]) -> None:
-    if unknown := keywords.keys() - {*function.arg_names, *option_names()}:
+    if unknown := keywords.keys() - {*function.arg_names, *option_names(), BY_ADDRESS}:
         raise InputError(
             Message(
                 "{name} is neither a parameter of {kernel} nor an option of the compiler: it takes {names}",

@@ -46,9 +46,7 @@ def library_call(name: str, operands: Sequence[Value], results: Sequence[Value])
         else:
             given.append(name_of(value))
     # The compiler leaves out a last parameter that it has no use for, such as the scratch of a shift.
-    for place in range(len(given), len(signature.parameters)):
-        copies += f"hivm::Memref<1> m{place}{{}}; "
-        given.append(f"&m{place}" if signature.parameters[place] == "ptr" else "0")
+    given += ["0"] * (len(signature.parameters) - len(given))
     arguments = ", ".join(
         f"({CPP_TYPES[kind]}){text}" for kind, text in zip(signature.parameters, given, strict=True)
     )

@@ -5,9 +5,12 @@
 
 #undef __bf16  // the library passes the compiler's own type
 
+// A weak function is never inlined. The attribute for that would make each call an event of the recording.
+#define HIVM_APART [[gnu::weak]]
+
 // Not inlined, so that the library's code has the user's line, and the unpacking is not counted as its work.
 #define HIVM_INSTRUCTION(Result, name, parameters, ...)                  \
-    extern "C" [[gnu::noinline]] Result name parameters                  \
+    extern "C" HIVM_APART Result name parameters                         \
     {                                                                    \
         using namespace hivm;                                            \
         [[maybe_unused]] constexpr Site at = aicprof::Site::of_caller(); \
@@ -55,7 +58,7 @@ inline thread_local Registers registers;
 constexpr int ATOMIC_TYPE_BIT = 6, ATOMIC_OPERATION_BIT = 9, COUNTER_MODE_BIT = 56;
 
 // Returns where UB lies in this process. A Cube core has none.
-[[gnu::noinline]] inline char* begin_block(bool hasUb, AICPROF_AT)
+HIVM_APART inline char* begin_block(bool hasUb, AICPROF_AT)
 {
     registers = {};
     return hasUb ? reinterpret_cast<char*>(aicprof::in_this_process(at, 0)) : nullptr;
@@ -81,7 +84,7 @@ inline void set_atomic(uint64_t type, uint64_t operation, Site at)
     types[type](at);
 }
 
-[[gnu::noinline]] inline void set_control(uint64_t word, AICPROF_AT)
+HIVM_APART inline void set_control(uint64_t word, AICPROF_AT)
 {
     constexpr uint64_t atomic = uint64_t{0x1F} << ATOMIC_TYPE_BIT, counts = uint64_t{1} << COUNTER_MODE_BIT;
     const uint64_t changed = std::exchange(registers.control, word) ^ word;
@@ -91,7 +94,7 @@ inline void set_atomic(uint64_t type, uint64_t operation, Site at)
         set_atomic(bit_field(word, ATOMIC_TYPE_BIT, 3), bit_field(word, ATOMIC_OPERATION_BIT, 2), at);
 }
 
-[[gnu::noinline]] inline void set_control_bit(int bit, bool isSet, AICPROF_AT)
+HIVM_APART inline void set_control_bit(int bit, bool isSet, AICPROF_AT)
 {
     set_control(isSet ? sbitset1(registers.control, bit) : sbitset0(registers.control, bit), at);
 }
@@ -116,7 +119,7 @@ T as(Given given)
     }
 }
 
-[[gnu::noinline]] inline void will_compare(int64_t elements) { registers.toCompare = elements; }
+HIVM_APART inline void will_compare(int64_t elements) { registers.toCompare = elements; }
 
 // The chip compares whole repeats, and so reads on into other tensors. Nothing uses those bits, so the engine
 // is given only the tensor's own blocks: the rest would seem to race. The library's operands have no gaps.
@@ -161,7 +164,11 @@ void merge(T* dst, uint64_t addresses, uint64_t lengths, uint64_t word, Site at)
     vmrgsort4(dst, lists, lengths, word, at);
 }
 
-// The arguments of a launch, as kernel.py writes them in the first buffer.
+// The arguments of a launch, as kernel.py writes them in the first buffer. The table of addresses.py follows.
+inline uint8_t** launched;
+inline int tableStart, buffersUsed;
+inline void note_table(uint8_t** buffers, int place) { launched = buffers, tableStart = place; }
+
 template <typename T>
 T number_in(uint8_t** buffers, int place)
 {
@@ -170,7 +177,32 @@ T number_in(uint8_t** buffers, int place)
 inline char* pointer_in(uint8_t** buffers, int place)
 {
     const uint64_t word = number_in<uint64_t>(buffers, place);
-    return reinterpret_cast<char*>(buffers[word & 0xFFFF] + (word >> 16));
+    const int buffer = word & 0xFFFF;
+    if (buffer >= buffersUsed) buffersUsed = buffer + 1;
+    return reinterpret_cast<char*>(buffers[buffer] + (word >> 16));
+}
+
+// The compiler may load what a mask leaves out, and so start a little before an array. The engine has memory
+// there once it is asked for it.
+inline void* readable(void* source, Site at)
+{
+    constexpr uintptr_t margin = 4096;
+    for (int buffer = 0; buffer < buffersUsed; ++buffer) {
+        const uintptr_t before = uintptr_t(launched[buffer]) - uintptr_t(source);
+        if (before > 0 && before <= margin) aicprof::call_on(source, at, "IsGlobal");
+    }
+    return source;
+}
+
+// The pointer for an integer. One that is no address of the caller's was made from a pointer of ours.
+HIVM_APART inline char* global_at(uint64_t address)
+{
+    const uint64_t* table = reinterpret_cast<uint64_t*>(launched[0]) + tableStart;
+    for (uint64_t row = 0; row < table[0]; ++row) {
+        const uint64_t offset = address - table[3 * row + 1];
+        if (offset < table[3 * row + 2]) return pointer_in(launched, tableStart + 3 * row + 3) + offset;
+    }
+    return reinterpret_cast<char*>(address);
 }
 
 inline void unsupported(const char* name, AICPROF_AT) { aicprof::call(at, "Unsupported", name); }

@@ -78,7 +78,7 @@ _OTHERS = {
     "GET_(?P<op>MAX_MIN_CNT|ACC_VAL|RSVD_CNT)": "get_{op}(at)",
     # Copies.
     r"MOV_OUT_TO_UB_ALIGN_(?P<op>b\d+)_V220": (
-        "copy_gm_to_ubuf_align_{op}(a0, a1, 0, HIVM_PADDED(a2, a3), at)"
+        "copy_gm_to_ubuf_align_{op}(a0, readable(a1, at), 0, HIVM_PADDED(a2, a3), at)"
     ),
     r"MOV_UB_TO_OUT_ALIGN_(?P<op>b\d+)_V220": (
         "copy_ubuf_to_gm_align_{op}(a0, a1, 0, HIVM_PADDED(a2, a3), at)"

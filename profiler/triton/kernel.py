@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from aicprof.profiler.base.errors import InputError, KernelError
-from aicprof.profiler.base.messages import Message, listed, sentences
+from aicprof.profiler.base.messages import Message, listed, on_lines, sentences
 from aicprof.profiler.cpp.toolchain.sources import Sources
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.triton_call import MultiBuffering, TritonCall
@@ -20,7 +20,7 @@ from aicprof.profiler.operators.launcher import GlobalBuffer
 from aicprof.profiler.operators.spans import ArrayBuffers, values_of_launch
 from aicprof.profiler.recording.recorder import Recording, Settings
 from aicprof.profiler.runtime.profiling import simulate
-from aicprof.profiler.triton import arguments
+from aicprof.profiler.triton import addresses, arguments
 from aicprof.profiler.triton.arguments import BoundLaunch, Grid
 from aicprof.profiler.triton.compiling import (
     MemoryOverflowError,
@@ -136,9 +136,10 @@ class TritonKernel:
     ) -> Recording:
         launch, kernel = self.compiled(grid, given)
         arguments.run_hooks(self.function, {**launch.values, **launch.options}, has_tuned)
-        blocks, arrays = math.prod(launch.grid), ArrayBuffers(launch.arrays, first_place=3)
+        blocks = math.prod(launch.grid)
+        arrays = ArrayBuffers(launch.arrays | addresses.arrays_of(given), first_place=3)
         locks = np.full(kernel.locks, kernel.first_lock_value, np.int64).tobytes()
-        words = b"".join(_words(launch, arrays))
+        words = b"".join(_words(launch, arrays, given))
         buffers = [
             GlobalBuffer("numbers", len(words), words),
             GlobalBuffer("locks", len(locks), locks),
@@ -147,7 +148,12 @@ class TritonKernel:
         ]
         sources = Sources((Path(kernel.source), launcher.MAIN), root=self._folder)
         settings = settings._replace(auto_sync=False)  # the IR has every flag and barrier
-        recording = arrays.launch(sources, {}, blocks, buffers, self.chip, settings, self._timeout_s)
+        try:
+            recording = arrays.launch(sources, {}, blocks, buffers, self.chip, settings, self._timeout_s)
+        except KernelError as error:
+            if kernel.makes_pointers:
+                error.message = on_lines(error.message, addresses.HINT)
+            raise
         program = in_tritons_terms(recording.program, kernel.planned_bytes)
         call = _call_of(launch, kernel)
         launches = tuple(replace(made, name=self.name, triton=call) for made in program.launches)
@@ -194,22 +200,28 @@ def _values_text(configuration: Mapping[str, object]) -> Message:
     return listed(f"{name}={value}" for name, value in configuration.items())
 
 
-def _words(launch: BoundLaunch, arrays: ArrayBuffers) -> Iterator[bytes]:
+def _words(launch: BoundLaunch, arrays: ArrayBuffers, given: Mapping[str, Any]) -> Iterator[bytes]:
     """The compiler adds three arguments before the kernel's own, and the grid after them."""
     flag_address, locks, workspace = 0, 1, 2
     yield np.array([flag_address, locks, workspace], np.int64).tobytes()
+    pointers = {name: place | offset << OFFSET_SHIFT for name, (place, offset) in arrays.addresses.items()}
     for name, value in launch.passed.items():
-        if name in arrays.addresses:
-            place, offset = arrays.addresses[name]
-            yield (place | offset << OFFSET_SHIFT).to_bytes(8, "little")
+        if name in pointers:
+            yield pointers[name].to_bytes(8, "little")
         elif launch.types[name] in _FLOATS:
             yield np.array([value, 0], _FLOATS[launch.types[name]]).tobytes()
         else:
             yield (int(value) % 2**64).to_bytes(8, "little")
     yield np.array(launch.grid, np.int64).tobytes()
+    yield addresses.table(given, pointers)
 
 
 def _copied(given: Mapping[str, Any]) -> dict[str, Any]:
     """Views keep their strides, and arrays that overlap still do."""
     arrays = {name: value for name, value in given.items() if isinstance(value, np.ndarray)}
-    return {**given, **ArrayBuffers(arrays).copies()}
+    copies: dict[str, Any] = ArrayBuffers(arrays | addresses.arrays_of(given)).copies()
+    if reached := given.get(addresses.BY_ADDRESS):
+        copies[addresses.BY_ADDRESS] = {
+            name: known._replace(array=copies.pop(name)) for name, known in reached.items()
+        }
+    return {**given, **copies}

@@ -30,10 +30,17 @@ _SYMBOL = re.compile(r"@([\w.$]+)")
 _NUMBERED = re.compile(r'(%"?|@)(?=(?:struct|class|union|__const)\.|\.str)')
 _INTRINSIC = re.compile(r"@llvm\.hivm\.([\w.]+)")
 _ANY_TARGET = ("-cc1", "-triple", "spir64", "-disable-llvm-passes", "-w")  # it takes every address space
+_NO_SCRATCH = "@no_scratch = private constant [16 x i64] zeroinitializer"
 _FOR_THIS_MACHINE = (
     (r" addrspace\(\d+\)| inbounds(?: nuw)?| nonnull| dereferenceable\(\d+\)| #\d+| comdat(?:\(.*?\))?", ""),
     (r",? ![\w.]+ !\d+|(?m:^;.*\n|^.*@llvm\.lifetime.*\n| +; preds.*)", ""),
     (r"addrspacecast", "bitcast"),
+    (  # the library reads the fields of a scratch buffer that it does not use, even through a null pointer
+        r"store ptr %tmp_buf, ",
+        "%tmp_buf.absent = icmp eq ptr %tmp_buf, null\n"
+        "  %tmp_buf.readable = select i1 %tmp_buf.absent, ptr @no_scratch, ptr %tmp_buf\n"
+        "  store ptr %tmp_buf.readable, ",
+    ),
     (
         r"(?m)^define (?:\w+_odr |weak |internal |dso_local |hidden )*(.*\)).*\{$",
         r"define \1 alwaysinline nounwind null_pointer_is_valid {",
@@ -100,7 +107,7 @@ def _index() -> _Index:
         mark_used(kept)
         return msgspec.json.decode(kept.read_bytes(), type=_Index)
     except (OSError, msgspec.MsgspecError):
-        index = _Index()
+        index = _Index(definitions={"no_scratch": ("", _NO_SCRATCH)})
         progress.show(Message("compiling"))
         with ThreadPoolExecutor() as pool:
             for module, text in zip(_MODULES, pool.map(_text_of, _MODULES), strict=True):

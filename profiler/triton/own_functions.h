@@ -7,19 +7,19 @@ namespace hivm {
 // A lock holds the number of the block whose turn it is. An access past the cache is one that orders blocks.
 inline int64_t* turn_of(Memref<1> lock) { return reinterpret_cast<int64_t*>(lock.aligned) + lock.offset; }
 
-[[gnu::noinline]] inline void lock(Memref<1> which, int64_t block, AICPROF_AT)
+HIVM_APART inline void lock(Memref<1> which, int64_t block, AICPROF_AT)
 {
     while (AscendC::ReadGmByPassDCache(turn_of(which), at) != block) continue;
 }
 
-[[gnu::noinline]] inline void unlock(Memref<1> which, int64_t block, AICPROF_AT)
+HIVM_APART inline void unlock(Memref<1> which, int64_t block, AICPROF_AT)
 {
     pipe_barrier(PIPE_ALL, at);
     AscendC::WriteGmByPassDCache(turn_of(which), block + 1, at);
 }
 
 // A block that never took the lock must still pass it on.
-[[gnu::noinline]] inline void free_lock_var(Memref<1> which, int64_t block, AICPROF_AT)
+HIVM_APART inline void free_lock_var(Memref<1> which, int64_t block, AICPROF_AT)
 {
     pipe_barrier(PIPE_ALL, at);
     if (AscendC::ReadGmByPassDCache(turn_of(which), at) > block) return;
@@ -69,7 +69,7 @@ void print_axis(const Memref<rank>& tensor, int axis, int64_t place, bool inHex)
 
 // `value` is a memref or a scalar.
 template <typename T, typename Value>
-[[gnu::noinline]] void print(const char* prefix, int64_t length, Value value, bool inHex, AICPROF_AT)
+HIVM_APART void print(const char* prefix, int64_t length, Value value, bool inHex, AICPROF_AT)
 {
     pipe_barrier(PIPE_ALL, at);
     std::printf("block %d:%.*s", int(get_block_idx()), int(length), prefix);
@@ -94,7 +94,7 @@ bool holds(const Memref<rank>& tensor, int axis, int64_t place)
 }
 
 template <typename T, typename Value>
-[[gnu::noinline]] void check(const char* message, int64_t, Value value, AICPROF_AT)
+HIVM_APART void check(const char* message, int64_t, Value value, AICPROF_AT)
 {
     pipe_barrier(PIPE_ALL, at);
     if constexpr (std::is_class_v<Value>) {

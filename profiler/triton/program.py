@@ -45,6 +45,7 @@ class CompiledKernel(msgspec.Struct):
     said: str
     planned_bytes: dict[Memory, int]
     reads_grid: bool = False
+    makes_pointers: bool = False
 
 
 def compiled(ir: TritonIr, texts: Mapping[Path, str], chip: Chip) -> CompiledKernel:
@@ -58,6 +59,7 @@ def compiled(ir: TritonIr, texts: Mapping[Path, str], chip: Chip) -> CompiledKer
     progress.show(Message("compiling"))
     kernel = _written(hivm_of(ir, texts), texts, cube_cores)
     kernel.reads_grid = "tt.get_num_programs" in ir.text
+    kernel.makes_pointers = "tt.int_to_ptr" in ir.text
     write_record(record, kernel)
     return kernel
 
@@ -150,5 +152,5 @@ def _launch(halves: Mapping[str, "Op"], task_type: int, cube_cores: int) -> Iter
     )
     line = line_of(first.location)
     yield f"{line}__global__ {qualifier} void triton_kernel({parameters}) {{ {body} }}"
-    launch = f"triton_kernel<<<blocks, nullptr, nullptr>>>({given});"
+    launch = f"hivm::note_table(given, {len(types)}); triton_kernel<<<blocks, nullptr, nullptr>>>({given});"
     yield f"{line}void {LAUNCHER}(int blocks, uint8_t** given) {{ {launch} }}"

@@ -187,11 +187,8 @@ def _memref_at(result: Value, start: str, dynamic_sizes: Sequence[Value]) -> str
 
 def _pointer_cast(op: Op) -> str:
     (address, *_), sizes = op.segments()
-    start = (
-        f"ub + {name_of(address)}"
-        if _memref_type(op.results[0]).space == "ub"
-        else f"(char*){name_of(address)}"
-    )
+    starts = {"ub": "ub + {}", "gm": "hivm::global_at({})"}
+    start = starts.get(_memref_type(op.results[0]).space, "(char*){}").format(name_of(address))
     return _memref_at(op.results[0], start, sizes)
 
 

@@ -50,6 +50,7 @@ class _Allocation:
     data: Array
     array: GlobalArray | None = None
     freed_at: Location = NOWHERE
+    margin: int = 0  # the bytes of the mapping that lie before `start`
 
 
 class DeviceMemory:
@@ -80,19 +81,22 @@ class DeviceMemory:
 
     def allocate(self, name: Message, size: int) -> int:
         """Returns the address of new device memory that the program did not ask for, and need not free."""
-        return self._allocate(name, name, size)
+        return self._allocate(name, name, size, margin=mmap.PAGESIZE)
 
-    def _allocate(self, name: Message, tensor_name: Message, size: int) -> int:
-        new = self._add(_mapped(name, size, _padded(size) + _SLACK_BYTES))
-        new.array = GlobalArray(tensor_name, self._recorder.allocation(name, new.data), new.data)
+    def _allocate(self, name: Message, tensor_name: Message, size: int, margin: int = 0) -> int:
+        return self._on_device(_mapped(name, size, _padded(size) + _SLACK_BYTES, margin), tensor_name).start
+
+    def _on_device(self, new: _Allocation, tensor_name: Message) -> _Allocation:
+        self._add(new)
+        new.array = GlobalArray(tensor_name, self._recorder.allocation(new.name, new.data), new.data)
         if self._recorder.computes:
             with contextlib.suppress(OSError):  # it only saves page faults, and not every system has it
                 new.mapping.madvise(mmap.MADV_HUGEPAGE)
             shadow = self._recorder.unwritten.shadows[new.array.buffer_id] = Shadow(
                 len(new.data), mapped_zeros
             )
-            self._on_shadow(new.start, len(new.data), shadow.bits.ctypes.data)
-        return new.start
+            self._on_shadow(new.start, new.extent, shadow.bits.ctypes.data)
+        return new
 
     def malloc_host(self, size: int) -> int:
         name = _allocation_from(self._recorder.locate())
@@ -126,7 +130,27 @@ class DeviceMemory:
         return self._region(found, address - found.start, size, writes)
 
     def is_on_device(self, address: int) -> bool:
-        return (found := self._holding(address)) is not None and found.array is not None
+        found = self._holding(address) or self._margin_at(address)
+        return found is not None and found.array is not None
+
+    def _margin_at(self, address: int) -> _Allocation | None:
+        """Kernels read elements before an argument's first, and then drop them. Those are unwritten.
+
+        A copy that starts there goes on into the argument, so this has the argument's bytes too.
+        """
+        index = bisect.bisect(self._starts, address)
+        after = self._allocations[self._starts[index]] if index < len(self._starts) else None
+        if after is None or address < after.start - after.margin:
+            return None
+        name = Message("the memory before {allocation}", allocation=after.name)
+        data, margin = np.frombuffer(after.mapping, np.uint8), after.margin
+        new = _Allocation(name, data.ctypes.data, margin + after.size, margin, after.mapping, data)
+        self._on_device(new, name)
+        assert new.array and after.array
+        if self._recorder.computes:
+            shadows = self._recorder.unwritten.shadows
+            shadows[new.array.buffer_id].planes[:, margin:] = shadows[after.array.buffer_id].planes
+        return new
 
     def start_of(self, address: int) -> int:
         return found.start if (found := self._holding(address)) else address
@@ -296,9 +320,9 @@ def _allocation_from(location: Location) -> Message:
     return Message("the allocation from {location}", location=location)
 
 
-def _mapped(name: Message, size: int, extent: int) -> _Allocation:
+def _mapped(name: Message, size: int, extent: int, margin: int = 0) -> _Allocation:
     try:
-        mapping = mmap.mmap(-1, extent, mmap.MAP_PRIVATE)
+        mapping = mmap.mmap(-1, margin + extent, mmap.MAP_PRIVATE)
     except (OSError, OverflowError) as error:
         raise KernelError(
             Message(
@@ -306,8 +330,8 @@ def _mapped(name: Message, size: int, extent: int) -> _Allocation:
                 size_bytes=size,
             )
         ) from error
-    data = np.frombuffer(mapping, np.uint8)
-    return _Allocation(name, data.ctypes.data, size, extent, mapping, data)
+    data = np.frombuffer(mapping, np.uint8, offset=margin)
+    return _Allocation(name, data.ctypes.data, size, extent, mapping, data, margin=margin)
 
 
 def _holes(host: _Allocation, offset: int, size: int) -> Bools | None:
