@@ -134,9 +134,11 @@ void compare(void* dst, T* src, Other other, const char* mode, uint64_t word, Si
     }
     auto bits = aicprof::pointer_to(dst);
     if constexpr (std::is_pointer_v<Other>) {
-        aicprof::call(at, "CompareBlocks", AICPROF_UB(bits), AICPROF_UB(src), AICPROF_UB(other), mode, elements);
+        aicprof::call(at, "CompareBlocks", AICPROF_UB(bits), AICPROF_UB(src), AICPROF_UB(other), mode,
+                      elements);
     } else {
-        aicprof::call(at, "CompareBlocks", AICPROF_UB(bits), AICPROF_UB(src), aicprof::Scalar{other}, mode, elements);
+        aicprof::call(at, "CompareBlocks", AICPROF_UB(bits), AICPROF_UB(src), aicprof::Scalar{other}, mode,
+                      elements);
     }
 }
 

@@ -146,8 +146,7 @@ class DeviceMemory:
         data, margin = np.frombuffer(after.mapping, np.uint8), after.margin
         new = _Allocation(name, data.ctypes.data, margin + after.size, margin, after.mapping, data)
         self._on_device(new, name)
-        assert new.array and after.array
-        if self._recorder.computes:
+        if self._recorder.computes and new.array and after.array:
             shadows = self._recorder.unwritten.shadows
             shadows[new.array.buffer_id].planes[:, margin:] = shadows[after.array.buffer_id].planes
         return new
