@@ -45,6 +45,11 @@ _LAST_IR = (
 # These turn views and affine maps into arithmetic. They move no buffer, flag or call.
 _SIMPLER = ("--expand-strided-metadata", "--lower-affine", "--arith-expand", "--canonicalize", "--cse")
 _GENERIC = ("--mlir-print-op-generic", "--mlir-print-debuginfo", "--mlir-print-local-scope")
+_BEFORE_CALLS = (
+    "--mlir-print-ir-before=convert-hivm-to-std",
+    *("--mlir-print-debuginfo", "--mlir-print-local-scope"),
+)
+_FACTORS = 2
 _ERROR = re.compile(r"(?m)^(?P<where>.*?)error: (?P<text>.*)")
 _INDENT = re.compile(r"(?m)^[ \t]+")
 _PLACE = re.compile(r'"?(?P<file>/[^"\n:]+\.py)"?:(?P<line>\d+)')
@@ -116,13 +121,31 @@ def triton_ir(launch: BoundLaunch, target: Any, texts: Mapping[Path, str]) -> Tr
 def hivm_of(ir: TritonIr, texts: Mapping[Path, str]) -> Hivm:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        said = run_compiler(linalg_of(ir, texts), ir, folder)
+        linalg = linalg_of(ir, texts)
+        said = run_compiler(linalg, ir, folder)
         if not (folder / _LAST_IR).is_file():
             raise _refused_ir(said, texts)
         done = _run("bishengir-opt", _LAST_IR, *_SIMPLER, *_GENERIC, folder=folder)
         if done.returncode:
             raise _refused_ir(done.stderr, texts)
+        if "@mma_tile_with_" in done.stdout:
+            _check_products_with_bias(run_compiler(linalg, ir, folder, *_BEFORE_CALLS), texts)
         return Hivm(done.stdout, said)
+
+
+def _check_products_with_bias(dump: str, texts: Mapping[Path, str]) -> None:
+    """The library has one function for a product with a bias, and the compiler calls it for every form."""
+    for product in re.findall(r"hivm\.hir\.mmadL1 .*", dump):
+        has_bias = product.count("<cbuf>") > _FACTORS
+        if has_bias and "_transpose" in product:
+            users = (at for at in _PLACE.finditer(product) if Path(at["file"]) in texts)
+            raise InputError(
+                Message(
+                    "this release of the vendor's compiler drops the transpose of a tl.dot that has a bias, "
+                    "so its result would be wrong: give that array transposed, or add the bias elsewhere"
+                ),
+                next((Location(Path(at["file"]).name, int(at["line"])) for at in users), NOWHERE),
+            )
 
 
 def linalg_of(ir: TritonIr, texts: Mapping[Path, str]) -> str:

@@ -41,6 +41,11 @@ _FOR_THIS_MACHINE = (
         "  %tmp_buf.readable = select i1 %tmp_buf.absent, ptr @no_scratch, ptr %tmp_buf\n"
         "  store ptr %tmp_buf.readable, ",
     ),
+    # A test against the end of UB needs the address on the chip, which is the low half of ours.
+    (
+        r"(%[\w.]+) = icmp ugt i64 (%[\w.]+), 196608\b",
+        r"\1.low = trunc i64 \2 to i32\n  \1 = icmp ugt i32 \1.low, 196608",
+    ),
     (
         r"(?m)^define (?:\w+_odr |weak |internal |dso_local |hidden )*(.*\)).*\{$",
         r"define \1 alwaysinline nounwind null_pointer_is_valid {",
