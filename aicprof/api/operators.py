@@ -12,6 +12,7 @@ from aicprof.profiler.base.messages import Message, listed
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.profile import Profile
 from aicprof.profiler.model.program import L2State
+from aicprof.profiler.model.triton_call import COMPILERS_BUFFERS
 from aicprof.profiler.operators.bare import BareKernel
 from aicprof.profiler.operators.built import BuiltOperator
 from aicprof.profiler.operators.interface.call import Operands
@@ -171,4 +172,11 @@ class LoadedTritonKernel(_Profiled):
         settings = self._settings._replace(is_trial=current_recorder().settings.is_trial)
         with self._noting_failure():
             recording = self._built.run(grid, given, settings)
-        self._keep(recording, {name: value for name, value in given.items() if hasattr(value, "__dlpack__")})
+        arrays = {name: value for name, value in given.items() if hasattr(value, "__dlpack__")}
+        self._keep(recording, arrays)
+        if (recorder := current_recorder()).settings.keeps_outputs:
+            for name, buffer in recorder.lasting_buffers(recording.program, arrays).items():
+                if name in arrays:
+                    recorder.outputs.left_in(buffer, arrays[name])
+                elif name in COMPILERS_BUFFERS:
+                    recorder.outputs.forget(buffer)

@@ -7,6 +7,7 @@ run, until no fix is left that passes. A Triton kernel meets none of the rewrite
 import contextlib
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -72,9 +73,15 @@ def find_patch(
     empty = Patch([], [], [], analysis.profile, analysis.duration_us or 0, _NOTHING_CHECKED)
     wanted = [(RACES, race.advice) for race in _races_in(analysis)]
     wanted += [(fix.rule, fix.advice) for fix in _fixes_in(analysis)]
-    triton = setup.host if isinstance(setup.host, TritonLaunch) else None
-    if not triton and (reason := _loads_triton(analysis)):
-        unpatched = Message("It is not written for a script that loads a Triton kernel.")
+    launches = analysis.profile.program.launches if analysis.profile.program else ()
+    triton = next((launch for launch in launches if launch.triton), None)
+    if triton and any((launch.name, launch.triton) != (triton.name, triton.triton) for launch in launches):
+        unpatched = Message("It is not written for a script whose launches differ.")
+        reason = Message(
+            "The patch is empty, as the script has other launches beside one of the Triton kernel {name}. "
+            "For a patch, run that kernel itself: give its file, with --launch {name}, --grid and --arg.",
+            name=triton.name,
+        )
         return empty._replace(checked=reason, left_out=[LeftOut(*step, unpatched) for step in wanted])
     if not (wanted or triton):
         return empty
@@ -85,15 +92,17 @@ def find_patch(
             return empty._replace(left_out=[LeftOut(rule, advice, error.text) for rule, advice in wanted])
         search = _Search(bench)
         if triton:
-            search.take_values(Descent(bench, triton, setup.chip))
+            assert isinstance(setup.host, TritonLaunch | Path)
+            search.take_values(Descent(bench, setup.host, setup.chip))
         else:
             search.end_races()
             search.speed_up()
         bench.restore_results()
-        return _for_triton(search.patch(), triton, params) if triton else search.patch()
+        patch = search.patch()
+    return _of_launch(patch, setup.host, params) if isinstance(setup.host, TritonLaunch) else patch
 
 
-def _for_triton(patch: Patch, launch: TritonLaunch, params: Mapping[str, object]) -> Patch:
+def _of_launch(patch: Patch, launch: TritonLaunch, params: Mapping[str, object]) -> Patch:
     """A new grid takes the place of `--grid`, unless `-D` gave the old one."""
     if patch.files:
         not_run = Message(
@@ -106,18 +115,6 @@ def _for_triton(patch: Patch, launch: TritonLaunch, params: Mapping[str, object]
         return patch
     others = {name: value for name, value in patch.params.items() if name != "grid"}
     return patch._replace(params=others, grid=str(patch.params["grid"]))
-
-
-def _loads_triton(analysis: Analysis) -> Message | None:
-    program = analysis.profile.program
-    for launch in program.launches if program else ():
-        if launch.triton:
-            return Message(
-                "The patch is empty, as the script loads the Triton kernel {name}. For a patch, run that "
-                "kernel itself: give its file, with --launch {name}, --grid and --arg.",
-                name=launch.name,
-            )
-    return None
 
 
 class _Search:

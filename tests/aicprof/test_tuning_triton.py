@@ -26,9 +26,25 @@ def double(x, n, BLOCK: tl.constexpr = 16384):
     at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     tl.store(x + at, 2 * tl.load(x + at, mask=at < n), mask=at < n)
 
-def main():
-    import aicprof, numpy
-    aicprof.load_kernel(__file__, "double")[(64,)](numpy.ones(1 << 20, numpy.float32), 1 << 20)
+def host(x):
+    double[(64,)](x, 1 << 20)
+"""
+SCRIPT = """\
+import aicprof, numpy, triton
+import triton.language as tl
+
+@triton.jit
+def double(x, n):
+    for start in range(tl.program_id(0) * 8192, n, tl.num_programs(0) * 8192):
+        at = start + tl.arange(0, 8192)
+        tl.store(x + at, 2 * tl.load(x + at))
+
+def main(programs=2, again=0):
+    x = numpy.arange(1 << 20, dtype=numpy.float32)
+    kernel = aicprof.load_kernel(__file__, "double")
+    kernel[(programs,)](x, x.size)
+    if again:
+        kernel[(programs + again,)](x, x.size)
 """
 ROWS = {"launch": "row_sums", "arguments": ["float32:4x1000", "float32:4", 1000]}
 
@@ -92,6 +108,17 @@ def test_a_patch_changes_the_default_with_the_grid_and_then_takes_the_time_that_
         aicprof.analyze(aicprof.run("k.py", grid="32", **launch), price=False).duration_us
         == patch.duration_us
     )
-    of_script = aicprof.patch("k.py").patch
-    assert not of_script.diff
-    assert "--launch double" in of_script.checked
+
+
+def test_a_script_is_patched_where_its_main_sets_the_grid_unless_its_launches_differ(folder):
+    (folder / "k.py").write_text(SCRIPT)
+    patch = aicprof.patch("k.py", {"programs": 1}).patch
+    (file,) = patch.files
+    programs = patch.profile.launches.blocks[0]
+    assert programs > 2
+    assert file.after == SCRIPT.replace("programs=2", f"programs={programs}")
+    assert patch.params == {"programs": None}
+    assert "bit for bit: x (float32:1048576)" in patch.checked
+    refused = aicprof.patch("k.py", {"again": 1}).patch
+    assert not refused.diff
+    assert "--launch double" in refused.checked

@@ -5,6 +5,7 @@ A kernel has few such values, and only a build tells what the compiler makes of 
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from aicprof.analyzers.plan import LEAST_GAIN
@@ -45,8 +46,8 @@ class _Direction(NamedTuple):
 
 
 class Descent:
-    def __init__(self, bench: Bench, launch: TritonLaunch, chip: Chip) -> None:
-        self._bench, self._nearby = bench, partial(Nearby, launch, chip=chip)
+    def __init__(self, bench: Bench, host: TritonLaunch | Path, chip: Chip) -> None:
+        self._bench, self._nearby = bench, partial(Nearby, host, chip=chip)
         self._verdicts: list[tuple[Draft, Version | Message]] = [(bench.original.draft, bench.original)]
         self._failures: list[tuple[str, Message]] = []  # by rule, of the moves from the last step
 

@@ -70,7 +70,7 @@ class KernelSource:
         declared = old
         if giving := [values for values in self._of_decorators() if name in values]:
             own = [] if is_given else self._in_decorators(giving, name, old, new)
-        elif not (is_given and any(name in self._arguments(call) for call, _ in self._launches)):
+        elif not (is_given and self.is_passed(name)):
             default = defaults_of(self._function).get(name) if self._function else None
             if literal := self._source.only_literal(default) if default else None:
                 own, declared = [self._source.replacing(literal, new)], number_of(literal) or 0
@@ -137,13 +137,22 @@ class KernelSource:
     def _sizes(self) -> Mapping[str, object]:
         return {**self.module_constants(), **self._constexprs}
 
-    def in_grids(self, axis: int, old: int, new: int) -> Iterator[Edit]:
+    def in_grids(self, axis: int, old: int, new: int, *, takes_any: bool = False) -> Iterator[Edit]:
+        """With `takes_any`, also a number that is not the present size, as a default that `-D` overrules."""
         for _, grid in self._launches:
             for written in (grid, *self._source.values_of(grid)):
                 sizes = written.body if isinstance(written, ast.Lambda) else written
                 items = sizes.elts if isinstance(sizes, ast.Tuple | ast.List) else [sizes]
-                for size in items[axis : axis + 1] if not self._source.values_of(sizes) else ():
-                    yield from (self._source.replacing(at, new) for at in self._source.literals(size, old))
+                for size in items[axis : axis + 1]:
+                    if any(map(_may_be_a_grid, (size, *self._source.values_of(size)))):
+                        continue
+                    literals = self._source.literals(size, old)
+                    if not literals and takes_any:
+                        literals = [*filter(None, [self._source.only_literal(size)])]
+                    yield from (self._source.replacing(literal, new) for literal in literals)
+
+    def is_passed(self, name: str) -> bool:
+        return any(name in self._arguments(call) for call, _ in self._launches)
 
     def _is_kernel(self, launched: ast.expr) -> bool:
         """By its name, or as `load_kernel` gives it."""
@@ -191,6 +200,10 @@ class KernelSource:
             for name, value in self._constexprs.items()
             if name in values and isinstance(value, int)
         )
+
+
+def _may_be_a_grid(grid: ast.AST) -> bool:
+    return isinstance(grid, ast.Tuple | ast.List | ast.Lambda | ast.FunctionDef | ast.IfExp)
 
 
 def _shared(name: str) -> Message:

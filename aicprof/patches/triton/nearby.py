@@ -1,9 +1,12 @@
 """The values next to those of one run of a Triton kernel, each with the way to write it."""
 
 import ast
+import contextlib
+import itertools
 import math
 import re
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from aicprof.analyzers.patch import Edit
@@ -30,22 +33,28 @@ class Move(NamedTuple):
 
 
 class Nearby:
-    """`values` has the whole numbers that the kernel got, and `multibuffer`."""
+    """`values` has the whole numbers that the kernel got, and `multibuffer`.
 
-    def __init__(self, launch: TritonLaunch, version: Version, chip: Chip) -> None:
-        path, self._params = normal(launch.sources.files[0].resolve()), version.draft.params
-        (recorded,) = version.outcome.recording.program.launches
+    The `host` is the command line's launch, or a script whose launches are all alike.
+    """
+
+    def __init__(self, host: TritonLaunch | Path, version: Version, chip: Chip) -> None:
+        path = normal(host if isinstance(host, Path) else host.sources.files[0].resolve())
+        self._is_script, self._params = isinstance(host, Path), version.draft.params
+        recorded, values = version.outcome.recording.program.launches[0], version.outcome.values
         assert recorded.triton is not None
-        assert version.outcome.values is not None
-        self._call, self._given = recorded.triton, version.outcome.values.given
-        self._source = KernelSource(path, version.draft.texts[path], launch.name, self._call.constexprs)
+        self._call, self._given = recorded.triton, values.given if values else {}
+        self._source = KernelSource(path, version.draft.texts[path], recorded.name, self._call.constexprs)
         self._constants = self._source.module_constants()
         known = {**self._constants, **self._given, **self._call.constexprs}
         self.values = {name: value for name, value in known.items() if type(value) is int}
         self.values[MULTIBUFFER] = self._call.multi_buffering != "off"
         names_of_grid = [name for name in ("grid", "blocks") if name not in self._given]
         self._grid_name = next((name for name in names_of_grid if name in self._params), names_of_grid[0])
-        self.grid = str(self._params.get(self._grid_name, launch.blocks))
+        if isinstance(host, Path):
+            self.grid = "x".join(map(str, self._call.grid)).removesuffix("x1").removesuffix("x1")
+        else:
+            self.grid = str(self._params.get(self._grid_name, host.blocks))
         uses_cube = any(block.kind is CoreKind.CUBE for block in recorded.blocks)
         self._cores = chip.core_count(CoreKind.CUBE if uses_cube else CoreKind.VECTOR)
 
@@ -81,7 +90,8 @@ class Nearby:
             for axis, size in enumerate(self._call.grid):
                 new_size = ceil_div(size * old, new)
                 if new_size != size and (axis == 0 or size > 1):
-                    yield Move({name: new}, [*way, *self._with_size(axis, new_size).way])
+                    with contextlib.suppress(NoPatchError):  # the script computes it
+                        yield Move({name: new}, [*way, *self._with_size(axis, new_size).way])
         yield Move({name: new}, way)
 
     def with_cores(self, axis: int) -> Iterator[Move]:
@@ -102,6 +112,9 @@ class Nearby:
 
     def _with_size(self, axis: int, size: int) -> Move:
         copies = self._copies_of_size(axis)
+        if self._is_script:  # whose grid and arguments may well share a variable
+            edits = self._source.in_grids(axis, self._call.grid[axis], size, takes_any=True)
+            return Move(dict.fromkeys(copies, size), _required([*edits], Message("the grid")))
         way = [
             NewParam(self._grid_name, self._grid_with(axis, size)),
             *self._source.in_grids(axis, self._call.grid[axis], size),
@@ -133,6 +146,9 @@ class Nearby:
         """The file's own launches are not run, so a value that they pass is given with `-D` as well."""
         if name in self._constants:
             return self._source.of_module_constant(name, new)
+        if self._is_script:
+            edits = self._source.edits(name, self.values[name], new, is_given=self._source.is_passed(name))
+            return _required([*itertools.chain(*edits)], name)
         is_given = self._given.get(name) is not None
         try:
             own, at_launches = self._source.edits(name, self.values[name], new, is_given=is_given)
@@ -140,3 +156,9 @@ class Nearby:
             return [NewParam(name, new)]
         is_by_arg = is_given and name not in self._params  # which cannot be left out
         return [*own, *at_launches, NewParam(name, None if own and not is_by_arg else new)]
+
+
+def _required(edits: Way, name: str) -> Way:
+    if not edits:
+        raise NoPatchError(Message("The script has no number that sets {name}.", name=name))
+    return edits

@@ -31,6 +31,11 @@ class _History:
     is_on_device: bool = False
     copied_bytes: int = 0  # how far into it the host has copied back
 
+    def add(self, data: Array) -> None:
+        if not (self.contents and np.array_equal(self.contents[-1], data)):
+            self.contents[MOST_CONTENTS - 1 :] = []
+            self.contents.append(data.copy())
+
 
 class OutputLog:
     """Buffers are named by their index in the program."""
@@ -50,9 +55,17 @@ class OutputLog:
             return
         history = self._written.setdefault(region.owner, _History(region.name))
         history.is_on_device = is_on_device
-        if data is not None and not (history.contents and np.array_equal(history.contents[-1], data)):
-            history.contents[MOST_CONTENTS - 1 :] = []
-            history.contents.append(data.copy())
+        if data is not None:
+            history.add(data)
+
+    def left_in(self, buffer: int, array: Array) -> None:
+        """Gives the content of a buffer that a launch in another process may have written."""
+        if history := self._written.get(buffer):
+            self.viewed_as(buffer, array.dtype)
+            history.add(np.frombuffer(array.tobytes(), uint8))
+
+    def forget(self, buffer: int) -> None:
+        self._written.pop(buffer, None)
 
     def copied_back(self, buffer: int, end: int) -> None:
         if history := self._written.get(buffer):
