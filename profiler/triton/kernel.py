@@ -1,8 +1,10 @@
 """A `@triton.jit` function that is launched on arrays, and recorded."""
 
+import contextlib
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +13,7 @@ from msgspec.structs import replace
 
 from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.base.messages import Message, listed, on_lines, sentences
+from aicprof.profiler.cpp.process import supervisor
 from aicprof.profiler.cpp.toolchain.sources import Sources
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.triton_call import MultiBuffering, TritonCall
@@ -102,6 +105,7 @@ class TritonKernel:
     def _fastest(
         self, grid: Grid, given: Mapping[str, Any], configurations: list[dict[str, Any]], settings: Settings
     ) -> _Choice:
+        self._build_all(grid, [{**configuration, **given} for configuration in configurations])
         times_ps: dict[int, int] = {}
         errors: dict[int, InputError | KernelError] = {}
         for place, configuration in enumerate(configurations):
@@ -131,6 +135,24 @@ class TritonKernel:
         )
         return _Choice(best, (sentences(chosen, failed),))
 
+    def _build_all(self, grid: Grid, launches: Sequence[Mapping[str, Any]]) -> None:
+        """Fills the cache, on all of the machine's cores. One that fails is reported when it is run."""
+
+        def build(kernel: CompiledKernel) -> None:
+            with contextlib.suppress(InputError):
+                supervisor.build_with(self._sources(kernel), {}, self.chip)
+
+        kernels = []
+        for given in launches:
+            with contextlib.suppress(InputError, KernelError):
+                kernels.append(self.compiled(grid, given)[1])
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            for batch in (kernels[:1], kernels[1:]):  # the first makes what all builds share
+                list(pool.map(build, batch))
+
+    def _sources(self, kernel: CompiledKernel) -> Sources:
+        return Sources((Path(kernel.source), launcher.MAIN), root=self._folder)
+
     def _run(
         self, grid: Grid, given: Mapping[str, Any], settings: Settings, has_tuned: bool = False
     ) -> Recording:
@@ -146,7 +168,7 @@ class TritonKernel:
             GlobalBuffer("workspace", kernel.workspace_bytes * blocks),
             *arrays.buffers,
         ]
-        sources = Sources((Path(kernel.source), launcher.MAIN), root=self._folder)
+        sources = self._sources(kernel)
         settings = settings._replace(auto_sync=False)  # the IR has every flag and barrier
         try:
             recording = arrays.launch(sources, {}, blocks, buffers, self.chip, settings, self._timeout_s)

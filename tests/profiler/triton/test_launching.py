@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 import aicprof
+from aicprof import ascendc as ac
 from aicprof.commands.main import main
 from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.base.zig import cache_folder
@@ -186,6 +187,14 @@ def test_a_script_runs_on_the_commands_chip_with_only_the_compilers_flags():
     profile = aicprof.run(host, chip="910b4")
     assert (len(profile.launches), profile.program.auto_sync) == (1, False)
     assert profile.source.notes == ("These options have no effect on this chip: num_stages.",)
+
+
+def test_beside_another_kernel_it_says_that_it_gets_that_ones_flags():
+    def host():
+        aicprof.load_kernel("k.py", "scale")[(4,)](X, np.zeros_like(X), None, 256, 1)
+        ac.kernel(lambda: None)[1]()
+
+    assert any("profile it alone" in note for note in aicprof.run(host).source.notes)
 
 
 def test_a_suite_runs_a_case_again_when_its_helper_changes():

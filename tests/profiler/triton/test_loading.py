@@ -80,6 +80,23 @@ SIZES = [cores(), torch_npu.npu.get_device_properties(0).cube_core_num]
     assert blocks_of(load(asking + TUNED, chip="910b4")) == [40, 20]
 
 
+def test_configurations_are_pruned_and_their_hooks_run():
+    text = """\
+def fitting(configs, named, **given):
+    return [config for config in configs if config.kwargs["BLOCK"] <= given["x"].numel()]
+@triton.autotune(
+    [triton.Config({"BLOCK": size}, pre_hook=lambda given: given["x"].zero_()) for size in (8, 16, 32, 64)],
+    key=[],
+    prune_configs_by={"early_config_prune": fitting, "perf_model": lambda BLOCK, **_: -BLOCK, "top_k": 2},
+)
+@triton.jit
+"""
+    kernel, x = load(text + FILL).function, np.ones(32, np.float32)
+    assert arguments.configurations(kernel, {"x": x}) == [{"BLOCK": 32}, {"BLOCK": 16}]
+    arguments.run_hooks(kernel, {"x": x, "BLOCK": 16}, has_tuned=False)
+    assert not x.any()
+
+
 def test_only_what_the_kernel_needs_is_run(capsys):
     text = """\
 print("top")
