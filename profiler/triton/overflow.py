@@ -25,6 +25,10 @@ from aicprof.profiler.triton.toolchain import compiling_for
 
 _MEMREF = re.compile(r"memref<(?P<shape>(?:\d+x)*)(?P<element>\w+)")
 _ELEMENTS = {"f": "float", "bf": "bfloat", "i": "int"}
+_CONTENTS = {
+    "L1": Message("L1 holds the operands of tl.dot."),
+    "L0C": Message("L0C holds the results of tl.dot. The line is where the compiler makes room for one."),
+}
 _FRACTAL_RANK = 4
 _MOST_LISTED = 10
 _QUOTED_CHARACTERS = 70
@@ -153,6 +157,8 @@ def _table(
             len(others),
             size=_total_bytes(others),
         )
+    if error.memory in _CONTENTS:
+        yield _CONTENTS[error.memory]
     unused_bytes = error.needed_bytes - _total_bytes(rooms)
     if unused_bytes > _NOTICEABLE * error.size_bytes:
         yield Message("The compiler's layout leaves {size:,} B more between them.", size=unused_bytes)
