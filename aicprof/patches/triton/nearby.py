@@ -13,7 +13,7 @@ from aicprof.analyzers.patch import Edit
 from aicprof.patches.bench import Version
 from aicprof.patches.mirror import normal
 from aicprof.patches.rewriting import NewParam, NoPatchError, Way
-from aicprof.patches.triton.kernel_source import KernelSource
+from aicprof.patches.triton.kernel_file import TritonFile
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.hardware import CoreKind, ceil_div
@@ -44,7 +44,7 @@ class Nearby:
         recorded, values = version.outcome.recording.program.launches[0], version.outcome.values
         assert recorded.triton is not None
         self._call, self._given = recorded.triton, values.given if values else {}
-        self._source = KernelSource(path, version.draft.texts[path], recorded.name, self._call.constexprs)
+        self._source = TritonFile(path, version.draft.texts[path], recorded.name, self._call.constexprs)
         self._constants = self._source.module_constants()
         known = {**self._constants, **self._given, **self._call.constexprs}
         self.values = {name: value for name, value in known.items() if type(value) is int}

@@ -6,7 +6,7 @@ import pytest
 
 from aicprof.patches.diffs import edited
 from aicprof.patches.rewriting import NoPatchError
-from aicprof.patches.triton.kernel_source import KernelSource
+from aicprof.patches.triton.kernel_file import TritonFile
 
 KERNEL = """\
 {before}
@@ -24,7 +24,7 @@ def file_with(before="", default="", host="pass"):
 
 
 def source_of(text, rows=1):
-    return KernelSource(Path("k.py"), text, "add", {"BLOCK": 512, "ROWS": rows})
+    return TritonFile(Path("k.py"), text, "add", {"BLOCK": 512, "ROWS": rows})
 
 
 def with_block_of_2048(text, is_given=False, rows=1):

@@ -12,7 +12,7 @@ from aicprof.profiler.base.messages import Message
 _SHAPING_CALLS = ("arange", "zeros", "full")
 
 
-class KernelSource:
+class TritonFile:
     """`constexprs` are those of the run. They tell which `triton.Config` was chosen."""
 
     def __init__(self, path: Path, text: str, name: str, constexprs: Mapping[str, object]) -> None:
