@@ -1,6 +1,6 @@
 """Some launches of one profile, and their rows in its tables."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +10,7 @@ import numpy as np
 from aicprof.analyzers.metrics.meter import Metrics
 from aicprof.analyzers.timeline import Timeline
 from aicprof.analyzers.timeline.critical_path import CriticalPath
+from aicprof.profiler.base.location import Location
 from aicprof.profiler.edits.whatif import program_and_chip
 from aicprof.profiler.model.chip import Task
 from aicprof.profiler.model.hardware import CoreKind
@@ -81,6 +82,14 @@ class LaunchGroup:
         """The critical path of each of its launches."""
         paths = self.timeline.paths
         return paths.of_launches(self.launches) if paths and paths.has_any(self.launches) else None
+
+    @cached_property
+    def on_path_us(self) -> defaultdict[Location | None, float]:
+        """The time of each line on that path."""
+        by_line = defaultdict[Location | None, float](float)
+        for share in self.path.by_line if self.path else ():
+            by_line[share.location] += share.time_us
+        return by_line
 
     @cached_property
     def is_own_launch(self) -> Bools:

@@ -47,8 +47,11 @@ class RecordedWork(LaunchGroup):
     @cached_property
     def triton_source(self) -> TritonSource:
         assert self.triton is not None
+        assert self.profile.program is not None
         sizes = [name for name, value in self.triton.constexprs.items() if type(value) is int]
-        return TritonSource(self.profile.files, self.name, sizes, self.profile.source.params)
+        has_run = {form.location for form in self.counts}
+        has_run.update(line.location for work in self.profile.program.works for line in work)
+        return TritonSource(self.profile.files, self.name, sizes, self.profile.source.params, has_run)
 
     def editor(self) -> Editor:
         assert self.profile.program is not None

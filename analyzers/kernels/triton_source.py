@@ -6,7 +6,7 @@ that it takes over from all that it is computed from.
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from enum import Enum, Flag, auto
 from typing import NamedTuple
 
@@ -76,14 +76,22 @@ class BlockSize(NamedTuple):
 
 
 class TritonSource:
-    """All is empty if `files` lacks the kernel. `types` has those of its arguments, as in `int64:8x8`."""
+    """All is empty if `files` lacks the kernel. `types` has those of its arguments, as in `int64:8x8`.
+
+    `has_run` has the lines with instructions. A branch with a load or store is left out if it has none.
+    """
 
     def __init__(
-        self, files: Mapping[str, str], kernel: str, constexprs: Iterable[str], types: Mapping[str, str]
+        self,
+        files: Mapping[str, str],
+        kernel: str,
+        constexprs: Iterable[str],
+        types: Mapping[str, str],
+        has_run: Container[Location],
     ) -> None:
         self.operations = defaultdict[Location, list[Operation]](list)
         self.loops: list[Value] = []  # all that the range of each depends on
-        self._functions = _functions_in(files)
+        self._functions, self._has_run = _functions_in(files), has_run
         self._open_loops: list[int] = []
         self._files: list[str] = []
         self._steps: dict[str, int | None] = {}  # a loop, or None for the program
@@ -133,10 +141,20 @@ class TritonSource:
                     variables["return"] = self._value(value, variables)
                 case ast.For() | ast.While():
                     self._loop(statement, variables)
+                case ast.If(test=test, body=body, orelse=other):
+                    self._value(test, variables)
+                    for branch in filter(self._is_taken, (body, other)):
+                        self._statements(branch, variables)
                 case ast.expr():
                     self._value(statement, variables)
                 case _:
                     self._statements(ast.iter_child_nodes(statement), variables)
+
+    def _is_taken(self, branch: Sequence[ast.stmt]) -> bool:
+        nodes = [node for statement in branch for node in ast.walk(statement)]
+        if not any(isinstance(node, ast.Attribute) and node.attr in ("load", "store") for node in nodes):
+            return True
+        return any(Location(self._files[-1], getattr(node, "lineno", 0)) in self._has_run for node in nodes)
 
     def _loop(self, loop: ast.For | ast.While, variables: dict[str, Value]) -> None:
         number, head = len(self.loops), loop.iter if isinstance(loop, ast.For) else loop.test

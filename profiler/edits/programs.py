@@ -46,7 +46,8 @@ class _Loop:
         flags = (Flag(Pipe.MTE3, Pipe.MTE2, number) for number in range(EVENT_IDS))
         self._flags = [flag for flag in flags if flag not in taken][:2]
         self._in_second_set = np.arange(len(editor.forms))
-        if len(self._flags) == 2 and (distances := self._second_set()):
+        distances = self._second_set() if len(self._flags) == 2 else {}
+        if distances:
             for index in used:
                 self._in_second_set[index] = editor.form_id(_moved(editor.forms[index], distances))
         else:

@@ -1,7 +1,6 @@
 """Are the copies large enough to run at full speed?"""
 
 from bisect import bisect_left
-from collections import defaultdict
 
 from aicprof.analyzers.bound import at_memory_limit, bound_of
 from aicprof.analyzers.kernels.groups import Kernel
@@ -12,7 +11,6 @@ from aicprof.analyzers.metrics.glossary import COLLECT_INSTRUCTIONS
 from aicprof.analyzers.quantities import percent, size
 from aicprof.analyzers.rules.memory.local_room import FEW_TILES, used_bytes
 from aicprof.analyzers.rules.rule import Judgement, Proposal, Rule, Status, passed, unknown
-from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message, sentences
 from aicprof.profiler.edits.change import Change
 from aicprof.profiler.edits.copies import JoinRows
@@ -82,23 +80,15 @@ def judge(kernel: Kernel) -> Judgement:
     is_severe = copy_bytes[worst] < TINY_BYTES and bound and bound.first is not Part.START_UP
     # The copies that are large already keep their time, however many small ones there are beside them.
     large = {form.location for form, size_bytes in copy_bytes.items() if size_bytes >= FULL_SPEED_BYTES}
-    on_path_us = _on_path_us(kernel)
+    on_path_us = kernel.on_path_us
     stake_us = kernel.time_us - sum(on_path_us[line] for line in large - {form.location for form in small})
     status = Status.FAIL if is_severe else Status.WARN
     return Judgement(status, evidence, advice, worst.location, stake_us, trials)
 
 
-def _on_path_us(kernel: Kernel) -> defaultdict[Location | None, float]:
-    """The time of each line on the critical path."""
-    by_line = defaultdict[Location | None, float](float)
-    for share in kernel.path.by_line if kernel.path else ():
-        by_line[share.location] += share.time_us
-    return by_line
-
-
 def _costliest(kernel: Kernel, copies: list[Form]) -> Form:
     """The one whose line is longest on the critical path, and of those the one that runs most often."""
-    on_path_us = _on_path_us(kernel)
+    on_path_us = kernel.on_path_us
     return max(copies, key=lambda form: (on_path_us[form.location], kernel.counts[form]))
 
 

@@ -11,7 +11,7 @@ from aicprof.analyzers.quantities import percent, size
 from aicprof.analyzers.rules.memory.local_room import FEW_TILES, used_bytes
 from aicprof.analyzers.rules.memory.tile_size import FULL_SPEED_BYTES
 from aicprof.analyzers.rules.rule import Judgement, Proposal, Status, passed
-from aicprof.analyzers.rules.triton.facts import call_of, cores_of, element_lines, on_path_us, trips_of
+from aicprof.analyzers.rules.triton.facts import call_of, cores_of, element_lines, trips_of
 from aicprof.profiler.base.location import NOWHERE
 from aicprof.profiler.base.messages import Message, listed, sentences, verbatim
 from aicprof.profiler.edits.ping_pong import PingPong
@@ -46,7 +46,7 @@ def judge_size(kernel: Kernel) -> Judgement:
     )
     if not growths:
         return passed(evidence, Message("Local memory has no room for blocks that are twice as large."))
-    worst = max(small, key=lambda form: on_path_us(kernel)[form.location])
+    worst = max(small, key=lambda form: kernel.on_path_us[form.location])
     return Judgement(Status.WARN, evidence, larger_blocks(kernel), worst.location, trials=trials)
 
 
@@ -158,15 +158,20 @@ def judge_multi_buffering(kernel: Kernel) -> Judgement:
         is_coarse = trips <= FEW_TILES and max(copy for _, _, copy in kernel.gm_copies()) > FULL_SPEED_BYTES
         trials = scaled(kernel, [0.5]) if is_coarse else ()
         return Judgement(Status.PASS, evidence, location=location if trials else None, trials=trials)
+    if state == "off":
+        cause = Message("Multi-buffering is off.")
+    else:
+        cause = Message("The compiler turned multi-buffering off, as its buffers did not fit.")
+    if at_memory_limit(kernel):
+        return passed(cause, Message("Memory is at its limit, so more overlap would gain little."))
     change = PingPong(location=location or NOWHERE)
     halved = tuple(trial._replace(change=trial.change.then(change)) for trial in scaled(kernel, [0.5]))
     if state == "off":
-        cause, advice = Message("Multi-buffering is off."), Message("Launch it with multibuffer=True.")
+        advice = Message("Launch it with multibuffer=True.")
         trials = tuple(trial._replace(advice=sentences(trial.advice, advice)) for trial in halved)
         if _room(kernel) > 1:
             trials = (Proposal(change, advice),)
     else:
-        cause = Message("The compiler turned multi-buffering off, as its buffers did not fit.")
         fits = Message("Multi-buffering then has the room.")
         advice = smaller_blocks(kernel) or Message(
             "Work on smaller tensors, so that multi-buffering has room."

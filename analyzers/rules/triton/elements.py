@@ -11,8 +11,7 @@ from aicprof.analyzers.metrics.busiest import SATURATED
 from aicprof.analyzers.quantities import percent
 from aicprof.analyzers.rules.rule import Judgement, Status, passed
 from aicprof.analyzers.rules.scalar import global_elements, scalar_arithmetic, scalar_waits
-from aicprof.analyzers.rules.triton.blocks import larger_blocks
-from aicprof.analyzers.rules.triton.facts import IRREGULAR_MASK, element_lines, on_path_us
+from aicprof.analyzers.rules.triton.facts import IRREGULAR_MASK, element_lines
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.base.messages import Message, sentences
 from aicprof.profiler.model.kinds import Kind
@@ -40,12 +39,12 @@ def judge_operations(kernel: Kernel) -> Judgement:
     if not lines:
         return passed(Message("No arithmetic on a tensor was found that the scalar unit does."))
     judgement = _of_lines(kernel, lines)
-    is_severe = sum(on_path_us(kernel)[line] for line in lines) >= SATURATED * kernel.time_us
+    is_severe = sum(kernel.on_path_us[line] for line in lines) >= SATURATED * kernel.time_us
     return judgement._replace(status=Status.FAIL) if is_severe else judgement
 
 
 def _of_lines(kernel: Kernel, lines: dict[Location, Operation]) -> Judgement:
-    times_us = on_path_us(kernel)
+    times_us = kernel.on_path_us
     worst, *others = sorted(lines, key=lambda line: -times_us[line])
     lines_us = sum(times_us[line] for line in lines)
     causes = (
@@ -134,8 +133,9 @@ def judge_arithmetic(kernel: Kernel) -> Judgement:
         return general
     if operation := element_lines(kernel).get(general.location):
         return general._replace(advice=cause_and_advice(operation)[1])
-    each_time = Message("This work is done again for each block.")
-    return general._replace(advice=sentences(each_time, larger_blocks(kernel)))
+    return general._replace(
+        advice=Message("This work is done again for each block."), remedies=("tile-size",)
+    )
 
 
 def judge_waits(kernel: Kernel) -> Judgement:
@@ -162,10 +162,9 @@ def judge_waits(kernel: Kernel) -> Judgement:
         if operation.work is Work.REDUCTION and len(operation.operand.shape) == 1
     )
     if (reduction := next(reductions, None)) is None:
-        advice = sentences(
-            Message("The compiler's code for this line waits each time."), larger_blocks(kernel)
-        )
-    elif any(block.name in reduction.operand.shape for block in source.block_sizes):
+        advice = Message("The compiler's code for this line waits each time.")
+        return Judgement(Status.WARN, evidence, advice, location, remedies=("tile-size",))
+    if any(block.name in reduction.operand.shape for block in source.block_sizes):
         advice = Message(
             "Keep a tensor of partial results in the loop, and call {call} once, after it.",
             call=reduction.call,

@@ -1,7 +1,5 @@
 """What several rules ask about a Triton kernel."""
 
-from collections import defaultdict
-
 import numpy as np
 
 from aicprof.analyzers.kernels.groups import Kernel
@@ -29,14 +27,6 @@ def cores_of(kernel: Kernel) -> int:
 def trips_of(kernel: Kernel) -> int:
     """How often one program runs its most frequent load or store."""
     return max(kernel.trips_by_line.values(), default=0)
-
-
-def on_path_us(kernel: Kernel) -> defaultdict[Location | None, float]:
-    """The time of each line on the critical path."""
-    by_line = defaultdict[Location | None, float](float)
-    for share in kernel.path.by_line if kernel.path else ():
-        by_line[share.location] += share.time_us
-    return by_line
 
 
 def element_lines(kernel: Kernel) -> dict[Location, Operation]:

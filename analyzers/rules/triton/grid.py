@@ -89,5 +89,7 @@ def judge_balance(kernel: Kernel) -> Judgement:
         "Give the programs equal work: cut the data into blocks that are many more than the cores, "
         "or a multiple of them."
     )
+    if call_of(kernel).programs > cores_of(kernel):  # smaller blocks would only add to the starts
+        return general._replace(advice=advice)
     trials = scaled(kernel, (0.5, 0.25)) if trips_of(kernel) > 1 else ()
     return general._replace(advice=sentences(advice, smaller_blocks(kernel)), trials=trials)

@@ -13,12 +13,13 @@ from aicprof.analyzers.rules.memory import l2_reuse, repeated_loads, same_addres
 from aicprof.analyzers.rules.rule import Judgement, Proposal, Status, passed
 from aicprof.analyzers.rules.triton.blocks import larger_blocks
 from aicprof.analyzers.rules.triton.elements import cause_and_advice
-from aicprof.analyzers.rules.triton.facts import LARGEST_ELEMENT_BYTES, element_lines, on_path_us
+from aicprof.analyzers.rules.triton.facts import LARGEST_ELEMENT_BYTES, element_lines
 from aicprof.profiler.base.location import NOWHERE
-from aicprof.profiler.base.messages import Message, sentences
+from aicprof.profiler.base.messages import Message, listed, sentences
 from aicprof.profiler.edits.copies import LoadOnce, reloads
 from aicprof.profiler.edits.speeds import Part
 from aicprof.profiler.model.hardware import BLOCK_BYTES, Memory, Pipe
+from aicprof.profiler.model.program import Operand
 from aicprof.profiler.model.traffic import names
 
 _NOTABLE = 0.05  # of the critical path
@@ -105,8 +106,8 @@ def judge_same_address(kernel: Kernel) -> Judgement:
         )
     else:
         advice = Message(
-            "The programs load the same data at the same time. Load it once, before the loop, "
-            "or let each program start its loop at another block."
+            "The programs load the same data at the same time. If it is the same in each pass, load it "
+            "before the loop. Or else let each program start its loop at another block."
         )
     return _advising(general, advice)
 
@@ -163,34 +164,55 @@ def judge_shape(kernel: Kernel) -> Judgement:
 
 
 def _of_short_rows(kernel: Kernel) -> Judgement | None:
-    """The judgement on the costliest load or store that the compiler cuts into many short pieces."""
-    program, times_us = kernel.profile.program, on_path_us(kernel)
+    """The judgement on the loads and stores that the compiler cuts into many short pieces.
+
+    For a stride in the last dimension it gives each element 32 B of UB, in all tensors that are computed
+    together. Their contiguous copies are then cut too, so the one with the stride is the cause.
+    """
+    program, times_us, elements = kernel.profile.program, kernel.on_path_us, element_lines(kernel)
     assert program is not None
-    elements = element_lines(kernel)
-    copies = (form for form, _, _ in kernel.gm_copies() if form.location not in elements)
-    for form in sorted(copies, key=lambda form: -times_us[form.location]):
-        (rows, *_), share = program.global_operands(form), times_us[form.location] / kernel.time_us
-        is_unaligned = rows.size_bytes % BLOCK_BYTES and rows.size_bytes < _SHORT_ROW_BYTES
-        if rows.repeats < _MANY_ROWS or not is_unaligned or share < _NOTABLE:
-            continue
-        evidence = Message(
-            "{call} moves {rows:,} pieces of {size_bytes} B, which lie {stride:,} B apart "
-            "({share} of the critical path).",
-            call=form.call,
-            rows=rows.repeats,
-            size_bytes=rows.size_bytes,
-            stride=rows.stride,
-            share=percent(share),
+    in_pieces = {
+        form: rows
+        for form, _, _ in kernel.gm_copies()
+        for rows in program.global_operands(form)
+        if form.location not in elements and _are_short(rows)
+    }
+    lines = sorted({form.location for form in in_pieces})
+    if sum(times_us[line] for line in lines) < _NOTABLE * kernel.time_us:
+        return None
+    worst = max(in_pieces, key=lambda form: (_has_a_stride(in_pieces[form]), times_us[form.location]))
+    rows = in_pieces[worst]
+    evidence = Message(
+        "{call} moves {rows:,} pieces of {size_bytes} B, which lie {stride:,} B apart "
+        "({share} of the critical path).",
+        call=worst.call,
+        rows=rows.repeats,
+        size_bytes=rows.size_bytes,
+        stride=rows.stride,
+        share=percent(times_us[worst.location] / kernel.time_us),
+    )
+    if others := [line for line in lines if line != worst.location]:
+        evidence = sentences(evidence, Message("The copies at {lines} are cut too.", lines=listed(others)))
+    if not _has_a_stride(rows):
+        advice = Message(
+            "Its last dimension is not a multiple of 32 B. Pad the rows to that, or move them as one "
+            "contiguous range."
         )
-        if rows.size_bytes <= LARGEST_ELEMENT_BYTES and rows.stride > rows.size_bytes:
-            advice = Message(
-                "Its last dimension has a stride, or only one element. Move whole contiguous rows, and "
-                "rearrange them in the kernel, with tl.split, tl.interleave or tl.trans."
-            )
-        else:
-            advice = Message(
-                "Its last dimension is not a multiple of 32 B. Pad the rows to that, or move them as one "
-                "contiguous range."
-            )
-        return Judgement(Status.WARN, evidence, advice, form.location)
-    return None
+        return Judgement(Status.WARN, evidence, advice, worst.location)
+    advice = Message(
+        "Its last dimension has a stride, or only one element. Move whole contiguous rows, and "
+        "rearrange them in the kernel, with tl.split, tl.interleave or tl.trans."
+    )
+    return Judgement(Status.WARN, evidence, advice, worst.location, stake_us=kernel.time_us)
+
+
+def _are_short(rows: Operand) -> bool:
+    return (
+        rows.repeats >= _MANY_ROWS
+        and rows.size_bytes < _SHORT_ROW_BYTES
+        and rows.size_bytes % BLOCK_BYTES > 0
+    )
+
+
+def _has_a_stride(rows: Operand) -> bool:
+    return rows.size_bytes <= LARGEST_ELEMENT_BYTES and rows.stride > rows.size_bytes
