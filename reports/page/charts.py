@@ -185,6 +185,8 @@ def _memory_map(kernel: Kernel) -> Chart:
         "Point at a buffer for its size and its line. One of a queue has the colour of the pipe that "
         "fills it."
     )
+    if kernel.triton:
+        note = Message("The bar ends where the compiler's last buffer does.")
     if memories == [Memory.UB]:
         return Chart("ub-map", Message("UB map"), plot, note)
     return Chart("local-memory-map", Message("Local memory map"), plot, note)

@@ -39,7 +39,9 @@ def more_warnings(count: int) -> Message:
     return counted("{count} more warning", "{count} more warnings", count)
 
 
-def quiet_rules(count: int) -> Message:
+def quiet_rules(count: int, of_compiler: bool) -> Message:
+    if of_compiler:
+        return Message("{count} rules pass, or are about what the compiler decides", count=count)
     return counted(
         "{count} rule passes, or needs more than this profile holds",
         "{count} rules pass, or need more than this profile holds",

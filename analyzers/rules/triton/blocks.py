@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import reduce
 
 from aicprof.analyzers.bound import at_memory_limit, overlap_pays
 from aicprof.analyzers.kernels.groups import Kernel
@@ -16,7 +17,7 @@ from aicprof.profiler.base.location import NOWHERE
 from aicprof.profiler.base.messages import Message, listed, sentences, verbatim
 from aicprof.profiler.edits.ping_pong import PingPong
 from aicprof.profiler.edits.tiling import ScaleTiles
-from aicprof.profiler.model.hardware import Memory
+from aicprof.profiler.model.hardware import Memory, ceil_div
 from aicprof.profiler.model.program import Form
 
 _PLANNED = (Memory.UB, Memory.L1, Memory.L0C)  # the library divides L0A and L0B by itself
@@ -47,7 +48,13 @@ def judge_size(kernel: Kernel) -> Judgement:
     if not growths:
         return passed(evidence, Message("Local memory has no room for blocks that are twice as large."))
     worst = max(small, key=lambda form: kernel.on_path_us[form.location])
-    return Judgement(Status.WARN, evidence, larger_blocks(kernel), worst.location, trials=trials)
+    wanted = min(
+        room,
+        ceil_div(FULL_SPEED_BYTES, next(size_bytes for form, _, size_bytes in copies if form == worst)),
+        kernel.trips_by_line[worst.location] * ceil_div(call_of(kernel).programs, cores_of(kernel)),
+    )
+    advice = larger_blocks(kernel, max(growth for growth in growths if growth <= max(2, wanted)))
+    return Judgement(Status.WARN, evidence, advice, worst.location, trials=trials)
 
 
 def _small_copies(kernel: Kernel) -> list[Form]:
@@ -72,29 +79,42 @@ def _room(kernel: Kernel) -> int:
     return min([_MOST_GROWTH, *times])
 
 
-def larger_blocks(kernel: Kernel) -> Message:
-    """Advice whose gain is not simulated."""
-    values = _values(kernel)
-    if not values:
+def larger_blocks(kernel: Kernel, growth: int = 2) -> Message:
+    """Advice whose gain is not simulated. Of several block sizes, each is only doubled."""
+    sizes = kernel.triton_source.block_sizes
+    if not sizes:
         return Message(
             "Take several rows at once, in a 2-D tensor whose first index is tl.arange(0, ROWS)[:, None]."
         )
-    doubled = listed(f"{name}={2 * value}" for name, value in values.items())
-    return Message("Try larger blocks: {values}. aicprof tune compiles and times each.", values=doubled)
+    if call_of(kernel).programs <= cores_of(kernel):  # with fewer programs, cores would idle
+        sizes = [block for block in sizes if block.step is not Step.PROGRAM] or sizes
+    growth = growth if len(sizes) == 1 else 2
+    larger = _one_of(f"{block.name}={growth * _value(kernel, block)}" for block in sizes)
+    return Message("Try larger blocks: {values}. aicprof tune compiles and times each.", values=larger)
 
 
-def smaller_blocks(kernel: Kernel) -> Message | None:
-    halved = [f"{name}={value // 2}" for name, value in _values(kernel).items() if value % 2 == 0]
+def smaller_blocks(kernel: Kernel, *steps: Step) -> Message | None:
+    """For the block sizes with these steps."""
+    halved = [
+        f"{block.name}={_value(kernel, block) // 2}"
+        for block in kernel.triton_source.block_sizes
+        if block.step in steps and _value(kernel, block) % 2 == 0
+    ]
     if not halved:
         return None
     return Message(
-        "Try smaller blocks: {values}. aicprof tune compiles and times each.", values=listed(halved)
+        "Try smaller blocks: {values}. aicprof tune compiles and times each.", values=_one_of(halved)
     )
 
 
-def _values(kernel: Kernel) -> dict[str, int]:
-    constexprs = call_of(kernel).constexprs
-    return {block.name: int(constexprs[block.name]) for block in kernel.triton_source.block_sizes}
+def _one_of(settings: Iterable[str]) -> Message:
+    return reduce(
+        lambda one, other: Message("{one} or {other}", one=one, other=other), map(verbatim, settings)
+    )
+
+
+def _value(kernel: Kernel, block: BlockSize) -> int:
+    return int(call_of(kernel).constexprs[block.name])
 
 
 def scaled(kernel: Kernel, growths: Iterable[float]) -> tuple[Proposal, ...]:
@@ -103,7 +123,7 @@ def scaled(kernel: Kernel, growths: Iterable[float]) -> tuple[Proposal, ...]:
         return ()
     trials = []
     for growth in growths:
-        value = _values(kernel)[block.name] * growth
+        value = _value(kernel, block) * growth
         if value != int(value) or (growth > 1 and not _can_grow(kernel, block, int(growth))):
             continue
         if trips_of(kernel) == 1 and block.step is not Step.OWN_LOOP:
@@ -173,7 +193,7 @@ def judge_multi_buffering(kernel: Kernel) -> Judgement:
             trials = (Proposal(change, advice),)
     else:
         fits = Message("Multi-buffering then has the room.")
-        advice = smaller_blocks(kernel) or Message(
+        advice = smaller_blocks(kernel, *Step) or Message(
             "Work on smaller tensors, so that multi-buffering has room."
         )
         trials = tuple(trial._replace(advice=sentences(trial.advice, fits)) for trial in halved)

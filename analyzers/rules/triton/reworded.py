@@ -4,6 +4,7 @@ from aicprof.analyzers.bound import bound_of
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.kernels.loops import loop_around
 from aicprof.analyzers.kernels.spacing import Pattern, spacing_of
+from aicprof.analyzers.kernels.triton_source import Step
 from aicprof.analyzers.quantities import percent
 from aicprof.analyzers.rules import bound, bound_remedies
 from aicprof.analyzers.rules.advice import NoAdvice
@@ -13,7 +14,7 @@ from aicprof.analyzers.rules.memory import l2_reuse, repeated_loads, same_addres
 from aicprof.analyzers.rules.rule import Judgement, Proposal, Status, passed
 from aicprof.analyzers.rules.triton.blocks import larger_blocks
 from aicprof.analyzers.rules.triton.elements import cause_and_advice
-from aicprof.analyzers.rules.triton.facts import LARGEST_ELEMENT_BYTES, element_lines
+from aicprof.analyzers.rules.triton.facts import LARGEST_ELEMENT_BYTES, call_of, cores_of, element_lines
 from aicprof.profiler.base.location import NOWHERE
 from aicprof.profiler.base.messages import Message, listed, sentences
 from aicprof.profiler.edits.copies import LoadOnce, reloads
@@ -72,10 +73,12 @@ def judge_bound(kernel: Kernel) -> Judgement:
 
 
 def judge_cube_use(kernel: Kernel) -> Judgement:
+    general, sizes = cube_use.judge(kernel), kernel.triton_source.block_sizes
+    sets_the_grid = any(block.step is Step.PROGRAM for block in sizes)
+    if general.status.is_fault and sets_the_grid and call_of(kernel).programs <= cores_of(kernel):
+        return passed(general.evidence, Message("Larger blocks would leave more cores with no program."))
     advice = Message("Do more arithmetic for each byte that is loaded.")
-    if kernel.triton_source.block_sizes:
-        advice = sentences(advice, larger_blocks(kernel))
-    return _advising(cube_use.judge(kernel), advice)
+    return _advising(general, sentences(advice, larger_blocks(kernel) if sizes else None))
 
 
 def judge_core_waits(kernel: Kernel) -> Judgement:
@@ -134,7 +137,7 @@ def judge_repeated_loads(kernel: Kernel) -> Judgement:
     if not has_other_line and not loop_around(kernel, general.location):
         return passed(general.evidence, Message("The source loads it once, and the compiler repeats that."))
     advice = Message(
-        "Load it once into a variable, and use that each time. Larger blocks also load less again."
+        "Load it once into a variable, and take each part from that, as with tl.split. Or use larger blocks."
     )
     return _advising(general, advice)
 
@@ -177,7 +180,7 @@ def _of_short_rows(kernel: Kernel) -> Judgement | None:
         for rows in program.global_operands(form)
         if form.location not in elements and _are_short(rows)
     }
-    lines = sorted({form.location for form in in_pieces})
+    lines = sorted({form.location for form in in_pieces}, key=lambda place: (place.file, place.line))
     if sum(times_us[line] for line in lines) < _NOTABLE * kernel.time_us:
         return None
     worst = max(in_pieces, key=lambda form: (_has_a_stride(in_pieces[form]), times_us[form.location]))

@@ -125,8 +125,13 @@ def test_what_the_compiler_decides_neither_passes_nor_is_a_step(many_programs):
     assert "The compiler decides: synchronisation," in aicprof.render(many_programs, short=True)
 
 
-def test_no_report_names_a_call_of_ascend_c(many_programs):
-    texts = aicprof.render(many_programs), *(result.text for result in results_of(many_programs))
+def test_no_advice_names_a_call_of_ascend_c(many_programs):
+    findings = (f"{found.evidence} {found.advice}" for found in many_programs.findings)
+    texts = (
+        aicprof.render(many_programs, short=True),
+        *findings,
+        *(result.text for result in results_of(many_programs)),
+    )
     assert not OF_ASCEND_C.findall(" ".join(texts))
 
 
