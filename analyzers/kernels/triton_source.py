@@ -29,7 +29,7 @@ class Trait(Flag):
     INT64 = auto()
 
 
-class Value(NamedTuple):
+class SourceValue(NamedTuple):
     """A `shape` has the name of each extent that is a constexpr. `constexprs` are those it depends on."""
 
     shape: tuple[str, ...] = ()
@@ -50,16 +50,16 @@ class Work(Enum):
     ARITHMETIC = auto()
 
 
-class Operation(NamedTuple):
+class TensorOperation(NamedTuple):
     """An operation on a tensor. The `operand` of an access is its pointer. `call` is such as `tl.load`."""
 
     work: Work
-    operand: Value
+    operand: SourceValue
     call: str = ""
-    mask: Value = Value()
+    mask: SourceValue = SourceValue()
 
 
-class Step(Enum):
+class BlockStep(Enum):
     """What goes on by one block."""
 
     PROGRAM = auto()
@@ -71,7 +71,7 @@ class BlockSize(NamedTuple):
     """A constexpr that only says how the data is cut. It is the extent of a tensor, and also a step."""
 
     name: str
-    step: Step
+    step: BlockStep
     is_masked: bool
 
 
@@ -89,8 +89,8 @@ class TritonSource:
         types: Mapping[str, str],
         has_run: Container[Location],
     ) -> None:
-        self.operations = defaultdict[Location, list[Operation]](list)
-        self.loops: list[Value] = []  # all that the range of each depends on
+        self.operations = defaultdict[Location, list[TensorOperation]](list)
+        self.loops: list[SourceValue] = []  # all that the range of each depends on
         self._functions, self._has_run = _functions_in(files), has_run
         self._open_loops: list[int] = []
         self._files: list[str] = []
@@ -98,8 +98,10 @@ class TritonSource:
         self._extents, self._masked, self._by_program = set[str](), set[str](), set[str]()
         self._reduced = defaultdict[int | None, set[str]](set)
         self._with_stores = set[int | None]()
-        given = {name: Value(traits=Trait.INT64) for name, text in types.items() if text.startswith("int64:")}
-        given |= {name: Value(constexprs=frozenset([name]), name=name) for name in constexprs}
+        given = {
+            name: SourceValue(traits=Trait.INT64) for name, text in types.items() if text.startswith("int64:")
+        }
+        given |= {name: SourceValue(constexprs=frozenset([name]), name=name) for name in constexprs}
         if kernel in self._functions:
             self._run(kernel, (), given)
 
@@ -112,22 +114,28 @@ class TritonSource:
             if name not in self._extents or is_a_group:
                 continue
             if loop is not None:
-                step = Step.GRID_LOOP if Trait.NUM_PROGRAMS in self.loops[loop].traits else Step.OWN_LOOP
+                step = (
+                    BlockStep.GRID_LOOP
+                    if Trait.NUM_PROGRAMS in self.loops[loop].traits
+                    else BlockStep.OWN_LOOP
+                )
                 found.append(BlockSize(name, step, name in self._masked))
             elif name in self._by_program or is_named_as_block(name):  # or else it is the length of a row
-                found.append(BlockSize(name, Step.PROGRAM, name in self._masked))
+                found.append(BlockSize(name, BlockStep.PROGRAM, name in self._masked))
         return found
 
-    def _run(self, name: str, arguments: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+    def _run(
+        self, name: str, arguments: Sequence[SourceValue], keywords: Mapping[str, SourceValue]
+    ) -> SourceValue:
         file, function = self._functions[name]
         names = (parameter.arg for parameter in function.args.args)
         variables = dict(zip(names, arguments, strict=False)) | dict(keywords)
         self._files.append(file)
         self._statements(function.body, variables)
         self._files.pop()
-        return variables.get("return", Value())
+        return variables.get("return", SourceValue())
 
-    def _statements(self, statements: Iterable[ast.AST], variables: dict[str, Value]) -> None:
+    def _statements(self, statements: Iterable[ast.AST], variables: dict[str, SourceValue]) -> None:
         for statement in statements:
             match statement:
                 case (
@@ -156,7 +164,7 @@ class TritonSource:
             return True
         return any(Location(self._files[-1], getattr(node, "lineno", 0)) in self._has_run for node in nodes)
 
-    def _loop(self, loop: ast.For | ast.While, variables: dict[str, Value]) -> None:
+    def _loop(self, loop: ast.For | ast.While, variables: dict[str, SourceValue]) -> None:
         number, head = len(self.loops), loop.iter if isinstance(loop, ast.For) else loop.test
         bounds = [self._value(bound, variables) for bound in getattr(head, "args", [head])]
         self.loops.append(_joined(bounds))
@@ -168,18 +176,18 @@ class TritonSource:
         self._statements(loop.body, variables)
         self._open_loops.pop()
 
-    def _value(self, node: ast.AST | None, variables: dict[str, Value]) -> Value:
+    def _value(self, node: ast.AST | None, variables: dict[str, SourceValue]) -> SourceValue:
         match node:
             case None:
-                return Value()
+                return SourceValue()
             case ast.Name(id=name):
-                return variables.get(name, Value())
+                return variables.get(name, SourceValue())
             case ast.Call():
                 return self._call(node, variables)
             case ast.Attribute(attr="int64" | "uint64"):
-                return Value(traits=Trait.INT64)
+                return SourceValue(traits=Trait.INT64)
             case ast.Attribute(attr="dtype" | "type" | "shape"):
-                return Value()
+                return SourceValue()
             case ast.Tuple(elts=elements) | ast.List(elts=elements):
                 return _joined([self._value(element, variables) for element in elements])
             case ast.Subscript(value=tensor, slice=ast.Tuple(elts=indices)):
@@ -192,7 +200,7 @@ class TritonSource:
             return self._arithmetic(node, operands)
         return _joined(operands)
 
-    def _arithmetic(self, node: ast.BinOp | ast.Compare, operands: Sequence[Value]) -> Value:
+    def _arithmetic(self, node: ast.BinOp | ast.Compare, operands: Sequence[SourceValue]) -> SourceValue:
         value = _joined(operands)
         operator = node.op if isinstance(node, ast.BinOp) else node.ops[0]
         if not value.shape:
@@ -210,10 +218,10 @@ class TritonSource:
             added = Trait.DIVIDED
         elif isinstance(operator, ast.Eq | ast.NotEq | ast.BitOr):
             added = Trait.UNORDERED
-        self._note(node, Operation(work, value))
+        self._note(node, TensorOperation(work, value))
         return value._replace(traits=value.traits | added)
 
-    def _note_step(self, counter: Value, factor: Value) -> None:
+    def _note_step(self, counter: SourceValue, factor: SourceValue) -> None:
         if not factor.name:
             return
         if counter.loops:
@@ -223,35 +231,35 @@ class TritonSource:
         elif Trait.PROGRAM_ID in counter.traits:
             self._steps.setdefault(factor.name, None)
 
-    def _note_mask(self, bounded: Value) -> None:
+    def _note_mask(self, bounded: SourceValue) -> None:
         self._masked.update(bounded.shape)
         if Trait.PROGRAM_ID in bounded.traits:
             self._by_program.update(bounded.shape)
 
-    def _note(self, node: ast.expr, operation: Operation) -> None:
+    def _note(self, node: ast.expr, operation: TensorOperation) -> None:
         if operation.operand.shape:
             self.operations[Location(self._files[-1], node.lineno)].append(operation)
 
-    def _call(self, node: ast.Call, variables: dict[str, Value]) -> Value:
+    def _call(self, node: ast.Call, variables: dict[str, SourceValue]) -> SourceValue:
         name = node.func.attr if isinstance(node.func, ast.Attribute) else getattr(node.func, "id", "")
         written = [*node.args]
         arguments = [self._value(argument, variables) for argument in written]
         if (
             isinstance(node.func, ast.Attribute)
-            and (owner := self._value(node.func.value, variables)) != Value()
+            and (owner := self._value(node.func.value, variables)) != SourceValue()
         ):
             written, arguments = [node.func.value, *written], [owner, *arguments]
         keywords = {keyword.arg or "": self._value(keyword.value, variables) for keyword in node.keywords}
         if isinstance(node.func, ast.Name) and name in self._functions and len(self._files) < _MOST_NESTED:
             return self._run(name, arguments, keywords)
-        value, first = _joined([*arguments, *keywords.values()]), next(iter(arguments), Value())
+        value, first = _joined([*arguments, *keywords.values()]), next(iter(arguments), SourceValue())
 
         def given(place: int, keyword: str) -> ast.expr | None:
             by_name = (passed.value for passed in node.keywords if passed.arg == keyword)
             return next(by_name, written[place] if place < len(written) else None)
 
         if name in ("program_id", "num_programs"):
-            return Value(traits=Trait.PROGRAM_ID if name == "program_id" else Trait.NUM_PROGRAMS)
+            return SourceValue(traits=Trait.PROGRAM_ID if name == "program_id" else Trait.NUM_PROGRAMS)
         if name == "arange":
             return self._with_shape(value, [given(1, "end")], variables)
         if name in (*_CREATORS, "make_block_ptr"):
@@ -265,30 +273,34 @@ class TritonSource:
         if name == "dot" and len(arguments) > 1:
             self._note_reduced(first.shape[-1:])
             return value._replace(shape=(*first.shape[:-1], *arguments[1].shape[-1:]))
-        self._note(node, Operation(Work.ARITHMETIC, value))
+        self._note(node, TensorOperation(Work.ARITHMETIC, value))
         if name in ("to", "cast"):  # only the new type says whether it has 64 bits
             new_type = _joined([*arguments[1:], *keywords.values()])
             return value._replace(traits=first.traits & ~Trait.INT64 | new_type.traits)
         return value
 
     def _with_shape(
-        self, value: Value, extents: Iterable[ast.AST | None], variables: dict[str, Value]
-    ) -> Value:
+        self, value: SourceValue, extents: Iterable[ast.AST | None], variables: dict[str, SourceValue]
+    ) -> SourceValue:
         shape = tuple(self._value(extent, variables).name for extent in extents)
         self._extents.update(shape)
         return value._replace(shape=shape)
 
-    def _access(self, node: ast.Call, name: str, pointer: Value, mask: Value) -> Value:
-        self._note(node, Operation(Work.ACCESS, pointer, f"tl.{name}", mask))
+    def _access(self, node: ast.Call, name: str, pointer: SourceValue, mask: SourceValue) -> SourceValue:
+        self._note(node, TensorOperation(Work.ACCESS, pointer, f"tl.{name}", mask))
         if any(keyword.arg == "boundary_check" for keyword in node.keywords):
             self._note_mask(pointer)
         if name != "load":
             self._with_stores.update([None, *self._open_loops])
         loaded = Trait.LOADED if pointer.shape else Trait.NONE
-        return Value(pointer.shape, loaded | pointer.traits & Trait.INT64)
+        return SourceValue(pointer.shape, loaded | pointer.traits & Trait.INT64)
 
-    def _reduction(self, node: ast.Call, name: str, tensor: Value, written_axis: ast.expr | None) -> Value:
-        self._note(node, Operation(Work.SCAN if name in _SCANS else Work.REDUCTION, tensor, f"tl.{name}"))
+    def _reduction(
+        self, node: ast.Call, name: str, tensor: SourceValue, written_axis: ast.expr | None
+    ) -> SourceValue:
+        self._note(
+            node, TensorOperation(Work.SCAN if name in _SCANS else Work.REDUCTION, tensor, f"tl.{name}")
+        )
         text = ast.unparse(written_axis) if written_axis else ""
         places = range(len(tensor.shape))
         axes = [int(text) % len(places)] if text.removeprefix("-").isdecimal() else [*places]
@@ -315,13 +327,13 @@ def _functions_in(files: Mapping[str, str]) -> dict[str, tuple[str, ast.Function
     return functions
 
 
-def _assign(target: ast.expr, value: Value, variables: dict[str, Value]) -> None:
+def _assign(target: ast.expr, value: SourceValue, variables: dict[str, SourceValue]) -> None:
     for node in ast.walk(target):
         if isinstance(node, ast.Name):
             variables[node.id] = value
 
 
-def _joined(values: Sequence[Value]) -> Value:
+def _joined(values: Sequence[SourceValue]) -> SourceValue:
     """What is computed from all of these, with their shapes broadcast."""
     shape = [""] * max((len(value.shape) for value in values), default=0)
     traits, constexprs, loops = Trait.NONE, frozenset[str](), frozenset[int]()
@@ -329,4 +341,4 @@ def _joined(values: Sequence[Value]) -> Value:
         for place, extent in enumerate(value.shape, len(shape) - len(value.shape)):
             shape[place] = shape[place] or extent
         traits, constexprs, loops = traits | value.traits, constexprs | value.constexprs, loops | value.loops
-    return Value(tuple(shape), traits, constexprs, loops)
+    return SourceValue(tuple(shape), traits, constexprs, loops)

@@ -7,7 +7,7 @@ from functools import reduce
 from aicprof.analyzers.bound import at_memory_limit, overlap_pays
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.kernels.spacing import Pattern, spacing_of
-from aicprof.analyzers.kernels.triton_source import BlockSize, Step
+from aicprof.analyzers.kernels.triton_source import BlockSize, BlockStep
 from aicprof.analyzers.quantities import percent, size
 from aicprof.analyzers.rules.memory.local_room import FEW_TILES, used_bytes
 from aicprof.analyzers.rules.memory.tile_size import FULL_SPEED_BYTES
@@ -87,13 +87,13 @@ def larger_blocks(kernel: Kernel, growth: int = 2) -> Message:
             "Take several rows at once, in a 2-D tensor whose first index is tl.arange(0, ROWS)[:, None]."
         )
     if call_of(kernel).programs <= cores_of(kernel):  # with fewer programs, cores would idle
-        sizes = [block for block in sizes if block.step is not Step.PROGRAM] or sizes
+        sizes = [block for block in sizes if block.step is not BlockStep.PROGRAM] or sizes
     growth = growth if len(sizes) == 1 else 2
     larger = _one_of(f"{block.name}={growth * _value(kernel, block)}" for block in sizes)
     return Message("Try larger blocks: {values}. aicprof tune compiles and times each.", values=larger)
 
 
-def smaller_blocks(kernel: Kernel, *steps: Step) -> Message | None:
+def smaller_blocks(kernel: Kernel, *steps: BlockStep) -> Message | None:
     """For the block sizes with these steps."""
     halved = [
         f"{block.name}={_value(kernel, block) // 2}"
@@ -126,7 +126,7 @@ def scaled(kernel: Kernel, growths: Iterable[float]) -> tuple[Proposal, ...]:
         value = _value(kernel, block) * growth
         if value != int(value) or (growth > 1 and not _can_grow(kernel, block, int(growth))):
             continue
-        if trips_of(kernel) == 1 and block.step is not Step.OWN_LOOP:
+        if trips_of(kernel) == 1 and block.step is not BlockStep.OWN_LOOP:
             advice = Message(
                 "Set {name} to {value}, and launch one program for each block of that size.",
                 name=block.name,
@@ -147,14 +147,14 @@ def _only_block(kernel: Kernel) -> BlockSize | None:
     if len(source.block_sizes) != 1:
         return None
     (block,) = source.block_sizes
-    is_nested = block.step is Step.OWN_LOOP and call_of(kernel).reads_grid
-    own_loops = 0 if block.step is Step.PROGRAM else 1
+    is_nested = block.step is BlockStep.OWN_LOOP and call_of(kernel).reads_grid
+    own_loops = 0 if block.step is BlockStep.PROGRAM else 1
     return block if len(source.loops) == own_loops and not is_nested else None
 
 
 def _can_grow(kernel: Kernel, block: BlockSize, growth: int) -> bool:
     """A block must end with the data, unless a mask cuts it. That mask may not end a program's own share."""
-    if block.step is Step.OWN_LOOP:
+    if block.step is BlockStep.OWN_LOOP:
         return trips_of(kernel) % growth == 0
     program = kernel.profile.program
     assert program is not None
@@ -193,7 +193,7 @@ def judge_multi_buffering(kernel: Kernel) -> Judgement:
             trials = (Proposal(change, advice),)
     else:
         fits = Message("Multi-buffering then has the room.")
-        advice = smaller_blocks(kernel, *Step) or Message(
+        advice = smaller_blocks(kernel, *BlockStep) or Message(
             "Work on smaller tensors, so that multi-buffering has room."
         )
         trials = tuple(trial._replace(advice=sentences(trial.advice, fits)) for trial in halved)

@@ -6,7 +6,7 @@ No gain is simulated, as the trace does not show what the compiler would make of
 import numpy as np
 
 from aicprof.analyzers.kernels.groups import Kernel
-from aicprof.analyzers.kernels.triton_source import Operation, Trait, Work
+from aicprof.analyzers.kernels.triton_source import TensorOperation, Trait, Work
 from aicprof.analyzers.metrics.busiest import SATURATED
 from aicprof.analyzers.quantities import percent
 from aicprof.analyzers.rules.rule import Judgement, Status, passed
@@ -43,7 +43,7 @@ def judge_operations(kernel: Kernel) -> Judgement:
     return judgement._replace(status=Status.FAIL) if is_severe else judgement
 
 
-def _of_lines(kernel: Kernel, lines: dict[Location, Operation]) -> Judgement:
+def _of_lines(kernel: Kernel, lines: dict[Location, TensorOperation]) -> Judgement:
     times_us = kernel.on_path_us
     worst, *others = sorted(lines, key=lambda line: -times_us[line])
     lines_us = sum(times_us[line] for line in lines)
@@ -65,7 +65,7 @@ def _of_lines(kernel: Kernel, lines: dict[Location, Operation]) -> Judgement:
     return Judgement(Status.WARN, evidence, cause_and_advice(lines[worst])[1], worst, lines_us + issue_us)
 
 
-def cause_and_advice(operation: Operation) -> tuple[Message, Message]:
+def cause_and_advice(operation: TensorOperation) -> tuple[Message, Message]:
     """For an operation that runs element by element. The cause is a clause."""
     if operation.work is Work.ACCESS:
         return _of_an_access(operation)
@@ -99,7 +99,7 @@ def cause_and_advice(operation: Operation) -> tuple[Message, Message]:
     )
 
 
-def _of_an_access(access: Operation) -> tuple[Message, Message]:
+def _of_an_access(access: TensorOperation) -> tuple[Message, Message]:
     if Trait.LOADED in access.operand.traits:
         return (
             Message("{call} goes element by element, as its index is itself loaded", call=access.call),

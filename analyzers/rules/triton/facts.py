@@ -3,7 +3,7 @@
 import numpy as np
 
 from aicprof.analyzers.kernels.groups import Kernel
-from aicprof.analyzers.kernels.triton_source import Operation, Trait, Work
+from aicprof.analyzers.kernels.triton_source import TensorOperation, Trait, Work
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.model.triton_call import TritonCall
 
@@ -29,7 +29,7 @@ def trips_of(kernel: Kernel) -> int:
     return max(kernel.trips_by_line.values(), default=0)
 
 
-def element_lines(kernel: Kernel) -> dict[Location, Operation]:
+def element_lines(kernel: Kernel) -> dict[Location, TensorOperation]:
     """The lines whose tensors the compiler takes element by element, each with the likely operation."""
     program = kernel.profile.program
     assert program is not None
@@ -54,5 +54,5 @@ def element_lines(kernel: Kernel) -> dict[Location, Operation]:
     return found
 
 
-def _is_irregular(access: Operation) -> bool:
+def _is_irregular(access: TensorOperation) -> bool:
     return bool(access.operand.traits & IRREGULAR_ADDRESS or access.mask.traits & IRREGULAR_MASK)

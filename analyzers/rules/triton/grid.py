@@ -3,7 +3,7 @@
 import re
 
 from aicprof.analyzers.kernels.groups import Kernel
-from aicprof.analyzers.kernels.triton_source import Step
+from aicprof.analyzers.kernels.triton_source import BlockStep
 from aicprof.analyzers.rules.cores import core_balance, core_count
 from aicprof.analyzers.rules.rule import Judgement, Proposal, Status
 from aicprof.analyzers.rules.triton.blocks import scaled, smaller_blocks
@@ -63,7 +63,7 @@ def _advice(kernel: Kernel, count: int) -> Message:
             "Launch a grid of {programs}, and give each a smaller share of the data.",
             programs=_programs(count),
         )
-        return sentences(advice, smaller_blocks(kernel, Step.PROGRAM, Step.GRID_LOOP))
+        return sentences(advice, smaller_blocks(kernel, BlockStep.PROGRAM, BlockStep.GRID_LOOP))
     advice = Message(
         "Launch a grid of ({count},), and put the kernel's body into the loop "
         "`for pid in range(tl.program_id(0), {programs}, tl.num_programs(0))`.",
@@ -94,5 +94,6 @@ def judge_balance(kernel: Kernel) -> Judgement:
         return general._replace(advice=advice)
     trials = scaled(kernel, (0.5, 0.25)) if trips_of(kernel) > 1 else ()
     return general._replace(
-        advice=sentences(advice, smaller_blocks(kernel, Step.PROGRAM, Step.GRID_LOOP)), trials=trials
+        advice=sentences(advice, smaller_blocks(kernel, BlockStep.PROGRAM, BlockStep.GRID_LOOP)),
+        trials=trials,
     )

@@ -4,7 +4,7 @@ from aicprof.analyzers.bound import bound_of
 from aicprof.analyzers.kernels.groups import Kernel
 from aicprof.analyzers.kernels.loops import loop_around
 from aicprof.analyzers.kernels.spacing import Pattern, spacing_of
-from aicprof.analyzers.kernels.triton_source import Step
+from aicprof.analyzers.kernels.triton_source import BlockStep
 from aicprof.analyzers.quantities import percent
 from aicprof.analyzers.rules import bound, bound_remedies
 from aicprof.analyzers.rules.advice import NoAdvice
@@ -74,7 +74,7 @@ def judge_bound(kernel: Kernel) -> Judgement:
 
 def judge_cube_use(kernel: Kernel) -> Judgement:
     general, sizes = cube_use.judge(kernel), kernel.triton_source.block_sizes
-    sets_the_grid = any(block.step is Step.PROGRAM for block in sizes)
+    sets_the_grid = any(block.step is BlockStep.PROGRAM for block in sizes)
     if general.status.is_fault and sets_the_grid and call_of(kernel).programs <= cores_of(kernel):
         return passed(general.evidence, Message("Larger blocks would leave more cores with no program."))
     advice = Message("Do more arithmetic for each byte that is loaded.")

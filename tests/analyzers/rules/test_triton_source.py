@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from aicprof.analyzers.kernels.triton_source import Step, TritonSource, Work
+from aicprof.analyzers.kernels.triton_source import BlockStep, TritonSource, Work
 from aicprof.analyzers.rules.triton.elements import cause_and_advice
 from aicprof.profiler.base.location import Location
 
@@ -20,15 +20,21 @@ def source_of(body, lines_that_ran=range(99), helper=""):
 @pytest.mark.parametrize(
     ("body", "found"),
     [
-        ("tl.load(x + tl.program_id(0) * BLOCK + tl.arange(0, BLOCK))", [("BLOCK", Step.PROGRAM, False)]),
-        ("at = tl.program_id(0) * N + tl.arange(0, N)\ntl.load(x + at, at < n)", [("N", Step.PROGRAM, True)]),
+        (
+            "tl.load(x + tl.program_id(0) * BLOCK + tl.arange(0, BLOCK))",
+            [("BLOCK", BlockStep.PROGRAM, False)],
+        ),
+        (
+            "at = tl.program_id(0) * N + tl.arange(0, N)\ntl.load(x + at, at < n)",
+            [("N", BlockStep.PROGRAM, True)],
+        ),
         ("tl.load(x + tl.program_id(0) * N + tl.arange(0, N))", []),  # the length of a row
         ("for row in range(n):\n tl.load(x + row * N + tl.arange(0, N))", []),
-        ("for at in range(0, n, N):\n tl.load(x + at + tl.arange(0, N))", [("N", Step.OWN_LOOP, False)]),
+        ("for at in range(0, n, N):\n tl.load(x + at + tl.arange(0, N))", [("N", BlockStep.OWN_LOOP, False)]),
         (
             "for b in range(tl.program_id(0), tl.cdiv(n, N), tl.num_programs(0)):\n"
             " tl.load(tl.make_block_ptr(x, (n,), (1,), (b * N,), (N,), (0,)), boundary_check=(0,))",
-            [("N", Step.GRID_LOOP, True)],
+            [("N", BlockStep.GRID_LOOP, True)],
         ),
         (  # each block has a scale of its own
             "for at in range(0, n, BLOCK):\n v = tl.load(x + at + tl.arange(0, BLOCK))\n"
@@ -38,7 +44,7 @@ def source_of(body, lines_that_ran=range(99), helper=""):
         (
             "at = (tl.program_id(0) * BLOCK + tl.arange(0, BLOCK))[:, None] * N + tl.arange(0, N)[None, :]\n"
             "v = tl.load(x + at)\ntl.store(x + at, v / v.sum(axis=-1)[:, None])",
-            [("BLOCK", Step.PROGRAM, False)],
+            [("BLOCK", BlockStep.PROGRAM, False)],
         ),
     ],
 )
