@@ -1,10 +1,11 @@
-"""A loop over `tl.num_programs` for a Triton kernel, with the flags that its compiler then adds.
+"""Other blocks and another grid for a Triton kernel, as its compiler would make them.
 
-In that loop the compiler keeps two sets of tensors if UB has the room, so that a pass overlaps the one before
-it. It also reads the kernel's arguments only once.
+In a loop over `tl.num_programs` the compiler keeps two sets of tensors if UB has the room, so that a pass
+overlaps the one before it. It also reads the kernel's arguments only once.
 """
 
 from collections.abc import Sequence
+from math import ceil
 
 import numpy as np
 from msgspec.structs import replace
@@ -12,6 +13,9 @@ from msgspec.structs import replace
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.edits.drafts import EditedBlock, EditedCode
 from aicprof.profiler.edits.editor import BufferShape, CannotSimulateError, Editor
+from aicprof.profiler.edits.layouts import GrownTensors
+from aicprof.profiler.edits.loops import TileLoop
+from aicprof.profiler.edits.recutting import recorded_shares, recut, redealt
 from aicprof.profiler.model.code import Addresses
 from aicprof.profiler.model.hardware import EVENT_IDS, CoreKind, Memory, Pipe, round_up
 from aicprof.profiler.model.kinds import Kind
@@ -23,7 +27,57 @@ from aicprof.profiler.model.table import Ints
 _ROW_OF_BANKS_BYTES = 512  # a tensor that moves by a multiple of this keeps its bank groups
 
 
-def in_a_loop(editor: Editor, count: int) -> None:
+def scale_blocks(editor: Editor, growth: float, constexpr: str) -> None:
+    """For Triton. All the compiler's buffers grow. Where a program has one block, the grid follows."""
+    assert editor.triton is not None
+    local = {index: editor.buffers[index] for draft in editor.drafts for index in draft.block.buffers}
+    editor.resize({index: BufferShape(1, int(old.size_bytes * growth)) for index, old in local.items()})
+    for drafts in editor.launches:
+        loop, programs, shares = TileLoop(editor, drafts), len(drafts), None
+        if max(loop.passes) == 1:
+            programs = ceil(sum(loop.block_bytes) / (loop.copy_bytes[0] * growth))
+        elif not (editor.triton.reads_grid or loop.is_dealt_in_turn):
+            shares = recorded_shares(loop)
+        drafts[:] = _storing_as_much(loop, recut(loop, programs, shares, GrownTensors(growth)))
+    if isinstance(value := editor.triton.constexprs.get(constexpr), int):
+        editor.change_triton(constexprs=editor.triton.constexprs | {constexpr: int(value * growth)})
+
+
+def set_grid(editor: Editor, count: int) -> None:
+    """For Triton, whose blocks keep their size. A kernel with no loop over the grid gets one."""
+    assert editor.triton is not None
+    is_fewer = all(count < len(drafts) for drafts in editor.launches)
+    if is_fewer and not editor.triton.reads_grid:
+        _in_a_loop(editor, count)
+        return
+    loops = [TileLoop(editor, drafts) for drafts in editor.launches]
+    if is_fewer and all(max(loop.passes) == 1 for loop in loops):
+        _in_a_loop(editor, count)
+        return
+    for loop, drafts in zip(loops, editor.launches, strict=True):
+        if max(loop.passes) == 1:
+            raise CannotSimulateError(Message("a program has only one block, which would have to be cut"))
+        loop.require_independent()
+        loop.require_no_scan()
+        dealt = recut(loop, count, shares=None) if loop.is_flat else redealt(loop, count)
+        drafts[:] = _storing_as_much(loop, dealt)
+
+
+def _storing_as_much(loop: TileLoop, drafts: list[EditedBlock]) -> list[EditedBlock]:
+    """Returns the new blocks. A pass unlike the others stays with its block, and must not get lost."""
+    operands = map(loop.editor.gm_operand, loop.editor.forms)
+    by_form = np.array([operand.total_bytes if operand and operand.writes else 0 for operand in operands])
+
+    def stored_bytes(blocks: Sequence[EditedBlock]) -> int:
+        return sum(int(draft.listing.counts @ by_form[: len(draft.listing.counts)]) for draft in blocks)
+
+    by_one_pass = sum(operand.total_bytes for operand in loop.operands if operand.writes)
+    if abs(stored_bytes(drafts) - stored_bytes(loop.drafts)) > by_one_pass:
+        raise CannotSimulateError(Message("its blocks do not all run the same loop over tiles"))
+    return drafts
+
+
+def _in_a_loop(editor: Editor, count: int) -> None:
     """Each of `count` programs does the work of every `count`-th one of those that there are now."""
     if any(draft.block.kind is not CoreKind.VECTOR for draft in editor.drafts):
         raise CannotSimulateError(

@@ -2,14 +2,10 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from itertools import accumulate, pairwise
-from math import ceil
 
 import numpy as np
 
 from aicprof.profiler.base.messages import Message, counted
-from aicprof.profiler.base.unfolding import is_unfolded
 from aicprof.profiler.edits.change import Change, ChangeAtLine
 from aicprof.profiler.edits.drafts import EditedBlock, EditedCode
 from aicprof.profiler.edits.editor import (
@@ -18,15 +14,16 @@ from aicprof.profiler.edits.editor import (
     Editor,
     PointlessError,
 )
-from aicprof.profiler.edits.layouts import AS_RECORDED, GrownTensors, tensors_in
+from aicprof.profiler.edits.layouts import GrownTensors, tensors_in
 from aicprof.profiler.edits.loops import TileLoop
-from aicprof.profiler.edits.programs import in_a_loop
+from aicprof.profiler.edits.programs import scale_blocks, set_grid
 from aicprof.profiler.edits.queues import take_turns
+from aicprof.profiler.edits.recutting import recorded_shares, recut, redealt
 from aicprof.profiler.edits.strips import StripLoop
-from aicprof.profiler.model.code import Addresses, Listing
+from aicprof.profiler.model.code import Addresses
 from aicprof.profiler.model.hardware import ceil_div
 from aicprof.profiler.model.kinds import Kind
-from aicprof.profiler.model.loops import Folded, Repeat, fold, fold_addresses
+from aicprof.profiler.model.loops import Folded, fold
 from aicprof.profiler.model.table import Bools, Ints
 
 
@@ -43,7 +40,7 @@ class ScaleTiles(Change):
 
     def apply(self, editor: Editor) -> Change:
         if editor.triton:
-            _scale_blocks(editor, self.growth, self.constexpr)
+            scale_blocks(editor, self.growth, self.constexpr)
             return self
         loops = [StripLoop(editor, drafts) for drafts in editor.launches]
         grown = _grow_buffers(editor, loops, self.growth)
@@ -52,8 +49,8 @@ class ScaleTiles(Change):
             if loop.has_gaps:
                 drafts[:] = loop.recut(grown)
             else:
-                shares = None if loop.is_dealt_in_turn else _recorded_shares(loop)
-                drafts[:] = _recut(loop, len(drafts), shares, grown)
+                shares = None if loop.is_dealt_in_turn else recorded_shares(loop)
+                drafts[:] = recut(loop, len(drafts), shares, grown)
         take_turns(editor)
         return self
 
@@ -72,7 +69,7 @@ class SetBlocks(ChangeAtLine):
 
     def apply(self, editor: Editor) -> Change:
         if editor.triton:
-            _set_grid(editor, self.count)
+            set_grid(editor, self.count)
             return self
         for drafts in editor.each_launch():
             drafts[:] = _shared_out(TileLoop(editor, drafts), self.count, in_ranges=False)
@@ -125,7 +122,7 @@ class AlignTiles(ChangeAtLine):
                     Message("its tiles are too short to be rounded down to whole lines")
                 )
             shares = None if loop.is_dealt_in_turn else _even_shares(loop, len(drafts))
-            drafts[:] = _recut(loop, len(drafts), shares, tile_bytes=tile_bytes // unit_bytes * unit_bytes)
+            drafts[:] = recut(loop, len(drafts), shares, tile_bytes=tile_bytes // unit_bytes * unit_bytes)
         take_turns(editor)
         return self
 
@@ -209,69 +206,19 @@ def _shared_out(loop: TileLoop, blocks: int, in_ranges: bool) -> list[EditedBloc
     loop.require_independent()
     loop.require_no_scan()
     if not loop.is_flat:
-        return _redealt(loop, blocks)
+        return redealt(loop, blocks)
     old_blocks = len(loop.drafts)
     if blocks < old_blocks and max(loop.passes) == 1 and (room := _room_for_tiles(loop.editor)) > 1:
         # Its one tile is only short because the share is, and so a larger share is one tile too.
         grown = GrownTensors(min(room, 2 * old_blocks / blocks))
-        return _recut(loop, blocks, _even_shares(loop, blocks), grown)
+        return recut(loop, blocks, _even_shares(loop, blocks), grown)
     if loop.is_dealt_in_turn and not in_ranges:
-        return _recut(loop, blocks, shares=None)
+        return recut(loop, blocks, shares=None)
     shares = _even_shares(loop, blocks)
     blocks_with_work = len(set(shares)) - 1
     if blocks_with_work <= old_blocks < blocks:
         raise PointlessError(Message("its data is too short to give more blocks a line of memory each"))
-    return _recut(loop, blocks, shares)
-
-
-def _scale_blocks(editor: Editor, growth: float, constexpr: str) -> None:
-    """For Triton. All the compiler's buffers grow. Where a program has one block, the grid follows."""
-    assert editor.triton is not None
-    local = {index: editor.buffers[index] for draft in editor.drafts for index in draft.block.buffers}
-    editor.resize({index: BufferShape(1, int(old.size_bytes * growth)) for index, old in local.items()})
-    for drafts in editor.launches:
-        loop, programs, shares = TileLoop(editor, drafts), len(drafts), None
-        if max(loop.passes) == 1:
-            programs = ceil(sum(loop.block_bytes) / (loop.copy_bytes[0] * growth))
-        elif not (editor.triton.reads_grid or loop.is_dealt_in_turn):
-            shares = _recorded_shares(loop)
-        drafts[:] = _storing_as_much(loop, _recut(loop, programs, shares, GrownTensors(growth)))
-    if isinstance(value := editor.triton.constexprs.get(constexpr), int):
-        editor.change_triton(constexprs=editor.triton.constexprs | {constexpr: int(value * growth)})
-
-
-def _set_grid(editor: Editor, count: int) -> None:
-    """For Triton, whose blocks keep their size. A kernel with no loop over the grid gets one."""
-    assert editor.triton is not None
-    is_fewer = all(count < len(drafts) for drafts in editor.launches)
-    if is_fewer and not editor.triton.reads_grid:
-        in_a_loop(editor, count)
-        return
-    loops = [TileLoop(editor, drafts) for drafts in editor.launches]
-    if is_fewer and all(max(loop.passes) == 1 for loop in loops):
-        in_a_loop(editor, count)
-        return
-    for loop, drafts in zip(loops, editor.launches, strict=True):
-        if max(loop.passes) == 1:
-            raise CannotSimulateError(Message("a program has only one block, which would have to be cut"))
-        loop.require_independent()
-        loop.require_no_scan()
-        dealt = _recut(loop, count, shares=None) if loop.is_flat else _redealt(loop, count)
-        drafts[:] = _storing_as_much(loop, dealt)
-
-
-def _storing_as_much(loop: TileLoop, drafts: list[EditedBlock]) -> list[EditedBlock]:
-    """Returns the new blocks. A pass unlike the others stays with its block, and must not get lost."""
-    operands = map(loop.editor.gm_operand, loop.editor.forms)
-    by_form = np.array([operand.total_bytes if operand and operand.writes else 0 for operand in operands])
-
-    def stored_bytes(blocks: Sequence[EditedBlock]) -> int:
-        return sum(int(draft.listing.counts @ by_form[: len(draft.listing.counts)]) for draft in blocks)
-
-    by_one_pass = sum(operand.total_bytes for operand in loop.operands if operand.writes)
-    if abs(stored_bytes(drafts) - stored_bytes(loop.drafts)) > by_one_pass:
-        raise CannotSimulateError(Message("its blocks do not all run the same loop over tiles"))
-    return drafts
+    return recut(loop, blocks, shares)
 
 
 def _room_for_tiles(editor: Editor) -> int:
@@ -345,11 +292,6 @@ def _whole_lines(loop: TileLoop, line_bytes: int) -> int:
     return int(line_bytes * ceil_div(loop.copy_bytes[0], loop.copy_bytes.min()))
 
 
-def _recorded_shares(loop: TileLoop) -> list[int]:
-    """The edges of the blocks' ranges, as they are."""
-    return [*accumulate(loop.block_bytes, initial=0)]
-
-
 def _even_shares(loop: TileLoop, blocks: int) -> list[int]:
     """The edges of ranges of whole lines that are as equal as they can be."""
     total_bytes = sum(loop.block_bytes)
@@ -357,71 +299,3 @@ def _even_shares(loop: TileLoop, blocks: int) -> list[int]:
     units, spare_units = divmod(ceil_div(total_bytes, unit_bytes), blocks)
     edges = (unit_bytes * (block * units + min(block, spare_units)) for block in range(blocks + 1))
     return [min(total_bytes, edge) for edge in edges]
-
-
-def _recut(
-    loop: TileLoop,
-    blocks: int,
-    shares: list[int] | None,
-    grown: GrownTensors = AS_RECORDED,
-    tile_bytes: int = 0,
-) -> list[EditedBlock]:
-    """Blocks that cut the same data into tiles of `tile_bytes`, or else into tiles that have `grown`.
-
-    `shares` are the edges of the blocks' ranges. Without them the blocks take the tiles in turn.
-    """
-    if not loop.is_flat:
-        raise loop.cannot_recut()
-    loop.require_alike()
-    loop.require_no_scan()
-    copy_bytes, total_bytes = loop.copy_bytes, sum(loop.block_bytes)
-    tile_bytes = tile_bytes or int(copy_bytes[0] * grown.growth)
-    if shares is None:
-        cuts = [range(block * tile_bytes, total_bytes, blocks * tile_bytes) for block in range(blocks)]
-    else:
-        cuts = [range(start, stop, tile_bytes) for start, stop in pairwise(shares)]
-
-    @cache
-    def passes(tiles: int, last_bytes: int) -> Listing:
-        sizes = np.full(tiles, tile_bytes)
-        sizes[-1:] = last_bytes
-        return loop.written(sizes, grown)
-
-    drafts = []
-    for index, cut in enumerate(cuts):
-        last_bytes = min(tile_bytes, cut.stop - cut[-1]) if cut else 0
-        drafts.append(loop.new_block(index, passes(len(cut), last_bytes), _copy_offsets(loop, cut)))
-    return drafts
-
-
-def _copy_offsets(loop: TileLoop, cut: range) -> Folded:
-    """Where the copies of a flat loop start, for tiles that start at these bytes of its data."""
-    first_offsets, copy_bytes = loop.gm_offset[loop.order[0]], loop.copy_bytes
-    strides, spare_bytes = np.divmod(cut.step * copy_bytes, copy_bytes[0])
-    is_strided = not spare_bytes.any() and not is_unfolded()
-    starts = np.array(cut[:1] if is_strided else cut, np.int64)
-    offsets = Folded((first_offsets + starts[:, None] * copy_bytes // copy_bytes[0]).ravel())
-    return Folded.join([Repeat(offsets, len(cut), tuple(strides.tolist()))]) if is_strided else offsets
-
-
-def _redealt(loop: TileLoop, blocks: int) -> list[EditedBlock]:
-    """Blocks that share the same tiles in another way."""
-    loop.require_uniform()
-    loop.require_alike()
-    if len(np.unique(loop.gm_offset, axis=0)) < len(loop.order):
-        raise PointlessError(Message("its blocks take the same tiles, so there is no work to divide"))
-    if max(loop.passes) == 1 and blocks >= len(loop.drafts):
-        raise CannotSimulateError(
-            Message("a block has only one tile, and the trace does not show how to cut it")
-        )
-    if loop.is_dealt_in_turn:
-        tiles_by_block = [loop.order[block::blocks] for block in range(blocks)]
-    else:
-        tiles_by_block = np.array_split(loop.order, blocks)
-    passes = cache(lambda tiles: loop.written(np.full(tiles, loop.copy_bytes[0])))
-    columns = np.arange(len(loop.copy_bytes))
-    drafts = []
-    for index, tiles in enumerate(tiles_by_block):
-        offsets = fold_addresses(loop.gm_offset[tiles].ravel(), keys=np.tile(columns, len(tiles)))
-        drafts.append(loop.new_block(index, passes(len(tiles)), offsets))
-    return drafts
