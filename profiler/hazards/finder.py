@@ -235,7 +235,8 @@ class _Finder:
                 race = replace(race, kind="unchecked", advice=wording.TOO_SCATTERED)
             elif both_write and buffer.kind == "global" and program.rewrites is None:
                 race = replace(race, kind="unchecked", advice=wording.NEEDS_DATA)
-            yield race
+            if kept := in_triton.judged_race(race, earlier, later, buffer) if launch.triton else race:
+                yield kept
 
     def _left_set(self, kernel: str, steps: Steps, blocks: int) -> Iterator[Hazard]:
         """The kernel's own sets that no wait takes."""

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from aicprof.profiler.base.messages import Message
 from aicprof.profiler.hazards.sharing import Use
 from aicprof.profiler.hazards.wording import Access
+from aicprof.profiler.model.hardware import Pipe
 from aicprof.profiler.model.hazard import Hazard
 from aicprof.profiler.model.program import Buffer, Launch
 from aicprof.profiler.model.triton_call import COMPILERS_BUFFERS
@@ -19,9 +20,8 @@ _OF_THE_COMPILER = Message(
 _IN_INT64 = Message("Compute this value in a wider type, as with .to(tl.int64).")
 _ADVICE = {
     "unwritten-value": Message(
-        "A masked tl.load leaves the elements outside its mask unwritten. Give it other=0, or keep those "
-        "elements out of the result with tl.where or a mask. If the load reads past the end of its tensor, "
-        "check its mask and the tensor's size."
+        "Check that each tl.load stays within its tensor. Where a mask or a boundary_check leaves elements "
+        "out, give other=0 or a padding_option, or keep them out of the result."
     ),
     "past-the-end": Message("Give this access a mask that keeps it within the tensor."),
     "wrapped-value": _IN_INT64,
@@ -35,6 +35,19 @@ def reworded(hazard: Hazard) -> Hazard:
     if hazard.kind in _WITH_THEIR_OWN_ADVICE:
         return replace(hazard, page="")
     return replace(hazard, advice=_ADVICE.get(hazard.kind, _OF_THE_COMPILER), page="")
+
+
+def judged_race(race: Hazard, first: Access, then: Access, buffer: Buffer) -> Hazard | None:
+    """The compiler alone orders local memory, so a race there is no error of the kernel's.
+
+    None for one within an operation of the vendor's library. Such a one rewrites the same values, as
+    `arange` does, or writes two halves of each block, as a narrowing cast does.
+    """
+    if buffer.kind == "global" or race.kind != "race":
+        return race
+    if race.location == race.other_location and {first.pipe, then.pipe} <= {Pipe.S, Pipe.V}:
+        return None
+    return replace(race, kind="compiler-race")
 
 
 def program_id(launch: Launch, place: int) -> int:

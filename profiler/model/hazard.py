@@ -49,6 +49,7 @@ KINDS = {
     "packed-rows": HazardKind("warning", Message("rows are not packed")),
     "unknown-mask": HazardKind("warning", Message("mask is not known")),
     "discouraged": HazardKind("warning", Message("against the reference"), advisory=True),
+    "compiler-race": HazardKind("warning", Message("race in the compiler's code"), advisory=True),
     "past-the-end": HazardKind("warning", Message("access past a buffer's end"), advisory=True),
     "coarse-result": HazardKind("warning", Message("coarse on the chip"), advisory=True),
     "short-scratch": HazardKind("note", Message("little scratch memory"), advisory=True),

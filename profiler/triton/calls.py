@@ -53,5 +53,5 @@ def library_call(name: str, operands: Sequence[Value], results: Sequence[Value])
     result = f"{name_of(results[0])} = " if results else ""
     call = f"{result}{library.ENTRY_PREFIX}{name}({arguments});"
     if name.startswith("vcmp"):
-        call = f"hivm::will_compare(m0.sizes[0]); {call} hivm::will_compare(0);"
+        call = f"hivm::begin_comparing(m2.aligned, m2.offset, m2.sizes[0]); {call} hivm::end_comparing();"
     return f"{{ {copies}{call} }}"

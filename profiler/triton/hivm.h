@@ -2,6 +2,7 @@
 #pragma once
 
 #include "aicprof/intrinsics/all.h"
+#include "aicprof/marks.h"
 
 #undef __bf16  // the library passes the compiler's own type
 
@@ -57,8 +58,9 @@ struct Registers {
 inline thread_local Registers registers;
 constexpr int ATOMIC_TYPE_BIT = 6, ATOMIC_OPERATION_BIT = 9, COUNTER_MODE_BIT = 56;
 
-// Returns where UB lies in this process. A Cube core has none.
-HIVM_APART inline char* begin_block(bool hasUb, AICPROF_AT)
+// Returns where UB lies in this process. A Cube core has none. On the chip each address is a constant, so the
+// library's checks of alignment cost nothing. With this alignment, they fold here too.
+[[gnu::assume_aligned(uint64_t{1} << 32)]] HIVM_APART inline char* begin_block(bool hasUb, AICPROF_AT)
 {
     registers = {};
     return hasUb ? reinterpret_cast<char*>(aicprof::in_this_process(at, 0)) : nullptr;
@@ -119,7 +121,13 @@ T as(Given given)
     }
 }
 
-HIVM_APART inline void will_compare(int64_t elements) { registers.toCompare = elements; }
+// Where the library compares on the scalar unit, it sets single bits, for which it reads each byte first.
+HIVM_APART inline void begin_comparing(char* bits, int64_t first, int64_t count)
+{
+    registers.toCompare = count;
+    aicprof::store_in_shadow(reinterpret_cast<uintptr_t>(bits + first / 8), (first % 8 + count + 7) / 8, 0);
+}
+HIVM_APART inline void end_comparing() { registers.toCompare = 0; }
 
 // The chip compares whole repeats, and so reads on into other tensors. Nothing uses those bits, so the engine
 // is given only the tensor's own blocks: the rest would seem to race. The library's operands have no gaps.
@@ -205,6 +213,14 @@ HIVM_APART inline char* global_at(uint64_t address)
         if (offset < table[3 * row + 2]) return pointer_in(launched, tableStart + 3 * row + 3) + offset;
     }
     return reinterpret_cast<char*>(address);
+}
+
+// The compiler asks for this where the kernel also writes that array.
+template <typename T>
+HIVM_APART T load_past_cache(T* element, AICPROF_AT)
+{
+    aicprof::call_on(readable(element, at), at, "BypassCache", sizeof(T), false);
+    return *element;
 }
 
 inline void unsupported(const char* name, AICPROF_AT) { aicprof::call(at, "Unsupported", name); }

@@ -15,6 +15,7 @@ from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.base.messages import Message, listed, on_lines, sentences
 from aicprof.profiler.cpp.process import supervisor
 from aicprof.profiler.cpp.toolchain.sources import Sources
+from aicprof.profiler.hazards import in_triton
 from aicprof.profiler.model.chip import Chip
 from aicprof.profiler.model.triton_call import MultiBuffering, TritonCall
 from aicprof.profiler.operators import launcher
@@ -37,7 +38,6 @@ from aicprof.profiler.triton.program import OFFSET_SHIFT, CompiledKernel, compil
 from aicprof.profiler.triton.recorded import in_tritons_terms
 from aicprof.profiler.triton.toolchain import compiling_for
 
-_OF_THE_COMPILER = ("discouraged",)  # it uses what is kept for it, such as the last ids of flags
 _FLOATS = {"fp32": np.float32}
 
 
@@ -180,9 +180,9 @@ class TritonKernel:
         call = _call_of(launch, kernel)
         launches = tuple(replace(made, name=self.name, triton=call) for made in program.launches)
         hazards = tuple(
-            replace(hazard, kernel=self.name)
+            in_triton.reworded(replace(hazard, kernel=self.name))
             for hazard in program.hazards
-            if hazard.kind not in _OF_THE_COMPILER
+            if hazard.kind not in in_triton.LEFT_OUT
         )
         return recording._replace(
             name=self.name,

@@ -35,6 +35,10 @@ _FOR_THIS_MACHINE = (
     (r" addrspace\(\d+\)| inbounds(?: nuw)?| nonnull| dereferenceable\(\d+\)| #\d+| comdat(?:\(.*?\))?", ""),
     (r",? ![\w.]+ !\d+|(?m:^;.*\n|^.*@llvm\.lifetime.*\n| +; preds.*)", ""),
     (r"addrspacecast", "bitcast"),
+    (  # it compares a pointer with the size of UB, and ours have the address in their low 32 bits
+        r"(?s)\A(define [^\n]*@_Z25is_ub_repeat_space_enough.*?)(%\d+) = ptrtoint (ptr \S+) to i64",
+        r"\1%in_ub = ptrtoint \3 to i32\n  \2 = zext i32 %in_ub to i64",
+    ),
     (  # the library reads the fields of a scratch buffer that it does not use, even through a null pointer
         r"store ptr %tmp_buf, ",
         "%tmp_buf.absent = icmp eq ptr %tmp_buf, null\n"

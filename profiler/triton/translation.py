@@ -222,6 +222,13 @@ def _element(memref: Value, indices: Sequence[Value]) -> str:
     return f"(({type_of(_memref_type(memref).element)}*){name}.aligned)[{name}.offset{''.join(terms)}]"
 
 
+def _load(op: Op) -> str:
+    element = _element(op.operands[0], op.operands[1:])
+    if "disableDCache" in op.attributes and _memref_type(op.operands[0]).space == "gm":
+        element = f"hivm::load_past_cache(&{element})"
+    return f"{name_of(op.results[0])} = {element};"
+
+
 def _copied(op: Op) -> str:
     if cpp_type(op.results[0]) != cpp_type(op.operands[0]):
         raise _refused(op, op.name)
@@ -296,7 +303,7 @@ _STATEMENTS: dict[str, Callable[[Op], str]] = {
     "memref.dim": lambda op: (
         f"{name_of(op.results[0])} = {name_of(op.operands[0])}.sizes[{name_of(op.operands[1])}];"
     ),
-    "memref.load": lambda op: f"{name_of(op.results[0])} = {_element(op.operands[0], op.operands[1:])};",
+    "memref.load": _load,
     "memref.store": lambda op: f"{_element(op.operands[1], op.operands[2:])} = {name_of(op.operands[0])};",
     "hivm.hir.load_scalar": lambda op: (
         f"{name_of(op.results[0])} = *({cpp_type(op.results[0])}*){name_of(op.operands[0])};"
