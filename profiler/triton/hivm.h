@@ -192,27 +192,34 @@ inline char* pointer_in(uint8_t** buffers, int place)
     return reinterpret_cast<char*>(buffers[buffer] + (word >> 16));
 }
 
+constexpr int64_t MARGIN_BYTES = 4096;  // a page, as in bindings/device_memory.py
+
 // The compiler may load what a mask leaves out, and so start a little before an array. The engine has memory
 // there once it is asked for it.
 inline void* readable(void* source, Site at)
 {
-    constexpr uintptr_t margin = 4096;
     for (int buffer = 0; buffer < buffersUsed; ++buffer) {
         const uintptr_t before = uintptr_t(launched[buffer]) - uintptr_t(source);
-        if (before > 0 && before <= margin) aicprof::call_on(source, at, "IsGlobal");
+        if (before > 0 && before <= MARGIN_BYTES) aicprof::call_on(source, at, "IsGlobal");
     }
     return source;
 }
 
-// The pointer for an integer. One that is no address of the caller's was made from a pointer of ours.
-HIVM_APART inline char* global_at(uint64_t address)
+// The pointer for an integer. The compiler may have added an offset that a mask leaves out, so the nearest
+// array is taken. One that is near none was made from a pointer of ours.
+HIVM_APART inline char* global_at(int64_t address)
 {
-    const uint64_t* table = reinterpret_cast<uint64_t*>(launched[0]) + tableStart;
-    for (uint64_t row = 0; row < table[0]; ++row) {
-        const uint64_t offset = address - table[3 * row + 1];
-        if (offset < table[3 * row + 2]) return pointer_in(launched, tableStart + 3 * row + 3) + offset;
+    const int64_t* table = reinterpret_cast<int64_t*>(launched[0]) + tableStart;
+    char* pointer = reinterpret_cast<char*>(address);
+    int64_t nearest = MARGIN_BYTES;
+    for (int64_t row = 0; row < table[0]; ++row) {
+        const int64_t offset = address - table[3 * row + 1], size = table[3 * row + 2];
+        const int64_t distance = offset < 0 ? -offset : offset < size ? 0 : offset - size + 1;
+        if (distance >= nearest) continue;
+        nearest = distance;
+        pointer = pointer_in(launched, tableStart + 3 * row + 3) + offset;
     }
-    return reinterpret_cast<char*>(address);
+    return pointer;
 }
 
 // The compiler asks for this where the kernel also writes that array.
