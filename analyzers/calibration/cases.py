@@ -48,7 +48,8 @@ class Case(NamedTuple):
         simulator = Simulator(self.program.reordered(self.program.order_made), scaled(self.chip, factors))
         profile = timed_profile(simulator, Source("aicprof", True), {}, with_events=False)
         times = launch_times_us(profile)
-        return Simulated(times, kind_of(times[TASK], profile.launches.unit[0], self.program.l2))
+        is_triton = self.program.launches[0].triton is not None
+        return Simulated(times, kind_of(times[TASK], profile.launches.unit[0], self.program.l2, is_triton))
 
     def error(self, simulated: Simulated, figure: str = TASK) -> float:
         """By what share the simulated time is longer than the measured one."""

@@ -34,6 +34,7 @@ def main(shared: Path, write: bool) -> None:
     for group in dict.fromkeys(case.group for case in CASES + HELD_OUT):
         click.echo(tables.rows_of(results, group))
     click.echo("\n".join([tables.steps(results), tables.summary(results), tables.scalar_loops(loops)]))
+    click.echo(tables.of_triton())
     if not shared.is_dir():
         click.echo(f"{shared} is absent, so only the vendor's rows are checked", err=True)
     else:

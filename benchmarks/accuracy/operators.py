@@ -81,8 +81,9 @@ def _read(path: Path) -> list[dict[str, str]]:
 
 
 def ranges(rows: Sequence[Row]) -> dict[str, tuple[float, float]]:
-    """The table `ranges` of the 910B's chip files."""
-    return {kind: _range([row for row in rows if row.kind == kind]) for kind in KINDS}
+    """The table `ranges` of the 910B's chip files, for the kinds of launch that these rows have."""
+    by_kind = {kind: [row for row in rows if row.kind == kind] for kind in KINDS}
+    return {kind: _range(own) for kind, own in by_kind.items() if own}
 
 
 def _range(rows: Sequence[Row]) -> tuple[float, float]:

@@ -5,7 +5,7 @@ from statistics import median
 from typing import NamedTuple
 
 from aicprof.analyzers.calibration.fit import group_quantile
-from benchmarks.accuracy import operators
+from benchmarks.accuracy import operators, triton_kernels
 from benchmarks.accuracy.cases import CASES, HELD_OUT, STEPS, Case, Times
 from benchmarks.accuracy.llm_step import Measured, Task
 from benchmarks.accuracy.operators import Row
@@ -88,6 +88,11 @@ def by_class(rows: Sequence[Row], results: Results, checks: Sequence[Check]) -> 
     ]
     errors_named = "median error", "ninth decile", "median, with sign"
     return _table(("class", "operators", "launches", *errors_named, "in the range"), lines)
+
+
+def of_triton() -> str:
+    headers = "stages", "times", "median error", "errors", "median error, with the limit of flags"
+    return _table(headers, triton_kernels.lines(triton_kernels.read_rows()))
 
 
 def of_classes(rows: Sequence[Row]) -> Iterator[Line]:

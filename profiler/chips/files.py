@@ -24,6 +24,7 @@ from aicprof.profiler.model.hardware import Pipe
 DEFAULT_CHIP = "910b1"
 _UNCHECKED = Message("this chip has not been checked against measurements.")
 _LABELS = ("name", "description", "caveat", "fitted", "ranges")  # the keys that are no figures
+_WITHOUT_RANGE = ("triton",)  # kinds of launch for which only a calibrated chip has one
 
 
 class _BadFile(Failure):
@@ -228,7 +229,7 @@ def _check_entries(figures: Figures) -> None:
     operations = known["vector"]["repeat_cycles"]
     element_types = {*known["cube"]["fractal_cycles"]}.union(*operations.values())
     queued_pipes = [pipe.name for pipe in Pipe if pipe is not Pipe.S]
-    _check_table(figures, "ranges", known["ranges"], tuple[Rate, Rate])
+    _check_table(figures, "ranges", [*known["ranges"], *_WITHOUT_RANGE], tuple[Rate, Rate])
     _check_table(figures, "paths", known["paths"], CopyPath)
     _check_table(figures, "scalar.queue_depth", queued_pipes, PositiveInt)
     _check_table(figures, "cube.fractal_cycles", element_types, Rate)

@@ -59,6 +59,9 @@ def completed(old: Figures, builtin: Figures) -> Figures:
             _fill(figures, builtin, key)
     if of_any_kind := value_at(figures, "ranges.any"):  # version 2 told no kinds of core apart
         figures["ranges"] = {"short": figures["ranges"].get("short", of_any_kind), "vector": of_any_kind}
+    before_triton = {kind: factors for kind, factors in builtin["ranges"].items() if kind != "triton_mixed"}
+    if figures.get("ranges") == before_triton:  # a copy of the built-in table, which has grown since
+        figures["ranges"] = builtin["ranges"]
     return figures
 
 

@@ -120,6 +120,13 @@ def test_with_no_evidence_there_is_no_range_and_the_verdict_says_why(folder, chi
     assert f"with no range: {analysis.null_reasons['duration_range_us']}." in analysis.verdict
 
 
+def test_a_copy_of_a_chip_from_before_triton_has_its_range_only_with_the_built_in_figures(folder):
+    older = chip_file("910b1").read_text().replace("triton_mixed =", "# triton_mixed =")
+    (folder / "same.toml").write_text(older)
+    (folder / "slower.toml").write_text(older.replace("clock_mhz = 1850", "clock_mhz = 900"))
+    assert (load_chip("same.toml").ranges, load_chip("slower.toml").ranges) == (load_chip().ranges, {})
+
+
 def test_a_run_that_mostly_waits_for_the_hosts_assumed_costs_has_no_range():
     analysis = aicprof.analyze(aicprof.run("streams", {"streams": 1}), price=False)
     assert analysis.duration_range_us is None

@@ -5,7 +5,7 @@ import pytest
 
 from aicprof import ascendc as ac
 from aicprof.profiler.chips.files import load_chip
-from benchmarks.accuracy import add_ladder, llm_step, operators, relayout, tables
+from benchmarks.accuracy import add_ladder, llm_step, operators, relayout, tables, triton_kernels
 from benchmarks.accuracy.cases import CASES, HELD_OUT
 from benchmarks.accuracy.scalar_loops import LOOPS
 from tests.rig import CORPUS, ROOT, SHARED, needs_corpus
@@ -45,6 +45,13 @@ def test_the_built_in_ranges_are_those_of_the_left_out_times_and_hold_for_each_k
     for kind, factors in operators.ranges(rows).items():
         assert load_chip().ranges[kind] == pytest.approx(factors, abs=0.005)
         assert 0.75 <= operators.share_in_range([row for row in rows if row.kind == kind], rows) <= 0.9
+
+
+def test_the_published_errors_and_the_range_of_triton_kernels_are_those_of_their_rows():
+    rows = triton_kernels.read_rows()
+    assert (len(rows), len(triton_kernels.bound_by_the_chip(rows))) == (72, 59)
+    assert tables.of_triton() in (ROOT / "docs/accuracy.md").read_text()
+    assert load_chip().ranges["triton_mixed"] == pytest.approx(triton_kernels.mixed_range(rows), abs=0.005)
 
 
 def test_our_scalar_loops_take_about_as_long_as_measured_loops_of_their_kind():
