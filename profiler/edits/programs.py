@@ -38,7 +38,7 @@ def scale_blocks(editor: Editor, growth: float, constexpr: str) -> None:
             programs = ceil(sum(loop.block_bytes) / (loop.copy_bytes[0] * growth))
         elif not (editor.triton.reads_grid or loop.is_dealt_in_turn):
             shares = recorded_shares(loop)
-        drafts[:] = _storing_as_much(loop, recut(loop, programs, shares, GrownTensors(growth)))
+        drafts[:] = recut(loop, programs, shares, GrownTensors(growth))
     if isinstance(value := editor.triton.constexprs.get(constexpr), int):
         editor.change_triton(constexprs=editor.triton.constexprs | {constexpr: int(value * growth)})
 
@@ -59,22 +59,7 @@ def set_grid(editor: Editor, count: int) -> None:
             raise CannotSimulateError(Message("a program has only one block, which would have to be cut"))
         loop.require_independent()
         loop.require_no_scan()
-        dealt = recut(loop, count, shares=None) if loop.is_flat else redealt(loop, count)
-        drafts[:] = _storing_as_much(loop, dealt)
-
-
-def _storing_as_much(loop: TileLoop, drafts: list[EditedBlock]) -> list[EditedBlock]:
-    """Returns the new blocks. A pass unlike the others stays with its block, and must not get lost."""
-    operands = map(loop.editor.gm_operand, loop.editor.forms)
-    by_form = np.array([operand.total_bytes if operand and operand.writes else 0 for operand in operands])
-
-    def stored_bytes(blocks: Sequence[EditedBlock]) -> int:
-        return sum(int(draft.listing.counts @ by_form[: len(draft.listing.counts)]) for draft in blocks)
-
-    by_one_pass = sum(operand.total_bytes for operand in loop.operands if operand.writes)
-    if abs(stored_bytes(drafts) - stored_bytes(loop.drafts)) > by_one_pass:
-        raise CannotSimulateError(Message("its blocks do not all run the same loop over tiles"))
-    return drafts
+        drafts[:] = recut(loop, count, shares=None) if loop.is_flat else redealt(loop, count)
 
 
 def _in_a_loop(editor: Editor, count: int) -> None:

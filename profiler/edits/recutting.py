@@ -1,5 +1,6 @@
 """Writes the blocks of a launch anew, with the same data in other tiles or other shares."""
 
+from collections.abc import Sequence
 from functools import cache
 from itertools import accumulate, pairwise
 
@@ -16,6 +17,8 @@ from aicprof.profiler.edits.layouts import AS_RECORDED, GrownTensors
 from aicprof.profiler.edits.loops import TileLoop
 from aicprof.profiler.model.code import Listing
 from aicprof.profiler.model.loops import Folded, Repeat, fold_addresses
+
+_TOLERATED_SHARE = 0.02  # of the stored bytes, which other tiles may gain or lose
 
 
 def recorded_shares(loop: TileLoop) -> list[int]:
@@ -55,6 +58,7 @@ def recut(
     for index, cut in enumerate(cuts):
         last_bytes = min(tile_bytes, cut.stop - cut[-1]) if cut else 0
         drafts.append(loop.new_block(index, passes(len(cut), last_bytes), _copy_offsets(loop, cut)))
+    _require_the_same_stores(loop, drafts)
     return drafts
 
 
@@ -88,4 +92,24 @@ def redealt(loop: TileLoop, blocks: int) -> list[EditedBlock]:
     for index, tiles in enumerate(tiles_by_block):
         offsets = fold_addresses(loop.gm_offset[tiles].ravel(), keys=np.tile(columns, len(tiles)))
         drafts.append(loop.new_block(index, passes(len(tiles)), offsets))
+    _require_the_same_stores(loop, drafts)
     return drafts
+
+
+def _require_the_same_stores(loop: TileLoop, drafts: Sequence[EditedBlock]) -> None:
+    """A pass unlike the others is outside the loop. So fewer blocks lose it, and more blocks repeat it."""
+    stores = [operand for operand in loop.operands if operand.writes]
+    outputs = {operand.buffer for operand in stores}
+    by_form = np.array(
+        [
+            operand.total_bytes if operand and operand.writes and operand.buffer in outputs else 0
+            for operand in map(loop.editor.gm_operand, loop.editor.forms)
+        ]
+    )
+
+    def stored_bytes(blocks: Sequence[EditedBlock]) -> int:
+        return sum(int(block.listing.counts @ by_form[: len(block.listing.counts)]) for block in blocks)
+
+    before, by_one_pass = stored_bytes(loop.drafts), sum(operand.total_bytes for operand in stores)
+    if abs(stored_bytes(drafts) - before) > max(by_one_pass, _TOLERATED_SHARE * before):
+        raise CannotSimulateError(Message("its blocks do not all run the same loop over tiles"))

@@ -147,3 +147,10 @@ def test_an_instruction_keeps_its_work_and_a_new_one_has_that_of_the_middle_run(
     assert kept.work.work.tolist() == [0, 0, 2, 1, 1]
     (new,) = changed(ScaleTiles(0.5), program, profile.chip).codes
     assert new.work.work.tolist() == [2] * 10
+
+
+@pytest.mark.parametrize("blocks", [1, 12])
+def test_other_blocks_neither_lose_nor_repeat_a_pass_that_is_unlike_the_others(blocks):
+    alike, unlike = (doubled(TILE * BLOCKS * 8, barrier_at=at) for at in ((), (7,)))
+    assert len(changed(SetBlocks(blocks), alike.program, alike.chip).launches[0].blocks) == blocks
+    assert "same loop" in str(changed(SetBlocks(blocks), unlike.program, unlike.chip))
