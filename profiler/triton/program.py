@@ -81,6 +81,7 @@ def _own_code() -> str:
 
 def _written(hivm: Hivm, texts: Mapping[Path, str], cube_cores: int) -> CompiledKernel:
     from aicprof.profiler.triton import library  # noqa: PLC0415 (slow to import, and a kept kernel needs none)
+    from aicprof.profiler.triton.doubled_atomics import check_atomics  # noqa: PLC0415
     from aicprof.profiler.triton.hivm import functions_of  # noqa: PLC0415
     from aicprof.profiler.triton.intrinsics import CPP_TYPES, definition_of  # noqa: PLC0415
     from aicprof.profiler.triton.translation import FunctionText  # noqa: PLC0415
@@ -98,6 +99,8 @@ def _written(hivm: Hivm, texts: Mapping[Path, str], cube_cores: int) -> Compiled
         for function in functions
         if "hacc.entry" in function.attributes
     }
+    if answers["infer_task_type_function"] % 10 > 1:  # several Vector cores for each Cube core
+        check_atomics(halves["AIV"])
     bodies = [FunctionText(function, f"on_{kind}", has_ub=kind == "AIV") for kind, function in halves.items()]
     called = sorted({name for body in bodies for name in body.called})
     linked = library.linked(called)

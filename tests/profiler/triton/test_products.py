@@ -51,6 +51,11 @@ def attention(q, k, v, o, length, SIDE: tl.constexpr):
         total, most = total * scale + tl.sum(weights, 1), new_most
         result = result * scale[:, None] + tl.dot(weights.to(tl.float16), tl.load(v + first * SIDE + tile))
     tl.store(o + tile, result / total[:, None])
+
+@triton.jit
+def split(a, c):
+    tile = tl.arange(0, 16)[:, None] * 16 + tl.arange(0, 16)[None, :]
+    tl.atomic_add(c + tile, 2 * tl.dot(tl.load(a + tile), tl.load(a + tile)))
 """
 
 
@@ -100,6 +105,12 @@ def test_a_product_that_the_compiler_gets_wrong_is_refused_at_its_line(kernels):
     with pytest.raises(InputError, match="drops the transpose") as refusal:
         aicprof.load_kernel(kernels, "whole")[(1,)](a, b, bias, c, 16, 16, 16, TRANSPOSED=True)
     assert refusal.value.location in ("products.py:22", "products.py:24")
+
+
+def test_an_atomic_addition_that_both_vector_cores_would_make_is_refused(kernels):
+    with pytest.raises(InputError, match="adds twice") as refusal:
+        aicprof.load_kernel(kernels, "split")[(1,)](*small_numbers(np.float32, (16, 16), (16, 16)))
+    assert refusal.value.location == "products.py:44"
 
 
 @pytest.fixture(scope="module")
