@@ -21,7 +21,7 @@ from aicprof.analyzers.checklist.gains import Estimate
 from aicprof.analyzers.checklist.host_copies import estimate_of_copies
 from aicprof.analyzers.kernels.floor import Floor, floor_of
 from aicprof.analyzers.kernels.groups import Kernel, group_kernels
-from aicprof.analyzers.kernels.ranges import duration_range_us, limit_of_flags
+from aicprof.analyzers.kernels.ranges import duration_range_us
 from aicprof.analyzers.kernels.roofs import Roof, likely_chip, nearest_roof
 from aicprof.analyzers.metrics.breakdown import breakdown, duration_us
 from aicprof.analyzers.metrics.glossary import null_reasons
@@ -115,8 +115,6 @@ class Analysis:
         """How long the run took, and what sets that time."""
         source, ranks = self.profile.source, self.application.ranks
         parts = [how_long(self.kernel_groups, self.duration_us, source.simulated, self._range_us)]
-        if limit := limit_of_flags(self.profile, self.duration_us):
-            parts.append(limit)
         if self.kernel_groups:
             parts.append(self.bound)
         if ranks and ranks.slow:

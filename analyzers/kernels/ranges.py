@@ -2,18 +2,12 @@
 
 import numpy as np
 
-from aicprof.analyzers.quantities import duration
 from aicprof.profiler.base.messages import Message
-from aicprof.profiler.model.kinds import Kind
 from aicprof.profiler.model.profile import PS_PER_US, Profile
 from aicprof.profiler.model.program import L2State
-from aicprof.profiler.model.table import Floats
 
 SHORT_US = 10
 _MOST_ASSUMED = 0.2  # of the duration: the time between launches, which comes from assumed costs
-# Measured Triton kernels take this long for each set of a flag between cores, by any core (docs/accuracy.md).
-FLAG_US = 0.019
-_NOTABLE = 0.1  # of the duration
 KINDS = {  # by its key in the table `ranges` of a chip file
     "application": Message("a launch within an application"),
     "warm": Message("a warm Vector kernel"),
@@ -65,35 +59,9 @@ def duration_range_us(profile: Profile, duration_us: float | None) -> tuple[floa
         return Message("much of it lies between launches, where the costs are assumed")
     factors = np.array([chip.ranges[kind] for kind in kinds])
     low, high = duration_us + times_us @ (factors - 1) * min(1, duration_us / times_us.sum())
-    return float(low), float(max(high, duration_us + _longer_for_flags_us(profile).sum()))
-
-
-def limit_of_flags(profile: Profile, duration_us: float | None) -> Message | None:
-    """Says so if Triton kernels set flags between cores faster than measured ones do."""
-    if not profile.is_modelled or not duration_us:
-        return None
-    longer_us = float(_longer_for_flags_us(profile).sum())
-    if longer_us < _NOTABLE * duration_us:
-        return None
-    return Message(
-        "Expect about {time} on a chip, as measured Triton kernels pass one flag between cores in {ns} ns. "
-        "The simulation lacks that limit, so larger blocks gain more than it shows.",
-        time=duration(duration_us + longer_us),
-        ns=round(FLAG_US * 1000),
-    )
+    return float(low), float(high)
 
 
 def _rows_of_triton(profile: Profile) -> set[int]:
     launches = profile.program.launches if profile.program else ()
     return {row for row, launch in enumerate(launches) if launch.triton}
-
-
-def _longer_for_flags_us(profile: Profile) -> Floats:
-    """For each launch of a Triton kernel, by how much its flags alone would outlast it."""
-    program, longer_us = profile.program, np.zeros(len(profile.launches))
-    if program and (rows := _rows_of_triton(profile)):
-        is_set = np.array([form.kind is Kind.CROSS_CORE_SET_FLAG for form in program.forms], bool)
-        for row in rows:
-            flags = program.form_counts(program.launches[row].blocks)[is_set].sum()
-            longer_us[row] = max(0, flags * FLAG_US - profile.launches.duration_ps[row] / PS_PER_US)
-    return longer_us

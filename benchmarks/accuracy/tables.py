@@ -91,7 +91,7 @@ def by_class(rows: Sequence[Row], results: Results, checks: Sequence[Check]) -> 
 
 
 def of_triton() -> str:
-    headers = "stages", "times", "median error", "errors", "median error, with the limit of flags"
+    headers = "stages", "times", "median error, with no fit", "errors, with no fit", "median error", "errors"
     return _table(headers, triton_kernels.lines(triton_kernels.read_rows()))
 
 

@@ -1,46 +1,44 @@
-"""The errors on Triton kernels, with no fit. docs/accuracy.md has the method.
+"""The errors on Triton kernels. docs/accuracy.md has the method.
 
 The measured times of triton.csv are by the authors of huawei-csl/megagdn-pto (3a59190, the files
 outputs/data/kernel_bench_L*.json), on a 910B2. Making the simulated ones again needs their kernels.
 """
 
 import csv
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from aicprof.analyzers.calibration.fit import range_of
-from aicprof.analyzers.kernels.ranges import FLAG_US
 
 
 class Row(NamedTuple):
-    """`flags` is how often the simulated launches set a flag between cores."""
+    """`with_no_fit_us` is simulated with `task.triton_flag_ns = 0`, as that is fitted to these rows."""
 
     stage: str
     chunk: int
     heads: int
     length: int
     measured_us: float
+    with_no_fit_us: float
     simulated_us: float
-    flags: int
 
     @property
     def error(self) -> float:
         return self.simulated_us / self.measured_us - 1
 
     @property
-    def error_with_flags(self) -> float:
-        """That of the time which the verdict tells the user to expect."""
-        return max(self.simulated_us, self.flags * FLAG_US) / self.measured_us - 1
+    def error_with_no_fit(self) -> float:
+        return self.with_no_fit_us / self.measured_us - 1
 
 
 def read_rows() -> list[Row]:
     _, *lines = csv.reader(Path(__file__).with_name("triton.csv").read_text("utf-8").splitlines())
     return [
-        Row(stage, int(chunk), int(heads), int(length), float(measured), float(simulated), int(flags))
-        for stage, chunk, heads, length, measured, simulated, flags in lines
+        Row(stage, int(chunk), int(heads), int(length), *map(float, times_us))
+        for stage, chunk, heads, length, *times_us in lines
     ]
 
 
@@ -56,7 +54,7 @@ def bound_by_the_chip(rows: Sequence[Row]) -> list[Row]:
 
 
 def mixed_range(rows: Sequence[Row]) -> tuple[float, float]:
-    """`ranges.triton_mixed` of the 910B. The errors have one sign, so it reaches no lower than they do."""
+    """`ranges.triton_mixed` of the 910B. The large errors have one sign, so the rows set its low end."""
     own = bound_by_the_chip(rows)
     _, high = range_of(np.array([row.error for row in own]), [row.stage for row in own])
     return min(1, *(row.measured_us / row.simulated_us for row in own)), high
@@ -67,14 +65,9 @@ def lines(rows: Sequence[Row]) -> Iterator[tuple[object, ...]]:
     classes = {"All": rows, "All that the host does not bind": bound_by_the_chip(rows)}
     classes |= {f"`{row.stage}`": [other for other in rows if other.stage == row.stage] for row in rows}
     for name, own in classes.items():
-        errors = [row.error for row in own]
-        spread = f"{min(errors):+.0%} to {max(errors):+.0%}"
-        as_it_is, with_flags = (
-            _median(own, lambda row: row.error),
-            _median(own, lambda row: row.error_with_flags),
-        )
-        yield name, len(own), as_it_is, spread, with_flags
+        with_no_fit, errors = [row.error_with_no_fit for row in own], [row.error for row in own]
+        yield name, len(own), *_summary(with_no_fit), *_summary(errors)
 
 
-def _median(rows: Sequence[Row], error_of: Callable[[Row], float]) -> str:
-    return f"{np.median([abs(error_of(row)) for row in rows]):.0%}"
+def _summary(errors: Sequence[float]) -> tuple[str, str]:
+    return f"{np.median(np.abs(errors)):.0%}", f"{min(errors):+.0%} to {max(errors):+.0%}"

@@ -80,7 +80,7 @@ def faster(chip: Chip, part: Part, factor: float) -> Chip:
                 vector=shorter(chip.vector, "latency_cycles"),
                 cube=shorter(chip.cube, "latency_cycles"),
                 scalar=shorter(chip.scalar, "barrier_cycles", "wake_cycles", "flag_cycles"),
-                task=shorter(chip.task, "cross_core_ns"),
+                task=shorter(chip.task, "cross_core_ns", "triton_flag_ns"),
             )
         case Part.START_UP:
             task = shorter(chip.task, "start_ns", "per_core_ns", "per_peer_ns", "prologue_ns")

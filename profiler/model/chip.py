@@ -259,6 +259,7 @@ class Task(Figures, frozen=True):
     cold: Cold
     per_peer_ns: NonNegative = 0  # what every core waits for each other core, before any starts
     fetch: Fetch = Fetch()
+    triton_flag_ns: NonNegative = 19  # from one flag between cores to the next, on the whole chip
 
     def cold_share(self, l2: "L2State | None") -> float:
         """How much of the cold costs a kernel's first launch pays."""

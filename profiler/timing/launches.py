@@ -122,7 +122,12 @@ class _LaunchRun:
         self._simulator, self._launch = simulator, launch
         self._chip = chip = simulator.chip
         self._env = env = simpy.Environment()
-        self._signals = Signals(env, launch.members, on_grid(chip.cycles(chip.task.cross_core_ns)))
+        self._signals = Signals(
+            env,
+            launch.members,
+            latency_cycles=on_grid(chip.cycles(chip.task.cross_core_ns)),
+            interval_cycles=on_grid(chip.cycles(chip.task.triton_flag_ns)) if launch.triton else 0,
+        )
         self._cores = RunningCores(
             env,
             self._signals,

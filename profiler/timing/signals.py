@@ -1,7 +1,8 @@
 """When the flags and the writes of one core reach the others.
 
 A set does not hold its pipe, and its flag arrives a latency later. A wait holds the scalar unit, and so all
-issue. `model/cross_core.py` has the rules for which cores a flag reaches.
+issue. `model/cross_core.py` has the rules for which cores a flag reaches. With an interval, the flags of all
+cores leave one at a time, in the order of their sets.
 """
 
 from collections import defaultdict
@@ -30,8 +31,11 @@ class Signal(NamedTuple):
 class Signals:
     """The signals between the blocks of one launch. A block is known by its place in `members`."""
 
-    def __init__(self, env: simpy.Environment, members: Sequence[Member], latency_cycles: float) -> None:
-        self._env, self._latency_cycles = env, latency_cycles
+    def __init__(
+        self, env: simpy.Environment, members: Sequence[Member], latency_cycles: float, interval_cycles: float
+    ) -> None:
+        self._env, self._latency_cycles, self._interval_cycles = env, latency_cycles, interval_cycles
+        self._next_leaves_at = 0.0
         self._flags = CrossCoreFlags[Signal](members)
         self._waiters: dict[_CounterKey, simpy.Event] = {}
         self._writes: dict[Write, simpy.Event] = {}
@@ -48,6 +52,9 @@ class Signals:
         is_time.callbacks.append(lambda _: self._raise(flag, signal))
 
     def _raise(self, flag: Flag, signal: Signal) -> None:
+        if self._interval_cycles:
+            signal = signal._replace(time=max(signal.time, self._next_leaves_at))
+            self._next_leaves_at = signal.time + self._interval_cycles
         arrival = signal._replace(time=signal.time + self._latency_cycles)
         for receiver in self._flags.set(signal.block, flag.mode or 0, flag.id, arrival):
             if flag.mode != CrossCoreMode.MESSAGE:  # those wait in memory, and have no counter to overflow

@@ -139,13 +139,14 @@ def test_a_mixed_kernel_has_the_range_of_measured_triton_kernels(attention):
     analysis = aicprof.analyze(attention[0].profile(), price=False)
     factors = np.array(analysis.duration_range_us) / analysis.duration_us
     assert factors == pytest.approx(load_chip().ranges["triton_mixed"])
-    assert "Expect about" not in analysis.verdict
 
 
-def test_the_verdict_says_when_flags_between_cores_would_set_the_time(kernels):
+def test_flags_between_cores_leave_one_at_a_time_and_so_can_set_the_time(kernels):
     q, k, v = (np.zeros((rows, 32), np.float16) for rows in (32, 768, 768))
     kernel = aicprof.load_kernel(kernels, "attention")
     kernel[(24,)](q, k, v, np.zeros((32, 32), np.float32), 768, SIDE=32, set_workspace_multibuffer=2)
     profile = kernel.profile()
     flags = (profile.labels.kind[profile.events.label] == Kind.CROSS_CORE_SET_FLAG).sum()
-    assert f"Expect about {flags * 0.019:.2f} µs on a chip" in aicprof.analyze(profile, price=False).verdict
+    time_ns = profile.launches.duration_ps[0] / 1000
+    assert 1 < time_ns / (flags * profile.chip.task.triton_flag_ns) < 1.2
+    assert profile.hazards == ()
