@@ -16,7 +16,8 @@ def judge(kernel: Kernel) -> Judgement:
     faults = [hazard for hazard in kernel.hazards if not KINDS[hazard.kind].advisory]
     reported = [hazard for hazard in faults if not hazard.silenced]
     if not reported:
-        return _without_hazards(kernel.profile, silenced=len(faults))
+        of_compiler = next((hazard for hazard in kernel.hazards if hazard.kind == "compiler-race"), None)
+        return _without_hazards(kernel.profile, len(faults), of_compiler)
     first, *others = reported
     more = Message("The list of hazards has {count:,} more.", count=len(others)) if others else None
     return Judgement(_status_of(first), sentences(first.message, more), first.fix, first.location)
@@ -28,13 +29,19 @@ def _status_of(hazard: Hazard) -> Status:
     return Status.UNKNOWN if hazard.kind == "unchecked" else Status.WARN
 
 
-def _without_hazards(profile: Profile, silenced: int) -> Judgement:
+def _without_hazards(profile: Profile, silenced: int, of_compiler: Hazard | None) -> Judgement:
     unchecked = _not_checked(profile)
     if silenced:
         evidence = counted(
             "No hazard was found, apart from {count:,} hazard that you ignore.",
             "No hazard was found, apart from {count:,} hazards that you ignore.",
             silenced,
+        )
+    elif of_compiler:
+        evidence = Message(
+            "No race of the source was found. At {location}, the compiler leaves two accesses to local "
+            "memory in no order: see the warning compiler-race.",
+            location=of_compiler.location,
         )
     elif unchecked:
         evidence = Message("Flags and barriers order the accesses that were checked.")

@@ -192,12 +192,17 @@ class TritonKernel:
             warnings=(
                 *recording.warnings,
                 *lost_multi_buffering(self.name, kernel.said),
-                *self._notes(launch),
+                *self._notes(launch, kernel),
             ),
         )
 
-    def _notes(self, launch: BoundLaunch) -> Iterator[Message]:
+    def _notes(self, launch: BoundLaunch, kernel: CompiledKernel) -> Iterator[Message]:
         yield from launch.notes
+        if kernel.uses_umulhi:
+            yield Message(
+                "This release of the vendor's Triton compiles tl.umulhi with signs. "
+                "So it, tl.rand and tl.randint give other numbers than on a GPU."
+            )
         options = dict.fromkeys([*launch.options, *arguments.configured_options(self.function)])
         if idle := [option for option in options if not has_effect(option)]:
             yield Message("These options have no effect on this chip: {names}.", names=listed(idle))

@@ -216,6 +216,8 @@ class _PartlyRun:
                 return value
             if submodule := self._files.submodule(self._path, name):
                 return submodule
+            if self._slicer.binds("__getattr__"):
+                return self.value_of("__getattr__")(name)
         raise AttributeError(f"{self._path.name} has no {name}")
 
 

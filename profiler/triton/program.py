@@ -46,6 +46,7 @@ class CompiledKernel(msgspec.Struct):
     planned_bytes: dict[Memory, int]
     reads_grid: bool = False
     makes_pointers: bool = False
+    uses_umulhi: bool = False
 
 
 def compiled(ir: TritonIr, texts: Mapping[Path, str], chip: Chip) -> CompiledKernel:
@@ -60,6 +61,7 @@ def compiled(ir: TritonIr, texts: Mapping[Path, str], chip: Chip) -> CompiledKer
     kernel = _written(hivm_of(ir, texts), texts, cube_cores)
     kernel.reads_grid = "tt.get_num_programs" in ir.text
     kernel.makes_pointers = "tt.int_to_ptr" in ir.text
+    kernel.uses_umulhi = "tt.mulhiui" in ir.text
     write_record(record, kernel)
     return kernel
 

@@ -95,7 +95,10 @@ def cause_and_advice(operation: TensorOperation) -> tuple[Message, Message]:
         )
     return (
         Message("the scalar unit does an operation for which the compiler uses no Vector instruction"),
-        Message("Compute this line in tl.float32, on tensors whose last dimension is a multiple of 32 B."),
+        Message(
+            "The cause is not known, and may be in a line that this one uses. Try offsets in int32, "
+            "values in tl.float32, and a last dimension that is a multiple of 32 B."
+        ),
     )
 
 

@@ -177,6 +177,12 @@ def test_a_race_in_ub_is_said_to_be_the_compilers():
     assert race.fix.startswith("The compiler makes these instructions")
 
 
+def test_accesses_are_not_said_to_be_in_order_beside_a_race_of_the_compilers():
+    evidence = finding(analysed(copying(1, has_flag=False)), "races").evidence
+    assert "At k.py:6, the compiler leaves two accesses" in evidence
+    assert "order every access" not in evidence
+
+
 def test_the_simulated_gains_are_those_of_the_kernel_when_it_is_really_changed(folder):
     pytest.importorskip("ascendnpuir")
     (folder / "k.py").write_text(SOURCE)

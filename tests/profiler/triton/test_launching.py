@@ -100,6 +100,15 @@ def test_arguments_are_taken_in_every_form(capsys):
     assert scale.profile().hazards == ()
 
 
+def test_a_product_that_the_compiler_gives_signs_has_a_note(capsys, tmp_path):
+    body = "def high(x):\n    tl.store(x, tl.umulhi(tl.load(x).to(tl.uint32), 4))\n"
+    (tmp_path / "high.py").write_text("import triton, triton.language as tl\n@triton.jit\n" + body)
+    x = np.array([-1], np.int32)
+    aicprof.load_kernel(tmp_path / "high.py", "high")[(1,)](x)
+    assert x[0] == -1  # without signs it would be 3
+    assert "compiles tl.umulhi with signs" in capsys.readouterr().err
+
+
 def test_bfloat16_and_a_view_that_is_not_aligned():
     x, y = X.astype(ml_dtypes.bfloat16), np.zeros(256, np.float32)
     aicprof.load_kernel("k.py", "scale")[(2,)](x[3:], y[1:], X, 100, 1)

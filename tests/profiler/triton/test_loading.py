@@ -127,6 +127,12 @@ def test_a_helpers_names_have_the_values_that_python_would_give_them():
     assert blocks_of(load(text + TUNED, sizes=helper)) == [8, 16]
 
 
+def test_a_module_may_make_its_names_on_demand():
+    helper = "import absent\nSMALL = 8\nLATER = {'LARGE': 32}\ndef __getattr__(name): return LATER[name]\n"
+    text = "import sizes\nSIZES = [sizes.SMALL, sizes.LARGE]\n"
+    assert blocks_of(load(text + TUNED, sizes=helper)) == [8, 32]
+
+
 @pytest.mark.parametrize(
     ("text", "location", "words"),
     [
