@@ -106,6 +106,11 @@ class TritonSource:
             self._run(kernel, (), given)
 
     @property
+    def shares_work_by_grid(self) -> bool:
+        """Whether a loop follows both the program's id and the grid, so that any grid does all the work."""
+        return any(Trait.PROGRAM_ID | Trait.NUM_PROGRAMS in loop.traits for loop in self.loops)
+
+    @property
     def block_sizes(self) -> list[BlockSize]:
         """One is left out if each block is reduced and stored, as another size then gives other results."""
         found = []

@@ -48,7 +48,7 @@ def _proposal(kernel: Kernel, count: int) -> Proposal:
 
 def _advice(kernel: Kernel, count: int) -> Message:
     call = call_of(kernel)
-    if call.reads_grid and (count < call.programs or trips_of(kernel) > 1):
+    if kernel.triton_source.shares_work_by_grid and (count < call.programs or trips_of(kernel) > 1):
         return Message("Launch a grid of {programs}.", programs=_programs(count))
     for name, value in call.constexprs.items():
         if value == call.programs and _COUNT_OF_CORES.search(name):
@@ -70,6 +70,10 @@ def _advice(kernel: Kernel, count: int) -> Message:
         count=count,
         programs=call.programs,
     )
+    if call.reads_grid:
+        advice = sentences(
+            advice, Message("Within that body, put the former grid in place of tl.num_programs.")
+        )
     if max(call.grid) == call.programs:
         return advice
     return sentences(advice, Message("Compute the former program ids from pid, with // and %."))

@@ -53,7 +53,7 @@ def _fill(dst: LocalTensor, repeat: int, blocks: int, gap: int) -> Plan | None:
     operand = dst.operand("dst", row_bytes, repeat, stride, align_bytes=target.unit_bytes)
     rows = np.ndarray((repeat, row_bytes // itemsize), dst.dtype, dst.data, 0, (stride, itemsize))
     current_core().recorder.note(
-        Message("Fill is timed as a copy of its size into that memory, which is assumed.")
+        Message("Filling L1 or L0 with one value is timed as a copy of that size, which is assumed.")
     )
     form = Form(Kind.COPY, "Fill", target.pipe, (operand,), repeats=repeat, path=target.path)
     return Plan(form, rows.fill, [Flow(dst.cells(rows))])

@@ -118,6 +118,15 @@ def test_more_programs_than_cores_are_told_to_loop_over_the_grid(many_programs):
     assert found.gain_basis == "simulated"
 
 
+def test_a_kernel_that_reads_the_grid_but_does_not_loop_over_it_is_not_told_only_to_shrink_it():
+    program = copying(96)
+    (launch,) = program.launches
+    launch = replace(launch, triton=replace(launch.triton, reads_grid=True))
+    advice = finding(analysed(replace(program, launches=(launch,))), "core-count").advice
+    assert "put the kernel's body into the loop" in advice
+    assert "the former grid in place of tl.num_programs" in advice
+
+
 def test_what_the_compiler_decides_neither_passes_nor_is_a_step(many_programs):
     for rule in ("synchronisation", "bank-conflicts", "fusable-calls", "repeated-masks", "l2-bypass"):
         assert finding(many_programs, rule).status is Status.UNKNOWN

@@ -90,3 +90,17 @@ def test_an_index_is_followed_into_a_function_that_the_kernel_calls():
 
 def test_a_trace_without_the_source_has_no_block_size():
     assert not TritonSource({"k.py": "def ("}, "k", ["BLOCK"], {}, set()).block_sizes
+
+
+@pytest.mark.parametrize(
+    ("loop", "shares"),
+    [
+        ("range(pid, n, grid)", True),
+        ("range(pid * (n // grid), (pid + 1) * (n // grid))", True),
+        ("range(grid, n)", False),  # it pads what comes after the last program's row
+        ("range(pid, n)", False),
+    ],
+)
+def test_only_a_loop_by_the_id_and_the_grid_shares_the_work(loop, shares):
+    body = f"pid = tl.program_id(0)\ngrid = tl.num_programs(0)\nfor row in {loop}:\n tl.store(x + row, 0)"
+    assert source_of(body).shares_work_by_grid == shares
