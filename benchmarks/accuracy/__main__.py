@@ -35,6 +35,7 @@ def main(shared: Path, write: bool) -> None:
         click.echo(tables.rows_of(results, group))
     click.echo("\n".join([tables.steps(results), tables.summary(results), tables.scalar_loops(loops)]))
     click.echo(tables.of_triton())
+    click.echo(tables.of_pto())
     if not shared.is_dir():
         click.echo(f"{shared} is absent, so only the vendor's rows are checked", err=True)
     else:

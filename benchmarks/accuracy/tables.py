@@ -5,7 +5,7 @@ from statistics import median
 from typing import NamedTuple
 
 from aicprof.analyzers.calibration.fit import group_quantile
-from benchmarks.accuracy import operators, triton_kernels
+from benchmarks.accuracy import operators, pto_kernels, triton_kernels
 from benchmarks.accuracy.cases import CASES, HELD_OUT, STEPS, Case, Times
 from benchmarks.accuracy.llm_step import Measured, Task
 from benchmarks.accuracy.operators import Row
@@ -93,6 +93,11 @@ def by_class(rows: Sequence[Row], results: Results, checks: Sequence[Check]) -> 
 def of_triton() -> str:
     headers = "stages", "times", "median error, with no fit", "errors, with no fit", "median error", "errors"
     return _table(headers, triton_kernels.lines(triton_kernels.read_rows()))
+
+
+def of_pto() -> str:
+    headers = "stages", "times", "median error", "errors", "in the range", "measured time for each flag"
+    return _table(headers, pto_kernels.lines(pto_kernels.read_rows()))
 
 
 def of_classes(rows: Sequence[Row]) -> Iterator[Line]:

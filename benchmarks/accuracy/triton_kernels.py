@@ -34,11 +34,16 @@ class Row(NamedTuple):
         return self.with_no_fit_us / self.measured_us - 1
 
 
+def read_cells(file_name: str) -> list[list[str]]:
+    """The lines of a table in this folder, without its header."""
+    _, *lines = csv.reader(Path(__file__).with_name(file_name).read_text("utf-8").splitlines())
+    return lines
+
+
 def read_rows() -> list[Row]:
-    _, *lines = csv.reader(Path(__file__).with_name("triton.csv").read_text("utf-8").splitlines())
     return [
         Row(stage, int(chunk), int(heads), int(length), *map(float, times_us))
-        for stage, chunk, heads, length, *times_us in lines
+        for stage, chunk, heads, length, *times_us in read_cells("triton.csv")
     ]
 
 
@@ -66,8 +71,8 @@ def lines(rows: Sequence[Row]) -> Iterator[tuple[object, ...]]:
     classes |= {f"`{row.stage}`": [other for other in rows if other.stage == row.stage] for row in rows}
     for name, own in classes.items():
         with_no_fit, errors = [row.error_with_no_fit for row in own], [row.error for row in own]
-        yield name, len(own), *_summary(with_no_fit), *_summary(errors)
+        yield name, len(own), *summary(with_no_fit), *summary(errors)
 
 
-def _summary(errors: Sequence[float]) -> tuple[str, str]:
+def summary(errors: Sequence[float]) -> tuple[str, str]:
     return f"{np.median(np.abs(errors)):.0%}", f"{min(errors):+.0%} to {max(errors):+.0%}"

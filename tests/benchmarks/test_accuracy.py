@@ -5,7 +5,7 @@ import pytest
 
 from aicprof import ascendc as ac
 from aicprof.profiler.chips.files import load_chip
-from benchmarks.accuracy import add_ladder, llm_step, operators, relayout, tables, triton_kernels
+from benchmarks.accuracy import add_ladder, llm_step, operators, pto_kernels, relayout, tables, triton_kernels
 from benchmarks.accuracy.cases import CASES, HELD_OUT
 from benchmarks.accuracy.scalar_loops import LOOPS
 from tests.rig import CORPUS, ROOT, SHARED, needs_corpus
@@ -52,6 +52,17 @@ def test_the_published_errors_and_the_range_of_triton_kernels_are_those_of_their
     assert (len(rows), len(triton_kernels.bound_by_the_chip(rows))) == (72, 59)
     assert tables.of_triton() in (ROOT / "docs/accuracy.md").read_text()
     assert load_chip().ranges["triton_mixed"] == pytest.approx(triton_kernels.mixed_range(rows), abs=0.005)
+
+
+def test_the_published_errors_of_pto_kernels_are_those_of_their_rows():
+    rows = pto_kernels.read_rows()
+    assert len(rows) == len(triton_kernels.bound_by_the_chip(rows)) == 60
+    assert tables.of_pto() in (ROOT / "docs/accuracy.md").read_text()
+
+
+def test_no_measured_pto_kernel_passes_flags_faster_than_the_limit_of_triton_kernels():
+    flag_ns = [1000 * row.measured_us / row.flags for row in pto_kernels.read_rows() if row.flags]
+    assert min(flag_ns) > load_chip().task.triton_flag_ns
 
 
 def test_our_scalar_loops_take_about_as_long_as_measured_loops_of_their_kind():
