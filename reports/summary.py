@@ -91,7 +91,7 @@ def _of_analysis(analysis: Analysis, all_counters: bool, is_short: bool) -> Summ
             sections += metrics.cores(analysis)
             sections.append(application.other_readings(analysis, len(analysis.profile.readings)))
     return Summary(
-        heading=(overview.origin(analysis),),
+        heading=(overview.origin(analysis, is_whole=False),),
         verdict=analysis.verdict,
         sections=[section for section in sections if section],
         checklist=entries,

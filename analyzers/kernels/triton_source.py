@@ -7,9 +7,17 @@ that it takes over from all that it is computed from.
 import ast
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
-from enum import Enum, Flag, auto
+from enum import Enum, auto
 from typing import NamedTuple
 
+from aicprof.analyzers.kernels.triton_values import (
+    SourceValue,
+    Trait,
+    assign,
+    computed,
+    joined,
+    trips_of_range,
+)
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.model.triton_call import is_named_as_block
 
@@ -17,26 +25,6 @@ _REDUCTIONS = ("sum", "max", "min", "argmax", "argmin", "xor_sum", "reduce")
 _SCANS = ("cumsum", "cumprod", "associative_scan", "sort")
 _CREATORS = ("zeros", "full")
 _MOST_NESTED = 8  # calls
-
-
-class Trait(Flag):
-    NONE = 0
-    PROGRAM_ID = auto()
-    NUM_PROGRAMS = auto()
-    LOADED = auto()  # from a tensor that was loaded; one number that was loaded does not count
-    DIVIDED = auto()  # a tensor went through %, // or an operation on bits
-    UNORDERED = auto()  # tensors were compared with == or !=, or masks were joined with |
-    INT64 = auto()
-
-
-class SourceValue(NamedTuple):
-    """A `shape` has the name of each extent that is a constexpr. `constexprs` are those it depends on."""
-
-    shape: tuple[str, ...] = ()
-    traits: Trait = Trait.NONE
-    constexprs: frozenset[str] = frozenset()
-    loops: frozenset[int] = frozenset()  # whose counters it depends on
-    name: str = ""  # of the constexpr that it is
 
 
 class Work(Enum):
@@ -91,6 +79,10 @@ class TritonSource:
     ) -> None:
         self.operations = defaultdict[Location, list[TensorOperation]](list)
         self.loops: list[SourceValue] = []  # all that the range of each depends on
+        self.grid_axes = set[int | None]()  # of its calls of `tl.num_programs`
+        self._trips: list[int | None] = []  # of each loop
+        self._loops_by_step = defaultdict[str, set[int]](set)
+        self._sizes_of_data = set[str]()
         self._functions, self._has_run = _functions_in(files), has_run
         self._open_loops: list[int] = []
         self._files: list[str] = []
@@ -102,6 +94,9 @@ class TritonSource:
             name: SourceValue(traits=Trait.INT64) for name, text in types.items() if text.startswith("int64:")
         }
         given |= {name: SourceValue(constexprs=frozenset([name]), name=name) for name in constexprs}
+        for name, text in types.items():
+            if text.isdecimal():
+                given[name] = given.get(name, SourceValue())._replace(number=int(text))
         if kernel in self._functions:
             self._run(kernel, (), given)
 
@@ -112,11 +107,15 @@ class TritonSource:
 
     @property
     def block_sizes(self) -> list[BlockSize]:
-        """One is left out if each block is reduced and stored, as another size then gives other results."""
+        """One is left out if another value gives other results.
+
+        That is so if each block is reduced and stored, or if it is also a bound or is cut into parts.
+        """
         found = []
         for name, loop in self._steps.items():
             is_a_group = name in self._reduced[loop] and loop in self._with_stores
-            if name not in self._extents or is_a_group:
+            is_of_the_data = name in self._sizes_of_data and not is_named_as_block(name)
+            if name not in self._extents or is_a_group or is_of_the_data:
                 continue
             if loop is not None:
                 step = (
@@ -128,6 +127,16 @@ class TritonSource:
             elif name in self._by_program or is_named_as_block(name):  # or else it is the length of a row
                 found.append(BlockSize(name, BlockStep.PROGRAM, name in self._masked))
         return found
+
+    def most_trips(self, name: str) -> int | None:
+        """Of the loops that step by this block size. None if there is none, or if that is not known."""
+        trips = [self._trips[loop] for loop in self._loops_by_step[name]]
+        return None if None in trips else max(filter(None, trips), default=None)
+
+    def extents_at(self, line: Location) -> set[str]:
+        """The constexprs that shape what this line loads or stores."""
+        accesses = (found for found in self.operations.get(line, ()) if found.work is Work.ACCESS)
+        return {extent for access in accesses for extent in access.operand.shape}
 
     def _run(
         self, name: str, arguments: Sequence[SourceValue], keywords: Mapping[str, SourceValue]
@@ -146,10 +155,12 @@ class TritonSource:
                 case (
                     ast.Assign(targets=[target, *_], value=value) | ast.AnnAssign(target=target, value=value)
                 ):
-                    _assign(target, self._value(value, variables), variables)
+                    assign(target, self._value(value, variables), variables)
                 case ast.AugAssign(target=target, op=operator, value=value):
                     result = ast.copy_location(ast.BinOp(target, operator, value), statement)
-                    _assign(target, self._value(result, variables), variables)
+                    assign(target, self._value(result, variables), variables)
+                    if isinstance(operator, ast.Add) and isinstance(value, ast.Name):
+                        self._note_advance(self._value(value, variables).name)
                 case ast.Return(value=value):
                     variables["return"] = self._value(value, variables)
                 case ast.For() | ast.While():
@@ -172,11 +183,13 @@ class TritonSource:
     def _loop(self, loop: ast.For | ast.While, variables: dict[str, SourceValue]) -> None:
         number, head = len(self.loops), loop.iter if isinstance(loop, ast.For) else loop.test
         bounds = [self._value(bound, variables) for bound in getattr(head, "args", [head])]
-        self.loops.append(_joined(bounds))
+        self.loops.append(joined(bounds))
+        self._trips.append(trips_of_range(bounds) if isinstance(loop, ast.For) else None)
         if isinstance(loop, ast.For):
             for step in bounds[2:3]:
-                self._steps |= dict.fromkeys(sorted(step.constexprs), number)
-            _assign(loop.target, _joined(bounds[:1])._replace(loops=frozenset([number])), variables)
+                for name in sorted(step.constexprs):
+                    self._step_by(name, number)
+            assign(loop.target, joined(bounds[:1])._replace(loops=frozenset([number])), variables)
         self._open_loops.append(number)
         self._statements(loop.body, variables)
         self._open_loops.pop()
@@ -187,6 +200,8 @@ class TritonSource:
                 return SourceValue()
             case ast.Name(id=name):
                 return variables.get(name, SourceValue())
+            case ast.Constant(value=int(number)):
+                return SourceValue(number=number)
             case ast.Call():
                 return self._call(node, variables)
             case ast.Attribute(attr="int64" | "uint64"):
@@ -194,7 +209,7 @@ class TritonSource:
             case ast.Attribute(attr="dtype" | "type" | "shape"):
                 return SourceValue()
             case ast.Tuple(elts=elements) | ast.List(elts=elements):
-                return _joined([self._value(element, variables) for element in elements])
+                return joined([self._value(element, variables) for element in elements])
             case ast.Subscript(value=tensor, slice=ast.Tuple(elts=indices)):
                 value = self._value(tensor, variables)
                 extents = iter(value.shape)
@@ -203,16 +218,18 @@ class TritonSource:
         operands = [self._value(child, variables) for child in ast.iter_child_nodes(node)]
         if isinstance(node, ast.BinOp | ast.Compare):
             return self._arithmetic(node, operands)
-        return _joined(operands)
+        return joined(operands)
 
     def _arithmetic(self, node: ast.BinOp | ast.Compare, operands: Sequence[SourceValue]) -> SourceValue:
-        value = _joined(operands)
+        value = joined(operands)
         operator = node.op if isinstance(node, ast.BinOp) else node.ops[0]
+        if isinstance(node, ast.Compare):
+            self._sizes_of_data.update(operand.name for operand in operands)
         if not value.shape:
             if isinstance(operator, ast.Mult):
                 self._note_step(operands[0], operands[-1])
                 self._note_step(operands[-1], operands[0])
-            return value
+            return value._replace(number=computed(type(operator), operands[0], operands[-1]))
         work, added = Work.ARITHMETIC, Trait.NONE
         if isinstance(node, ast.Compare):
             work = Work.COMPARISON
@@ -232,9 +249,19 @@ class TritonSource:
         if counter.loops:
             loop = max(counter.loops)
             if factor.name in self.loops[loop].constexprs or is_named_as_block(factor.name):
-                self._steps[factor.name] = loop
+                self._step_by(factor.name, loop)
         elif Trait.PROGRAM_ID in counter.traits:
             self._steps.setdefault(factor.name, None)
+
+    def _note_advance(self, name: str) -> None:
+        """Of `offset += BLOCK`, in a loop whose trips follow from that block."""
+        for loop in self._open_loops[-1:]:
+            if name in self.loops[loop].constexprs and name not in self._steps:
+                self._step_by(name, loop)
+
+    def _step_by(self, name: str, loop: int) -> None:
+        self._steps[name] = loop
+        self._loops_by_step[name].add(loop)
 
     def _note_mask(self, bounded: SourceValue) -> None:
         self._masked.update(bounded.shape)
@@ -257,12 +284,17 @@ class TritonSource:
         keywords = {keyword.arg or "": self._value(keyword.value, variables) for keyword in node.keywords}
         if isinstance(node.func, ast.Name) and name in self._functions and len(self._files) < _MOST_NESTED:
             return self._run(name, arguments, keywords)
-        value, first = _joined([*arguments, *keywords.values()]), next(iter(arguments), SourceValue())
+        value, first = joined([*arguments, *keywords.values()]), next(iter(arguments), SourceValue())
 
         def given(place: int, keyword: str) -> ast.expr | None:
             by_name = (passed.value for passed in node.keywords if passed.arg == keyword)
             return next(by_name, written[place] if place < len(written) else None)
 
+        if name == "num_programs":
+            self.grid_axes.add(self._value(given(0, "axis"), variables).number)
+        if name == "cdiv" and arguments:
+            self._sizes_of_data.add(first.name)
+            return value._replace(number=computed(name, first, arguments[-1]))
         if name in ("program_id", "num_programs"):
             return SourceValue(traits=Trait.PROGRAM_ID if name == "program_id" else Trait.NUM_PROGRAMS)
         if name == "arange":
@@ -280,7 +312,7 @@ class TritonSource:
             return value._replace(shape=(*first.shape[:-1], *arguments[1].shape[-1:]))
         self._note(node, TensorOperation(Work.ARITHMETIC, value))
         if name in ("to", "cast"):  # only the new type says whether it has 64 bits
-            new_type = _joined([*arguments[1:], *keywords.values()])
+            new_type = joined([*arguments[1:], *keywords.values()])
             return value._replace(traits=first.traits & ~Trait.INT64 | new_type.traits)
         return value
 
@@ -330,20 +362,3 @@ def _functions_in(files: Mapping[str, str]) -> dict[str, tuple[str, ast.Function
         own = {node.name: (file, node) for node in nodes if isinstance(node, ast.FunctionDef)}
         functions = own | functions
     return functions
-
-
-def _assign(target: ast.expr, value: SourceValue, variables: dict[str, SourceValue]) -> None:
-    for node in ast.walk(target):
-        if isinstance(node, ast.Name):
-            variables[node.id] = value
-
-
-def _joined(values: Sequence[SourceValue]) -> SourceValue:
-    """What is computed from all of these, with their shapes broadcast."""
-    shape = [""] * max((len(value.shape) for value in values), default=0)
-    traits, constexprs, loops = Trait.NONE, frozenset[str](), frozenset[int]()
-    for value in values:
-        for place, extent in enumerate(value.shape, len(shape) - len(value.shape)):
-            shape[place] = shape[place] or extent
-        traits, constexprs, loops = traits | value.traits, constexprs | value.constexprs, loops | value.loops
-    return SourceValue(tuple(shape), traits, constexprs, loops)

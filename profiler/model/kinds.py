@@ -52,6 +52,7 @@ class Kind(IntEnum):
         return "GetValue/SetValue" if self is Kind.SCALAR else self.name.title().replace("_", "")
 
 
+WORKSPACE_COPY = "Workspace copy"  # in Triton, one that passes a tile between Cube and Vector cores
 SCALAR_ACCESS = "Scalar access"  # the name of a `Kind.SCALAR` in Triton, which has no such call
 QUEUE_CALLS = (Kind.ALLOC_TENSOR, Kind.EN_QUE, Kind.DE_QUE, Kind.FREE_TENSOR)
 BETWEEN_CORES = (Kind.CROSS_CORE_SET_FLAG, Kind.CROSS_CORE_WAIT_FLAG, Kind.POLL)

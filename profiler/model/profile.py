@@ -24,7 +24,13 @@ from aicprof.profiler.model.table import Bools, Floats, Ints, Locations, Table, 
 PS_PER_US = 1_000_000
 MAX_PS = 2**62  # 53 days
 _OWN_NAMES = {
-    str(name): name for name in (Message("Issue"), Message("Scalar arithmetic"), Message("Scalar access"))
+    str(name): name
+    for name in (
+        Message("Issue"),
+        Message("Scalar arithmetic"),
+        Message("Scalar access"),
+        Message("Workspace copy"),
+    )
 }
 COMMUNICATION = "COMMUNICATION"
 LONGEST_START_UP_US = 25  # in real profiles, a task with even cores outlasts them by at most 21 µs

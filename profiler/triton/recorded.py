@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from aicprof.profiler.base.messages import verbatim
 from aicprof.profiler.model.hardware import Memory, ceil_div
-from aicprof.profiler.model.kinds import SCALAR_ACCESS, Kind
+from aicprof.profiler.model.kinds import SCALAR_ACCESS, WORKSPACE_COPY, Kind
 from aicprof.profiler.model.program import Form, Program
 from aicprof.profiler.model.triton_call import ATOMIC, COMPILERS_BUFFERS, DOT, LOAD, STORE
 
@@ -61,13 +61,20 @@ def in_tritons_terms(program: Program, planned: Mapping[Memory, int]) -> Program
     forms = tuple(
         replace(
             form,
-            op=SCALAR_ACCESS if form.kind is Kind.SCALAR else form.op,
+            op=_op_of(program, form),
             parent=_call_of(program, form),
             callers=tuple(caller for caller in form.callers if caller != program.launches[0].location),
         )
         for form in program.forms
     )
     return replace(program, buffers=tuple(buffers), forms=forms)
+
+
+def _op_of(program: Program, form: Form) -> str:
+    if form.kind is Kind.SCALAR:
+        return SCALAR_ACCESS
+    names = (program.buffers[operand.buffer].name for operand in program.global_operands(form))
+    return WORKSPACE_COPY if form.op == "DataCopyPad" and "workspace" in names else form.op
 
 
 def _call_of(program: Program, form: Form) -> str:

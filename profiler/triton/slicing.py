@@ -176,6 +176,10 @@ class _Simplifier(ast.NodeTransformer):
         for decorator in node.decorator_list:
             if isinstance(decorator, ast.Call) and _last_name(decorator) == "libtuner":
                 decorator.func = ast.Name(AUTOTUNE, ast.Load())
+        # Triton evaluates the annotations of variables, which Python drops. So their names must be loaded.
+        annotations = [inner.annotation for inner in _in_scope(node.body) if isinstance(inner, ast.AnnAssign)]
+        if annotations:
+            node.body[:0] = ast.parse(f"lambda: [{', '.join(map(ast.unparse, annotations))}]").body
         return self.generic_visit(node)
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:

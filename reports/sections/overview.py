@@ -4,11 +4,12 @@ import numpy as np
 
 from aicprof.analyzers.analysis import Analysis
 from aicprof.analyzers.quantities import duration, percent
-from aicprof.profiler.base.messages import Message, clauses_with_and, sentences, verbatim
+from aicprof.profiler.base.messages import Message, clauses_with_and, counted, sentences, verbatim
 from aicprof.profiler.model.application import Activity
 from aicprof.profiler.model.intervals import covered_within, union_length
 from aicprof.profiler.model.profile import PS_PER_US, Profile
 from aicprof.profiler.model.program import L2State
+from aicprof.profiler.model.triton_call import is_named_as_block
 from aicprof.reports.sections.section import SHARE, TIME_US, Column, Section, microseconds
 
 PARTS_OF_TIME = {  # by the field of `Breakdown`
@@ -23,13 +24,23 @@ _MAKERS = {  # by the format of the source
     "aicprof_export": Message("simulated by aicprof, and exported"),
     "chrome_trace": Message("a Chrome trace"),
 }
+_SUBJECT_LENGTH = 150  # so that the whole of it takes two lines
+_FIRST_ARRAYS = 2
 
 
-def origin(analysis: Analysis) -> Message:
-    """One line on what was profiled, and how."""
+def origin(analysis: Analysis, is_whole: bool = True) -> Message:
+    """One line on what was profiled, and how. Unless it `is_whole`, it may leave out Triton's arguments."""
     source = analysis.profile.source
-    params = [f"{name}={value}" for name, value in source.params.items()]
+    shown = source.params if is_whole else _telling_params(analysis.profile)
+    params = [f"{name}={value}" for name, value in shown.items()]
     subject = verbatim(" ".join([source.name, *params]))
+    if more := len(source.params) - len(shown):
+        subject = counted(
+            "{subject} and {count} more argument",
+            "{subject} and {count} more arguments",
+            more,
+            subject=subject,
+        )
     for option, value in source.only.items():
         subject = Message("{subject}, only {option} {value}", subject=subject, option=option, value=value)
     line = Message("{subject}, {how_made}", subject=subject, how_made=_how_made(analysis.profile))
@@ -39,6 +50,26 @@ def origin(analysis: Analysis) -> Message:
         changes = clauses_with_and(source.whatif.changes)
         line = Message("{origin}; simulated again {changes}", origin=line, changes=changes)
     return line
+
+
+def _telling_params(profile: Profile) -> dict[str, str]:
+    """Of a Triton launch: what its author would tune, the first array, and whatever else has room."""
+    params = profile.source.params
+    call = profile.program.launches[0].triton if profile.program and profile.program.launches else None
+    if call is None or "grid" not in params:
+        return params
+    arrays = [name for name, text in params.items() if ":" in text]
+    kept = {"grid", *arrays[:1], *call.options, *filter(is_named_as_block, call.constexprs)}
+
+    def length(names: set[str]) -> int:
+        return len(profile.source.name) + sum(
+            len(f" {name}={params[name]}") for name in names & params.keys()
+        )
+
+    for name in (*arrays[:_FIRST_ARRAYS], *reversed(call.constexprs), *params):
+        if length(kept | {name}) <= _SUBJECT_LENGTH:
+            kept.add(name)
+    return {name: text for name, text in params.items() if name in kept}
 
 
 def _how_made(profile: Profile) -> Message:

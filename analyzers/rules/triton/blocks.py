@@ -13,7 +13,7 @@ from aicprof.analyzers.rules.memory.local_room import FEW_TILES, used_bytes
 from aicprof.analyzers.rules.memory.tile_size import FULL_SPEED_BYTES
 from aicprof.analyzers.rules.rule import Judgement, Proposal, Status, passed
 from aicprof.analyzers.rules.triton.facts import call_of, cores_of, element_lines, trips_of
-from aicprof.profiler.base.location import NOWHERE
+from aicprof.profiler.base.location import NOWHERE, Location
 from aicprof.profiler.base.messages import Message, listed, sentences, verbatim
 from aicprof.profiler.edits.ping_pong import PingPong
 from aicprof.profiler.edits.tiling import ScaleTiles
@@ -47,13 +47,17 @@ def judge_size(kernel: Kernel) -> Judgement:
     )
     if not growths:
         return passed(evidence, Message("Local memory has no room for blocks that are twice as large."))
-    worst = max(small, key=lambda form: kernel.on_path_us[form.location])
+    names, extents_at = {block.name for block in _growable(kernel)}, kernel.triton_source.extents_at
+    worst = max(  # of those that a larger block would change
+        small, key=lambda form: (bool(names & extents_at(form.location)), kernel.on_path_us[form.location])
+    )
     wanted = min(
         room,
         ceil_div(FULL_SPEED_BYTES, next(size_bytes for form, _, size_bytes in copies if form == worst)),
         kernel.trips_by_line[worst.location] * ceil_div(call_of(kernel).programs, cores_of(kernel)),
     )
-    advice = larger_blocks(kernel, max(growth for growth in growths if growth <= max(2, wanted)))
+    growth = max(growth for growth in growths if growth <= max(2, wanted))
+    advice = larger_blocks(kernel, growth, worst.location)
     return Judgement(Status.WARN, evidence, advice, worst.location, trials=trials)
 
 
@@ -79,16 +83,27 @@ def _room(kernel: Kernel) -> int:
     return min([_MOST_GROWTH, *times])
 
 
-def larger_blocks(kernel: Kernel, growth: int = 2) -> Message:
-    """Advice whose gain is not simulated. Of several block sizes, each is only doubled."""
-    sizes = kernel.triton_source.block_sizes
+def _growable(kernel: Kernel) -> list[BlockSize]:
+    """A block that already holds all that its loop goes over would only get more padding."""
+    source = kernel.triton_source
+    sizes = [block for block in source.block_sizes if source.most_trips(block.name) != 1]
+    if call_of(kernel).programs <= cores_of(kernel):  # with fewer programs, cores would idle
+        return [block for block in sizes if block.step is not BlockStep.PROGRAM] or sizes
+    return sizes
+
+
+def larger_blocks(kernel: Kernel, growth: int = 2, line: Location = NOWHERE) -> Message:
+    """Advice whose gain is not simulated, for the copy on that line. Of several sizes, each is doubled."""
+    source, sizes = kernel.triton_source, _growable(kernel)
     if not sizes:
         return Message(
             "Take several rows at once, in a 2-D tensor whose first index is tl.arange(0, ROWS)[:, None]."
         )
-    if call_of(kernel).programs <= cores_of(kernel):  # with fewer programs, cores would idle
-        sizes = [block for block in sizes if block.step is not BlockStep.PROGRAM] or sizes
-    growth = growth if len(sizes) == 1 else 2
+    sizes = [block for block in sizes if block.name in source.extents_at(line)] or sizes
+    if len(sizes) > 1:
+        growth = 2
+    elif trips := source.most_trips(sizes[0].name):
+        growth = min(growth, 1 << (trips - 1).bit_length())
     larger = _one_of(f"{block.name}={growth * _value(kernel, block)}" for block in sizes)
     return Message("Try larger blocks: {values}. aicprof tune compiles and times each.", values=larger)
 

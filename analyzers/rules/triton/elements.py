@@ -6,7 +6,8 @@ No gain is simulated, as the trace does not show what the compiler would make of
 import numpy as np
 
 from aicprof.analyzers.kernels.groups import Kernel
-from aicprof.analyzers.kernels.triton_source import TensorOperation, Trait, Work
+from aicprof.analyzers.kernels.triton_source import TensorOperation, Work
+from aicprof.analyzers.kernels.triton_values import Trait
 from aicprof.analyzers.metrics.busiest import SATURATED
 from aicprof.analyzers.quantities import percent
 from aicprof.analyzers.rules.rule import Judgement, Status, passed

@@ -3,7 +3,8 @@
 import numpy as np
 
 from aicprof.analyzers.kernels.groups import Kernel
-from aicprof.analyzers.kernels.triton_source import TensorOperation, Trait, Work
+from aicprof.analyzers.kernels.triton_source import TensorOperation, Work
+from aicprof.analyzers.kernels.triton_values import Trait
 from aicprof.profiler.base.location import Location
 from aicprof.profiler.model.triton_call import TritonCall
 

@@ -30,6 +30,11 @@ def judge_count(kernel: Kernel) -> Judgement:
     if programs > cores:
         evidence = sentences(evidence, Message("Each further program on a core pays for its own start."))
         counts = {cores, *(count for count in counts if 3 * count >= cores)}
+    if (axis := _shared_axis(kernel)) is not None:
+        others = programs // call_of(kernel).grid[axis]
+        counts = {count - count % others if count >= others else count for count in counts} - {
+            programs
+        } or counts
     trials = tuple(_proposal(kernel, count) for count in sorted(counts, reverse=True))
     if programs < cores and trips_of(kernel) == 1:
         halvings = range(1, (cores // programs).bit_length())
@@ -41,6 +46,13 @@ def judge_count(kernel: Kernel) -> Judgement:
     return Judgement(Status.WARN, evidence, advice, kernel.location, general.stake_us, trials)
 
 
+def _shared_axis(kernel: Kernel) -> int | None:
+    """The axis of the grid whose size is free, as a loop follows it. The others must stay as they are."""
+    source, grid = kernel.triton_source, call_of(kernel).grid
+    axes = [axis for axis in range(len(grid)) if axis in source.grid_axes]
+    return axes[0] if source.shares_work_by_grid and len(axes) == 1 else None
+
+
 def _proposal(kernel: Kernel, count: int) -> Proposal:
     change = SetBlocks(count, location=kernel.location or NOWHERE)
     return Proposal(change, _advice(kernel, count), _programs(count))
@@ -48,8 +60,16 @@ def _proposal(kernel: Kernel, count: int) -> Proposal:
 
 def _advice(kernel: Kernel, count: int) -> Message:
     call = call_of(kernel)
-    if kernel.triton_source.shares_work_by_grid and (count < call.programs or trips_of(kernel) > 1):
-        return Message("Launch a grid of {programs}.", programs=_programs(count))
+    axis = _shared_axis(kernel)
+    if axis is not None and (count < call.programs or trips_of(kernel) > 1):
+        size, rest = divmod(count, call.programs // call.grid[axis])
+        if size == count and axis == 0:
+            return Message("Launch a grid of {programs}.", programs=_programs(count))
+        if not rest:
+            grid = [*call.grid[:axis], size, *call.grid[axis + 1 :]]
+            return Message(
+                "Launch the grid {grid}.", grid=str(tuple(grid if grid[-1] > 1 or axis > 1 else grid[:2]))
+            )
     for name, value in call.constexprs.items():
         if value == call.programs and _COUNT_OF_CORES.search(name):
             return Message(

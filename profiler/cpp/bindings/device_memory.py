@@ -67,11 +67,12 @@ class DeviceMemory:
     ) -> None:
         self._table_at = table_at
         self._recorder, self._guards, self._on_shadow = recorder, guards, on_shadow
+        self._is_allocated_by_host = False  # or else aicprof made each array, for a kernel with no host
         self._starts: list[int] = []
         self._allocations: dict[int, _Allocation] = {}
 
     def malloc(self, size: int) -> int:
-        location = self._recorder.locate()
+        location, self._is_allocated_by_host = self._recorder.locate(), True
         start = self._allocate(
             _allocation_from(location), Message("from {location}", location=location), size
         )
@@ -305,6 +306,13 @@ class DeviceMemory:
                     "Check the offset",
                     past_bytes=past,
                     allocation=near.name,
+                )
+            )
+        if not self._is_allocated_by_host:
+            return KernelError(
+                Message(
+                    "this is out of bounds, far from any array of the kernel. "
+                    "Check the offset, and each index and stride that goes into it"
                 )
             )
         return KernelError(

@@ -86,9 +86,14 @@ def copying(programs, planned_bytes=4096, store_step=4096, stored=None, has_flag
     return in_tritons_terms(program, {Memory.UB: planned_bytes})
 
 
-def analysed(program):
-    source = Source(format="aicprof", name="copy", simulated=True)
-    return aicprof.analyze(simulate_program(program, load_chip("910b1"), source, {"k.py": SOURCE}))
+def analysed(program, text=SOURCE, params=()):
+    source = Source(format="aicprof", name="copy", simulated=True, params=dict(params))
+    return aicprof.analyze(simulate_program(program, load_chip("910b1"), source, {"k.py": text}))
+
+
+def launched(program, grid, **constexprs):
+    (launch,) = program.launches
+    return replace(program, launches=(replace(launch, triton=TritonCall(grid, "on", constexprs)),))
 
 
 def finding(analysis, rule):
@@ -210,3 +215,43 @@ def test_the_simulated_gains_are_those_of_the_kernel_when_it_is_really_changed(f
         [larger.gain_us, fewer.gain_us], rel=0.15
     )
     assert [analysis.kernel_groups[0].triton.reads_grid for analysis in really] == [False, True]
+
+
+def test_a_new_grid_keeps_the_axes_that_no_loop_follows():
+    text = "def copy(x):\n for row in range(tl.program_id(1), 999, tl.num_programs(1)):\n  pass"
+    advice = finding(analysed(launched(copying(200), (5, 40, 1)), text), "core-count").advice
+    assert re.fullmatch(r"Launch the grid \(5, \d\)\.", advice)
+
+
+@pytest.mark.parametrize(("columns", "values"), [(1024, "BM=2."), (4096, "BM=2 or BLOCK=2048.")])
+def test_a_larger_block_is_one_that_would_change_the_copy(columns, values):
+    text = """def copy(x, y, n, BM, BLOCK, DEPTH):
+    for k in range(0, 4096, DEPTH): tl.arange(0, DEPTH)
+    rows = (tl.program_id(0) * BM + tl.arange(0, BM))[:, None]
+    for at in range(0, n, BLOCK):
+        v = tl.load(x + rows * n + at + tl.arange(0, BLOCK)[None, :])
+        tl.store(y + rows * n + at + tl.arange(0, BLOCK)[None, :], v)
+"""
+    program = launched(copying(96), (96, 1, 1), BM=1, BLOCK=1024, DEPTH=16)
+    analysis = analysed(program, text, {"n": str(columns), "BLOCK": "1024"})
+    assert f"Try larger blocks: {values}" in finding(analysis, "tile-size").advice
+
+
+def test_the_first_line_is_short_and_the_json_and_a_diff_have_every_argument():
+    arrays = {f"array_{place}": "float16:64x1024" for place in range(20)}
+    analysis = analysed(copying(4), params={"grid": "4", **arrays, "BLOCK": "1024"})
+    first = " ".join(aicprof.render(analysis, "text").split()).partition(", simulated")[0]
+    assert first.startswith("copy grid=4 array_0=float16:64x1024 ")
+    assert first.endswith(f" BLOCK=1024 and {20 - first.count('array_')} more arguments")
+    assert len(first) < 175
+    assert "array_19" in aicprof.render(analysis, "json")
+    assert "array_19" in aicprof.render(aicprof.diff(analysis.profile, analysis.profile), "text")
+
+
+def test_a_copy_through_the_workspace_has_no_name_of_ascend_c():
+    program = copying(1)
+    x, y, local = program.buffers
+    forms = tuple(replace(form, parent="") for form in program.forms)
+    program = replace(program, buffers=(x, replace(y, name=verbatim("workspace")), local), forms=forms)
+    calls = [form.call for form in in_tritons_terms(program, {}).forms if form.kind is Kind.COPY]
+    assert calls == ["tl.load", "Workspace copy"]

@@ -104,3 +104,31 @@ def test_a_trace_without_the_source_has_no_block_size():
 def test_only_a_loop_by_the_id_and_the_grid_shares_the_work(loop, shares):
     body = f"pid = tl.program_id(0)\ngrid = tl.num_programs(0)\nfor row in {loop}:\n tl.store(x + row, 0)"
     assert source_of(body).shares_work_by_grid == shares
+
+
+@pytest.mark.parametrize("use", ["tl.cdiv(N, 16)", "at < N", "BLOCK < N"])
+def test_a_constexpr_that_is_also_a_size_of_the_data_is_no_block_size(use):
+    assert not source_of(
+        f"at = tl.program_id(0) * N + tl.arange(0, N)\ntl.load(x + at, at < n)\n{use}"
+    ).block_sizes
+
+
+def test_a_block_size_may_step_by_an_addition():
+    body = "at = 0\nfor _ in range({}):\n tl.load(x + at + tl.arange(0, N))\n at += N"
+    assert source_of(body.format("tl.cdiv(n, N)")).block_sizes == [("N", BlockStep.OWN_LOOP, False)]
+    assert not source_of(body.format("n")).block_sizes  # N is the length of a row
+
+
+@pytest.mark.parametrize(
+    ("loop", "trips"),
+    [
+        ("for at in range(0, 2 * n, BLOCK):\n pass", 4),
+        ("for at in range(tl.cdiv(n, BLOCK)):\n at * BLOCK", 2),
+        ("for at in range(0, tl.load(x), BLOCK):\n pass", None),
+        ("if tl.load(x):\n n = 8\nfor at in range(0, n, BLOCK):\n pass", None),
+    ],
+)
+def test_the_trips_of_a_loop_follow_from_the_arguments(loop, trips):
+    text = f"def k(x, n, BLOCK):\n{textwrap.indent(loop, '    ')}"
+    source = TritonSource({"k.py": text}, "k", ["BLOCK"], {"n": "100", "BLOCK": "64"}, set())
+    assert source.most_trips("BLOCK") == trips

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 import aicprof
 from aicprof import ascendc as ac
 from aicprof.commands.main import main
-from aicprof.profiler.base.errors import InputError
+from aicprof.profiler.base.errors import InputError, KernelError
 from aicprof.profiler.base.zig import cache_folder
 from aicprof.profiler.chips.files import load_chip
 from aicprof.profiler.cpp.toolchain import cache
@@ -245,3 +245,9 @@ def test_without_the_compiler_one_message_says_what_to_do(installed, newest_pyth
     monkeypatch.setattr(toolchain, "triton", toolchain.triton.__wrapped__)
     for line in ("run triton_add", f"{LAUNCH} --grid 4"):
         assert words in " ".join(command(line, status=2).stderr.split())
+
+
+def test_a_far_address_is_explained_without_the_calls_of_a_host():
+    with pytest.raises(KernelError, match="out of bounds, far from any array") as raised:
+        aicprof.load_kernel("k.py", "scale")[(1,)](X, np.zeros_like(X), None, 2, -(2**30))
+    assert raised.value.location.file == "k.py"

@@ -154,3 +154,10 @@ def test_two_kernels_of_one_name_are_told_apart_by_their_classes():
     assert load(text, "B.fill").function.starting_line_number == 8
     with pytest.raises(InputError, match=r"it has A\.fill.* B\.fill"):
         load(text)
+
+
+def test_a_name_is_loaded_that_only_the_annotation_of_a_variable_uses():
+    helper = HEAD + "@triton.jit\ndef step():\n    value: tl.constexpr = 77\n    return value\n"
+    body = "@triton.jit\ndef fill(x):\n    tl.store(x + step() + tl.arange(0, 8), 1.0)\n"
+    kernel = load("from helper import step\n" + body, helper=helper)
+    assert "77" in Path(kernel.compiled(1, {"x": np.zeros(128, np.float32)})[1].source).read_text()
