@@ -82,6 +82,7 @@ class TritonSource:
         self.grid_axes = set[int | None]()  # of its calls of `tl.num_programs`
         self._trips: list[int | None] = []  # of each loop
         self._loops_by_step = defaultdict[str, set[int]](set)
+        self._bounds = defaultdict[str, list[int | None]](list)  # of the masks along each extent
         self._sizes_of_data = set[str]()
         self._functions, self._has_run = _functions_in(files), has_run
         self._open_loops: list[int] = []
@@ -97,6 +98,7 @@ class TritonSource:
         for name, text in types.items():
             if text.isdecimal():
                 given[name] = given.get(name, SourceValue())._replace(number=int(text))
+        self._given = given
         if kernel in self._functions:
             self._run(kernel, (), given)
 
@@ -128,9 +130,11 @@ class TritonSource:
                 found.append(BlockSize(name, BlockStep.PROGRAM, name in self._masked))
         return found
 
-    def most_trips(self, name: str) -> int | None:
-        """Of the loops that step by this block size. None if there is none, or if that is not known."""
-        trips = [self._trips[loop] for loop in self._loops_by_step[name]]
+    def most_blocks(self, name: str) -> int | None:
+        """How many blocks of this size its loops go over, or else its masks allow. None if not known."""
+        trips = [self._trips[loop] for loop in self._loops_by_step[name]] or [
+            computed("cdiv", SourceValue(number=bound), self._given[name]) for bound in self._bounds[name]
+        ]
         return None if None in trips else max(filter(None, trips), default=None)
 
     def extents_at(self, line: Location) -> set[str]:
@@ -234,6 +238,8 @@ class TritonSource:
         if isinstance(node, ast.Compare):
             work = Work.COMPARISON
             self._note_mask(value)
+            if isinstance(operator, ast.Lt) and len(extents := set(value.shape) - {""}) == 1:
+                self._bounds[extents.pop()].append(operands[-1].number)
         elif isinstance(operator, ast.Mod | ast.FloorDiv):
             work = Work.DIVISION
         if isinstance(operator, ast.Mod | ast.FloorDiv | ast.RShift | ast.BitXor):

@@ -214,7 +214,8 @@ def _plain(name: str, value: object) -> object:
         return value.item()
     if not hasattr(value, "__dlpack__"):
         return value
-    array = as_array(name, value)
+    tensor: Any = value  # Triton takes a tensor that has a gradient, and DLPack does not
+    array = as_array(name, tensor.detach() if getattr(tensor, "requires_grad", False) else tensor)
     if min(array.strides, default=0) < 0:
         raise InputError(
             Message("{name} has a negative stride, as no tensor of torch can: give a copy", name=name)

@@ -34,7 +34,8 @@ def library_call(name: str, operands: Sequence[Value], results: Sequence[Value])
     signature = library.signature_of(name)
     if signature is None:
         return None
-    if name.startswith("copy_"):  # it is also given a padding, which only loads take
+    # A copy is also given a padding, which only loads take. Each reduction gets a first value, needed or not.
+    if name.startswith(("copy_", "reduce_")):
         operands = operands[: len(signature.parameters)]
     if len(operands) > len(signature.parameters):
         return None

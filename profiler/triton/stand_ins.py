@@ -19,8 +19,23 @@ _OTHER_TYPE_NAMES = {"half": "float16", "float": "float32", "int": "int32", "lon
 _OF_THE_CHOICE = ("configs", "key", "prune_configs_by", "reset_to_zero", "restore_value", "pre_hook")
 
 
+class _CallableSize(int):
+    """`size` is a number in numpy, and a method in torch. This is both."""
+
+    shape: tuple[int, ...]
+
+    def __call__(self, dim: int | None = None) -> int | tuple[int, ...]:
+        return self.shape if dim is None else self.shape[dim]
+
+
 class TorchLikeArray(np.ndarray[Any, Any]):
     """A view of an array, with the methods of a tensor that Triton and heuristics call."""
+
+    @property
+    def size(self) -> _CallableSize:
+        size = _CallableSize(super().size)
+        size.shape = self.shape
+        return size
 
     def data_ptr(self) -> int:
         return self.ctypes.data
@@ -30,7 +45,7 @@ class TorchLikeArray(np.ndarray[Any, Any]):
         return strides if dim is None else strides[dim]
 
     def numel(self) -> int:
-        return self.size
+        return int(self.size)
 
     def dim(self) -> int:
         return self.ndim

@@ -84,9 +84,9 @@ def _room(kernel: Kernel) -> int:
 
 
 def _growable(kernel: Kernel) -> list[BlockSize]:
-    """A block that already holds all that its loop goes over would only get more padding."""
+    """A block that already holds all of its data would only get more padding."""
     source = kernel.triton_source
-    sizes = [block for block in source.block_sizes if source.most_trips(block.name) != 1]
+    sizes = [block for block in source.block_sizes if source.most_blocks(block.name) != 1]
     if call_of(kernel).programs <= cores_of(kernel):  # with fewer programs, cores would idle
         return [block for block in sizes if block.step is not BlockStep.PROGRAM] or sizes
     return sizes
@@ -102,8 +102,8 @@ def larger_blocks(kernel: Kernel, growth: int = 2, line: Location = NOWHERE) -> 
     sizes = [block for block in sizes if block.name in source.extents_at(line)] or sizes
     if len(sizes) > 1:
         growth = 2
-    elif trips := source.most_trips(sizes[0].name):
-        growth = min(growth, 1 << (trips - 1).bit_length())
+    elif blocks := source.most_blocks(sizes[0].name):
+        growth = min(growth, 1 << (blocks - 1).bit_length())
     larger = _one_of(f"{block.name}={growth * _value(kernel, block)}" for block in sizes)
     return Message("Try larger blocks: {values}. aicprof tune compiles and times each.", values=larger)
 

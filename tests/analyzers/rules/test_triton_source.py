@@ -124,11 +124,12 @@ def test_a_block_size_may_step_by_an_addition():
     [
         ("for at in range(0, 2 * n, BLOCK):\n pass", 4),
         ("for at in range(tl.cdiv(n, BLOCK)):\n at * BLOCK", 2),
+        ("tl.program_id(0) * BLOCK + tl.arange(0, BLOCK) < n", 2),
         ("for at in range(0, tl.load(x), BLOCK):\n pass", None),
         ("if tl.load(x):\n n = 8\nfor at in range(0, n, BLOCK):\n pass", None),
     ],
 )
-def test_the_trips_of_a_loop_follow_from_the_arguments(loop, trips):
+def test_the_number_of_blocks_follows_from_the_arguments(loop, trips):
     text = f"def k(x, n, BLOCK):\n{textwrap.indent(loop, '    ')}"
     source = TritonSource({"k.py": text}, "k", ["BLOCK"], {"n": "100", "BLOCK": "64"}, set())
-    assert source.most_trips("BLOCK") == trips
+    assert source.most_blocks("BLOCK") == trips

@@ -2,6 +2,7 @@
 
 import textwrap
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from aicprof.profiler.base.errors import InputError
 from aicprof.profiler.chips.files import load_chip
 from aicprof.profiler.triton import arguments
 from aicprof.profiler.triton.kernel import TritonKernel
+from aicprof.profiler.triton.toolchain import compiling_for
 
 pytest.importorskip("ascendnpuir")
 pytestmark = pytest.mark.usefixtures("folder")
@@ -161,3 +163,16 @@ def test_a_name_is_loaded_that_only_the_annotation_of_a_variable_uses():
     body = "@triton.jit\ndef fill(x):\n    tl.store(x + step() + tl.arange(0, 8), 1.0)\n"
     kernel = load("from helper import step\n" + body, helper=helper)
     assert "77" in Path(kernel.compiled(1, {"x": np.zeros(128, np.float32)})[1].source).read_text()
+
+
+def test_a_heuristic_may_ask_for_a_size_as_in_torch_or_as_in_numpy():
+    rule = "lambda given: given['x'].size(-1) * given['x'].size()[0] + given['x'].size"
+    kernel = load(f"@triton.heuristics({{'BLOCK': {rule}}})\n@triton.jit\n" + FILL)
+    with compiling_for(kernel.chip):
+        assert arguments.bound(kernel.function, 1, {"x": np.zeros((2, 8), np.float32)}).values["BLOCK"] == 32
+
+
+def test_a_tensor_that_has_a_gradient_shares_its_memory():
+    x = np.zeros(8, np.float32)
+    parameter = SimpleNamespace(requires_grad=True, __dlpack__=None, detach=lambda: x)
+    assert load("@triton.jit\n" + FILL).named([parameter], {})["x"] is x

@@ -19,6 +19,8 @@ def tiles(a, centred, best, small):
     x = tl.load(a + at)
     tl.store(centred + at, x - tl.sum(x, 2)[:, :, None])
     tl.store(best + tl.arange(0, 4), tl.argmax(tl.sum(x, 0), 1))
+    tl.store(best + 4 + tl.arange(0, 8), tl.argmin(tl.sum(x, 0), 0))
+    tl.store(best + 12 + tl.arange(0, 2)[:, None] * 8 + columns, tl.argmax(x, 1))
     tl.store(small + at, tl.where(x > 0, at * 5, 1).to(tl.int8))
 
 @triton.jit
@@ -63,11 +65,11 @@ def hazards_of(kernel):
 
 def test_reductions_broadcasts_and_narrowing_casts_run_with_no_hazard(load):
     x = np.random.default_rng(0).integers(-99, 99, (2, 4, 8)).astype(np.float32)
-    centred, best, small = np.zeros_like(x), np.zeros(4, np.int32), np.zeros(x.shape, np.int8)
+    centred, best, small = np.zeros_like(x), np.zeros(28, np.int32), np.zeros(x.shape, np.int8)
     kernel = load("tiles")
     kernel[(1,)](x, centred, best, small)
     np.testing.assert_array_equal(centred, x - x.sum(2, keepdims=True))
-    np.testing.assert_array_equal(best, x.sum(0).argmax(1))
+    np.testing.assert_array_equal(best, [*x.sum(0).argmax(1), *x.sum(0).argmin(0), *x.argmax(1).flat])
     np.testing.assert_array_equal(
         small, np.where(x > 0, np.arange(64).reshape(x.shape) * 5, 1).astype(np.int8)
     )
