@@ -73,7 +73,7 @@ def in_tritons_terms(program: Program, planned: Mapping[Memory, int]) -> Program
 def _op_of(program: Program, form: Form) -> str:
     if form.kind is Kind.SCALAR:
         return SCALAR_ACCESS
-    names = (program.buffers[operand.buffer].name for operand in program.global_operands(form))
+    names = [str(program.buffers[operand.buffer].name) for operand in program.global_operands(form)]
     return WORKSPACE_COPY if form.op == "DataCopyPad" and "workspace" in names else form.op
 
 

@@ -74,7 +74,7 @@ def test_reductions_broadcasts_and_narrowing_casts_run_with_no_hazard(load):
         small, np.where(x > 0, np.arange(64).reshape(x.shape) * 5, 1).astype(np.int8)
     )
     assert hazards_of(kernel) == []
-    on_the_vector_unit = {form.op for form in kernel.profile().program.forms if form.location == "k.py:11"}
+    on_the_vector_unit = {form.op for form in kernel.profile().program.forms if form.location == "k.py:13"}
     assert on_the_vector_unit & {"Compare", "CompareScalar"}
 
 
@@ -84,7 +84,7 @@ def test_a_kernel_reaches_an_array_by_its_address_and_reads_back_what_it_stored(
     kernel[(1,)](table, totals, 5, by_address=[ends])
     assert totals.tolist() == [1, 101, 201, 4, 5]
     assert hazards_of(kernel) == []
-    with pytest.raises(KernelError, match=r"(?s)k\.py:17: .*by_address=\[a, b\]"):
+    with pytest.raises(KernelError, match=r"(?s)k\.py:19: .*by_address=\[a, b\]"):
         kernel[(1,)](np.array([1 << 20]), totals, 5)
     with pytest.raises(InputError, match="by_address takes a list of arrays"):
         kernel[(1,)](table, totals, 5, by_address=ends)
@@ -101,15 +101,15 @@ def test_the_compilers_lock_orders_more_programs_than_the_chip_has_cores(load):
 def test_the_faults_of_the_source_are_reported_on_its_lines(load):
     a, b, kernel = np.ones(16, np.float32), np.zeros(8, np.float32), load("faulty")
     kernel[(2,)](a, b, 2, 3)
-    assert hazards_of(kernel) == [("race", "k.py:32")]
+    assert hazards_of(kernel) == [("race", "k.py:34")]
     for start in (3, -2):  # past the end, and before the start
         kernel[(1,)](a, b, start, 3)
-        assert hazards_of(kernel) == [("unwritten-value", "k.py:31")]
-    with pytest.raises(KernelError, match=r"k\.py:31: wrapped-value"):
+        assert hazards_of(kernel) == [("unwritten-value", "k.py:33")]
+    with pytest.raises(KernelError, match=r"k\.py:33: wrapped-value"):
         kernel[(1,)](a, b, 50_001, 50_001)
 
 
 def test_a_kernel_prints_and_stops_at_an_assertion(load, capfd):
-    with pytest.raises(KernelError, match=r"k\.py:38: the assertion `below 100` failed"):
+    with pytest.raises(KernelError, match=r"k\.py:40: the assertion `below 100` failed"):
         load("checked")[(1,)](np.array([1, -2, 300, 4], np.int32), debug=True)
     assert "block 0: x: [1, -2, 300, 4]\n" in "".join(capfd.readouterr())
