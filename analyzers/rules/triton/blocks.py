@@ -83,10 +83,11 @@ def _room(kernel: Kernel) -> int:
     return min([_MOST_GROWTH, *times])
 
 
-def _growable(kernel: Kernel) -> list[BlockSize]:
-    """A block that already holds all of its data would only get more padding."""
+def _growable(kernel: Kernel, line: Location = NOWHERE) -> list[BlockSize]:
+    """Those of the copy on that line, if it has any. One that holds all of its data would only be padded."""
     source = kernel.triton_source
     sizes = [block for block in source.block_sizes if source.most_blocks(block.name) != 1]
+    sizes = [block for block in sizes if block.name in source.extents_at(line)] or sizes
     if call_of(kernel).programs <= cores_of(kernel):  # with fewer programs, cores would idle
         return [block for block in sizes if block.step is not BlockStep.PROGRAM] or sizes
     return sizes
@@ -94,12 +95,11 @@ def _growable(kernel: Kernel) -> list[BlockSize]:
 
 def larger_blocks(kernel: Kernel, growth: int = 2, line: Location = NOWHERE) -> Message:
     """Advice whose gain is not simulated, for the copy on that line. Of several sizes, each is doubled."""
-    source, sizes = kernel.triton_source, _growable(kernel)
+    source, sizes = kernel.triton_source, _growable(kernel, line)
     if not sizes:
         return Message(
             "Take several rows at once, in a 2-D tensor whose first index is tl.arange(0, ROWS)[:, None]."
         )
-    sizes = [block for block in sizes if block.name in source.extents_at(line)] or sizes
     if len(sizes) > 1:
         growth = 2
     elif blocks := source.most_blocks(sizes[0].name):
