@@ -290,8 +290,8 @@ def _races_in(analysis: Analysis) -> list[Hazard]:
 
 
 def _fixes_in(analysis: Analysis) -> list[_Fix]:
-    """The fixes that the plan chooses from, the best first."""
-    fixes = []
+    """The fixes that the plan chooses from, the best first. Then come those whose gain is only a bound."""
+    simulated, bounded = [], []
     for rule, estimate in analysis.estimates.items():
         if estimate.best and estimate.best.gain_us >= LEAST_GAIN * (analysis.duration_us or 0):
             changes = {estimate.best.change: estimate.judgement.advice}
@@ -300,10 +300,10 @@ def _fixes_in(analysis: Analysis) -> list[_Fix]:
                     changes.setdefault(trial.change, trial.advice or trial.change.words)
             for part in estimate.best.change.parts:
                 changes.setdefault(part, part.words)
-            fixes.append(_Fix(rule, changes, estimate.best.gain_us))
+            simulated.append(_Fix(rule, changes, estimate.best.gain_us))
         elif changes := _unsimulated(estimate, analysis):
-            fixes.append(_Fix(rule, changes, estimate.judgement.stake_us or 0))
-    return sorted(fixes, key=lambda fix: -fix.gain_us)
+            bounded.append(_Fix(rule, changes, estimate.judgement.stake_us or 0))
+    return [fix for fixes in (simulated, bounded) for fix in sorted(fixes, key=lambda fix: -fix.gain_us)]
 
 
 def _unsimulated(estimate: Estimate, analysis: Analysis) -> dict[Change, Message]:

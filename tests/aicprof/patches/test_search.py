@@ -215,5 +215,5 @@ def test_advice_that_the_trace_cannot_take_is_built_all_the_same(folder, monkeyp
     monkeypatch.setattr(SetBlocks, "apply", refuse)
     analysis = aicprof.patch("add", {"n": 1 << 19, "cores": 1})
     assert "core-count" not in [step.rule for step in analysis.plan.steps]
-    assert analysis.patch.steps[0].rule == "core-count"
+    assert "core-count" in [step.rule for step in analysis.patch.steps]
     assert analysis.patch.duration_us < analysis.duration_us / 2
