@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 import uuid
@@ -47,6 +48,7 @@ class Repository:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
         )
 
     def suite(self, *options, **where):

@@ -1,6 +1,8 @@
 """The compiled loop against the plainest model of a core, which has a SimPy event for every step."""
 
+import subprocess
 from collections import defaultdict
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -91,7 +93,12 @@ def test_a_kept_library_that_was_cut_short_is_built_again_and_a_cache_is_not_nee
     built = []
     monkeypatch.setattr(library, "_loaded", lambda path: built.append(path.read_bytes()))
     library.inner_loop.__wrapped__()
-    monkeypatch.setattr(library, "_build", lambda work: (work / "so").write_bytes(built[0]) and work / "so")
+
+    def build_at_once(command, **_):
+        Path(command[-1].removeprefix("-femit-bin=")).write_bytes(built[0])
+        return subprocess.CompletedProcess(command, 0)
+
+    monkeypatch.setattr(subprocess, "run", build_at_once)
     monkeypatch.setenv("AICPROF_CACHE", "cache")
     library.inner_loop.__wrapped__()
     (kept,) = (folder / "cache").glob("*.so")
