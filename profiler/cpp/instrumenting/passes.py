@@ -10,6 +10,7 @@ from aicprof.profiler.base.messages import Message, listed
 from aicprof.profiler.cpp.instrumenting.conversions import Conversions, lossy_constants
 from aicprof.profiler.cpp.instrumenting.counting import with_counters
 from aicprof.profiler.cpp.instrumenting.fast_paths import with_fast_paths
+from aicprof.profiler.cpp.instrumenting.mark_copies import without_copied_marks
 from aicprof.profiler.cpp.instrumenting.marks import marked
 from aicprof.profiler.cpp.rewriting.constants import (
     SHOW_RANGES,
@@ -49,7 +50,7 @@ def instrument(compiler: Compiler, ir: Path, is_users: Callable[[str], bool]) ->
     if lossy and (failure := _optimise(compiler, conversions.with_records(opaque=lossy), ir)):
         return failure
     counted = with_counters(ir.read_text("latin-1"), is_users)
-    instrumented = with_fast_paths(marked(counted, conversions, is_users))
+    instrumented = with_fast_paths(without_copied_marks(marked(counted, conversions, is_users)))
     ir.write_text(instrumented.replace(_UNIT, _UNIT_OF_EVERY_FUNCTION), "latin-1")
     return ""
 
