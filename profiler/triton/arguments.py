@@ -52,6 +52,10 @@ class BoundLaunch(NamedTuple):
     def arrays(self) -> dict[str, Array]:
         return {name: value for name, value in self.passed.items() if isinstance(value, np.ndarray)}
 
+    @property
+    def constexprs(self) -> dict[str, Any]:
+        return {p.name: self.values[p.name] for p in self.function.params if p.is_constexpr}
+
     def as_params(self) -> dict[str, str]:
         grid = self.grid[: max((place for place, size in enumerate(self.grid, 1) if size > 1), default=1)]
         texts = {

@@ -138,13 +138,12 @@ def _check_products_with_bias(dump: str, texts: Mapping[Path, str]) -> None:
     for product in re.findall(r"hivm\.hir\.mmadL1 .*", dump):
         has_bias = product.count("<cbuf>") > _FACTORS
         if has_bias and "_transpose" in product:
-            users = (at for at in _PLACE.finditer(product) if Path(at["file"]) in texts)
             raise InputError(
                 Message(
                     "this release of the vendor's compiler drops the transpose of a tl.dot that has a bias, "
                     "so its result would be wrong: give that array transposed, or add the bias elsewhere"
                 ),
-                next((Location(Path(at["file"]).name, int(at["line"])) for at in users), NOWHERE),
+                users_line(product, texts),
             )
 
 

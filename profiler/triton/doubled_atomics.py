@@ -16,11 +16,7 @@ _ADDITION = 1  # as the last operand of a store
 
 
 def check_atomics(vector_half: Op) -> None:
-    additions = {
-        op.results[0].number
-        for op in vector_half.walk()
-        if op.name == "arith.constant" and op.attributes["value"] == _ADDITION
-    }
+    additions = {number for number, value in vector_half.constants().items() if value == _ADDITION}
     for op in _alike_on_both_cores(vector_half, set()):
         is_store = op.name == "func.call" and op.attributes["callee"].startswith("store_ubuf_to_gm")
         if is_store and op.operands[-1].number in additions:

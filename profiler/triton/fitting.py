@@ -61,7 +61,7 @@ class Variants:
 
     def sizes(self) -> dict[str, int]:
         """The constexprs that set a tensor's shape."""
-        values = {p.name: self.launch.values[p.name] for p in self.launch.function.params if p.is_constexpr}
+        values = self.launch.constexprs
         numbers = {name: value for name, value in values.items() if type(value) is int and value > 1}
         as_before = None, self._shapes({})
         return {

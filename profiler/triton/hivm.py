@@ -56,6 +56,11 @@ class Op(NamedTuple):
                 for inner in block.operations:
                     yield from inner.walk()
 
+    def constants(self) -> dict[int, Any]:
+        """The value of each constant within it, by the number of its result."""
+        constants = (op for op in self.walk() if op.name == "arith.constant")
+        return {op.results[0].number: op.attributes["value"] for op in constants}
+
     def segments(self) -> list[list[Value]]:
         """The operands, in the groups that the operation has."""
         remaining = iter(self.operands)

@@ -217,9 +217,8 @@ def _call_of(launch: BoundLaunch, kernel: CompiledKernel) -> TritonCall:
     multi_buffering: MultiBuffering = "on" if launch.options.get("multibuffer", True) else "off"
     if too_small_for_multi_buffering(kernel.said):
         multi_buffering = "dropped"
-    constexprs = {p.name: launch.values[p.name] for p in launch.function.params if p.is_constexpr}
     return TritonCall(
-        launch.grid, multi_buffering, saved(constexprs), saved(launch.options), kernel.reads_grid
+        launch.grid, multi_buffering, saved(launch.constexprs), saved(launch.options), kernel.reads_grid
     )
 
 

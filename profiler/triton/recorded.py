@@ -26,11 +26,7 @@ def planned_bytes(functions: Iterable["Op"]) -> dict[Memory, int]:
     """Where the compiler's last buffer ends in each memory. A mask may keep a run from touching all of it."""
     ends = Counter[Memory]()
     for function in functions:
-        constants = {
-            op.results[0].number: op.attributes["value"]
-            for op in function.walk()
-            if op.name == "arith.constant"
-        }
+        constants = function.constants()
         for op in function.walk():
             kind = op.results[0].type if op.name == "hivm.hir.pointer_cast" else ""
             if isinstance(kind, str) or kind.space not in _MEMORIES or min(kind.shape, default=0) < 0:
