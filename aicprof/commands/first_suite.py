@@ -10,7 +10,7 @@ import click
 
 import aicprof
 from aicprof.commands.languages import Callback, option
-from aicprof.commands.options import INPUT, together
+from aicprof.commands.options import INPUT, first_given, together
 from aicprof.commands.printing import tell, tell_warning, tell_written
 from aicprof.commands.status import InterruptingStderr
 from aicprof.profiler.base.errors import InputError
@@ -54,26 +54,18 @@ def or_from_profile(run_suite: Callback) -> Callback:
 
     @functools.wraps(run_suite)
     def suite(path: Path, **options: Any) -> None:
+        context = click.get_current_context()
         own = {name: options.pop(name) for name in _NAMES}
         if own["from_profile"] is None:
-            if flag := _first_given(own):
+            if flag := first_given(context, own):
                 raise InputError(Message("{option} is for --from-profile: give that too", option=flag))
             run_suite(path, **options)
-        elif flag := _first_given(options):
+        elif flag := first_given(context, options):
             raise InputError(Message("--from-profile runs no case, so leave {option} out", option=flag))
         else:
             _write_suite(path, **own)
 
     return _options(suite)
-
-
-def _first_given(options: dict[str, Any]) -> str | None:
-    context = click.get_current_context()
-    for parameter in context.command.params:
-        source = context.get_parameter_source(parameter.name or "")
-        if parameter.name in options and source is click.core.ParameterSource.COMMANDLINE:
-            return parameter.opts[-1]
-    return None
 
 
 def _write_suite(

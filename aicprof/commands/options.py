@@ -1,6 +1,6 @@
 """The options that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from pathlib import Path
 from typing import Any
 
@@ -102,3 +102,12 @@ def take_ignored(options: dict[str, Any]) -> tuple[str, ...]:
     if options.pop("no_config"):
         return given
     return *given, *read_settings(None).ignore
+
+
+def first_given(context: click.Context, names: Container[str | None]) -> str | None:
+    """The flag of the first of these options that the command line has."""
+    for parameter in context.command.params:
+        source = context.get_parameter_source(parameter.name or "")
+        if parameter.name in names and source is click.core.ParameterSource.COMMANDLINE:
+            return parameter.opts[-1]
+    return None

@@ -10,6 +10,7 @@ import click
 
 from aicprof.analyzers.gates.rules import parse_rule
 from aicprof.commands import kernels
+from aicprof.commands.options import first_given
 from aicprof.commands.parameter_values import defined_values
 from aicprof.commands.project_settings import ProjectSettings, read_settings
 from aicprof.profiler.base.errors import InputError
@@ -80,14 +81,6 @@ def _prepared(
 
 def _options_of(arguments: list[str]) -> dict[str, Any]:
     context = kernels.run.make_context("run", arguments, help_option_names=[])
-    for parameter in kernels.run.params:
-        is_given = (
-            context.get_parameter_source(parameter.name or "") is click.core.ParameterSource.COMMANDLINE
-        )
-        if is_given and (parameter.name in _NOT_FOR_A_CASE or parameter.name == "lang"):
-            raise InputError(
-                Message(
-                    "{option} is not for a case, as the suite writes the reports", option=parameter.opts[-1]
-                )
-            )
+    if flag := first_given(context, (*_NOT_FOR_A_CASE, "lang")):
+        raise InputError(Message("{option} is not for a case, as the suite writes the reports", option=flag))
     return {name: value for name, value in context.params.items() if name not in _NOT_FOR_A_CASE}
