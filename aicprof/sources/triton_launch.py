@@ -74,9 +74,10 @@ def script_context(path: Path, chip: Chip) -> AbstractContextManager[object]:
 
         body = parsed(path, text)
         if kernels := kernels_in(body):
-            if "load_kernel" in text and Slicer(path, body).binds("main"):
+            has_main = Slicer(path, body).binds("main")
+            if "load_kernel" in text and has_main:
                 return compiling_for(chip)
-            if "aicprof" not in text or not Slicer(path, body).binds("main"):
+            if "aicprof" not in text or not has_main:
                 raise InputError(
                     Message(
                         "{file} has Triton kernels: name one with --launch ({names}), or launch it from a "

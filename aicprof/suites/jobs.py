@@ -142,12 +142,12 @@ class RunJob(Job):
 
     def _of_working_tree(self, accesses: Accesses, dependencies: Dependencies) -> str | None:
         """A file that a run of the base read in the working tree, where it is not as in the base."""
-        head = States(self.checkout._replace(prefix=""))
+        base, head = States(self.checkout), States(self.checkout._replace(prefix=""))
         for path in sorted(accesses.read):
             with contextlib.suppress(ValueError):  # it is outside
                 real = Path(path).resolve()
                 subject = Subject("file", str(real.relative_to(self.checkout.root)))
-                in_base = States(self.checkout).of(subject)
+                in_base = base.of(subject)
                 is_input = Subject("file", self.checkout.name_of(path)) in dependencies.facts
                 if is_input and in_base and in_base != head.of(subject):
                     return subject.name
