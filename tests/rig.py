@@ -13,6 +13,29 @@ ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 CORPUS = SHARED / "corpus"
 MHZ = 1850
+# The start of a script, which still needs a main() and a settings.py.
+DOUBLING_KERNEL = """\
+import numpy as np
+from aicprof import ascendc as ac
+from settings import BUFFERS
+
+@ac.kernel
+def double(x, y, tile):
+    pipe = ac.TPipe()
+    inputs = pipe.queue(ac.VECIN, BUFFERS, tile, x.dtype)
+    outputs = pipe.queue(ac.VECOUT, BUFFERS, tile, x.dtype)
+    for offset in range(0, x.size, tile):
+        a = inputs.alloc()
+        ac.data_copy(a, x[offset:], tile)
+        inputs.enque(a)
+        a, b = inputs.deque(), outputs.alloc()
+        ac.muls(b, a, 2, tile)
+        outputs.enque(b)
+        inputs.free(a)
+        b = outputs.deque()
+        ac.data_copy(y[offset:], b, tile)
+        outputs.free(b)
+"""
 
 needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="the real profiles in ../shared are absent")
 

@@ -14,29 +14,9 @@ from aicprof.profiler.base.messages import Message
 from aicprof.profiler.edits.editor import CannotSimulateError
 from aicprof.profiler.edits.queues import SetBuffers
 from aicprof.profiler.edits.tiling import SetBlocks
+from tests.rig import DOUBLING_KERNEL
 
-KERNEL = """\
-import numpy as np
-from aicprof import ascendc as ac
-from settings import BUFFERS
-
-@ac.kernel
-def double(x, y, tile):
-    pipe = ac.TPipe()
-    inputs = pipe.queue(ac.VECIN, BUFFERS, tile, x.dtype)
-    outputs = pipe.queue(ac.VECOUT, BUFFERS, tile, x.dtype)
-    for offset in range(0, x.size, tile):
-        a = inputs.alloc()
-        ac.data_copy(a, x[offset:], tile)
-        inputs.enque(a)
-        a, b = inputs.deque(), outputs.alloc()
-        ac.muls(b, a, 2, tile)
-        outputs.enque(b)
-        inputs.free(a)
-        b = outputs.deque()
-        ac.data_copy(y[offset:], b, tile)
-        outputs.free(b)
-
+KERNEL = f"""{DOUBLING_KERNEL}
 def main(tile=8192):
     x = np.random.rand(1 << 16).astype(np.float32)
     y = np.zeros_like(x)

@@ -6,28 +6,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-DOUBLE = """\
-import numpy as np
-from aicprof import ascendc as ac
-from settings import BUFFERS
+from tests.rig import DOUBLING_KERNEL
 
-@ac.kernel
-def double(x, y, tile):
-    pipe = ac.TPipe()
-    inputs = pipe.queue(ac.VECIN, BUFFERS, tile, x.dtype)
-    outputs = pipe.queue(ac.VECOUT, BUFFERS, tile, x.dtype)
-    for offset in range(0, x.size, tile):
-        a = inputs.alloc()
-        ac.data_copy(a, x[offset:], tile)
-        inputs.enque(a)
-        a, b = inputs.deque(), outputs.alloc()
-        ac.muls(b, a, 2, tile)
-        outputs.enque(b)
-        inputs.free(a)
-        b = outputs.deque()
-        ac.data_copy(y[offset:], b, tile)
-        outputs.free(b)
-
+DOUBLE = f"""{DOUBLING_KERNEL}
 def main(n=32768):
     double[1](np.ones(n, np.float32), np.zeros(n, np.float32), 4096)
 """
